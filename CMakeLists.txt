@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(InfiniOP VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INFINI_WITH_ONEDNN "Use oneDNN for large CPU matrix products, if it is installed" ON)
+option(INFINI_BUILD_EXAMPLES "Build the examples and the benchmark's C++ part" ${PROJECT_IS_TOP_LEVEL})
+option(INFINI_BUILD_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG") # The hot loops are explicit SIMD; -O3 only slows the build.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(cmake/Dependencies.cmake)
+
+# The build tree has the layout of an install.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+add_subdirectory(src)
+if(INFINI_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(INFINI_BUILD_TESTS)
+  add_subdirectory(test/unit)
+endif()
+
+# Existing programs look in lib, never lib64.
+install(TARGETS infinirt infiniop LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)

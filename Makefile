@@ -1,0 +1,41 @@
+PRESET ?= release
+PREFIX ?= $(or $(INFINI_ROOT),$(HOME)/.infini)
+BUILD := build/$(PRESET)
+PYTHON := .venv/bin/python
+export INFINI_BUILD := $(CURDIR)/$(BUILD)
+
+.PHONY: build run test bench lint format install clean python test-build
+
+build:
+	@scripts/install_packages.sh build
+	@cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD)
+
+run: build
+	@$(BUILD)/bin/quickstart
+
+install: build
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+python:
+	@scripts/install_packages.sh test
+	@scripts/setup_python.sh
+
+test-build: python
+	@$(MAKE) --no-print-directory build CMAKE_FLAGS="-DINFINI_BUILD_TESTS=ON $(CMAKE_FLAGS)"
+
+test: test-build
+	$(PYTHON) scripts/python_test.py $(ARGS)
+
+bench: build python
+	$(PYTHON) -m bench $(ARGS)
+
+lint: test-build
+	@scripts/install_packages.sh lint
+	scripts/lint.sh
+
+format: python
+	scripts/lint.sh --fix
+
+clean:
+	rm -rf build

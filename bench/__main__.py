@@ -1,0 +1,120 @@
+"""Checks each operator's result, then times it beside PyTorch and a plain copy of the same bytes."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bench.cases import Case, Work, all_cases
+from bench.report import HEADINGS, cells
+from bench.timing import median_seconds, plain_copies
+from scripts import capi
+
+# Without these, PyTorch's CPU times are mostly page faults on its fresh outputs.
+KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
+DTYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "F16": torch.float16}
+
+
+def check(work: Work) -> None:
+    got = work.tensors[0]
+    assert got is not None
+    want = work.peer(*(t.float() if t.is_floating_point() else t for t in work.peer_inputs))
+    want = want[0] if isinstance(want, tuple) else want
+    # PyTorch's own F32 sums over millions of elements are no better than this.
+    tolerance = 1e-3 if got.dtype == torch.float32 else 1e-2
+    torch.testing.assert_close(got.float(), want, rtol=tolerance, atol=tolerance * want.abs().mean().item())
+
+
+def measure(handle: capi.Handle, device: str, case: Case, dtype: str, options: argparse.Namespace) -> dict[str, Any]:
+    work = case.build(lambda shape: torch.randn(shape, device=device, dtype=DTYPES[dtype]), case.shape)
+    ours = capi.TorchOperator(handle, work.name, work.tensors, work.create, work.run)
+    ours()
+    check(work)
+
+    copies = plain_copies(work.bytes, device)
+    contenders: dict[str, Any] = {"ours": ours, "eager": lambda: work.peer(*work.peer_inputs), **copies}
+    if not options.no_compile and not work.flops:  # A compiled product calls the same library.
+        torch.compiler.reset()
+        compiled = torch.compile(work.peer, dynamic=False)
+        contenders["compiled"] = lambda: compiled(*work.peer_inputs)
+    seconds = median_seconds(contenders, device, options.repeats or (25 if device == "cuda" else 9))
+    seconds["copy"] = min(seconds.pop(name) for name in copies)
+    return {"case": case.title, "dtype": dtype, "bytes": work.bytes, "flops": work.flops, "seconds": seconds}
+
+
+def overheads(device: str) -> dict[str, float]:
+    """From C++, in microseconds. The second process finds on disk what the first compiled."""
+    with tempfile.TemporaryDirectory() as cache:
+        # NVRTC keeps a cache of its own, which would make a cold compilation warm.
+        environment = {**os.environ, "INFINI_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
+
+        def run(*arguments: str) -> dict[str, float]:
+            command = [str(capi.BUILD / "bin/overheads"), "nvidia" if device == "cuda" else "cpu", *arguments]
+            return dict(json.loads(subprocess.check_output(command, env=environment)))
+
+        if device == "cpu":
+            return run()
+        cold, cached = run("first"), run("first")
+        first = {
+            f"{name}, {state}": time
+            for state, times in (("cold", cold), ("cached", cached))
+            for name, time in times.items()
+        }
+        return first | run()
+
+
+def hardware(handle: capi.Handle) -> str:
+    if handle.device != capi.CPU:
+        return handle.description
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return handle.description.replace("CPU", model[1] if model else "CPU", 1)
+
+
+def benchmark(device: str, options: argparse.Namespace) -> None:
+    handle = capi.Handle(capi.NVIDIA if device == "cuda" else capi.CPU)
+    result: dict[str, Any] = {"hardware": hardware(handle), "torch": torch.__version__, "rows": []}
+    line = "{:42} {:5} {:>10} {:>14} {:>8} {:>9} {:>11}"
+    print(f"\n{result['hardware']}, PyTorch {torch.__version__}\n{line.format(*HEADINGS)}")
+    for case in all_cases():
+        wanted = not options.operators or case.operator in options.operators
+        for dtype in (
+            options.dtypes if wanted and device in case.devices and re.search(options.match, case.title) else ()
+        ):
+            result["rows"].append(measure(handle, device, case, dtype, options))
+            print(line.format(*cells(result["rows"][-1])), flush=True)
+    if not options.operators and not options.match:
+        result["overheads"] = overheads(device)
+        print("\n".join(f"{name:48} {time:10.3f} us" for name, time in result["overheads"].items()))
+    options.output.mkdir(parents=True, exist_ok=True)
+    (options.output / f"{'nvidia' if device == 'cuda' else 'cpu'}.json").write_text(json.dumps(result) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm; default: all, and the overheads")
+    parser.add_argument("--cpu", action="store_true")
+    parser.add_argument("--nvidia", action="store_true")
+    parser.add_argument("--match", default="", metavar="REGEX", help="only the cases whose title matches")
+    parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=["F32", "BF16"])
+    parser.add_argument("--repeats", type=int)
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which is slow to start")
+    parser.add_argument("--output", type=Path, default=capi.BUILD / "bench-results", help="the folder for the JSON")
+    options = parser.parse_args()
+
+    if not KEEP_PAGES.items() <= os.environ.items():
+        os.execve(sys.executable, [sys.executable, "-m", "bench", *sys.argv[1:]], {**os.environ, **KEEP_PAGES})
+    if options.cpu or not options.nvidia:
+        benchmark("cpu", options)
+    if options.nvidia or (not options.cpu and capi.gpu_count() > 0):
+        benchmark("cuda", options)
+
+
+if __name__ == "__main__":
+    main()

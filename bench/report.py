@@ -1,0 +1,73 @@
+"""Makes the tables and the chart of docs/performance.md from the JSON in docs/performance/."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+HEADINGS = ("Case", "Dtype", "Time", "Rate", "Of copy", "vs eager", "vs compiled")
+
+Row = dict[str, Any]
+
+
+def is_compute_bound(row: Row) -> bool:
+    return bool(row["flops"] > 10 * row["bytes"])
+
+
+def cells(row: Row) -> tuple[str, ...]:
+    seconds = row["seconds"]
+    ours = seconds["ours"]
+    time = f"{ours * 1e6:.1f} us" if ours < 1e-3 else f"{ours * 1e3:.2f} ms"
+    if is_compute_bound(row):
+        rate, share = f"{row['flops'] / ours / 1e9:,.0f} GFLOP/s", ""
+    else:
+        rate, share = f"{row['bytes'] / ours / 1e9:,.0f} GB/s", f"{seconds['copy'] / ours:.0%}"
+    speedups = (f"{seconds[peer] / ours:.2f}x" if peer in seconds else "" for peer in ("eager", "compiled"))
+    return row["case"], row["dtype"], time, rate, share, *speedups
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---", *["--:"] * (len(headings) - 1)], *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def tables(result: dict[str, Any]) -> str:
+    overheads = ((name, f"{time:,.0f}" if time >= 100 else f"{time:.3g}") for name, time in result["overheads"].items())
+    return (
+        f"{result['hardware']}, beside PyTorch {result['torch']}.\n\n"
+        f"{table(HEADINGS, map(cells, result['rows']))}\n{table(('Host time, from C++', 'us'), overheads)}"
+    )
+
+
+def draw_chart(results: Sequence[dict[str, Any]], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "infiniop", "font.size": 9})
+    figure, panels = plt.subplots(1, len(results), figsize=(11, 7), sharey=True, squeeze=False, layout="constrained")
+    contenders = {"ours": "InfiniOP", "compiled": "torch.compile", "eager": "PyTorch eager"}
+    for panel, result in zip(panels[0], results, strict=True):
+        rows = [r for r in result["rows"] if r["dtype"] == "BF16" and re.search("16384x4096|32x2048x2048", r["case"])]
+        for i, (key, label) in enumerate(contenders.items()):
+            shares = [100 * r["seconds"]["copy"] / r["seconds"].get(key, float("inf")) for r in rows]
+            panel.barh([y + 0.27 * (i - 1) for y in range(len(rows))], shares, 0.27, label=label)
+        panel.set_yticks(range(len(rows)), [r["case"] for r in rows])
+        panel.set(title=result["hardware"], xlabel="BF16, % of copy bandwidth", ylim=(len(rows) - 0.5, -0.5))
+        panel.axvline(100, color="grey", linewidth=0.8)
+    figure.legend(*panels[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def main() -> None:
+    page = DOCS / "performance.md"
+    text = page.read_text()
+    results = {name: json.loads((DOCS / f"performance/{name}.json").read_text()) for name in ("nvidia", "cpu")}
+    for name, result in results.items():
+        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{tables(result)}\g<2>", text)
+    page.write_text(text)
+    draw_chart(list(results.values()), DOCS / "performance/chart.svg")
+
+
+if __name__ == "__main__":
+    main()

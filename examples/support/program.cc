@@ -1,0 +1,104 @@
+#include "examples/support/program.h"
+
+#include <algorithm>
+
+namespace example {
+
+void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
+    Descriptor created = nullptr;
+    check(
+        infiniopCreateAddDescriptor(device_.handle(), &created, Layout(c), Layout(a), Layout(b.broadcast(c.shape()))));
+    append(created, infiniopGetAddWorkspaceSize, infiniopDestroyAddDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopAdd(d, s.memory, s.size, c.data(), a.data(), b.data(), s.stream);
+    });
+}
+
+void Program::copy(const Tensor &dst, const Tensor &src) {
+    Descriptor created = nullptr;
+    check(
+        infiniopCreateRearrangeDescriptor(device_.handle(), &created, Layout(dst), Layout(src.broadcast(dst.shape()))));
+    append(created, nullptr, infiniopDestroyRearrangeDescriptor,
+           [=](Descriptor d, Scratch s) { return infiniopRearrange(d, dst.data(), src.data(), s.stream); });
+}
+
+void Program::embedding(const Tensor &output, const Tensor &indices, const Tensor &table) {
+    Descriptor created = nullptr;
+    check(
+        infiniopCreateEmbeddingDescriptor(device_.handle(), &created, Layout(output), Layout(indices), Layout(table)));
+    append(created, nullptr, infiniopDestroyEmbeddingDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopEmbedding(d, output.data(), indices.data(), table.data(), s.stream);
+    });
+}
+
+void Program::gelu(const Tensor &y, const Tensor &x) {
+    Descriptor created = nullptr;
+    check(infiniopCreateGeluDescriptor(device_.handle(), &created, Layout(y), Layout(x)));
+    append(created, infiniopGetGeluWorkspaceSize, infiniopDestroyGeluDescriptor,
+           [=](Descriptor d, Scratch s) { return infiniopGelu(d, s.memory, s.size, y.data(), x.data(), s.stream); });
+}
+
+void Program::gemm(const Tensor &c, const Tensor &a, const Tensor &b, float alpha, float beta) {
+    Descriptor created = nullptr;
+    check(infiniopCreateGemmDescriptor(device_.handle(), &created, Layout(c), Layout(a), Layout(b)));
+    append(created, infiniopGetGemmWorkspaceSize, infiniopDestroyGemmDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopGemm(d, s.memory, s.size, c.data(), a.data(), b.data(), alpha, beta, s.stream);
+    });
+}
+
+void Program::layerNorm(const Tensor &y, const Tensor &x, const Tensor &weight, const Tensor &bias, float epsilon) {
+    Descriptor created = nullptr;
+    check(infiniopCreateLayerNormDescriptor(device_.handle(), &created, Layout(y), nullptr, nullptr, Layout(x),
+                                            Layout(weight), Layout(bias), epsilon));
+    append(created, infiniopGetLayerNormWorkspaceSize, infiniopDestroyLayerNormDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopLayerNorm(d, s.memory, s.size, y.data(), nullptr, nullptr, x.data(), weight.data(),
+                                        bias.data(), s.stream);
+           });
+}
+
+void Program::rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon) {
+    Descriptor created = nullptr;
+    check(infiniopCreateRMSNormDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(weight), epsilon));
+    append(created, infiniopGetRMSNormWorkspaceSize, infiniopDestroyRMSNormDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopRMSNorm(d, s.memory, s.size, y.data(), x.data(), weight.data(), s.stream);
+    });
+}
+
+void Program::softmax(const Tensor &y, const Tensor &x) {
+    Descriptor created = nullptr;
+    check(infiniopCreateSoftmaxDescriptor(device_.handle(), &created, Layout(y), Layout(x), -1));
+    append(created, infiniopGetSoftmaxWorkspaceSize, infiniopDestroySoftmaxDescriptor,
+           [=](Descriptor d, Scratch s) { return infiniopSoftmax(d, s.memory, s.size, y.data(), x.data(), s.stream); });
+}
+
+void Program::append(Descriptor descriptor, infiniStatus_t (*workspaceSize)(Descriptor, size_t *),
+                     infiniStatus_t (*destroy)(Descriptor), Launch launch) {
+    steps_.push_back({{descriptor, destroy}, std::move(launch)});
+    size_t size = 0;
+    if (workspaceSize != nullptr) check(workspaceSize(descriptor, &size));
+    workspaceSize_ = std::max(workspaceSize_, size); // The steps run one after another, so they share one workspace.
+}
+
+void Program::launchAll() const {
+    const Scratch scratch{workspace_->data(), workspaceSize_, device_.stream()};
+    for (const Step &step : steps_) check(step.launch(step.descriptor.get(), scratch));
+}
+
+void Program::run() {
+    if (!workspace_) workspace_.emplace(INFINI_DTYPE_U8, Shape{workspaceSize_});
+    if (device_.type() == INFINI_DEVICE_CPU) return launchAll();
+    if (!graph_) {
+        infinirtGraph_t captured = nullptr;
+        infinirtGraphExec_t executable = nullptr;
+        check(infinirtStreamBeginCapture(device_.stream(), INFINIRT_STREAM_CAPTURE_MODE_GLOBAL));
+        launchAll();
+        check(infinirtStreamEndCapture(device_.stream(), &captured));
+        check(infinirtGraphInstantiate(&executable, captured, nullptr, nullptr, 0));
+        check(infinirtGraphDestroy(captured));
+        graph_.reset(executable, infinirtGraphExecDestroy);
+    }
+    check(infinirtGraphLuanch(graph_.get(), device_.stream()));
+    check(infinirtStreamSynchronize(device_.stream()));
+}
+
+} // namespace example

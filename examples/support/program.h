@@ -1,0 +1,53 @@
+#pragma once
+
+#include "examples/support/tensor.h"
+
+#include <functional>
+#include <optional>
+
+namespace example {
+
+// A fixed sequence of operators on fixed tensors. Each method creates a descriptor and appends its run.
+class Program {
+public:
+    explicit Program(const Device &device) : device_(device) {}
+
+    // b is broadcast to the shape of c.
+    void add(const Tensor &c, const Tensor &a, const Tensor &b);
+    void copy(const Tensor &dst, const Tensor &src);
+    void embedding(const Tensor &output, const Tensor &indices, const Tensor &table);
+    void gelu(const Tensor &y, const Tensor &x);
+    void gemm(const Tensor &c, const Tensor &a, const Tensor &b, float alpha = 1, float beta = 0);
+    void layerNorm(const Tensor &y, const Tensor &x, const Tensor &weight, const Tensor &bias, float epsilon);
+    void rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon);
+    void softmax(const Tensor &y, const Tensor &x);
+
+    // Runs the sequence and waits for it. On a GPU the first run captures it as a graph, which every run replays.
+    void run();
+
+private:
+    using Descriptor = InfiniopDescriptor *;
+    struct Scratch {
+        void *memory;
+        size_t size;
+        infinirtStream_t stream;
+    };
+    using Launch = std::function<infiniStatus_t(Descriptor, Scratch)>;
+    struct Step {
+        std::shared_ptr<InfiniopDescriptor> descriptor;
+        Launch launch; // Holds its tensors.
+    };
+
+    // `workspaceSize` is null for an operator without a workspace.
+    void append(Descriptor descriptor, infiniStatus_t (*workspaceSize)(Descriptor, size_t *),
+                infiniStatus_t (*destroy)(Descriptor), Launch launch);
+    void launchAll() const;
+
+    const Device &device_;
+    std::vector<Step> steps_;
+    size_t workspaceSize_ = 0;
+    std::optional<Tensor> workspace_;
+    std::shared_ptr<void> graph_;
+};
+
+} // namespace example

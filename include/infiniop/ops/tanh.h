@@ -1,0 +1,26 @@
+#ifndef INFINIOP_OPS_TANH_H
+#define INFINIOP_OPS_TANH_H
+
+#include "../operator_descriptor.h"
+
+/**
+ * output = tanh(input)
+ *
+ * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
+ * Dtypes: F16, BF16, F32, F64. The output may be an input.
+ */
+typedef struct InfiniopDescriptor *infiniopTanhDescriptor_t;
+
+__INFINI_C __export infiniStatus_t infiniopCreateTanhDescriptor(infiniopHandle_t handle,
+                                                                infiniopTanhDescriptor_t *desc_ptr,
+                                                                infiniopTensorDescriptor_t output,
+                                                                infiniopTensorDescriptor_t input);
+
+__INFINI_C __export infiniStatus_t infiniopGetTanhWorkspaceSize(infiniopTanhDescriptor_t desc, size_t *size);
+
+__INFINI_C __export infiniStatus_t infiniopTanh(infiniopTanhDescriptor_t desc, void *workspace, size_t workspace_size,
+                                                void *output, const void *input, void *stream);
+
+__INFINI_C __export infiniStatus_t infiniopDestroyTanhDescriptor(infiniopTanhDescriptor_t desc);
+
+#endif

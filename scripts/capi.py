@@ -1,0 +1,193 @@
+"""The C interface through ctypes, for the tests and the benchmark. Signatures and constants come from the headers."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("INFINI_BUILD", REPOSITORY / "build/release")).resolve()
+
+_HEADERS = re.sub(r"/\*.*?\*/", "", "".join(p.read_text() for p in (REPOSITORY / "include").rglob("*.h")), flags=re.S)
+_PARAMETERS = dict(re.findall(r"infiniStatus_t\s+(\w+)\(([^)]*)\);", _HEADERS))
+_ENUMS = set(re.findall(r"typedef enum \{[^}]*\} (\w+);", _HEADERS))
+_SCALARS: dict[str, Any] = {
+    "int": ctypes.c_int,
+    "unsigned": ctypes.c_uint,
+    "uint32_t": ctypes.c_uint32,
+    "size_t": ctypes.c_size_t,
+    "float": ctypes.c_float,
+    "double": ctypes.c_double,
+}
+
+CONSTANTS = {name: int(value) for name, value in re.findall(r"\b(INFINI\w+) = (\d+)", _HEADERS)}
+CPU, NVIDIA = CONSTANTS["INFINI_DEVICE_CPU"], CONSTANTS["INFINI_DEVICE_NVIDIA"]
+
+DTYPE_NAMES = {
+    torch.bool: "BOOL",
+    torch.int8: "I8",
+    torch.int16: "I16",
+    torch.int32: "I32",
+    torch.int64: "I64",
+    torch.uint8: "U8",
+    torch.uint16: "U16",
+    torch.uint32: "U32",
+    torch.uint64: "U64",
+    torch.float8_e4m3fn: "F8",
+    torch.float16: "F16",
+    torch.bfloat16: "BF16",
+    torch.float32: "F32",
+    torch.float64: "F64",
+    torch.complex64: "C64",
+    torch.complex128: "C128",
+}
+
+
+class InfiniError(Exception):
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(f"{status}: {message}")
+        self.status = status
+        self.message = message
+
+
+@cache
+def library() -> ctypes.CDLL:
+    """libinfiniop, through which the names of libinfinirt are found too."""
+    ctypes.CDLL(str(BUILD / "lib/libinfinirt.so"))
+    loaded = ctypes.CDLL(str(BUILD / "lib/libinfiniop.so"))
+    loaded.infiniGetLastError.restype = loaded.infiniStatusString.restype = ctypes.c_char_p
+    return loaded
+
+
+def _ctype(parameter: str) -> Any:
+    name = parameter.split()[0]
+    if "*" in parameter:
+        return ctypes.c_void_p
+    return ctypes.c_int if name in _ENUMS else _SCALARS.get(name, ctypes.c_void_p)
+
+
+def _raise_on_failure(status: int, *_: Any) -> int:
+    if status != 0:
+        name = library().infiniStatusString(status).decode().removeprefix("INFINI_STATUS_")
+        raise InfiniError(name, library().infiniGetLastError().decode(errors="replace"))
+    return status
+
+
+@cache
+def function(name: str) -> Any:
+    """A C function that raises InfiniError instead of returning a status."""
+    bound: Any = library()[name]
+    bound.argtypes = [_ctype(p) for p in _PARAMETERS[name].split(",") if p != "void"]
+    bound.errcheck = _raise_on_failure
+    return bound
+
+
+def call(name: str, *arguments: Any) -> None:
+    function(name)(*arguments)
+
+
+def fetch(name: str, ctype: Any, *arguments: Any) -> Any:
+    """Calls a function and returns what it stores through the pointer that stands where `...` does."""
+    result = ctype()
+    call(name, *(ctypes.byref(result) if argument is ... else argument for argument in arguments))
+    return result.value
+
+
+def gpu_count() -> int:
+    return int(fetch("infinirtGetDeviceCount", ctypes.c_int, NVIDIA, ...))
+
+
+@dataclass(frozen=True)
+class Layout:
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None = None
+
+    @staticmethod
+    def of(tensor: torch.Tensor) -> Layout:
+        return Layout(tensor.dtype, tuple(tensor.shape), tuple(tensor.stride()))
+
+    def create_descriptor(self) -> int:
+        rank = len(self.shape)
+        strides = None if self.strides is None else (ctypes.c_ssize_t * rank)(*self.strides)
+        dtype = CONSTANTS[f"INFINI_DTYPE_{DTYPE_NAMES[self.dtype]}"]
+        shape = (ctypes.c_size_t * rank)(*self.shape)
+        return int(fetch("infiniopCreateTensorDescriptor", ctypes.c_void_p, ..., rank, shape, strides, dtype))
+
+
+class Handle:
+    def __init__(self, device: int, offline: str | None = None) -> None:
+        self.device = device
+        if offline:
+            self.pointer = fetch("infiniopCreateOfflineHandle", ctypes.c_void_p, ..., device, offline.encode())
+        else:
+            call("infinirtSetDevice", device, 0)
+            self.pointer = fetch("infiniopCreateHandle", ctypes.c_void_p, ...)
+        self.description: str = fetch("infiniopGetHandleDescription", ctypes.c_char_p, self.pointer, ...).decode()
+
+    def destroy(self) -> None:
+        call("infiniopDestroyHandle", self.pointer)
+
+
+class Operator:
+    """A descriptor. `arguments` are those of its create function, with a Layout for each tensor."""
+
+    def __init__(self, handle: Handle, name: str, *arguments: Any, form: str = "") -> None:
+        self.name = name
+        self.pointer = None
+        tensors = {i: a.create_descriptor() for i, a in enumerate(arguments) if isinstance(a, Layout)}
+        try:
+            converted = (tensors.get(i, argument) for i, argument in enumerate(arguments))
+            create = f"infiniopCreate{name}{form}Descriptor"
+            self.pointer = fetch(create, ctypes.c_void_p, handle.pointer, ..., *converted)
+        finally:
+            for tensor in tensors.values():
+                call("infiniopDestroyTensorDescriptor", tensor)
+        query = f"infiniopGet{name}WorkspaceSize"
+        self.takes_workspace = query in _PARAMETERS
+        self.workspace_size: int = fetch(query, ctypes.c_size_t, self.pointer, ...) if self.takes_workspace else 0
+        self._destroy = function(f"infiniopDestroy{name}Descriptor")
+
+    def __del__(self) -> None:
+        if self.pointer is not None:
+            self._destroy(self.pointer)
+
+    def bind(self, arguments: Sequence[Any], workspace: int | None, stream: int | None = None) -> Callable[[], None]:
+        """A run on these addresses and scalars."""
+        run = function(f"infiniop{self.name}")
+        scratch = (workspace, self.workspace_size) if self.takes_workspace else ()
+        return lambda: run(self.pointer, *scratch, *arguments, stream)
+
+
+class TorchOperator:
+    """An operator on PyTorch's tensors, with a workspace of its own. Calling it runs it."""
+
+    def __init__(
+        self,
+        handle: Handle,
+        name: str,
+        tensors: Sequence[torch.Tensor | None],
+        create: Sequence[Any] = (),
+        run: Sequence[Any] = (),
+        form: str = "",
+    ) -> None:
+        self.tensors = tensors
+        self.operator = Operator(handle, name, *(t if t is None else Layout.of(t) for t in tensors), *create, form=form)
+        device = "cuda" if handle.device == NVIDIA else "cpu"
+        self.workspace = torch.empty(self.operator.workspace_size, dtype=torch.uint8, device=device)
+        self.arguments = [*(t if t is None else t.data_ptr() for t in tensors), *run]
+        self._run = self.on_stream(None)
+
+    def on_stream(self, stream: int | None) -> Callable[[], None]:
+        return self.operator.bind(self.arguments, self.workspace.data_ptr(), stream)
+
+    def __call__(self) -> None:
+        self._run()

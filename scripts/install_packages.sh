@@ -1,0 +1,34 @@
+#!/bin/sh
+# Installs what is missing of a group of system packages, on Debian and Ubuntu. Elsewhere it does nothing, and CMake
+# fetches the libraries that it cannot find. INFINI_NO_APT=1 asks for that here too.
+set -eu
+
+case $1 in
+build) packages="g++ cmake ninja-build ccache git ca-certificates libfmt-dev libhwy-dev libsleef-dev libxxhash-dev
+    libdnnl-dev nlohmann-json3-dev" ;;
+test) packages="python3 python3-venv python3-dev libgtest-dev" ;;
+lint) packages="clang-format clang-tidy libomp-dev" ;;
+*) echo "usage: $0 build|test|lint" >&2 && exit 2 ;;
+esac
+[ -z "${INFINI_NO_APT:-}" ] && command -v apt-get >/dev/null || exit 0
+
+missing=""
+for package in $packages; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing missing system packages:$missing"
+as_root="env DEBIAN_FRONTEND=noninteractive"
+[ "$(id -u)" -eq 0 ] || as_root="sudo $as_root"
+$as_root apt-get update -qq
+offered=""
+for package in $missing; do
+    if apt-cache show "$package" 2>/dev/null | grep -q .; then
+        offered="$offered $package"
+    else
+        echo "This distribution has no $package; going on without it."
+    fi
+done
+# shellcheck disable=SC2086
+$as_root apt-get install -qq -y --no-install-recommends $offered >/dev/null

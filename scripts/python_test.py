@@ -1,0 +1,36 @@
+#!/usr/bin/env python3
+"""Runs the operators' tests, on every device that is present unless some are named."""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu", action="store_true", help="test on the CPU")
+    parser.add_argument("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
+    parser.add_argument("--profile", action="store_true", help="also time the operators against PyTorch")
+    parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm; default: everything")
+    options = parser.parse_args()
+
+    files = [REPOSITORY / f"test/infiniop/test_{name}.py" for name in options.operators]
+    if unknown := [name for name, file in zip(options.operators, files, strict=True) if not file.exists()]:
+        parser.error(f"no tests for {', '.join(unknown)}")
+    devices = [flag for flag, wanted in (("--cpu", options.cpu), ("--nvidia", options.nvidia)) if wanted]
+
+    workers = str(min(len(os.sched_getaffinity(0)), 12))
+    environment = {"OMP_WAIT_POLICY": "passive", **os.environ}  # Spinning threads would starve the other workers.
+    tests = [sys.executable, "-m", "pytest", "-q", "-n", workers, *devices, *map(str, files)]
+    status = subprocess.call(tests, cwd=REPOSITORY, env=environment)
+    if status == 0 and options.profile:
+        return subprocess.call([sys.executable, "-m", "bench", *devices, *options.operators], cwd=REPOSITORY)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,66 @@
+function(find_files variable)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  set(${variable} ${files} PARENT_SCOPE)
+endfunction()
+
+# Never unloaded, since threads and exit handlers may still be inside it.
+function(add_interface_library name)
+  add_library(${name} SHARED ${ARGN})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${name} PRIVATE infini_common)
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:-z,nodelete)
+endfunction()
+
+find_files(common_sources common/*.cc)
+add_library(infini_common STATIC ${common_sources})
+target_include_directories(infini_common PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(infini_common PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+find_files(runtime_sources infinirt/*.cc)
+add_interface_library(infinirt ${runtime_sources})
+
+find_files(SOURCES infiniop/*.cc)
+find_files(FORMULAS infiniop/ops/*/formula.h)
+find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
+list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(formula|formulas|formula_math|polynomial|operands)\\.h$")
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(generated_files
+  ${generated}/backends.cc ${generated}/embedded_sources.cc
+  ${generated}/infiniop/elementwise/formulas.inc ${generated}/infiniop/elementwise/formula_list.h)
+file(CONFIGURE OUTPUT ${generated}/lists.cmake
+  CONTENT "set(SOURCES @SOURCES@)\nset(FORMULAS @FORMULAS@)\nset(DEVICE_CODE @DEVICE_CODE@)\n")
+add_custom_command(OUTPUT ${generated_files}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUT=${generated} -DLISTS=${generated}/lists.cmake
+    -P ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
+  DEPENDS ${SOURCES} ${DEVICE_CODE} ${generated}/lists.cmake ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
+  COMMENT "Gathering back ends, formulas and device code")
+
+# The unit tests link these objects too, to reach what the library hides.
+add_library(infiniop_objects OBJECT ${SOURCES} ${generated_files})
+target_include_directories(infiniop_objects PUBLIC ${generated})
+target_include_directories(infiniop_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+target_link_libraries(infiniop_objects PUBLIC infini_common infinirt hwy::hwy ${SLEEF_LIBRARY} OpenMP::OpenMP_CXX)
+# Formulas say where they fuse a multiplication and an addition, so that every loop rounds alike.
+target_compile_options(infiniop_objects PRIVATE -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Interleaves the two vectors of a block. Otherwise long formulas are bound by latency.
+  set_source_files_properties(infiniop/elementwise/cpu/kernels.cc infiniop/reduce/cpu/row_kernels.cc
+    PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(infiniop_objects PUBLIC -march=x86-64-v2)
+  target_compile_definitions(infiniop_objects PUBLIC
+    HWY_DISABLE_PCLMUL_AES "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSSE3)")
+else()
+  target_compile_definitions(infiniop_objects PUBLIC HWY_COMPILE_ONLY_STATIC)
+endif()
+if(INFINI_WITH_ONEDNN)
+  set_source_files_properties(infiniop/matmul/cpu/onednn.cc PROPERTIES COMPILE_DEFINITIONS INFINI_WITH_ONEDNN)
+  target_include_directories(infiniop_objects SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
+  target_link_libraries(infiniop_objects PUBLIC ${ONEDNN_LIBRARY})
+endif()
+
+add_interface_library(infiniop)
+target_link_libraries(infiniop PUBLIC infinirt PRIVATE infiniop_objects)

@@ -1,0 +1,140 @@
+// The part of the CUDA driver API that we call, declared here so that the build needs no toolkit.
+// test/unit/vendor_declarations_test.cc holds it against cuda.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The driver's own tags, so that the handles have the same types as in cuda.h.
+struct CUctx_st;
+struct CUevent_st;
+struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUmod_st;
+struct CUstream_st;
+
+namespace infini::cuda {
+
+using Result = int;
+using Address = unsigned long long;
+using Context = CUctx_st *;
+using Event = CUevent_st *;
+using Function = CUfunc_st *;
+using Graph = CUgraph_st *;
+using GraphExec = CUgraphExec_st *;
+using Module = CUmod_st *;
+using Stream = CUstream_st *;
+
+// X(our name, value, the vendor's name)
+#define INFINI_CUDA_CONSTANTS(X)                                                                                       \
+    X(kSuccess, 0, CUDA_SUCCESS)                                                                                       \
+    X(kErrorDeinitialized, 4, CUDA_ERROR_DEINITIALIZED)                                                                \
+    X(kErrorNotReady, 600, CUDA_ERROR_NOT_READY)                                                                       \
+    X(kEventBlockingSync, 1, CU_EVENT_BLOCKING_SYNC)                                                                   \
+    X(kEventDisableTiming, 2, CU_EVENT_DISABLE_TIMING)                                                                 \
+    X(kCaptureGlobal, 0, CU_STREAM_CAPTURE_MODE_GLOBAL)                                                                \
+    X(kCaptureThreadLocal, 1, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)                                                     \
+    X(kCaptureRelaxed, 2, CU_STREAM_CAPTURE_MODE_RELAXED)                                                              \
+    X(kDeviceMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)                                            \
+    X(kDeviceL2Bytes, 38, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                                                           \
+    X(kDeviceMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)                                                  \
+    X(kDeviceMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)                                                  \
+    X(kDeviceSharedBytesOptIn, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)                              \
+    X(kDeviceClusterLaunch, 120, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)                                                   \
+    X(kFunctionStaticSharedBytes, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                                              \
+    X(kFunctionMaxDynamicSharedBytes, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)                              \
+    X(kFunctionLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)                                 \
+    X(kLaunchClusterDimension, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                                               \
+    X(kLaunchProgrammaticSerialization, 6, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+
+#define INFINI_DECLARE_CONSTANT(name, value, vendorName) inline constexpr int name = value;
+INFINI_CUDA_CONSTANTS(INFINI_DECLARE_CONSTANT)
+
+struct LaunchAttribute {
+    int id;
+    alignas(8) unsigned value[16];
+};
+
+struct LaunchConfig {
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned sharedBytes;
+    Stream stream;
+    LaunchAttribute *attributes;
+    unsigned attributeCount;
+};
+
+// X(our name, exported symbol, parameters...)
+#define INFINI_CUDA_FUNCTIONS(X)                                                                                       \
+    X(init, cuInit, unsigned)                                                                                          \
+    X(driverGetVersion, cuDriverGetVersion, int *)                                                                     \
+    X(getErrorName, cuGetErrorName, Result, const char **)                                                             \
+    X(getErrorString, cuGetErrorString, Result, const char **)                                                         \
+    X(deviceGet, cuDeviceGet, int *, int)                                                                              \
+    X(deviceGetCount, cuDeviceGetCount, int *)                                                                         \
+    X(deviceGetName, cuDeviceGetName, char *, int, int)                                                                \
+    X(deviceGetAttribute, cuDeviceGetAttribute, int *, int, int)                                                       \
+    X(primaryCtxRetain, cuDevicePrimaryCtxRetain, Context *, int)                                                      \
+    X(ctxGetCurrent, cuCtxGetCurrent, Context *)                                                                       \
+    X(ctxSetCurrent, cuCtxSetCurrent, Context)                                                                         \
+    X(ctxPushCurrent, cuCtxPushCurrent_v2, Context)                                                                    \
+    X(ctxPopCurrent, cuCtxPopCurrent_v2, Context *)                                                                    \
+    X(ctxSynchronize, cuCtxSynchronize, void)                                                                          \
+    X(streamCreate, cuStreamCreate, Stream *, unsigned)                                                                \
+    X(streamDestroy, cuStreamDestroy_v2, Stream)                                                                       \
+    X(streamSynchronize, cuStreamSynchronize, Stream)                                                                  \
+    X(streamWaitEvent, cuStreamWaitEvent, Stream, Event, unsigned)                                                     \
+    X(streamBeginCapture, cuStreamBeginCapture_v2, Stream, int)                                                        \
+    X(streamEndCapture, cuStreamEndCapture, Stream, Graph *)                                                           \
+    X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *)                                                   \
+    X(eventCreate, cuEventCreate, Event *, unsigned)                                                                   \
+    X(eventRecord, cuEventRecord, Event, Stream)                                                                       \
+    X(eventQuery, cuEventQuery, Event)                                                                                 \
+    X(eventSynchronize, cuEventSynchronize, Event)                                                                     \
+    X(eventDestroy, cuEventDestroy_v2, Event)                                                                          \
+    X(eventElapsedTime, cuEventElapsedTime, float *, Event, Event)                                                     \
+    X(memGetInfo, cuMemGetInfo_v2, size_t *, size_t *)                                                                 \
+    X(memAlloc, cuMemAlloc_v2, Address *, size_t)                                                                      \
+    X(memFree, cuMemFree_v2, Address)                                                                                  \
+    X(memAllocHost, cuMemAllocHost_v2, void **, size_t)                                                                \
+    X(memFreeHost, cuMemFreeHost, void *)                                                                              \
+    X(memAllocAsync, cuMemAllocAsync, Address *, size_t, Stream)                                                       \
+    X(memFreeAsync, cuMemFreeAsync, Address, Stream)                                                                   \
+    X(memcpy, cuMemcpy, Address, Address, size_t)                                                                      \
+    X(memcpyAsync, cuMemcpyAsync, Address, Address, size_t, Stream)                                                    \
+    X(memset, cuMemsetD8_v2, Address, unsigned char, size_t)                                                           \
+    X(memsetAsync, cuMemsetD8Async, Address, unsigned char, size_t, Stream)                                            \
+    X(graphInstantiate, cuGraphInstantiateWithFlags, GraphExec *, Graph, unsigned long long)                           \
+    X(graphLaunch, cuGraphLaunch, GraphExec, Stream)                                                                   \
+    X(graphDestroy, cuGraphDestroy, Graph)                                                                             \
+    X(graphExecDestroy, cuGraphExecDestroy, GraphExec)                                                                 \
+    X(moduleLoadData, cuModuleLoadData, Module *, const void *)                                                        \
+    X(moduleGetFunction, cuModuleGetFunction, Function *, Module, const char *)                                        \
+    X(funcGetAttribute, cuFuncGetAttribute, int *, int, Function)                                                      \
+    X(funcSetAttribute, cuFuncSetAttribute, Function, int, int)                                                        \
+    X(launchKernelEx, cuLaunchKernelEx, const LaunchConfig *, Function, void **, void **)
+
+#define INFINI_DECLARE_FUNCTION(name, symbol, ...) int (*name)(__VA_ARGS__) = nullptr;
+#define INFINI_BIND_FUNCTION(name, symbol, ...) library.bind(name, #symbol);
+
+struct Driver {
+    Driver();
+
+    INFINI_CUDA_FUNCTIONS(INFINI_DECLARE_FUNCTION)
+    int version = 0; // 13000 for CUDA 13.0
+    int deviceCount = 0;
+};
+
+// The loaded and initialised driver. Throws DEVICE_NOT_FOUND, with the reason, if there is none.
+const Driver &driver();
+// The same, or null.
+const Driver *findDriver();
+
+[[noreturn]] void throwDriverError(Result result, const char *action);
+
+inline void check(Result result, const char *action) {
+    if (result != kSuccess) throwDriverError(result, action);
+}
+
+} // namespace infini::cuda

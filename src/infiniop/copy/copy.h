@@ -1,0 +1,45 @@
+// The engine that moves elements between layouts, or sets them, without interpreting them.
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/loop.h"
+
+#include <optional>
+
+namespace infini::copy {
+
+struct Copy {
+    struct Args {
+        void *dst;
+        const void *src;
+    };
+    int elementBytes; // 1, 2, 4 or 8
+    Loop loop;        // Over dst and src.
+};
+
+struct Fill {
+    struct Args {
+        void *dst;
+        uint64_t bits; // The element, in the low bytes.
+    };
+    int elementBytes;
+    Loop loop;
+};
+
+// A copy in which dst is dense along one dimension and src along another, so that it pays to go through tiles.
+struct Transpose {
+    // dst[c][r] = src[r][c] at each point of `batches`.
+    int64_t rows, columns;
+    int64_t srcPitch, dstPitch;
+    Loop batches;
+
+    // Only if both dimensions have at least `leastExtent` elements.
+    static std::optional<Transpose> find(const Loop &loop, int64_t leastExtent);
+};
+
+// The tensors have one shape and one dtype.
+PlanFor<Copy> planCopy(const Device &device, const Tensor &dst, const Tensor &src);
+// Elements have at most 8 bytes.
+PlanFor<Fill> planFill(const Device &device, const Tensor &dst);
+
+} // namespace infini::copy

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "common/error.h"
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace infini {
+
+using Dtype = infiniDtype_t;
+
+inline constexpr Dtype kF16 = INFINI_DTYPE_F16;
+inline constexpr Dtype kBF16 = INFINI_DTYPE_BF16;
+inline constexpr Dtype kF32 = INFINI_DTYPE_F32;
+inline constexpr Dtype kF64 = INFINI_DTYPE_F64;
+inline constexpr Dtype kI32 = INFINI_DTYPE_I32;
+inline constexpr Dtype kI64 = INFINI_DTYPE_I64;
+inline constexpr int kDtypeCount = INFINI_DTYPE_BF16 + 1;
+
+// Bytes in one element.
+int sizeOf(Dtype dtype);
+const char *toString(Dtype dtype);
+
+// The unsigned integer of 1, 2, 4 or 8 bytes, as which data is moved without being interpreted.
+Dtype wordOfSize(int bytes);
+
+// The type that arithmetic is done in.
+constexpr Dtype computeTypeOf(Dtype dtype) { return dtype == kF16 || dtype == kBF16 ? kF32 : dtype; }
+
+class DtypeSet {
+public:
+    constexpr DtypeSet(std::initializer_list<Dtype> dtypes) {
+        for (const Dtype dtype : dtypes) bits_ |= 1U << dtype;
+    }
+    constexpr bool has(Dtype dtype) const { return (bits_ >> dtype & 1U) != 0; }
+    constexpr DtypeSet operator|(DtypeSet other) const {
+        other.bits_ |= bits_;
+        return other;
+    }
+
+private:
+    uint32_t bits_ = 0;
+};
+
+// Such as "F16, F32 or BF16".
+std::string toString(DtypeSet set);
+
+inline constexpr DtypeSet kFloats{kF16, kBF16, kF32, kF64};
+inline constexpr DtypeSet kIndexTypes{kI32, kI64};
+inline constexpr DtypeSet kIntegers{INFINI_DTYPE_I8,  INFINI_DTYPE_I16, kI32, kI64, INFINI_DTYPE_U8, INFINI_DTYPE_U16,
+                                    INFINI_DTYPE_U32, INFINI_DTYPE_U64};
+inline constexpr DtypeSet kRealTypes =
+    kFloats | kIntegers | DtypeSet{INFINI_DTYPE_BYTE, INFINI_DTYPE_BOOL, INFINI_DTYPE_F8};
+inline constexpr DtypeSet kWordSizedTypes = kRealTypes | DtypeSet{INFINI_DTYPE_C16, INFINI_DTYPE_C32, INFINI_DTYPE_C64};
+inline constexpr DtypeSet kAllTypes = kWordSizedTypes | DtypeSet{INFINI_DTYPE_C128};
+
+} // namespace infini
+
+template <> struct fmt::formatter<infini::Dtype> : infini::TextFormatter {
+    static auto format(infini::Dtype dtype, format_context &context) { return write(infini::toString(dtype), context); }
+};
+
+template <> struct fmt::formatter<infini::DtypeSet> : infini::TextFormatter {
+    static auto format(infini::DtypeSet set, format_context &context) { return write(infini::toString(set), context); }
+};

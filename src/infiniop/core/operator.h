@@ -1,0 +1,153 @@
+// What every operator's entry points share. An operator is a struct with
+//   kSignature   its name and its tensors, in the order of the C functions;
+//   plan()       which validates those tensors and any scalars, and returns a Plan;
+//   Args         what that plan runs on, initialised from the run's arguments in order, or else by bind().
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/validate.h"
+
+#include <infiniop/operator_descriptor.h>
+
+#include <array>
+#include <memory>
+#include <tuple>
+
+namespace infini {
+
+struct Operand {
+    enum Access : uint8_t { kRead, kWrite, kIgnored };
+
+    const char *name = nullptr;
+    Access access = kRead;
+    bool optional = false;
+    bool inPlace = false; // Whether this output may share a buffer with an input of the same layout.
+
+    constexpr Operand orAbsent() const { return {name, access, true, inPlace}; }
+    constexpr Operand orInPlace() const { return {name, access, optional, true}; }
+};
+
+constexpr Operand input(const char *name) { return {name, Operand::kRead}; }
+constexpr Operand output(const char *name) { return {name, Operand::kWrite}; }
+constexpr Operand ignored(const char *name) { return {name, Operand::kIgnored, true}; }
+
+struct Signature {
+    static constexpr size_t kMaxTensors = 16;
+
+    template <class... Operands>
+    constexpr explicit Signature(const char *name, Operands... operands)
+        : name(name), count(sizeof...(operands)), operands{operands...} {}
+
+    const char *name;
+    size_t count;
+    std::array<Operand, kMaxTensors> operands;
+};
+
+} // namespace infini
+
+// The part of a descriptor that is the same for all operators: what each run's pointers are checked against.
+struct InfiniopDescriptor {
+    // Throws for a missing tensor, or an output that overlaps itself.
+    InfiniopDescriptor(const infini::Signature &signature, const infini::Device &device,
+                       std::span<const infini::Tensor *const> tensors);
+    virtual ~InfiniopDescriptor() = default;
+
+    void needWorkspace(size_t bytes);
+    // Throws unless a run on these buffers is safe. Returns the aligned workspace.
+    void *admit(std::span<const void *const> data, void *workspace, size_t size) const;
+
+    const infini::Signature &signature;
+    const infiniDevice_t deviceType;
+    const int deviceId;
+    size_t workspaceBytes = 0;
+
+private:
+    struct Buffer {
+        uint8_t alignment = 0;  // 0 if the run does not touch it.
+        uint16_t conflicts = 0; // A bit for each operand whose pointer must differ from this one.
+    };
+    std::array<Buffer, infini::Signature::kMaxTensors> buffers_;
+    bool offline_;
+};
+
+namespace infini {
+
+template <class Args> struct Descriptor final : InfiniopDescriptor {
+    using InfiniopDescriptor::InfiniopDescriptor;
+    Plan<Args> plan;
+};
+
+namespace detail {
+
+// A required tensor reaches plan() as a reference, an optional one as a pointer.
+template <class Op, size_t kIndex, class Arg> decltype(auto) planArgument(const Arg &arg) {
+    if constexpr (kIndex >= Op::kSignature.count) {
+        return arg;
+    } else if constexpr (Op::kSignature.operands[kIndex].optional) {
+        return static_cast<const Tensor *>(arg);
+    } else {
+        return static_cast<const Tensor &>(*arg);
+    }
+}
+
+template <class Element, class Tuple, size_t... kIndex>
+std::array<Element, sizeof...(kIndex)> arrayOf(const Tuple &tuple, std::index_sequence<kIndex...> /*indices*/) {
+    return {std::get<kIndex>(tuple)...};
+}
+
+// The first kCount arguments.
+template <class Element, size_t kCount, class... Values> std::array<Element, kCount> leading(const Values &...args) {
+    return arrayOf<Element>(std::tie(args...), std::make_index_sequence<kCount>{});
+}
+
+template <class Op, size_t... kIndex, class... Values>
+Plan<typename Op::Args> planOf(const Device &device, std::index_sequence<kIndex...> /*indices*/,
+                               const Values &...args) {
+    return Op::plan(device, planArgument<Op, kIndex>(args)...);
+}
+
+template <class Op, class... Values> typename Op::Args bind(const Values &...args) {
+    if constexpr (requires { &Op::bind; }) {
+        return Op::bind(args...);
+    } else {
+        return {args...};
+    }
+}
+
+} // namespace detail
+
+// `args` are the operator's tensor descriptors, then its scalars.
+template <class Op, class... Values>
+infiniStatus_t create(infiniopHandle_t handle, InfiniopDescriptor **desc_ptr, const Values &...args) {
+    return guard(Op::kSignature.name, [&] {
+        REQUIRE_NOT_NULL(handle);
+        REQUIRE_NOT_NULL(desc_ptr);
+        const auto tensors = detail::leading<const Tensor *, Op::kSignature.count>(args...);
+        auto descriptor = std::make_unique<Descriptor<typename Op::Args>>(Op::kSignature, *handle, tensors);
+        descriptor->plan = detail::planOf<Op>(*handle, std::index_sequence_for<Values...>{}, args...);
+        descriptor->needWorkspace(descriptor->plan.workspace);
+        *desc_ptr = descriptor.release();
+    });
+}
+
+struct Workspace {
+    void *memory = nullptr;
+    size_t size = 0;
+};
+
+// `args` are the operator's data pointers, then its run-time scalars.
+template <class Op, class... Values>
+infiniStatus_t execute(const InfiniopDescriptor *desc, Workspace workspace, void *stream, const Values &...args) {
+    return guard(Op::kSignature.name, [&] {
+        REQUIRE_NOT_NULL(desc);
+        REQUIRE(&desc->signature == &Op::kSignature, kBadParam, "desc is a descriptor of {}", desc->signature.name);
+        const auto data = detail::leading<const void *, Op::kSignature.count>(args...);
+        const Context context{desc->admit(data, workspace.memory, workspace.size), stream};
+        static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(detail::bind<Op>(args...), context);
+    });
+}
+
+infiniStatus_t workspaceSize(const InfiniopDescriptor *desc, size_t *size);
+infiniStatus_t destroy(InfiniopDescriptor *desc);
+
+} // namespace infini

@@ -1,0 +1,29 @@
+// Checks that many operators share. Each throws a message that names the arguments and their values.
+#pragma once
+
+#include "infiniop/core/tensor.h"
+
+namespace infini {
+
+// A tensor under the name that it has in the operator's header. Checks pass over an absent one.
+struct Named {
+    const char *name;
+    const Tensor *tensor;
+};
+
+#define NAMED(tensor) ::infini::named(#tensor, tensor)
+inline Named named(const char *name, const Tensor *tensor) { return {name, tensor}; }
+inline Named named(const char *name, const Tensor &tensor) { return {name, &tensor}; }
+
+void requireDtype(Named operand, DtypeSet allowed);
+void requireRank(Named operand, int least, int most = kMaxRank);
+// `source` is the tensor whose shape implies `shape`.
+void requireShape(Named operand, DimsView shape, Named source);
+void requireSameDtype(Named model, std::initializer_list<Named> others);
+// The same dtype and the same shape.
+void requireAlike(Named model, std::initializer_list<Named> others);
+
+// An axis that may count from the end, as one that counts from the front.
+int resolveAxis(const char *name, int axis, Named operand);
+
+} // namespace infini

@@ -1,0 +1,60 @@
+#include "infiniop/devices/cpu/parallel.h"
+
+#include "infiniop/devices/cpu/quota.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace infini::cpu {
+namespace {
+
+std::atomic<bool> forked{false};
+
+// At load, so that it also covers a pool that PyTorch starts before our first call.
+[[gnu::constructor]] void watchForFork() {
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+} // namespace
+
+int threadCount() {
+    static const int quota =
+        readCpuQuota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(std::numeric_limits<int>::max());
+    if (forked.load(std::memory_order_relaxed) || omp_in_parallel() != 0) return 1;
+    return std::min(omp_get_max_threads(), quota);
+}
+
+int threadsFor(Work work) {
+    const int64_t useful = std::min<int64_t>(work.count / work.grain, work.maxThreads);
+    return useful < 2 ? 1 : static_cast<int>(std::min<int64_t>(useful, threadCount()));
+}
+
+void detail::runInParallel(Work work, Task task, const void *body) {
+    const int threads = threadsFor(work);
+    if (threads == 1) return task(body, 0, work.count, 0);
+
+    // Small work gets one range a thread, so that successive operators find their data in the same core's cache.
+    // Large work gets several, claimed on demand, which evens out uneven items and busy cores.
+    constexpr int64_t kRangesPerThread = 8;
+    const int64_t grainsPerThread = work.count / work.grain / threads;
+    const int64_t ranges = threads * (grainsPerThread >= kRangesPerThread ? kRangesPerThread : 1);
+    const auto start = [&](int64_t range) {
+        return work.count / ranges * range + std::min(range, work.count % ranges);
+    };
+
+    // Always the whole team: GCC's OpenMP destroys and recreates threads whenever the team's size changes.
+    std::atomic<int64_t> claimed{0};
+#pragma omp parallel num_threads(threadCount())
+    {
+        const int thread = omp_get_thread_num();
+        const int active = std::min(threads, omp_get_num_threads());
+        for (int64_t range = thread; thread < active && range < ranges; range = active + claimed++) {
+            task(body, start(range), start(range + 1), thread);
+        }
+    }
+}
+
+} // namespace infini::cpu

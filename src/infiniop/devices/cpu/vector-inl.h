@@ -1,0 +1,84 @@
+// Vec: the value type of formulas on the CPU. Like every -inl.h file, this is read once for each SIMD target.
+#if defined(INFINI_CPU_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_CPU_VECTOR_INL_H
+#undef INFINI_CPU_VECTOR_INL_H
+#else
+#define INFINI_CPU_VECTOR_INL_H
+#endif
+
+#include "infiniop/devices/cpu/element.h"
+#include "infiniop/devices/formula_support.h"
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace infini::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A register of T, on its way to a result with kBits significant bits.
+template <class T, int kBits = kPrecisionOf<T>> struct Vec {
+    using Lane = T;
+    using Tag = hn::ScalableTag<T>;
+    static constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
+    static constexpr int kResultBits = kBits;
+
+    Vec() = default;
+    HWY_INLINE Vec(hn::Vec<Tag> raw) : raw(raw) {} // NOLINT(google-explicit-constructor): wraps Highway's results
+    template <class Scalar, std::enable_if_t<std::is_arithmetic_v<Scalar>, int> = 0>
+    HWY_INLINE explicit Vec(Scalar value) : raw(hn::Set(Tag(), static_cast<T>(value))) {}
+
+    hn::Vec<Tag> raw;
+};
+
+// The vector that elements of type T are computed in.
+template <class T> using VecFor = Vec<Wide<T>, kPrecisionOf<T>>;
+
+template <class V> inline constexpr int kResultBits = V::kResultBits;
+
+#define INFINI_ARITHMETIC(name, function)                                                                              \
+    template <class T, int kBits> HWY_INLINE Vec<T, kBits> name(Vec<T, kBits> a, Vec<T, kBits> b) {                    \
+        return hn::function(a.raw, b.raw);                                                                             \
+    }
+INFINI_ARITHMETIC(operator+, Add)
+INFINI_ARITHMETIC(operator-, Sub)
+INFINI_ARITHMETIC(operator*, Mul)
+INFINI_ARITHMETIC(operator/, Div)
+// As precise as the result needs, for a normal divisor below 2^126. Division is cheap here, so it is exact.
+INFINI_ARITHMETIC(quotient, Div)
+// If an operand is NaN the result is either operand.
+INFINI_ARITHMETIC(quickMax, Max)
+INFINI_ARITHMETIC(quickMin, Min)
+INFINI_ARITHMETIC(copysign, CopySign)
+#undef INFINI_ARITHMETIC
+
+template <class T, int kBits> HWY_INLINE auto operator<(Vec<T, kBits> a, Vec<T, kBits> b) {
+    return hn::Lt(a.raw, b.raw);
+}
+template <class T, int kBits> HWY_INLINE auto operator>(Vec<T, kBits> a, Vec<T, kBits> b) {
+    return hn::Gt(a.raw, b.raw);
+}
+
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> operator-(Vec<T, kBits> x) { return hn::Neg(x.raw); }
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> abs(Vec<T, kBits> x) { return hn::Abs(x.raw); }
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> sqrt(Vec<T, kBits> x) { return hn::Sqrt(x.raw); }
+
+// a * b + c, with one rounding where the target can.
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> fma(Vec<T, kBits> a, Vec<T, kBits> b, Vec<T, kBits> c) {
+    return hn::MulAdd(a.raw, b.raw, c.raw);
+}
+
+template <class Mask, class T, int kBits>
+HWY_INLINE Vec<T, kBits> select(Mask condition, Vec<T, kBits> yes, Vec<T, kBits> no) {
+    return hn::IfThenElse(condition, yes.raw, no.raw);
+}
+
+// Across the lanes; every lane receives the result.
+template <class V> HWY_INLINE V sumOfLanes(V x) { return hn::SumOfLanes(typename V::Tag(), x.raw); }
+template <class V> HWY_INLINE V maxOfLanes(V x) { return hn::MaxOfLanes(typename V::Tag(), x.raw); }
+template <class V> HWY_INLINE typename V::Lane firstLane(V x) { return hn::GetLane(x.raw); }
+
+} // namespace infini::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,4 @@
+// What a formula needs when the host compiler reads it.
+#pragma once
+
+#define INFINI_INLINE [[gnu::always_inline]] inline

@@ -1,0 +1,129 @@
+#include "infiniop/devices/nvidia/compiler.h"
+
+#include "common/error.h"
+#include "common/log.h"
+#include "infiniop/devices/nvidia/digest.h"
+#include "infiniop/devices/nvidia/disk_cache.h"
+#include "infiniop/devices/nvidia/nvrtc.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace infini::nvidia {
+namespace {
+
+// Copies of strings, as the array of C strings that NVRTC takes.
+class CStrings {
+public:
+    void add(std::string_view text) { strings_.emplace_back(text); }
+    int size() const { return static_cast<int>(strings_.size()); }
+    const char *const *data() {
+        pointers_.clear();
+        for (const std::string &text : strings_) pointers_.push_back(text.c_str());
+        return pointers_.data();
+    }
+
+private:
+    std::vector<std::string> strings_;
+    std::vector<const char *> pointers_;
+};
+
+class Compilation {
+public:
+    explicit Compilation(const Program &program) : program_(program) {
+        CStrings names;
+        CStrings texts;
+        for (const SourceFile &header : program.headers) {
+            names.add(header.name);
+            texts.add(header.text);
+        }
+        check(api_.createProgram(&handle_, std::string(program.source.text).c_str(),
+                                 std::string(program.source.name).c_str(), names.size(), texts.data(), names.data()));
+    }
+    ~Compilation() { api_.destroyProgram(&handle_); }
+    Compilation(const Compilation &) = delete;
+    Compilation &operator=(const Compilation &) = delete;
+
+    Binary run() {
+        for (const std::string &kernel : program_.kernels) check(api_.addNameExpression(handle_, kernel.c_str()));
+        // A real architecture gives a cubin, which unlike PTX loads on any driver of the same major version.
+        CStrings options;
+        options.add(fmt::format("--gpu-architecture=sm_{}", program_.architecture));
+        for (const std::string &option : program_.options) options.add(option);
+        const int result = api_.compileProgram(handle_, options.size(), options.data());
+        REQUIRE(result == 0, kBadParam, "{} does not compile ({}):\n{}", program_.source.name,
+                api_.getErrorString(result), read(api_.getProgramLogSize, api_.getProgramLog).c_str());
+
+        Binary binary{.cubin = read(api_.getCubinSize, api_.getCubin)};
+        for (const std::string &kernel : program_.kernels) {
+            const char *symbol = nullptr;
+            check(api_.getLoweredName(handle_, kernel.c_str(), &symbol));
+            binary.symbols.emplace_back(symbol);
+        }
+        return binary;
+    }
+
+private:
+    void check(int result) const { REQUIRE(result == 0, kInternal, "NVRTC failed: {}", api_.getErrorString(result)); }
+
+    std::string read(int (*getSize)(NvrtcProgram, size_t *), int (*get)(NvrtcProgram, char *)) const {
+        size_t size = 0;
+        check(getSize(handle_, &size));
+        std::string bytes(size, '\0');
+        check(get(handle_, bytes.data()));
+        return bytes;
+    }
+
+    const Nvrtc &api_ = nvrtc();
+    const Program &program_;
+    NvrtcProgram handle_ = nullptr;
+};
+
+void requireUsable(const Nvrtc &compiler, int architecture) {
+    REQUIRE(std::ranges::count(compiler.architectures, architecture) > 0, kUnsupportedArchitecture,
+            "NVRTC {}.{} cannot compile for sm_{}", compiler.major, compiler.minor, architecture);
+    const cuda::Driver *driver = cuda::findDriver();
+    if (driver == nullptr) return;
+    REQUIRE(compiler.major <= driver->version / 1000, kUnsupportedArchitecture,
+            "NVRTC {}.{} is too new for a driver of CUDA {}.{}", compiler.major, compiler.minor, driver->version / 1000,
+            driver->version % 1000 / 10);
+}
+
+} // namespace
+
+std::string cacheKey(const Program &program, std::string_view compilerIdentity) {
+    std::string all;
+    const auto add = [&](char role, std::string_view text) { all += fmt::format("{}{}:{}", role, text.size(), text); };
+    add('c', compilerIdentity);
+    add('a', std::to_string(program.architecture));
+    add('n', program.source.name);
+    add('s', program.source.text);
+    for (const SourceFile &header : program.headers) {
+        add('n', header.name);
+        add('h', header.text);
+    }
+    for (const std::string &option : program.options) add('o', option);
+    for (const std::string &kernel : program.kernels) add('k', kernel);
+    return digest(all);
+}
+
+Binary build(const Program &program) {
+    const Nvrtc &compiler = nvrtc();
+    requireUsable(compiler, program.architecture);
+    const std::string_view title = program.kernels.empty() ? program.source.name : program.kernels.front();
+
+    const DiskCache cache = DiskCache::fromEnvironment();
+    const std::string key = cacheKey(program, compiler.identity);
+    if (std::optional<Binary> cached = cache.find(key)) {
+        log("found {} in the cache", title);
+        return *std::move(cached);
+    }
+    const auto start = std::chrono::steady_clock::now();
+    Binary binary = Compilation(program).run();
+    const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+    log("compiled {} for sm_{} in {:.0f} ms", title, program.architecture, elapsed.count());
+    cache.store(key, binary);
+    return binary;
+}
+
+} // namespace infini::nvidia

@@ -1,0 +1,54 @@
+// The functions that formulas may call on the GPU, beside CUDA's own; devices/cpu/math-inl.h has the same set.
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/types.cuh"
+
+namespace infini {
+
+// Significant bits of the module's results.
+template <class V> inline constexpr int kResultBits = INFINI_RESULT_BITS;
+
+#include "infiniop/devices/polynomial.h"
+
+template <class V> INFINI_INLINE V select(bool condition, V yes, V no) { return condition ? yes : no; }
+
+// If an operand is NaN the result is either operand.
+template <class V> INFINI_INLINE V quickMax(V a, V b) { return fmax(a, b); }
+template <class V> INFINI_INLINE V quickMin(V a, V b) { return fmin(a, b); }
+
+// As precise as the result needs, for a normal divisor below 2^126.
+template <class V> INFINI_INLINE V quotient(V a, V b) {
+    if constexpr (kResultBits < V >> 11) {
+        return a / b;
+    } else {
+        float reciprocal;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
+        return a * reciprocal;
+    }
+}
+
+// e^x for x <= 0 or NaN, as precise as the result needs. Subnormals are kept.
+template <class V> INFINI_INLINE V expNonPositive(V x) {
+    if constexpr (kResultBits < V >> 11) {
+        return exp(x);
+    } else {
+        // The fast instruction flushes subnormals, so it computes the square root of the result.
+        float root;
+        asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x * 0.72134752F));
+        return root * root;
+    }
+}
+
+template <class V> INFINI_INLINE V tanh(V x) {
+    if constexpr (kResultBits < V >> 8) {
+        return ::tanh(x);
+    } else {
+        float result; // Good to 11 bits.
+        asm("tanh.approx.f32 %0, %1;" : "=f"(result) : "f"(x));
+        return result;
+    }
+}
+
+#include "infiniop/devices/formula_math.h"
+
+} // namespace infini

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/dtype.h"
+#include "infiniop/devices/nvidia/kernel.h"
+
+#include <string_view>
+#include <vector>
+
+namespace infini::nvidia {
+
+// All that planning may depend on.
+struct Traits {
+    int architecture; // 90 for sm_90
+    int multiprocessors;
+    int sharedBytesPerBlock;
+    int largestCluster; // 1 without clusters.
+    bool dependentLaunch;
+    int l2Bytes;
+};
+
+// Kernels of one embedded file.
+struct ModuleSpec {
+    std::string_view file;
+    std::vector<std::string> kernels; // Names in namespace infini, with their template arguments.
+    Dtype result = kF32;              // How precise the module's arithmetic must be.
+    std::string_view formula = {};    // A file with no includes of its own, read after `file` in namespace infini.
+};
+
+// The name of a dtype in device code.
+const char *typeName(Dtype dtype);
+
+class Device final : public infini::Device {
+public:
+    static constexpr infiniDevice_t kType = INFINI_DEVICE_NVIDIA;
+
+    explicit Device(int ordinal);
+    // An offline device, such as "sm_90".
+    explicit Device(std::string_view architecture);
+
+    // The module's kernels in order, from memory, the disk cache or the compiler. Threads wait only for the same
+    // kernel.
+    std::vector<Kernel> load(const ModuleSpec &spec) const;
+
+    cuda::Context context = nullptr; // Null if offline.
+    Traits traits{};
+};
+
+} // namespace infini::nvidia

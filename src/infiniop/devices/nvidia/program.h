@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace infini::nvidia {
+
+struct SourceFile {
+    std::string_view name;
+    std::string_view text;
+};
+
+// All that determines the result of a compilation, apart from the compiler itself.
+struct Program {
+    SourceFile source;
+    std::vector<SourceFile> headers;
+    std::vector<std::string> options;
+    std::vector<std::string> kernels; // C++ names, with any template arguments.
+    int architecture = 0;             // 90 for sm_90
+};
+
+struct Binary {
+    std::string cubin;
+    std::vector<std::string> symbols; // Of the program's kernels, in order.
+
+    bool operator==(const Binary &) const = default;
+};
+
+} // namespace infini::nvidia

@@ -1,0 +1,119 @@
+// Feeds a formula's dense kernel from any layout, on all threads.
+#include "infiniop/copy/cpu/kernels.h"
+#include "infiniop/devices/cpu/element.h"
+#include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/devices/cpu/stream.h"
+#include "infiniop/elementwise/cpu/table.h"
+
+namespace infini::elementwise {
+namespace {
+
+class CpuMap {
+public:
+    CpuMap(const cpu::Device &device, const Map &map)
+        : kernel_(findKernel(device.isa, map.formula, map.dtype)), parameters_(map.parameters),
+          inputs_(map.loop.operands() - 1), elementBytes_(sizeOf(map.dtype)), count_(map.loop.count()),
+          copyRun_(copy::kernelsFor(device.isa, sizeOf(map.dtype)).run), rows_(map.loop), row_(rows_.take(0)) {
+        // Short rows share a tile, so that the kernel's start and end are paid once for many.
+        constexpr int64_t kShortRow = 32;
+        const auto strides = std::span(row_.strides).first(1 + inputs_);
+        direct_ =
+            std::ranges::count(strides, 1) == std::ssize(strides) && (row_.extent >= kShortRow || rows_.rank() == 0);
+        if (map.costly && inputs_ == 1 && elementBytes_ == 2 && count_ >= Table::kSize)
+            table_ = Table::of(kernel_, parameters_);
+        const int64_t bytesPerElement = (1 + inputs_) * elementBytes_;
+        grain_ = cpu::grainFor(bytesPerElement * (map.costly ? 4 : 1));
+        stream_ =
+            row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes && device.shouldStream(count_, bytesPerElement);
+    }
+
+    void operator()(const Map::Args &args, Context /*context*/) const {
+        if (direct_ && rows_.rank() == 0 && count_ < grain_) return kernel_(args, count_, parameters_, false);
+        // In place, the lines to be written are in the cache already.
+        const bool stream = stream_ && std::ranges::count(args.inputs, args.output) == 0;
+        cpu::parallelFor({count_, grain_}, [&](int64_t begin, int64_t end, int /*thread*/) {
+            direct_ ? runDirect(args, begin, end, stream) : runInTiles(args, begin, end, stream);
+            cpu::finishStreaming(stream);
+        });
+    }
+
+private:
+    static constexpr int64_t kTileBytes = 4096;
+
+    void evaluate(const Map::Args &dense, int64_t count, bool stream) const {
+        table_ ? table_->lookUp(dense, count) : kernel_(dense, count, parameters_, stream);
+    }
+
+    Map::Args argsAt(const Map::Args &args, const Cursor &row, int64_t column) const {
+        const auto bytes = [&](int operand) { return (row[operand] + column * row_.strides[operand]) * elementBytes_; };
+        Map::Args moved{advance(args.output, bytes(0))};
+        for (int i = 0; i < inputs_; ++i) moved.inputs[i] = advance(args.inputs[i], bytes(1 + i));
+        return moved;
+    }
+
+    void runDirect(const Map::Args &args, int64_t begin, int64_t end, bool stream) const {
+        forEachRun(rows_, row_.extent, begin, end, [&](const Cursor &row, int64_t column, int64_t count) {
+            evaluate(argsAt(args, row, column), count, stream);
+        });
+    }
+
+    void runInTiles(const Map::Args &args, int64_t begin, int64_t end, bool stream) const {
+        const int64_t tileSize = kTileBytes / elementBytes_;
+        const bool longRows = row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes;
+        while (begin < end) {
+            const int64_t restOfRow = longRows ? row_.extent - begin % row_.extent : tileSize;
+            const int64_t count = std::min({tileSize, restOfRow, end - begin});
+            runTile(args, begin, count, longRows, stream);
+            begin += count;
+        }
+    }
+
+    // Gathers the inputs, evaluates, and scatters the output. A tile `inOneRow` uses dense operands where they are.
+    void runTile(const Map::Args &args, int64_t begin, int64_t count, bool inOneRow, bool stream) const {
+        alignas(cpu::kCacheLine) std::byte tiles[1 + kMaxInputs][kTileBytes];
+        const auto isTiled = [&](int operand) { return !inOneRow || row_.strides[operand] != 1; };
+        const auto forEachPiece = [&](const auto &visit) {
+            int64_t filled = 0;
+            forEachRun(rows_, row_.extent, begin, begin + count,
+                       [&](const Cursor &row, int64_t column, int64_t length) {
+                           visit(argsAt(args, row, column), filled * elementBytes_, length);
+                           filled += length;
+                       });
+        };
+
+        Map::Args dense{};
+        forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
+            dense.output = isTiled(0) ? tiles[0] : piece.output;
+            for (int i = 0; i < inputs_; ++i) {
+                dense.inputs[i] = isTiled(1 + i) ? tiles[1 + i] : piece.inputs[i];
+                if (isTiled(1 + i))
+                    copyRun_(tiles[1 + i] + offset, 1, piece.inputs[i], row_.strides[1 + i], length, false);
+            }
+        });
+        evaluate(dense, count, stream && !isTiled(0));
+        if (!isTiled(0)) return;
+        forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
+            copyRun_(piece.output, row_.strides[0], tiles[0] + offset, 1, length, false);
+        });
+    }
+
+    DenseKernel kernel_;
+    Parameters parameters_;
+    std::shared_ptr<const Table> table_;
+    int inputs_;
+    int64_t elementBytes_;
+    int64_t count_;
+    copy::RunKernel copyRun_;
+    Loop rows_;
+    Loop::Dim row_;
+    int64_t grain_;
+    bool direct_;
+    bool stream_;
+};
+
+PlanFor<Map> planCpu(const cpu::Device &device, const Map &map) { return {.run = CpuMap(device, map)}; }
+
+} // namespace
+} // namespace infini::elementwise
+
+BACKEND(elementwise, Map, cpu, planCpu)

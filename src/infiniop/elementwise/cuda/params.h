@@ -1,0 +1,18 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+
+namespace infini::elementwise {
+
+inline constexpr int kThreads = 128;
+
+struct MapParams {
+    void *output;
+    const void *inputs[3];
+    long long width;      // Elements in a row.
+    long long strides[4]; // Along a row: of the output, then of the inputs.
+    Divisor slotsPerRow;
+    long long slots;
+};
+
+} // namespace infini::elementwise

@@ -1,0 +1,23 @@
+#include "infiniop/elementwise/elementwise.h"
+
+namespace infini::elementwise {
+
+PlanFor<Map> plan(const Device &device, const Signature &signature, std::span<const Tensor *const> tensors,
+                  const Formula &formula) {
+    const Tensor &output = *tensors.front();
+    const auto operand = [&](size_t i) { return named(signature.operands[i].name, tensors[i]); };
+    requireDtype(operand(0), formula.dtypes);
+    std::array<DimsView, 1 + kMaxInputs> strides;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+        requireAlike(operand(0), {operand(i)});
+        strides[i] = tensors[i]->strides;
+    }
+    if (output.empty()) return {};
+    return planOn(device, Map{.formula = signature.name,
+                              .parameters = formula.parameters,
+                              .costly = formula.costly,
+                              .dtype = output.dtype,
+                              .loop = Loop(output.shape, std::span(strides).first(tensors.size()))});
+}
+
+} // namespace infini::elementwise

@@ -1,0 +1,86 @@
+#include "infiniop/elementwise/nvidia/map.h"
+
+#include "infiniop/elementwise/formula_list.h"
+
+namespace infini::elementwise {
+namespace {
+
+// Packs of each input that a thread has in flight.
+// Enough to cover the latency of memory; any more only scatters the accesses. A fill is bound by starting blocks.
+int unrollFor(int inputs) { return inputs == 0 ? 4 : 2; }
+
+bool hasDenseRows(const Loop::Dim &row, int operands) {
+    return std::count(row.strides.begin(), row.strides.begin() + operands, 1) == operands;
+}
+
+struct FormulaSource {
+    std::string_view name, file;
+};
+
+FormulaSource sourceOf(std::string_view formula) {
+#define INFINI_MATCH(folder, Struct)                                                                                   \
+    if (formula == #folder) return {#Struct, "infiniop/ops/" #folder "/formula.h"};
+    INFINI_FORMULAS(INFINI_MATCH)
+#undef INFINI_MATCH
+    fail(kInternal, "the build found no ops/{}/formula.h", formula);
+}
+
+PlanFor<Map> planNvidia(const nvidia::Device &device, const Map &map) {
+    const auto [name, file] = sourceOf(map.formula);
+    return {.run = [kernels = GpuMap(device, name, file, map.dtype, map.loop), parameters = map.parameters](
+                       const Map::Args &args, Context context) { kernels.launch(args, &parameters, context.stream); }};
+}
+
+} // namespace
+
+struct GpuMap::Split {
+    explicit Split(const Loop &loop) : rows(loop), row(rows.take(0)) {}
+    Loop rows;
+    Loop::Dim row;
+};
+
+GpuMap::GpuMap(const nvidia::Device &device, std::string_view formula, std::string_view file, Dtype dtype,
+               const Loop &loop)
+    : GpuMap(device, formula, file, dtype, Split(loop)) {}
+
+GpuMap::GpuMap(const nvidia::Device &device, std::string_view formula, std::string_view file, Dtype dtype,
+               const Split &loop)
+    : inputs_(loop.rows.operands() - 1), rows_(loop.rows),
+      grid_(loop.rows, loop.row, sizeOf(dtype), kThreads, unrollFor(inputs_)),
+      dense_(loop.rows.rank() == 0 && hasDenseRows(loop.row, 1 + inputs_)),
+      denseShape_(ceilDiv(loop.row.extent, kThreads * unrollFor(inputs_) * kPackBytes / sizeOf(dtype)), kThreads) {
+    params_.width = loop.row.extent;
+    std::copy_n(loop.row.strides.begin(), 1 + inputs_, params_.strides);
+
+    const std::string common =
+        fmt::format("{}, {}, {}, {}", formula, nvidia::typeName(dtype), inputs_, unrollFor(inputs_));
+    nvidia::ModuleSpec module{.file = "infiniop/elementwise/cuda/map.cuh",
+                              .kernels = {fmt::format("elementwise::mapRows<{}, {}, {}>", common,
+                                                      hasDenseRows(loop.row, 1 + inputs_), rows_.capacity())},
+                              .result = dtype,
+                              .formula = file};
+    if (dense_) module.kernels.push_back(fmt::format("elementwise::mapDense<{}>", common));
+    const std::vector<nvidia::Kernel> kernels = device.load(module);
+    rowsKernel_ = kernels.front();
+    denseKernel_ = kernels.back();
+}
+
+void GpuMap::launch(const Map::Args &args, const void *formula, void *stream) const {
+    MapParams params = params_;
+    params.output = args.output;
+    bool aligned = isAligned(args.output, kPackBytes);
+    for (int i = 0; i < inputs_; ++i) {
+        params.inputs[i] = args.inputs[i];
+        aligned = aligned && isAligned(args.inputs[i], kPackBytes);
+    }
+    if (dense_ && aligned) return denseKernel_.launch(denseShape_, stream, &params, formula);
+
+    const nvidia::SlotGrid::Cover &cover = grid_.of(args.output);
+    params.slotsPerRow = cover.slotsPerRow;
+    params.slots = cover.slots;
+    rowsKernel_.launch(cover.shape, stream, &params, formula, rows_.data());
+}
+
+} // namespace infini::elementwise
+
+BACKEND(elementwise, Map, nvidia, planNvidia)

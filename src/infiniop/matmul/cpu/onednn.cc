@@ -1,0 +1,137 @@
+// The only file that knows oneDNN, in versions 2.6 and 3.
+#include "infiniop/matmul/cpu/plans.h"
+
+#ifdef INFINI_WITH_ONEDNN
+
+#include "common/immortal.h"
+#include "infiniop/core/memo.h"
+#include "infiniop/devices/cpu/parallel.h"
+
+#include <omp.h>
+#include <oneapi/dnnl/dnnl.hpp>
+
+namespace infini::matmul {
+namespace {
+
+using Type = dnnl::memory::data_type;
+
+const dnnl::engine &engine() {
+    static const auto &instance = immortal<dnnl::engine>(dnnl::engine::kind::cpu, 0);
+    return instance;
+}
+
+// oneDNN sizes its teams by OpenMP's setting, which knows nothing of a CPU quota.
+class ScopedThreads {
+public:
+    explicit ScopedThreads(int threads) { omp_set_num_threads(threads); }
+    ~ScopedThreads() { omp_set_num_threads(previous_); }
+    ScopedThreads(const ScopedThreads &) = delete;
+    ScopedThreads &operator=(const ScopedThreads &) = delete;
+
+private:
+    int previous_ = omp_get_max_threads();
+};
+
+// Without these instructions oneDNN emulates BF16, and our own kernels are faster.
+bool hasBf16Instructions() {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512bf16") != 0;
+#else
+    return false;
+#endif
+}
+
+// The product of one slab of rows, into dense F32 sums. A primitive fixes its scalars at creation, so alpha and beta
+// are applied afterwards.
+class SlabProduct {
+public:
+    SlabProduct(const Product &slab, int threads) : threads_(threads) {
+        const auto describe = [](int64_t rows, int64_t columns, Type type, const Matrix &matrix) {
+            return dnnl::memory::desc({rows, columns}, type, {matrix.offsetOf(0, 1, 0), matrix.offsetOf(0, 0, 1)});
+        };
+        const Type type = slab.dtype == kBF16 ? Type::bf16 : Type::f32;
+        a_ = describe(slab.m, slab.k, type, slab.a);
+        b_ = describe(slab.k, slab.n, type, slab.b);
+        sums_ = describe(slab.m, slab.n, Type::f32, {true, slab.n, 0});
+        dnnl::primitive_attr attributes;
+        attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user); // So that threads can share the primitive.
+        const ScopedThreads limit(threads);
+#if DNNL_VERSION_MAJOR >= 3
+        const dnnl::matmul::primitive_desc chosen(engine(), a_, b_, sums_, attributes, true);
+#else
+        const dnnl::matmul::primitive_desc chosen(dnnl::matmul::desc(a_, b_, sums_), attributes, engine(), true);
+#endif
+        if (!chosen || std::string_view(chosen.impl_info_str()).starts_with("ref")) return;
+        scratch_ = chosen.scratchpad_desc();
+        primitive_ = dnnl::matmul(chosen);
+    }
+
+    bool isOptimised() const { return static_cast<bool>(primitive_); }
+    int64_t scratchBytes() const { return static_cast<int64_t>(scratch_.get_size()); }
+
+    void run(float *sums, const void *a, const void *b, void *scratch) const {
+        const ScopedThreads limit(threads_);
+        primitive_.execute(dnnl::stream(engine()), {{DNNL_ARG_SRC, {a_, engine(), const_cast<void *>(a)}},
+                                                    {DNNL_ARG_WEIGHTS, {b_, engine(), const_cast<void *>(b)}},
+                                                    {DNNL_ARG_DST, {sums_, engine(), sums}},
+                                                    {DNNL_ARG_SCRATCHPAD, {scratch_, engine(), scratch}}});
+    }
+
+private:
+    int threads_;
+    dnnl::memory::desc a_, b_, sums_, scratch_;
+    dnnl::matmul primitive_;
+};
+
+} // namespace
+
+std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product) {
+    if (product.dtype != kF32 && !(product.dtype == kBF16 && hasBf16Instructions())) return {};
+    // Slabs bound the workspace. They have one height, so the last may overlap the one before it.
+    constexpr int64_t kTallestSlab = 2048;
+    Product slab = product;
+    slab.m = ceilDiv(product.m, ceilDiv(product.m, kTallestSlab));
+    const int threads = cpu::threadCount();
+    static auto &primitives = immortal<Memo<std::pair<Product, int>, SlabProduct>>(256);
+    const auto primitive =
+        primitives.get({slab, threads}, [&] { return std::make_shared<SlabProduct>(slab, threads); });
+    if (!primitive->isOptimised()) return {};
+
+    WorkspaceLayout layout;
+    layout.reserve(slab.m * slab.n, sizeof(float));
+    const size_t scratchOffset = layout.reserve(primitive->scratchBytes());
+    const Plan<Args> ours = planPacked(kernels, product);
+    const int64_t elementBytes = sizeOf(product.dtype);
+
+    const auto runSlab = [=](const Args &args, Context context, int64_t batch, int64_t firstNewRow) {
+        auto *sums = static_cast<float *>(context.workspace);
+        const int64_t top = std::min(firstNewRow, product.m - slab.m);
+        primitive->run(sums, advance(args.a, product.a.offsetOf(batch, top, 0) * elementBytes),
+                       advance(args.b, product.b.offsetOf(batch, 0, 0) * elementBytes),
+                       context.from(scratchOffset).workspace);
+        cpu::parallelFor(
+            {top + slab.m - firstNewRow, cpu::grainFor(product.n * 8)}, [&](int64_t begin, int64_t end, int) {
+                for (int64_t row = firstNewRow + begin; row < firstNewRow + end; ++row) {
+                    kernels.finishRow(advance(args.c, product.c.offsetOf(batch, row, 0) * elementBytes),
+                                      sums + (row - top) * product.n, product.n, 1, 0, args.alpha, args.beta);
+                }
+            });
+    };
+    return Plan<Args>{std::max(layout.size(), ours.workspace), [=](const Args &args, Context context) {
+                          // The primitive insists on its team, which a forked child or a parallel region cannot start.
+                          if (cpu::threadCount() < threads) return ours.run(args, context);
+                          for (int64_t batch = 0; batch < product.batches; ++batch) {
+                              for (int64_t row = 0; row < product.m; row += slab.m) runSlab(args, context, batch, row);
+                          }
+                      }};
+}
+
+} // namespace infini::matmul
+
+#else
+
+std::optional<infini::Plan<infini::matmul::Args>> infini::matmul::planOneDnn(const CpuKernels &, const Product &) {
+    return {};
+}
+
+#endif

@@ -1,0 +1,44 @@
+// The engine for batched matrix products: c = alpha * a @ b + beta * c.
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/tensor.h"
+
+#include <compare>
+
+namespace infini::matmul {
+
+// A batch of matrices as a BLAS would take it: each line is dense, and the pitch is at least a line's length.
+struct Matrix {
+    bool rowMajor;       // Whether the lines are the rows.
+    int64_t pitch;       // Elements from one line to the next.
+    int64_t batchStride; // 0 if one matrix serves all batches.
+
+    int64_t offsetOf(int64_t batch, int64_t row, int64_t column) const {
+        return batch * batchStride + (rowMajor ? row * pitch + column : column * pitch + row);
+    }
+    auto operator<=>(const Matrix &) const = default;
+};
+
+struct Args {
+    void *c;
+    const void *a;
+    const void *b;
+    float alpha, beta; // With beta = 0, c is not read.
+};
+
+// a is m x k, b is k x n, and c is row-major. Only k may be 0. If m is 1, a is row-major unless its elements are apart.
+struct Product {
+    using Args = matmul::Args;
+
+    Dtype dtype;
+    int64_t batches, m, n, k;
+    Matrix c, a, b;
+
+    auto operator<=>(const Product &) const = default;
+};
+
+// The tensors have rank 2 or 3 and matching shapes. Inputs whose layout no BLAS takes are copied into the workspace.
+Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b);
+
+} // namespace infini::matmul

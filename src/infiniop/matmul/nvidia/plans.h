@@ -1,0 +1,14 @@
+// The two ways in which the GPU multiplies.
+#pragma once
+
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/matmul/matmul.h"
+
+namespace infini::matmul {
+
+// Our own kernels, which treat each row of a as a product of its own.
+Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &product);
+
+Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product);
+
+} // namespace infini::matmul

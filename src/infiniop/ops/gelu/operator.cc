@@ -1,0 +1,30 @@
+#include "infiniop/elementwise/elementwise.h"
+
+#include <infiniop/ops/gelu.h>
+
+using namespace infini;
+
+namespace {
+
+#include "infiniop/ops/gelu/formula.h"
+
+constexpr Signature kSignature = elementwise::signature("gelu", "output", "input");
+using Op = elementwise::Operator<kSignature>;
+
+} // namespace
+
+infiniStatus_t infiniopCreateGeluDescriptor(infiniopHandle_t handle, infiniopGeluDescriptor_t *desc_ptr,
+                                            infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input) {
+    return create<Op>(handle, desc_ptr, output, input, elementwise::Formula(Gelu{}, kFloats));
+}
+
+infiniStatus_t infiniopGetGeluWorkspaceSize(infiniopGeluDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopGelu(infiniopGeluDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
+                            const void *input, void *stream) {
+    return execute<Op>(desc, {workspace, workspace_size}, stream, output, input);
+}
+
+infiniStatus_t infiniopDestroyGeluDescriptor(infiniopGeluDescriptor_t desc) { return destroy(desc); }

@@ -1,0 +1,30 @@
+#include "infiniop/elementwise/elementwise.h"
+
+#include <infiniop/ops/gelutanh.h>
+
+using namespace infini;
+
+namespace {
+
+#include "infiniop/ops/gelutanh/formula.h"
+
+constexpr Signature kSignature = elementwise::signature("gelutanh", "y", "x");
+using Op = elementwise::Operator<kSignature>;
+
+} // namespace
+
+infiniStatus_t infiniopCreateGeluTanhDescriptor(infiniopHandle_t handle, infiniopGeluTanhDescriptor_t *desc_ptr,
+                                                infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x) {
+    return create<Op>(handle, desc_ptr, y, x, elementwise::Formula(GeluTanh{}, kFloats));
+}
+
+infiniStatus_t infiniopGetGeluTanhWorkspaceSize(infiniopGeluTanhDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopGeluTanh(infiniopGeluTanhDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
+                                const void *x, void *stream) {
+    return execute<Op>(desc, {workspace, workspace_size}, stream, y, x);
+}
+
+infiniStatus_t infiniopDestroyGeluTanhDescriptor(infiniopGeluTanhDescriptor_t desc) { return destroy(desc); }

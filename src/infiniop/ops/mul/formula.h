@@ -1,0 +1,4 @@
+// No guard, no includes: see elementwise/elementwise.h.
+struct Mul {
+    template <class V> V operator()(V a, V b) const { return a * b; }
+};

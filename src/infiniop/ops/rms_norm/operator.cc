@@ -1,0 +1,44 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/reduce/normalize.h"
+
+#include <infiniop/ops/rms_norm.h>
+
+using namespace infini;
+
+namespace {
+
+struct RmsNorm {
+    static constexpr Signature kSignature{"rms_norm", output("y").orInPlace(), input("x"), input("w")};
+    using Args = reduce::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &w, float epsilon) {
+        requireDtype(NAMED(x), kFloats);
+        requireRank(NAMED(x), 1);
+        requireAlike(NAMED(x), {NAMED(y)});
+        reduce::requireRmsWeight(NAMED(w), NAMED(x));
+        reduce::requireEpsilon("epsilon", epsilon);
+        return reduce::plan(device,
+                            reduce::Normalization(reduce::Kind::kRmsNorm, y, x, epsilon).with(reduce::kWeight, &w));
+    }
+
+    static Args bind(void *y, const void *x, const void *w) { return Args(y, x).with(reduce::kWeight, w); }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateRMSNormDescriptor(infiniopHandle_t handle, infiniopRMSNormDescriptor_t *desc_ptr,
+                                               infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x,
+                                               infiniopTensorDescriptor_t w, float epsilon) {
+    return create<RmsNorm>(handle, desc_ptr, y, x, w, epsilon);
+}
+
+infiniStatus_t infiniopGetRMSNormWorkspaceSize(infiniopRMSNormDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopRMSNorm(infiniopRMSNormDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
+                               const void *x, const void *w, void *stream) {
+    return execute<RmsNorm>(desc, {workspace, workspace_size}, stream, y, x, w);
+}
+
+infiniStatus_t infiniopDestroyRMSNormDescriptor(infiniopRMSNormDescriptor_t desc) { return destroy(desc); }

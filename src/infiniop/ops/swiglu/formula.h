@@ -1,0 +1,5 @@
+// No guard, no includes: see elementwise/elementwise.h.
+struct SwiGlu {
+    static constexpr bool kIsCostly = true;
+    template <class V> V operator()(V up, V gate) const { return up * timesSigmoid(gate, gate); }
+};

@@ -1,0 +1,30 @@
+#include "infiniop/elementwise/elementwise.h"
+
+#include <infiniop/ops/tanh.h>
+
+using namespace infini;
+
+namespace {
+
+#include "infiniop/ops/tanh/formula.h"
+
+constexpr Signature kSignature = elementwise::signature("tanh", "output", "input");
+using Op = elementwise::Operator<kSignature>;
+
+} // namespace
+
+infiniStatus_t infiniopCreateTanhDescriptor(infiniopHandle_t handle, infiniopTanhDescriptor_t *desc_ptr,
+                                            infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input) {
+    return create<Op>(handle, desc_ptr, output, input, elementwise::Formula(Tanh{}, kFloats));
+}
+
+infiniStatus_t infiniopGetTanhWorkspaceSize(infiniopTanhDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopTanh(infiniopTanhDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
+                            const void *input, void *stream) {
+    return execute<Op>(desc, {workspace, workspace_size}, stream, output, input);
+}
+
+infiniStatus_t infiniopDestroyTanhDescriptor(infiniopTanhDescriptor_t desc) { return destroy(desc); }

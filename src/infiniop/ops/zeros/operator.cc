@@ -1,0 +1,30 @@
+#include "infiniop/copy/constant.h"
+
+#include <infiniop/ops/zeros.h>
+
+using namespace infini;
+
+namespace {
+
+uint64_t bitsOfZero(Dtype /*dtype*/) { return 0; }
+
+constexpr Signature kSignature{"zeros", output("y"), ignored("x")};
+using Op = copy::ConstantOperator<kSignature, bitsOfZero>;
+
+} // namespace
+
+infiniStatus_t infiniopCreateZerosDescriptor(infiniopHandle_t handle, infiniopZerosDescriptor_t *desc_ptr,
+                                             infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x) {
+    return create<Op>(handle, desc_ptr, y, x);
+}
+
+infiniStatus_t infiniopGetZerosWorkspaceSize(infiniopZerosDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopZeros(infiniopZerosDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
+                             const void *x, void *stream) {
+    return execute<Op>(desc, {workspace, workspace_size}, stream, y, x);
+}
+
+infiniStatus_t infiniopDestroyZerosDescriptor(infiniopZerosDescriptor_t desc) { return destroy(desc); }

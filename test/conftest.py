@@ -1,0 +1,56 @@
+"""Chooses the devices, and reports a case that was only compiled as such."""
+
+import os
+
+import pytest
+import torch
+
+from scripts import capi
+from support.devices import COMPILED, Device, available_devices
+
+os.environ.setdefault("INFINI_CACHE_DIR", str(capi.BUILD / "kernel-cache"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cpu", action="store_true", help="test on the CPU")
+    parser.addoption("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
+
+
+def pytest_configure(config):
+    if config.getoption("--nvidia") and capi.gpu_count() == 0:
+        raise pytest.UsageError("--nvidia was given, but there is no GPU")
+    # Several threads on any machine, so that the parallel paths run, but few enough to share it between workers.
+    torch.set_num_threads(3)
+
+
+def pytest_generate_tests(metafunc):
+    cpu, nvidia = metafunc.config.getoption("--cpu"), metafunc.config.getoption("--nvidia")
+    devices = available_devices(cpu or not nvidia, nvidia or not cpu)
+    choices = {
+        "device": devices,
+        "cpu": [d for d in devices if d.kind == capi.CPU],
+        "main_device": [d for d in devices if d.is_main],
+        "real_device": [d for d in devices if d.is_main and not d.offline],
+    }
+    for fixture, chosen in choices.items():
+        if fixture in metafunc.fixturenames:
+            metafunc.parametrize(fixture, chosen, ids=str)
+
+
+@pytest.fixture
+def gpu(request):
+    """The GPU, for tests that need a real one."""
+    if capi.gpu_count() == 0 or (request.config.getoption("--cpu") and not request.config.getoption("--nvidia")):
+        pytest.skip("needs a GPU")
+    return Device("nvidia", capi.NVIDIA)
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+def pytest_report_teststatus(report):
+    if report.skipped and COMPILED in str(report.longrepr):
+        return "compiled", "c", "COMPILED"
+    return None

@@ -1,0 +1,75 @@
+"""The libraries as guests in somebody else's process."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from scripts import capi
+from support import process
+
+
+def test_prints_nothing_and_keeps_subnormals():
+    assert process.run("tanh_on_cpu(); lib.infiniopCreateHandle(None); print(float('5e-324') * 1.0 > 0)") == "True\n"
+
+
+def test_shares_the_process_with_pytorch_loaded_later():
+    code = """
+        tanh_on_cpu()
+        import torch
+        for _ in range(5):
+            print(int(torch.ones(1 << 20).tanh().round().sum()))
+            tanh_on_cpu()
+    """
+    assert process.run(code, OMP_NUM_THREADS=4).split()[-5:] == [str(1 << 20)] * 5
+
+
+def test_a_forked_child_can_compute():
+    code = """
+        n = 400
+        a, product = (c.c_float * (n * n))(*[1] * (n * n)), (c.c_float * (n * n))()
+        gemm = make(lib.infiniopCreateGemmDescriptor, [make(lib.infiniopCreateHandle, [])], *[tensor(n, n)] * 3)
+        workspace = c.create_string_buffer(1 << 26)
+
+        def compute(alpha):
+            tanh_on_cpu()
+            scalars = c.c_float(alpha), c.c_float(0)
+            check(lib.infiniopGemm(gemm, workspace, c.c_size_t(1 << 26), product, a, a, *scalars, None))
+            print(product[-1], flush=True)
+
+        compute(1)
+        if os.fork() == 0:
+            compute(2)
+            os._exit(0)
+        os.wait()
+    """
+    assert process.run(code, OMP_NUM_THREADS=4, PYTHONWARNINGS="ignore").split() == ["400.0", "800.0"]
+
+
+def test_follows_openmps_thread_count():
+    code = "tanh_on_cpu(); print(len(os.listdir('/proc/self/task')))"
+    assert process.run(code, OMP_NUM_THREADS=1) == "1\n"
+
+
+@pytest.mark.parametrize("name", ["infinirt", "infiniop"])
+def test_exports_only_the_headers_functions(name):
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", capi.BUILD / f"lib/lib{name}.so"], text=True)
+    include = capi.REPOSITORY / "include"
+    headers = list((include / name).rglob("*.h")) or [include / "infinirt.h", include / "infinicore.h"]
+    declared = {f for header in headers for f in re.findall(r"__export [^(#]*?(infini\w+)\(", header.read_text())}
+    assert {line.split()[-1] for line in listing.splitlines()} == declared
+
+
+def test_an_install_serves_a_c_program_that_cleans_up_at_exit(real_device, tmp_path):
+    if not (capi.BUILD / "cmake_install.cmake").exists():
+        pytest.skip("needs the build tree")
+    subprocess.run(["cmake", "--install", capi.BUILD, "--prefix", tmp_path], check=True, capture_output=True)
+    compiler = [os.environ.get("CC", "cc"), "-std=c11", "-Wall", "-Werror", "-pedantic", f"-I{tmp_path}/include"]
+    subprocess.run([*compiler, "-fsyntax-only", "-xc", *(tmp_path / "include").rglob("*.h")], check=True)
+    link = [f"-L{tmp_path}/lib", f"-Wl,-rpath,{tmp_path}/lib", "-linfiniop", "-linfinirt"]
+    subprocess.run(
+        [*compiler, capi.REPOSITORY / "test/framework/cleans_up_at_exit.c", "-o", tmp_path / "program", *link],
+        check=True,
+    )
+    assert subprocess.check_output([tmp_path / "program", str(real_device.kind)], text=True) == "cleaned up\n"

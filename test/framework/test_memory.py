@@ -1,0 +1,90 @@
+"""Sizes and addresses that the operators' own tables do not reach."""
+
+import ctypes
+import mmap
+
+import pytest
+import torch
+
+from scripts import capi
+from support import assert_same_bits, each
+
+# The inputs of each, as shapes for x of [rows, width], then its scalars at create and at run.
+OPERATORS = {
+    "Add": (lambda r, w: [(r, w), (r, w)], [], []),
+    "RMSNorm": (lambda r, w: [(r, w), (w,)], [1e-5], []),
+    "AddRMSNorm": (lambda r, w: [(r, w), (r, w), (r, w), (w,)], [1e-5], []),
+    "Softmax": (lambda r, w: [(r, w)], [-1], []),
+    "Rearrange": (lambda r, w: [(r, w)], [], []),
+    "Gemm": (lambda r, w: [(r, w), (w, w)], [], [1, 0]),
+}
+
+
+def run(device, name, *tensors):
+    capi.TorchOperator(device.handle, name, tensors, *OPERATORS[name][1:])()
+
+
+def before_a_locked_page(shape, dtype):
+    count = torch.Size(shape).numel()
+    size = -(-count * dtype.itemsize // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = mmap.mmap(-1, size + mmap.PAGESIZE)
+    tensor = torch.frombuffer(memory, dtype=dtype, count=count, offset=size - count * dtype.itemsize)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(tensor.data_ptr() + tensor.nbytes), mmap.PAGESIZE, 0) == 0
+    return tensor.view(shape).normal_()
+
+
+@each(dtypes=[torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("name", OPERATORS)
+def test_the_cpu_reads_nothing_beyond_a_buffer(cpu, name, dtype):
+    for rows, width in [(1, 1), (2, 5), (1, 37), (20, 70)]:
+        tensors = [before_a_locked_page(shape, dtype) for shape in [(rows, width), *OPERATORS[name][0](rows, width)]]
+        elsewhere = [tensor.clone() for tensor in tensors]
+        run(cpu, name, *tensors)
+        run(cpu, name, *elsewhere)
+        assert_same_bits(tensors[0], elsewhere[0])
+
+
+@each(dtypes=[torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("name", sorted(OPERATORS.keys() - {"Gemm"}))
+def test_tensors_beyond_the_cache_equal_their_parts(device, name, dtype):
+    """On the CPU, only the large run writes around the cache."""
+    if device.offline:
+        pytest.skip("needs a GPU")
+    rows, width, part = 2400, 4099, 100
+    inputs = [torch.randn(shape, device=device.torch).to(dtype) for shape in OPERATORS[name][0](rows, width)]
+    whole, pieces = (torch.zeros(rows, width + 2, dtype=dtype, device=device.torch) for _ in range(2))
+    run(device, name, whole[:, 1:-1], *inputs)
+    for first in range(0, rows, part):
+        run(device, name, *(t[first : first + part] if t.dim() == 2 else t for t in [pieces[:, 1:-1], *inputs]))
+    assert torch.equal(whole, pieces)
+
+
+@each(dtypes=[torch.uint8, torch.bfloat16, torch.float32])
+def test_a_large_transpose_and_fill(real_device, dtype):
+    x = torch.randint(100, (4099, 9001), device=real_device.torch).to(dtype)
+    y = torch.zeros(9001, 4101, dtype=dtype, device=real_device.torch)
+    run(real_device, "Rearrange", y[:, 1:-1], x.t())
+    assert torch.equal(y, torch.nn.functional.pad(x.t(), (1, 1)))
+    capi.TorchOperator(real_device.handle, "Ones", [y[:, 1:-1], None])()
+    assert torch.equal(y, torch.nn.functional.pad(torch.ones_like(x.t()), (1, 1)))
+
+
+@pytest.mark.large
+def test_more_than_2_to_the_31_elements(real_device):
+    x = torch.full((2**31 + 5,), 1.5, dtype=torch.float16, device=real_device.torch)
+    x[-1] = 7
+    run(real_device, "Add", x, x, x)
+    assert x[-1] == 14
+    assert x[:-1].min() == x[:-1].max() == 3
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_offsets_beyond_2_to_the_31(real_device, name):
+    """Only the pages of the twelve elements are ever touched."""
+    memory = torch.empty(2**31 + 8, dtype=torch.float16, device=real_device.torch)
+    y, x = (memory[first:].as_strided((3, 4), (2**30, 1)) for first in (0, 4))
+    dense = [torch.randn(shape, device=real_device.torch).half() for shape in [(3, 4), *OPERATORS[name][0](3, 4)]]
+    x.copy_(dense[1])
+    run(real_device, name, y, x, *dense[2:])
+    run(real_device, name, *dense)
+    torch.testing.assert_close(y, dense[0])

@@ -1,0 +1,116 @@
+"""Tensors of any layout, in memory whose every other byte is poisoned and watched."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from scripts.capi import Layout
+
+POISON = 0xFF  # NaN in every floating-point type
+GUARD_BYTES = 256
+
+
+def normal(mean=0.0, deviation=1.0):
+    return lambda shape: torch.randn(shape, dtype=torch.float64) * deviation + mean
+
+
+STANDARD_NORMAL = normal()
+
+
+def uniform(low, high):
+    return lambda shape: torch.rand(shape, dtype=torch.float64) * (high - low) + low
+
+
+def constant(values):
+    return lambda shape: torch.as_tensor(values, dtype=torch.float64).expand(shape)
+
+
+def random_bits(dtype, shape):
+    count = math.prod(shape)
+    return torch.randint(256, (max(count, 1) * dtype.itemsize,), dtype=torch.uint8).view(dtype)[:count].view(shape)
+
+
+def dense_strides(shape):
+    return tuple(torch.empty(shape, device="meta").stride())
+
+
+class Buffer:
+    """`offset` moves the data off its alignment by that many elements. Without `values` it starts poisoned."""
+
+    def __init__(self, dtype, shape, strides=None, offset=0, values=None):
+        self.dtype, self.shape = dtype, tuple(shape)
+        self.strides = dense_strides(shape) if strides is None else tuple(strides)
+        self.layout = Layout(dtype, self.shape, None if strides is None else self.strides)
+        self.is_empty = 0 in self.shape
+        reaches = [] if self.is_empty else [(n - 1) * s for n, s in zip(self.shape, self.strides, strict=True)]
+        self._lowest = GUARD_BYTES // dtype.itemsize + offset
+        self.start_byte = (self._lowest - sum(r for r in reaches if r < 0)) * dtype.itemsize
+        self.end_byte = (self._lowest + sum(map(abs, reaches)) + 1) * dtype.itemsize
+        self.memory = torch.full((self.end_byte + GUARD_BYTES,), POISON, dtype=torch.uint8)
+        if values is not None:
+            self._write(values(self.shape) if callable(values) else values)
+
+    @staticmethod
+    def of(values, strides=None, offset=0):
+        return Buffer(values.dtype, values.shape, strides, offset, values)
+
+    def _positions(self):
+        """Each element's index in the memory. PyTorch's own views take neither negative strides nor overlap."""
+        positions = torch.tensor(self.start_byte // self.dtype.itemsize)
+        for extent, stride in zip(self.shape, self.strides, strict=True):
+            positions = positions[..., None] + torch.arange(extent) * stride
+        return positions.flatten()
+
+    def _elements(self, memory):
+        size = self.dtype.itemsize
+        word = {1: torch.uint8, 2: torch.int16, 4: torch.int32}.get(size, torch.int64)
+        return memory.view(word).view(-1, max(size // 8, 1))
+
+    def _write(self, values):
+        if not self.is_empty:
+            flat = torch.empty(values.numel(), dtype=self.dtype).copy_(values.flatten())
+            self._elements(self.memory)[self._positions()] = self._elements(flat.view(torch.uint8))
+
+    def read(self):
+        if self.is_empty:
+            return torch.empty(self.shape, dtype=self.dtype)
+        return self._elements(self.memory)[self._positions()].flatten().view(self.dtype).view(self.shape)
+
+    def double(self):
+        return self.read().double()
+
+    def assert_only_elements_differ_from(self, before):
+        expected = before.clone()
+        positions = self._positions()
+        self._elements(expected)[positions] = self._elements(self.memory)[positions]
+        assert torch.equal(expected, self.memory), "bytes outside the tensor were written"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row of a test table: why it exists, and the layouts of the inputs and of the outputs."""
+
+    why: str
+    shape: tuple
+    strides: tuple | None = None
+    offset: int = 0
+    out_strides: tuple | None = None
+    out_offset: int = 0
+    values: Callable = STANDARD_NORMAL
+    in_place: bool = False
+    axis: int = -1
+
+    def __str__(self):
+        return self.why
+
+    def input(self, dtype):
+        return Buffer(dtype, self.shape, self.strides, self.offset, self.values)
+
+    def output(self, dtype):
+        return Buffer(dtype, self.shape, self.out_strides, self.out_offset)
+
+    def input_and_output(self, dtype):
+        x = self.input(dtype)
+        return x, x if self.in_place else self.output(dtype)

@@ -1,0 +1,79 @@
+#include "fake_driver.h"
+
+#include "common/nvidia/driver.h"
+
+#include <array>
+#include <cstdlib>
+#include <deque>
+
+using namespace infini::cuda;
+
+struct CUfunc_st {
+    Context context;
+    unsigned sharedLimit = 48 << 10;
+};
+
+int fakeDriverVersion = 13000;
+std::vector<FakeLaunch> fakeLaunches;
+
+namespace {
+
+constexpr Result kInvalidValue = 1;
+std::array<CUctx_st, 2> contexts{{{0}, {1}}};
+std::deque<CUfunc_st> functions;
+thread_local std::vector<Context> stack{nullptr};
+
+template <class T> Result give(T *out, T value) {
+    *out = value;
+    return kSuccess;
+}
+
+} // namespace
+
+int fakeCurrentDevice() { return stack.back() != nullptr ? stack.back()->device : -1; }
+
+extern "C" {
+
+int cuDriverGetVersion(int *version) { return give(version, fakeDriverVersion); }
+int cuGetErrorName(Result /*result*/, const char **name) { return give(name, "FAKE_ERROR"); }
+int cuGetErrorString(Result /*result*/, const char **text) { return give(text, "refused"); }
+// NVRTC asks the driver for its own cache.
+int cuGetExportTable(const void ** /*table*/, const void * /*id*/) { return kInvalidValue; }
+int cuDeviceGetCount(int *count) { return give(count, 2); }
+int cuDeviceGet(int *device, int ordinal) { return give(device, ordinal); }
+int cuDevicePrimaryCtxRetain(Context *context, int device) { return give(context, &contexts.at(device)); }
+int cuCtxGetCurrent(Context *context) { return give(context, stack.back()); }
+int cuCtxSetCurrent(Context context) { return give(&stack.back(), context); }
+int cuCtxPushCurrent_v2(Context context) { return give(&stack.emplace_back(), context); }
+int cuFuncGetAttribute(int *value, int /*attribute*/, Function /*function*/) { return give(value, 0); }
+
+int cuCtxPopCurrent_v2(Context *context) {
+    *context = stack.back();
+    stack.pop_back();
+    return kSuccess;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int /*device*/) {
+    switch (attribute) {
+    case kDeviceMajor: return give(value, 8);
+    case kDeviceMultiprocessors: return give(value, 108);
+    case kDeviceSharedBytesOptIn: return give(value, 163 << 10);
+    default: return give(value, 0);
+    }
+}
+
+int cuModuleGetFunction(Function *function, Module /*module*/, const char * /*name*/) {
+    return give(function, &functions.emplace_back(CUfunc_st{stack.back()}));
+}
+
+int cuFuncSetAttribute(Function function, int attribute, int value) {
+    return attribute == kFunctionMaxDynamicSharedBytes ? give<unsigned>(&function->sharedLimit, value) : kSuccess;
+}
+
+int cuLaunchKernelEx(const LaunchConfig *config, Function function, void ** /*parameters*/, void ** /*extra*/) {
+    if (function->context != stack.back() || config->sharedBytes > function->sharedLimit) return kInvalidValue;
+    fakeLaunches.push_back({function->context->device, config->sharedBytes});
+    return kSuccess;
+}
+
+} // extern "C"

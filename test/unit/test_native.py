@@ -1,0 +1,19 @@
+"""Runs the GoogleTest programs, so that one command covers everything."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from scripts import capi
+from support.devices import offline
+
+
+@pytest.mark.parametrize("program", ["unit_tests", "two_gpus_test"])
+def test_native(program):
+    if program == "two_gpus_test":
+        assert offline("sm_90").handle  # Skips without NVRTC.
+    environment = {**os.environ, "VIRTUAL_ENV": sys.prefix}
+    result = subprocess.run([capi.BUILD / "bin" / program], capture_output=True, text=True, env=environment)
+    assert result.returncode == 0, result.stdout + result.stderr
