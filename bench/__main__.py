@@ -14,7 +14,7 @@ import torch
 
 from bench.cases import Case, Work, all_cases
 from bench.report import HEADINGS, cells
-from bench.timing import median_seconds, plain_copies
+from bench.timing import median_seconds, memsets, plain_copies
 from scripts import capi
 
 # Without these, PyTorch's CPU times are mostly page faults on its fresh outputs.
@@ -38,7 +38,9 @@ def measure(handle: capi.Handle, device: str, case: Case, dtype: str, options: a
     ours()
     check(work)
 
-    copies = plain_copies(work.bytes, device)
+    copies = (
+        memsets(work.peer_inputs[0], work.run[0][0] == 0) if work.name == "Fill" else plain_copies(work.bytes, device)
+    )
     contenders: dict[str, Any] = {"ours": ours, "eager": lambda: work.peer(*work.peer_inputs), **copies}
     if not options.no_compile and not work.flops:  # A compiled product calls the same library.
         torch.compiler.reset()
@@ -67,7 +69,9 @@ def overheads(device: str) -> dict[str, float]:
             for state, times in (("cold", cold), ("cached", cached))
             for name, time in times.items()
         }
-        return first | run()
+        environment |= {"TORCHINDUCTOR_CACHE_DIR": f"{cache}/inductor", "TRITON_CACHE_DIR": f"{cache}/triton"}
+        peer = json.loads(subprocess.check_output([sys.executable, "-m", "bench.cold_compile"], env=environment))
+        return first | dict(peer) | run()
 
 
 def hardware(handle: capi.Handle) -> str:
@@ -92,8 +96,18 @@ def benchmark(device: str, options: argparse.Namespace) -> None:
     if not options.operators and not options.match:
         result["overheads"] = overheads(device)
         print("\n".join(f"{name:48} {time:10.3f} us" for name, time in result["overheads"].items()))
-    options.output.mkdir(parents=True, exist_ok=True)
-    (options.output / f"{'nvidia' if device == 'cuda' else 'cpu'}.json").write_text(json.dumps(result) + "\n")
+    save(result, options.output / f"{'nvidia' if device == 'cuda' else 'cpu'}.json")
+
+
+def save(result: dict[str, Any], path: Path) -> None:
+    """Rows that were not measured again are kept, if they are from the same hardware and PyTorch."""
+    earlier = json.loads(path.read_text()) if path.exists() else {}
+    if all(earlier.get(key) == result[key] for key in ("hardware", "torch")):
+        rows = {(row["case"], row["dtype"]): row for row in earlier["rows"] + result["rows"]}
+        keys = [(case.title, dtype) for case in all_cases() for dtype in DTYPES]
+        result = earlier | result | {"rows": [rows[key] for key in keys if key in rows]}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(result).replace('{"case"', '\n{"case"') + "\n")
 
 
 def main() -> None:

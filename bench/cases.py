@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from scripts import capi
 
 Random = Callable[..., Tensor]  # From a shape to normal random data of the device and dtype under test
 
@@ -54,8 +57,28 @@ def add_row(random: Random, shape: tuple[int, ...]) -> Work:
     return Work("Add", [random(shape), a, row.expand(shape)], torch.add, [a, row])
 
 
-def ones(random: Random, shape: tuple[int, ...]) -> Work:
-    return Work("Ones", [random(shape), None], lambda y: y.fill_(1), [random(shape)])
+def fill(value: float, random: Random, shape: tuple[int, ...]) -> Work:
+    run = [ctypes.pointer(ctypes.c_double(value)), capi.CONSTANTS["INFINI_DTYPE_F64"]]
+    return Work("Fill", [random(shape)], lambda y: y.fill_(value), [random(shape)], run=run)
+
+
+def five_operations(random: Random, shape: tuple[int, ...]) -> Work:
+    def peer(x: Tensor) -> Tensor:
+        t = 1.5 * x + 0.25
+        return t * torch.sigmoid(t) + x
+
+    x = random(shape)
+    create = ["t = a * x + b; y = t * sigmoid(t) + x", "y", "x", "a", "b"]
+    return Work("Fused", [random(shape), x], peer, [x], create, [1.5, 0.25])
+
+
+def custom_norm(random: Random, shape: tuple[int, ...]) -> Work:
+    def peer(x: Tensor, w: Tensor) -> Tensor:
+        return x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-5) * (1 + w)
+
+    inputs = [random(shape), random(shape[-1:])]
+    create = ["y = x * rsqrt(mean(x * x) + eps) * (1 + w)", "y", "x", "w", "eps"]
+    return Work("Fused", [random(shape), *inputs], peer, inputs, create, [1e-5])
 
 
 def layer_norm(random: Random, shape: tuple[int, ...]) -> Work:
@@ -124,7 +147,9 @@ def all_cases() -> Iterator[Case]:
     for name, peer, inputs in formulas:
         yield Case(name.lower(), "", even, partial(elementwise, name, peer, inputs))
     yield from (Case("add", "row", shape, add_row) for shape in (even, odd))
-    yield Case("ones", "", even, ones)
+    yield from (Case("fill", f"with {value}", even, partial(fill, value)) for value in (0, 1.5))
+    yield Case("fused", "five operations", even, five_operations)
+    yield from (Case("fused", "norm", shape, custom_norm) for shape in ((65536, 768), even, odd))
 
     rows = [(65536, 768), (65536, 771), even, odd, (2048, 32768), (1024, 131072), (16, 4194304)]
     norms: dict[str, Callable[[Random, tuple[int, ...]], Work]] = {

@@ -4,6 +4,7 @@
 #include "common/nvidia/context.h"
 #include "examples/support/tensor.h"
 
+#include <infiniop/kernel.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -65,7 +66,7 @@ public:
     // Calls visit(name, create, run, destroy) for each.
     template <class Visit> void forEach(const Visit &visit) const {
         const Layout y(y_), x(x_), w(w_), square(square_), transposed(square_.permuted({1, 0}));
-        const infiniopHandle_t handle = device_.handle();
+        infiniopHandle_t handle = device_.handle();
         void *const stream = device_.stream();
         void *const scratch = scratch_.data();
         const size_t size = scratch_.bytes();
@@ -122,9 +123,42 @@ double createGemmOfNewShapes(const Device &device) {
         41, 10);
 }
 
+infiniop::Kernel rawKernel(const Device &device) {
+    const char *source =
+        "extern \"C\" __global__ void scale(float *y, const float *x, float a, int n) { if (threadIdx.x < n) y[threadIdx.x] = a * x[threadIdx.x]; }";
+    return infiniop::Module::fromSource(device.handle(), {source}).kernel("scale");
+}
+
+double rawLaunch(const Device &device) {
+    const Tensor memory(INFINI_DTYPE_F32, {16});
+    const infiniop::Tensor tensor(memory.data(), INFINI_DTYPE_F32, {16});
+    const infiniop::Kernel scale = rawKernel(device);
+    return microsecondsPerCall([&] {
+        scale({1, 32, 0, device.stream()}, infiniop::out(tensor), infiniop::in(tensor), 1.0F, 16);
+    });
+}
+
+void addFirstCostsOfUsersCode(const Device &device, Figures &figures) {
+    figures["First create of a raw kernel"] = microsecondsOf([&] { rawKernel(device); });
+    const infiniop::Tensor matrix(nullptr, INFINI_DTYPE_BF16, {16384, 4096}), row(nullptr, INFINI_DTYPE_BF16, {4096});
+    figures["First create of the five operations"] = microsecondsOf([&] {
+        infiniop::Expression(device.handle(), "t = a * x + b; y = t * sigmoid(t) + x", {{"y", matrix}}, {{"x", matrix}},
+                             {"a", "b"})
+            .workspaceSize();
+    });
+    figures["First create of the fused norm"] = microsecondsOf([&] {
+        infiniop::Expression(device.handle(), "y = x * rsqrt(mean(x * x) + eps) * (1 + w)", {{"y", matrix}},
+                             {{"x", matrix}, {"w", row}}, {"eps"})
+            .workspaceSize();
+    });
+}
+
 Figures steadyCosts(const Device &device, bool isGpu) {
     Figures figures;
-    if (isGpu) figures["Bare launch"] = bareLaunch(device.stream());
+    if (isGpu) {
+        figures["Bare launch"] = bareLaunch(device.stream());
+        figures["Checked raw launch, with two tensors"] = rawLaunch(device);
+    }
     Subjects(device, 1, 16).forEach([&](const std::string &name, auto create, auto run, auto destroy) {
         InfiniopDescriptor *descriptor = nullptr;
         check(create(&descriptor));
@@ -150,6 +184,7 @@ Figures firstCosts(const Device &device) {
         figures["First create of " + name] = microsecondsOf([&] { check(create(&descriptor)); });
         destroy(descriptor);
     });
+    addFirstCostsOfUsersCode(device, figures);
     return figures;
 }
 

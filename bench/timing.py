@@ -65,3 +65,13 @@ def plain_copies(traffic_bytes: int, device: str) -> Contenders:
         "copy_": lambda: target.copy_(source),
         "memcpy": lambda: memcpy(target.data_ptr(), source.data_ptr(), source.nbytes),
     }
+
+
+def memsets(target: torch.Tensor, zero: bool) -> Contenders:
+    """What a fill is compared with, in place of a copy."""
+    byte = 0 if zero else 0x3C  # Some CPUs write zeros faster.
+    if target.is_cuda:
+        return {"memset": lambda: capi.call("infinirtMemsetAsync", target.data_ptr(), byte, target.nbytes, None)}
+    memset = ctypes.CDLL(str(capi.BUILD / "lib/libbench_copy.so")).plainFill
+    memset.argtypes = [ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t]
+    return {"memset": lambda: memset(target.data_ptr(), byte, target.nbytes)}

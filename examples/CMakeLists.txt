@@ -1,5 +1,7 @@
-add_executable(quickstart quickstart.c)
-target_link_libraries(quickstart PRIVATE infiniop m)
+foreach(name quickstart fill)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE infiniop m)
+endforeach()
 
 add_library(example_support STATIC support/tensor.cc support/program.cc support/safetensors.cc)
 target_include_directories(example_support PUBLIC ${PROJECT_SOURCE_DIR})
@@ -7,3 +9,11 @@ target_link_libraries(example_support PUBLIC infiniop nlohmann_json::nlohmann_js
 
 add_executable(embeddings embeddings/main.cc embeddings/bert.cc)
 target_link_libraries(embeddings PRIVATE example_support)
+
+foreach(name raw_kernel fused_expression)
+  add_executable(${name} ${name}.cc)
+  target_link_libraries(${name} PRIVATE example_support)
+endforeach()
+
+add_executable(triton_layer_norm triton/launch.cc)
+target_link_libraries(triton_layer_norm PRIVATE example_support)

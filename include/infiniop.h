@@ -2,6 +2,7 @@
 #define INFINIOP_H
 
 #include "infiniop/handle.h"
+#include "infiniop/kernel.h"
 #include "infiniop/operator_descriptor.h"
 #include "infiniop/tensor_descriptor.h"
 
@@ -9,6 +10,8 @@
 #include "infiniop/ops/add_rms_norm.h"
 #include "infiniop/ops/causal_softmax.h"
 #include "infiniop/ops/embedding.h"
+#include "infiniop/ops/fill.h"
+#include "infiniop/ops/fused.h"
 #include "infiniop/ops/gelu.h"
 #include "infiniop/ops/gelutanh.h"
 #include "infiniop/ops/gemm.h"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -167,6 +167,46 @@ class Operator:
         return lambda: run(self.pointer, *scratch, *arguments, stream)
 
 
+class _NamedTensor(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("tensor", ctypes.c_void_p))
+
+
+def array(ctype: Any, items: Sequence[Any]) -> Any:
+    return (ctype * len(items))(*items)
+
+
+class Expression(Operator):
+    """A fused expression. A run takes the addresses of the outputs and of the inputs, then the scalars."""
+
+    def __init__(
+        self,
+        handle: Handle,
+        text: str | bytes,
+        outputs: Mapping[str, Layout],
+        inputs: Mapping[str, Layout],
+        scalars: Sequence[str] = (),
+    ) -> None:
+        self.pointer = None
+        self.outputs, self.tensors = len(outputs), len(outputs) + len(inputs)
+        named = [
+            _NamedTensor(name.encode(), layout.create_descriptor())
+            for name, layout in [*outputs.items(), *inputs.items()]
+        ]
+        lists = [array(_NamedTensor, named[: self.outputs]), array(_NamedTensor, named[self.outputs :])]
+        lists.append(array(ctypes.c_char_p, [name.encode() for name in scalars]))
+        try:
+            encoded = text.encode() if isinstance(text, str) else text
+            super().__init__(handle, "Fused", encoded, *(part for items in lists for part in (items, len(items))))
+        finally:
+            for tensor in named:
+                call("infiniopDestroyTensorDescriptor", tensor.tensor)
+
+    def bind(self, arguments: Sequence[Any], workspace: int | None, stream: int | None = None) -> Callable[[], None]:
+        addresses = arguments[: self.outputs], arguments[self.outputs : self.tensors]
+        scalars = array(ctypes.c_double, arguments[self.tensors :])
+        return super().bind([*(array(ctypes.c_void_p, group) for group in addresses), scalars], workspace, stream)
+
+
 class TorchOperator:
     """An operator on PyTorch's tensors, with a workspace of its own. Calling it runs it."""
 
@@ -180,7 +220,14 @@ class TorchOperator:
         form: str = "",
     ) -> None:
         self.tensors = tensors
-        self.operator = Operator(handle, name, *(t if t is None else Layout.of(t) for t in tensors), *create, form=form)
+        layouts = [t if t is None else Layout.of(t) for t in tensors]
+        if name == "Fused":  # With one output; `create` has the text, then the names of the tensors and the scalars.
+            text, output, *names = create
+            inputs = {name: Layout.of(t) for name, t in zip(names, tensors[1:], strict=False) if t is not None}
+            assert layouts[0] is not None
+            self.operator: Operator = Expression(handle, text, {output: layouts[0]}, inputs, names[len(inputs) :])
+        else:
+            self.operator = Operator(handle, name, *layouts, *create, form=form)
         device = "cuda" if handle.device == NVIDIA else "cpu"
         self.workspace = torch.empty(self.operator.workspace_size, dtype=torch.uint8, device=device)
         self.arguments = [*(t if t is None else t.data_ptr() for t in tensors), *run]

@@ -23,7 +23,7 @@ add_interface_library(infinirt ${runtime_sources})
 find_files(SOURCES infiniop/*.cc)
 find_files(FORMULAS infiniop/ops/*/formula.h)
 find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
-list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(formula|formulas|formula_math|polynomial|operands)\\.h$")
+list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(formula|formulas|formula_math|polynomial|operands|primitives|args|cast)\\.h$")
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(generated_files

@@ -32,6 +32,8 @@ SharedLibrary SharedLibrary::open(const std::vector<std::string> &names,
     fail(kDeviceNotFound, "cannot load {}; {}. Tried:{}", names.front(), advice, tried);
 }
 
+bool SharedLibrary::has(const char *symbol) const { return dlsym(handle_, symbol) != nullptr; }
+
 void *SharedLibrary::find(const char *symbol) const {
     void *address = dlsym(handle_, symbol);
     REQUIRE(address != nullptr, kDeviceNotFound, "{} is too old: it lacks {}", path_.native(), symbol);

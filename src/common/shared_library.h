@@ -17,6 +17,7 @@ public:
     template <class Function> void bind(Function *&function, const char *symbol) const {
         function = reinterpret_cast<Function *>(find(symbol));
     }
+    bool has(const char *symbol) const;
     const std::filesystem::path &path() const { return path_; }
 
 private:

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -32,3 +33,39 @@ def test_a_truncated_checkpoint_is_explained(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "model.safetensors: it is truncated" in result.stderr
+
+
+def test_raw_kernel_example(gpu):
+    assert subprocess.check_output([capi.BUILD / "bin/raw_kernel"], text=True).split() == [
+        "10",
+        "40",
+        "20",
+        "50",
+        "30",
+        "60",
+    ]
+
+
+def test_fused_expression_example(real_device):
+    output = subprocess.check_output([capi.BUILD / "bin/fused_expression", real_device.name], text=True)
+    assert output.split() == ["0.2", "2.8", "-1", "2"]
+
+
+def test_a_triton_kernel_runs_without_python(gpu, tmp_path):
+    pytest.importorskip("triton")
+    architecture = re.search(r"sm_(\d+)", gpu.handle.description)[1]
+    script = capi.REPOSITORY / "examples/triton/layer_norm.py"
+    subprocess.run([sys.executable, script, tmp_path, "--architecture", architecture], check=True)
+    assert "matches ours" in subprocess.check_output([capi.BUILD / "bin/triton_layer_norm", tmp_path], text=True)
+
+
+def test_fill_example():
+    assert subprocess.check_output([capi.BUILD / "bin/fill"], text=True) == f"{2**63 - 2} 0\n"
+
+
+@pytest.mark.parametrize("name", ["raw-kernels", "fused-expressions", "fill"])
+def test_the_manual_quotes_the_examples(name):
+    page = (capi.REPOSITORY / f"docs/{name}.md").read_text()
+    example = "".join((capi.REPOSITORY / re.search(r"from\s\[(examples/.*?)\]", page)[1]).read_text().split())
+    [snippet] = re.findall(r"```c(?:pp)?\n(.*?)```", page, re.S)
+    assert "".join(snippet.split()) in example

@@ -57,7 +57,7 @@ def test_exports_only_the_headers_functions(name):
     listing = subprocess.check_output(["nm", "-D", "--defined-only", capi.BUILD / f"lib/lib{name}.so"], text=True)
     include = capi.REPOSITORY / "include"
     headers = list((include / name).rglob("*.h")) or [include / "infinirt.h", include / "infinicore.h"]
-    declared = {f for header in headers for f in re.findall(r"__export [^(#]*?(infini\w+)\(", header.read_text())}
+    declared = {f for header in headers for f in re.findall(r"__export\s[^(#]*?(infini\w+)\(", header.read_text())}
     assert {line.split()[-1] for line in listing.splitlines()} == declared
 
 

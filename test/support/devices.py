@@ -42,10 +42,12 @@ class Device:
 
     def run(self, name, outputs, inputs, create=(), run=(), form=""):
         """Creates and runs an operator, and checks that nothing but the outputs' elements changed."""
-        operator = self.create(name, *outputs, *inputs, *create, form=form)
+        self.execute(self.create(name, *outputs, *inputs, *create, form=form), outputs, inputs, run)
+
+    def execute(self, operator, outputs, inputs, scalars):
         workspace = Buffer(torch.uint8, (operator.workspace_size,), offset=1)
         with self.mapped([*outputs, workspace], inputs) as address:
-            operator.bind([*map(address, [*outputs, *inputs]), *run], address(workspace))()
+            operator.bind([*map(address, [*outputs, *inputs]), *scalars], address(workspace))()
 
     @contextmanager
     def mapped(self, outputs, inputs):

@@ -45,7 +45,9 @@ int cuDevicePrimaryCtxRetain(Context *context, int device) { return give(context
 int cuCtxGetCurrent(Context *context) { return give(context, stack.back()); }
 int cuCtxSetCurrent(Context context) { return give(&stack.back(), context); }
 int cuCtxPushCurrent_v2(Context context) { return give(&stack.emplace_back(), context); }
-int cuFuncGetAttribute(int *value, int /*attribute*/, Function /*function*/) { return give(value, 0); }
+int cuFuncGetAttribute(int *value, int attribute, Function /*function*/) {
+    return give(value, attribute == kFunctionMaxThreads ? 1024 : 0);
+}
 
 int cuCtxPopCurrent_v2(Context *context) {
     *context = stack.back();
@@ -62,8 +64,25 @@ int cuDeviceGetAttribute(int *value, int attribute, int /*device*/) {
     }
 }
 
+int cuModuleLoadDataEx(Module *module, const void * /*image*/, unsigned /*count*/, int * /*options*/,
+                       void ** /*values*/) {
+    return give(module, reinterpret_cast<Module>(&functions));
+}
+
 int cuModuleGetFunction(Function *function, Module /*module*/, const char * /*name*/) {
     return give(function, &functions.emplace_back(CUfunc_st{stack.back()}));
+}
+
+// Every kernel takes one pointer, and all memory is on the second GPU.
+int cuFuncGetParamInfo(Function /*function*/, size_t index, size_t * /*offset*/, size_t *size) {
+    return index == 0 ? give(size, sizeof(void *)) : kInvalidValue;
+}
+
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **values, Address /*address*/) {
+    for (unsigned i = 0; i < count; ++i)
+        *static_cast<int *>(values[i]) =
+            attributes[i] == kPointerMemoryType ? kDeviceMemory : attributes[i] == kPointerDevice;
+    return kSuccess;
 }
 
 int cuFuncSetAttribute(Function function, int attribute, int value) {

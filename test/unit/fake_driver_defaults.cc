@@ -6,4 +6,4 @@
 
 using namespace infini::cuda;
 
-INFINI_CUDA_FUNCTIONS(DEFINE_DEFAULT) // NOLINT(readability-named-parameter)
+INFINI_CUDA_FUNCTIONS(DEFINE_DEFAULT)

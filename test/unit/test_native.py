@@ -14,6 +14,8 @@ from support.devices import offline
 def test_native(program):
     if program == "two_gpus_test":
         assert offline("sm_90").handle  # Skips without NVRTC.
-    environment = {**os.environ, "VIRTUAL_ENV": sys.prefix}
+    # Ahead of any real driver on the loader's path.
+    libraries = os.pathsep.join(filter(None, [str(capi.BUILD / "fake-driver"), os.environ.get("LD_LIBRARY_PATH")]))
+    environment = {**os.environ, "VIRTUAL_ENV": sys.prefix, "LD_LIBRARY_PATH": libraries}
     result = subprocess.run([capi.BUILD / "bin" / program], capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stdout + result.stderr

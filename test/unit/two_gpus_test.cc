@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 #include <infiniop.h>
+#include <infiniop/kernel.hpp>
 #include <infinirt.h>
 
 #include <cstring>
@@ -59,6 +60,18 @@ TEST(TwoGpus, ARunUsesItsOwnDeviceAndRestoresTheCallers) {
         infiniopDestroySoftmaxDescriptor(large);
         infiniopDestroySoftmaxDescriptor(small);
     }
+}
+
+TEST(TwoGpus, ARawKernelRefusesATensorOnTheOtherOne) {
+    float element = 0;
+    const infiniop::Tensor tensor(&element, INFINI_DTYPE_F32, {1});
+    const auto launchOn = [&](int device) {
+        infinirtSetDevice(INFINI_DEVICE_NVIDIA, device);
+        infiniop::Module::fromPtx(infiniop::Handle(), ".version 7.0").kernel("any")({1, 1}, infiniop::in(tensor));
+    };
+    EXPECT_NO_THROW(launchOn(1));
+    EXPECT_THROW(launchOn(0), infiniop::Error);
+    EXPECT_STREQ(infiniGetLastError(), "any: argument 0 is a tensor on GPU 1, but the kernel is on GPU 0");
 }
 
 TEST(TwoGpus, QueriesAndTheCpuLeaveTheCudaDeviceAlone) {

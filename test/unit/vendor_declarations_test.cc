@@ -35,6 +35,7 @@ template <class Result, class... Parameters> std::string shapeOfFunction(Result 
 TEST(VendorDeclarations, Driver) {
     using namespace cuda;
     INFINI_CUDA_FUNCTIONS(EXPECT_SAME_FUNCTION)
+    INFINI_CUDA_RECENT_FUNCTIONS(EXPECT_SAME_FUNCTION)
     INFINI_CUDA_CONSTANTS(EXPECT_SAME_CONSTANT)
     EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
     EXPECT_EQ(offsetof(LaunchAttribute, value), offsetof(CUlaunchAttribute, value));

@@ -43,6 +43,9 @@ const Attempt &attempt() {
 Driver::Driver() {
     const auto library = SharedLibrary::open({"libcuda.so.1"}, {}, "install an NVIDIA driver for CUDA 12 or later");
     INFINI_CUDA_FUNCTIONS(INFINI_BIND_FUNCTION)
+#define INFINI_BIND_IF_PRESENT(name, symbol, ...)                                                                      \
+    if (library.has(#symbol)) library.bind(name, #symbol);
+    INFINI_CUDA_RECENT_FUNCTIONS(INFINI_BIND_IF_PRESENT)
     Result result = init(0);
     if (result == kSuccess) result = driverGetVersion(&version);
     if (result == kSuccess) result = deviceGetCount(&deviceCount);
@@ -60,8 +63,8 @@ const Driver &driver() {
     return *api;
 }
 
-void throwDriverError(Result result, const char *action) {
-    fail(kInternal, "cannot {}: {}", action, describe(driver(), result));
-}
+std::string describe(Result result) { return describe(driver(), result); }
+
+void throwDriverError(Result result, const char *action) { fail(kInternal, "cannot {}: {}", action, describe(result)); }
 
 } // namespace infini::cuda

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 // The driver's own tags, so that the handles have the same types as in cuda.h.
 struct CUctx_st;
@@ -30,6 +31,7 @@ using Stream = CUstream_st *;
 #define INFINI_CUDA_CONSTANTS(X)                                                                                       \
     X(kSuccess, 0, CUDA_SUCCESS)                                                                                       \
     X(kErrorDeinitialized, 4, CUDA_ERROR_DEINITIALIZED)                                                                \
+    X(kErrorNotFound, 500, CUDA_ERROR_NOT_FOUND)                                                                       \
     X(kErrorNotReady, 600, CUDA_ERROR_NOT_READY)                                                                       \
     X(kEventBlockingSync, 1, CU_EVENT_BLOCKING_SYNC)                                                                   \
     X(kEventDisableTiming, 2, CU_EVENT_DISABLE_TIMING)                                                                 \
@@ -42,6 +44,15 @@ using Stream = CUstream_st *;
     X(kDeviceMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)                                                  \
     X(kDeviceSharedBytesOptIn, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)                              \
     X(kDeviceClusterLaunch, 120, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)                                                   \
+    X(kJitErrorLog, 5, CU_JIT_ERROR_LOG_BUFFER)                                                                        \
+    X(kJitErrorLogBytes, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)                                                        \
+    X(kPointerMemoryType, 2, CU_POINTER_ATTRIBUTE_MEMORY_TYPE)                                                         \
+    X(kPointerIsManaged, 8, CU_POINTER_ATTRIBUTE_IS_MANAGED)                                                           \
+    X(kPointerDevice, 9, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)                                                          \
+    X(kDeviceMemory, 2, CU_MEMORYTYPE_DEVICE)                                                                          \
+    X(kFunctionMaxThreads, 0, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                                                 \
+    X(kFunctionLocalBytes, 3, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)                                                      \
+    X(kFunctionRegisters, 4, CU_FUNC_ATTRIBUTE_NUM_REGS)                                                               \
     X(kFunctionStaticSharedBytes, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                                              \
     X(kFunctionMaxDynamicSharedBytes, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)                              \
     X(kFunctionLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)                                 \
@@ -110,10 +121,17 @@ struct LaunchConfig {
     X(graphDestroy, cuGraphDestroy, Graph)                                                                             \
     X(graphExecDestroy, cuGraphExecDestroy, GraphExec)                                                                 \
     X(moduleLoadData, cuModuleLoadData, Module *, const void *)                                                        \
+    X(moduleLoadDataEx, cuModuleLoadDataEx, Module *, const void *, unsigned, int *, void **)                          \
+    X(moduleUnload, cuModuleUnload, Module)                                                                            \
+    X(pointerGetAttributes, cuPointerGetAttributes, unsigned, int *, void **, Address)                                 \
+    X(suggestBlockSize, cuOccupancyMaxPotentialBlockSize, int *, int *, Function, size_t (*)(int), size_t, int)        \
     X(moduleGetFunction, cuModuleGetFunction, Function *, Module, const char *)                                        \
     X(funcGetAttribute, cuFuncGetAttribute, int *, int, Function)                                                      \
     X(funcSetAttribute, cuFuncSetAttribute, Function, int, int)                                                        \
     X(launchKernelEx, cuLaunchKernelEx, const LaunchConfig *, Function, void **, void **)
+
+// Null with a driver older than CUDA 12.4.
+#define INFINI_CUDA_RECENT_FUNCTIONS(X) X(funcGetParamInfo, cuFuncGetParamInfo, Function, size_t, size_t *, size_t *)
 
 #define INFINI_DECLARE_FUNCTION(name, symbol, ...) int (*name)(__VA_ARGS__) = nullptr;
 #define INFINI_BIND_FUNCTION(name, symbol, ...) library.bind(name, #symbol);
@@ -122,6 +140,7 @@ struct Driver {
     Driver();
 
     INFINI_CUDA_FUNCTIONS(INFINI_DECLARE_FUNCTION)
+    INFINI_CUDA_RECENT_FUNCTIONS(INFINI_DECLARE_FUNCTION)
     int version = 0; // 13000 for CUDA 13.0
     int deviceCount = 0;
 };
@@ -131,6 +150,7 @@ const Driver &driver();
 // The same, or null.
 const Driver *findDriver();
 
+std::string describe(Result result);
 [[noreturn]] void throwDriverError(Result result, const char *action);
 
 inline void check(Result result, const char *action) {

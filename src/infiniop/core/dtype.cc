@@ -1,5 +1,6 @@
 #include "infiniop/core/dtype.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -21,6 +22,8 @@ constexpr std::array<Facts, kDtypeCount> kFacts{{
 } // namespace
 
 int sizeOf(Dtype dtype) { return kFacts.at(dtype).bytes; }
+
+int alignmentOf(Dtype dtype) { return std::clamp(sizeOf(dtype), 1, 8); } // C128 is a pair of F64.
 
 const char *toString(Dtype dtype) { return kFacts.at(dtype).name; }
 

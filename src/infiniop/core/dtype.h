@@ -19,6 +19,8 @@ inline constexpr int kDtypeCount = INFINI_DTYPE_BF16 + 1;
 
 // Bytes in one element.
 int sizeOf(Dtype dtype);
+// What the address of an element must be a multiple of.
+int alignmentOf(Dtype dtype);
 const char *toString(Dtype dtype);
 
 // The unsigned integer of 1, 2, 4 or 8 bytes, as which data is moved without being interpreted.

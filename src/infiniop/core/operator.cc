@@ -8,7 +8,7 @@ using namespace infini;
 InfiniopDescriptor::InfiniopDescriptor(const Signature &signature, const Device &device,
                                        std::span<const Tensor *const> tensors)
     : signature(signature), deviceType(device.type), deviceId(device.id), offline_(device.offline) {
-    constexpr int kWidestAlignment = 8; // C128 is a pair of F64.
+
     for (size_t i = 0; i < tensors.size(); ++i) {
         const Operand &operand = signature.operands[i];
         const Tensor *tensor = tensors[i];
@@ -17,7 +17,7 @@ InfiniopDescriptor::InfiniopDescriptor(const Signature &signature, const Device 
         REQUIRE(operand.access != Operand::kWrite || !tensor->overlapsItself(), kBadStrides,
                 "{} is an output, but overlaps itself: its shape is {} and its strides are {}", operand.name,
                 tensor->shape, tensor->strides);
-        buffers_[i].alignment = static_cast<uint8_t>(std::clamp(sizeOf(tensor->dtype), 1, kWidestAlignment));
+        buffers_[i].alignment = static_cast<uint8_t>(alignmentOf(tensor->dtype));
     }
 
     for (size_t i = 0; i < tensors.size(); ++i) {

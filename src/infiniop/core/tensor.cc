@@ -85,6 +85,14 @@ Tensor Tensor::dense(Dtype dtype, DimsView shape) {
     return {dtype, Dims(shape.begin(), shape.end()), denseStrides(shape)};
 }
 
+bool Tensor::isDense() const {
+    int64_t stride = 1;
+    for (size_t d = shape.size(); d-- > 0; stride *= shape[d]) {
+        if (shape[d] > 1 && strides[d] != stride) return false;
+    }
+    return true;
+}
+
 bool Tensor::overlapsItself() const { return !empty() && OverlapSearch(*this).overlaps(); }
 
 std::string toString(DimsView dims) {

@@ -30,6 +30,7 @@ struct Tensor {
     bool empty() const { return elements() == 0; }
     int64_t denseBytes() const { return elements() * sizeOf(dtype); }
 
+    bool isDense() const;
     // Whether two indices may address one element. Layouts too tangled to decide quickly count as overlapping.
     bool overlapsItself() const;
 

@@ -1,5 +1,6 @@
 #include "infiniop/copy/copy.h"
 
+#include "common/nvidia/context.h"
 #include "infiniop/copy/cuda/params.h"
 #include "infiniop/elementwise/nvidia/map.h"
 
@@ -30,7 +31,7 @@ bool hasWholePacks(const Transpose &transpose, int packSize) {
 PlanFor<Copy> planTranspose(const nvidia::Device &device, int elementBytes, const Transpose &transpose) {
     const nvidia::Nest batches(transpose.batches);
     const int side = elementBytes == 1 ? 128 : 64;
-    const TiledKernel ragged(device, "transposeRagged", elementBytes <= 2 ? 128 : 64, elementBytes <= 4 ? 128 : 64,
+    const TiledKernel ragged(device, "transposeRagged", side, elementBytes <= 4 ? 128 : 64,
                              kSectorBytes / elementBytes - 1, elementBytes, transpose, batches);
     std::optional<TiledKernel> packs;
     if (hasWholePacks(transpose, kPackBytes / elementBytes))
@@ -67,8 +68,14 @@ PlanFor<Copy> copyOnNvidia(const nvidia::Device &device, const Copy &copy) {
 
 PlanFor<Fill> fillOnNvidia(const nvidia::Device &device, const Fill &fill) {
     const elementwise::GpuMap map(device, "elementwise::Constant", {}, wordOfSize(fill.elementBytes), fill.loop);
-    return {
-        .run = [map](const Fill::Args &args, Context context) { map.launch({args.dst}, &args.bits, context.stream); }};
+    const bool dense = fill.loop.rank() == 1 && fill.loop.dims()[0].strides[0] == 1;
+    const size_t denseBytes = dense ? fill.loop.count() * fill.elementBytes : 0;
+    return {.run = [map, denseBytes, gpu = device.context](const Fill::Args &args, Context context) {
+        if (args.bits != 0 || denseBytes == 0) return map.launch({args.dst}, &args.bits, context.stream);
+        cuda::check(cuda::ScopedContext(gpu)->memsetAsync(reinterpret_cast<cuda::Address>(args.dst), 0, denseBytes,
+                                                          static_cast<cuda::Stream>(context.stream)),
+                    "fill with zeros");
+    }};
 }
 
 } // namespace

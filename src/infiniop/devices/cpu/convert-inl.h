@@ -26,7 +26,15 @@ HWY_INLINE hn::Vec<Words> bitsOf(hn::Vec<Floats> x) { return hn::BitCast(Words()
 HWY_INLINE hn::Vec<Floats> floatOf(hn::Vec<Words> bits) { return hn::BitCast(Floats(), bits); }
 
 HWY_INLINE hn::Vec<Floats> widen(const BF16 *source) {
+#if HWY_TARGET == HWY_AVX2
+    // One shuffle, where widening and shifting take three operations on the same busy ports.
+    const __m256i both = _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i *>(source)));
+    const __m256i spread = _mm256_setr_epi16(-1, 0x0100, -1, 0x0302, -1, 0x0504, -1, 0x0706, -1, 0x0908, -1, 0x0B0A, -1,
+                                             0x0D0C, -1, 0x0F0E);
+    return floatOf({_mm256_shuffle_epi8(both, spread)});
+#else
     return floatOf(hn::ShiftLeft<16>(hn::PromoteTo(Words(), hn::LoadU(Halves(), &source->bits))));
+#endif
 }
 
 HWY_INLINE hn::Vec<Floats> widen(const F16 *source) {
@@ -46,8 +54,8 @@ HWY_INLINE hn::Vec<Floats> widen(const F16 *source) {
 // The 16 bits of the rounded value, in the low half of each word.
 HWY_INLINE hn::Vec<Words> roundToBF16(hn::Vec<Floats> x) {
     const auto bits = bitsOf(x);
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), word(1));
-    const auto rounded = hn::Add(hn::Add(bits, word(0x7FFF)), odd);
+    const auto minusOneIfEven = hn::VecFromMask(Words(), hn::Eq(hn::And(bits, word(0x10000)), word(0)));
+    const auto rounded = hn::Add(hn::Add(bits, word(0x8000)), minusOneIfEven);
     const auto nan = hn::RebindMask(Words(), hn::IsNaN(x));
     return hn::ShiftRight<16>(hn::Or(rounded, hn::VecFromMask(Words(), nan))); // All ones is a NaN too.
 }

@@ -55,6 +55,9 @@ INFINI_ARITHMETIC(copysign, CopySign)
 template <class T, int kBits> HWY_INLINE auto operator<(Vec<T, kBits> a, Vec<T, kBits> b) {
     return hn::Lt(a.raw, b.raw);
 }
+template <class T, int kBits> HWY_INLINE auto operator==(Vec<T, kBits> a, Vec<T, kBits> b) {
+    return hn::Eq(a.raw, b.raw);
+}
 template <class T, int kBits> HWY_INLINE auto operator>(Vec<T, kBits> a, Vec<T, kBits> b) {
     return hn::Gt(a.raw, b.raw);
 }

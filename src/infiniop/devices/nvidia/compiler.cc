@@ -48,13 +48,18 @@ public:
         for (const std::string &kernel : program_.kernels) check(api_.addNameExpression(handle_, kernel.c_str()));
         // A real architecture gives a cubin, which unlike PTX loads on any driver of the same major version.
         CStrings options;
-        options.add(fmt::format("--gpu-architecture=sm_{}", program_.architecture));
+        const auto namesArchitecture = [](const std::string &option) {
+            return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
+        };
+        if (std::ranges::none_of(program_.options, namesArchitecture))
+            options.add(fmt::format("--gpu-architecture=sm_{}", program_.architecture));
         for (const std::string &option : program_.options) options.add(option);
         const int result = api_.compileProgram(handle_, options.size(), options.data());
         REQUIRE(result == 0, kBadParam, "{} does not compile ({}):\n{}", program_.source.name,
                 api_.getErrorString(result), read(api_.getProgramLogSize, api_.getProgramLog).c_str());
 
         Binary binary{.cubin = read(api_.getCubinSize, api_.getCubin)};
+        REQUIRE(!binary.cubin.empty(), kBadParam, "the options give no cubin; name a real architecture, such as sm_90");
         for (const std::string &kernel : program_.kernels) {
             const char *symbol = nullptr;
             check(api_.getLoweredName(handle_, kernel.c_str(), &symbol));
@@ -70,7 +75,7 @@ private:
         size_t size = 0;
         check(getSize(handle_, &size));
         std::string bytes(size, '\0');
-        check(get(handle_, bytes.data()));
+        if (size > 0) check(get(handle_, bytes.data()));
         return bytes;
     }
 
@@ -78,6 +83,10 @@ private:
     const Program &program_;
     NvrtcProgram handle_ = nullptr;
 };
+
+std::string_view titleOf(const Program &program) {
+    return program.kernels.empty() ? program.source.name : program.kernels.front();
+}
 
 void requireUsable(const Nvrtc &compiler, int architecture) {
     REQUIRE(std::ranges::count(compiler.architectures, architecture) > 0, kUnsupportedArchitecture,
@@ -107,21 +116,23 @@ std::string cacheKey(const Program &program, std::string_view compilerIdentity) 
     return digest(all);
 }
 
-Binary build(const Program &program) {
-    const Nvrtc &compiler = nvrtc();
-    requireUsable(compiler, program.architecture);
-    const std::string_view title = program.kernels.empty() ? program.source.name : program.kernels.front();
-
-    const DiskCache cache = DiskCache::fromEnvironment();
-    const std::string key = cacheKey(program, compiler.identity);
-    if (std::optional<Binary> cached = cache.find(key)) {
-        log("found {} in the cache", title);
-        return *std::move(cached);
-    }
+Binary compile(const Program &program) {
+    requireUsable(nvrtc(), program.architecture);
     const auto start = std::chrono::steady_clock::now();
     Binary binary = Compilation(program).run();
     const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    log("compiled {} for sm_{} in {:.0f} ms", title, program.architecture, elapsed.count());
+    log("compiled {} for sm_{} in {:.0f} ms", titleOf(program), program.architecture, elapsed.count());
+    return binary;
+}
+
+Binary build(const Program &program) {
+    const DiskCache cache = DiskCache::fromEnvironment();
+    const std::string key = cacheKey(program, nvrtc().identity);
+    if (std::optional<Binary> cached = cache.find(key)) {
+        log("found {} in the cache", titleOf(program));
+        return *std::move(cached);
+    }
+    Binary binary = compile(program);
     cache.store(key, binary);
     return binary;
 }

@@ -76,7 +76,7 @@ int precisionOf(Dtype dtype) {
 Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int architecture) {
     std::string source = fmt::format("#include \"{}\"\n", spec.file);
     if (!spec.formula.empty()) source += fmt::format("namespace infini {{\n#include \"{}\"\n}}\n", spec.formula);
-    source += "using namespace infini;\n";
+    source += spec.generated + "using namespace infini;\n";
     return build({.source = {"module.cu", source},
                   .headers = embeddedIncludesOf(source),
                   .options = {"--std=c++17", "--device-as-default-execution-space",
@@ -86,24 +86,30 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
 }
 
 // Loads into the context now, so that the first launch does no hidden work, even under graph capture.
-cuda::Function loadFunction(const Binary &binary, cuda::Context context, int sharedBytesPerBlock) {
+cuda::Function loadFunction(const Binary &binary, cuda::Context context, const Traits &traits) {
     const cuda::ScopedContext driver(context);
     const cuda::RelaxedCapture relaxed;
     cuda::Module module = nullptr;
     cuda::Function function = nullptr;
     cuda::check(driver->moduleLoadData(&module, binary.cubin.data()), "load a compiled kernel");
     cuda::check(driver->moduleGetFunction(&function, module, binary.symbols.at(0).c_str()), "find a compiled kernel");
-    // Allow all the shared memory there is, once: a limit that is set for each use could be lowered under another.
-    int staticBytes = 0;
-    cuda::check(driver->funcGetAttribute(&staticBytes, cuda::kFunctionStaticSharedBytes, function), "query a kernel");
-    cuda::check(
-        driver->funcSetAttribute(function, cuda::kFunctionMaxDynamicSharedBytes, sharedBytesPerBlock - staticBytes),
-        "raise a kernel's shared memory limit");
-    driver->funcSetAttribute(function, cuda::kFunctionLargeClusters, 1); // Older GPUs refuse, and have no clusters.
+    liftLimits(function, traits);
     return function;
 }
 
 } // namespace
+
+int liftLimits(cuda::Function function, const Traits &traits) {
+    const cuda::Driver &driver = cuda::driver();
+    int staticBytes = 0;
+    cuda::check(driver.funcGetAttribute(&staticBytes, cuda::kFunctionStaticSharedBytes, function), "query a kernel");
+    const int dynamicBytes = traits.sharedBytesPerBlock - staticBytes;
+    cuda::check(driver.funcSetAttribute(function, cuda::kFunctionMaxDynamicSharedBytes, dynamicBytes),
+                "raise a kernel's shared memory limit");
+    if (traits.largestCluster > 8)
+        cuda::check(driver.funcSetAttribute(function, cuda::kFunctionLargeClusters, 1), "allow large clusters");
+    return dynamicBytes;
+}
 
 const char *typeName(Dtype dtype) {
     switch (dtype) {
@@ -138,16 +144,15 @@ Device::Device(std::string_view architecture) : infini::Device(kType, 0) {
 }
 
 std::vector<Kernel> Device::load(const ModuleSpec &spec) const {
-    // Unbounded: built-in kernels are a small closed set, and a captured graph may use one at any later time.
+    // Unbounded: a captured graph may use a kernel at any later time.
     static auto &loaded = immortal<Memo<std::string, Kernel>>(std::numeric_limits<size_t>::max());
-    const std::string prefix =
-        fmt::format("{} {} {} ", offline ? -traits.architecture : id, traits.dependentLaunch, spec.result);
+    const std::string prefix = fmt::format("{} {} {} {} {}", offline ? -traits.architecture : id,
+                                           traits.dependentLaunch, traits.largestCluster, spec.result, spec.generated);
     const auto obtain = [&](size_t i) {
         return *loaded.get(prefix + spec.kernels[i], [&] {
             const Binary binary = buildKernel(spec, spec.kernels[i], traits.architecture);
             if (offline) return std::make_shared<Kernel>();
-            return std::make_shared<Kernel>(loadFunction(binary, context, traits.sharedBytesPerBlock), context,
-                                            traits.dependentLaunch);
+            return std::make_shared<Kernel>(loadFunction(binary, context, traits), context, traits.dependentLaunch);
         });
     };
 

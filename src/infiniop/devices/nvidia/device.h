@@ -25,7 +25,12 @@ struct ModuleSpec {
     std::vector<std::string> kernels; // Names in namespace infini, with their template arguments.
     Dtype result = kF32;              // How precise the module's arithmetic must be.
     std::string_view formula = {};    // A file with no includes of its own, read after `file` in namespace infini.
+    std::string generated = {};       // Source that follows both.
 };
+
+// Allows a kernel all the shared memory and the largest clusters there are, and returns that many bytes. This is done
+// once: a limit that is set for each use could be lowered under another. The kernel's context is current.
+int liftLimits(cuda::Function function, const Traits &traits);
 
 // The name of a dtype in device code.
 const char *typeName(Dtype dtype);

@@ -26,6 +26,7 @@ Nvrtc::Nvrtc() {
 
     // The version has no patch level; the file's size stands in for it.
     std::error_code ignored;
+    path = std::filesystem::canonical(library.path(), ignored);
     identity =
         fmt::format("NVRTC {}.{} of {} bytes", major, minor, std::filesystem::file_size(library.path(), ignored));
 }

@@ -3,10 +3,11 @@
 
 #include "common/nvidia/driver.h"
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
-struct _nvrtcProgram; // NOLINT(bugprone-reserved-identifier): the vendor's tag
+struct _nvrtcProgram; // The vendor's tag.
 
 namespace infini::nvidia {
 
@@ -35,6 +36,7 @@ struct Nvrtc {
 
     int major = 0;
     int minor = 0;
+    std::filesystem::path path;
     std::string identity; // Tells apart builds of one version, wherever they are installed.
     std::vector<int> architectures;
 };

@@ -1,7 +1,7 @@
 // Compiles every formula for every dtype and SIMD target.
 #include "infiniop/elementwise/cpu/kernels.h"
 
-#include "infiniop/elementwise/formula_list.h"
+#include "infiniop/elementwise/catalogue.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "infiniop/elementwise/cpu/kernels.cc"
@@ -17,9 +17,7 @@ namespace {
 using elementwise::DenseKernel;
 
 #include "infiniop/elementwise/formulas.inc"
-
-template <class Formula, class V>
-constexpr size_t kArity = std::is_invocable_v<Formula, V> ? 1 : (std::is_invocable_v<Formula, V, V> ? 2 : 3);
+#include "infiniop/elementwise/primitives.h"
 
 template <class Formula, class T, size_t... kInput>
 HWY_FLATTEN void evaluate(const elementwise::Map::Args &operands, int64_t count,
@@ -37,22 +35,33 @@ template <class Formula, class T, size_t... kInput> DenseKernel kernelWith(std::
     return &evaluate<Formula, T, kInput...>;
 }
 
-template <class Formula> DenseKernel kernelOf(Dtype dtype) {
+// A primitive is only ever given the types that arithmetic is done in.
+template <class Formula, bool kIsPrimitive> DenseKernel kernelOf(Dtype dtype) {
     const auto kernel = []<class T>() {
-        return kernelWith<Formula, T>(std::make_index_sequence<kArity<Formula, VecFor<T>>>{});
+        return kernelWith<Formula, T>(std::make_index_sequence<elementwise::kInputsOf<Formula>>{});
     };
-    if constexpr (requires { Formula::kTakesIntegers; }) {
-        if (dtype == kI32) return kernel.template operator()<int32_t>();
+    if constexpr (elementwise::kTakesIntegers<Formula>) {
         if (dtype == kI64) return kernel.template operator()<int64_t>();
+        if constexpr (!kIsPrimitive) {
+            if (dtype == kI32) return kernel.template operator()<int32_t>();
+        }
     }
-    return withFloat(dtype, kernel);
+    if constexpr (kIsPrimitive) {
+        return dtype == kF64 ? kernel.template operator()<double>() : kernel.template operator()<float>();
+    } else {
+        return withFloat(dtype, kernel);
+    }
 }
 
 DenseKernel findDenseKernel(std::string_view formula, Dtype dtype) {
-#define INFINI_MATCH(folder, Struct)                                                                                   \
-    if (formula == #folder) return kernelOf<Struct>(dtype);
-    INFINI_FORMULAS(INFINI_MATCH)
-#undef INFINI_MATCH
+#define INFINI_OPERATOR(name, Struct)                                                                                  \
+    if (formula == #name) return kernelOf<Struct, false>(dtype);
+#define INFINI_PRIMITIVE(name, Struct)                                                                                 \
+    if (formula == #name) return kernelOf<Struct, true>(dtype);
+    INFINI_FORMULAS(INFINI_OPERATOR)
+    INFINI_PRIMITIVES(INFINI_PRIMITIVE)
+#undef INFINI_OPERATOR
+#undef INFINI_PRIMITIVE
     fail(kInternal, "the build found no ops/{}/formula.h", formula);
 }
 

@@ -1,6 +1,6 @@
 #include "infiniop/elementwise/nvidia/map.h"
 
-#include "infiniop/elementwise/formula_list.h"
+#include "infiniop/elementwise/catalogue.h"
 
 namespace infini::elementwise {
 namespace {
@@ -13,22 +13,13 @@ bool hasDenseRows(const Loop::Dim &row, int operands) {
     return std::count(row.strides.begin(), row.strides.begin() + operands, 1) == operands;
 }
 
-struct FormulaSource {
-    std::string_view name, file;
-};
-
-FormulaSource sourceOf(std::string_view formula) {
-#define INFINI_MATCH(folder, Struct)                                                                                   \
-    if (formula == #folder) return {#Struct, "infiniop/ops/" #folder "/formula.h"};
-    INFINI_FORMULAS(INFINI_MATCH)
-#undef INFINI_MATCH
-    fail(kInternal, "the build found no ops/{}/formula.h", formula);
-}
-
 PlanFor<Map> planNvidia(const nvidia::Device &device, const Map &map) {
-    const auto [name, file] = sourceOf(map.formula);
-    return {.run = [kernels = GpuMap(device, name, file, map.dtype, map.loop), parameters = map.parameters](
-                       const Map::Args &args, Context context) { kernels.launch(args, &parameters, context.stream); }};
+    const FormulaInfo *formula = findFormula(map.formula);
+    REQUIRE(formula != nullptr, kInternal, "the build found no ops/{}/formula.h", map.formula);
+    return {.run = [kernels = GpuMap(device, formula->type, formula->file, map.dtype, map.loop),
+                    parameters = map.parameters](const Map::Args &args, Context context) {
+        kernels.launch(args, &parameters, context.stream);
+    }};
 }
 
 } // namespace

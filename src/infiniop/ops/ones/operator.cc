@@ -1,4 +1,4 @@
-#include "infiniop/copy/constant.h"
+#include "infiniop/ops/fill/constant.h"
 
 #include <infiniop/ops/ones.h>
 
@@ -6,19 +6,8 @@ using namespace infini;
 
 namespace {
 
-uint64_t bitsOfOne(Dtype dtype) {
-    switch (dtype) {
-    case INFINI_DTYPE_F8: return 0x38;
-    case kF16: return 0x3C00;
-    case kBF16: return 0x3F80;
-    case kF32: return 0x3F80'0000;
-    case kF64: return 0x3FF0'0000'0000'0000;
-    default: return 1;
-    }
-}
-
 constexpr Signature kSignature{"ones", output("y"), ignored("x")};
-using Op = copy::ConstantOperator<kSignature, bitsOfOne>;
+using Op = fill::Constant<kSignature, 1>;
 
 } // namespace
 

@@ -1,4 +1,4 @@
-#include "infiniop/copy/constant.h"
+#include "infiniop/ops/fill/constant.h"
 
 #include <infiniop/ops/zeros.h>
 
@@ -6,10 +6,8 @@ using namespace infini;
 
 namespace {
 
-uint64_t bitsOfZero(Dtype /*dtype*/) { return 0; }
-
 constexpr Signature kSignature{"zeros", output("y"), ignored("x")};
-using Op = copy::ConstantOperator<kSignature, bitsOfZero>;
+using Op = fill::Constant<kSignature, 0>;
 
 } // namespace
 

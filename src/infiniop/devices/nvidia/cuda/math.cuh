@@ -6,7 +6,7 @@
 namespace infini {
 
 // Significant bits of the module's results.
-template <class V> inline constexpr int kResultBits = INFINI_RESULT_BITS;
+template <class V> inline constexpr int kResultBits = sizeof(V) == 8 ? 53 : INFINI_RESULT_BITS;
 
 #include "infiniop/devices/polynomial.h"
 

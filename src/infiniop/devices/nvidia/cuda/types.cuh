@@ -1,7 +1,7 @@
 // Element types and their conversions, without any toolkit header: those add a second to every compilation.
 #pragma once
 
-#define INFINI_INLINE __forceinline__
+#define INFINI_INLINE __device__ __forceinline__
 
 namespace infini {
 

@@ -1,0 +1,25 @@
+#include "infiniop/elementwise/catalogue.h"
+
+#include <algorithm>
+
+namespace infini::elementwise {
+namespace {
+
+#include "infiniop/elementwise/formulas.inc"
+#include "infiniop/elementwise/primitives.h"
+
+#define INFINI_DESCRIBE(name, Struct, file)                                                                            \
+    {#name, #Struct, file, kInputsOf<Struct>, kTakesIntegers<Struct>, !std::is_empty_v<Struct>},
+#define INFINI_OPERATOR(folder, Struct) INFINI_DESCRIBE(folder, Struct, "infiniop/ops/" #folder "/formula.h")
+#define INFINI_PRIMITIVE(name, Struct) INFINI_DESCRIBE(name, Struct, "infiniop/elementwise/primitives.h")
+
+constexpr FormulaInfo kFormulas[] = {INFINI_FORMULAS(INFINI_OPERATOR) INFINI_PRIMITIVES(INFINI_PRIMITIVE)};
+
+} // namespace
+
+const FormulaInfo *findFormula(std::string_view name) {
+    const FormulaInfo *found = std::ranges::find(kFormulas, name, &FormulaInfo::name);
+    return found != std::end(kFormulas) ? found : nullptr;
+}
+
+} // namespace infini::elementwise

@@ -1,0 +1,14 @@
+// Read by the host and by NVRTC.
+#pragma once
+
+namespace infini::fused {
+
+inline constexpr unsigned kMaxTensors = 16;
+inline constexpr unsigned kMaxScalars = 16;
+
+struct Args {
+    void *data[kMaxTensors]; // The outputs, then the inputs.
+    double scalars[kMaxScalars];
+};
+
+} // namespace infini::fused

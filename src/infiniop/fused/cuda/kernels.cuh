@@ -1,0 +1,200 @@
+// The loops around a generated Body, which has:
+//   kSize, kTensors, kPasses, kDense   a chunk's elements; a bit for each tensor whose stride along the row is 1;
+//   Anchor                             the type of the first output;
+//   kOneRow                            whether all offsets of rows are 0;
+//   Inputs                             a chunk of each input;
+//   loadEarly, loadLate(chunk, inputs) read those that a reduction needs, and the others;
+//   Row                                the reductions' running values, and then their results;
+//   pass<n>(chunk, inputs, row)        folds a chunk into the reductions, or in the last pass stores the outputs;
+//   finish<n, threads>(row)            combines the threads' running values.
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/index.cuh"
+#include "infiniop/devices/nvidia/cuda/math.cuh"
+#include "infiniop/devices/nvidia/cuda/pack.cuh"
+#include "infiniop/devices/nvidia/cuda/sync.cuh"
+#include "infiniop/fused/cuda/params.h"
+
+namespace infini::fused {
+
+#include "infiniop/fused/cast.h"
+
+using BOOL = Bool;
+using BYTE = U8;
+
+template <class To, class From> INFINI_INLINE To convert(From x) { return narrow<To>(castTo<Wide<To>>(widen(x))); }
+
+// The same few neighbouring positions in every tensor: a pack of the widest type, and less of the others.
+template <class Body> struct Chunk {
+    static constexpr int kSize = Body::kSize;
+    const Params &params;
+    Offsets<Body::kTensors> row;
+    I64 first, width;
+    bool aligned; // Whether it is whole or empty, and aligned in every dense tensor. Known when compiling.
+    bool leads;   // Whether it stores the row's single results.
+
+    // Chunks are aligned in the first output where they can be, so the first may start before the row.
+    INFINI_INLINE Chunk(const Params &params, const Offsets<Body::kTensors> &row, I64 index, bool exists, bool aligned)
+        : params(params), row(row), first(index * kSize), width(exists ? params.width : 0), aligned(aligned),
+          leads(exists && index == 0) {
+        using Anchor = typename Body::Anchor;
+        if constexpr (kPackSize<Anchor> == kSize && (Body::kDense & 1) != 0)
+            first -= aligned ? 0 : misalignmentOf(rowOf<Anchor>(0));
+    }
+
+    template <class T> INFINI_INLINE T *rowOf(int tensor) const {
+        return static_cast<T *>(params.args.data[tensor]) + row.of[tensor];
+    }
+    INFINI_INLINE I64 strideOf(int tensor) const {
+        return (Body::kDense >> tensor & 1) != 0 ? 1 : params.strides[tensor];
+    }
+    INFINI_INLINE bool isWhole() const { return aligned || (first >= 0 && first + kSize <= width); }
+    // Kernels pass over such a chunk.
+    INFINI_INLINE bool isIdle() const { return first >= width && !(leads && !aligned); }
+    INFINI_INLINE bool has(int i) const { return first + i >= 0 && first + i < width; }
+
+    template <class T> struct alignas(kSize * sizeof(T)) Part { T elements[kSize]; };
+    template <class T> INFINI_INLINE bool isOnePart(const T *at, int tensor) const {
+        return strideOf(tensor) == 1 && isWhole() && (aligned || reinterpret_cast<U64>(at) % sizeof(Part<T>) == 0);
+    }
+
+    template <class T> INFINI_INLINE Pack<T> load(int tensor) const {
+        if constexpr (kPackSize<T> == kSize) {
+            if (aligned && (Body::kDense >> tensor & 1) != 0) return loadAligned(rowOf<T>(tensor) + first);
+            return Slot<T>(first, width).load(rowOf<T>(tensor), strideOf(tensor));
+        }
+        const T *at = rowOf<T>(tensor) + first * strideOf(tensor);
+        Pack<T> pack{};
+        if (isOnePart(at, tensor)) {
+            const Part<T> part = *reinterpret_cast<const Part<T> *>(at);
+            memcpy(&pack, &part, sizeof(part));
+        } else {
+#pragma unroll
+            for (int i = 0; i < kSize; ++i) pack.put(i, has(i) ? at[i * strideOf(tensor)] : T{});
+        }
+        return pack;
+    }
+
+    // 16-bit outputs are still F32 here, so that they can be rounded in pairs.
+    template <class T> INFINI_INLINE void store(int tensor, const Wide<T> (&values)[kSize]) const {
+        const Pack<T> pack = Pack<T>::from([&](int i) { return i < kSize ? values[i % kSize] : Wide<T>{}; });
+        if constexpr (kPackSize<T> == kSize) {
+            if (aligned && (Body::kDense >> tensor & 1) != 0) return storeAligned(pack, rowOf<T>(tensor) + first);
+            return Slot<T>(first, width).store(pack, rowOf<T>(tensor), strideOf(tensor));
+        }
+        T *at = rowOf<T>(tensor) + first * strideOf(tensor);
+        if (isOnePart(at, tensor)) {
+            Part<T> part;
+            memcpy(&part, &pack, sizeof(part));
+            *reinterpret_cast<Part<T> *>(at) = part;
+        } else {
+#pragma unroll
+            for (int i = 0; i < kSize; ++i) {
+                if (has(i)) at[i * strideOf(tensor)] = pack.get(i);
+            }
+        }
+    }
+
+    template <class Fold, class V> INFINI_INLINE void fold(V &running, const V (&values)[kSize]) const {
+        if (isWhole()) {
+            V folded = values[0]; // Apart from the running value at first, which rounds less.
+#pragma unroll
+            for (int i = 1; i < kSize; ++i) folded = Fold()(folded, values[i]);
+            running = Fold()(running, folded);
+            return;
+        }
+        const Slot<U8> slot(first, width);
+#pragma unroll
+        for (int i = 0; i < kSize; ++i) {
+            if (i >= slot.begin && i < slot.end) running = Fold()(running, values[i]);
+        }
+    }
+};
+
+template <class Body> INFINI_INLINE typename Body::Inputs loadAll(const Chunk<Body> &chunk) {
+    typename Body::Inputs inputs{};
+    if (chunk.isIdle()) return inputs;
+    Body::loadEarly(chunk, inputs);
+    Body::loadLate(chunk, inputs);
+    return inputs;
+}
+
+// kStep gives each reduction shared memory of its own.
+template <class Fold, int kStep, int kThreads, class V> INFINI_INLINE void foldAcrossThreads(V &running) {
+    __shared__ V exchange[32];
+    V value[] = {running};
+    reduceGroup<kThreads>(value, exchange, Fold());
+    running = value[0];
+}
+
+template <class Body, bool kAligned, int kCapacity>
+__global__
+__launch_bounds__(kBlockThreads) void mapChunks(const __grid_constant__ Params params,
+                                                const __grid_constant__ Nest<Body::kTensors, kCapacity> rows) {
+    const auto chunkAt = [&](int u) {
+        const Division place =
+            divide((I64(blockIdx.x) * kChunksInFlight + u) * kBlockThreads + threadIdx.x, params.chunksPerRow);
+        return Chunk<Body>(params, Body::kOneRow ? Offsets<Body::kTensors>{} : rows.offsetsAt(place.quotient),
+                           place.remainder, place.quotient < params.rows, kAligned);
+    };
+    const Chunk<Body> chunks[kChunksInFlight] = {chunkAt(0), chunkAt(1)};
+    awaitPreviousKernel();
+    const typename Body::Inputs inputs[kChunksInFlight] = {loadAll(chunks[0]), loadAll(chunks[1])};
+    typename Body::Row none;
+#pragma unroll
+    for (int u = 0; u < kChunksInFlight; ++u) {
+        if (!chunks[u].isIdle()) Body::template pass<0>(chunks[u], inputs[u], none);
+    }
+}
+
+template <class Body, int kThreads, int kPass = 0, class ForEachChunk>
+INFINI_INLINE void runPasses(typename Body::Row &row, ForEachChunk forEachChunk) {
+    forEachChunk(Flag<kPass + 1 == Body::kPasses>(),
+                 [&](const Chunk<Body> &chunk, const typename Body::Inputs &inputs) {
+                     Body::template pass<kPass>(chunk, inputs, row);
+                 });
+    if constexpr (kPass + 1 < Body::kPasses) {
+        Body::template finish<kPass, kThreads>(row);
+        runPasses<Body, kThreads, kPass + 1>(row, forEachChunk);
+    }
+}
+
+// A group of kThreads threads for each row, each with kChunks chunks at a time. If kHolds that is all of them, and the
+// inputs of the reductions stay in registers; otherwise each pass reads them again.
+template <class Body, int kThreads, int kChunks, bool kHolds, bool kAligned, int kCapacity>
+__global__ __launch_bounds__(kThreads > kBlockThreads ? kThreads : kBlockThreads) void reduceChunks(
+    const __grid_constant__ Params params, const __grid_constant__ Nest<Body::kTensors, kCapacity> rows) {
+    const I64 index = I64(blockIdx.x) * (blockDim.x / kThreads) + threadIdx.x / kThreads;
+    const bool exists = index < params.rows; // A group without a row still takes part in every barrier.
+    const Offsets<Body::kTensors> offsets = rows.offsetsAt(exists ? index : 0);
+    const auto chunkAt = [&](I64 u) {
+        return Chunk<Body>(params, offsets, u * kThreads + threadIdx.x % kThreads, exists, kAligned);
+    };
+    typename Body::Row row;
+    awaitPreviousKernel();
+
+    typename Body::Inputs inputs[kChunks] = {};
+    const auto forEachChunk = [&](I64 firstChunk, auto visit) {
+#pragma unroll
+        for (int u = 0; u < kChunks; ++u) {
+            if (!chunkAt(firstChunk + u).isIdle()) visit(chunkAt(firstChunk + u), inputs[u]);
+        }
+    };
+    const auto loadEarly = [](const Chunk<Body> &chunk, typename Body::Inputs &loaded) {
+        Body::loadEarly(chunk, loaded);
+    };
+    if constexpr (kHolds) forEachChunk(0, loadEarly);
+    runPasses<Body, kThreads>(row, [&](auto isLast, auto visit) {
+#pragma unroll 1
+        for (I64 firstChunk = 0; kHolds ? firstChunk == 0 : firstChunk * kThreads < params.chunksPerRow.value;
+             firstChunk += kChunks) {
+            if constexpr (!kHolds) forEachChunk(firstChunk, loadEarly);
+            forEachChunk(firstChunk, [&](const Chunk<Body> &chunk, typename Body::Inputs &loaded) {
+                if constexpr (decltype(isLast)::kSet) Body::loadLate(chunk, loaded);
+                visit(chunk, loaded);
+            });
+        }
+    });
+}
+
+} // namespace infini::fused

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/fused/args.h"
+
+namespace infini::fused {
+
+inline constexpr int kBlockThreads = 128; // Unless a row takes more.
+inline constexpr int kChunksInFlight = 2; // For each thread, without reductions.
+
+struct Params {
+    Args args;
+    float narrowScalars[kMaxScalars];
+    long long strides[kMaxTensors]; // Along a row.
+    long long rows, width;
+    Divisor chunksPerRow;
+};
+
+} // namespace infini::fused

@@ -1,0 +1,81 @@
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/nest.h"
+#include "infiniop/fused/cuda/params.h"
+#include "infiniop/fused/nvidia/generate.h"
+
+#include <bit>
+
+namespace infini::fused {
+namespace {
+
+// The faster exponential is good enough where only 16-bit results are kept.
+Dtype precisionOf(const Problem &problem) {
+    const auto isHalf = [&](int result) { return DtypeSet{kF16, kBF16}.has(problem.steps[result].dtype); };
+    return std::ranges::all_of(problem.results, isHalf) ? kF16 : kF32;
+}
+
+struct Variant {
+    std::string kernel;
+    Divisor chunksPerRow;
+    nvidia::LaunchShape shape;
+};
+
+// A variant that is not `aligned` takes any pointers. If it is only the `fallback`, it is kept quick to compile.
+Variant variantOf(const Problem &problem, int capacity, bool aligned, bool fallback) {
+    const int64_t chunkSize = chunkSizeOf(problem);
+    const int64_t rows = problem.rows.count();
+    // A row that starts inside a pack may need one more chunk.
+    const int64_t chunks = std::max<int64_t>(ceilDiv(problem.row.extent + (aligned ? 0 : chunkSize - 1), chunkSize), 1);
+    if (problem.lastPass == 0) {
+        return {fmt::format("fused::mapChunks<fused::Body, {}, {}>", aligned, capacity),
+                nvidia::divisorOf(chunks),
+                {ceilDiv(rows * chunks, kBlockThreads * kChunksInFlight), kBlockThreads}};
+    }
+    constexpr int64_t kMostThreads = 512;
+    constexpr int64_t kUsualChunks = 5;
+    constexpr int64_t kMostChunksHeld = 8;
+    const auto wanted = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceilDiv(chunks, kUsualChunks))));
+    const int threads = static_cast<int>(std::clamp<int64_t>(wanted, 4, kMostThreads));
+    const bool holds = !fallback && ceilDiv(chunks, threads) <= kMostChunksHeld;
+    const int64_t atATime = holds ? ceilDiv(chunks, threads) : (fallback ? 1 : 4);
+    const int block = std::max(threads, kBlockThreads);
+    return {
+        fmt::format("fused::reduceChunks<fused::Body, {}, {}, {}, {}, {}>", threads, atATime, holds, aligned, capacity),
+        nvidia::divisorOf(chunks),
+        {ceilDiv(rows, block / threads), block}};
+}
+
+PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem) {
+    const int64_t chunkSize = chunkSizeOf(problem);
+    std::vector<int> denseTensors;
+    bool layoutIsAligned = problem.row.extent > 0 && problem.row.extent % chunkSize == 0;
+    for (int i = 0; i < problem.rows.operands(); ++i) {
+        if (problem.row.strides[i] != 1) continue;
+        denseTensors.push_back(i);
+        layoutIsAligned = layoutIsAligned && nvidia::keepsAlignment(problem.rows, i, chunkSize);
+    }
+    const nvidia::Nest nest(problem.rows);
+    const std::array variants{variantOf(problem, nest.capacity(), layoutIsAligned, false),
+                              variantOf(problem, nest.capacity(), false, layoutIsAligned)};
+    const std::vector<nvidia::Kernel> kernels = device.load({.file = "infiniop/fused/cuda/kernels.cuh",
+                                                             .kernels = {variants[0].kernel, variants[1].kernel},
+                                                             .result = precisionOf(problem),
+                                                             .generated = generateBody(problem)});
+
+    Params sizes{.rows = problem.rows.count(), .width = problem.row.extent};
+    std::ranges::copy(problem.row.strides, sizes.strides);
+    return {.run = [=](const Args &args, Context context) {
+        const size_t which =
+            std::ranges::all_of(denseTensors, [&](int i) { return isAligned(args.data[i], kPackBytes); }) ? 0 : 1;
+        Params params = sizes;
+        params.args = args;
+        std::ranges::copy(args.scalars, params.narrowScalars);
+        params.chunksPerRow = variants[which].chunksPerRow;
+        kernels[which].launch(variants[which].shape, context.stream, &params, nest.data());
+    }};
+}
+
+} // namespace
+} // namespace infini::fused
+
+BACKEND(fused, Problem, nvidia, planNvidia)

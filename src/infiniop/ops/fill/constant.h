@@ -1,0 +1,28 @@
+#pragma once
+
+#include "infiniop/copy/copy.h"
+#include "infiniop/core/operator.h"
+#include "infiniop/ops/fill/value.h"
+
+namespace infini::fill {
+
+// A Fill with a fixed value, which takes an x that it ignores.
+template <const Signature &kOperands, int32_t kValue> struct Constant {
+    static constexpr const Signature &kSignature = kOperands;
+    struct Args {
+        void *y;
+        const void *x;
+    };
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor *x) {
+        requireDtype(NAMED(y), kRealTypes);
+        requireAlike(NAMED(y), {NAMED(x)});
+        const int32_t value = kValue;
+        return {.run = [fill = copy::planFill(device, y), bits = convert(&value, kI32, y.dtype)[0]](const Args &args,
+                                                                                                    Context context) {
+            fill.run({args.y, bits}, context);
+        }};
+    }
+};
+
+} // namespace infini::fill

@@ -1,0 +1,107 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/fused/fused.h"
+
+#include <infiniop/ops/fused.h>
+
+#include <cstring>
+
+using namespace infini;
+
+namespace {
+
+constexpr char kName[] = "fused";
+
+// Other operators have a constant signature. This one comes from the caller, so each descriptor owns its own.
+struct Interface {
+    Interface(std::span<const infiniopNamedTensor_t> outputs, std::span<const infiniopNamedTensor_t> inputs,
+              std::span<const char *const> scalars) {
+        for (const auto &group : {outputs, inputs}) {
+            for (const infiniopNamedTensor_t &operand : group) {
+                REQUIRE(operand.name != nullptr, kNullPointer, "the name of a tensor is NULL");
+                REQUIRE(operand.tensor != nullptr, kNullPointer, "the descriptor of {} is NULL", operand.name);
+                operands.tensorNames.emplace_back(operand.name);
+                operands.tensors.push_back(operand.tensor);
+            }
+        }
+        for (const char *name : scalars) {
+            REQUIRE(name != nullptr, kNullPointer, "the name of a scalar is NULL");
+            operands.scalarNames.emplace_back(name);
+        }
+        operands.outputs = static_cast<int>(outputs.size());
+        shape = fused::commonShape(operands);
+        for (size_t &i = ownSignature.count; i < operands.tensors.size(); ++i) {
+            const char *name = operands.tensorNames[i].c_str();
+            // One thread writes a row's single result while others may still be reading.
+            const Operand written = operands.tensors[i]->shape == shape ? output(name).orInPlace() : output(name);
+            ownSignature.operands[i] = i < outputs.size() ? written : input(name);
+        }
+    }
+
+    fused::Operands operands; // Its tensors are valid only during create.
+    Dims shape;
+    Signature ownSignature{kName};
+};
+
+struct FusedDescriptor final : Interface, InfiniopDescriptor {
+    template <class... Lists>
+    explicit FusedDescriptor(const Device &device, const Lists &...lists)
+        : Interface(lists...), InfiniopDescriptor(ownSignature, device, operands.tensors) {}
+    PlanFor<fused::Problem> plan;
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateFusedDescriptor(infiniopHandle_t handle, infiniopFusedDescriptor_t *desc_ptr,
+                                             const char *text, const infiniopNamedTensor_t *outputs, size_t num_outputs,
+                                             const infiniopNamedTensor_t *inputs, size_t num_inputs,
+                                             const char *const *scalar_names, size_t num_scalars) {
+    return guard(kName, [&] {
+        REQUIRE_NOT_NULL(handle);
+        REQUIRE_NOT_NULL(desc_ptr);
+        REQUIRE_NOT_NULL(text);
+        REQUIRE(num_outputs > 0, kBadParam, "there is no output");
+        REQUIRE_NOT_NULL(outputs);
+        REQUIRE(inputs != nullptr || num_inputs == 0, kNullPointer, "inputs is NULL");
+        REQUIRE(scalar_names != nullptr || num_scalars == 0, kNullPointer, "scalar_names is NULL");
+        REQUIRE(num_outputs <= fused::kMaxTensors && num_inputs <= fused::kMaxTensors - num_outputs, kBadParam,
+                "there are {} outputs and {} inputs; the limit is {} tensors", num_outputs, num_inputs,
+                fused::kMaxTensors);
+        REQUIRE(num_scalars <= fused::kMaxScalars, kBadParam, "there are {} scalars; the limit is {}", num_scalars,
+                fused::kMaxScalars);
+
+        auto descriptor =
+            std::make_unique<FusedDescriptor>(*handle, std::span(outputs, num_outputs), std::span(inputs, num_inputs),
+                                              std::span(scalar_names, num_scalars));
+        descriptor->plan = fused::plan(*handle, {text, strnlen(text, fused::kMaxCharacters + 1)}, descriptor->operands,
+                                       descriptor->shape);
+        descriptor->needWorkspace(descriptor->plan.workspace);
+        *desc_ptr = descriptor.release();
+    });
+}
+
+infiniStatus_t infiniopGetFusedWorkspaceSize(infiniopFusedDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopFused(infiniopFusedDescriptor_t desc, void *workspace, size_t workspace_size,
+                             void *const *outputs, const void *const *inputs, const double *scalars, void *stream) {
+    return guard(kName, [&] {
+        REQUIRE_NOT_NULL(desc);
+        REQUIRE(desc->signature.name == &kName[0], kBadParam, "desc is a descriptor of {}", desc->signature.name);
+        const auto &descriptor = static_cast<const FusedDescriptor &>(*desc);
+        const size_t outputCount = descriptor.operands.outputs;
+        const size_t tensorCount = desc->signature.count;
+        const size_t scalarCount = descriptor.operands.scalarNames.size();
+        REQUIRE_NOT_NULL(outputs);
+        REQUIRE(inputs != nullptr || tensorCount == outputCount, kNullPointer, "inputs is NULL");
+        REQUIRE(scalars != nullptr || scalarCount == 0, kNullPointer, "scalars is NULL");
+
+        fused::Args args{};
+        for (size_t i = 0; i < tensorCount; ++i)
+            args.data[i] = i < outputCount ? outputs[i] : const_cast<void *>(inputs[i - outputCount]);
+        std::copy_n(scalars, scalarCount, args.scalars);
+        descriptor.plan.run(args, {desc->admit({args.data, tensorCount}, workspace, workspace_size), stream});
+    });
+}
+
+infiniStatus_t infiniopDestroyFusedDescriptor(infiniopFusedDescriptor_t desc) { return destroy(desc); }

@@ -1,0 +1,239 @@
+import math
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from scripts import capi
+from scripts.capi import Layout
+from support import FLOATS, Buffer, assert_same_bits, assert_within_ulps, each, fails, normal
+from support.elementwise import LAYOUTS
+from support.rows import ROWS
+
+F32, F64, BF16, I64 = torch.float32, torch.float64, torch.bfloat16, torch.int64
+
+
+def run(device, text, outputs, inputs, **scalars):
+    layouts = [{name: buffer.layout for name, buffer in group.items()} for group in (outputs, inputs)]
+    expression = capi.Expression(device.handle, text, *layouts, list(scalars))
+    device.execute(expression, list(outputs.values()), list(inputs.values()), list(scalars.values()))
+
+
+def evaluate(device, text, dtype, **values):
+    """The result of an expression of one-dimensional tensors, as a list."""
+    inputs = {name: Buffer.of(value) for name, value in values.items() if torch.is_tensor(value)}
+    y = Buffer(dtype, next(iter(inputs.values())).shape)
+    run(device, f"y = {text}", {"y": y}, inputs, **{k: v for k, v in values.items() if k not in inputs})
+    return y.read().tolist()
+
+
+@each(LAYOUTS, [BF16, F32])
+def test_layouts(device, case, dtype):
+    x, y = case.input_and_output(dtype)
+    b, positive = Buffer(torch.float16, case.shape[-1:], values=normal()), Buffer(torch.bool, case.shape)
+    t = 0.5 * x.double() + b.double()
+    run(
+        device,
+        "t = a * x + b; y = t * sigmoid(t); positive = t > 0",
+        {"y": y, "positive": positive},
+        {"x": x, "b": b},
+        a=0.5,
+    )
+    assert_within_ulps(y, t * t.sigmoid(), 12, scale=0)
+    assert_same_bits(positive, t > 0)
+
+
+@each(ROWS, [BF16, F32])
+def test_a_norm_with_its_statistic(device, case, dtype):
+    x, y = case.input_and_output(dtype)
+    w, square = Buffer(dtype, case.shape[-1:], values=normal()), Buffer(F32, (*case.shape[:-1], 1))
+    mean = x.double().square().mean(-1, keepdim=True)
+    want = x.double() * (mean + 1e-5).rsqrt() * (1 + w.double())
+    run(
+        device,
+        "square = mean(x * x); y = x * rsqrt(square + eps) * (1 + w)",
+        {"y": y, "square": square},
+        {"x": x, "w": w},
+        eps=1e-5,
+    )
+    assert_within_ulps(y, want, 16, scale=0)
+    assert_within_ulps(square, mean, 16)
+
+
+@each(dtypes=FLOATS)
+def test_a_softmax_takes_three_passes(device, dtype):
+    x, y = Buffer(dtype, (3, 5, 1001), values=normal(-50, 1)), Buffer(dtype, (3, 5, 1001))
+    heat = Buffer.of(torch.tensor([[0.5], [1], [2], [4], [8]]))
+    run(device, "z = x / heat\r\ne = exp(z -\n max(z))\r\ny = e / sum(e)\r\n", {"y": y}, {"x": x, "heat": heat})
+    assert_within_ulps(y, torch.softmax(x.double() / heat.double(), -1), 32, scale=0)
+
+
+def test_inputs_broadcast_by_shape_and_outputs_swap(device):
+    a, b = Buffer.of(torch.randn(40, 1)), Buffer.of(torch.randn(3, 1, 1))
+    y = Buffer(F32, (3, 40, 1))
+    run(device, "y = a - b", {"y": y}, {"a": a, "b": b})
+    assert_same_bits(y, a.read() - b.read())
+    a, b = Buffer.of(torch.zeros(999)), Buffer.of(torch.ones(999))
+    run(device, "p = b; q = a", {"p": a, "q": b}, {"a": a, "b": b})
+    assert (a.read() - b.read() == 1).all()
+
+
+BIG = 2**62 + 1
+TYPES = [
+    ("x + 1", I64, {"x": torch.tensor([BIG, -3])}, [BIG + 1, -2]),
+    ("x * x - abs(-x)", I64, {"x": torch.tensor([-100, 7], dtype=torch.int8)}, [9900, 42]),
+    ("x / 2", F32, {"x": torch.tensor([3], dtype=torch.int32)}, [1.5]),
+    ("x + x", torch.uint8, {"x": torch.tensor([True, False])}, [2, 0]),
+    ("x * 0.1 * s", F64, {"x": torch.tensor([1], dtype=F64), "s": 0.3}, [0.1 * 0.3]),
+    ("x * 0.1", F64, {"x": torch.tensor([1.0])}, [torch.tensor(0.1).item()]),
+    ("x == 0.1", torch.bool, {"x": torch.tensor([0.1, 0.2])}, [True, False]),
+    (
+        "x > 0 && x <= 2 || !x",
+        torch.bool,
+        {"x": torch.tensor([-1, 0, 2, 3, math.nan])},
+        [False, True, True, False, False],
+    ),
+    ("where(c, x, 5)", I64, {"c": torch.tensor([1e-300, 0], dtype=F64), "x": torch.tensor([BIG, BIG])}, [BIG, 5]),
+    ("bf16(x) - f16(x)", F32, {"x": torch.tensor([1 + 2**-9])}, [-(2**-9)]),
+    ("i64(x)", I64, {"x": torch.tensor([-1.9, math.nan, math.inf])}, [-1, 0, 2**63 - 1]),
+    ("i32(x) + bool(x)", F64, {"x": torch.tensor([2**32 + 5, 0])}, [6, 0]),
+    ("x", BF16, {"x": torch.tensor([257, 259], dtype=torch.uint16)}, [256, 260]),
+    ("x - max(x) + sum(x > 0)", I64, {"x": torch.tensor([-5, -BIG, -7])}, [0, 5 - BIG, -2]),
+    ("max(x) != max(x) && maximum(x, 0) != 0", torch.bool, {"x": torch.tensor([-1, math.nan, 1])}, [False, True, True]),
+    ("+".join(["x"] * 300), F32, {"x": torch.tensor([2.0])}, [600]),
+]
+
+
+@pytest.mark.parametrize(("text", "dtype", "values", "want"), TYPES, ids=[row[0][:40] for row in TYPES])
+def test_types(device, text, dtype, values, want):
+    assert evaluate(device, text, dtype, **values) == want
+
+
+# Each keeps values near 1 and is continuous, so that rounding is not magnified.
+FORMS = {
+    "({} + {})": torch.add,
+    "sub({}, {})": torch.sub,
+    "({} * tanh({}))": lambda a, b: a * b.tanh(),
+    "({} / (2 + abs({})))": lambda a, b: a / (2 + b.abs()),
+    "minimum({}, -{})": lambda a, b: torch.minimum(a, -b),
+    "where(c >= 2, {}, {})": None,
+    "swiglu(tanh({}), {})": lambda a, b: a.tanh() * F.silu(b),
+    "gelu({})": F.gelu,
+    "gelutanh({})": lambda a: F.gelu(a, approximate="tanh"),
+    "silu({})": F.silu,
+    "log(1 + exp(-abs({})))": lambda a: (1 + (-a.abs()).exp()).log(),
+    "sqrt(1.5 + sigmoid({}))": lambda a: (1.5 + a.sigmoid()).sqrt(),
+    "mean({})": lambda a: a.mean(-1, keepdim=True),
+    "max({})": lambda a: a.amax(-1, keepdim=True),
+}
+
+
+def random_expression(rng, leaves, depth):
+    if depth == 0:
+        return rng.choice(list(leaves.items()))
+    form, function = rng.choice(list(FORMS.items()))
+    texts, values = zip(
+        *(random_expression(rng, leaves, rng.randrange(depth)) for _ in range(form.count("{}"))), strict=True
+    )
+    return form.format(*texts), function(*values) if function else torch.where(leaves["c"] >= 2, *values)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_expressions(main_device, seed):
+    rng = random.Random(seed)
+    shape = (rng.choice([1, 3]), rng.choice([2, 9]), rng.choice([1, 5, 64, 1003]))
+    inputs = {
+        name: Buffer(
+            rng.choice(FLOATS),
+            [rng.choice([n, n, n, 1]) for n in shape][rng.randrange(3) :],
+            values=normal(),
+            offset=rng.randrange(2),
+        )
+        for name in "ab"
+    }
+    inputs["c"] = Buffer.of(torch.randint(4, shape, dtype=rng.choice([torch.uint8, torch.int32, I64])))
+    leaves = {name: buffer.double() for name, buffer in inputs.items()}
+    leaves |= {"s": torch.tensor([0.3], dtype=F64), "1.25": torch.tensor([1.25], dtype=F64)}
+    text, want = random_expression(rng, leaves, 6)
+    y = Buffer(F32, shape)
+    run(main_device, f"y = {text}", {"y": y}, inputs, s=0.3)
+    assert_within_ulps(y, want.expand(shape), 32, scale=2)
+
+
+def create(device, text, y=(2, 3), x=(2, 3)):
+    return capi.Expression(device.handle, text, {"y": Layout(F32, y)}, {"x": Layout(F32, x)}, ["s"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("y = x +", "line 1, column 8: expected a value, found the end of the line"),
+        ("t = x\ny = t * q", "line 2, column 9: q is not an input"),
+        ("y = y", "column 5: y is not an input"),
+        ("y = (x", "column 7: expected ')'"),
+        ("y = x x", "column 7: expected an operator or ';', found 'x'"),
+        ("y = 0 < x < 1", "column 11: expected an operator"),
+        ("y = x \N{MINUS SIGN} 1", "column 7: expected an operator or ';', found a character that is not"),
+        ("y = foo(x)", "column 5: there is no function foo"),
+        ("y = max(x, 0)", "max takes 1 argument, not 2; for two there is maximum"),
+        ("y = 99999999999999999999", "column 5: this number is out of range"),
+        ("x = 1", "column 1: x is an input"),
+        ("t = x", "never assigns the output y"),
+        ("y = " + "(" * 65 + "x" + ")" * 65, "column 69: the expression is nested more than 64 levels"),
+        ("y = " + "-" * 65 + "x", "nested more than 64 levels"),
+        ("y = x" + " " * 4092, "longer than 4096 characters"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_errors_give_the_place(main_device, text, message):
+    with fails("BAD_PARAM", message):
+        create(main_device, text)
+
+
+def test_refuses_bad_operands(main_device):
+    with fails("BAD_TENSOR_SHAPE", "x is [4], which does not broadcast with [2, 3]"):
+        create(main_device, "y = x", x=(4,))
+    with fails("BAD_TENSOR_SHAPE", "y is [2, 1], but the operands broadcast to [2, 3]"):
+        create(main_device, "y = x - mean(x)", y=(2, 1))
+    with fails("BAD_TENSOR_SHAPE", "the last axis is empty"):
+        create(main_device, "y = max(x)", y=(2, 1), x=(2, 0))
+    one = Layout(F32, (1,))
+    with fails("BAD_TENSOR_DTYPE", "x is C64"):
+        capi.Expression(main_device.handle, "y = x", {"y": one}, {"x": Layout(torch.complex64, (1,))})
+    with fails("BAD_PARAM", "the limit is 16 tensors"):
+        capi.Expression(main_device.handle, "y = 1", {"y": one}, {f"x{i}": one for i in range(16)})
+    with fails("BAD_PARAM", "two operands are named y"):
+        capi.Expression(main_device.handle, "y = 1", {"y": one}, {"y": one})
+    with fails("BAD_PARAM", '"a b" is not a name'):
+        capi.Expression(main_device.handle, "y = 1", {"y": one}, {"a b": one})
+
+
+def test_fuzzed_text_runs_or_is_refused_with_a_reason(cpu):
+    rng = random.Random(0)
+    valid = [
+        "\N{BYTE ORDER MARK}y = x",
+        "t = s * x + 1.5e3; y = where(t >= 0 && !x, mean(t), i32(x) / -2)",
+        "y = f16(max(x)) == sum(3)",
+    ]
+    pieces = [*"()+-*/<>=!&|,;.\n xys019e\xff", "sum(", "bool(", "i64(", "f64(", "inf", "where(", "1e999"]
+    x, y, accepted = torch.randn(2, 3), torch.empty(2, 3), 0
+    for _ in range(20_000):
+        text = rng.choice(valid)
+        for _ in range(rng.randrange(4)):
+            at = rng.randrange(len(text) + 1)
+            text = text[:at] + rng.choice(pieces) + text[at + rng.randrange(3) :]
+        try:
+            capi.TorchOperator(cpu.handle, "Fused", [y, x], [text, "y", "x", "s"], [2])()
+            accepted += 1
+        except capi.InfiniError as error:
+            refusal = error
+            assert refusal.status == "BAD_PARAM"
+            assert "column" in refusal.message or "never assigns" in refusal.message
+    assert 5000 < accepted < 15_000
+
+
+def test_a_sum_over_more_tiles_than_are_listed_at_once(main_device):
+    x, y = Buffer.of(torch.randint(100, (2, 2_200_000))), Buffer(I64, (2, 1))
+    run(main_device, "y = sum(x)", {"y": y}, {"x": x})
+    assert_same_bits(y, x.read().sum(-1, keepdim=True))
