@@ -69,9 +69,13 @@ def overheads(device: str) -> dict[str, float]:
             for state, times in (("cold", cold), ("cached", cached))
             for name, time in times.items()
         }
-        environment |= {"TORCHINDUCTOR_CACHE_DIR": f"{cache}/inductor", "TRITON_CACHE_DIR": f"{cache}/triton"}
-        peer = json.loads(subprocess.check_output([sys.executable, "-m", "bench.cold_compile"], env=environment))
-        return first | dict(peer) | run()
+        for title, case in (("the five operations", "five_operations"), ("the fused norm", "custom_norm")):
+            empty = {"TORCHINDUCTOR_CACHE_DIR": f"{cache}/{case}", "TRITON_CACHE_DIR": f"{cache}/{case}/triton"}
+            output = subprocess.check_output(
+                [sys.executable, "-m", "bench.cold_compile", case], env=environment | empty
+            )
+            first[f"torch.compile of {title}, cold"] = float(output)
+        return first | run()
 
 
 def hardware(handle: capi.Handle) -> str:
@@ -93,7 +97,7 @@ def benchmark(device: str, options: argparse.Namespace) -> None:
         ):
             result["rows"].append(measure(handle, device, case, dtype, options))
             print(line.format(*cells(result["rows"][-1])), flush=True)
-    if not options.operators and not options.match:
+    if "overheads" in options.operators or not (options.operators or options.match):
         result["overheads"] = overheads(device)
         print("\n".join(f"{name:48} {time:10.3f} us" for name, time in result["overheads"].items()))
     save(result, options.output / f"{'nvidia' if device == 'cuda' else 'cpu'}.json")
@@ -112,7 +116,7 @@ def save(result: dict[str, Any], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm; default: all, and the overheads")
+    parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm, or overheads; default: all")
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--nvidia", action="store_true")
     parser.add_argument("--match", default="", metavar="REGEX", help="only the cases whose title matches")

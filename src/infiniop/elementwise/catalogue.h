@@ -13,8 +13,16 @@
     X(abs, Abs)                                                                                                        \
     X(sqrt, Sqrt)                                                                                                      \
     X(rsqrt, Rsqrt)                                                                                                    \
-    X(exp, Exp) X(log, Log) X(sigmoid, Sigmoid) X(minimum, Minimum) X(maximum, Maximum) X(less, Less)                  \
-        X(less_equal, LessEqual) X(equal, Equal) X(not_equal, NotEqual) X(where, Where)
+    X(exp, Exp)                                                                                                        \
+    X(log, Log)                                                                                                        \
+    X(sigmoid, Sigmoid)                                                                                                \
+    X(minimum, Minimum)                                                                                                \
+    X(maximum, Maximum)                                                                                                \
+    X(less, Less)                                                                                                      \
+    X(less_equal, LessEqual)                                                                                           \
+    X(equal, Equal)                                                                                                    \
+    X(not_equal, NotEqual)                                                                                             \
+    X(where, Where)
 
 namespace infini::elementwise {
 

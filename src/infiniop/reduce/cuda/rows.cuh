@@ -37,10 +37,13 @@ INFINI_INLINE Partial<V> mergeInCluster(const RowParams &params, Partial<V> ours
     return merge<kMaxCluster>(Formula{params.epsilon}, inbox, params.segments, V(params.width), exchange);
 }
 
-// A block has blockDim.x / kThreads rows.
+// A block has blockDim.x / kThreads rows. Three of the largest fit in shared memory, so they must in registers too.
 template <class Kind, template <class> class AnySegment, Stage kStage, int kCapacity>
-__global__ __launch_bounds__(kMaxBlockThreads, sizeof(typename Kind::V) == 4 ? 3 : 1) void normalizeRows(
-    const __grid_constant__ RowParams params, const __grid_constant__ Nest<kRowOperands, kCapacity> rows) {
+__global__ __launch_bounds__(kMaxBlockThreads,
+                             sizeof(typename Kind::V) == 4 && kStage != kApply
+                                 ? 3
+                                 : 2) void normalizeRows(const __grid_constant__ RowParams params,
+                                                         const __grid_constant__ Nest<kRowOperands, kCapacity> rows) {
     using Formula = typename Kind::Formula;
     using T = typename Kind::T;
     using V = typename Kind::V;
