@@ -49,9 +49,9 @@ struct Program {
 // One thread's run.
 class Interpreter {
 public:
-    Interpreter(const Program &program, const Args &args, void *scratch, bool stream)
+    Interpreter(const Program &program, const Args &args, void *scratch)
         : program_(program), problem_(program.problem), args_(args), scratch_(scratch),
-          values_(static_cast<const void **>(scratch)), stream_(stream) {
+          values_(static_cast<const void **>(scratch)) {
         for (const int step : program.everywhere) evaluateOnce(step);
     }
 
@@ -161,9 +161,9 @@ private:
             const Instruction &in = program_.instructions[step];
             void *target = addressOf(static_cast<int>(output), in.elementBytes);
             if (in.convertsInStore) {
-                in.convert(target, values_[in.inputs[0]], count, stream_);
+                in.convert(target, values_[in.inputs[0]], count, program_.stream);
             } else {
-                in.copyRun(target, problem_.row.strides[output], values_[step], 1, count, stream_ && !perRow);
+                in.copyRun(target, problem_.row.strides[output], values_[step], 1, count, program_.stream && !perRow);
             }
         }
     }
@@ -173,7 +173,7 @@ private:
     const Args &args_;
     void *scratch_;
     const void **values_; // Where each step's current tile is.
-    bool stream_;
+
     const Cursor *row_ = nullptr;
     int64_t column_ = 0;
 };
@@ -271,8 +271,7 @@ PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
 
     return {program->threadBytes * work.maxThreads, [=](const Args &args, Context context) {
                 cpu::parallelFor(work, [&](int64_t begin, int64_t end, int thread) {
-                    Interpreter interpreter(*program, args, context.from(thread * program->threadBytes).workspace,
-                                            program->stream);
+                    Interpreter interpreter(*program, args, context.from(thread * program->threadBytes).workspace);
                     const Loop &rows = program->problem.rows;
                     if (wholeRows) {
                         for (Cursor row(rows, begin); begin < end; row.next(), ++begin) interpreter.run(row, 0, width);
