@@ -20,6 +20,8 @@ _HEADERS = re.sub(r"/\*.*?\*/", "", "".join(p.read_text() for p in (REPOSITORY /
 _PARAMETERS = dict(re.findall(r"infiniStatus_t\s+(\w+)\(([^)]*)\);", _HEADERS))
 _ENUMS = set(re.findall(r"typedef enum \{[^}]*\} (\w+);", _HEADERS))
 _SCALARS: dict[str, Any] = {
+    "bool": ctypes.c_bool,
+    "char": ctypes.c_byte,
     "int": ctypes.c_int,
     "unsigned": ctypes.c_uint,
     "uint32_t": ctypes.c_uint32,

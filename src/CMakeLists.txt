@@ -23,7 +23,9 @@ add_interface_library(infinirt ${runtime_sources})
 find_files(SOURCES infiniop/*.cc)
 find_files(FORMULAS infiniop/ops/*/formula.h)
 find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
-list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(formula|formulas|formula_math|polynomial|operands|primitives|args|cast)\\.h$")
+# Beside the cuda folders, NVRTC reads the headers that both devices share.
+set(shared_headers "args|cast|formula|formula_math|formulas|geometry|indices|operands|polynomial|primitives")
+list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(${shared_headers})\\.h$")
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(generated_files

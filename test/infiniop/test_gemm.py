@@ -5,10 +5,9 @@ import pytest
 import torch
 
 from scripts.capi import Layout
-from support import HALVES, Buffer, assert_within_ulps, each, fails, normal, uniform
+from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, each, fails, normal, uniform
 
 STANDARD_NORMAL = normal()
-DTYPES = [*HALVES, torch.float32]
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,10 @@ CASES = [
         for i in range(3)
     ),
     *(Product(f"large {order}", 260, 520, 1100, order, alpha=2, beta=1) for order in ("rrr", "rcc")),
+    *(Product(f"{m} tokens through a layer", m, 1160, 328, beta=1) for m in (2, 8, 9, 16, 17)),
+    Product("tokens through an odd layer", 13, 1001, 331, padding=1, alpha=0.5),
+    Product("tokens through a layer off alignment", 5, 512, 96, offsets=(1, 1, 1)),
+    Product("a prompt through a layer", 200, 577, 203, alpha=2, beta=1, padding=1),
     Product("taller than a slab", 2101, 96, 96),
     Product("single elements", 1, 1, 1),
     Product("outer product", 40, 1, 50),
@@ -85,7 +88,7 @@ def check(device, c, a, b, alpha=1.0, beta=0.0):
     assert_within_ulps(c, want, 4 + math.sqrt(a.shape[-1]) / 2, scale=scale)
 
 
-@each(CASES, DTYPES)
+@each(CASES, FLOATS_UP_TO_32)
 def test_matches_pytorch(device, case, dtype):
     check(device, *(case.matrix(which, dtype) for which in range(3)), case.alpha, case.beta)
 

@@ -36,6 +36,15 @@ def dense_strides(shape):
     return tuple(torch.empty(shape, device="meta").stride())
 
 
+def strides_in_order(shape, order=None, padding=0):
+    """`order` lists the dimensions from the outermost in memory to the innermost, each padded by that many elements."""
+    strides, stride = [0] * len(shape), 1
+    for d in reversed(order or range(len(shape))):
+        strides[d] = stride
+        stride = stride * max(shape[d], 1) + padding
+    return tuple(strides)
+
+
 class Buffer:
     """`offset` moves the data off its alignment by that many elements. Without `values` it starts poisoned."""
 
@@ -55,6 +64,10 @@ class Buffer:
     @staticmethod
     def of(values, strides=None, offset=0):
         return Buffer(values.dtype, values.shape, strides, offset, values)
+
+    @staticmethod
+    def in_order(values, order=None, padding=0, offset=0):
+        return Buffer.of(values, strides_in_order(values.shape, order, padding), offset)
 
     def _positions(self):
         """Each element's index in the memory. PyTorch's own views take neither negative strides nor overlap."""

@@ -8,7 +8,8 @@ from scripts import capi
 from support.buffers import Buffer
 
 HALVES = [torch.float16, torch.bfloat16]
-FLOATS = [*HALVES, torch.float32, torch.float64]
+FLOATS_UP_TO_32 = [*HALVES, torch.float32]
+FLOATS = [*FLOATS_UP_TO_32, torch.float64]
 REAL_TYPES = [dtype for dtype in capi.DTYPE_NAMES if not dtype.is_complex]
 
 

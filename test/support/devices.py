@@ -45,9 +45,13 @@ class Device:
         self.execute(self.create(name, *outputs, *inputs, *create, form=form), outputs, inputs, run)
 
     def execute(self, operator, outputs, inputs, scalars):
+        self.execute_on(operator, [*outputs, *inputs], outputs, scalars)
+
+    def execute_on(self, operator, tensors, written, scalars=()):
+        """For an operator whose outputs do not all come first."""
         workspace = Buffer(torch.uint8, (operator.workspace_size,), offset=1)
-        with self.mapped([*outputs, workspace], inputs) as address:
-            operator.bind([*map(address, [*outputs, *inputs]), *scalars], address(workspace))()
+        with self.mapped([*written, workspace], tensors) as address:
+            operator.bind([*map(address, tensors), *scalars], address(workspace))()
 
     @contextmanager
     def mapped(self, outputs, inputs):

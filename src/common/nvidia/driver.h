@@ -56,6 +56,11 @@ using Stream = CUstream_st *;
     X(kFunctionStaticSharedBytes, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                                              \
     X(kFunctionMaxDynamicSharedBytes, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)                              \
     X(kFunctionLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)                                 \
+    X(kTensorMapWords16, 1, CU_TENSOR_MAP_DATA_TYPE_UINT16)                                                            \
+    X(kTensorMapNotInterleaved, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                                                      \
+    X(kTensorMapSwizzle128, 3, CU_TENSOR_MAP_SWIZZLE_128B)                                                             \
+    X(kTensorMapFetch128, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                                                       \
+    X(kTensorMapZeroFill, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)                                                        \
     X(kLaunchClusterDimension, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                                               \
     X(kLaunchProgrammaticSerialization, 6, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
 
@@ -128,6 +133,8 @@ struct LaunchConfig {
     X(moduleGetFunction, cuModuleGetFunction, Function *, Module, const char *)                                        \
     X(funcGetAttribute, cuFuncGetAttribute, int *, int, Function)                                                      \
     X(funcSetAttribute, cuFuncSetAttribute, Function, int, int)                                                        \
+    X(tensorMapEncodeTiled, cuTensorMapEncodeTiled, void *, int, uint32_t, void *, const uint64_t *, const uint64_t *, \
+      const uint32_t *, const uint32_t *, int, int, int, int)                                                          \
     X(launchKernelEx, cuLaunchKernelEx, const LaunchConfig *, Function, void **, void **)
 
 // Null with a driver older than CUDA 12.4.

@@ -11,6 +11,10 @@ struct InfiniopHandle {
     InfiniopHandle(infiniDevice_t type, int id) : type(type), id(id) {}
     virtual ~InfiniopHandle() = default;
 
+    // Tells whether the device can address a byte. It outlives the handle, and takes about a microsecond.
+    using AddressCheck = bool (*)(const void *address);
+    virtual AddressCheck addressCheck() const = 0;
+
     const infiniDevice_t type;
     const int id;
     bool offline = false; // Plans and compiles, but cannot run.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "infiniop/core/indices.h"
 
 #include <cstdint>
 #include <initializer_list>
@@ -26,8 +27,10 @@ const char *toString(Dtype dtype);
 // The unsigned integer of 1, 2, 4 or 8 bytes, as which data is moved without being interpreted.
 Dtype wordOfSize(int bytes);
 
+constexpr bool isHalf(Dtype dtype) { return dtype == kF16 || dtype == kBF16; }
+
 // The type that arithmetic is done in.
-constexpr Dtype computeTypeOf(Dtype dtype) { return dtype == kF16 || dtype == kBF16 ? kF32 : dtype; }
+constexpr Dtype computeTypeOf(Dtype dtype) { return isHalf(dtype) ? kF32 : dtype; }
 
 class DtypeSet {
 public:
@@ -48,6 +51,7 @@ private:
 std::string toString(DtypeSet set);
 
 inline constexpr DtypeSet kFloats{kF16, kBF16, kF32, kF64};
+inline constexpr DtypeSet kFloatsUpTo32{kF16, kBF16, kF32};
 inline constexpr DtypeSet kIndexTypes{kI32, kI64};
 inline constexpr DtypeSet kIntegers{INFINI_DTYPE_I8,  INFINI_DTYPE_I16, kI32, kI64, INFINI_DTYPE_U8, INFINI_DTYPE_U16,
                                     INFINI_DTYPE_U32, INFINI_DTYPE_U64};
@@ -55,6 +59,11 @@ inline constexpr DtypeSet kRealTypes =
     kFloats | kIntegers | DtypeSet{INFINI_DTYPE_BYTE, INFINI_DTYPE_BOOL, INFINI_DTYPE_F8};
 inline constexpr DtypeSet kWordSizedTypes = kRealTypes | DtypeSet{INFINI_DTYPE_C16, INFINI_DTYPE_C32, INFINI_DTYPE_C64};
 inline constexpr DtypeSet kAllTypes = kWordSizedTypes | DtypeSet{INFINI_DTYPE_C128};
+
+// For one of kIntegers.
+inline IndexType indexTypeOf(Dtype dtype) {
+    return {sizeOf(dtype), DtypeSet{INFINI_DTYPE_I8, INFINI_DTYPE_I16, kI32, kI64}.has(dtype)};
+}
 
 } // namespace infini
 

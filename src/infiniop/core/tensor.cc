@@ -85,6 +85,23 @@ Tensor Tensor::dense(Dtype dtype, DimsView shape) {
     return {dtype, Dims(shape.begin(), shape.end()), denseStrides(shape)};
 }
 
+Tensor Tensor::permuted(std::initializer_list<int> order) const {
+    Tensor view{dtype};
+    for (const int d : order) {
+        view.shape.push_back(d == kNewAxis ? 1 : shape[d]);
+        view.strides.push_back(d == kNewAxis ? 0 : strides[d]);
+    }
+    return view;
+}
+
+Tensor Tensor::narrowed(int dim, int64_t extent) const {
+    Tensor view = *this;
+    const int d = dim < 0 ? dim + rank() : dim;
+    view.shape[d] = extent;
+    if (extent == 1) view.strides[d] = 0;
+    return view;
+}
+
 bool Tensor::isDense() const {
     int64_t stride = 1;
     for (size_t d = shape.size(); d-- > 0; stride *= shape[d]) {

@@ -30,7 +30,15 @@ struct Tensor {
     bool empty() const { return elements() == 0; }
     int64_t denseBytes() const { return elements() * sizeOf(dtype); }
 
+    // A view whose d-th dimension is our order[d]-th, or has extent 1 where that is kNewAxis.
+    static constexpr int kNewAxis = -1;
+    Tensor permuted(std::initializer_list<int> order) const;
+    // A view of the start of a dimension, which may count from the end.
+    Tensor narrowed(int dim, int64_t extent) const;
+
     bool isDense() const;
+    // Whether the last dimension is dense.
+    bool hasDenseRows() const { return empty() || shape.back() == 1 || strides.back() == 1; }
     // Whether two indices may address one element. Layouts too tangled to decide quickly count as overlapping.
     bool overlapsItself() const;
 

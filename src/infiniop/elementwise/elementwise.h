@@ -51,6 +51,10 @@ struct Map {
 PlanFor<Map> plan(const Device &device, const Signature &signature, std::span<const Tensor *const> tensors,
                   const Formula &formula);
 
+// For an operator that applies another's formula, to tensors that it has checked. `name` is the formula's folder.
+PlanFor<Map> planMap(const Device &device, std::string_view name, std::span<const Tensor *const> tensors,
+                     const Formula &formula);
+
 // `name` is also the folder of the formula.
 template <class... Names> constexpr Signature signature(const char *name, const char *outputName, Names... inputNames) {
     static_assert(sizeof...(inputNames) <= kMaxInputs);

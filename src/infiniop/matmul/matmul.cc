@@ -1,6 +1,6 @@
 #include "infiniop/matmul/matmul.h"
 
-#include "infiniop/copy/copy.h"
+#include "infiniop/copy/staged.h"
 
 namespace infini::matmul {
 namespace {
@@ -71,44 +71,20 @@ Plan<Args> planMatrices(const Device &device, const Tensor &output, const Tensor
             }};
 }
 
-// An input, or a dense copy of it in the workspace if its own layout is not that of a Matrix.
-class Input {
-public:
-    Input(const Device &device, const Tensor &original, WorkspaceLayout &layout) : tensor(original) {
-        if (View(original).asMatrix()) return;
-        Tensor source = original;
-        if (source.rank() == 3 && source.strides[0] == 0) source.shape[0] = 1;
-        tensor = Tensor::dense(source.dtype, source.shape);
-        offset_ = layout.reserve(tensor.denseBytes());
-        copy_ = copy::planCopy(device, tensor, source);
-    }
-
-    const void *prepare(const void *data, Context context) const {
-        if (!offset_) return data;
-        void *dense = context.from(*offset_).workspace;
-        copy_.run({dense, data}, context);
-        return dense;
-    }
-
-    Tensor tensor;
-
-private:
-    std::optional<size_t> offset_;
-    PlanFor<copy::Copy> copy_;
-};
-
 } // namespace
+
+bool canWrite(const Tensor &c) { return View(c).asMatrix().has_value(); }
 
 Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b) {
     if (c.empty()) return {};
-    REQUIRE(View(c).asMatrix(), kBadStrides,
+    REQUIRE(canWrite(c), kBadStrides,
             "c has shape {} and strides {}; need it row-major or column-major, with no negative stride", c.shape,
             c.strides);
     if (View(a).asMatrix() && View(b).asMatrix()) return planMatrices(device, c, a, b);
 
     WorkspaceLayout layout;
-    const Input left(device, a, layout);
-    const Input right(device, b, layout);
+    const copy::StagedInput left(device, a, View(a).asMatrix().has_value(), layout);
+    const copy::StagedInput right(device, b, View(b).asMatrix().has_value(), layout);
     const Plan<Args> product = planMatrices(device, c, left.tensor, right.tensor);
     const size_t productOffset = layout.reserve(static_cast<int64_t>(product.workspace));
     return {layout.size(), [=](const Args &args, Context context) {

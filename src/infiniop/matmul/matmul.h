@@ -38,6 +38,9 @@ struct Product {
     auto operator<=>(const Product &) const = default;
 };
 
+// Whether c is row-major or column-major, as plan() needs.
+bool canWrite(const Tensor &c);
+
 // The tensors have rank 2 or 3 and matching shapes. Inputs whose layout no BLAS takes are copied into the workspace.
 Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b);
 

@@ -4,10 +4,12 @@
 #include "infiniop/devices/cpu/parallel.h"
 
 #include <hwy/targets.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 namespace infini::cpu {
 namespace {
@@ -28,6 +30,14 @@ Isa chooseIsa() {
     return std::min(bestIsa(), static_cast<Isa>(name - kIsaNames.begin()));
 }
 
+bool hasBf16Instructions() {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512bf16") != 0;
+#else
+    return false;
+#endif
+}
+
 // Servers report a whole socket's cache, of which one process can count on only a part.
 int64_t usableCacheBytes() {
     constexpr int64_t kMost = 32 << 20;
@@ -38,8 +48,18 @@ int64_t usableCacheBytes() {
 } // namespace
 
 Device::Device(int id)
-    : infini::Device(kType, id), isa(chooseIsa()), isaIsCapped(isa != bestIsa()), cacheBytes(usableCacheBytes()) {
+    : infini::Device(kType, id), isa(chooseIsa()), isaIsCapped(isa != bestIsa()),
+      multipliesBf16(isa == Isa::kAvx512 && hasBf16Instructions()), cacheBytes(usableCacheBytes()) {
     description = fmt::format("CPU ({}, {} threads)", kIsaNames.at(static_cast<size_t>(isa)), threadCount());
+}
+
+Device::AddressCheck Device::addressCheck() const {
+    return [](const void *address) {
+        static const auto pageBytes = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+        const void *page = advance(address, -static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % pageBytes));
+        unsigned char resident = 0;
+        return mincore(const_cast<void *>(page), 1, &resident) == 0 || errno != ENOMEM;
+    };
 }
 
 } // namespace infini::cpu

@@ -24,12 +24,15 @@ struct Device final : infini::Device {
 
     explicit Device(int id);
 
+    AddressCheck addressCheck() const override;
+
     // Whether a run on this many items should write around the cache: its output would be evicted unread,
     // and ordinary stores would first fetch every line that they overwrite.
     bool shouldStream(int64_t items, int64_t bytesPerItem) const { return items > cacheBytes / bytesPerItem; }
 
     Isa isa;
-    bool isaIsCapped; // By INFINI_CPU_ISA.
+    bool isaIsCapped;    // By INFINI_CPU_ISA.
+    bool multipliesBf16; // Whether it has, and may use, the AVX-512 instruction for pairs of BF16.
     int64_t cacheBytes;
 };
 

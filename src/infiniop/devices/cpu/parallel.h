@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <limits>
 
@@ -39,5 +41,13 @@ template <class Body> void parallelFor(Work work, const Body &body) {
 
 // The most threads that parallelFor will use on this work, for sizing scratch memory; pass it as maxThreads.
 int threadsFor(Work work);
+
+// Calls body(task, thread) for tasks of uneven sizes, which at most `threads` threads claim in order.
+template <class Body> void forEachTask(int64_t tasks, int threads, const Body &body) {
+    std::atomic<int64_t> claimed{0};
+    parallelFor({std::min<int64_t>(tasks, threads)}, [&](int64_t /*begin*/, int64_t /*end*/, int thread) {
+        for (int64_t task = claimed++; task < tasks; task = claimed++) body(task, thread);
+    });
+}
 
 } // namespace infini::cpu

@@ -29,6 +29,11 @@ HWY_INLINE Block<V> map(const Function &function, Block<V> block, Others... othe
     return {function(block.first, others.first...), function(block.second, others.second...)};
 }
 
+// For spans that are short and far apart, which the hardware does not foresee.
+template <class T> HWY_INLINE void prefetchSpan(const T *span, int64_t length) {
+    for (int64_t i = 0; i < length; i += kCacheLine / sizeof(T)) __builtin_prefetch(span + i, 0, 2);
+}
+
 // A position at which a whole block lies inside the span.
 template <class V> struct Whole {
     int64_t at;
@@ -39,6 +44,7 @@ template <class V> struct Whole {
     template <class T> HWY_INLINE void store(Block<V> block, T *span, bool stream = false) const {
         storePair(block.first, block.second, span + at, stream);
     }
+    template <class T> HWY_INLINE void prefetch(const T *span) const { prefetchSpan(span + at, Block<V>::kSize); }
     // Replaces the lanes that are not part of this position.
     HWY_INLINE Block<V> mask(Block<V> block, V /*neutral*/) const { return block; }
 };
@@ -72,6 +78,7 @@ public:
         Whole<V>{0}.store(block, buffer);
         copyFewBytes<sizeof(buffer) / 2>(span + whole_.at + begin_, buffer + begin_, (end_ - begin_) * sizeof(T));
     }
+    template <class T> HWY_INLINE void prefetch(const T *span) const { whole_.prefetch(span); }
     HWY_INLINE Block<V> mask(Block<V> block, V neutral) const {
         const auto keep = [&](V x, int firstLane) HWY_ATTR {
             const V lane = V(hn::Iota(typename V::Tag(), 0)) + V(firstLane);
@@ -93,6 +100,12 @@ template <class V, class Visit>
 HWY_INLINE void forEachBlock(int64_t begin, int64_t end, int64_t spanLength, const Visit &visit) {
     for (; begin + Block<V>::kSize <= end; begin += Block<V>::kSize) visit(Whole<V>{begin});
     if (begin < end) visit(Edge<V>(begin, end, spanLength));
+}
+
+// Between a type and the one that its arithmetic is done in.
+template <class To, class From> HWY_INLINE void convertSpan(To *dst, const From *src, int64_t length) {
+    forEachBlock<Vec<Wide<From>>>(0, length, length,
+                                  [&](const auto &position) HWY_ATTR { position.store(position.load(src), dst); });
 }
 
 // Elements from `pointer` to the start of a cache line.

@@ -81,6 +81,30 @@ template <class V> HWY_INLINE V sumOfLanes(V x) { return hn::SumOfLanes(typename
 template <class V> HWY_INLINE V maxOfLanes(V x) { return hn::MaxOfLanes(typename V::Tag(), x.raw); }
 template <class V> HWY_INLINE typename V::Lane firstLane(V x) { return hn::GetLane(x.raw); }
 
+// The sum of a register's 16-byte parts.
+template <class Tag> HWY_INLINE auto foldedTo128(Tag /*tag*/, hn::Vec<Tag> x) {
+    if constexpr (sizeof(x) == 16) {
+        return x;
+    } else {
+        const hn::Half<Tag> half;
+        return foldedTo128(half, hn::Add(hn::LowerHalf(half, x), hn::UpperHalf(half, x)));
+    }
+}
+
+// Writes the sum of each vector's lanes, for little more than the price of one such sum.
+HWY_INLINE void storeFourSums(const Vec<float> (&x)[4], float *sums) {
+    const Vec<float>::Tag floats;
+    const hn::Repartition<double, Vec<float>::Tag> pairs;
+    const auto merged = [&](auto tag, auto a, auto b) HWY_ATTR {
+        const auto first = hn::BitCast(tag, a);
+        const auto second = hn::BitCast(tag, b);
+        return hn::Add(hn::BitCast(floats, hn::InterleaveLower(tag, first, second)),
+                       hn::BitCast(floats, hn::InterleaveUpper(tag, first, second)));
+    };
+    const auto all = merged(pairs, merged(floats, x[0].raw, x[1].raw), merged(floats, x[2].raw, x[3].raw));
+    hn::StoreU(foldedTo128(floats, all), hn::Full128<float>(), sums);
+}
+
 } // namespace infini::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

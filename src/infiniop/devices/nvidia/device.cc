@@ -43,7 +43,8 @@ Traits traitsOf(int ordinal) {
             .sharedBytesPerBlock = attributeOf(ordinal, cuda::kDeviceSharedBytesOptIn),
             .largestCluster = clusters ? largestClusterOf(architecture, multiprocessors) : 1,
             .dependentLaunch = modern && cuda::driver().version >= kFirstDriverToCaptureDependentLaunch,
-            .l2Bytes = attributeOf(ordinal, cuda::kDeviceL2Bytes)};
+            .l2Bytes = attributeOf(ordinal, cuda::kDeviceL2Bytes),
+            .warpgroupProducts = modern && architecture == 90};
 }
 
 // Those of the architecture's best-known card.
@@ -56,7 +57,8 @@ Traits typicalTraits(int architecture) {
             .sharedBytesPerBlock = (dataCentre ? dataCentreKibibytes : 99) * 1024,
             .largestCluster = modern ? largestClusterOf(architecture, 132) : 1,
             .dependentLaunch = modern,
-            .l2Bytes = (modern ? 50 : 40) << 20};
+            .l2Bytes = (modern ? 50 : 40) << 20,
+            .warpgroupProducts = architecture == 90};
 }
 
 void requireSupported(int architecture) {
@@ -77,12 +79,14 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
     std::string source = fmt::format("#include \"{}\"\n", spec.file);
     if (!spec.formula.empty()) source += fmt::format("namespace infini {{\n#include \"{}\"\n}}\n", spec.formula);
     source += spec.generated + "using namespace infini;\n";
-    return build({.source = {"module.cu", source},
-                  .headers = embeddedIncludesOf(source),
-                  .options = {"--std=c++17", "--device-as-default-execution-space",
-                              fmt::format("-DINFINI_RESULT_BITS={}", precisionOf(spec.result))},
-                  .kernels = {kernel},
-                  .architecture = architecture});
+    return build(
+        {.source = {"module.cu", source},
+         .headers = embeddedIncludesOf(source),
+         .options = {"--std=c++17", "--device-as-default-execution-space",
+                     fmt::format("-DINFINI_RESULT_BITS={}", precisionOf(spec.result)),
+                     fmt::format("--gpu-architecture=sm_{}{}", architecture, spec.architectureSpecific ? "a" : "")},
+         .kernels = {kernel},
+         .architecture = architecture});
 }
 
 // Loads into the context now, so that the first launch does no hidden work, even under graph capture.
@@ -141,6 +145,16 @@ Device::Device(std::string_view architecture) : infini::Device(kType, 0) {
     nvrtc();
     offline = true;
     description = fmt::format("NVIDIA ({}, offline)", architecture);
+}
+
+Device::AddressCheck Device::addressCheck() const {
+    return [](const void *address) {
+        unsigned memoryType = 0; // Stays 0 for memory that the driver does not know.
+        int attribute = cuda::kPointerMemoryType;
+        void *value = &memoryType;
+        cuda::driver().pointerGetAttributes(1, &attribute, &value, reinterpret_cast<cuda::Address>(address));
+        return memoryType != 0;
+    };
 }
 
 std::vector<Kernel> Device::load(const ModuleSpec &spec) const {

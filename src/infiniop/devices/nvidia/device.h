@@ -17,15 +17,17 @@ struct Traits {
     int largestCluster; // 1 without clusters.
     bool dependentLaunch;
     int l2Bytes;
+    bool warpgroupProducts; // Whether it runs cuda/warpgroup.cuh.
 };
 
 // Kernels of one embedded file.
 struct ModuleSpec {
     std::string_view file;
-    std::vector<std::string> kernels; // Names in namespace infini, with their template arguments.
-    Dtype result = kF32;              // How precise the module's arithmetic must be.
-    std::string_view formula = {};    // A file with no includes of its own, read after `file` in namespace infini.
-    std::string generated = {};       // Source that follows both.
+    std::vector<std::string> kernels;  // Names in namespace infini, with their template arguments.
+    Dtype result = kF32;               // How precise the module's arithmetic must be.
+    std::string_view formula = {};     // A file with no includes of its own, read after `file` in namespace infini.
+    std::string generated = {};        // Source that follows both.
+    bool architectureSpecific = false; // Compiled for sm_90a and the like.
 };
 
 // Allows a kernel all the shared memory and the largest clusters there are, and returns that many bytes. This is done
@@ -42,6 +44,8 @@ public:
     explicit Device(int ordinal);
     // An offline device, such as "sm_90".
     explicit Device(std::string_view architecture);
+
+    AddressCheck addressCheck() const override;
 
     // The module's kernels in order, from memory, the disk cache or the compiler. Threads wait only for the same
     // kernel.

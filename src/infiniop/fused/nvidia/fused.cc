@@ -10,8 +10,8 @@ namespace {
 
 // The faster exponential is good enough where only 16-bit results are kept.
 Dtype precisionOf(const Problem &problem) {
-    const auto isHalf = [&](int result) { return DtypeSet{kF16, kBF16}.has(problem.steps[result].dtype); };
-    return std::ranges::all_of(problem.results, isHalf) ? kF16 : kF32;
+    const auto isKeptInHalves = [&](int result) { return isHalf(problem.steps[result].dtype); };
+    return std::ranges::all_of(problem.results, isKeptInHalves) ? kF16 : kF32;
 }
 
 struct Variant {

@@ -10,8 +10,6 @@ namespace {
 
 using nvidia::typeName;
 
-bool isHalf(Dtype dtype) { return dtype == kF16 || dtype == kBF16; }
-
 std::string literal(Dtype dtype, uint64_t bits) {
     if (dtype == kF32) return fmt::format("__uint_as_float({:#x}U)", bits);
     return fmt::format(fmt::runtime(dtype == kF64 ? "__longlong_as_double({:#x}ULL)" : "I64({:#x}ULL)"), bits);

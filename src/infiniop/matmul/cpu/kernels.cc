@@ -18,24 +18,14 @@ using V = Vec<float>;
 constexpr int kTileRows = !HWY_ARCH_X86 || HWY_TARGET == HWY_AVX3 ? 12 : 6;
 constexpr int kTileColumns = Block<V>::kSize;
 
-template <class T> HWY_INLINE void widenLine(float *line, const T *source, int64_t length) {
-    forEachBlock<V>(0, length, length,
-                    [&](const auto &position) HWY_ATTR { position.store(position.load(source), line); });
-}
-
-// Lines are short and far apart, which the hardware does not foresee.
-template <class T> HWY_INLINE void prefetchLine(const T *line, int64_t length) {
-    for (int64_t i = 0; i < length; i += kCacheLine / sizeof(T)) __builtin_prefetch(line + i, 0, 2);
-}
-
 template <class T> HWY_FLATTEN void widen(float *rows, int64_t pitch, const Panel &panel) {
     constexpr int64_t kLinesAhead = 4;
     const T *source = static_cast<const T *>(panel.data);
     const int64_t sourcePitch = panel.layout.pitch;
     if (panel.layout.rowMajor) {
         for (int64_t r = 0; r < panel.rows; ++r, source += sourcePitch) {
-            prefetchLine(source + kLinesAhead * sourcePitch, std::min(panel.columns, kDepth));
-            widenLine(rows + r * pitch, source, panel.columns);
+            prefetchSpan(source + kLinesAhead * sourcePitch, std::min(panel.columns, kDepth));
+            convertSpan(rows + r * pitch, source, panel.columns);
         }
         return;
     }
@@ -46,8 +36,8 @@ template <class T> HWY_FLATTEN void widen(float *rows, int64_t pitch, const Pane
         for (int64_t c = 0; c < panel.columns; c += kLines) {
             const int64_t count = std::min(kLines, panel.columns - c);
             for (int64_t i = 0; i < count; ++i) {
-                prefetchLine(source + (c + i + kLines) * sourcePitch + r, length);
-                widenLine(lines[i], source + (c + i) * sourcePitch + r, length);
+                prefetchSpan(source + (c + i + kLines) * sourcePitch + r, length);
+                convertSpan(lines[i], source + (c + i) * sourcePitch + r, length);
             }
             transposeTile(rows + r * pitch + c, pitch, lines[0], kPackedPitch, count, length);
         }
@@ -61,7 +51,7 @@ template <class T> HWY_FLATTEN void packB(float *packed, const Panel &panel) {
     for (int64_t r = 0; r < depth && whole > 0; ++r) {
         constexpr int64_t kRowsAhead = 8;
         const T *row = source + r * panel.layout.pitch;
-        prefetchLine(row + kRowsAhead * panel.layout.pitch, whole);
+        prefetchSpan(row + kRowsAhead * panel.layout.pitch, whole);
         for (int64_t c = 0; c < whole; c += kTileColumns) {
             Whole<V>{0}.store(Whole<V>{c}.load(row), packed + c * depth + r * kTileColumns);
         }
@@ -79,7 +69,7 @@ HWY_FLATTEN void multiplyStrip(float *sums, const float *a, const float *b, int6
     for (int64_t column = 0; column < width; column += kTileColumns) {
         Block<V> tile[kTileRows]{};
 #pragma GCC unroll 12
-        for (int i = 0; i < kTileRows; ++i) prefetchLine(sums + i * kBlockWidth + column, kTileColumns);
+        for (int i = 0; i < kTileRows; ++i) prefetchSpan(sums + i * kBlockWidth + column, kTileColumns);
 #pragma GCC unroll 4
         for (int64_t l = 0; l < depth; ++l, b += kTileColumns) {
             const Block<V> row = Whole<V>{0}.load(b);

@@ -11,7 +11,9 @@ Plan<Args> planCpu(const cpu::Device &device, const Product &product) {
     // oneDNN picks its own instruction set, and each call of it costs microseconds.
     constexpr double kLeastMultiplies = 1 << 24;
     const bool large = static_cast<double>(product.m * product.n) * static_cast<double>(product.k) >= kLeastMultiplies;
-    if (large && !device.isaIsCapped) {
+    // Without instructions for BF16 it emulates them, and our own kernels are faster.
+    const bool native = product.dtype == kF32 || (product.dtype == kBF16 && device.multipliesBf16);
+    if (large && native && !device.isaIsCapped) {
         if (auto plan = planOneDnn(kernels, product)) return *std::move(plan);
     }
     return planPacked(kernels, product);

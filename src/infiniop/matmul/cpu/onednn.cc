@@ -32,15 +32,6 @@ private:
     int previous_ = omp_get_max_threads();
 };
 
-// Without these instructions oneDNN emulates BF16, and our own kernels are faster.
-bool hasBf16Instructions() {
-#ifdef __x86_64__
-    return __builtin_cpu_supports("avx512bf16") != 0;
-#else
-    return false;
-#endif
-}
-
 // The product of one slab of rows, into dense F32 sums. A primitive fixes its scalars at creation, so alpha and beta
 // are applied afterwards.
 class SlabProduct {
@@ -86,7 +77,6 @@ private:
 } // namespace
 
 std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product) {
-    if (product.dtype != kF32 && !(product.dtype == kBF16 && hasBf16Instructions())) return {};
     // Slabs bound the workspace. They have one height, so the last may overlap the one before it.
     constexpr int64_t kTallestSlab = 2048;
     Product slab = product;

@@ -13,7 +13,7 @@ Plan<Args> planFewRows(const CpuKernels &kernels, const Product &product);
 // Widens and packs blocks of both inputs into the cache, and multiplies those.
 Plan<Args> planPacked(const CpuKernels &kernels, const Product &product);
 
-// Nothing if the build has no oneDNN, or the CPU has no instructions for the dtype.
+// For F32 and BF16. Nothing if the build has no oneDNN.
 std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product);
 
 } // namespace infini::matmul

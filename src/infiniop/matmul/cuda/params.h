@@ -20,4 +20,20 @@ struct VectorParams {
     float alpha, beta;
 };
 
+inline constexpr int kMostFewRows = 16;
+
+// One for each element of a block's part of c.
+constexpr int fewRowsThreads(int columnTiles) { return kMostFewRows * 16 * columnTiles; }
+
+// a is row-major and b is column-major.
+struct FewRowsParams {
+    void *c;
+    const void *a;
+    const void *b;
+    long long cPitch, aPitch, bPitch;
+    long long n;
+    int m, k;
+    float alpha, beta;
+};
+
 } // namespace infini::matmul

@@ -4,16 +4,12 @@
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
-#include "infiniop/matmul/cuda/params.h"
+#include "infiniop/matmul/cuda/finish.cuh"
 
 namespace infini::matmul {
 
 // The offsets of c, a and b for each vector.
 using Vectors = Nest<3, 3>;
-
-template <class T> INFINI_INLINE void finish(const VectorParams &params, T *c, float sum) {
-    *c = narrow<T>(params.beta == 0 ? params.alpha * sum : fmaf(params.beta, widen(*c), params.alpha * sum));
-}
 
 // A block's columns, its slab of k and its vector.
 template <class T> struct Task {

@@ -9,7 +9,8 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Product &product) {
     constexpr int64_t kLargeB = 1 << 20;
     const bool ours =
         product.m == 1 && !(product.b.rowMajor && product.batches == 1 && product.k * product.n >= kLargeB);
-    return ours ? planVectorProducts(device, product) : planCublasLt(device, product);
+    if (ours) return planVectorProducts(device, product);
+    return suitsFewRows(product) ? planFewRows(device, product) : planCublasLt(device, product);
 }
 
 } // namespace

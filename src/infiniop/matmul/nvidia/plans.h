@@ -1,4 +1,4 @@
-// The two ways in which the GPU multiplies.
+// The three ways in which the GPU multiplies.
 #pragma once
 
 #include "infiniop/devices/nvidia/device.h"
@@ -8,6 +8,10 @@ namespace infini::matmul {
 
 // Our own kernels, which treat each row of a as a product of its own.
 Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &product);
+
+// Our own kernel for a linear layer on a few tokens.
+bool suitsFewRows(const Product &product);
+Plan<Args> planFewRows(const nvidia::Device &device, const Product &product);
 
 Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product);
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/ops/embedding/lookup.h"
+#include "infiniop/copy/indexed.h"
 
 #include <infiniop/ops/embedding.h>
 
@@ -9,7 +9,7 @@ namespace {
 
 struct Embedding {
     static constexpr Signature kSignature{"embedding", output("output"), input("input"), input("weight")};
-    using Args = embedding::Lookup::Args;
+    using Args = copy::IndexedCopy::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &weight) {
         requireDtype(NAMED(input), kIndexTypes);
@@ -22,13 +22,17 @@ struct Embedding {
                 input.shape, weight.shape, shape);
         if (output.empty() || weight.empty()) return {};
 
-        return planOn(device, embedding::Lookup{.indexType = input.dtype,
-                                                .elementBytes = sizeOf(weight.dtype),
-                                                .vocabulary = weight.shape[0],
-                                                .weightPitch = weight.strides[0],
+        return planOn(device, copy::IndexedCopy{.elementBytes = sizeOf(weight.dtype),
                                                 .row = {weight.shape[1], {output.strides.back(), weight.strides[1]}},
-                                                .tokens = Loop(input.shape, {output.strides, input.strides})});
+                                                .points = Loop(input.shape, {output.strides, {}, input.strides}),
+                                                .addressing = {.scatters = false,
+                                                               .type = indexTypeOf(input.dtype),
+                                                               .first = 0,
+                                                               .count = weight.shape[0],
+                                                               .pageStride = weight.strides[0]}});
     }
+
+    static Args bind(void *output, const void *input, const void *weight) { return {output, weight, input}; }
 };
 
 } // namespace

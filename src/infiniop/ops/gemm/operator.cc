@@ -12,7 +12,7 @@ struct Gemm {
     using Args = matmul::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b) {
-        requireDtype(NAMED(c), {kF16, kBF16, kF32});
+        requireDtype(NAMED(c), kFloatsUpTo32);
         requireSameDtype(NAMED(c), {NAMED(a), NAMED(b)});
         for (const Named operand : {NAMED(c), NAMED(a), NAMED(b)}) requireRank(operand, 2, 3);
         const auto rows = [](const Tensor &matrix) { return matrix.shape.end()[-2]; };

@@ -132,10 +132,24 @@ template <class T> struct Slot {
     }
 };
 
+INFINI_INLINE U32 sharedAddressOf(const void *shared) { return U32(__cvta_generic_to_shared(shared)); }
+
 // Starts a copy of an aligned pack into shared memory, which takes no registers while in flight.
 INFINI_INLINE void startCopyToShared(void *shared, const void *global) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(U32(__cvta_generic_to_shared(shared))), "l"(global)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddressOf(shared)), "l"(global) : "memory");
+}
+
+// The same, or if the pack is not `present` a fill with zeros.
+INFINI_INLINE void startCopyToShared(void *shared, const void *global, bool present) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(sharedAddressOf(shared)), "l"(global),
+                 "r"(present ? kPackBytes : 0)
                  : "memory");
+}
+
+// Copies form groups, of which the wait leaves the last kPending in flight.
+INFINI_INLINE void endCopyGroup() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int kPending> INFINI_INLINE void awaitCopyGroups() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
 
 // Asks for the whole packs among `count` elements. Does nothing before sm_90.

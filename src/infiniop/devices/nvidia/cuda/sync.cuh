@@ -22,6 +22,16 @@ template <int kLanes, class V, class Combine> INFINI_INLINE V reduceLanes(V valu
     return value;
 }
 
+// The sum of `value` over the lanes up to and including this one.
+template <class V> INFINI_INLINE V runningSumOfLanes(V value) {
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2) {
+        const V earlier = __shfl_up_sync(~0U, value, distance);
+        if (threadIdx.x % 32 >= distance) value += earlier;
+    }
+    return value;
+}
+
 struct Plus {
     template <class V> INFINI_INLINE V operator()(V a, V b) const { return a + b; }
 };

@@ -1,0 +1,43 @@
+// The engine for softmax(q @ k^T) @ v over dense and paged caches. It keeps a running softmax, never the scores.
+#pragma once
+
+#include "infiniop/attention/geometry.h"
+#include "infiniop/core/device.h"
+#include "infiniop/core/validate.h"
+
+namespace infini::attention {
+
+inline constexpr int kMaxDepth = 576;
+inline constexpr int kMaxValueDepth = 512;
+
+// Attention as an operator describes it. The four main tensors are views of the shape [outer, heads, tokens, depth].
+struct Operands {
+    Tensor out, q, k, v;
+    Named lengths = {};                  // [sequences]
+    const Tensor *tables = nullptr;      // [sequences, W]; without them, each sequence is one page.
+    const Tensor *queryStarts = nullptr; // [sequences + 1]; with them, q and out have an outer extent of 1.
+    const Tensor *slopes = nullptr;
+    float scale;
+    bool causal = true;
+};
+
+// The shared validation of dtypes, heads and head sizes. `headAxis` is that of q and of k; their last axis is the
+// depth.
+void requireHeads(Named q, Named k, Named v, int headAxis);
+
+// The shapes are already checked. Takes any layout but that of a paged cache without dense rows.
+Plan<Args> plan(const Device &device, const Operands &operands);
+
+// The shared validation and plan of the two paged operators; only the prefill has `cum_seq_lens_q`.
+Plan<Args> planPaged(const Device &device, const Tensor &out, const Tensor &q, const Tensor &k_cache,
+                     const Tensor &v_cache, const Tensor &block_tables, const Tensor &seq_lens,
+                     const Tensor *cum_seq_lens_q, const Tensor *alibi_slopes, float scale);
+
+struct Problem : Geometry {
+    using Args = attention::Args;
+
+    Dtype dtype;
+    const char *lengthsName;
+};
+
+} // namespace infini::attention

@@ -1,0 +1,135 @@
+// Divides attention into tasks for the threads.
+#include "infiniop/attention/cpu/kernels.h"
+#include "infiniop/devices/cpu/parallel.h"
+
+namespace infini::attention {
+namespace {
+
+// Refuses what Geometry would clamp. Returns the number of pairs of a query and a key.
+double inspectIndices(const Problem &p, const Args &args) {
+    double pairs = 0;
+    for (int s = 0; s < p.sequences; ++s) {
+        if (p.queryStarts.isPresent()) {
+            const int64_t first = p.queryStarts.at(args.queryStarts, s);
+            const int64_t end = p.queryStarts.at(args.queryStarts, s + 1);
+            REQUIRE(first >= 0 && first <= end && end <= p.queries, kBadParam,
+                    "cum_seq_lens_q gives sequence {} the rows from {} to {}, but q has {}", s, first, end, p.queries);
+        }
+        const int64_t length = p.lengths.isPresent() ? p.lengths.at(args.lengths, s) : p.capacity;
+        REQUIRE(length <= p.capacity, kBadParam, "{}[{}] is {}, but there is room for {} tokens", p.lengthsName, s,
+                length, p.capacity);
+        const Sequence sequence = p.sequenceAt(args, s);
+        for (int64_t entry = 0; p.tables.isPresent() && sequence.queries > 0 && entry * p.pageSize < length; ++entry) {
+            const int64_t page = p.tables.at(args.tables, entry, s * p.tablePitch);
+            REQUIRE(page >= 0 && page < p.pages, kBadParam,
+                    "block_tables[{}, {}] is {}; the caches have the blocks 0 to {}", s, entry, page, p.pages - 1);
+        }
+        pairs += static_cast<double>(sequence.queries) * (sequence.keys + 1);
+    }
+    return pairs;
+}
+
+// A task is one tile of rows, one KV head, and one of `splits_` ranges of the keys.
+class CpuAttention {
+public:
+    CpuAttention(const cpu::Device &device, const Problem &problem)
+        : p_(problem), panels_(panelKernelFor(device, problem)), fewRows_(fewRowsKernelFor(device.isa, problem)),
+          finish_(finishKernelFor(device.isa, problem.dtype)), threads_(cpu::threadCount()),
+          pitch_(Partials::pitchFor(problem.valueDepth)) {
+        // Smaller tiles, and then ranges of keys, make up for tasks that are too few to keep the threads evenly busy.
+        constexpr int kLeastRows = 48;
+        const int64_t wanted = threads_ > 1 ? 8 * threads_ : 1;
+        const int rows = p_.queries * p_.group;
+        tiles_ = {panels_.mostRows};
+        while (tiles_.rowsPerTile > kLeastRows && tiles_.count(p_) * p_.kvHeads < wanted) tiles_.rowsPerTile /= 2;
+        tiles_.rowsPerTile = std::min(tiles_.rowsPerTile, rows);
+        wholeTasks_ = tiles_.count(p_) * p_.kvHeads;
+        splits_ = static_cast<int>(ceilDiv(wanted, wholeTasks_));
+
+        threadLayout_.reserve(
+            static_cast<int64_t>(std::max(rows > fewRows_.mostRows ? panels_.scratchBytes : 0, fewRows_.scratchBytes)));
+        threadPartials_ = threadLayout_.reserve(tiles_.rowsPerTile, pitch_);
+        layout_.reserve(threads_, static_cast<int64_t>(threadLayout_.size()));
+        splitPartials_ = layout_.reserve(splits_ > 1 ? wholeTasks_ * tiles_.rowsPerTile * splits_ : 0, pitch_);
+    }
+
+    size_t workspace() const { return layout_.size(); }
+
+    void operator()(const Args &args, Context context) const {
+        constexpr double kMultipliesPerThread = 1 << 16;
+        const double multiplies = inspectIndices(p_, args) * p_.kvHeads * p_.group * (p_.depth + p_.valueDepth);
+        const int threads = static_cast<int>(std::clamp<double>(multiplies / kMultipliesPerThread, 1, threads_));
+        cpu::forEachTask(wholeTasks_ * splits_, threads, [&](int64_t task, int thread) {
+            attend(args, context, task / splits_, static_cast<int>(task % splits_),
+                   context.from(thread * threadLayout_.size()));
+        });
+        for (int64_t task = 0; task < wholeTasks_ && splits_ > 1; ++task) {
+            const Division division = divide(args, task);
+            if (division.ranges > 1) finish(args, division, partialsOf(context, task, 0));
+        }
+    }
+
+private:
+    struct Division {
+        Tile tile;
+        int kvHead;
+        int keys, rangeSize, ranges;
+    };
+
+    Division divide(const Args &args, int64_t task) const {
+        constexpr int kLeastKeys = 256;
+        const int64_t tiles = wholeTasks_ / p_.kvHeads;
+        const Tile tile = tiles_.at(p_, args, task % tiles);
+        if (tile.rows == 0) return {tile};
+        const int keys = p_.visibleTo(tile.sequence, tile.firstRow + tile.rows - 1);
+        const int rangeSize = static_cast<int>(roundUp(std::max<int64_t>(ceilDiv(keys, splits_), 1), kLeastKeys));
+        return {tile, static_cast<int>(task / tiles), keys, rangeSize,
+                std::max(static_cast<int>(ceilDiv(keys, rangeSize)), 1)};
+    }
+
+    // The ranges of one row are neighbours.
+    Partials partialsOf(Context context, int64_t task, int range) const {
+        return {advance(context.from(splitPartials_).workspace, (task * tiles_.rowsPerTile * splits_ + range) * pitch_),
+                splits_ * pitch_};
+    }
+
+    void attend(const Args &args, Context context, int64_t task, int range, Context scratch) const {
+        const Division d = divide(args, task);
+        if (range >= d.ranges) return;
+        const Partials partials =
+            d.ranges > 1 ? partialsOf(context, task, range) : Partials{scratch.from(threadPartials_).workspace, pitch_};
+        const int firstKey = range * d.rangeSize;
+        const CpuKernel &kernel = d.tile.rows <= fewRows_.mostRows ? fewRows_ : panels_;
+        kernel.attend({p_, args, d.tile, d.kvHead, firstKey, firstKey + std::min(d.rangeSize, d.keys - firstKey),
+                       partials, scratch.workspace});
+        if (d.ranges == 1) finish(args, d, partials);
+    }
+
+    void finish(const Args &args, const Division &d, Partials partials) const {
+        for (int row = 0; row < d.tile.rows; ++row) {
+            const int64_t offset = p_.offsetOfRow(p_.out, d.tile.sequence, d.kvHead, d.tile.firstRow + row);
+            finish_(advance(args.out, offset * sizeOf(p_.dtype)), {&partials[row], pitch_}, d.ranges, p_.valueDepth);
+        }
+    }
+
+    Problem p_;
+    CpuKernel panels_, fewRows_;
+    FinishKernel finish_;
+    int threads_;
+    int64_t pitch_;
+    Tiles tiles_{};
+    int64_t wholeTasks_;
+    int splits_;
+    WorkspaceLayout threadLayout_, layout_;
+    size_t threadPartials_, splitPartials_;
+};
+
+Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
+    const CpuAttention attention(device, problem);
+    return {attention.workspace(), attention};
+}
+
+} // namespace
+} // namespace infini::attention
+
+BACKEND(attention, Problem, cpu, planCpu)

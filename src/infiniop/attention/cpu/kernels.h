@@ -1,0 +1,68 @@
+// The SIMD parts of attention on the CPU.
+#pragma once
+
+#include "infiniop/attention/attention.h"
+#include "infiniop/devices/cpu/device.h"
+
+#include <limits>
+
+namespace infini::attention {
+
+// One row's softmax over some of its keys. Its weighted sum of values follows it in memory.
+struct alignas(64) Partial {
+    float maximum; // Of the scores; the lowest finite number if there are none.
+    float total;   // Of exp(score - maximum).
+
+    float *values() { return reinterpret_cast<float *>(this + 1); }
+};
+
+// Partials that are `pitch` bytes apart.
+struct Partials {
+    static int64_t pitchFor(int valueDepth) { return sizeof(Partial) + roundUp(valueDepth, 32) * sizeof(float); }
+
+    Partial &operator[](int64_t row) const { return *static_cast<Partial *>(advance(data, row * pitch)); }
+
+    void *data;
+    int64_t pitch;
+};
+
+// A tile's rows against the keys [firstKey, endKey) of one head.
+struct Task {
+    const Geometry &geometry;
+    const Args &args;
+    Tile tile;
+    int kvHead;
+    int firstKey, endKey;
+    Partials partials; // The result, for each row.
+    void *scratch;
+};
+
+// Finds consecutive keys and their values, dividing once for each page.
+template <class T> void locateKeys(const Task &task, int first, int count, const T **keys, const T **values) {
+    const Geometry &g = task.geometry;
+    for (int i = 0; i < count;) {
+        const int page = g.pageOf(task.args, task.tile.sequence.index, (first + i) / g.pageSize);
+        for (int row = (first + i) % g.pageSize; row < g.pageSize && i < count; ++row, ++i) {
+            keys[i] = static_cast<const T *>(task.args.k) + g.k.of(page, task.kvHead, row);
+            values[i] = static_cast<const T *>(task.args.v) + g.v.of(page, task.kvHead, row);
+        }
+    }
+}
+
+struct CpuKernel {
+    void (*attend)(const Task &task);
+    int mostRows;
+    size_t scratchBytes;
+};
+
+// Puts rows side by side in the lanes of a vector, so that both products and the softmax need no shuffles.
+CpuKernel panelKernelFor(const cpu::Device &device, const Problem &problem);
+
+// For too few rows to fill the lanes. It reads the cache where it lies, with the head's elements in the lanes.
+CpuKernel fewRowsKernelFor(cpu::Isa isa, const Problem &problem);
+
+// Writes a row of out from `count` partials of it. It may change them.
+using FinishKernel = void (*)(void *out, Partials partials, int count, int valueDepth);
+FinishKernel finishKernelFor(cpu::Isa isa, Dtype dtype);
+
+} // namespace infini::attention

@@ -1,0 +1,151 @@
+// A block's attention of one tile of rows over a range of keys, which stream through stages of shared memory.
+#pragma once
+
+#include "infiniop/attention/cuda/products.cuh"
+#include "infiniop/attention/cuda/rows.cuh"
+
+namespace infini::attention {
+
+// kSizes are the members of a WarpTiling, after the first.
+template <class T, int... kSizes> class Block {
+public:
+    static constexpr WarpTiling tiling() { return {sizeof(T), kSizes...}; }
+    static constexpr int kThreads = tiling().threads(), kRows = tiling().rows(), kKeys = tiling().keys();
+    static constexpr int kPartialFloats = partialFloats(tiling().valueDepth);
+
+    INFINI_INLINE Block(const Params &params, const Tile &tile, int kvHead, int firstKey, int endKey)
+        : params_(params), g_(params.geometry), tile_(tile), kvHead_(kvHead), firstKey_(firstKey), endKey_(endKey),
+          steps_((endKey - firstKey + kKeys - 1) / kKeys) {}
+
+    // Writes the rows of out, or if there are `partials` one of those for each row.
+    INFINI_INLINE void attend(float *partials) const {
+        const int warp = threadIdx.x / 32;
+        const int firstRow = warp % kRowWarps * 16;
+        const int keyWarp = warp / kRowWarps % kKeyWarps;
+        const int firstColumn = warp / kRowWarps / kKeyWarps * kColumnsPerWarp;
+
+        startLoadingRows<kThreads, kRows, kDepth>(
+            threadIdx.x, static_cast<const T *>(params_.args.q), g_.depth, params_.aligned,
+            [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
+            [&](int row, int column) { return queries() + row * kKeyPitch + column; });
+        locate(0, kStages);
+        __syncthreads();
+        RunningSoftmax<T> softmax(params_, tile_, kvHead_, firstRow, endKey_);
+        Sums sums[kColumnsPerWarp / 8] = {};
+#pragma unroll 1
+        for (int step = 1 - kStages; step < steps_; ++step) {
+            if (step >= 0) {
+                awaitCopyGroups<kStages - 2>();
+                __syncthreads();
+            }
+            startLoading(step + kStages - 1);
+            if (step < 0) continue;
+            locate(step + kStages, 1);
+
+            const int firstKey = keyWarp * kKeysPerWarp;
+            Sums scores[kKeysPerWarp / 8] = {};
+            addScores<kDepth, kKeyPitch>(scores, queries() + firstRow * kKeyPitch, keysOf(step) + firstKey * kKeyPitch);
+            softmax.weigh(scores, firstKey_ + step * kKeys + firstKey);
+            softmax.rescale(sums);
+            addValues<kValuePitch>(sums, scores, valuesOf(step) + firstKey * kValuePitch + firstColumn);
+        }
+        awaitCopiesToShared();
+        __syncthreads();
+
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+            float *result = resultOf(keyWarp, firstRow + ownRow() + 8 * r);
+#pragma unroll
+            for (int j = 0; j < kColumnsPerWarp / 8; ++j) {
+                *reinterpret_cast<float2 *>(result + firstColumn + 8 * j + ownColumn()) = {sums[j][2 * r],
+                                                                                           sums[j][2 * r + 1]};
+            }
+            const float2 weights{softmax.maximum[r], softmax.total(r)};
+            if (firstColumn + ownColumn() == 0) *reinterpret_cast<float2 *>(result + kValueDepth) = weights;
+        }
+        __syncthreads();
+        deliver(partials);
+        __syncthreads();
+    }
+
+private:
+    static constexpr int kDepth = tiling().depth, kValueDepth = tiling().valueDepth;
+    static constexpr int kRowWarps = tiling().rowWarps, kKeyWarps = tiling().keyWarps;
+    static constexpr int kKeysPerWarp = tiling().keysPerWarp, kColumnsPerWarp = kValueDepth / tiling().valueWarps;
+    static constexpr int kStages = tiling().stages;
+    static constexpr int kKeyPitch = tiling().pitch(kDepth), kValuePitch = tiling().pitch(kValueDepth);
+    static constexpr int kStageSize = tiling().stageBytes() / sizeof(T);
+
+    struct KeyOffsets {
+        I64 key, value;
+    };
+
+    static INFINI_INLINE char *memory() {
+        extern __shared__ __align__(kPackBytes) char blockMemory[];
+        return blockMemory;
+    }
+    static INFINI_INLINE T *queries() { return reinterpret_cast<T *>(memory()); }
+    static INFINI_INLINE T *keysOf(unsigned step) {
+        return queries() + kRows * kKeyPitch + step % kStages * kStageSize;
+    }
+    static INFINI_INLINE T *valuesOf(unsigned step) { return keysOf(step) + kKeys * kKeyPitch; }
+    static INFINI_INLINE KeyOffsets *offsetsOf(unsigned step) {
+        return reinterpret_cast<KeyOffsets *>(keysOf(0) + kStages * kStageSize) + step % kStages * kKeys;
+    }
+    static INFINI_INLINE float *resultOf(int keyWarp, int row) {
+        return reinterpret_cast<float *>(memory()) + (keyWarp * kRows + row) * kPartialFloats;
+    }
+
+    // Looks up each key of some steps once, a barrier ahead of its load.
+    INFINI_INLINE void locate(int firstStep, int count) const {
+#pragma unroll 1
+        for (int i = threadIdx.x; i < count * kKeys; i += kThreads) {
+            const int key = firstKey_ + firstStep * kKeys + i;
+            KeyOffsets offsets{kAbsent, kAbsent};
+            if (key < endKey_) {
+                const int page = g_.pageOf(params_.args, tile_.sequence.index, key / g_.pageSize);
+                offsets = {g_.k.of(page, kvHead_, key % g_.pageSize), g_.v.of(page, kvHead_, key % g_.pageSize)};
+            }
+            offsetsOf(firstStep)[i] = offsets;
+        }
+    }
+
+    INFINI_INLINE void startLoading(int step) const {
+        if (step < steps_) {
+            const KeyOffsets *offsets = offsetsOf(step);
+            startLoadingRows<kThreads, kKeys, kDepth>(
+                threadIdx.x, static_cast<const T *>(params_.args.k), g_.depth, params_.aligned,
+                [&](int row) { return offsets[row].key; },
+                [&](int row, int column) { return keysOf(step) + row * kKeyPitch + column; });
+            startLoadingRows<kThreads, kKeys, kValueDepth>(
+                threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDepth, params_.aligned,
+                [&](int row) { return offsets[row].value; },
+                [&](int row, int column) { return valuesOf(step) + row * kValuePitch + column; });
+        }
+        endCopyGroup();
+    }
+
+    // Merges the results of the warps that shared the keys.
+    INFINI_INLINE void deliver(float *partials) const {
+        using Piece = Piece<kValueDepth>;
+#pragma unroll 1
+        for (int i = threadIdx.x; i < tile_.rows * Piece::kPerRow; i += kThreads) {
+            const int row = i / Piece::kPerRow;
+            Piece piece(i % Piece::kPerRow);
+#pragma unroll
+            for (int keyWarp = 0; keyWarp < kKeyWarps; ++keyWarp) piece.absorb(resultOf(keyWarp, row));
+            if (partials != nullptr) {
+                piece.store(partials + row * kPartialFloats);
+            } else {
+                piece.template finish<T>(params_, tile_.sequence, kvHead_, tile_.firstRow + row);
+            }
+        }
+    }
+
+    const Params &params_;
+    const Geometry &g_;
+    const Tile tile_;
+    const int kvHead_, firstKey_, endKey_, steps_;
+};
+
+} // namespace infini::attention

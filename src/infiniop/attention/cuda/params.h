@@ -1,0 +1,75 @@
+#pragma once
+
+#include "infiniop/attention/geometry.h"
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/devices/nvidia/cuda/tensor_map.h"
+
+namespace infini::attention {
+
+// The shares of the work that have a part of a sequence.
+struct Span {
+    int first, last;
+};
+
+struct Params {
+    Geometry geometry;
+    Args args;
+    bool aligned; // Whether every head of the four tensors is whole aligned packs.
+
+    // For decoding alone.
+    int shares;
+    Span *spans;     // [sequence]
+    float *partials; // [share][whether the sequence starts in it][KV head][row]
+};
+
+// A row's softmax over some keys is its weighted sum of values, then the maximum score and the total weight.
+constexpr int partialFloats(int valueDepth) { return valueDepth + 8; }
+
+inline constexpr int kMergeThreads = 256;
+
+// How the warps of a block divide their tile, in the kernels of warps.cuh. The head sizes are padded.
+struct WarpTiling {
+    int elementBytes;
+    int depth, valueDepth;
+    int rowWarps, keyWarps, valueWarps;
+    int keysPerWarp;
+    int stages;
+
+    constexpr int threads() const { return 32 * rowWarps * keyWarps * valueWarps; }
+    constexpr int rows() const { return 16 * rowWarps; }
+    constexpr int keys() const { return keyWarps * keysPerWarp; }
+
+    // An extra pack keeps the rows of a tile in different banks.
+    constexpr int pitch(int width) const { return width + kPackBytes / elementBytes; }
+    constexpr int queryBytes() const { return rows() * pitch(depth) * elementBytes; }
+    constexpr int stageBytes() const { return keys() * (pitch(depth) + pitch(valueDepth)) * elementBytes; }
+    constexpr int offsetBytes() const { return stages * keys() * 16; }
+
+    // The results take the place of the tiles.
+    constexpr int sharedBytes() const {
+        const int tiles = queryBytes() + stages * stageBytes() + offsetBytes();
+        const int results = keyWarps * rows() * partialFloats(valueDepth) * 4;
+        return tiles > results ? tiles : results;
+    }
+};
+
+// For the kernel of warpgroups.cuh.
+struct WarpgroupTiling {
+    static constexpr int kRows = 128;
+    static constexpr int kThreads = 384;
+    static constexpr int kStages = 2;
+
+    int depth, valueDepth; // Padded to multiples of 64.
+
+    constexpr int keys() const { return depth + valueDepth <= 320 && valueDepth <= 128 ? 128 : 64; }
+    constexpr int sharedBytes() const {
+        return 2 * (kRows * depth + kStages * keys() * (depth + valueDepth)) + kSwizzlePeriod;
+    }
+};
+
+struct CacheMaps {
+    TensorMap k, v; // Over [page][head][token][depth].
+    int keysPerBox;
+};
+
+} // namespace infini::attention

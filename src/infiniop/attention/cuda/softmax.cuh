@@ -1,0 +1,102 @@
+// The running softmax of a warp's 16 rows, in the layout of mma.cuh: each thread has a share of two of them.
+// Scores are kept in units of ln 2, so that the exponential is one instruction.
+#pragma once
+
+#include "infiniop/attention/cuda/params.h"
+#include "infiniop/devices/nvidia/cuda/mma.cuh"
+#include "infiniop/devices/nvidia/cuda/sync.cuh"
+
+namespace infini::attention {
+
+inline constexpr float kLog2E = 1.44269504F;
+// Finite, so that a masked score minus it is not NaN.
+inline constexpr float kNoMaximum = -3.4e38F;
+
+INFINI_INLINE float powerOfTwo(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+
+// The thread's rows are this one and the eighth after it, and it has two of every eight columns from this one on.
+INFINI_INLINE int ownRow() { return threadIdx.x % 32 / 4; }
+INFINI_INLINE int ownColumn() { return threadIdx.x % 4 * 2; }
+
+template <class T> class RunningSoftmax {
+public:
+    // For the rows from `firstRow` on in the tile, which see no key from `endKey` on.
+    INFINI_INLINE RunningSoftmax(const Params &params, const Tile &tile, int kvHead, int firstRow, int endKey) {
+        const Geometry &g = params.geometry;
+        const auto rowAt = [&](int row) { return tile.firstRow + min(firstRow + row, tile.rows - 1); };
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+            const int row = rowAt(ownRow() + 8 * r);
+            position_[r] = g.positionOf(tile.sequence, row);
+            visible_[r] = min(g.visibleTo(tile.sequence, row), endKey);
+            slope_[r] = g.slopeOf(params.args, kvHead, row) * kLog2E;
+        }
+        scale_ = g.scale * kLog2E;
+        // Folding rounds a score and the maximum differently, which would show in F32.
+        plainKeys_ = !kIsHalf<T> || g.hasSlopes || scale_ <= 0 ? 0 : min(g.visibleTo(tile.sequence, rowAt(0)), endKey);
+    }
+
+    // Turns dot products with the keys from `firstKey` on into weights.
+    template <int kCount> INFINI_INLINE void weigh(Sums (&scores)[kCount], int firstKey) {
+        float factor = scale_;
+        if (firstKey + 8 * kCount > plainKeys_) {
+            adjust(scores, firstKey + ownColumn());
+            factor = 1;
+        }
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+            float greatest = fmaxf(scores[0][2 * r], scores[0][2 * r + 1]);
+#pragma unroll
+            for (int i = 1; i < kCount; ++i) greatest = fmaxf(greatest, fmaxf(scores[i][2 * r], scores[i][2 * r + 1]));
+            greatest =
+                fmaxf(maximum[r], factor * reduceLanes<4>(greatest, [](float a, float b) { return fmaxf(a, b); }));
+            decay_[r] = powerOfTwo(maximum[r] - greatest);
+            maximum[r] = greatest;
+            total_[r] *= decay_[r];
+#pragma unroll
+            for (int i = 0; i < 2 * kCount; ++i) {
+                float &score = scores[i / 2][2 * r + i % 2];
+                score = powerOfTwo(fmaf(score, factor, -greatest));
+                total_[r] += score;
+            }
+        }
+    }
+
+    // Brings sums of the earlier weights to the scale of the latest ones.
+    template <int kCount> INFINI_INLINE void rescale(Sums (&sums)[kCount]) const {
+#pragma unroll
+        for (int i = 0; i < 4 * kCount; ++i) sums[i / 4][i % 4] *= decay_[i % 4 / 2];
+    }
+
+    // All lanes take part.
+    INFINI_INLINE float total(int r) const { return reduceLanes<4>(total_[r], Plus()); }
+
+    float maximum[2] = {kNoMaximum, kNoMaximum};
+
+private:
+    template <int kCount> INFINI_INLINE void adjust(Sums (&scores)[kCount], int ownKey) const {
+#pragma unroll
+        for (int r = 0; r < 2; ++r) {
+            const float distance = float(ownKey - position_[r]);
+            const int room = visible_[r] - ownKey;
+#pragma unroll
+            for (int i = 0; i < 2 * kCount; ++i) {
+                const int key = i / 2 * 8 + i % 2;
+                float &score = scores[i / 2][2 * r + i % 2];
+                score =
+                    key < room ? fmaf(slope_[r], distance + float(key), score * scale_) : __int_as_float(0xFF800000);
+            }
+        }
+    }
+
+    int position_[2], visible_[2];
+    int plainKeys_; // These need no mask and no slope, so their scale is folded into the exponential.
+    float scale_, slope_[2];
+    float total_[2] = {}, decay_[2];
+};
+
+} // namespace infini::attention

@@ -1,0 +1,30 @@
+#include "infiniop/attention/nvidia/plans.h"
+
+namespace infini::attention {
+
+bool hasAlignedLayout(const Problem &p) {
+    long long all = p.depth | p.valueDepth;
+    for (const Strides &strides : {p.out, p.q, p.k, p.v}) all |= strides.outer | strides.head | strides.token;
+    return all % (kPackBytes / sizeOf(p.dtype)) == 0;
+}
+
+namespace {
+
+Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
+    constexpr int kMostDecodedRows = 64;
+    if (!problem.queryStarts.isPresent() &&
+        (problem.queries == 1 || problem.queries * problem.group <= kMostDecodedRows))
+        return planDecode(device, problem);
+
+    Plan<Args> general = planPrefill(device, problem);
+    const std::optional<Plan<Args>> fast = planPrefillInWarpgroups(device, problem);
+    if (!fast) return general;
+    return {.run = [general, fast = *fast](const Args &args, Context context) {
+        (areAligned(args) ? fast : general).run(args, context);
+    }};
+}
+
+} // namespace
+} // namespace infini::attention
+
+BACKEND(attention, Problem, nvidia, planNvidia)

@@ -1,0 +1,28 @@
+// The ways in which the GPU attends.
+#pragma once
+
+#include "infiniop/attention/attention.h"
+#include "infiniop/attention/cuda/params.h"
+#include "infiniop/devices/nvidia/device.h"
+
+#include <optional>
+
+namespace infini::attention {
+
+// Whether every head starts at a multiple of 16 bytes and is whole packs, if the tensors start at one.
+bool hasAlignedLayout(const Problem &problem);
+
+inline bool areAligned(const Args &args) {
+    return isAligned(args.out, kPackBytes) && isAligned(args.q, kPackBytes) && isAligned(args.k, kPackBytes) &&
+           isAligned(args.v, kPackBytes);
+}
+
+// For sequences that all have the same few rows.
+Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem);
+
+Plan<Args> planPrefill(const nvidia::Device &device, const Problem &problem);
+
+// Nothing unless the device, the dtype and the layout allow it. It runs only on aligned tensors.
+std::optional<Plan<Args>> planPrefillInWarpgroups(const nvidia::Device &device, const Problem &problem);
+
+} // namespace infini::attention

@@ -1,0 +1,32 @@
+// Integers in device memory, whose dtype is a run-time value so that it multiplies no kernels. Also read by NVRTC.
+#pragma once
+
+namespace infini {
+
+struct IndexType {
+    int bytes; // 0 for an absent tensor.
+    bool isSigned;
+};
+
+// A U64 of 2^63 or more reads as negative, which is out of every range too.
+inline long long readIndex(const void *data, long long offset, IndexType type) {
+    if (type.bytes == 8) return static_cast<const long long *>(data)[offset];
+    const auto either = [&](const auto *asSigned, const auto *asUnsigned) -> long long {
+        return type.isSigned ? static_cast<long long>(asSigned[offset]) : asUnsigned[offset];
+    };
+    if (type.bytes == 4) return either(static_cast<const int *>(data), static_cast<const unsigned *>(data));
+    if (type.bytes == 2) return either(static_cast<const short *>(data), static_cast<const unsigned short *>(data));
+    return either(static_cast<const signed char *>(data), static_cast<const unsigned char *>(data));
+}
+
+// For an index that the type can hold.
+inline void writeIndex(void *data, long long offset, IndexType type, long long index) {
+    switch (type.bytes) {
+    case 1: static_cast<unsigned char *>(data)[offset] = static_cast<unsigned char>(index); break;
+    case 2: static_cast<unsigned short *>(data)[offset] = static_cast<unsigned short>(index); break;
+    case 4: static_cast<unsigned *>(data)[offset] = static_cast<unsigned>(index); break;
+    default: static_cast<long long *>(data)[offset] = index;
+    }
+}
+
+} // namespace infini

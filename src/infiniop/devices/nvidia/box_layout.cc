@@ -1,0 +1,38 @@
+#include "infiniop/devices/nvidia/box_layout.h"
+
+#include "common/nvidia/context.h"
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+
+#include <algorithm>
+
+namespace infini::nvidia {
+
+std::optional<BoxLayout> BoxLayout::of(const Tensor &tensor, int rowsPerBox) {
+    constexpr int64_t kStrideLimit = int64_t{1} << 40;
+    if (rowsPerBox * kSwizzleBytes % kSwizzlePeriod != 0) return {};
+    BoxLayout layout;
+    layout.box_ = {static_cast<uint32_t>(kSwizzleBytes / sizeOf(tensor.dtype)), static_cast<uint32_t>(rowsPerBox), 1,
+                   1};
+    std::ranges::reverse_copy(tensor.shape, layout.extents_.begin());
+    for (int d = 1; d < kRank; ++d) {
+        const int64_t bytes =
+            layout.extents_[d] == 1 ? kSwizzleBytes : tensor.strides[kRank - 1 - d] * sizeOf(tensor.dtype);
+        if (bytes <= 0 || bytes >= kStrideLimit || bytes % kPackBytes != 0) return {};
+        layout.strideBytes_[d - 1] = bytes;
+    }
+    return layout;
+}
+
+TensorMap BoxLayout::mapAt(const void *data, cuda::Context context) const {
+    constexpr std::array<uint32_t, kRank> kEveryElement{1, 1, 1, 1};
+    TensorMap map{};
+    const cuda::ScopedContext driver(context);
+    cuda::check(driver->tensorMapEncodeTiled(&map, cuda::kTensorMapWords16, kRank, const_cast<void *>(data),
+                                             extents_.data(), strideBytes_.data(), box_.data(), kEveryElement.data(),
+                                             cuda::kTensorMapNotInterleaved, cuda::kTensorMapSwizzle128,
+                                             cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
+                "describe a tensor for bulk copies");
+    return map;
+}
+
+} // namespace infini::nvidia

@@ -1,0 +1,30 @@
+// Builds the tensor maps that cuda/bulk.cuh copies through.
+#pragma once
+
+#include "common/nvidia/driver.h"
+#include "infiniop/core/tensor.h"
+#include "infiniop/devices/nvidia/cuda/tensor_map.h"
+
+#include <array>
+#include <optional>
+
+namespace infini::nvidia {
+
+// A 16-bit tensor of rank 4 with dense rows, which is copied in boxes of some rows of one swizzled tile.
+class BoxLayout {
+public:
+    // Nothing if the copy engine does not take the layout.
+    static std::optional<BoxLayout> of(const Tensor &tensor, int rowsPerBox);
+
+    // `data` is a multiple of 16 bytes. This only fills in a struct on the host.
+    TensorMap mapAt(const void *data, cuda::Context context) const;
+
+private:
+    static constexpr int kRank = 4;
+
+    std::array<uint64_t, kRank> extents_{};         // The innermost first.
+    std::array<uint64_t, kRank - 1> strideBytes_{}; // Of the others.
+    std::array<uint32_t, kRank> box_{};
+};
+
+} // namespace infini::nvidia

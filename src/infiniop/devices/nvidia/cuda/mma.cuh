@@ -1,0 +1,55 @@
+// Tensor cores, a warp at a time. In every 8 x 8 part of a matrix, a lane holds two neighbours: those in row lane / 4,
+// from column 2 * (lane % 4) on.
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/pack.cuh"
+
+namespace infini {
+
+// 16 x 8 sums: two in the upper part, then two in the lower one.
+using Sums = float[4];
+
+// Four parts of 16-bit elements. As a 16 x 16 left operand: upper left, lower left, upper right, lower right.
+struct Fragment {
+    U32 parts[4];
+};
+
+// Each lane names one row of 16 bytes in shared memory; lanes 8i to 8i + 7 name those of part i.
+template <bool kTransposed> INFINI_INLINE Fragment loadFragment(const void *row) {
+    Fragment f;
+#define INFINI_LDMATRIX(form)                                                                                          \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                            \
+                 : "=r"(f.parts[0]), "=r"(f.parts[1]), "=r"(f.parts[2]), "=r"(f.parts[3])                              \
+                 : "r"(sharedAddressOf(row))                                                                           \
+                 : "memory")
+    if constexpr (kTransposed) {
+        INFINI_LDMATRIX(".trans");
+    } else {
+        INFINI_LDMATRIX("");
+    }
+#undef INFINI_LDMATRIX
+    return f;
+}
+
+// Rounds 16 x 16 sums into a left operand.
+template <class T> INFINI_INLINE Fragment fragmentOf(const Sums &left, const Sums &right) {
+    return {{narrowPair<T>(left[0], left[1]), narrowPair<T>(left[2], left[3]), narrowPair<T>(right[0], right[1]),
+             narrowPair<T>(right[2], right[3])}};
+}
+
+// sums += a @ b^T, where b is 8 x 16 and comes as its left and right part.
+template <class T> INFINI_INLINE void multiplyAdd(Sums &sums, const Fragment &a, U32 left, U32 right) {
+#define INFINI_MMA(type)                                                                                               \
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                                        \
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                     \
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                          \
+                 : "r"(a.parts[0]), "r"(a.parts[1]), "r"(a.parts[2]), "r"(a.parts[3]), "r"(left), "r"(right))
+    if constexpr (kSame<T, F16>) {
+        INFINI_MMA("f16");
+    } else {
+        INFINI_MMA("bf16");
+    }
+#undef INFINI_MMA
+}
+
+} // namespace infini

@@ -1,0 +1,121 @@
+// Tensor cores for a warpgroup of four warps, each with 16 of the 64 rows in the layout of mma.cuh. For sm_90a alone.
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/mma.cuh"
+#include "infiniop/devices/nvidia/cuda/tensor_map.h"
+
+namespace infini {
+
+inline constexpr int kWarpgroupThreads = 128;
+
+// A matrix of 16-bit elements in shared memory, as swizzled tiles of kRows rows that follow each other from left to
+// right.
+template <int kRows> struct SwizzledMatrix {
+    static constexpr int kTileColumns = kSwizzleBytes / 2;
+    static constexpr int kTileBytes = kRows * kSwizzleBytes;
+
+    static constexpr int offsetOf(int row, int column) {
+        return column / kTileColumns * kTileBytes + row * kSwizzleBytes + column % kTileColumns * 2;
+    }
+    INFINI_INLINE char *packAt(int row, int column) const {
+        return data + (offsetOf(row, column) ^ row % 8 * kPackBytes);
+    }
+
+    // How a product names the part that starts here. The row is a multiple of 8.
+    INFINI_INLINE U64 descriptorAt(int row, int column) const {
+        constexpr U64 kFixed = U64(1) << 62 | U64(kSwizzlePeriod / 16) << 32 | U64(kTileBytes / 16) << 16;
+        return kFixed | (sharedAddressOf(data) % (1 << 18) / 16 + offsetOf(row, column) / 16);
+    }
+
+    char *data;
+};
+
+// Products run in the background. A group of them is begun and ended, and the wait leaves the last kPending running.
+INFINI_INLINE void beginProducts() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INFINI_INLINE void endProducts() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int kPending> INFINI_INLINE void awaitProducts() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
+}
+
+// Keeps the compiler from moving uses of these registers across the products' begin or wait.
+template <int kCount> INFINI_INLINE void pin(Sums (&sums)[kCount]) {
+#pragma unroll
+    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
+}
+template <int kCount> INFINI_INLINE void pin(Fragment (&fragments)[kCount]) {
+#pragma unroll
+    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(fragments[i / 4].parts[i % 4])::"memory");
+}
+
+#define INFINI_SUMS_8(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
+#define INFINI_SUMS_32(i) INFINI_SUMS_8(i), INFINI_SUMS_8(i + 1), INFINI_SUMS_8(i + 2), INFINI_SUMS_8(i + 3)
+#define INFINI_SUMS_64 INFINI_SUMS_32(0), INFINI_SUMS_32(4)
+#define INFINI_SUMS_128 INFINI_SUMS_64, INFINI_SUMS_32(8), INFINI_SUMS_32(12)
+#define INFINI_PLACES_64                                                                                               \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "                                           \
+    "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define INFINI_PLACES_128                                                                                              \
+    INFINI_PLACES_64 ", "                                                                                              \
+                     "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "                \
+                     "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define INFINI_WGMMA_OF(type, columns, adds, operands, ...)                                                            \
+    asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds ", 0; wgmma.mma_async.sync.aligned.m64n" #columns        \
+                 "k16.f32." type "." type " {" INFINI_PLACES_##columns "}, " operands "; }"                            \
+                 : INFINI_SUMS_##columns                                                                               \
+                 : __VA_ARGS__)
+#define INFINI_WGMMA(...)                                                                                              \
+    if constexpr (kSame<T, F16>) {                                                                                     \
+        INFINI_WGMMA_OF("f16", __VA_ARGS__);                                                                           \
+    } else {                                                                                                           \
+        INFINI_WGMMA_OF("bf16", __VA_ARGS__);                                                                          \
+    }
+
+// sums = a @ b^T, or with `adds` +=. a is 64 x 16 and b is kColumns x 16, both in shared memory.
+template <class T, int kColumns> INFINI_INLINE void startProductOfRows(Sums *sums, U64 a, U64 b, bool adds) {
+    static_assert(kColumns == 64 || kColumns == 128);
+    if constexpr (kColumns == 64) {
+        INFINI_WGMMA(64, "%34", "%32, %33, adds, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(adds)))
+    } else {
+        INFINI_WGMMA(128, "%66", "%64, %65, adds, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(adds)))
+    }
+}
+
+// sums += a @ b. a is 64 x 16 in registers, and b is 16 x kColumns in shared memory.
+template <class T, int kColumns> INFINI_INLINE void startProduct(Sums *sums, const Fragment &a, U64 b) {
+    static_assert(kColumns == 64 || kColumns == 128);
+    const U32 *parts = a.parts;
+    if constexpr (kColumns == 64) {
+        INFINI_WGMMA(64, "1", "{%32, %33, %34, %35}, %36, adds, 1, 1, 1", "r"(parts[0]), "r"(parts[1]), "r"(parts[2]),
+                     "r"(parts[3]), "l"(b))
+    } else {
+        INFINI_WGMMA(128, "1", "{%64, %65, %66, %67}, %68, adds, 1, 1, 1", "r"(parts[0]), "r"(parts[1]), "r"(parts[2]),
+                     "r"(parts[3]), "l"(b))
+    }
+}
+
+#undef INFINI_SUMS_8
+#undef INFINI_SUMS_32
+#undef INFINI_SUMS_64
+#undef INFINI_SUMS_128
+#undef INFINI_PLACES_64
+#undef INFINI_PLACES_128
+#undef INFINI_WGMMA_OF
+#undef INFINI_WGMMA
+
+// Hands registers from one warpgroup of a block to the others.
+template <int kKept> INFINI_INLINE void releaseRegisters() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kKept));
+}
+template <int kWanted> INFINI_INLINE void claimRegisters() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kWanted));
+}
+
+// The block's barriers 1 to 15, for that many threads. One that only arrives does not wait.
+INFINI_INLINE void meetAt(int barrier, int threads) {
+    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+INFINI_INLINE void arriveAt(int barrier, int threads) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+} // namespace infini

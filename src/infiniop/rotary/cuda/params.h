@@ -1,0 +1,23 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/rotary/geometry.h"
+
+namespace infini::rotary {
+
+inline constexpr int kThreads = 128;
+
+// A thread takes one slot of several heads, for which it looks up its sines and cosines once.
+struct Params {
+    Args args;
+    Heads heads;
+    Tables tables;
+    Divisor slotsPerHead, groupsPerToken;
+    long long rotatedSlots; // The first ones of a head.
+    long long threads;
+};
+
+// Such that four packs are in flight.
+constexpr int headsPerThread(bool adjacent) { return adjacent ? 4 : 2; }
+
+} // namespace infini::rotary

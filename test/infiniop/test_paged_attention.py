@@ -1,0 +1,89 @@
+import pytest
+import torch
+
+from scripts import capi
+from scripts.capi import Layout
+from support import FLOATS_UP_TO_32, Buffer, assert_same_bits, each, fails
+from support.attention import TOKEN_MAJOR, Paged
+
+CASES = [
+    Paged("a ragged batch", (1, 16, 17, 300, 64, 129), heads=(8, 2), sizes=(128, 128)),
+    Paged("one long context", (9000,), heads=(4, 1), block=256),
+    Paged("long and short together", (3, 2500, 70, 0, 900)),
+    Paged("many short sequences", tuple(range(1, 150, 2)), heads=(2, 1)),
+    Paged("unused rows", (0, -5, 40)),
+    Paged("no grouping", (50, 7), heads=(3, 3), block=8),
+    Paged("a group of 7", (200, 31), heads=(14, 2)),
+    Paged("a group of 40", (300, 31), heads=(40, 1)),
+    Paged("token-major caches", (100, 33), order=TOKEN_MAJOR, index_type=torch.int64),
+    Paged("padded rows", (100, 33), padding=8, index_type=torch.uint32),
+    Paged("off alignment", (100, 33), offset=1),
+    Paged("odd sizes", (100, 33), sizes=(51, 37), block=5, padding=1),
+    Paged("ALiBi", (700, 33), alibi=True),
+    Paged("a sharp softmax", (400,), scale=3.0),
+    Paged("a negative scale", (400,), scale=-0.2),
+]
+HEAD_SIZES = [
+    Paged("heads of 192 and 128", (150, 20), sizes=(192, 128)),
+    Paged("heads of 256", (150, 20), sizes=(256, 256)),
+    Paged("latent attention", (150, 20), heads=(16, 1), sizes=(576, 512)),
+    Paged("latent attention with many heads", (70, 20), heads=(72, 1), sizes=(576, 512)),
+]
+
+
+@each(CASES, FLOATS_UP_TO_32)
+def test_matches_pytorch(device, case, dtype):
+    case.check(device, dtype)
+
+
+@each(HEAD_SIZES, [torch.bfloat16, torch.float32])
+def test_large_heads(device, case, dtype):
+    case.check(device, dtype)
+
+
+def layouts(table_width=4, heads=4, size=64, cache_strides=None):
+    q, cache = Layout(torch.float16, (2, heads, size)), Layout(torch.float16, (9, 2, 16, size), cache_strides)
+    return q, q, cache, cache, Layout(torch.int32, (2, table_width)), Layout(torch.int32, (2,)), None
+
+
+def test_the_workspace_does_not_grow_with_the_table(main_device):
+    narrow, wide = (main_device.create("PagedAttention", *layouts(width), 1.0) for width in (4, 1 << 20))
+    assert narrow.workspace_size == wide.workspace_size
+
+
+@pytest.mark.parametrize(
+    ("table", "length", "message"),
+    [
+        ([0, 3], 20, "block_tables[0, 1] is 3; the caches have the blocks 0 to 2"),
+        ([0, -1], 20, "block_tables[0, 1] is -1"),
+        ([0, 1], 33, "seq_lens[0] is 33, but there is room for 32 tokens"),
+    ],
+)
+def test_a_bad_index_stays_inside_the_tensors(real_device, table, length, message):
+    cache, out = Buffer.of(torch.ones(3, 1, 16, 8)), Buffer.of(torch.zeros(1, 1, 8))
+    inputs = [
+        Buffer.of(torch.ones(1, 1, 8)),
+        cache,
+        cache,
+        Buffer.of(torch.tensor([table])),
+        Buffer.of(torch.tensor([length])),
+        None,
+    ]
+    if real_device.kind == capi.CPU:
+        with fails("BAD_PARAM", message):
+            real_device.run("PagedAttention", [out], inputs, [1.0])
+        assert_same_bits(out, torch.zeros(1, 1, 8))
+    else:
+        real_device.run("PagedAttention", [out], inputs, [1.0])
+        torch.testing.assert_close(out.read(), torch.ones(1, 1, 8))
+
+
+def test_says_what_is_wrong(main_device):
+    with fails("BAD_TENSOR_SHAPE", "q has 5 heads, which is not a multiple of the 2 of k_cache"):
+        main_device.create("PagedAttention", *layouts(heads=5), 1.0)
+    with fails("BAD_TENSOR_SHAPE", "k_cache has heads of size 640; need 1 to 576"):
+        main_device.create("PagedAttention", *layouts(size=640), 1.0)
+    with fails("BAD_TENSOR_STRIDES", "k_cache has the strides", "need a last stride of 1"):
+        main_device.create("PagedAttention", *layouts(cache_strides=(2048, 1024, 1, 16)), 1.0)
+    with fails("BAD_PARAM", "scale is nan"):
+        main_device.create("PagedAttention", *layouts(), float("nan"))

@@ -1,0 +1,64 @@
+import pytest
+import torch
+
+from support import FLOATS_UP_TO_32, Buffer, each, fails
+from support.attention import TOKEN_MAJOR, Paged
+
+CASES = [
+    Paged("fresh prompts", (70, 1, 200), (70, 1, 200), heads=(8, 2), sizes=(128, 128)),
+    Paged("chunks after a history", (300, 130, 45), (40, 129, 2)),
+    Paged("decoding beside a prompt", (500, 90, 33, 700), (1, 90, 1, 1)),
+    Paged("a sequence with no new token", (20, 64, 0, 9), (20, 0, 0, 9)),
+    Paged("many sequences", tuple(range(3, 60)), tuple(n % 3 + 1 for n in range(3, 60)), heads=(2, 1)),
+    Paged("a short chunk of a long context", (3000,), (20,), heads=(2, 1), block=256),
+    Paged("a group of 7", (150, 31), (100, 31), heads=(7, 1), block=8),
+    Paged("blocks of 48", (150, 31), (100, 31), block=48),
+    Paged("blocks of 12", (150, 31), (100, 31), block=12),
+    Paged("token-major caches", (100, 33), (70, 33), order=TOKEN_MAJOR, index_type=torch.int64),
+    Paged("padded rows", (100, 33), (70, 33), padding=8, index_type=torch.uint32),
+    Paged("off alignment", (100, 33), (70, 33), offset=1),
+    Paged("odd sizes", (100, 33), (70, 33), sizes=(51, 37), block=5, padding=1),
+    Paged("ALiBi", (400, 33), (70, 33), alibi=True),
+    Paged("a negative scale", (400,), (70,), scale=-0.2),
+]
+HEAD_SIZES = [
+    Paged(f"heads of {sizes}", (290, 20), (70, 20), heads=(2, 1), sizes=sizes)
+    for sizes in ((80, 80), (192, 128), (192, 192), (256, 256), (576, 512))
+]
+
+
+@each(CASES, FLOATS_UP_TO_32)
+def test_matches_pytorch(device, case, dtype):
+    case.check(device, dtype)
+
+
+@each(HEAD_SIZES, [torch.bfloat16, torch.float32])
+def test_other_head_sizes(device, case, dtype):
+    case.check(device, dtype)
+
+
+def run_on_ones(device, starts):
+    cache, out = Buffer.of(torch.ones(1, 1, 16, 8)), Buffer.of(torch.zeros(6, 1, 8))
+    indices = [torch.zeros(2, 1, dtype=torch.int64), torch.tensor([9, 9]), torch.tensor(starts)]
+    device.run(
+        "PagedAttentionPrefill",
+        [out],
+        [Buffer.of(torch.ones(6, 1, 8)), cache, cache, *map(Buffer.of, indices), None],
+        [1.0],
+    )
+    return out.read()[:, 0, 0]
+
+
+def test_rows_of_no_sequence_are_left_alone(device):
+    torch.testing.assert_close(run_on_ones(device, [1, 3, 4]), torch.tensor([0.0, 1, 1, 1, 0, 0]))
+
+
+@pytest.mark.parametrize("starts", [[0, 4, 2], [0, 3, 7], [-1, 3, 6]], ids=str)
+def test_the_cpu_refuses_rows_outside_q(cpu, starts):
+    with fails("BAD_PARAM", "cum_seq_lens_q gives sequence", "but q has 6"):
+        run_on_ones(cpu, starts)
+
+
+@pytest.mark.parametrize("starts", [[0, 4, 2], [0, 3, 7], [-1, 3, 6], [2**40, 0, 2**40]], ids=str)
+def test_the_gpu_stays_inside_q(gpu, starts):
+    assert set(run_on_ones(gpu, starts).round().tolist()) <= {0, 1}

@@ -1,0 +1,84 @@
+"""The reference for attention, and paged caches to test it on."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+
+from support.buffers import Buffer, strides_in_order
+from support.checks import HALVES, assert_within_ulps
+
+TOKEN_MAJOR = (0, 2, 1, 3)
+
+
+def assert_attends(got, q, k, v, scale, causal=True, slopes=None):
+    """Checks one sequence. All tensors are [heads, tokens, size], and k and v end with their last token."""
+    group, queries, keys = len(q) // len(k), q.shape[1], k.shape[1]
+    q, k, v = q.double(), *(t.double().repeat_interleave(group, 0) for t in (k, v))
+    scores = scale * q @ k.mT
+    # A score's rounding error is the relative error of its weight.
+    ulps = 16 + 4 * (scores.abs().max().item() if scores.numel() else 0)
+    if got.dtype in HALVES:  # Matrix units take the weights rounded to the dtype.
+        ulps += torch.finfo(got.dtype).eps / torch.finfo(torch.float32).eps
+    distance = torch.arange(keys) - torch.arange(keys - queries, keys)[:, None]
+    if slopes is not None:
+        scores += slopes.double()[:, None, None] * distance
+    if causal:
+        scores.masked_fill_(distance > 0, -math.inf)
+    weights = torch.where(scores.isneginf().all(-1, keepdim=True), 0, scores.softmax(-1))
+    assert_within_ulps(got, weights @ v, ulps, scale=weights @ v.abs())
+
+
+@dataclass(frozen=True)
+class Paged:
+    """Sequences in a paged cache whose unused rows are NaN. Only a prefill has `queries`."""
+
+    why: str
+    lengths: tuple
+    queries: tuple | None = None
+    heads: tuple = (4, 2)
+    sizes: tuple = (64, 64)
+    block: int = 16
+    order: tuple | None = None  # Of the caches
+    padding: int = 0
+    offset: int = 0
+    index_type: torch.dtype = torch.int32
+    alibi: bool = False
+    scale: float | None = None
+
+    def __str__(self):
+        return self.why
+
+    def _cache(self, dtype, tables, blocks, size):
+        cache = torch.full((blocks, self.heads[1], self.block, size), math.nan, dtype=dtype)
+        sequences = [torch.randn(self.heads[1], max(length, 0), size).to(dtype) for length in self.lengths]
+        for table, tokens in zip(tables, sequences, strict=True):
+            index = torch.arange(tokens.shape[1])
+            cache[table[index // self.block], :, index % self.block] = tokens.transpose(0, 1)
+        return Buffer.in_order(cache, self.order, self.padding, self.offset), sequences
+
+    def check(self, device, dtype):
+        needed = [math.ceil(max(length, 0) / self.block) for length in self.lengths]
+        blocks = sum(needed) + 2
+        tables = torch.full((len(needed), max(needed) + 3), -1)
+        for table, taken in zip(tables, torch.randperm(blocks)[2:].split(needed), strict=True):
+            table[: len(taken)] = taken
+        (k_cache, keys), (v_cache, values) = (self._cache(dtype, tables, blocks, size) for size in self.sizes)
+
+        counts = self.queries or (1,) * len(needed)
+        q = torch.randn(sum(counts), self.heads[0], self.sizes[0]).to(dtype)
+        shape = (*q.shape[:2], self.sizes[1])
+        out = Buffer(dtype, shape, strides_in_order(shape, padding=self.padding), self.offset)
+        indices = [tables, torch.tensor(self.lengths)] + [torch.tensor((0, *counts)).cumsum(0)] * bool(self.queries)
+        slopes = torch.rand(self.heads[0]) / 4 if self.alibi else None
+        scale = self.scale or self.sizes[0] ** -0.5
+        inputs = [
+            Buffer.in_order(q, padding=self.padding, offset=self.offset),
+            k_cache,
+            v_cache,
+            *(Buffer.in_order(t.to(self.index_type), padding=self.padding) for t in indices),
+            Buffer.of(slopes) if self.alibi else None,
+        ]
+        device.run("PagedAttentionPrefill" if self.queries else "PagedAttention", [out], inputs, [scale])
+        for got, rows, k, v in zip(out.read().split(counts), q.split(counts), keys, values, strict=True):
+            assert_attends(got.transpose(0, 1), rows.transpose(0, 1), k, v, scale, slopes=slopes)
