@@ -12,9 +12,10 @@ from typing import Any
 
 import torch
 
-from bench.cases import Case, Work, all_cases
+from bench.cases import all_cases
 from bench.report import HEADINGS, cells
 from bench.timing import median_seconds, memsets, plain_copies
+from bench.work import Case, Work
 from scripts import capi
 
 # Without these, PyTorch's CPU times are mostly page faults on its fresh outputs.
@@ -25,11 +26,14 @@ DTYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "F16": torch.float16}
 def check(work: Work) -> None:
     got = work.tensors[0]
     assert got is not None
-    want = work.peer(*(t.float() if t.is_floating_point() else t for t in work.peer_inputs))
+    want = (work.reference or work.peer)(*(t.float() if t.is_floating_point() else t for t in work.peer_inputs))
     want = want[0] if isinstance(want, tuple) else want
     # PyTorch's own F32 sums over millions of elements are no better than this.
     tolerance = 1e-3 if got.dtype == torch.float32 else 1e-2
-    torch.testing.assert_close(got.float(), want, rtol=tolerance, atol=tolerance * want.abs().mean().item())
+    absolute = work.tolerance if got.itemsize == 2 and work.tolerance else tolerance * want.float().abs().mean().item()
+    torch.testing.assert_close(
+        got.to(want.dtype), want, rtol=tolerance * got.is_floating_point(), atol=absolute * got.is_floating_point()
+    )
 
 
 def measure(handle: capi.Handle, device: str, case: Case, dtype: str, options: argparse.Namespace) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def measure(handle: capi.Handle, device: str, case: Case, dtype: str, options: a
         memsets(work.peer_inputs[0], work.run[0][0] == 0) if work.name == "Fill" else plain_copies(work.bytes, device)
     )
     contenders: dict[str, Any] = {"ours": ours, "eager": lambda: work.peer(*work.peer_inputs), **copies}
-    if not options.no_compile and not work.flops:  # A compiled product calls the same library.
+    if work.compiles and not options.no_compile:
         torch.compiler.reset()
         compiled = torch.compile(work.peer, dynamic=False)
         contenders["compiled"] = lambda: compiled(*work.peer_inputs)
@@ -91,10 +95,10 @@ def benchmark(device: str, options: argparse.Namespace) -> None:
     line = "{:42} {:5} {:>10} {:>14} {:>8} {:>9} {:>11}"
     print(f"\n{result['hardware']}, PyTorch {torch.__version__}\n{line.format(*HEADINGS)}")
     for case in all_cases():
-        wanted = not options.operators or case.operator in options.operators
-        for dtype in (
-            options.dtypes if wanted and device in case.devices and re.search(options.match, case.title) else ()
-        ):
+        wanted = case.operator in (options.operators or [case.operator]) and re.search(options.match, case.title)
+        for dtype in options.dtypes:
+            if not wanted or device not in case.devices or dtype not in case.dtypes:
+                continue
             result["rows"].append(measure(handle, device, case, dtype, options))
             print(line.format(*cells(result["rows"][-1])), flush=True)
     if "overheads" in options.operators or not (options.operators or options.match):

@@ -3,48 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bench.transformer import transformer_cases
+from bench.work import Case, Random, Work
 from scripts import capi
-
-Random = Callable[..., Tensor]  # From a shape to normal random data of the device and dtype under test
-
-
-@dataclass
-class Work:
-    """One call of ours, and the same in PyTorch."""
-
-    name: str  # In the C interface
-    tensors: Sequence[Tensor | None]  # The first is the output that is checked.
-    peer: Callable[..., Any]
-    peer_inputs: Sequence[Tensor]
-    create: Sequence[Any] = ()
-    run: Sequence[Any] = ()
-    bytes: int = 0  # By default, every distinct element once
-    flops: int = 0
-
-    def __post_init__(self) -> None:
-        self.bytes = self.bytes or sum(t.untyped_storage().nbytes() for t in self.tensors if t is not None)
-
-
-@dataclass(frozen=True)
-class Case:
-    operator: str
-    variant: str
-    shape: tuple[int, ...]
-    build: Callable[[Random, tuple[int, ...]], Work]
-    devices: tuple[str, ...] = ("cpu", "cuda")
-
-    @property
-    def title(self) -> str:
-        return " ".join(filter(None, (self.operator, self.variant, "x".join(map(str, self.shape)))))
 
 
 def elementwise(name: str, peer: Callable[..., Tensor], inputs: int, random: Random, shape: tuple[int, ...]) -> Work:
@@ -130,7 +98,7 @@ def embedding(random: Random, shape: tuple[int, ...]) -> Work:
 def gemm(b_by_columns: bool, random: Random, shape: tuple[int, ...]) -> Work:
     m, k, n = shape
     inputs = [random((m, k)) / k**0.5, random((n, k)).t() if b_by_columns else random((k, n))]
-    return Work("Gemm", [random((m, n)), *inputs], torch.mm, inputs, run=[1, 0], flops=2 * m * k * n)
+    return Work("Gemm", [random((m, n)), *inputs], torch.mm, inputs, run=[1, 0], flops=2 * m * k * n, compiles=False)
 
 
 def all_cases() -> Iterator[Case]:
@@ -173,3 +141,8 @@ def all_cases() -> Iterator[Case]:
         yield from (product(shape, devices=("cpu",)) for shape in ((512, 1024, 2048), (1023, 1025, 1027)))
         on_gpu = (1, 4096, 4096), (512, 4096, 4096), (4096, 4096, 4096), (1023, 1025, 1027)
         yield from (product(shape, devices=("cuda",)) for shape in on_gpu)
+    layers = (4096, 6144), (4096, 4096), (4096, 28672), (14336, 4096), (4096, 128256)  # Llama-3-8B's
+    for shape in ((rows, *layer) for layer in layers for rows in (1, 4, 16)):
+        yield Case("gemm", "layer", shape, partial(gemm, True), ("cuda",), ("BF16",))
+
+    yield from transformer_cases()

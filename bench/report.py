@@ -13,7 +13,7 @@ Row = dict[str, Any]
 
 
 def is_compute_bound(row: Row) -> bool:
-    return bool(row["flops"] > 10 * row["bytes"])
+    return bool(row["flops"] > 20 * row["bytes"])
 
 
 def cells(row: Row) -> tuple[str, ...]:

@@ -10,13 +10,13 @@ struct IndexType {
 
 // A U64 of 2^63 or more reads as negative, which is out of every range too.
 inline long long readIndex(const void *data, long long offset, IndexType type) {
-    if (type.bytes == 8) return static_cast<const long long *>(data)[offset];
-    const auto either = [&](const auto *asSigned, const auto *asUnsigned) -> long long {
-        return type.isSigned ? static_cast<long long>(asSigned[offset]) : asUnsigned[offset];
-    };
-    if (type.bytes == 4) return either(static_cast<const int *>(data), static_cast<const unsigned *>(data));
-    if (type.bytes == 2) return either(static_cast<const short *>(data), static_cast<const unsigned short *>(data));
-    return either(static_cast<const signed char *>(data), static_cast<const unsigned char *>(data));
+    unsigned long long bits = 0;
+    if (type.bytes == 8) bits = static_cast<const unsigned long long *>(data)[offset];
+    if (type.bytes == 4) bits = static_cast<const unsigned *>(data)[offset];
+    if (type.bytes == 2) bits = static_cast<const unsigned short *>(data)[offset];
+    if (type.bytes == 1) bits = static_cast<const unsigned char *>(data)[offset];
+    const unsigned long long sign = type.isSigned ? 1ULL << (8 * type.bytes - 1) : 0;
+    return static_cast<long long>((bits ^ sign) - sign);
 }
 
 // For an index that the type can hold.

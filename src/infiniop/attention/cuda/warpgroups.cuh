@@ -230,10 +230,10 @@ __global__ __launch_bounds__(WarpgroupTiling::kThreads,
     // The shuffle tells the compiler that a warp takes one branch, which lets it keep descriptors in uniform registers.
     const int warpgroup = __shfl_sync(~0U, threadIdx.x / kWarpgroupThreads, 0);
     if (warpgroup == 0) {
-        releaseRegisters<40>();
+        releaseRegisters<24>();
         if (threadIdx.x < 32) pipeline.load(maps);
     } else {
-        claimRegisters<232>();
+        claimRegisters<240>();
         pipeline.attend(warpgroup - 1);
     }
 }

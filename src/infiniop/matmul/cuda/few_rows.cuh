@@ -12,8 +12,8 @@ namespace infini::matmul {
 // A block takes 16 * kColumnTiles columns and 8 * kRowTiles rows, and its warps take turns along k. kAligned promises
 // that the lines of a and b are whole aligned packs.
 template <class T, int kRowTiles, int kColumnTiles, bool kAligned>
-__global__
-__launch_bounds__(fewRowsThreads(kColumnTiles)) void multiplyFewRows(const __grid_constant__ FewRowsParams params) {
+__global__ __launch_bounds__(fewRowsThreads(kColumnTiles),
+                             2 / kColumnTiles) void multiplyFewRows(const __grid_constant__ FewRowsParams params) {
     constexpr int kWarps = fewRowsThreads(kColumnTiles) / 32;
     constexpr int kColumns = 16 * kColumnTiles;
     constexpr int kQuadDepth = 4 * kPackSize<T>;

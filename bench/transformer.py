@@ -1,0 +1,186 @@
+"""The rows for attention, caches and sampling. The heads are Llama-3-8B's."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from bench.work import Case, Random, Work
+from scripts import capi
+
+HEADS, KV_HEADS, SIZE = 32, 8, 128
+ATTENTION_TOLERANCE = 1e-2
+
+
+def sdpa(backend: SDPBackend | None, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    with sdpa_kernel(backend) if backend is not None else nullcontext():
+        return F.scaled_dot_product_attention(q, k, v, is_causal=q.shape[2] > 1, enable_gqa=True)
+
+
+def exact_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """A KV head at a time and without grouping, so that PyTorch's F32 path never holds the scores."""
+    groups = zip(q.chunk(KV_HEADS, 1), k.split(1, 1), v.split(1, 1), strict=True)
+    return torch.cat([sdpa(None, a, *(t.expand(-1, a.shape[1], -1, -1) for t in kv)) for a, *kv in groups], 1)
+
+
+def causal_flops(tokens: int, size: int) -> int:
+    return 2 * HEADS * tokens * tokens * size
+
+
+def prefill(backend: SDPBackend | None, random: Random, shape: tuple[int, ...]) -> Work:
+    batch, _, tokens, size = shape
+    inputs = [random(shape), *(random((batch, KV_HEADS, tokens, size)) for _ in range(2))]
+    lengths = torch.full((batch,), tokens, device=inputs[0].device)
+    return Work(
+        "FlashAttention",
+        [random(shape), *inputs, lengths],
+        partial(sdpa, backend),
+        inputs,
+        [size**-0.5, 1],
+        flops=batch * causal_flops(tokens, size),
+        reference=exact_attention,
+        tolerance=ATTENTION_TOLERANCE,
+        compiles=False,
+    )
+
+
+def paged(lengths: Sequence[int], block: int, prefills: bool, random: Random, _: tuple[int, ...]) -> Work:
+    """The blocks are shuffled. PyTorch has no paged cache, so it gets dense ones: one call for each length."""
+    needed = [math.ceil(length / block) for length in lengths]
+    caches = [random((sum(needed), KV_HEADS, block, SIZE)) for _ in range(2)]
+    device = caches[0].device
+    taken = torch.randperm(sum(needed), device=device).split(needed)
+    tables = torch.nn.utils.rnn.pad_sequence(list(taken), batch_first=True).int()
+    counts = list(lengths) if prefills else [1] * len(lengths)
+    q = random((sum(counts), HEADS, SIZE))
+
+    dense: list[Tensor] = []
+    for length in dict.fromkeys(lengths):  # Equal lengths are neighbours.
+        members = [i for i in range(len(lengths)) if lengths[i] == length]
+        dense.append(torch.stack([q.split(counts)[i] for i in members]).transpose(1, 2))
+        pages = torch.stack([taken[i] for i in members])
+        dense += [cache[pages].transpose(1, 2).flatten(2, 3)[:, :, :length].contiguous() for cache in caches]
+
+    def each_length(*tensors: Tensor) -> list[Tensor]:
+        return [sdpa(None, *tensors[i : i + 3]) for i in range(0, len(tensors), 3)]
+
+    def reference(*tensors: Tensor) -> Tensor:
+        return torch.cat(
+            [exact_attention(*tensors[i : i + 3]).transpose(1, 2).flatten(0, 1) for i in range(0, len(tensors), 3)]
+        )
+
+    indices = [torch.tensor(lengths)] + [torch.tensor([0, *counts]).cumsum(0)] * prefills
+    return Work(
+        "PagedAttentionPrefill" if prefills else "PagedAttention",
+        [random(q.shape), q, *caches, tables, *(t.int().to(device) for t in indices), None],
+        each_length,
+        dense,
+        [SIZE**-0.5],
+        bytes=2 * (q.nbytes + sum(lengths) * KV_HEADS * SIZE * q.itemsize),
+        flops=sum(causal_flops(length, SIZE) for length in lengths) if prefills else 0,
+        reference=reference,
+        tolerance=ATTENTION_TOLERANCE if prefills else None,
+        compiles=False,
+    )
+
+
+def rope(random: Random, shape: tuple[int, ...]) -> Work:
+    def peer(x: Tensor, positions: Tensor, sin: Tensor, cos: Tensor) -> Tensor:
+        (u, v), s, c = x.chunk(2, -1), sin[positions, None], cos[positions, None]
+        return torch.cat([u * c - v * s, u * s + v * c], -1)
+
+    x = random(shape)
+    inputs = [x, torch.arange(shape[0], device=x.device), *(random((shape[0], shape[2] // 2)) for _ in range(2))]
+    return Work("RoPE", [random(shape), *inputs], peer, inputs, [capi.CONSTANTS["INFINIOP_ROPE_ALGO_GPT_NEOX"]])
+
+
+def paged_caching(random: Random, shape: tuple[int, ...]) -> Work:
+    block = 16
+    k, v = random(shape), random(shape)
+    caches = [random((shape[0] // block, shape[1], block, shape[2])) for _ in range(4)]
+    pages = torch.randperm(len(caches[0]), device=k.device)
+    slots = (pages[:, None] * block + torch.arange(block, device=k.device)).flatten()
+
+    def peer(k_cache: Tensor, v_cache: Tensor, k: Tensor, v: Tensor, page: Tensor, row: Tensor) -> Tensor:
+        k_cache[page, :, row], v_cache[page, :, row] = k, v
+        return k_cache
+
+    return Work(
+        "PagedCaching",
+        [*caches[:2], k, v, slots],
+        peer,
+        [*caches[2:], k, v, slots // block, slots % block],
+        compiles=False,
+    )
+
+
+def silu_and_mul(random: Random, shape: tuple[int, ...]) -> Work:
+    x, half = random(shape), shape[1] // 2
+    return Work("SiluAndMul", [random((shape[0], half)), x], lambda x: F.silu(x[:, :half]) * x[:, half:], [x])
+
+
+def random_sample(top_p: float, top_k: int, random: Random, shape: tuple[int, ...]) -> Work:
+    chance = 0.7
+
+    def peer(logits: Tensor) -> Tensor:
+        if top_k == 1:
+            return logits.argmax()
+        values, order = logits.topk(top_k) if top_k else logits.sort(descending=True, stable=True)
+        totals = values.float().softmax(0).cumsum(0)
+        return order.gather(0, torch.searchsorted(totals, chance * top_p * totals[-1:]))[0]
+
+    def reference(logits: Tensor) -> Tensor:
+        values, order = logits.double().sort(descending=True, stable=True)
+        totals = values[: top_k or None].softmax(0).cumsum(0)
+        return order[torch.searchsorted(totals, chance * top_p)]
+
+    logits = 3 * random(shape)
+    result = torch.zeros((), dtype=torch.int64, device=logits.device)
+    return Work(
+        "RandomSample",
+        [result, logits],
+        peer,
+        [logits],
+        run=[chance, top_p, top_k, 1],
+        reference=reference,
+        compiles=False,
+    )
+
+
+def transformer_cases() -> Iterator[Case]:
+    on_gpu, on_cpu = partial(Case, devices=("cuda",), dtypes=("BF16", "F16")), partial(Case, devices=("cpu",))
+    yield on_gpu(
+        "flash_attention", "beside cuDNN", (4, HEADS, 4096, SIZE), partial(prefill, SDPBackend.CUDNN_ATTENTION)
+    )
+    for shape in ((4, HEADS, 4096, 64), (16, HEADS, 1024, SIZE), (1, HEADS, 16384, SIZE)):
+        yield on_gpu("flash_attention", "beside FlashAttention-2", shape, partial(prefill, SDPBackend.FLASH_ATTENTION))
+    for shape in ((1, HEADS, 2048, SIZE), (1, HEADS, 2047, 64)):
+        yield on_cpu("flash_attention", "causal", shape, partial(prefill, None))
+
+    for block in (16, 256):
+        for make, prompts in ((on_gpu, [6000, 4500, 3333, 2551]), (on_cpu, [1500, 548])):
+            yield make(
+                "paged_attention_prefill",
+                f"ragged, blocks of {block},",
+                (sum(prompts),),
+                partial(paged, prompts, block, True),
+            )
+        for make, shape in ((on_gpu, (32, 4096)), (on_gpu, (1, 131072)), (on_cpu, (32, 2048))):
+            yield make(
+                "paged_attention", f"blocks of {block},", shape, partial(paged, [shape[1]] * shape[0], block, False)
+            )
+        ragged = [40000] + [9001] * 4 + [2500] * 16 + [300] * 43
+        yield on_gpu(
+            "paged_attention", f"ragged, blocks of {block},", (sum(ragged),), partial(paged, ragged, block, False)
+        )
+
+    yield Case("rope", "", (16384, HEADS, SIZE), rope)
+    yield Case("paged_caching", "", (16384, KV_HEADS, SIZE), paged_caching)
+    yield Case("silu_and_mul", "", (4096, 28672), silu_and_mul)
+    for variant, top_p, top_k in (("greedy", 1.0, 1), ("top-k 50", 1.0, 50), ("top-p 0.9", 0.9, 0)):
+        yield Case("random_sample", variant, (152000,), partial(random_sample, top_p, top_k))

@@ -1,0 +1,43 @@
+"""What a row of the benchmark is made of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+Random = Callable[..., Tensor]  # From a shape to normal random data of the device and dtype under test
+
+
+@dataclass
+class Work:
+    """One call of ours, and the same in PyTorch."""
+
+    name: str  # In the C interface
+    tensors: Sequence[Tensor | None]  # The first is the output that is checked.
+    peer: Callable[..., Any]
+    peer_inputs: Sequence[Tensor]
+    create: Sequence[Any] = ()
+    run: Sequence[Any] = ()
+    bytes: int = 0  # By default, every distinct element once
+    flops: int = 0
+    reference: Callable[..., Tensor] | None = None  # For the check, if the peer does not take F32
+    tolerance: float | None = None  # Absolute, where 16-bit results are sums of rounded terms
+    compiles: bool = True  # Whether torch.compile is a peer
+
+    def __post_init__(self) -> None:
+        self.bytes = self.bytes or sum(t.untyped_storage().nbytes() for t in self.tensors if t is not None)
+
+
+@dataclass(frozen=True)
+class Case:
+    operator: str
+    variant: str
+    shape: tuple[int, ...]
+    build: Callable[[Random, tuple[int, ...]], Work]
+    devices: tuple[str, ...] = ("cpu", "cuda")
+    dtypes: tuple[str, ...] = ("F32", "BF16", "F16")
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, (self.operator, self.variant, "x".join(map(str, self.shape)))))
