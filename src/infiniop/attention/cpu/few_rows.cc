@@ -26,9 +26,41 @@ template <class T> struct KeyBlock {
         for (int i = count; i < kBlockKeys && count > 0; ++i) keys[i] = keys[count - 1];
     }
 
+    // Pages of the cache are scattered, so each costs an address translation. This starts those early.
+    HWY_INLINE void touchPages() const {
+        constexpr int kUsualLeastPage = 8;
+        for (int i = 0; i < count; i += kUsualLeastPage) {
+            prefetchSpan(keys[i], 1);
+            prefetchSpan(values[i], 1);
+        }
+    }
+
     int first, count;
     const T *keys[kBlockKeys];
     const T *values[kBlockKeys];
+};
+
+// Asks for some heads in the order in which they lie in memory, a little at a time between the arithmetic.
+template <class T> class Prefetcher {
+public:
+    HWY_INLINE Prefetcher(const T *const *heads, int count, int size)
+        : head_(heads), end_(heads + count), size_(size) {}
+
+    template <int kElements> HWY_INLINE void advance() {
+        if (head_ == end_) return;
+#pragma GCC unroll 2
+        for (int i = 0; i < kElements; i += kCacheLine / sizeof(T)) __builtin_prefetch(*head_ + at_ + i);
+        at_ += kElements;
+        if (at_ < size_) return;
+        at_ = 0;
+        ++head_;
+    }
+
+private:
+    const T *const *head_;
+    const T *const *end_;
+    int size_;
+    int at_ = 0;
 };
 
 template <class T> class FewRowsAttention {
@@ -47,12 +79,13 @@ public:
                           g_.positionOf(tile.sequence, tile.firstRow + row),
                           std::min(g_.visibleTo(tile.sequence, tile.firstRow + row), task_.endKey), V(0)};
         }
-        KeyBlock<T> blocks[2];
-        blocks[0].locate(task_, task_.firstKey);
-        for (int i = 0; blocks[i].count > 0; i ^= 1) {
-            blocks[i ^ 1].locate(task_, blocks[i].first + kBlockKeys);
+        KeyBlock<T> blocks[3];
+        for (int i = 0; i < 2; ++i) blocks[i].locate(task_, task_.firstKey + i * kBlockKeys);
+        for (int i = 0; blocks[i].count > 0; i = (i + 1) % 3) {
+            blocks[(i + 2) % 3].locate(task_, blocks[i].first + 2 * kBlockKeys);
+            blocks[(i + 2) % 3].touchPages();
             for (int row = 0; row < tile.rows; row += kRowsAtOnce)
-                attendBlock<kRowsAtOnce>(row, blocks[i], blocks[i ^ 1]);
+                attendBlock<kRowsAtOnce>(row, blocks[i], blocks[(i + 1) % 3]);
         }
         for (int row = 0; row < tile.rows; ++row) task_.partials[row].total = firstLane(sumOfLanes(rows_[row].totals));
     }
@@ -70,17 +103,16 @@ private:
         }
         HWY_ALIGN float scores[kRows][kBlockKeys];
         const int ahead = firstRow == 0 ? next.count : 0;
-        for (int key = 0; key < kBlockKeys; key += 4) {
-            for (int i = key; i < std::min(key + 4, ahead); ++i) prefetchSpan(next.keys[i], g_.depth);
-            score(scores, firstRow, block.keys, key);
-        }
+        Prefetcher<T> nextKeys(next.keys, ahead, g_.depth);
+        Prefetcher<T> nextValues(next.values, ahead, g_.valueDepth);
+        for (int key = 0; key < kBlockKeys; key += 4) score(scores, firstRow, block.keys, key, nextKeys);
         V decay[kRows];
         for (int r = 0; r < kRows; ++r) decay[r] = weigh(scores[r], firstRow + r, block.first);
 
         forEachBlock<V>(0, g_.valueDepth, g_.valueDepth, [&](const auto &position) HWY_ATTR {
             Block<V> sums[kRows]{};
             for (int key = 0; key < block.count; ++key) {
-                if (key < ahead) position.prefetch(next.values[key]);
+                nextValues.template advance<Block<V>::kSize>();
                 const Block<V> value = position.load(block.values[key]);
 #pragma GCC unroll 4
                 for (int r = 0; r < kRows; ++r) {
@@ -100,11 +132,13 @@ private:
 
     // The dot products of kRows queries with the four keys from `first` on.
     template <int kRows>
-    HWY_INLINE void score(float (&scores)[kRows][kBlockKeys], int firstRow, const T *const *keys, int first) const {
+    HWY_INLINE void score(float (&scores)[kRows][kBlockKeys], int firstRow, const T *const *keys, int first,
+                          Prefetcher<T> &next) const {
         V sums[kRows][4]{};
         forEachBlock<V>(0, g_.depth, g_.depth, [&](const auto &position) HWY_ATTR {
 #pragma GCC unroll 4
             for (int j = 0; j < 4; ++j) {
+                next.template advance<Block<V>::kSize>();
                 const Block<V> key = position.mask(position.load(keys[first + j]), V(0));
 #pragma GCC unroll 4
                 for (int r = 0; r < kRows; ++r) {

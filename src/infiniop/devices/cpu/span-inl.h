@@ -44,7 +44,6 @@ template <class V> struct Whole {
     template <class T> HWY_INLINE void store(Block<V> block, T *span, bool stream = false) const {
         storePair(block.first, block.second, span + at, stream);
     }
-    template <class T> HWY_INLINE void prefetch(const T *span) const { prefetchSpan(span + at, Block<V>::kSize); }
     // Replaces the lanes that are not part of this position.
     HWY_INLINE Block<V> mask(Block<V> block, V /*neutral*/) const { return block; }
 };
@@ -78,7 +77,6 @@ public:
         Whole<V>{0}.store(block, buffer);
         copyFewBytes<sizeof(buffer) / 2>(span + whole_.at + begin_, buffer + begin_, (end_ - begin_) * sizeof(T));
     }
-    template <class T> HWY_INLINE void prefetch(const T *span) const { whole_.prefetch(span); }
     HWY_INLINE Block<V> mask(Block<V> block, V neutral) const {
         const auto keep = [&](V x, int firstLane) HWY_ATTR {
             const V lane = V(hn::Iota(typename V::Tag(), 0)) + V(firstLane);
