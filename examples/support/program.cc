@@ -13,6 +13,20 @@ void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
     });
 }
 
+void Program::convert(const Tensor &dst, const Tensor &src) {
+    const Layout dstLayout(dst);
+    const Layout srcLayout(src);
+    const infiniopNamedTensor_t output{"y", dstLayout};
+    const infiniopNamedTensor_t input{"x", srcLayout};
+    Descriptor created = nullptr;
+    check(infiniopCreateFusedDescriptor(device_.handle(), &created, "y = x", &output, 1, &input, 1, nullptr, 0));
+    append(created, infiniopGetFusedWorkspaceSize, infiniopDestroyFusedDescriptor, [=](Descriptor d, Scratch s) {
+        void *y = dst.data();
+        const void *x = src.data();
+        return infiniopFused(d, s.memory, s.size, &y, &x, nullptr, s.stream);
+    });
+}
+
 void Program::copy(const Tensor &dst, const Tensor &src) {
     Descriptor created = nullptr;
     check(
@@ -27,6 +41,17 @@ void Program::embedding(const Tensor &output, const Tensor &indices, const Tenso
         infiniopCreateEmbeddingDescriptor(device_.handle(), &created, Layout(output), Layout(indices), Layout(table)));
     append(created, nullptr, infiniopDestroyEmbeddingDescriptor, [=](Descriptor d, Scratch s) {
         return infiniopEmbedding(d, output.data(), indices.data(), table.data(), s.stream);
+    });
+}
+
+void Program::feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down,
+                          float epsilon) {
+    Descriptor created = nullptr;
+    check(infiniopCreateFusedFFNDescriptor(device_.handle(), &created, Layout(x), Layout(x), Layout(x),
+                                           Layout(normWeight), Layout(gateUp), Layout(down), epsilon));
+    append(created, infiniopGetFusedFFNWorkspaceSize, infiniopDestroyFusedFFNDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopFusedFFN(d, s.memory, s.size, x.data(), x.data(), x.data(), normWeight.data(), gateUp.data(),
+                                down.data(), s.stream);
     });
 }
 
@@ -64,11 +89,58 @@ void Program::rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, fl
     });
 }
 
+void Program::rope(const Tensor &x, const Tensor &positions, const Tensor &sin, const Tensor &cos) {
+    Descriptor created = nullptr;
+    check(infiniopCreateRoPEDescriptor(device_.handle(), &created, Layout(x), Layout(x), Layout(positions), Layout(sin),
+                                       Layout(cos), INFINIOP_ROPE_ALGO_GPT_NEOX));
+    append(created, infiniopGetRoPEWorkspaceSize, infiniopDestroyRoPEDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopRoPE(d, s.memory, s.size, x.data(), x.data(), positions.data(), sin.data(), cos.data(),
+                            s.stream);
+    });
+}
+
 void Program::softmax(const Tensor &y, const Tensor &x) {
     Descriptor created = nullptr;
     check(infiniopCreateSoftmaxDescriptor(device_.handle(), &created, Layout(y), Layout(x), -1));
     append(created, infiniopGetSoftmaxWorkspaceSize, infiniopDestroySoftmaxDescriptor,
            [=](Descriptor d, Scratch s) { return infiniopSoftmax(d, s.memory, s.size, y.data(), x.data(), s.stream); });
+}
+
+void Program::store(const PagedCache &cache, const Tensor &k, const Tensor &v, const Tensor &slots) {
+    Descriptor created = nullptr;
+    check(infiniopCreatePagedCachingDescriptor(device_.handle(), &created, Layout(cache.k), Layout(cache.v), Layout(k),
+                                               Layout(v), Layout(slots)));
+    append(created, infiniopGetPagedCachingWorkspaceSize, infiniopDestroyPagedCachingDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopPagedCaching(d, s.memory, s.size, cache.k.data(), cache.v.data(), k.data(), v.data(),
+                                           slots.data(), s.stream);
+           });
+}
+
+void Program::decode(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths, float scale) {
+    Descriptor created = nullptr;
+    check(infiniopCreatePagedAttentionDescriptor(device_.handle(), &created, Layout(out), Layout(q), Layout(cache.k),
+                                                 Layout(cache.v), Layout(cache.tables), Layout(lengths), nullptr,
+                                                 scale));
+    append(created, infiniopGetPagedAttentionWorkspaceSize, infiniopDestroyPagedAttentionDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopPagedAttention(d, s.memory, s.size, out.data(), q.data(), cache.k.data(), cache.v.data(),
+                                             cache.tables.data(), lengths.data(), nullptr, s.stream);
+           });
+}
+
+void Program::prefill(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
+                      const Tensor &queryStarts, float scale) {
+    Descriptor created = nullptr;
+    check(infiniopCreatePagedAttentionPrefillDescriptor(device_.handle(), &created, Layout(out), Layout(q),
+                                                        Layout(cache.k), Layout(cache.v), Layout(cache.tables),
+                                                        Layout(lengths), Layout(queryStarts), nullptr, scale));
+    append(created, infiniopGetPagedAttentionPrefillWorkspaceSize, infiniopDestroyPagedAttentionPrefillDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopPagedAttentionPrefill(d, s.memory, s.size, out.data(), q.data(), cache.k.data(),
+                                                    cache.v.data(), cache.tables.data(), lengths.data(),
+                                                    queryStarts.data(), nullptr, s.stream);
+           });
 }
 
 void Program::append(Descriptor descriptor, infiniStatus_t (*workspaceSize)(Descriptor, size_t *),

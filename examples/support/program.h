@@ -7,6 +7,11 @@
 
 namespace example {
 
+struct PagedCache {
+    Tensor k, v;   // [pages, heads, tokens in a page, head size]
+    Tensor tables; // [sequences, pages in a sequence]
+};
+
 // A fixed sequence of operators on fixed tensors. Each method creates a descriptor and appends its run.
 class Program {
 public:
@@ -14,13 +19,24 @@ public:
 
     // b is broadcast to the shape of c.
     void add(const Tensor &c, const Tensor &a, const Tensor &b);
+    void convert(const Tensor &dst, const Tensor &src);
     void copy(const Tensor &dst, const Tensor &src);
     void embedding(const Tensor &output, const Tensor &indices, const Tensor &table);
+    // x += the gated feed-forward block of the normalised x.
+    void feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down,
+                     float epsilon);
     void gelu(const Tensor &y, const Tensor &x);
     void gemm(const Tensor &c, const Tensor &a, const Tensor &b, float alpha = 1, float beta = 0);
     void layerNorm(const Tensor &y, const Tensor &x, const Tensor &weight, const Tensor &bias, float epsilon);
     void rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon);
+    void rope(const Tensor &x, const Tensor &positions, const Tensor &sin, const Tensor &cos);
     void softmax(const Tensor &y, const Tensor &x);
+
+    void store(const PagedCache &cache, const Tensor &k, const Tensor &v, const Tensor &slots);
+    // One query for each sequence.
+    void decode(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths, float scale);
+    void prefill(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
+                 const Tensor &queryStarts, float scale);
 
     // Runs the sequence and waits for it. On a GPU the first run captures it as a graph, which every run replays.
     void run();

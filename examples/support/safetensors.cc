@@ -1,7 +1,5 @@
 #include "examples/support/safetensors.h"
 
-#include <map>
-
 namespace example {
 
 nlohmann::json readJson(const std::filesystem::path &path) {
@@ -31,22 +29,39 @@ Safetensors::Safetensors(const std::filesystem::path &path) : path_(path), file_
 }
 
 Tensor Safetensors::load(const std::string &name) {
-    static const std::map<std::string, infiniDtype_t> kDtypes{
-        {"F32", INFINI_DTYPE_F32}, {"F16", INFINI_DTYPE_F16}, {"BF16", INFINI_DTYPE_BF16}};
     if (!header_.contains(name)) refuse("it has no tensor " + name);
     const nlohmann::json &entry = header_[name];
     const auto dtypeName = entry.at("dtype").get<std::string>();
-    if (!kDtypes.contains(dtypeName)) refuse(name + " is " + dtypeName + "; need F32, F16 or BF16");
+    const std::optional<infiniDtype_t> dtype = floatTypeNamed(dtypeName);
+    if (!dtype) refuse(name + " is " + dtypeName + "; need F32, F16 or BF16");
     const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
     if (begin > end || end > dataBytes_) refuse("it is truncated before the end of " + name);
 
-    Tensor tensor(kDtypes.at(dtypeName), entry.at("shape").get<Shape>());
-    if (tensor.bytes() != end - begin) refuse("the size of " + name + " does not match its shape");
+    const auto shape = entry.at("shape").get<Shape>();
+    auto size = static_cast<double>(sizeOf(*dtype)); // Cannot overflow.
+    for (const size_t extent : shape) size *= static_cast<double>(extent);
+    if (size != static_cast<double>(end - begin)) refuse("the size of " + name + " does not match its shape");
+    Tensor tensor(*dtype, shape);
     std::vector<char> bytes(end - begin);
     if (!file_.seekg(static_cast<std::streamoff>(dataStart_ + begin)).read(bytes.data(), std::ssize(bytes)))
         refuse("cannot read " + name);
     tensor.upload(bytes.data());
     return tensor;
+}
+
+Checkpoint::Checkpoint(const std::filesystem::path &folder) : folder_(folder) {
+    const std::filesystem::path index = folder / "model.safetensors.index.json";
+    if (std::filesystem::exists(folder / kSingleFile)) return;
+    if (!std::filesystem::exists(index))
+        throw std::runtime_error(folder.string() + " has neither " + kSingleFile + " nor an index of shards");
+    shards_ = readJson(index).value("weight_map", nlohmann::json::object());
+}
+
+Tensor Checkpoint::load(const std::string &name) {
+    if (shards_.is_object() && !shards_.contains(name))
+        throw std::runtime_error(folder_.string() + ": no shard has the tensor " + name);
+    const std::string file = shards_.is_object() ? shards_[name].get<std::string>() : kSingleFile;
+    return files_.try_emplace(file, folder_ / file).first->second.load(name);
 }
 
 void Safetensors::refuse(const std::string &reason) const { throw std::runtime_error(path_.string() + ": " + reason); }

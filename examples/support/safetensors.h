@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 namespace example {
 
@@ -27,6 +28,21 @@ private:
     nlohmann::json header_;
     uint64_t dataStart_ = 0;
     uint64_t dataBytes_ = 0;
+};
+
+// A model folder's weights, in one file or in shards.
+class Checkpoint {
+public:
+    explicit Checkpoint(const std::filesystem::path &folder);
+
+    Tensor load(const std::string &name);
+
+private:
+    static constexpr const char *kSingleFile = "model.safetensors";
+
+    std::filesystem::path folder_;
+    nlohmann::json shards_; // From a tensor's name to its file; null without shards.
+    std::map<std::string, Safetensors> files_;
 };
 
 } // namespace example

@@ -73,6 +73,12 @@ size_t sizeOf(infiniDtype_t dtype) {
     }
 }
 
+std::optional<infiniDtype_t> floatTypeNamed(const std::string &name) {
+    if (name == "F32") return INFINI_DTYPE_F32;
+    if (name == "F16") return INFINI_DTYPE_F16;
+    return name == "BF16" ? std::optional(INFINI_DTYPE_BF16) : std::nullopt;
+}
+
 Tensor::Tensor(infiniDtype_t dtype, Shape shape)
     : dtype_(dtype), shape_(std::move(shape)), strides_(denseStrides(shape_)) {
     check(infinirtMalloc(&data_, bytes()));
@@ -113,6 +119,15 @@ Tensor Tensor::broadcast(const Shape &shape) const {
     for (size_t d = 0; d < shape_.size(); ++d) view.strides_[d] = shape_[d] == 1 ? 0 : strides_[d];
     view.strides_.insert(view.strides_.begin(), shape.size() - shape_.size(), 0);
     view.shape_ = shape;
+    return view;
+}
+
+Tensor Tensor::inParts(size_t size) const {
+    Tensor view = *this;
+    view.shape_.back() /= size;
+    view.strides_.back() = static_cast<ptrdiff_t>(size);
+    view.shape_.push_back(size);
+    view.strides_.push_back(1);
     return view;
 }
 

@@ -5,6 +5,7 @@
 #include <infinirt.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ private:
 using Shape = std::vector<size_t>;
 
 size_t sizeOf(infiniDtype_t dtype);
+// "F32", "F16" or "BF16".
+std::optional<infiniDtype_t> floatTypeNamed(const std::string &name);
 
 // A view of memory on the current device. Copies share the memory.
 class Tensor {
@@ -57,6 +60,9 @@ public:
     Tensor sliced(size_t dim, size_t start, size_t length) const;
     // Repeats along new leading dimensions, and along those of extent 1.
     Tensor broadcast(const Shape &shape) const;
+
+    // Divides the last dimension, which is dense, into parts of that size.
+    Tensor inParts(size_t size) const;
 
     // These three are for dense tensors.
     Tensor reshaped(Shape shape) const;

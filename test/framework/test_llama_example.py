@@ -1,0 +1,149 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+import transformers
+
+from examples.llama.generate import DEFAULT_MODEL, PROGRAM, folder_of
+from scripts import capi
+
+MODEL = os.environ.get("INFINI_TEST_CHAT_MODEL", DEFAULT_MODEL)
+SIZES = {
+    "hidden_size": 128,
+    "intermediate_size": 200,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "vocab_size": 300,
+    "initializer_range": 0.1,
+    "eos_token_id": None,
+}
+LLAMA_3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 5e4,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 256,
+}
+CONFIGS = {
+    "llama": lambda: transformers.LlamaConfig(**SIZES, head_dim=64, rope_parameters=LLAMA_3_ROPE),
+    "llama with biases": lambda: transformers.LlamaConfig(
+        **SIZES, attention_bias=True, rope_parameters={"rope_type": "linear", "rope_theta": 1e4, "factor": 2.0}
+    ),
+    "qwen2": lambda: transformers.Qwen2Config(**SIZES, tie_word_embeddings=True),
+}
+
+
+def llama(*arguments):
+    return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True)
+
+
+def tokens_of(*arguments):
+    result = llama(*arguments)
+    assert result.returncode == 0, result.stderr
+    return [int(word) for word in result.stdout.split()]
+
+
+def save_random_model(folder, name="llama", shard_size="1GB"):
+    model = transformers.AutoModelForCausalLM.from_config(CONFIGS[name]()).eval().requires_grad_(False)
+    for parameter in model.parameters():
+        if parameter.dim() == 1:  # Biases start as 0 and norms as 1, which would hide their loss.
+            parameter += 0.2 * torch.randn_like(parameter)
+    model.save_pretrained(folder, max_shard_size=shard_size)
+    return model
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+@pytest.mark.parametrize(("dtype", "torch_dtype"), [("F32", torch.float32), ("BF16", torch.bfloat16)])
+def test_logits_match_transformers(real_device, tmp_path, name, dtype, torch_dtype):
+    """The prompt takes two chunks and three pages. Our error may be twice that of transformers in the same dtype."""
+    model = save_random_model(tmp_path, name, shard_size="300KB")
+    assert len(list(tmp_path.glob("*.safetensors"))) > 1
+    prompt, logits = torch.randint(300, (530,)).tolist(), tmp_path / "logits.json"
+    new = tokens_of(real_device.name, tmp_path, "--dtype", dtype, "--tokens", 6, "--logits", logits, *prompt)
+
+    ids = torch.tensor([prompt + new[:-1]])
+    want = model.double()(ids).logits[0, -6:]
+    theirs = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch_dtype)(ids).logits[0, -6:]
+    ours = torch.tensor(json.loads(logits.read_text()))
+    assert ours.argmax(-1).tolist() == new
+    # In F32 the angles dominate, whose frequencies may differ from those of transformers in the last bit.
+    assert (ours - want).abs().max() <= max(2 * (theirs - want).abs().max(), 1e-3)
+
+
+def test_a_real_model_gives_the_tokens_of_transformers():
+    folder = folder_of(MODEL)
+    question = [{"role": "user", "content": "Explain in detail how a lighthouse works."}]
+    prompt = transformers.AutoTokenizer.from_pretrained(folder).apply_chat_template(
+        question, add_generation_prompt=True
+    )["input_ids"]
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    want = model.generate(torch.tensor([prompt]), max_new_tokens=64, do_sample=False)[0, len(prompt) :].tolist()
+    assert len(want) == 64
+    assert tokens_of("cpu", folder, "--dtype", "F32", "--tokens", 64, *prompt) == want
+
+
+def test_the_script_streams_text_and_stops_at_the_end():
+    script = capi.REPOSITORY / "examples/llama/generate.py"
+    command = [sys.executable, script, "--model", MODEL, "--tokens", "200", "What is the capital of France?"]
+    answer = subprocess.check_output(command, text=True)
+    assert "Paris" in answer
+    assert len(answer) < 400
+
+
+def test_sampling_follows_its_seed(real_device, tmp_path):
+    save_random_model(tmp_path)
+    runs = [
+        tokens_of(real_device.name, tmp_path, "--temperature", 1, "--top-k", 50, "--tokens", 8, "--seed", seed, 1)
+        for seed in (1, 1, 2)
+    ]
+    assert runs[0] == runs[1] != runs[2]
+
+
+def test_times_random_weights():
+    result = json.loads(llama("cpu", "random:smollm2-135m", "--time", 1, "--tokens", 2, 1, 2).stdout)
+    assert result["weight_bytes_per_token"] == 268_959_744
+    assert result["decode_tokens_per_second"] > 0
+
+
+def edit_config(**changes):
+    def edit(folder):
+        (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | changes))
+
+    return edit
+
+
+def truncate(folder):
+    os.truncate(file := max(folder.glob("*.safetensors")), file.stat().st_size - 1)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (truncate, ".safetensors: it is truncated before the end of"),
+        (lambda folder: max(folder.glob("*.safetensors")).unlink(), ".safetensors: cannot open it"),
+        (
+            lambda folder: (folder / "model.safetensors.index.json").unlink(),
+            "has neither model.safetensors nor an index",
+        ),
+        (lambda folder: (folder / "config.json").write_text("{"), "config.json: [json.exception.parse_error"),
+        (edit_config(model_type="gpt2"), "config.json: model_type is gpt2; need llama or qwen2"),
+        (edit_config(quantization_config={"bits": 4}), "a quantised checkpoint is not supported"),
+        (edit_config(rope_parameters={"rope_type": "yarn"}), "the RoPE type yarn is not supported"),
+        (edit_config(num_attention_heads=0), "num_attention_heads is 0; need a whole number"),
+        (edit_config(num_hidden_layers=3), "no shard has the tensor model.layers.2.input_layernorm.weight"),
+        (edit_config(intermediate_size=100), "gate_proj.weight is [200,128], but config.json implies [100,128]"),
+        (edit_config(vocab_size=5), "token 7 is not in the vocabulary"),
+        (edit_config(max_position_embeddings=64), "exceed the model's context of 64"),
+    ],
+)
+def test_a_bad_checkpoint_is_explained(tmp_path, damage, message):
+    save_random_model(tmp_path, shard_size="300KB")
+    damage(tmp_path)
+    result = llama("cpu", tmp_path, 7)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr
