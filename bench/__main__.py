@@ -14,12 +14,10 @@ import torch
 
 from bench.cases import all_cases
 from bench.report import HEADINGS, cells
-from bench.timing import median_seconds, memsets, plain_copies
+from bench.timing import keep_pages, median_seconds, memsets, plain_copies
 from bench.work import Case, Work
 from scripts import capi
 
-# Without these, PyTorch's CPU times are mostly page faults on its fresh outputs.
-KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
 DTYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "F16": torch.float16}
 
 
@@ -130,8 +128,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=capi.BUILD / "bench-results", help="the folder for the JSON")
     options = parser.parse_args()
 
-    if not KEEP_PAGES.items() <= os.environ.items():
-        os.execve(sys.executable, [sys.executable, "-m", "bench", *sys.argv[1:]], {**os.environ, **KEEP_PAGES})
+    keep_pages()
     if options.cpu or not options.nvidia:
         benchmark("cpu", options)
     if options.nvidia or (not options.cpu and capi.gpu_count() > 0):

@@ -1,7 +1,9 @@
 """Times several contenders alternately."""
 
 import ctypes
+import os
 import statistics
+import sys
 import time
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -13,6 +15,13 @@ from scripts import capi
 Contenders = Mapping[str, Callable[[], object]]
 
 SECONDS_PER_CONTENDER = 1.0  # Without BF16 instructions, one product of PyTorch's can take longer than that.
+
+
+def keep_pages() -> None:
+    """Restarts the process if need be. Otherwise PyTorch's CPU times are mostly page faults on its fresh outputs."""
+    settings = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
+    if not settings.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, **settings})
 
 
 @cache

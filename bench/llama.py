@@ -1,0 +1,143 @@
+"""Times examples/llama beside transformers and, on the CPU, llama.cpp: a prompt, then decoding after it."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from bench.timing import keep_pages, median_seconds, plain_copies
+from examples.llama.generate import DEFAULT_MODEL, PROGRAM, folder_of
+
+PROMPT, NEW_TOKENS, RUNS = 512, 64, 3
+LLAMA_3_8B = {
+    "num_hidden_layers": 32,
+    "hidden_size": 4096,
+    "intermediate_size": 14336,
+    "num_key_value_heads": 8,
+    "vocab_size": 128256,
+}
+
+Rates = tuple[float, float]  # Tokens a second, of the prompt and of decoding
+
+
+def time_ours(device: str, model: str, dtype: str) -> Any:
+    options = ["--dtype", dtype, "--tokens", NEW_TOKENS, "--time", RUNS, *range(PROMPT)]
+    return json.loads(subprocess.check_output([PROGRAM, device, model, *map(str, options)]))
+
+
+def rates_of(result: Any) -> Rates:
+    return result["prefill_tokens_per_second"], result["decode_tokens_per_second"]
+
+
+def time_transformers(model: Any, compiled: bool) -> Rates:
+    """With a static cache, generate() compiles the decoding step and replays it as a CUDA graph."""
+    prompt = torch.arange(PROMPT, device=model.device)[None]
+    options = {"cache_implementation": "static"} if compiled else {}
+
+    def seconds(new: int) -> float:
+        start = time.perf_counter()
+        model.generate(prompt, min_new_tokens=new, max_new_tokens=new, do_sample=False, **options).cpu()
+        return time.perf_counter() - start
+
+    seconds(1 + NEW_TOKENS)
+    whole, first = (statistics.median(seconds(new) for _ in range(RUNS)) for new in (1 + NEW_TOKENS, 1))
+    return PROMPT / first, NEW_TOKENS / (whole - first)
+
+
+def write_gguf(model: Any, dtype: str, path: Path) -> None:
+    """Good for timing alone: it has no tokeniser, and the rotary pairs are not reordered."""
+    import gguf
+
+    config, writer = model.config, gguf.GGUFWriter(path, "llama")
+    writer.add_tokenizer_model("none")
+    writer.add_vocab_size(config.vocab_size)
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, weight in model.named_parameters():
+        kind = gguf.GGMLQuantizationType[dtype if weight.dim() == 2 else "F32"]
+        data = gguf.quantize(weight.float().numpy(), kind)
+        writer.add_tensor(names.get_name(name, [".weight"]), data, raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def time_llama_cpp(program: str, path: Path, flash_attention: int) -> Rates:
+    def rate(prompt: int, new: int, depth: int) -> float:
+        options = ["-p", prompt, "-n", new, "-d", depth, "-fa", flash_attention, "-t", torch.get_num_threads()]
+        command = [program, "-m", str(path), "-r", str(RUNS), "-o", "json", *map(str, options)]
+        [result] = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        return float(statistics.median(result["samples_ts"]))
+
+    return rate(PROMPT, 0, 0), rate(0, NEW_TOKENS, PROMPT)
+
+
+def report(contenders: dict[str, Callable[[], Rates]], rounds: int) -> None:
+    results = [[contender() for contender in contenders.values()] for _ in range(rounds)]
+    print(f"{'Tokens a second':36} {'prompt':>9} {'decoding':>9}")
+    for name, rates in zip(contenders, zip(*results, strict=True), strict=True):
+        prompt, decoding = map(statistics.median, zip(*rates, strict=True))
+        print(f"{name:36} {prompt:9.0f} {decoding:9.1f}")
+
+
+def on_cpu(options: argparse.Namespace) -> None:
+    folder = folder_of(options.model)
+    contenders: dict[str, Callable[[], Rates]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for dtype, torch_dtype in (("BF16", torch.bfloat16), ("F16", torch.float16), ("F32", torch.float32)):
+            model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch_dtype)
+            contenders[f"InfiniOP {dtype}"] = partial(lambda d: rates_of(time_ours("cpu", folder, d)), dtype)
+            if dtype != "F16":  # PyTorch has no fast F16 products on most CPUs.
+                contenders[f"transformers {dtype}"] = partial(time_transformers, model, False)
+            if options.llama_bench and dtype != "F32":
+                write_gguf(model, dtype, path := Path(scratch) / f"{dtype}.gguf")
+                for flash, variant in enumerate(("", ", flash attention")):
+                    contenders[f"llama.cpp {dtype}{variant}"] = partial(
+                        time_llama_cpp, options.llama_bench, path, flash
+                    )
+        report(contenders, options.rounds)
+
+
+def on_gpu() -> None:
+    ours = time_ours("nvidia", "random:llama-3-8b", "BF16")
+    weight_bytes = ours["weight_bytes_per_token"]
+    copy_seconds = min(median_seconds(plain_copies(weight_bytes, "cuda"), "cuda", 5).values())
+    print(f"{ours['device']}: weights are read at {rates_of(ours)[1] * copy_seconds:.0%} of copy bandwidth")
+    with torch.device("cuda"):
+        model = transformers.AutoModelForCausalLM.from_config(
+            transformers.LlamaConfig(**LLAMA_3_8B), dtype=torch.bfloat16
+        )
+    report({"InfiniOP": partial(rates_of, ours), "transformers, compiled": partial(time_transformers, model, True)}, 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.llama", description=__doc__)
+    parser.add_argument("--nvidia", action="store_true", help="time random weights of Llama-3-8B's shape on the GPU")
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="for the CPU: a name on the hub, or a folder")
+    parser.add_argument("--llama-bench", metavar="PATH", help="llama.cpp's program; needs the Python package gguf")
+    parser.add_argument("--rounds", type=int, default=3, help="how often the contenders take turns on the CPU")
+    options = parser.parse_args()
+    keep_pages()
+    torch.set_grad_enabled(False)
+    transformers.logging.set_verbosity_error()
+    on_gpu() if options.nvidia else on_cpu(options)
+
+
+if __name__ == "__main__":
+    main()
