@@ -1,50 +1,14 @@
-// Runs the steps one after another on tiles that stay in the first-level cache, each with a dense SIMD kernel.
-#include "infiniop/copy/cpu/kernels.h"
-#include "infiniop/devices/cpu/element.h"
+// Runs the steps one after another on tiles that stay in the first-level cache.
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
-#include "infiniop/elementwise/cpu/kernels.h"
-#include "infiniop/fused/cpu/kernels.h"
-#include "infiniop/fused/fused.h"
+#include "infiniop/fused/cpu/program.h"
 
 #include <utility>
 
 namespace infini::fused {
 namespace {
 
-constexpr int64_t kTileSize = 1024;
 constexpr int64_t kListedTiles = kTileSize - 1;
-
-// A step with its kernels, and with a tile of its own.
-struct Instruction : Step {
-    int64_t elementBytes;
-    size_t tileOffset;
-    elementwise::DenseKernel kernel = nullptr;
-    ConvertKernel convert = nullptr;
-    FoldKernel fold = nullptr;
-    copy::RunKernel copyRun = nullptr;
-    bool sharedByRows = false;    // Whether it is computed once, for a whole row, and kept.
-    bool convertsInStore = false; // Whether it is computed straight into the one output that needs it.
-    bool readsInPlace = false;    // Whether a load needs no copy.
-    bool fillsTile = false;       // Whether a value that is the same along the row is needed at each element.
-};
-
-struct Pass {
-    std::vector<int> beforehand; // Steps that are the same along the row.
-    std::vector<int> eachTile;
-    std::vector<int> folds;
-};
-
-struct Program {
-    Problem problem;
-    std::vector<Instruction> instructions;
-    std::vector<int> everywhere; // Steps that are computed once.
-    std::vector<int> sharedByRows;
-    std::vector<Pass> passes;
-    int64_t tileSize;
-    size_t threadBytes;
-    bool stream;
-};
 
 // One thread's run.
 class Interpreter {
@@ -178,88 +142,9 @@ private:
     int64_t column_ = 0;
 };
 
-Instruction instructionFor(cpu::Isa isa, const Problem &problem, const Step &step) {
-    Instruction instruction{step, sizeOf(step.dtype)};
-    instruction.copyRun = copy::kernelsFor(isa, sizeOf(step.dtype)).run;
-    if (step.kind == Step::kReduce) instruction.fold = findFold(isa, step.dtype, step.formula->name == "add");
-    if (step.kind == Step::kApply) instruction.kernel = elementwise::findKernel(isa, step.formula->name, step.dtype);
-    if (step.kind == Step::kScalar) instruction.convert = findConversion(isa, kF64, step.dtype);
-    if (step.kind == Step::kConvert)
-        instruction.convert = findConversion(isa, problem.steps[step.inputs[0]].dtype, step.dtype);
-    return instruction;
-}
-
-// Spares copies, and the work that is the same for every row, such as 1 + weight.
-void findShortcuts(Program &program) {
-    const Problem &problem = program.problem;
-    constexpr int64_t kWidestSharedRow = 32768;
-    const bool mayShare = problem.lastPass > 0 && problem.rows.count() > 1 && problem.row.extent <= kWidestSharedRow;
-    std::vector<int> uses(problem.steps.size());
-    for (const int result : problem.results) ++uses[result];
-    for (int i = 0; i < std::ssize(problem.steps); ++i) {
-        Instruction &in = program.instructions[i];
-        for (const int input : in.inputs) ++uses[input];
-        if (in.scope != Scope::kElement) continue;
-        const auto isShared = [&](int input) {
-            return program.instructions[input].sharedByRows || problem.steps[input].scope == Scope::kEverywhere;
-        };
-        const auto repeats = [&](const Loop::Dim &dim) { return dim.strides[in.index] == 0; };
-        in.sharedByRows = mayShare && (in.kind == Step::kLoad ? std::ranges::all_of(problem.rows.dims(), repeats)
-                                                              : std::ranges::all_of(in.inputs, isShared));
-        if (in.sharedByRows) program.sharedByRows.push_back(i);
-        // An input that is itself a result is copied, since storing another output might overwrite it first.
-        in.readsInPlace =
-            in.kind == Step::kLoad && !in.sharedByRows && problem.row.strides[in.index] == 1 && uses[i] == 0;
-    }
-    for (size_t output = 0; output < problem.results.size(); ++output) {
-        Instruction &in = program.instructions[problem.results[output]];
-        in.convertsInStore = in.kind == Step::kConvert && in.scope == Scope::kElement && !in.sharedByRows &&
-                             uses[problem.results[output]] == 1 && problem.row.strides[output] == 1 &&
-                             !program.instructions[in.inputs[0]].readsInPlace;
-    }
-}
-
-void schedule(Program &program) {
-    const Problem &problem = program.problem;
-    std::vector<bool> known(problem.steps.size());
-    for (int number = 0; number <= problem.lastPass; ++number) {
-        Pass &pass = program.passes.emplace_back();
-        const std::vector<bool> needed = problem.stepsOfPass(number);
-        for (int i = 0; i < std::ssize(problem.steps); ++i) {
-            const Step &step = problem.steps[i];
-            if (step.kind == Step::kReduce && step.pass == number + 1) pass.folds.push_back(i);
-            if (!needed[i] || known[i]) continue;
-            (step.scope == Scope::kElement ? pass.eachTile
-                                           : (step.scope == Scope::kRow ? pass.beforehand : program.everywhere))
-                .push_back(i);
-            known[i] = step.scope != Scope::kElement;
-            for (const int input : step.inputs) program.instructions[input].fillsTile |= step.scope == Scope::kElement;
-        }
-    }
-    for (size_t i = 0; i < problem.results.size(); ++i)
-        program.instructions[problem.results[i]].fillsTile |= !problem.perRow[i];
-}
-
 PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
-    const auto program = std::make_shared<Program>(Program{problem});
+    const auto program = std::make_shared<const Program>(programFor(device, problem));
     const int64_t width = problem.row.extent;
-    program->tileSize = std::clamp<int64_t>(width, 1, kTileSize);
-    for (const Step &step : problem.steps) program->instructions.push_back(instructionFor(device.isa, problem, step));
-    findShortcuts(*program);
-    WorkspaceLayout layout;
-    layout.reserve(std::ssize(problem.steps), sizeof(void *));
-    int64_t bytesPerElement = 0;
-    for (Instruction &in : program->instructions) {
-        // The extra bytes keep the tiles from all sharing the same cache sets.
-        in.tileOffset =
-            layout.reserve((in.sharedByRows ? width : program->tileSize) * in.elementBytes + cpu::kCacheLine);
-        bytesPerElement += in.kind == Step::kLoad ? in.elementBytes : 0;
-    }
-    for (const int result : problem.results) bytesPerElement += sizeOf(problem.steps[result].dtype);
-    program->threadBytes = layout.size();
-    program->stream =
-        width >= cpu::kLeastStreamedBytes && device.shouldStream(problem.rows.count(), bytesPerElement * width);
-    schedule(*program);
 
     // Without reductions the threads may cut a row anywhere; with them, each takes whole rows.
     const bool wholeRows = problem.lastPass > 0;

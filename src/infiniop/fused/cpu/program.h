@@ -1,0 +1,46 @@
+// An expression's steps as the CPU's interpreter takes them: each with a dense SIMD kernel and a tile to write.
+#pragma once
+
+#include "infiniop/copy/cpu/kernels.h"
+#include "infiniop/elementwise/cpu/kernels.h"
+#include "infiniop/fused/cpu/kernels.h"
+#include "infiniop/fused/fused.h"
+
+namespace infini::fused {
+
+inline constexpr int64_t kTileSize = 1024;
+
+// A step with its kernels, and with a tile of its own.
+struct Instruction : Step {
+    int64_t elementBytes;
+    size_t tileOffset;
+    elementwise::DenseKernel kernel = nullptr;
+    ConvertKernel convert = nullptr;
+    FoldKernel fold = nullptr;
+    copy::RunKernel copyRun = nullptr;
+    bool sharedByRows = false;    // Whether it is computed once, for a whole row, and kept.
+    bool convertsInStore = false; // Whether it is computed straight into the one output that needs it.
+    bool readsInPlace = false;    // Whether a load needs no copy.
+    bool fillsTile = false;       // Whether a value that is the same along the row is needed at each element.
+};
+
+struct Pass {
+    std::vector<int> beforehand; // Steps that are the same along the row.
+    std::vector<int> eachTile;
+    std::vector<int> folds;
+};
+
+struct Program {
+    Problem problem;
+    std::vector<Instruction> instructions;
+    std::vector<int> everywhere; // Steps that are computed once.
+    std::vector<int> sharedByRows;
+    std::vector<Pass> passes;
+    int64_t tileSize;
+    size_t threadBytes;
+    bool stream;
+};
+
+Program programFor(const cpu::Device &device, const Problem &problem);
+
+} // namespace infini::fused
