@@ -40,17 +40,16 @@ template <class T> struct KeyBlock {
     const T *values[kBlockKeys];
 };
 
-// Asks for some heads in the order in which they lie in memory, a little at a time between the arithmetic.
+// Asks for some heads in the order in which they lie in memory, a block at a time between the arithmetic.
 template <class T> class Prefetcher {
 public:
     HWY_INLINE Prefetcher(const T *const *heads, int count, int size)
         : head_(heads), end_(heads + count), size_(size) {}
 
-    template <int kElements> HWY_INLINE void advance() {
+    HWY_INLINE void advance() {
         if (head_ == end_) return;
-#pragma GCC unroll 2
-        for (int i = 0; i < kElements; i += kCacheLine / sizeof(T)) __builtin_prefetch(*head_ + at_ + i);
-        at_ += kElements;
+        prefetchBlock<V>(*head_ + at_);
+        at_ += Block<V>::kSize;
         if (at_ < size_) return;
         at_ = 0;
         ++head_;
@@ -112,7 +111,7 @@ private:
         forEachBlock<V>(0, g_.valueDepth, g_.valueDepth, [&](const auto &position) HWY_ATTR {
             Block<V> sums[kRows]{};
             for (int key = 0; key < block.count; ++key) {
-                nextValues.template advance<Block<V>::kSize>();
+                nextValues.advance();
                 const Block<V> value = position.load(block.values[key]);
 #pragma GCC unroll 4
                 for (int r = 0; r < kRows; ++r) {
@@ -138,7 +137,7 @@ private:
         forEachBlock<V>(0, g_.depth, g_.depth, [&](const auto &position) HWY_ATTR {
 #pragma GCC unroll 4
             for (int j = 0; j < 4; ++j) {
-                next.template advance<Block<V>::kSize>();
+                next.advance();
                 const Block<V> key = position.mask(position.load(keys[first + j]), V(0));
 #pragma GCC unroll 4
                 for (int r = 0; r < kRows; ++r) {

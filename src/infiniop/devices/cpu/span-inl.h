@@ -34,6 +34,12 @@ template <class T> HWY_INLINE void prefetchSpan(const T *span, int64_t length) {
     for (int64_t i = 0; i < length; i += kCacheLine / sizeof(T)) __builtin_prefetch(span + i, 0, 2);
 }
 
+// Into the first-level cache, for a block that is soon to be loaded.
+template <class V, class T> HWY_INLINE void prefetchBlock(const T *block) {
+#pragma GCC unroll 2
+    for (int i = 0; i < Block<V>::kSize; i += kCacheLine / sizeof(T)) __builtin_prefetch(block + i);
+}
+
 // A position at which a whole block lies inside the span.
 template <class V> struct Whole {
     int64_t at;

@@ -20,7 +20,8 @@ public:
                           : std::clamp<int64_t>(cpu::kBytesPerThread / 4 / std::max<int64_t>(p_.k * elementBytes_, 1),
                                                 4, kWidestChunk);
         chunks_ = ceilDiv(p_.n, chunkLimit);
-        chunkWidth_ = roundUp(ceilDiv(p_.n, chunks_), p_.b.rowMajor ? 2 * kLineFloats : 4);
+        // Chunks are whole blocks of c, unless columns are so long that one block is more than a thread's grain.
+        chunkWidth_ = roundUp(ceilDiv(p_.n, chunks_), chunkLimit >= 8 ? 2 * kLineFloats : 4);
         chunks_ = ceilDiv(p_.n, chunkWidth_);
         const int64_t chunkBytes = chunkWidth_ * std::max<int64_t>(p_.k, 1) * elementBytes_;
         const int64_t wholeTasks = p_.batches * chunks_;

@@ -87,9 +87,28 @@ HWY_FLATTEN void multiplyStrip(float *sums, const float *a, const float *b, int6
     }
 }
 
+// For a walk along several lines at once, which goes on with the lines `jump` elements further. The hardware does not
+// foresee that step, and starts afresh on every page.
+template <class T> class Lookahead {
+public:
+    HWY_INLINE Lookahead(int64_t length, int64_t jump) : length_(length), jump_(jump) {}
+
+    HWY_INLINE void prefetch(const Whole<V> &position, const T *line) const {
+        const int64_t ahead = position.at + std::min(kDistance, length_);
+        prefetchBlock<V>(line + (ahead < length_ ? ahead : ahead - length_ + jump_));
+    }
+    HWY_INLINE void prefetch(const Edge<V> & /*position*/, const T * /*line*/) const {}
+
+private:
+    static constexpr int64_t kDistance = 1024 / sizeof(T);
+
+    int64_t length_, jump_;
+};
+
 // Dot products with four columns at a time, so that each is read once and four streams are in flight.
 template <class T, int kRows> HWY_INLINE void dotColumns(const FewRows &job) {
     constexpr int kColumns = 4;
+    const Lookahead<T> lookahead(job.depth, kColumns * job.bPitch);
     for (int64_t first = 0; first < job.width; first += kColumns) {
         const T *columns[kColumns];
         for (int j = 0; j < kColumns; ++j) {
@@ -99,6 +118,7 @@ template <class T, int kRows> HWY_INLINE void dotColumns(const FewRows &job) {
         forEachBlock<V>(0, job.depth, job.depth, [&](const auto &position) HWY_ATTR {
 #pragma GCC unroll 4
             for (int j = 0; j < kColumns; ++j) {
+                lookahead.prefetch(position, columns[j]);
                 const Block<V> b = position.mask(position.load(columns[j]), V(0));
 #pragma GCC unroll 4
                 for (int i = 0; i < kRows; ++i) {
@@ -108,12 +128,7 @@ template <class T, int kRows> HWY_INLINE void dotColumns(const FewRows &job) {
             }
         });
 #pragma GCC unroll 4
-        for (int j = 0; j < kColumns; ++j) {
-#pragma GCC unroll 4
-            for (int i = 0; i < kRows; ++i) {
-                if (first + j < job.width) job.sums[i * job.sumsPitch + first + j] = firstLane(sumOfLanes(sums[i][j]));
-            }
-        }
+        for (int i = 0; i < kRows; ++i) storeFourSums(sums[i], job.sums + i * job.sumsPitch + first);
     }
 }
 
@@ -123,6 +138,7 @@ template <class T, int kRows, int kDeep> HWY_INLINE void addRows(const FewRows &
     float *const allSums = job.sums;
     const int64_t sumsPitch = job.sumsPitch;
     const int64_t bPitch = job.bPitch;
+    const Lookahead<T> lookahead(job.width, kDeep * bPitch);
     V factors[kRows][kDeep];
     for (int i = 0; i < kRows; ++i) {
         for (int l = 0; l < kDeep; ++l) factors[i][l] = V(job.a[i * job.aPitch + first + l]);
@@ -133,6 +149,7 @@ template <class T, int kRows, int kDeep> HWY_INLINE void addRows(const FewRows &
         for (int i = 0; i < kRows; ++i) sums[i] = position.load(allSums + i * sumsPitch);
 #pragma GCC unroll 8
         for (int l = 0; l < kDeep; ++l) {
+            lookahead.prefetch(position, b + l * bPitch);
             const Block<V> row = position.load(b + l * bPitch);
 #pragma GCC unroll 4
             for (int i = 0; i < kRows; ++i) {

@@ -22,6 +22,7 @@ struct Panel {
 inline constexpr int kMaxFewRows = 3;
 
 // sums[i][j] = sum over l < depth of a[i][l] * b[l][j], for i < rows <= kMaxFewRows and j < width.
+// Rows of sums have room for a multiple of four.
 struct FewRows {
     float *sums;
     const float *a;
