@@ -8,6 +8,7 @@ import torch
 
 from scripts import capi
 from support import assert_same_bits, each
+from support.attention import assert_attends
 
 # The inputs of each, as shapes for x of [rows, width], then its scalars at create and at run.
 OPERATORS = {
@@ -42,6 +43,25 @@ def test_the_cpu_reads_nothing_beyond_a_buffer(cpu, name, dtype):
         run(cpu, name, *tensors)
         run(cpu, name, *elsewhere)
         assert_same_bits(tensors[0], elsewhere[0])
+
+
+@each(dtypes=[torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("size", [6, 38, 70])
+def test_the_cpu_reads_nothing_beyond_heads_and_logits(cpu, dtype, size):
+    def check(name, shapes, indices, create=(), run=()):
+        tensors = [before_a_locked_page(shape, dtype) for shape in shapes]
+        for position, index in indices.items():
+            tensors.insert(position, index)
+        elsewhere = [tensor.clone() for tensor in tensors]
+        for operands in (tensors, elsewhere):
+            capi.TorchOperator(cpu.handle, name, operands, create, run)()
+        assert_same_bits(tensors[0], elsewhere[0])
+
+    for queries in (1, 51):
+        check("FlashAttention", [(1, 1, queries, size)] * 2 + [(1, 1, 53, size)] * 2, {4: torch.tensor([53])}, [0.1, 1])
+    for algo in (0, 1):
+        check("RoPE", [(2, 3, size)] * 2 + [(2, size // 2)] * 2, {2: torch.arange(2)}, [algo])
+    check("RandomSample", [(size,)], {0: torch.tensor(0)}, run=[0.9, 0.9, 5, 1])
 
 
 @each(dtypes=[torch.bfloat16, torch.float32])
@@ -88,3 +108,36 @@ def test_offsets_beyond_2_to_the_31(real_device, name):
     run(real_device, name, y, x, *dense[2:])
     run(real_device, name, *dense)
     torch.testing.assert_close(y, dense[0])
+
+
+def test_a_cache_beyond_2_to_the_32_bytes(real_device):
+    """Only its last block is ever touched."""
+    blocks, where = 2**20 + 1, real_device.torch
+    k_cache, v_cache = torch.empty(blocks, 1, 16, 128, dtype=torch.float16, device=where).chunk(2, -1)
+    q, k, v = torch.randn(3, 16, 1, 64, device=where).half()
+    slots = torch.arange(16, device=where) + 16 * (blocks - 1)
+    capi.TorchOperator(real_device.handle, "PagedCaching", [k_cache, v_cache, k, v, slots])()
+    table, length, starts = (torch.tensor(values, device=where) for values in ([[blocks - 1]], [16], [0, 16]))
+    prefilled, decoded = torch.empty_like(q), torch.empty_like(q[:1])
+    for name, tensors in {
+        "PagedAttentionPrefill": [prefilled, q, k_cache, v_cache, table, length, starts, None],
+        "PagedAttention": [decoded, q[-1:], k_cache, v_cache, table, length, None],
+    }.items():
+        capi.TorchOperator(real_device.handle, name, tensors, [0.125])()
+    q, k, v, prefilled, decoded = (t.cpu().transpose(0, 1) for t in (q, k, v, prefilled, decoded))
+    assert_attends(prefilled, q, k, v, 0.125)
+    assert_attends(decoded, q[:, -1:], k, v, 0.125)
+
+
+@each(dtypes=[torch.bfloat16, torch.float32])
+def test_a_large_rotation_and_cache_write(real_device, dtype):
+    """On the CPU these write around the cache. A quarter turn is exact."""
+    tokens, where = 9000, real_device.torch
+    x = torch.randn(tokens, 8, 128, device=where).to(dtype)
+    y, one = torch.empty_like(x), torch.ones(1, 64, dtype=dtype, device=where)
+    positions = torch.zeros(tokens, dtype=torch.int32, device=where)
+    capi.TorchOperator(real_device.handle, "RoPE", [y, x, positions, one, 0 * one], [1])()
+    assert torch.equal(y, torch.cat([-x[..., 64:], x[..., :64]], -1))
+    caches, slots = torch.empty(2, tokens, 8, 1, 128, dtype=dtype, device=where), torch.randperm(tokens, device=where)
+    capi.TorchOperator(real_device.handle, "PagedCaching", [*caches, x, y, slots])()
+    assert torch.equal(caches[:, slots, :, 0], torch.stack([x, y]))

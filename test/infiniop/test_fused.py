@@ -161,6 +161,42 @@ def test_random_expressions(main_device, seed):
     assert_within_ulps(y, want.expand(shape), 32, scale=2)
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_the_cpu_rounds_every_step_of_plain_arithmetic(cpu, seed):
+    """These steps are joined into chains. Values are reused, rounded on the way, and written over an input."""
+    rng = random.Random(seed)
+    shape = (900, 4099) if seed % 20 == 0 else (3, rng.choice([1, 31, 700, 5000]))  # The first is streamed.
+    dtypes = [F32] if seed % 20 == 0 else [F32, BF16, torch.float16]
+    inputs = {
+        name: Buffer(rng.choice(dtypes), size, values=normal(), offset=rng.randrange(2))
+        for name, size in {"a": shape, "b": shape, "row": shape[1:], "column": (shape[0], 1)}.items()
+    }
+    values = {name: buffer.read().float() for name, buffer in inputs.items()} | {"s": torch.tensor(0.3)}
+    functions = {
+        "bf16": lambda t: t.bfloat16().float(),
+        "f16": lambda t: t.half().float(),
+        "max": lambda t: t.amax(-1, keepdim=True),
+        "abs": torch.abs,
+    }
+    lines, last = [], "a"
+    for i in range(rng.randrange(1, 9)):
+        x, y = rng.sample([last, rng.choice(list(values))], 2)
+        text = rng.choice(
+            [f"{x} + {y}", f"{x} - {y}", f"{x} * {y}", f"{last} * {last}", f"{rng.choice(list(functions))}({last})"]
+        )
+        last = f"t{i}"
+        values[last] = eval(text, dict(functions), values)
+        lines.append(f"{last} = {text}")
+    wanted = {"y": last} | ({"z": rng.choice(list(values))} if seed % 3 == 1 else {})
+    outputs = {name: Buffer(rng.choice(dtypes), shape, offset=1) for name in wanted}
+    if seed % 4 == 3:
+        outputs["y"] = inputs["a"]
+    run(cpu, ";".join(lines + [f"{name} = {value}" for name, value in wanted.items()]), outputs, inputs, s=0.3)
+    for name, output in outputs.items():
+        want = values[wanted[name]].expand(shape).to(output.dtype)
+        torch.testing.assert_close(output.read(), want, rtol=0, atol=0, equal_nan=True)
+
+
 def create(device, text, y=(2, 3), x=(2, 3)):
     return capi.Expression(device.handle, text, {"y": Layout(F32, y)}, {"x": Layout(F32, x)}, ["s"])
 

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 import torch
 
@@ -35,6 +37,26 @@ def test_matches_pytorch(device, case, dtype):
 @each(HEAD_SIZES, [torch.bfloat16, torch.float32])
 def test_other_head_sizes(device, case, dtype):
     case.check(device, dtype)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_batches(main_device, seed):
+    """Every other seed decodes."""
+    rng = random.Random(seed)
+    lengths = tuple(rng.randrange(rng.choice([3, 70, 300, 1200])) for _ in range(rng.choice([1, 3, 6])))
+    kv_heads = rng.choice([1, 2, 3])
+    case = Paged(
+        "",
+        lengths,
+        tuple(rng.randint(0, min(length + 2, 140)) for length in lengths) if seed % 2 else None,
+        heads=(kv_heads * rng.choice([1, 3, 4, 17]), kv_heads),
+        sizes=(rng.choice([40, 64]), rng.choice([33, 56, 64])),
+        block=rng.choice([1, 8, 16, 24, 256]),
+        order=rng.choice([None, TOKEN_MAJOR]),
+        padding=rng.choice([0, 0, 3, 8]),
+        alibi=rng.random() < 0.3,
+    )
+    case.check(main_device, rng.choice(FLOATS_UP_TO_32))
 
 
 def run_on_ones(device, starts):

@@ -29,15 +29,20 @@ HWY_INLINE Block<V> map(const Function &function, Block<V> block, Others... othe
     return {function(block.first, others.first...), function(block.second, others.second...)};
 }
 
+template <int kLocality> HWY_INLINE void prefetchLine(const void *address) {
+    __builtin_prefetch(address, 0, kLocality);
+    asm volatile(""); // Otherwise GCC drops a call of a function that only prefetches.
+}
+
 // For spans that are short and far apart, which the hardware does not foresee.
 template <class T> HWY_INLINE void prefetchSpan(const T *span, int64_t length) {
-    for (int64_t i = 0; i < length; i += kCacheLine / sizeof(T)) __builtin_prefetch(span + i, 0, 2);
+    for (int64_t i = 0; i < length; i += kCacheLine / sizeof(T)) prefetchLine<2>(span + i);
 }
 
 // Into the first-level cache, for a block that is soon to be loaded.
 template <class V, class T> HWY_INLINE void prefetchBlock(const T *block) {
 #pragma GCC unroll 2
-    for (int i = 0; i < Block<V>::kSize; i += kCacheLine / sizeof(T)) __builtin_prefetch(block + i);
+    for (int i = 0; i < Block<V>::kSize; i += kCacheLine / sizeof(T)) prefetchLine<3>(block + i);
 }
 
 // A position at which a whole block lies inside the span.
@@ -117,23 +122,27 @@ template <class T> HWY_INLINE int64_t elementsToLine(const T *pointer) {
     return static_cast<int64_t>(-reinterpret_cast<uintptr_t>(pointer) % kCacheLine / sizeof(T));
 }
 
+struct Lines {
+    int64_t begin = 0, end = 0;
+};
+
+// The elements of a span that make up whole cache lines and whole blocks.
+template <class V, class T> HWY_INLINE Lines wholeLinesOf(const T *span, int64_t length) {
+    constexpr int64_t kStep = std::max<int64_t>(kCacheLine / sizeof(T), Block<V>::kSize);
+    const int64_t begin = std::min(elementsToLine(span), length);
+    return {begin, begin + (length - begin) / kStep * kStep};
+}
+
 // Calls visit(position, stream) for all of an output span. When streaming, the whole cache lines in the span have
 // `stream` set, and the partial ones at its ends do not: mixing the two kinds of store in a line is very slow.
 template <class V, class T, class Visit>
 HWY_INLINE void forEachOutputBlock(const T *output, int64_t length, bool stream, const Visit &visit) {
     constexpr int64_t kSize = Block<V>::kSize;
-    constexpr int64_t kLine = kCacheLine / sizeof(T);
-    int64_t linesBegin = 0;
-    int64_t linesEnd = 0;
-    if (stream) {
-        constexpr int64_t kStep = std::max(kLine, kSize);
-        linesBegin = std::min(elementsToLine(output), length);
-        linesEnd = linesBegin + (length - linesBegin) / kStep * kStep;
-    }
+    const Lines lines = stream ? wholeLinesOf<V>(output, length) : Lines{};
     // One loop over the head, the lines and the rest, so that the kernel is instantiated only twice.
     int64_t at = 0;
-    for (const int64_t end : {linesBegin, linesEnd, length}) {
-        const bool streaming = at == linesBegin && end == linesEnd;
+    for (const int64_t end : {lines.begin, lines.end, length}) {
+        const bool streaming = at == lines.begin && end == lines.end;
         for (; at + kSize <= end; at += kSize) visit(Whole<V>{at}, streaming);
         if (at < end) visit(Edge<V>(at, end, length), false);
         at = end;

@@ -16,6 +16,7 @@ public:
     Interpreter(const Program &program, const Args &args, void *scratch)
         : program_(program), problem_(program.problem), args_(args), scratch_(scratch),
           values_(static_cast<const void **>(scratch)) {
+        for (int step = 0; step < std::ssize(program.instructions); ++step) values_[step] = tileOf(step);
         for (const int step : program.everywhere) evaluateOnce(step);
     }
 
@@ -31,15 +32,10 @@ public:
             const bool isLast = &pass == &program_.passes.back();
             column_ = begin;
             for (const int step : pass.beforehand) evaluateOnce(step);
-            for (; column_ < end; column_ += program_.tileSize) {
-                const int64_t count = std::min(program_.tileSize, end - column_);
-                for (const int step : pass.eachTile) {
-                    if (program_.instructions[step].sharedByRows) {
-                        values_[step] = tileOf(step);
-                    } else {
-                        evaluate(step, count);
-                    }
-                }
+            for (int64_t count = 0; column_ < end; column_ += count) {
+                count = std::min(program_.tileSize, end - column_);
+                if (isLast && program_.chainedOutput >= 0) count = aimAtOutput(count, end);
+                for (const Action &action : pass.eachTile) perform(action, count);
                 for (const int step : pass.folds) fold(step, count);
                 if (isLast) store(count, false);
             }
@@ -58,6 +54,26 @@ private:
 
     void *addressOf(int tensor, int64_t elementBytes) const {
         return advance(args_.data[tensor], ((*row_)[tensor] + column_ * problem_.row.strides[tensor]) * elementBytes);
+    }
+
+    // Returns the tile's size, cut so that the next one starts a cache line and can be streamed whole.
+    int64_t aimAtOutput(int64_t count, int64_t end) {
+        const int step = problem_.results[program_.chainedOutput];
+        const int64_t elementBytes = program_.instructions[step].elementBytes;
+        values_[step] = addressOf(program_.chainedOutput, elementBytes);
+        if (!program_.stream || column_ + count == end) return count;
+        return count -
+               static_cast<int64_t>(reinterpret_cast<uintptr_t>(values_[step]) % cpu::kCacheLine) / elementBytes;
+    }
+
+    void perform(const Action &action, int64_t count) {
+        if (action.step < 0) {
+            program_.runChain(action.chain, values_, count, program_.stream);
+        } else if (program_.instructions[action.step].sharedByRows) {
+            values_[action.step] = tileOf(action.step);
+        } else {
+            evaluate(action.step, count);
+        }
     }
 
     void evaluate(int step, int64_t count) {
@@ -120,7 +136,7 @@ private:
 
     void store(int64_t count, bool perRow) const {
         for (size_t output = 0; output < problem_.results.size(); ++output) {
-            if (problem_.perRow[output] != perRow) continue;
+            if (problem_.perRow[output] != perRow || static_cast<int>(output) == program_.chainedOutput) continue;
             const int step = problem_.results[output];
             const Instruction &in = program_.instructions[step];
             void *target = addressOf(static_cast<int>(output), in.elementBytes);

@@ -48,6 +48,8 @@ template <class Formula, class T> HWY_FLATTEN void fold(void *result, const void
         resting = folded;
     });
     const Block<V> both = map(Formula(), current, resting);
+    if constexpr (std::is_same_v<Formula, Add>)
+        return void(*static_cast<T *>(result) = firstLane(sumOfLanes(both.first + both.second)));
     HWY_ALIGN T lanes[V::kLanes];
     storeVec(Formula()(both.first, both.second), lanes);
     for (int half = V::kLanes / 2; half > 0; half /= 2) {

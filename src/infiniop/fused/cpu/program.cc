@@ -52,15 +52,20 @@ void schedule(Program &program) {
     for (int number = 0; number <= problem.lastPass; ++number) {
         Pass &pass = program.passes.emplace_back();
         const std::vector<bool> needed = problem.stepsOfPass(number);
+        std::vector<int> eachTile;
         for (int i = 0; i < std::ssize(problem.steps); ++i) {
             const Step &step = problem.steps[i];
             if (step.kind == Step::kReduce && step.pass == number + 1) pass.folds.push_back(i);
             if (!needed[i] || known[i]) continue;
-            (step.scope == Scope::kElement ? pass.eachTile
+            (step.scope == Scope::kElement ? eachTile
                                            : (step.scope == Scope::kRow ? pass.beforehand : program.everywhere))
                 .push_back(i);
             known[i] = step.scope != Scope::kElement;
-            for (const int input : step.inputs) program.instructions[input].fillsTile |= step.scope == Scope::kElement;
+        }
+        pass.eachTile = chainSteps(program, eachTile, number == problem.lastPass, pass.folds);
+        for (const Action &action : pass.eachTile) {
+            if (action.step < 0) continue;
+            for (const int input : problem.steps[action.step].inputs) program.instructions[input].fillsTile = true;
         }
     }
     for (size_t i = 0; i < problem.results.size(); ++i)
@@ -72,8 +77,11 @@ void schedule(Program &program) {
 Program programFor(const cpu::Device &device, const Problem &problem) {
     Program program{problem};
     const int64_t width = problem.row.extent;
-    program.tileSize = std::clamp<int64_t>(width, 1, kTileSize);
+    // Tiles grow so that a row ends with no tiny one.
+    program.tileSize =
+        width < 2 * kTileSize ? std::max<int64_t>(width, 1) : roundUp(ceilDiv(width, width / kTileSize), kTileSize / 8);
     for (const Step &step : problem.steps) program.instructions.push_back(instructionFor(device.isa, problem, step));
+    program.runChain = findChainKernel(device.isa);
     findShortcuts(program);
     WorkspaceLayout layout;
     layout.reserve(std::ssize(problem.steps), sizeof(void *));

@@ -3,12 +3,13 @@
 
 #include "infiniop/copy/cpu/kernels.h"
 #include "infiniop/elementwise/cpu/kernels.h"
+#include "infiniop/fused/cpu/chain.h"
 #include "infiniop/fused/cpu/kernels.h"
 #include "infiniop/fused/fused.h"
 
 namespace infini::fused {
 
-inline constexpr int64_t kTileSize = 1024;
+inline constexpr int64_t kTileSize = 1024; // The least, unless the row is shorter.
 
 // A step with its kernels, and with a tile of its own.
 struct Instruction : Step {
@@ -24,9 +25,15 @@ struct Instruction : Step {
     bool fillsTile = false;       // Whether a value that is the same along the row is needed at each element.
 };
 
+// One step, or else a chain of them.
+struct Action {
+    int step = -1;
+    Chain chain = {};
+};
+
 struct Pass {
     std::vector<int> beforehand; // Steps that are the same along the row.
-    std::vector<int> eachTile;
+    std::vector<Action> eachTile;
     std::vector<int> folds;
 };
 
@@ -36,10 +43,16 @@ struct Program {
     std::vector<int> everywhere; // Steps that are computed once.
     std::vector<int> sharedByRows;
     std::vector<Pass> passes;
+    ChainKernel runChain;
+    int chainedOutput = -1; // The output that the last chain writes, if any.
     int64_t tileSize;
     size_t threadBytes;
     bool stream;
 };
+
+// Joins what it can of a pass's steps for each tile, which are in order, into chains.
+std::vector<Action> chainSteps(Program &program, const std::vector<int> &steps, bool isLastPass,
+                               const std::vector<int> &folds);
 
 Program programFor(const cpu::Device &device, const Problem &problem);
 
