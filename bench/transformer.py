@@ -170,9 +170,12 @@ def transformer_cases() -> Iterator[Case]:
                 (sum(prompts),),
                 partial(paged, prompts, block, True),
             )
-        for make, shape in ((on_gpu, (32, 4096)), (on_gpu, (1, 131072)), (on_cpu, (32, 2048))):
+        for make, count, length in ((on_gpu, 32, 4096), (on_gpu, 1, 131072), (on_cpu, 32, 2048)):
             yield make(
-                "paged_attention", f"blocks of {block},", shape, partial(paged, [shape[1]] * shape[0], block, False)
+                "paged_attention",
+                f"blocks of {block},",
+                (count, length),
+                partial(paged, [length] * count, block, False),
             )
         ragged = [40000] + [9001] * 4 + [2500] * 16 + [300] * 43
         yield on_gpu(

@@ -75,7 +75,7 @@ Plan<Args> plan(const Device &device, const Operands &o) {
     const copy::StagedInput q(device, o.q, o.q.hasDenseRows(), layout);
     const copy::StagedInput k(device, o.k, o.k.hasDenseRows(), layout);
     const copy::StagedInput v(device, o.v, o.v.hasDenseRows(), layout);
-    const Plan<Args> attend =
+    Plan<Args> attend =
         planOn(device, Problem{geometryOf(o, out.tensor, q.tensor, k.tensor, v.tensor), o.q.dtype, o.lengths.name});
     if (layout.size() == 0) return attend;
 

@@ -21,7 +21,7 @@ Plan<Args> plan(const Device &device, const Rotation &r) {
     const copy::StagedInput x(device, r.x, r.x.hasDenseRows(), layout);
     const copy::StagedInput sin(device, r.sin, r.sin.hasDenseRows(), layout);
     const copy::StagedInput cos(device, r.cos, r.cos.hasDenseRows(), layout);
-    const Plan<Args> rotate =
+    Plan<Args> rotate =
         planOn(device, Problem{.dtype = r.y.dtype,
                                .heads = {r.y.shape[2], r.y.shape[3], r.sin.shape[1], y.tensor.strides[2],
                                          x.tensor.strides[2], r.adjacent},
