@@ -3,6 +3,7 @@ project(InfiniOP VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFINI_WITH_ONEDNN "Use oneDNN for large CPU matrix products, if it is installed" ON)
 option(INFINI_BUILD_EXAMPLES "Build the examples and the benchmark's C++ part" ${PROJECT_IS_TOP_LEVEL})
+option(INFINI_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(INFINI_BUILD_TESTS "Build the unit tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -41,7 +42,8 @@ endif()
 if(INFINI_BUILD_TESTS)
   add_subdirectory(test/unit)
 endif()
+if(INFINI_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
-# Existing programs look in lib, never lib64.
-install(TARGETS infinirt infiniop LIBRARY DESTINATION lib)
-install(DIRECTORY include/ DESTINATION include)
+include(cmake/Install.cmake)

@@ -22,7 +22,8 @@ python:
 	@scripts/setup_python.sh
 
 test-build: python
-	@$(MAKE) --no-print-directory build CMAKE_FLAGS="-DINFINI_BUILD_TESTS=ON $(CMAKE_FLAGS)"
+	@$(MAKE) --no-print-directory build \
+		CMAKE_FLAGS="-DINFINI_BUILD_TESTS=ON -DINFINI_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON) $(CMAKE_FLAGS)"
 
 test: test-build
 	$(PYTHON) scripts/python_test.py $(ARGS)

@@ -3,6 +3,11 @@ foreach(name quickstart fill)
   target_link_libraries(${name} PRIVATE infiniop m)
 endforeach()
 
+foreach(language c cc)
+  add_executable(first_steps_${language} first_steps.${language})
+  target_link_libraries(first_steps_${language} PRIVATE infiniop)
+endforeach()
+
 add_library(example_support STATIC support/tensor.cc support/program.cc support/safetensors.cc)
 target_include_directories(example_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(example_support PUBLIC infiniop nlohmann_json::nlohmann_json)

@@ -92,6 +92,10 @@ def function(name: str) -> Any:
     return bound
 
 
+def function_names() -> list[str]:
+    return list(_PARAMETERS)
+
+
 def call(name: str, *arguments: Any) -> None:
     function(name)(*arguments)
 

@@ -6,7 +6,7 @@ set -eu
 case $1 in
 build) packages="g++ cmake ninja-build ccache git ca-certificates libfmt-dev libhwy-dev libsleef-dev libxxhash-dev
     libdnnl-dev nlohmann-json3-dev" ;;
-test) packages="python3 python3-venv python3-dev libgtest-dev" ;;
+test) packages="python3 python3-venv python3-dev libgtest-dev pkg-config" ;;
 lint) packages="clang-format clang-tidy libomp-dev" ;;
 *) echo "usage: $0 build|test|lint" >&2 && exit 2 ;;
 esac

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${INFINI_BUILD:-build/release}
-sources() { find include src examples bench test -type f -regextype egrep -regex ".*\.($1)" | sort; }
+sources() { find include src python examples bench test -type f -regextype egrep -regex ".*\.($1)" | sort; }
 
 if [ "${1:-}" = --fix ]; then
     sources 'c|cc|h|hpp|cuh' | xargs clang-format -i

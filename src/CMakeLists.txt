@@ -6,6 +6,7 @@ endfunction()
 # Never unloaded, since threads and exit handlers may still be inside it.
 function(add_interface_library name)
   add_library(${name} SHARED ${ARGN})
+  add_library(InfiniOP::${name} ALIAS ${name})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${name} PRIVATE infini_common)
   target_link_options(${name} PRIVATE

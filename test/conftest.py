@@ -1,14 +1,18 @@
 """Chooses the devices, and reports a case that was only compiled as such."""
 
 import os
+import sys
 
 import pytest
 import torch
 
 from scripts import capi
-from support.devices import COMPILED, Device, available_devices
+from support.devices import COMPILED, Device, available_devices, offline
 
 os.environ.setdefault("INFINI_CACHE_DIR", str(capi.BUILD / "kernel-cache"))
+# The build tree's Python package, also for the processes that tests start.
+sys.path.insert(0, str(capi.BUILD / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (sys.path[0], os.environ.get("PYTHONPATH"))))
 
 
 def pytest_addoption(parser):
@@ -43,6 +47,12 @@ def gpu(request):
     if capi.gpu_count() == 0 or (request.config.getoption("--cpu") and not request.config.getoption("--nvidia")):
         pytest.skip("needs a GPU")
     return Device("nvidia", capi.NVIDIA)
+
+
+@pytest.fixture
+def nvrtc():
+    """Skips a test if there is no compiler for GPU kernels."""
+    return offline("sm_90").handle
 
 
 @pytest.fixture(autouse=True)

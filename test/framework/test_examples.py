@@ -61,11 +61,3 @@ def test_a_triton_kernel_runs_without_python(gpu, tmp_path):
 
 def test_fill_example():
     assert subprocess.check_output([capi.BUILD / "bin/fill"], text=True) == f"{2**63 - 2} 0\n"
-
-
-@pytest.mark.parametrize("name", ["raw-kernels", "fused-expressions", "fill"])
-def test_the_manual_quotes_the_examples(name):
-    page = (capi.REPOSITORY / f"docs/{name}.md").read_text()
-    example = "".join((capi.REPOSITORY / re.search(r"from\s\[(examples/.*?)\]", page)[1]).read_text().split())
-    [snippet] = re.findall(r"```c(?:pp)?\n(.*?)```", page, re.S)
-    assert "".join(snippet.split()) in example

@@ -1,0 +1,12 @@
+# The installed tree refers to nothing outside itself, so it can be moved. Existing programs look in lib, never lib64.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS infinirt infiniop EXPORT InfiniOP LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY include/ DESTINATION include)
+
+install(EXPORT InfiniOP NAMESPACE InfiniOP:: FILE InfiniOPConfig.cmake DESTINATION lib/cmake/InfiniOP)
+write_basic_package_version_file(InfiniOPConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/InfiniOPConfigVersion.cmake DESTINATION lib/cmake/InfiniOP)
+
+configure_file(cmake/infiniop.pc.in infiniop.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/infiniop.pc DESTINATION lib/pkgconfig)

@@ -1,0 +1,89 @@
+#!/usr/bin/env python3
+"""Swaps InfiniOP's operators into a Llama or Qwen2 model of transformers, whose code stays as it is, and times both."""
+
+import argparse
+import copy
+import statistics
+import sys
+import time
+from functools import partial
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import AttentionMaskInterface, sdpa_mask
+
+import infiniop.torch as ops
+
+
+def attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any) -> Any:
+    # A mask is only made for padding and the like. More keys than queries without one are a static cache's empty end.
+    if mask is not None or 1 < query.shape[2] < key.shape[2]:
+        return sdpa_attention_forward(module, query, key, value, mask, **options)
+    return ops.flash_attention(query, key, value, None, True, options.get("scaling")).transpose(1, 2), None
+
+
+def norm(module: Any, x: Tensor) -> Any:
+    return ops.rms_norm(x, module.weight.shape, module.weight, module.variance_epsilon)
+
+
+def feed_forward(module: Any, x: Tensor) -> Any:
+    return module.down_proj(ops.swiglu(module.up_proj(x), module.gate_proj(x)))
+
+
+def speed_up(model: Any) -> Any:
+    if model.config.model_type not in ("llama", "qwen2") or model.config.hidden_act != "silu":
+        raise ValueError(f"the model is a {model.config.model_type}; need a Llama or Qwen2 with SiLU")
+    transformers.AttentionInterface.register("infiniop", attention)
+    AttentionMaskInterface.register("infiniop", sdpa_mask)
+    model.set_attn_implementation("infiniop")
+    for module in model.modules():
+        for suffix, forward in (("RMSNorm", norm), ("MLP", feed_forward)):
+            if type(module).__name__.endswith(suffix):
+                module.forward = partial(forward, module)
+    return model
+
+
+def measure(model: Any, prompt: Tensor, new_tokens: int) -> tuple[Tensor, float, float]:
+    """The prompt's last logits, the seconds for the prompt, and those for each further token."""
+    start = time.perf_counter()
+    result = model(prompt, logits_to_keep=1)
+    logits = result.logits.float().cpu()
+    middle = time.perf_counter()
+    for _ in range(new_tokens):
+        result = model(result.logits.argmax(-1), past_key_values=result.past_key_values)
+    result.logits.cpu()
+    return logits, middle - start, (time.perf_counter() - middle) / new_tokens
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a name on the hub, or a folder")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", choices=["float32", "float16", "bfloat16"], default="bfloat16")
+    parser.add_argument("--prompt", type=int, default=1024, metavar="TOKENS")
+    parser.add_argument("--new", type=int, default=16, metavar="TOKENS")
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    torch.set_grad_enabled(False)
+
+    original = transformers.AutoModelForCausalLM.from_pretrained(options.model, dtype=options.dtype).to(options.device)
+    models = {"transformers": original, "with InfiniOP": speed_up(copy.deepcopy(original))}
+    prompt = torch.arange(options.prompt, device=options.device)[None]
+    exact = copy.deepcopy(original).float()(prompt, logits_to_keep=1).logits.cpu()
+    runs = [[measure(model, prompt, options.new) for model in models.values()] for _ in range(1 + options.runs)]
+
+    errors = []
+    for name, results in zip(models, zip(*runs[1:], strict=True), strict=True):
+        errors.append((results[0][0] - exact).abs().max().item())
+        prefill, decode = (statistics.median(result[i] for result in results) * 1e3 for i in (1, 2))
+        print(
+            f"{name:14} prompt {prefill:8.1f} ms, each token {decode:6.2f} ms, largest error from F32 {errors[-1]:.2g}"
+        )
+    return 0 if errors[1] <= max(2 * errors[0], 1e-3) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,29 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+include(${PROJECT_SOURCE_DIR}/cmake/ListOperators.cmake)
+list_operators(${CMAKE_CURRENT_BINARY_DIR}/generated/operator_list.h)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(_core PRIVATE infiniop)
+
+# The build tree's python folder can be imported from, and follows edits of the Python files.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/infiniop)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib")
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/infiniop infiniop/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/infiniop/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION .)
+  # The wheel carries every library but the system's own. Unlike a run path, an RPATH also serves their dependencies.
+  target_link_options(infiniop PRIVATE LINKER:--disable-new-dtags)
+  install(CODE "set(library $<TARGET_FILE:infiniop>)")
+  install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
+endif()

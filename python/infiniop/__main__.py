@@ -1,0 +1,5 @@
+import sys
+
+from infiniop._command import main
+
+sys.exit(main())

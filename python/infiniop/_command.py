@@ -1,0 +1,88 @@
+"""The infiniop command."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from infiniop import _cache, _core, _support
+from infiniop._error import Error
+
+
+def _report_library(title: str, stem: str, load: Callable[[], object], otherwise: str = "not loaded") -> None:
+    """The library's own search decides, so this shows what was really mapped, or its advice."""
+    try:
+        load()
+    except Error as error:
+        otherwise = str(error).partition(": ")[2].partition(". Tried:")[0]
+    path = re.search(rf"/\S*/lib{stem}\.so\S*", Path("/proc/self/maps").read_text())
+    print(f"  {title:15}{path[0] if path else otherwise}")
+
+
+def info() -> None:
+    with suppress(metadata.PackageNotFoundError):
+        print(f"InfiniOP {metadata.version('infiniop')}, with its C headers and libraries in {Path(__file__).parent}")
+    print("Devices")
+    for device in ["cpu", *(f"cuda:{number}" for number in range(_core.gpu_count()))]:
+        try:
+            print(f"  {device:15}{_core.describe(device)}")
+        except Error as error:
+            print(f"  {device:15}unusable: {error}")
+
+    print("Libraries (the extras infiniop[cu12] and infiniop[cu13] install NVRTC and cuBLASLt)")
+    target = "cuda" if _core.gpu_count() else "sm_90"
+    _report_library("oneDNN", "dnnl", lambda: None, "not built in; our own kernels do all products")
+    _report_library("NVIDIA driver", "cuda", lambda: _core.describe("cuda"))
+    _report_library("NVRTC", "nvrtc", lambda: _core.validate(_support.sample("Add", "float32"), target))
+    _report_library(
+        "cuBLASLt",
+        "cublasLt",
+        lambda: _core.validate(_support.sample("Gemm", "float32"), target),
+        "not loaded without a GPU",
+    )
+    print(f"Kernel cache\n  {_cache.summary()}")
+    print(f"Operators, on every device\n{_support.table()}", end="")
+
+
+def bench(device: str | None, dtype: str) -> None:
+    from infiniop import _benchmark
+
+    for name in [device] if device else ["cpu", "cuda"][: 1 + (_core.gpu_count() > 0)]:
+        _benchmark.run(name, dtype)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="infiniop", description="Inspects and prepares an installation of InfiniOP.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("info", help="show the devices, the vendor libraries and the operators").set_defaults(
+        action=info
+    )
+
+    timing = commands.add_parser("bench", help="time a few operators")
+    timing.add_argument("--device", help="cpu, cuda or cuda:N; default: the CPU and the first GPU")
+    timing.add_argument("--dtype", choices=["float32", "float16", "bfloat16"], default="bfloat16")
+    timing.set_defaults(action=bench)
+
+    cache = commands.add_parser("cache", help="manage the compiled kernels").add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    cache.add_parser("list", help="show them, the least recently used first").set_defaults(action=_cache.show)
+    cache.add_parser("clear", help="delete them").set_defaults(action=_cache.clear)
+    warm = cache.add_parser("warm", help="compile what a script needs", description=_cache.warm.__doc__)
+    warm.add_argument("architecture", help="such as sm_90")
+    warm.add_argument("command", nargs=argparse.PARSER, metavar="SCRIPT", help="a Python file and its arguments")
+    warm.set_defaults(action=_cache.warm)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    try:
+        options.pop("action")(**options)
+    except (Error, OSError) as error:
+        print(f"infiniop: {error}", file=sys.stderr)
+        return 1
+    return 0

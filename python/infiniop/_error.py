@@ -1,0 +1,11 @@
+class Error(RuntimeError):
+    """A refusal or a failure of the library. `status` is the C status without its prefix, such as "BAD_PARAM"."""
+
+    def __init__(self, message: str, status: str = "BAD_PARAM") -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def require_shape(condition: object, message: str) -> None:
+    if not condition:
+        raise Error(message, "BAD_TENSOR_SHAPE")

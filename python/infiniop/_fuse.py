@@ -1,0 +1,71 @@
+"""Fused expressions as Python functions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from infiniop._dtypes import FLOAT, category, result_type
+from infiniop._error import Error
+from infiniop._plan import Plan, Scalar, planned
+from infiniop._views import View, broadcast_shapes
+
+CONSTANTS = {"inf"}
+# A name that is not part of a number and is not called. The second group is there if it is assigned.
+NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\b(?!\s*\()(\s*=(?!=))?", re.ASCII)
+
+
+def _evaluate(
+    text: str, inputs: list[str], outputs: list[str], dtypes: Mapping[str, str], plan: Plan, *operands: View | Scalar
+) -> None:
+    if None in operands:
+        raise TypeError("an input is None; need an array or a number")
+    arrays = [operand for operand in operands if isinstance(operand, View)]
+    shape = broadcast_shapes(*(array.shape for array in arrays))
+    floats = [array for array in arrays if category(array.dtype) == FLOAT]
+    usual = result_type(*floats) if floats else None
+    results = {}
+    for position, name in enumerate(outputs):
+        given = plan.arguments[position]
+        if given is None and not dtypes.get(name, usual):
+            raise Error(f"no input is floating-point, so {name} needs an entry in dtypes, or out", "BAD_TENSOR_DTYPE")
+        results[name] = plan.output(shape, dtypes.get(name, usual), position) if given is None else given
+    plan.evaluate(text, results, dict(zip(inputs, operands, strict=True)))
+
+
+class Expression:
+    """What fuse() returns. `inputs` and `outputs` are the names, in the order of a call and of its results."""
+
+    def __init__(self, text: str, outputs: Sequence[str] | None, dtypes: Mapping[str, Any]) -> None:
+        found = NAME.findall(text)
+        assigned = dict.fromkeys(name for name, assignment in found if assignment)
+        used = dict.fromkeys(name for name, assignment in found if not assignment)
+        self.inputs = [name for name in used if name not in assigned and name not in CONSTANTS]
+        self.outputs = [name for name in assigned if name not in used] if outputs is None else list(outputs)
+        if not self.outputs or not dtypes.keys() <= set(self.outputs):
+            raise Error(f"the outputs are {self.outputs}; need at least one, and dtypes for no other name")
+        names = {name: str(getattr(dtype, "__name__", dtype)).removeprefix("torch.") for name, dtype in dtypes.items()}
+        self._function = planned(len(self.outputs), len(self.inputs))(
+            partial(_evaluate, text, self.inputs, self.outputs, names)
+        )
+        self._fresh = (None,) * len(self.outputs)
+
+    def __call__(self, /, *operands: Any, out: Any = None, **named: Any) -> Any:
+        """Each input is an array or a number. `out` is an array, or a tuple with an array or None for each output."""
+        rest = self.inputs[len(operands) :]
+        if len(operands) > len(self.inputs) or named.keys() != set(rest):
+            raise TypeError(f"the expression takes {', '.join(self.inputs)}")
+        targets = self._fresh if out is None else out if isinstance(out, tuple) else (out,)
+        if len(targets) != len(self._fresh):
+            raise TypeError(f"out needs an entry for each of {', '.join(self.outputs)}")
+        return self._function(*targets, *operands, *[named[name] for name in rest])
+
+
+def fuse(text: str, *, outputs: Sequence[str] | None = None, dtypes: Mapping[str, Any] | None = None) -> Expression:
+    """Makes text such as "y = x * rsqrt(mean(x * x) + eps)" into a function that takes one pass over memory.
+
+    Its inputs are the names that the text never assigns, in the order of their first use. Its outputs are those that
+    it assigns and never uses, unless `outputs` lists them. A new output has the inputs' common shape, and the dtype
+    that `dtypes` gives for its name or else that of the floating-point inputs.
+    """
+    return Expression(text, outputs, dtypes or {})

@@ -1,0 +1,148 @@
+"""How a function turns its arguments' layouts into descriptors. The native Function caches the result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from infiniop import _core
+from infiniop._arrays import Adapter, Allocator
+from infiniop._error import Error, require_shape
+from infiniop._views import Shape, View, dense_strides
+
+LONG_ELEMENTS = 1 << 14  # From here on, CPU work is worth releasing the GIL for.
+ALIGNMENT = 256
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """An argument whose value is known only at run."""
+
+    position: int
+    kind: type
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    tensors: Sequence[View | None]
+    create: Sequence[Any] = ()
+    run: Sequence[Any] = ()
+
+
+@dataclass
+class Plan:
+    adapter: Adapter
+    device: str
+    arguments: list[Any]  # With a View for each array
+    first: View  # The array whose library makes the results
+    steps: list[Step] = field(default_factory=list)
+    allocators: dict[int, Allocator] = field(default_factory=dict)
+    temporary_bytes: int = 0
+
+    @property
+    def is_long(self) -> bool:
+        return any(math.prod(t.shape) >= LONG_ELEMENTS for step in self.steps for t in step.tensors if t)
+
+    def call(self, name: str, *tensors: View | None, create: Sequence[Any] = (), run: Sequence[Any] = ()) -> None:
+        for tensor in tensors:
+            if not isinstance(tensor, View | None):
+                raise TypeError(f"{name} needs an array with DLPack, not {tensor!r}")
+        self.steps.append(Step(name, tensors, create, run))
+
+    def evaluate(self, text: str, outputs: dict[str, View], operands: dict[str, View | Scalar]) -> None:
+        """A fused expression."""
+        inputs = {name: operand for name, operand in operands.items() if isinstance(operand, View)}
+        scalars = {name: operand for name, operand in operands.items() if name not in inputs}
+        create = text, len(outputs), [*outputs, *inputs, *scalars]
+        self.call("Fused", *outputs.values(), *inputs.values(), create=create, run=[*scalars.values()])
+
+    def output(self, shape: Shape, dtype: str | None, position: int = 0) -> View:
+        """The caller's array for a result, or else a new one. With no dtype, the caller's may have any."""
+        given = self.arguments[position]
+        if given is None:
+            assert dtype is not None
+            made = View(position, dtype, shape, dense_strides(shape))
+            like_first = (self.first.dtype, self.first.shape, self.first.strides) == (dtype, shape, made.strides)
+            self.allocators[position] = self.adapter.allocator(shape, dtype, self.device, like_first)
+            return made
+        if not isinstance(given, View):
+            raise TypeError(f"out must be an array with DLPack, not {given!r}")
+        require_shape(given.shape == shape, f"out is {list(given.shape)}, but the result is {list(shape)}")
+        if dtype not in (None, given.dtype):
+            raise Error(f"out is {given.dtype}, but the result is {dtype}", "BAD_TENSOR_DTYPE")
+        return given
+
+    def like(self, model: View, position: int = 0) -> View:
+        return self.output(model.shape, model.dtype, position)
+
+    def temporary(self, shape: Shape, dtype: str) -> View:
+        size = _core.DTYPE_SIZES[dtype]
+        made = View(len(self.arguments), dtype, shape, dense_strides(shape), self.temporary_bytes // size)
+        self.temporary_bytes += -(-max(math.prod(shape), 1) * size // ALIGNMENT) * ALIGNMENT
+        return made
+
+    def constant(self, value: Any, dtype: str) -> View:
+        self.call("Fill", made := self.temporary((), dtype), run=[value])
+        return made
+
+    def merged(self, tensor: View, kept: int) -> View:
+        """As View.merged(), through a copy if need be."""
+        if (view := tensor.merged(kept)) is None:
+            self.call("Rearrange", dense := self.temporary(tensor.shape, tensor.dtype), tensor)
+            view = dense.merged(kept)
+        assert view is not None
+        return view
+
+
+def _build(
+    planner: Callable[..., None],
+    outputs: int,
+    run_scalars: int,
+    adapter: Adapter,
+    device: str,
+    arguments: list[Any],
+    layouts: list[Any],
+    first: int,
+) -> Plan:
+    for position, layout in enumerate(layouts):
+        if layout is not None:
+            dtype, shape, strides = layout
+            arguments[position] = View(position, dtype, tuple(shape), tuple(strides) or dense_strides(shape))
+        elif position >= len(arguments) - run_scalars and arguments[position] is not None:
+            arguments[position] = Scalar(position, type(arguments[position]))
+    plan = Plan(adapter, device, arguments, arguments[first])
+    try:
+        planner(plan, *arguments[outputs:])
+    except AttributeError as error:
+        if isinstance(error.obj, View | Plan):
+            raise
+        raise TypeError(f"need an array with DLPack, not {error.obj!r}") from None
+    return plan
+
+
+def planned(outputs: int = 1, run_scalars: int = 0) -> Callable[[Callable[..., None]], _core.Function]:
+    """Makes planner(plan, *inputs) into function(*outputs, *inputs), where an output may be None.
+
+    The plan may depend on any input but the values of the last `run_scalars`, which reach the planner as Scalars.
+    """
+    return lambda planner: _core.Function(partial(_build, planner, outputs, run_scalars), outputs, run_scalars)
+
+
+def like_input(operator: str) -> _core.Function:
+    """function(out, x, *others, *settings) for an operator whose one result is like x. Settings go to create."""
+    count = _core.DECLARATIONS[operator][0].count("infiniopTensorDescriptor_t") - 1
+
+    @planned()
+    def function(plan: Plan, *inputs: Any) -> None:
+        plan.call(operator, plan.like(inputs[0]), *inputs[:count], create=inputs[count:])
+
+    return function
+
+
+def in_place(operator: str) -> _core.Function:
+    """function(*tensors) for an operator that has no result but what it writes into them."""
+    return planned(outputs=0)(lambda plan, *tensors: plan.call(operator, *tensors))

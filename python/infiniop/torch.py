@@ -1,0 +1,86 @@
+"""The norms, activations, RoPE and attention as torch.library operators, which torch.compile(fullgraph=True) keeps.
+
+Importing this registers torch.ops.infiniop.NAME for each. They take the arguments of the functions in infiniop, but
+no `out`, and they have no backward formula.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import infiniop
+
+_LIBRARY = torch.library.Library("infiniop", "DEF")
+
+
+def _like_first(first: Tensor, *_: Any, **__: Any) -> Tensor:
+    return first.new_empty(first.shape)
+
+
+def _like_query(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> Tensor:
+    return query.new_empty((*query.shape[:-1], value.shape[-1]))
+
+
+def _broadcast_attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> Tensor:
+    batch = torch.broadcast_shapes(query.shape[:-3], key.shape[:-3], value.shape[:-3])
+    return query.new_empty((*batch, *query.shape[-3:-1], value.shape[-1]))
+
+
+def _register(schema: str, describe: Callable[..., Any] = _like_first) -> Any:
+    """`describe` gives results of the right layout without computing them, which is all that tracing needs."""
+    name = schema.partition("(")[0]
+    _LIBRARY.define(schema)
+    for key in ("CPU", "CUDA"):
+        _LIBRARY.impl(name, getattr(infiniop, name), key)
+    torch.library.register_fake(f"infiniop::{name}", describe, lib=_LIBRARY)
+    return getattr(torch.ops.infiniop, name).default
+
+
+layer_norm = _register(
+    "layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, "
+    "float eps=1e-5) -> Tensor"
+)
+rms_norm = _register(
+    "rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor"
+)
+add_rms_norm = _register(
+    "add_rms_norm(Tensor input, Tensor residual, Tensor weight, float? eps=None) -> (Tensor, Tensor)",
+    lambda input, *_, **__: (_like_first(input), _like_first(input)),
+)
+softmax = _register("softmax(Tensor input, int dim) -> Tensor")
+log_softmax = _register("log_softmax(Tensor input, int dim) -> Tensor")
+
+gelu = _register('gelu(Tensor input, str approximate="none") -> Tensor')
+silu = _register("silu(Tensor input) -> Tensor")
+tanh = _register("tanh(Tensor input) -> Tensor")
+swiglu = _register(
+    "swiglu(Tensor up, Tensor gate) -> Tensor",
+    lambda up, gate: up.new_empty(torch.broadcast_shapes(up.shape, gate.shape)),
+)
+silu_and_mul = _register(
+    "silu_and_mul(Tensor input) -> Tensor", lambda input: input.new_empty((*input.shape[:-1], input.shape[-1] // 2))
+)
+
+rope = _register("rope(Tensor input, Tensor positions, Tensor sin, Tensor cos, bool interleaved=False) -> Tensor")
+scaled_dot_product_attention = _register(
+    "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
+    "float dropout_p=0., bool is_causal=False, float? scale=None, bool enable_gqa=False) -> Tensor",
+    _broadcast_attention,
+)
+flash_attention = _register(
+    "flash_attention(Tensor query, Tensor key, Tensor value, Tensor? lengths=None, bool is_causal=False, "
+    "float? scale=None) -> Tensor",
+    _like_query,
+)
+paged_attention = _register(
+    "paged_attention(Tensor query, Tensor k_cache, Tensor v_cache, Tensor block_tables, Tensor seq_lens, "
+    "Tensor? alibi_slopes=None, float? scale=None) -> Tensor",
+    _like_query,
+)
+paged_attention_prefill = _register(
+    "paged_attention_prefill(Tensor query, Tensor k_cache, Tensor v_cache, Tensor block_tables, Tensor seq_lens, "
+    "Tensor cum_seq_lens_q, Tensor? alibi_slopes=None, float? scale=None) -> Tensor",
+    _like_query,
+)

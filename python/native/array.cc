@@ -1,0 +1,179 @@
+#include "array.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+namespace infini::python {
+namespace {
+
+// Never destroyed, since that would happen after the interpreter has ended.
+struct Names {
+    nb::handle requiresGrad = PyUnicode_InternFromString("requires_grad");
+    nb::handle dlpack = PyUnicode_InternFromString("__dlpack__");
+    nb::handle written = PyUnicode_InternFromString("written");
+    nb::handle maxVersion = nb::make_tuple(nb::handle(PyUnicode_InternFromString("max_version"))).release();
+    nb::handle version = nb::make_tuple(1, 3).release();
+};
+
+const Names &names() {
+    static const Names kNames;
+    return kNames;
+}
+
+Place placeOf(int32_t type, int32_t id) {
+    if (type == dlpack::kCpu || type == dlpack::kCudaHost) return {};
+    if (type == dlpack::kCuda || type == dlpack::kCudaManaged) return {INFINI_DEVICE_NVIDIA, id};
+    throw Failure{INFINI_STATUS_DEVICE_TYPE_NOT_SUPPORTED,
+                  "an array is on DLPack's device type " + std::to_string(type) + "; need the CPU or an NVIDIA GPU"};
+}
+
+const dlpack::Exchange *exchangeOf(nb::handle type) {
+    constexpr const char *kName = "dlpack_exchange_api";
+    const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+    if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+    const auto *exchange = static_cast<const dlpack::Exchange *>(PyCapsule_GetPointer(capsule.ptr(), kName));
+    while (exchange != nullptr && exchange->version.major != 1) exchange = exchange->previous;
+    return exchange != nullptr && exchange->borrow != nullptr ? exchange : nullptr;
+}
+
+// NumPy's arrays are asked directly; the adapter takes over where that fails.
+nb::object capsuleOf(const Array &array, nb::handle stream) {
+    if (array.kind->isHostOnly) {
+        PyObject *arguments[] = {array.object.ptr(), names().version.ptr()};
+        if (PyObject *capsule = PyObject_VectorcallMethod(names().dlpack.ptr(), arguments, 1, names().maxVersion.ptr()))
+            return nb::steal(capsule);
+        PyErr_Clear();
+    }
+    return array.kind->adapter.attr("export")(array.object, stream);
+}
+
+} // namespace
+
+const Kind *Kind::of(nb::handle object) {
+    static auto &kinds = *new std::unordered_map<PyObject *, Kind>(); // Guarded by the GIL.
+    const nb::handle type = object.type();
+    auto found = kinds.find(type.ptr());
+    if (found == kinds.end()) {
+        Kind kind{nb::borrow(type), nb::module_::import_("infiniop._arrays").attr("adapter_for")(type)};
+        if (!kind.adapter.is_none()) {
+            kind.exchange = exchangeOf(type);
+            kind.isTorch = nb::cast<bool>(kind.adapter.attr("is_torch"));
+            kind.isHostOnly = nb::cast<bool>(kind.adapter.attr("is_host_only"));
+        }
+        found = kinds.emplace(type.ptr(), std::move(kind)).first;
+    }
+    return found->second.adapter.is_none() ? nullptr : &found->second;
+}
+
+int64_t Array::elements() const { return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>()); }
+
+bool Array::isDense() const {
+    int64_t stride = 1;
+    for (size_t d = shape.size(); d-- > 0 && strides != nullptr; stride *= shape[d]) {
+        if (shape[d] > 1 && strides[d] != stride) return false;
+    }
+    return true;
+}
+
+void Site::settle(Place found) {
+    if (isKnown_ && found != place)
+        throw Failure{INFINI_STATUS_BAD_PARAM, "one array is on " + place.name() + " and another on " + found.name()};
+    place = found;
+    isKnown_ = true;
+}
+
+// Borrowing orders nothing, so on a GPU it serves only the library whose stream we are on.
+bool Site::borrow(Array &array, dlpack::Tensor &tensor) {
+    const dlpack::Exchange *exchange = array.kind->exchange;
+    if (exchange == nullptr) return false;
+    if (exchange->borrow(array.object.ptr(), &tensor) != 0) throw nb::python_error();
+    settle(placeOf(tensor.deviceType, tensor.deviceId));
+    if (!place.isCpu() && !std::exchange(hasStream_, true)) {
+        if (exchange->currentStream(tensor.deviceType, tensor.deviceId, &stream) != 0) throw nb::python_error();
+        streamOwner_ = exchange;
+    }
+    return place.isCpu() || streamOwner_ == exchange;
+}
+
+void Site::request(Array &array, dlpack::Tensor &tensor) {
+    const auto [type, id] = array.kind->isHostOnly
+                                ? std::pair(dlpack::kCpu, 0)
+                                : nb::cast<std::pair<int32_t, int32_t>>(array.object.attr("__dlpack_device__")());
+    settle(placeOf(type, id));
+    if (!place.isCpu() && !std::exchange(hasStream_, true))
+        stream = PyLong_AsVoidPtr(array.kind->adapter.attr("stream")(array.object).ptr());
+    constexpr uintptr_t kLegacyStream = 1;
+    array.capsule = capsuleOf(
+        array, place.isCpu() ? nb::none()
+                             : nb::object(nb::int_(std::max(reinterpret_cast<uintptr_t>(stream), kLegacyStream))));
+
+    if (PyCapsule_IsValid(array.capsule.ptr(), "dltensor") != 0) {
+        tensor = static_cast<const dlpack::Managed *>(PyCapsule_GetPointer(array.capsule.ptr(), "dltensor"))->tensor;
+        return;
+    }
+    const auto *managed =
+        static_cast<const dlpack::ManagedVersioned *>(PyCapsule_GetPointer(array.capsule.ptr(), "dltensor_versioned"));
+    if (managed == nullptr) throw nb::python_error();
+    if (managed->version.major != 1)
+        throw Failure{INFINI_STATUS_BAD_PARAM,
+                      "an array has DLPack version " + std::to_string(managed->version.major) + "; need 1"};
+    array.readOnly = (managed->flags & (dlpack::kReadOnly | dlpack::kCopied)) != 0;
+    tensor = managed->tensor;
+}
+
+Array Site::import(nb::handle object, const Kind &kind) {
+    Array array{object, &kind};
+    if (kind.isTorch && object.attr(names().requiresGrad).ptr() == Py_True) kind.adapter.attr("refuse_gradients")();
+    dlpack::Tensor tensor{};
+    if (!borrow(array, tensor)) request(array, tensor);
+    if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr))
+        throw Failure{INFINI_STATUS_BAD_TENSOR_SHAPE, "an array has no valid shape"};
+    array.data = tensor.data != nullptr ? static_cast<char *>(tensor.data) + tensor.byteOffset : nullptr;
+    array.dtype = &Dtype::of(tensor.type);
+    array.shape = {tensor.shape, static_cast<size_t>(tensor.rank)};
+    array.strides = tensor.strides;
+    // Only complex tensors and views of their parts can carry a sign that DLPack would lose.
+    const bool isComplex = array.dtype->value == INFINI_DTYPE_C64 || array.dtype->value == INFINI_DTYPE_C128;
+    if (kind.isTorch && (isComplex || !array.isDense() || array.elements() == 1))
+        kind.adapter.attr("refuse_lazy_signs")(object);
+    return array;
+}
+
+void requireWritable(const Array &array) {
+    if (array.readOnly) throw Failure{INFINI_STATUS_BAD_PARAM, "an output is read-only"};
+}
+
+void noteWritten(const Array &array) {
+    if (array.kind->isTorch) array.kind->adapter.attr(names().written)(array.object);
+}
+
+nb::object makeEmpty(const std::vector<size_t> &shape, const std::string &dtypeName, const std::string &device) {
+    struct Memory {
+        ~Memory() try {
+            onDevice(place, [&] { infinirtFree(data); });
+        } catch (...) {
+            return;
+        }
+        Place place;
+        void *data = nullptr;
+    };
+    const Dtype &dtype = Dtype::named(dtypeName);
+    makeLayout(dtype, {reinterpret_cast<const int64_t *>(shape.data()), shape.size()}, nullptr); // Checks the size.
+    const size_t bytes =
+        std::accumulate(shape.begin(), shape.end(), static_cast<size_t>(dtype.bytes()), std::multiplies<>());
+    const Place place = Place::named(device);
+    auto *memory = new Memory{place};
+    const nb::capsule owner(memory, [](void *owned) noexcept { delete static_cast<Memory *>(owned); });
+    onDevice(place, [&] { check(infinirtMalloc(&memory->data, std::max<size_t>(bytes, 1))); });
+    const nb::dlpack::dtype type{dtype.dlpack.code, dtype.dlpack.bits, 1};
+    return nb::ndarray<nb::array_api>(memory->data, shape.size(), shape.data(), owner, nullptr, type,
+                                      place.isCpu() ? dlpack::kCpu : dlpack::kCuda, place.id)
+        .cast();
+}
+
+} // namespace infini::python

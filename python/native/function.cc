@@ -1,0 +1,236 @@
+#include "function.h"
+
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <array>
+#include <memory_resource>
+#include <optional>
+
+namespace infini::python {
+namespace {
+
+infiniopHandle_t warmedHandle = nullptr;
+
+// CPU scratch memory, which a thread keeps between calls unless it is large.
+class HostScratch {
+public:
+    void *take(size_t bytes) {
+        constexpr size_t kMostKept = size_t{64} << 20;
+        thread_local std::unique_ptr<std::byte[]> kept;
+        thread_local size_t keptBytes = 0;
+        if (bytes <= keptBytes) return kept.get();
+        auto &owner = bytes > kMostKept ? own_ : kept;
+        owner = std::make_unique_for_overwrite<std::byte[]>(bytes);
+        if (bytes <= kMostKept) keptBytes = bytes;
+        return owner.get();
+    }
+
+private:
+    std::unique_ptr<std::byte[]> own_;
+};
+
+// As in PyTorch, only the plain case is found: two dense arrays that share some of their bytes but not all.
+void refusePartialOverlap(const Array &output, const Array &other) {
+    const auto *begin = static_cast<const char *>(output.data);
+    const auto *otherBegin = static_cast<const char *>(other.data);
+    const char *end = begin + output.elements() * output.dtype->bytes();
+    const char *otherEnd = otherBegin + other.elements() * other.dtype->bytes();
+    if (std::max(begin, otherBegin) < std::min(end, otherEnd) && (begin != otherBegin || end != otherEnd) &&
+        output.isDense() && other.isDense()) {
+        throw Failure{INFINI_STATUS_BAD_PARAM, "an output partly overlaps another array"};
+    }
+}
+
+} // namespace
+
+// Its tensors' bases are the call's arguments by position, and after them the workspace.
+struct Function::Plan {
+    std::vector<Step> steps;
+    std::vector<std::pair<int, nb::object>> allocators; // For the outputs that were None; each takes the first input.
+    std::vector<int> written;                           // The caller's arrays.
+    nb::object finish;                                  // None, or what turns new outputs into the caller's kind.
+    nb::object workspaceAllocator;                      // On a GPU.
+    size_t temporaryBytes = 0, workspaceBytes = 0;
+    bool isLong = false;
+};
+
+class Function::Call {
+public:
+    Call(const Function &function, std::span<PyObject *const> arguments)
+        : arguments(arguments), arrays(arguments.size(), &memory_), key(&memory_) {
+        key.reserve(512);
+        // The inputs come first, because the first array decides the stream and the kind of the result.
+        for (size_t i = function.outputs_; i < arguments.size() + function.outputs_; ++i) {
+            const size_t position = i % arguments.size();
+            add(position, position >= arguments.size() - function.runScalars_);
+        }
+        if (first == nullptr)
+            throw nb::type_error("need an array of PyTorch, NumPy, CuPy or another library with DLPack");
+        append(site.place);
+        append(first->kind);
+    }
+
+    // As the planner takes them: a tuple for each array, and None for anything else.
+    nb::list describe() const {
+        nb::list described;
+        for (const Array &array : arrays) {
+            if (array.kind == nullptr) {
+                described.append(nb::none());
+                continue;
+            }
+            nb::list shape;
+            nb::list strides;
+            for (size_t d = 0; d < array.shape.size(); ++d) {
+                shape.append(array.shape[d]);
+                if (array.strides != nullptr) strides.append(array.strides[d]);
+            }
+            described.append(nb::make_tuple(array.dtype->name, shape, strides));
+        }
+        return described;
+    }
+
+private:
+    std::array<std::byte, 4096> buffer_;
+    std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
+
+public:
+    const std::span<PyObject *const> arguments;
+    std::pmr::vector<Array> arrays; // By position; those of other arguments have no kind.
+    const Array *first = nullptr;
+    Site site;
+    std::pmr::string key; // All that a plan may depend on.
+
+private:
+    template <class T> void append(const T &value) { key.append(reinterpret_cast<const char *>(&value), sizeof(T)); }
+
+    void add(size_t position, bool isRunScalar) {
+        const nb::handle argument = arguments[position];
+        const Kind *kind = argument.is_none() ? nullptr : Kind::of(argument);
+        if (kind == nullptr) return isRunScalar ? append(argument.type().ptr()) : addSetting(argument);
+        const Array &array = arrays[position] = site.import(argument, *kind);
+        if (first == nullptr) first = &array;
+        append(array.dtype);
+        append(2 * array.shape.size() + (array.strides != nullptr ? 1 : 0));
+        key.append(reinterpret_cast<const char *>(array.shape.data()), array.shape.size_bytes());
+        if (array.strides != nullptr)
+            key.append(reinterpret_cast<const char *>(array.strides), array.shape.size_bytes());
+    }
+
+    void addSetting(nb::handle setting) {
+        append(setting.type().ptr());
+        if (setting.is_none()) return;
+        if (PyTuple_Check(setting.ptr()) != 0 || PyList_Check(setting.ptr()) != 0) {
+            append(nb::len(setting));
+            for (const nb::handle item : setting) addSetting(item);
+        } else if (PyUnicode_Check(setting.ptr()) != 0) {
+            key.append(nb::cast<const char *>(setting)).push_back('\0');
+        } else if (Kind::of(setting) == nullptr && PyIndex_Check(setting.ptr()) != 0) {
+            append(scalarFor({"a setting"}, {Slot::kInteger, INT64_MIN, INT64_MAX}, setting));
+        } else if (Kind::of(setting) == nullptr && nb::hasattr(setting, "__float__")) {
+            append(scalarFor({"a setting"}, {Slot::kFloat}, setting));
+        } else {
+            throw nb::type_error((std::string("an argument is a ") + nb::inst_name(setting).c_str() +
+                                  "; need an array with DLPack, or a number")
+                                     .c_str());
+        }
+    }
+};
+
+void Function::warmFor(const std::string &architecture) {
+    check(infiniopCreateOfflineHandle(&warmedHandle, INFINI_DEVICE_NVIDIA, architecture.c_str()));
+}
+
+std::shared_ptr<const Function::Plan> Function::planFor(const Call &call) {
+    if (const auto found = byKey_.find(call.key); found != byKey_.end()) {
+        recent_.splice(recent_.begin(), recent_, found->second);
+        return found->second->second;
+    }
+    nb::list arguments;
+    for (PyObject *argument : call.arguments) arguments.append(nb::handle(argument));
+    const nb::object adapter = call.first->kind->adapter;
+    const nb::object built =
+        planner_(adapter, call.site.place.name(), arguments, call.describe(), call.first - call.arrays.data());
+
+    const auto plan = std::make_shared<Plan>();
+    plan->temporaryBytes = plan->workspaceBytes = nb::cast<size_t>(built.attr("temporary_bytes"));
+    for (const nb::handle description : built.attr("steps")) {
+        const Step &step = plan->steps.emplace_back(description, handleOf(call.site.place));
+        if (warmedHandle != nullptr) static_cast<void>(Step(description, warmedHandle));
+        plan->workspaceBytes = std::max(plan->workspaceBytes, plan->temporaryBytes + step.workspaceBytes);
+        for (const Address &tensor : step.tensors) {
+            const bool isCallers =
+                tensor.base >= 0 && tensor.base < std::ssize(call.arrays) && call.arrays[tensor.base].kind != nullptr;
+            if (isCallers && tensor.isWritten && std::ranges::count(plan->written, tensor.base) == 0)
+                plan->written.push_back(tensor.base);
+        }
+    }
+    for (const auto [position, allocator] : nb::cast<nb::dict>(built.attr("allocators")))
+        plan->allocators.emplace_back(nb::cast<int>(position), nb::borrow(allocator));
+    plan->finish = adapter.attr("finish");
+    if (!call.site.place.isCpu() && plan->workspaceBytes > 0)
+        plan->workspaceAllocator =
+            adapter.attr("allocator")(nb::make_tuple(plan->workspaceBytes), "uint8", call.site.place.name(), false);
+    plan->isLong = call.site.place.isCpu() && nb::cast<bool>(built.attr("is_long"));
+
+    // Planning released the GIL, so another thread may have added the same key.
+    if (byKey_.contains(call.key)) return plan;
+    recent_.emplace_front(std::string(call.key), plan);
+    byKey_[recent_.front().first] = recent_.begin();
+    if (recent_.size() > kMostPlans) {
+        byKey_.erase(recent_.back().first);
+        recent_.pop_back();
+    }
+    return plan;
+}
+
+nb::object Function::call(std::span<PyObject *const> arguments) {
+    if (arguments.empty() || arguments.size() > kMostArguments || arguments.size() < outputs_ + runScalars_)
+        throw nb::type_error("the number of arguments is wrong");
+    Call call(*this, arguments);
+    const std::shared_ptr<const Plan> plan = planFor(call);
+    for (const int position : plan->written) {
+        requireWritable(call.arrays[position]);
+        for (const Array &other : call.arrays) {
+            if (other.kind != nullptr) refusePartialOverlap(call.arrays[position], other);
+        }
+    }
+
+    std::array<void *, kMostArguments + 1> bases{};
+    for (size_t i = 0; i < arguments.size(); ++i) bases[i] = call.arrays[i].data;
+    // The arrays' own library allocates, so that the memory follows its streams and its graph capture.
+    const auto allocate = [&](const nb::object &allocator, size_t base) {
+        nb::object made = allocator(call.first->object);
+        bases[base] = call.site.import(made, *Kind::of(made)).data;
+        return made;
+    };
+    std::pmr::vector<nb::object> results(call.arrays.get_allocator());
+    for (size_t i = 0; i < outputs_; ++i) results.push_back(nb::borrow(arguments[i]));
+    for (const auto &[position, allocator] : plan->allocators) results.at(position) = allocate(allocator, position);
+    const nb::object deviceWorkspace =
+        plan->workspaceAllocator.is_valid() ? allocate(plan->workspaceAllocator, arguments.size()) : nb::object();
+
+    std::pmr::vector<StepArguments> gathered(plan->steps.size(), call.arrays.get_allocator());
+    HostScratch scratch;
+    void *&workspace = bases[arguments.size()];
+    if (call.site.place.isCpu() && plan->workspaceBytes > 0) workspace = scratch.take(plan->workspaceBytes);
+    for (size_t i = 0; i < gathered.size(); ++i) plan->steps[i].gather(gathered[i], bases.data(), arguments);
+    {
+        std::optional<nb::gil_scoped_release> released;
+        if (plan->isLong) released.emplace();
+        void *free = workspace != nullptr ? static_cast<char *>(workspace) + plan->temporaryBytes : nullptr;
+        for (size_t i = 0; i < gathered.size(); ++i) check(plan->steps[i].run(gathered[i], free, call.site.stream));
+    }
+
+    for (const int position : plan->written) noteWritten(call.arrays[position]);
+    for (const auto &allocated : plan->allocators) {
+        if (!plan->finish.is_none())
+            results[allocated.first] = plan->finish(results[allocated.first], call.first->object);
+    }
+    if (results.size() < 2) return results.empty() ? nb::none() : results[0];
+    nb::list all;
+    for (const nb::object &result : results) all.append(result);
+    return nb::tuple(all);
+}
+
+} // namespace infini::python

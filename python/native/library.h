@@ -1,0 +1,64 @@
+// The C interface as the bindings use it: exceptions, handles, dtypes and tensor descriptors.
+#pragma once
+
+#include "dlpack.h"
+
+#include <infiniop.h>
+#include <infinirt.h>
+#include <nanobind/nanobind.h>
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace infini::python {
+
+namespace nb = nanobind;
+
+// Becomes infiniop.Error.
+struct Failure {
+    infiniStatus_t status;
+    std::string message;
+};
+
+inline void check(infiniStatus_t status) {
+    if (status != INFINI_STATUS_SUCCESS) throw Failure{status, infiniGetLastError()};
+}
+
+struct Place {
+    infiniDevice_t type = INFINI_DEVICE_CPU;
+    int id = 0;
+
+    bool isCpu() const { return type == INFINI_DEVICE_CPU; }
+    std::string name() const { return isCpu() ? "cpu" : "cuda:" + std::to_string(id); }
+    // From "cpu", "cuda" or "cuda:1".
+    static Place named(const std::string &name);
+
+    bool operator==(const Place &) const = default;
+};
+
+// Runs `work` with the device current. It takes a thread of its own, so that the caller's device stays as it was.
+void onDevice(Place place, const std::function<void()> &work);
+
+// Made on first use, and kept.
+infiniopHandle_t handleOf(Place place);
+
+struct Dtype {
+    const char *name; // As in PyTorch and NumPy.
+    infiniDtype_t value;
+    dlpack::Type dlpack;
+
+    int bytes() const { return dlpack.bits / 8; }
+    static std::span<const Dtype> all();
+    static const Dtype &named(std::string_view name);
+    static const Dtype &of(dlpack::Type type);
+};
+
+using Layout = std::unique_ptr<InfiniopTensorDescriptor, infiniStatus_t (*)(infiniopTensorDescriptor_t)>;
+
+// `strides` may be null.
+Layout makeLayout(const Dtype &dtype, std::span<const int64_t> shape, const int64_t *strides);
+
+} // namespace infini::python

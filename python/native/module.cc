@@ -1,0 +1,101 @@
+// infiniop._core. Its types are in _core.pyi.
+#include "function.h"
+#include "kernel.h"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+using namespace infini::python;
+
+namespace {
+
+void raiseFailure(const std::exception_ptr &exception, void * /*payload*/) {
+    try {
+        std::rethrow_exception(exception);
+    } catch (const Failure &failure) {
+        // A compiler's log may quote bytes that are not UTF-8.
+        const nb::object message =
+            nb::steal(PyUnicode_DecodeUTF8(failure.message.data(), std::ssize(failure.message), "replace"));
+        const std::string status =
+            std::string(infiniStatusString(failure.status)).substr(std::size("INFINI_STATUS_") - 1);
+        const nb::object error = nb::module_::import_("infiniop._error").attr("Error")(message, status);
+        PyErr_SetObject(error.type().ptr(), error.ptr());
+    }
+}
+
+nb::dict declarations() {
+    nb::dict all;
+    for (const Entry &entry : Entry::all())
+        all[entry.name] = nb::make_tuple(entry.createDeclaration, entry.runDeclaration);
+    return all;
+}
+
+nb::dict dtypeSizes() {
+    nb::dict all;
+    for (const Dtype &dtype : Dtype::all()) all[dtype.name] = dtype.bytes();
+    return all;
+}
+
+// For a device, or an architecture such as "sm_90".
+void validate(nb::handle step, const std::string &target) {
+    if (!target.starts_with("sm_")) return static_cast<void>(Step(step, handleOf(Place::named(target))));
+    infiniopHandle_t handle = nullptr;
+    check(infiniopCreateOfflineHandle(&handle, INFINI_DEVICE_NVIDIA, target.c_str()));
+    static_cast<void>(Step(step, std::shared_ptr<InfiniopHandle>(handle, infiniopDestroyHandle).get()));
+}
+
+void upload(nb::handle target, const nb::bytes &bytes) {
+    Site site;
+    const Array array = site.import(target, *Kind::of(target));
+    if (!array.isDense() || array.elements() * array.dtype->bytes() != static_cast<int64_t>(bytes.size()))
+        throw nb::value_error("the sizes differ");
+    onDevice(site.place, [&, source = bytes.data(), size = bytes.size()] {
+        check(infinirtMemcpy(array.data, source, size, INFINIRT_MEMCPY_H2D));
+    });
+}
+
+} // namespace
+
+NB_MODULE(_core, module) {
+    nb::set_leak_warnings(false); // Functions and their plans live as long as the interpreter.
+    nb::register_exception_translator(raiseFailure);
+
+    nb::class_<Function>(module, "Function")
+        .def(nb::init<nb::object, size_t, size_t>())
+        .def("__call__",
+             [](Function &function, const nb::args &arguments) {
+                 return function.call({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()});
+             })
+        .def_prop_ro("plans", &Function::plans);
+    nb::class_<Kernel>(module, "Kernel")
+        .def("__init__",
+             [](Kernel *kernel, std::string text, std::vector<std::string> options,
+                std::vector<std::pair<std::string, std::string>> headers, std::string name) {
+                 new (kernel) Kernel({std::move(text), std::move(options), std::move(headers), std::move(name)});
+             })
+        .def("launch", &Kernel::launch, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg())
+        .def("attribute", &Kernel::attribute)
+        .def("compile_for", &Kernel::compileFor);
+
+    module.attr("DECLARATIONS") = declarations();
+    module.attr("DTYPE_SIZES") = dtypeSizes();
+    module.def("empty", makeEmpty);
+    module.def("upload", upload);
+    module.def("validate", validate);
+    module.def("warm_for", Function::warmFor);
+    module.def("synchronize", [](const std::string &device) {
+        onDevice(Place::named(device), [] { check(infinirtDeviceSynchronize()); });
+    });
+    module.def("describe", [](const std::string &device) {
+        const char *description = nullptr;
+        check(infiniopGetHandleDescription(handleOf(Place::named(device)), &description));
+        return description;
+    });
+    module.def("gpu_count", [] {
+        int count = 0;
+        check(infinirtGetDeviceCount(INFINI_DEVICE_NVIDIA, &count));
+        return count;
+    });
+}

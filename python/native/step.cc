@@ -1,0 +1,139 @@
+#include "step.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+namespace infini::python {
+namespace {
+
+const Entry kExpression{"Fused"};
+
+// Stores a number exactly, and returns the dtype that it then has.
+infiniDtype_t storeNumber(Value &stored, nb::handle number) {
+    if (PyIndex_Check(number.ptr()) != 0) {
+        const nb::int_ whole(number);
+        uint64_t large = 0;
+        if (nb::try_cast(whole, stored.integer)) return INFINI_DTYPE_I64;
+        if (nb::try_cast(whole, large)) return stored.integer = static_cast<int64_t>(large), INFINI_DTYPE_U64;
+    }
+    stored = scalarFor(kExpression, {Slot::kFloat}, number);
+    return INFINI_DTYPE_F64;
+}
+
+template <class T> std::vector<char> bytesOf(const Entry &entry, nb::handle list, int64_t count) {
+    std::vector<T> items;
+    if (!nb::try_cast(list, items) || std::ssize(items) != count) {
+        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": each list of scalars needs " +
+                                                   std::to_string(count) + " numbers of its type"};
+    }
+    const auto *bytes = reinterpret_cast<const char *>(items.data());
+    return {bytes, bytes + count * sizeof(T)};
+}
+
+} // namespace
+
+Step::Step(nb::handle description, infiniopHandle_t handle) {
+    std::vector<Layout> layouts;
+    for (const nb::handle tensor : description.attr("tensors")) {
+        if (tensor.is_none()) {
+            layouts.emplace_back(nullptr, infiniopDestroyTensorDescriptor);
+            tensors.emplace_back();
+            continue;
+        }
+        const Dtype &dtype = Dtype::named(nb::cast<std::string>(tensor.attr("dtype")));
+        layouts.push_back(makeLayout(dtype, nb::cast<std::vector<int64_t>>(tensor.attr("shape")),
+                                     nb::cast<std::vector<int64_t>>(tensor.attr("strides")).data()));
+        tensors.push_back(
+            {nb::cast<int>(tensor.attr("base")), nb::cast<int64_t>(tensor.attr("offset")) * dtype.bytes()});
+    }
+    for (const nb::handle scalar : description.attr("run")) {
+        scalars_.push_back(nb::hasattr(scalar, "position") ? Scalar{{}, nb::cast<int>(scalar.attr("position"))}
+                                                           : Scalar{nb::borrow(scalar)});
+    }
+    const auto name = nb::cast<std::string>(description.attr("name"));
+    if (name != kExpression.name) entry_ = &Entry::named(name);
+    entry_ != nullptr ? createOperator(description, layouts, handle) : createExpression(description, layouts, handle);
+}
+
+void Step::createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle) {
+    const std::vector<Parameter> &parameters = entry_->createParameters;
+    std::vector<Value> values;
+    for (const Layout &layout : layouts) values.push_back({layout.get()});
+    for (const nb::handle scalar : description.attr("create"))
+        values.push_back(scalarFor(*entry_, parameters.at(values.size()), scalar));
+    if (values.size() != parameters.size()) throw std::logic_error("a step has too few arguments");
+    for (size_t i = 0; i < tensors.size(); ++i)
+        tensors[i].isWritten = entry_->runParameters.at(i).slot == Slot::kOutput;
+
+    const nb::gil_scoped_release released; // It may compile.
+    InfiniopDescriptor *created = nullptr;
+    check(entry_->create(handle, &created, values.data()));
+    descriptor_.reset(created, entry_->destroy);
+    if (entry_->workspaceSize != nullptr) check(entry_->workspaceSize(created, &workspaceBytes));
+}
+
+// Its scalars at create are the text, the number of outputs, and the names of the tensors and of the scalars.
+void Step::createExpression(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle) {
+    const nb::object create = description.attr("create");
+    const auto text = nb::cast<std::string>(create[0]);
+    outputs_ = nb::cast<size_t>(create[1]);
+    const auto names = nb::cast<std::vector<std::string>>(create[2]);
+    std::vector<infiniopNamedTensor_t> named;
+    std::vector<const char *> scalarNames;
+    for (size_t i = 0; i < names.size(); ++i) {
+        i < layouts.size() ? named.push_back({names[i].c_str(), layouts[i].get()})
+                           : scalarNames.push_back(names[i].c_str());
+    }
+    for (size_t i = 0; i < outputs_; ++i) tensors.at(i).isWritten = true;
+
+    const nb::gil_scoped_release released;
+    InfiniopDescriptor *created = nullptr;
+    check(infiniopCreateFusedDescriptor(handle, &created, text.c_str(), named.data(), outputs_, named.data() + outputs_,
+                                        named.size() - outputs_, scalarNames.data(), scalarNames.size()));
+    descriptor_.reset(created, infiniopDestroyFusedDescriptor);
+    check(infiniopGetFusedWorkspaceSize(created, &workspaceBytes));
+}
+
+void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObject *const> arguments) const {
+    size_t count = 0;
+    for (const Address &tensor : tensors) {
+        gathered.values[count++].pointer = tensor.base < 0 || bases[tensor.base] == nullptr
+                                               ? nullptr
+                                               : static_cast<char *>(bases[tensor.base]) + tensor.offset;
+    }
+    const auto numberOf = [&](const Scalar &scalar) {
+        return scalar.position < 0 ? nb::handle(scalar.constant) : arguments[scalar.position];
+    };
+    for (const Scalar &scalar : scalars_) {
+        const nb::handle number = numberOf(scalar);
+        const Parameter parameter = entry_ != nullptr ? entry_->runParameters.at(count) : Parameter{Slot::kFloat};
+        Value &value = gathered.values[count++];
+        if (parameter.slot == Slot::kInput) { // A value of any type, and then that type.
+            value.pointer = &gathered.number;
+            gathered.values[count++].integer = storeNumber(gathered.number, number);
+        } else if (parameter.slot == Slot::kFloats ||
+                   parameter.slot == Slot::kIntegers) { // The last scalar is their length.
+            const auto convert = parameter.slot == Slot::kFloats ? bytesOf<float> : bytesOf<int>;
+            value.pointer =
+                gathered.lists.emplace_back(convert(*entry_, number, nb::cast<int64_t>(numberOf(scalars_.back()))))
+                    .data();
+        } else {
+            value = scalarFor(entry_ != nullptr ? *entry_ : kExpression, parameter, number);
+        }
+    }
+    if (entry_ != nullptr && count != entry_->runParameters.size())
+        throw std::logic_error("a step has too few scalars");
+}
+
+infiniStatus_t Step::run(const StepArguments &gathered, void *workspace, void *stream) const {
+    if (entry_ != nullptr) return entry_->run(descriptor_.get(), {workspace, workspaceBytes}, gathered.values, stream);
+    void *pointers[StepArguments::kMostValues];
+    double scalars[StepArguments::kMostValues];
+    std::memcpy(pointers, gathered.values, tensors.size() * sizeof(Value));
+    std::memcpy(scalars, gathered.values + tensors.size(), scalars_.size() * sizeof(Value));
+    return infiniopFused(descriptor_.get(), workspace, workspaceBytes, pointers, pointers + outputs_, scalars, stream);
+}
+
+} // namespace infini::python

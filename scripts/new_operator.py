@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+"""Lays out an elementwise operator that builds and passes its tests. Replace its formula, x / (1 + |x|)."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+
+FORMULA = """// No guard, no includes: see elementwise/elementwise.h.
+struct {title} {{
+    template <class V> V operator()(V x) const {{ return x / (V(1) + abs(x)); }}
+}};
+"""
+
+TEST = """from support import FLOATS, each
+from support.elementwise import LAYOUTS, check_layout, check_values, every_value
+
+ULPS = 2
+
+
+def reference(x):
+    return x / (1 + x.abs())
+
+
+@each(LAYOUTS, FLOATS)
+def test_layouts(device, case, dtype):
+    check_layout(device, "{title}", reference, case, dtype, ULPS)
+
+
+@each(dtypes=FLOATS)
+def test_every_value(device, dtype):
+    check_values(device, "{title}", reference, [every_value(dtype)], ULPS)
+"""
+
+
+def files_for(name: str) -> dict[str, str]:
+    title = name.title().replace("_", "")
+
+    def like_silu(path: str) -> str:
+        spellings = {"silu": name, "Silu": title, "SILU": name.upper(), "(1 + exp(-input))": "(1 + |input|)"}
+        return re.sub(
+            "|".join(map(re.escape, spellings)), lambda found: spellings[found[0]], (REPOSITORY / path).read_text()
+        )
+
+    return {
+        f"include/infiniop/ops/{name}.h": like_silu("include/infiniop/ops/silu.h"),
+        f"src/infiniop/ops/{name}/operator.cc": like_silu("src/infiniop/ops/silu/operator.cc"),
+        f"src/infiniop/ops/{name}/formula.h": FORMULA.format(title=title),
+        f"test/infiniop/test_{name}.py": TEST.format(title=title),
+    }
+
+
+def is_taken(name: str) -> bool:
+    """By an operator, or by a primitive of fused expressions, whose structs share a namespace with the formulas."""
+    primitives = re.findall(r"X\((\w+), ", (REPOSITORY / "src/infiniop/elementwise/catalogue.h").read_text())
+    operators = [header.stem for header in (REPOSITORY / "include/infiniop/ops").rglob("*.h")]
+    return name.replace("_", "") in {other.replace("_", "") for other in primitives + operators}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", metavar="NAME", help="in lower case, such as soft_sign")
+    name = parser.parse_args().name
+    if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
+        parser.error(f"{name} is not a name in lower case, such as soft_sign")
+    if is_taken(name):
+        parser.error(f"there is already an operator or a primitive named {name}")
+
+    files = files_for(name)
+    for path, text in files.items():
+        (REPOSITORY / path).parent.mkdir(exist_ok=True)
+        (REPOSITORY / path).write_text(text)
+        print(f"wrote {path}")
+    umbrella = REPOSITORY / "include/infiniop.h"
+    includes = re.findall(r'#include "infiniop/ops/.*\n', text := umbrella.read_text())
+    umbrella.write_text(
+        text.replace("".join(includes), "".join(sorted([*includes, f'#include "infiniop/ops/{name}.h"\n'])))
+    )
+    if shutil.which("clang-format"):
+        subprocess.run(["clang-format", "-i", *(path for path in files if not path.endswith(".py"))], cwd=REPOSITORY)
+    print(f"Edit the formula, the header's comment and the test's reference; then run: make test ARGS={name}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,87 @@
+import inspect
+
+import numpy as np
+import pytest
+import torch
+
+import infiniop
+from infiniop import _support
+from scripts import capi
+
+
+def test_every_c_operator_is_reached():
+    created = {
+        name.removeprefix("infiniopCreate").removesuffix("Descriptor")
+        for name in capi.function_names()
+        if name.startswith("infiniopCreate") and name.endswith("Descriptor")
+    }
+    assert set(infiniop.Operator.names()) == created - {"Tensor", "Fused"}
+
+
+@pytest.mark.parametrize("name", infiniop.Operator.names())
+def test_every_operator_runs(real_device, name):
+    """On arrays of ones, a first tensor that is only written must lose its NaN, or its 7."""
+    step = _support.sample(name, "float32")
+    tensors = [
+        view
+        and torch.full(view.shape, float(view.dtype != "int32"), device=real_device.torch).to(
+            getattr(torch, view.dtype)
+        )
+        for view in step.tensors
+    ]
+    if name == "PagedAttentionPrefill":
+        tensors[6].copy_(torch.arange(3))
+    if name == "SelectLastTokenHidden":
+        tensors[2].fill_(1)
+    scalars = {
+        "Gemm": [1, 0],
+        "Fill": [2],
+        "RandomSample": [0.5, 1, 0, 1],
+        "RandomSampleBatch": [[0.5] * 4, [1] * 4, [0] * 4, [1] * 4, 4],
+    }
+    tensors[0].fill_(7)
+    infiniop.Operator(name, *step.create)(*tensors, *scalars.get(name, []))
+    assert (tensors[0] != 7).any()
+
+
+def test_an_operator_takes_the_names_of_its_header():
+    a, c = np.eye(2, dtype=np.float32), np.ones((2, 2), np.float32)
+    infiniop.Operator("Gemm")(c, a, b=a, beta=1, alpha=2)
+    assert c.tolist() == [[3, 1], [1, 3]]
+    assert str(inspect.signature(infiniop.Operator("FusedFFN", epsilon=0))).startswith("(out, in_, residual,")
+    with pytest.raises(TypeError, match="epsilon"):
+        infiniop.Operator("RMSNorm")
+    with pytest.raises(TypeError, match="beta"):
+        infiniop.Operator("Gemm")(c, a, a, 1)
+    with pytest.raises(infiniop.Error, match="there is no operator Nope; there are Add, "):
+        infiniop.Operator("Nope")
+
+
+def test_fuse_finds_its_inputs_and_outputs(real_device):
+    gate = infiniop.fuse(
+        "t = a * x + 1e-3 * b; y = t * sigmoid(t); positive = t >= 0 && t != inf", dtypes={"positive": torch.bool}
+    )
+    assert (gate.inputs, gate.outputs) == (["a", "x", "b"], ["y", "positive"])
+    x, b = torch.randn(5, 7, device=real_device.torch), torch.randn(7, device=real_device.torch).half()
+    t = 0.5 * x + 1e-3 * b.float()
+    torch.testing.assert_close(gate(0.5, x, b), (t * t.sigmoid(), t >= 0))
+    torch.testing.assert_close(gate(b=b, x=x, a=torch.full_like(x, 0.5), out=(x, None))[0], t * t.sigmoid())
+
+
+def test_fuse_gives_a_reduction_through_out():
+    x, mean = np.arange(6.0).reshape(2, 3), np.empty((2, 1))
+    centred, _ = infiniop.fuse("m = mean(x); y = x - m", outputs=["y", "m"])(x, out=(None, mean))
+    assert (centred.tolist(), mean.tolist()) == ([[-1, 0, 1]] * 2, [[1], [4]])
+    assert infiniop.fuse("y = x * x", dtypes={"y": np.int32})(np.arange(3)).tolist() == [0, 1, 4]
+
+
+def test_fuse_explains_mistakes():
+    x = np.ones(3)
+    with pytest.raises(infiniop.Error, match="column 8: expected a value"):
+        infiniop.fuse("y = x +")(x)
+    with pytest.raises(TypeError, match="the expression takes x, w"):
+        infiniop.fuse("y = x * w")(x)
+    with pytest.raises(infiniop.Error, match="y needs an entry in dtypes"):
+        infiniop.fuse("y = x / 2")(np.arange(3))
+    with pytest.raises(infiniop.Error, match="the limit is 16"):
+        infiniop.fuse("y = " + " + ".join(f"x{i}" for i in range(20)))(*[x] * 20)

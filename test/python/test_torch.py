@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import infiniop
+import infiniop.torch as ops
+from examples.llama.generate import DEFAULT_MODEL
+from scripts import capi
+
+
+def samples(device):
+    x, row, heads, table = (torch.randn(shape, device=device) for shape in ((8, 3), (8,), (2, 2, 4, 8), (5, 4)))
+    x = x.t()
+    tables, lengths, starts = (torch.tensor(values, device=device) for values in ([[1], [0]], [3, 4], [0, 1, 2]))
+    return {
+        "layer_norm": (x, [8], row, row),
+        "rms_norm": (x, [8], row),
+        "add_rms_norm": (x, x, row),
+        "softmax": (x, 0),
+        "log_softmax": (x, -1),
+        "gelu": (x, "tanh"),
+        "silu": (x,),
+        "tanh": (x,),
+        "swiglu": (row, x),
+        "silu_and_mul": (x,),
+        "rope": (heads, lengths, table, table),
+        "scaled_dot_product_attention": (heads, heads, heads[..., :4], None, 0.0, True),
+        "flash_attention": (heads, heads, heads, lengths, True),
+        "paged_attention": (heads[0], heads, heads, tables, lengths),
+        "paged_attention_prefill": (heads[0], heads, heads, tables, lengths, starts),
+    }
+
+
+@pytest.mark.parametrize("name", samples("cpu"))
+def test_an_operator_describes_its_results_truly(real_device, name):
+    arguments = samples(real_device.torch)[name]
+    torch.testing.assert_close(getattr(ops, name)(*arguments), getattr(infiniop, name)(*arguments), rtol=0, atol=0)
+    torch.library.opcheck(getattr(ops, name), arguments, test_utils=("test_schema", "test_faketensor"))
+
+
+def test_survives_a_full_graph_compilation(real_device):
+    def block(library, x, weight):
+        heads = library.rms_norm(x, [x.shape[-1]], weight, 1e-6).transpose(1, 2)
+        return library.gelu(library.scaled_dot_product_attention(heads, heads, heads, is_causal=True) + 1)
+
+    compiled = torch.compile(lambda x, weight: block(ops, x, weight), fullgraph=True, dynamic=True)
+    for tokens in (5, 9):
+        x, weight = torch.randn(2, tokens, 3, 16, device=real_device.torch), torch.rand(16, device=real_device.torch)
+        torch.testing.assert_close(compiled(x, weight), block(F, x, weight))
+
+
+def test_gradients_are_refused():
+    x = torch.ones(4, requires_grad=True)
+    with pytest.raises(infiniop.Error, match="requires gradients"):
+        ops.silu(x)
+    with torch.no_grad():
+        torch.testing.assert_close(ops.silu(x), F.silu(x))
+
+
+def test_the_example_keeps_a_real_model_s_logits(real_device):
+    script = capi.REPOSITORY / "examples/transformers/speed_up.py"
+    model = os.environ.get("INFINI_TEST_CHAT_MODEL", DEFAULT_MODEL)
+    options = [
+        "--model",
+        model,
+        "--device",
+        real_device.torch,
+        "--dtype",
+        "float32",
+        "--prompt",
+        "40",
+        "--new",
+        "2",
+        "--runs",
+        "1",
+    ]
+    assert "with InfiniOP" in subprocess.check_output([sys.executable, script, *options], text=True)
