@@ -110,7 +110,7 @@ def save(result: dict[str, Any], path: Path) -> None:
     earlier = json.loads(path.read_text()) if path.exists() else {}
     if all(earlier.get(key) == result[key] for key in ("hardware", "torch")):
         rows = {(row["case"], row["dtype"]): row for row in earlier["rows"] + result["rows"]}
-        keys = [(case.title, dtype) for case in all_cases() for dtype in DTYPES]
+        keys = dict.fromkeys((case.title, dtype) for case in all_cases() for dtype in DTYPES)
         result = earlier | result | {"rows": [rows[key] for key in keys if key in rows]}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(result).replace('{"case"', '\n{"case"') + "\n")
@@ -130,6 +130,7 @@ def main() -> None:
 
     keep_pages()
     if options.cpu or not options.nvidia:
+        torch.ones(1 << 30)  # Grows the heap now. Otherwise the first peer to need more pays for the new pages.
         benchmark("cpu", options)
     if options.nvidia or (not options.cpu and capi.gpu_count() > 0):
         benchmark("cuda", options)

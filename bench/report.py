@@ -47,12 +47,10 @@ def draw_chart(results: Sequence[dict[str, Any]], path: Path) -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "infiniop", "font.size": 9})
     figure, panels = plt.subplots(1, len(results), figsize=(11, 7), sharey=True, squeeze=False, layout="constrained")
     contenders = {"ours": "InfiniOP", "compiled": "torch.compile", "eager": "PyTorch eager"}
-    for panel, result in zip(panels[0], results, strict=True):
-        rows = [
-            r
-            for r in result["rows"]
-            if r["dtype"] == "BF16" and "fill" not in r["case"] and re.search("16384x4096|32x2048x2048", r["case"])
-        ]
+    by_case = [{row["case"]: row for row in result["rows"] if row["dtype"] == "BF16"} for result in results]
+    shown = [case for case in by_case[0] if "fill" not in case and re.search("16384x4096|32x2048x2048", case)]
+    for panel, result, measured in zip(panels[0], results, by_case, strict=True):
+        rows = [measured[case] for case in shown]
         for i, (key, label) in enumerate(contenders.items()):
             shares = [100 * r["seconds"]["copy"] / r["seconds"].get(key, float("inf")) for r in rows]
             panel.barh([y + 0.27 * (i - 1) for y in range(len(rows))], shares, 0.27, label=label)
