@@ -27,7 +27,7 @@ def command(tmp_path):
 
 def test_info(command):
     output = command("info", INFINI_CPU_ISA="baseline")
-    for fragment in ("CPU (baseline", "libcuda.so.1", "NVRTC", "| PagedAttention "):
+    for fragment in ("CPU (baseline", "libcuda.so", "NVRTC", "| PagedAttention "):
         assert fragment in output
 
 
