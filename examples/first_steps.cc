@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <vector>
 
-int main() {
+int main() try {
     infiniopHandle_t handle = nullptr;
     if (infiniopCreateHandle(&handle) != INFINI_STATUS_SUCCESS) return 1;
     std::vector<float> x{0, 1};
@@ -14,4 +14,7 @@ int main() {
     softmax({x.data()}, {x.data()}, {}, workspace.data());
     std::printf("%.3f %.3f\n", x[0], x[1]);
     return infiniopDestroyHandle(handle);
+} catch (const std::exception &error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

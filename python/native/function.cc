@@ -102,7 +102,10 @@ public:
     std::pmr::string key; // All that a plan may depend on.
 
 private:
-    template <class T> void append(const T &value) { key.append(reinterpret_cast<const char *>(&value), sizeof(T)); }
+    template <class T> void append(const T &value) {
+        const auto bytes = std::as_bytes(std::span(&value, 1));
+        key.append(reinterpret_cast<const char *>(bytes.data()), bytes.size());
+    }
 
     void add(size_t position, bool isRunScalar) {
         const nb::handle argument = arguments[position];
@@ -118,12 +121,16 @@ private:
     }
 
     void addSetting(nb::handle setting) {
+        if (PyTuple_Check(setting.ptr()) == 0 && PyList_Check(setting.ptr()) == 0) return addSingleSetting(setting);
+        append(setting.type().ptr());
+        append(nb::len(setting));
+        for (const nb::handle item : setting) addSingleSetting(item);
+    }
+
+    void addSingleSetting(nb::handle setting) {
         append(setting.type().ptr());
         if (setting.is_none()) return;
-        if (PyTuple_Check(setting.ptr()) != 0 || PyList_Check(setting.ptr()) != 0) {
-            append(nb::len(setting));
-            for (const nb::handle item : setting) addSetting(item);
-        } else if (PyUnicode_Check(setting.ptr()) != 0) {
+        if (PyUnicode_Check(setting.ptr()) != 0) {
             key.append(nb::cast<const char *>(setting)).push_back('\0');
         } else if (Kind::of(setting) == nullptr && PyIndex_Check(setting.ptr()) != 0) {
             append(scalarFor({"a setting"}, {Slot::kInteger, INT64_MIN, INT64_MAX}, setting));

@@ -60,6 +60,7 @@ Step::Step(nb::handle description, infiniopHandle_t handle) {
 void Step::createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle) {
     const std::vector<Parameter> &parameters = entry_->createParameters;
     std::vector<Value> values;
+    values.reserve(parameters.size());
     for (const Layout &layout : layouts) values.push_back({layout.get()});
     for (const nb::handle scalar : description.attr("create"))
         values.push_back(scalarFor(*entry_, parameters.at(values.size()), scalar));

@@ -244,6 +244,7 @@ def test_errors_carry_the_status_and_the_message(call, status, message):
     "call",
     [
         lambda: infiniop.tanh([1.0, 2.0]),
+        lambda: infiniop.layer_norm(X, [[3]]),
         lambda: infiniop.tanh(X, out=3),
         lambda: infiniop.add(X, None),
         lambda: infiniop.add(X, "1"),
