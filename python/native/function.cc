@@ -144,9 +144,7 @@ private:
     }
 };
 
-void Function::warmFor(const std::string &architecture) {
-    check(infiniopCreateOfflineHandle(&warmedHandle, INFINI_DEVICE_NVIDIA, architecture.c_str()));
-}
+void Function::warmFor(const std::string &architecture) { warmedHandle = makeOfflineHandle(architecture).release(); }
 
 std::shared_ptr<const Function::Plan> Function::planFor(const Call &call) {
     if (const auto found = byKey_.find(call.key); found != byKey_.end()) {

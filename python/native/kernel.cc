@@ -86,11 +86,7 @@ std::shared_ptr<InfiniopModule> Kernel::compile(infiniopHandle_t handle) const {
     return {module, infiniopDestroyModule};
 }
 
-void Kernel::compileFor(const std::string &architecture) const {
-    infiniopHandle_t handle = nullptr;
-    check(infiniopCreateOfflineHandle(&handle, INFINI_DEVICE_NVIDIA, architecture.c_str()));
-    compile(std::shared_ptr<InfiniopHandle>(handle, infiniopDestroyHandle).get());
-}
+void Kernel::compileFor(const std::string &architecture) const { compile(makeOfflineHandle(architecture).get()); }
 
 std::shared_ptr<const Kernel::Loaded> Kernel::loadedOn(int device) {
     if (device >= 0 && device < std::ssize(loaded_) && loaded_[device]) return loaded_[device];

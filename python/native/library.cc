@@ -61,6 +61,12 @@ const Dtype &Dtype::of(dlpack::Type type) {
                       std::to_string(type.lanes) + " x " + std::to_string(type.bits) + " bits"};
 }
 
+OwnedHandle makeOfflineHandle(const std::string &architecture) {
+    infiniopHandle_t handle = nullptr;
+    check(infiniopCreateOfflineHandle(&handle, INFINI_DEVICE_NVIDIA, architecture.c_str()));
+    return {handle, infiniopDestroyHandle};
+}
+
 Layout makeLayout(const Dtype &dtype, std::span<const int64_t> shape, const int64_t *strides) {
     infiniopTensorDescriptor_t descriptor = nullptr;
     check(infiniopCreateTensorDescriptor(&descriptor, shape.size(), reinterpret_cast<const size_t *>(shape.data()),

@@ -45,6 +45,11 @@ void onDevice(Place place, const std::function<void()> &work);
 // Made on first use, and kept.
 infiniopHandle_t handleOf(Place place);
 
+using OwnedHandle = std::unique_ptr<InfiniopHandle, infiniStatus_t (*)(infiniopHandle_t)>;
+
+// Compiles for an architecture such as "sm_90", without a GPU.
+OwnedHandle makeOfflineHandle(const std::string &architecture);
+
 struct Dtype {
     const char *name; // As in PyTorch and NumPy.
     infiniDtype_t value;

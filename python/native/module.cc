@@ -40,9 +40,7 @@ nb::dict dtypeSizes() {
 // For a device, or an architecture such as "sm_90".
 void validate(nb::handle step, const std::string &target) {
     if (!target.starts_with("sm_")) return static_cast<void>(Step(step, handleOf(Place::named(target))));
-    infiniopHandle_t handle = nullptr;
-    check(infiniopCreateOfflineHandle(&handle, INFINI_DEVICE_NVIDIA, target.c_str()));
-    static_cast<void>(Step(step, std::shared_ptr<InfiniopHandle>(handle, infiniopDestroyHandle).get()));
+    static_cast<void>(Step(step, makeOfflineHandle(target).get()));
 }
 
 void upload(nb::handle target, const nb::bytes &bytes) {
