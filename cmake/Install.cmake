@@ -1,4 +1,4 @@
-# The installed tree refers to nothing outside itself, so it can be moved. Existing programs look in lib, never lib64.
+# The installed files find each other by relative paths, so they can move. Existing programs look in lib, never lib64.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS infinirt infiniop EXPORT InfiniOP LIBRARY DESTINATION lib INCLUDES DESTINATION include)
