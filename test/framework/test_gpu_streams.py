@@ -71,6 +71,21 @@ def test_the_very_first_run_can_be_captured(gpu, rows, create_while_capturing):
         torch.testing.assert_close(y, F.log_softmax(F.gelu(x @ weight), -1))
 
 
+def test_a_long_prefill_can_be_replayed(gpu):
+    """Its blocks count off their work in the workspace, which each run must reset."""
+    q, k, out = torch.zeros(3, 2, 32, 1024, 64, device="cuda", dtype=torch.float16)
+    attention = TorchOperator(gpu.handle, "FlashAttention", [out, q, k, k, torch.full((2,), 1024).cuda()], [0.125, 1])
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(2):
+            attention.on_stream(torch.cuda.current_stream().cuda_stream)()
+    for _ in range(2):
+        q.normal_(), k.normal_()
+        graph.replay()
+        want = F.scaled_dot_product_attention(q.float(), k.float(), k.float(), is_causal=True)
+        torch.testing.assert_close(out.float(), want, atol=4e-3, rtol=2e-3)
+
+
 def test_scratch_belongs_to_the_run(gpu):
     """Rows this long are merged through the workspace."""
     first, second = (softmax_of(gpu, torch.randn(2, 2_000_000, device="cuda") * scale) for scale in (1, 3))

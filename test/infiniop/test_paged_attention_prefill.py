@@ -12,6 +12,7 @@ CASES = [
     Paged("decoding beside a prompt", (500, 90, 33, 700), (1, 90, 1, 1)),
     Paged("a sequence with no new token", (20, 64, 0, 9), (20, 0, 0, 9)),
     Paged("many sequences", tuple(range(3, 60)), tuple(n % 3 + 1 for n in range(3, 60)), heads=(2, 1)),
+    Paged("several tiles for each multiprocessor", (420, 0, 130, 20) * 3, (300, 0, 130, 70) * 3, heads=(48, 12)),
     Paged("a short chunk of a long context", (3000,), (20,), heads=(2, 1), block=256),
     Paged("a group of 7", (150, 31), (100, 31), heads=(7, 1), block=8),
     Paged("blocks of 48", (150, 31), (100, 31), block=48),

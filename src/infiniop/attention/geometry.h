@@ -39,6 +39,12 @@ struct Sequence {
     int keys;
 };
 
+// Some rows of a sequence.
+struct Tile {
+    Sequence sequence;
+    int firstRow, rows;
+};
+
 // A dense cache is a paged one in which each sequence has one page. Every index that comes from device memory is
 // clamped here, so that no kernel leaves its tensors.
 struct Geometry {
@@ -89,16 +95,11 @@ struct Geometry {
     int visibleTo(const Sequence &sequence, int row) const {
         return causal ? clamped(positionOf(sequence, row) + 1, 0, sequence.keys) : sequence.keys;
     }
+    int visibleTo(const Tile &tile) const { return visibleTo(tile.sequence, tile.firstRow + tile.rows - 1); }
 
     float slopeOf(const Args &args, int kvHead, int row) const {
         return hasSlopes ? static_cast<const float *>(args.slopes)[(kvHead * group + row % group) * slopeStride] : 0;
     }
-};
-
-// Some rows of a sequence.
-struct Tile {
-    Sequence sequence;
-    int firstRow, rows;
 };
 
 // Numbers the tiles of all sequences, without knowing their lengths beforehand. Some numbers are left over, and have

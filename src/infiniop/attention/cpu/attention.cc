@@ -81,7 +81,7 @@ private:
         const int64_t tiles = wholeTasks_ / p_.kvHeads;
         const Tile tile = tiles_.at(p_, args, task % tiles);
         if (tile.rows == 0) return {tile};
-        const int keys = p_.visibleTo(tile.sequence, tile.firstRow + tile.rows - 1);
+        const int keys = p_.visibleTo(tile);
         const int rangeSize = static_cast<int>(roundUp(std::max<int64_t>(ceilDiv(keys, splits_), 1), kLeastKeys));
         return {tile, static_cast<int>(task / tiles), keys, rangeSize,
                 std::max(static_cast<int>(ceilDiv(keys, rangeSize)), 1)};

@@ -3,6 +3,7 @@
 
 #include "infiniop/attention/cuda/products.cuh"
 #include "infiniop/attention/cuda/rows.cuh"
+#include "infiniop/devices/nvidia/cuda/index.cuh"
 
 namespace infini::attention {
 
@@ -27,10 +28,11 @@ public:
         startLoadingRows<kThreads, kRows, kDepth>(
             threadIdx.x, static_cast<const T *>(params_.args.q), g_.depth, params_.aligned,
             [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
-            [&](int row, int column) { return queries() + row * kKeyPitch + column; });
+            [&](int row, int column) { return queries().at(row, column); });
         locate(0, kStages);
         __syncthreads();
         RunningSoftmax<T> softmax(params_, tile_, kvHead_, firstRow, endKey_);
+        const int plainKeys = min(softmax.plainKeysOf(g_, tile_, firstRow), endKey_);
         Sums sums[kColumnsPerWarp / 8] = {};
 #pragma unroll 1
         for (int step = 1 - kStages; step < steps_; ++step) {
@@ -44,10 +46,11 @@ public:
 
             const int firstKey = keyWarp * kKeysPerWarp;
             Sums scores[kKeysPerWarp / 8] = {};
-            addScores<kDepth, kKeyPitch>(scores, queries() + firstRow * kKeyPitch, keysOf(step) + firstKey * kKeyPitch);
-            softmax.weigh(scores, firstKey_ + step * kKeys + firstKey);
+            addScores(scores, queries().from(firstRow), keysOf(step).from(firstKey));
+            const int key = firstKey_ + step * kKeys + firstKey;
+            softmax.weigh(scores, key, key + kKeysPerWarp <= plainKeys);
             softmax.rescale(sums);
-            addValues<kValuePitch>(sums, scores, valuesOf(step) + firstKey * kValuePitch + firstColumn);
+            addValues(sums, scores, valuesOf(step).from(firstKey, firstColumn));
         }
         awaitCopiesToShared();
         __syncthreads();
@@ -73,7 +76,6 @@ private:
     static constexpr int kRowWarps = tiling().rowWarps, kKeyWarps = tiling().keyWarps;
     static constexpr int kKeysPerWarp = tiling().keysPerWarp, kColumnsPerWarp = kValueDepth / tiling().valueWarps;
     static constexpr int kStages = tiling().stages;
-    static constexpr int kKeyPitch = tiling().pitch(kDepth), kValuePitch = tiling().pitch(kValueDepth);
     static constexpr int kStageSize = tiling().stageBytes() / sizeof(T);
 
     struct KeyOffsets {
@@ -81,16 +83,16 @@ private:
     };
 
     static INFINI_INLINE char *memory() {
-        extern __shared__ __align__(kPackBytes) char blockMemory[];
+        extern __shared__ __align__(kSwizzleBytes) char blockMemory[];
         return blockMemory;
     }
-    static INFINI_INLINE T *queries() { return reinterpret_cast<T *>(memory()); }
-    static INFINI_INLINE T *keysOf(unsigned step) {
-        return queries() + kRows * kKeyPitch + step % kStages * kStageSize;
+    static INFINI_INLINE SharedRows<T, kDepth> queries() { return {reinterpret_cast<T *>(memory())}; }
+    static INFINI_INLINE SharedRows<T, kDepth> keysOf(unsigned step) {
+        return {queries().from(kRows).data + step % kStages * kStageSize};
     }
-    static INFINI_INLINE T *valuesOf(unsigned step) { return keysOf(step) + kKeys * kKeyPitch; }
+    static INFINI_INLINE SharedRows<T, kValueDepth> valuesOf(unsigned step) { return {keysOf(step).from(kKeys).data}; }
     static INFINI_INLINE KeyOffsets *offsetsOf(unsigned step) {
-        return reinterpret_cast<KeyOffsets *>(keysOf(0) + kStages * kStageSize) + step % kStages * kKeys;
+        return reinterpret_cast<KeyOffsets *>(keysOf(0).data + kStages * kStageSize) + step % kStages * kKeys;
     }
     static INFINI_INLINE float *resultOf(int keyWarp, int row) {
         return reinterpret_cast<float *>(memory()) + (keyWarp * kRows + row) * kPartialFloats;
@@ -103,8 +105,9 @@ private:
             const int key = firstKey_ + firstStep * kKeys + i;
             KeyOffsets offsets{kAbsent, kAbsent};
             if (key < endKey_) {
-                const int page = g_.pageOf(params_.args, tile_.sequence.index, key / g_.pageSize);
-                offsets = {g_.k.of(page, kvHead_, key % g_.pageSize), g_.v.of(page, kvHead_, key % g_.pageSize)};
+                const Division place = divide(key, params_.pageSize);
+                const int page = g_.pageOf(params_.args, tile_.sequence.index, int(place.quotient));
+                offsets = {g_.k.of(page, kvHead_, place.remainder), g_.v.of(page, kvHead_, place.remainder)};
             }
             offsetsOf(firstStep)[i] = offsets;
         }
@@ -116,11 +119,11 @@ private:
             startLoadingRows<kThreads, kKeys, kDepth>(
                 threadIdx.x, static_cast<const T *>(params_.args.k), g_.depth, params_.aligned,
                 [&](int row) { return offsets[row].key; },
-                [&](int row, int column) { return keysOf(step) + row * kKeyPitch + column; });
+                [&](int row, int column) { return keysOf(step).at(row, column); });
             startLoadingRows<kThreads, kKeys, kValueDepth>(
                 threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDepth, params_.aligned,
                 [&](int row) { return offsets[row].value; },
-                [&](int row, int column) { return valuesOf(step) + row * kValuePitch + column; });
+                [&](int row, int column) { return valuesOf(step).at(row, column); });
         }
         endCopyGroup();
     }

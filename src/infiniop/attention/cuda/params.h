@@ -15,6 +15,7 @@ struct Params {
     Geometry geometry;
     Args args;
     bool aligned; // Whether every head of the four tensors is whole aligned packs.
+    Divisor pageSize;
 
     // For decoding alone.
     int shares;
@@ -26,6 +27,11 @@ struct Params {
 constexpr int partialFloats(int valueDepth) { return valueDepth + 8; }
 
 inline constexpr int kMergeThreads = 256;
+
+// Of the rows of a tile in shared memory, in elements.
+constexpr int swizzledPitch(int width, int elementBytes) {
+    return width * elementBytes < kSwizzleBytes ? kSwizzleBytes / elementBytes : width;
+}
 
 // How the warps of a block divide their tile, in the kernels of warps.cuh. The head sizes are padded.
 struct WarpTiling {
@@ -39,8 +45,7 @@ struct WarpTiling {
     constexpr int rows() const { return 16 * rowWarps; }
     constexpr int keys() const { return keyWarps * keysPerWarp; }
 
-    // An extra pack keeps the rows of a tile in different banks.
-    constexpr int pitch(int width) const { return width + kPackBytes / elementBytes; }
+    constexpr int pitch(int width) const { return swizzledPitch(width, elementBytes); }
     constexpr int queryBytes() const { return rows() * pitch(depth) * elementBytes; }
     constexpr int stageBytes() const { return keys() * (pitch(depth) + pitch(valueDepth)) * elementBytes; }
     constexpr int offsetBytes() const { return stages * keys() * 16; }
@@ -62,9 +67,19 @@ struct WarpgroupTiling {
     int depth, valueDepth; // Padded to multiples of 64.
 
     constexpr int keys() const { return depth + valueDepth <= 320 && valueDepth <= 128 ? 128 : 64; }
-    constexpr int sharedBytes() const {
-        return 2 * (kRows * depth + kStages * keys() * (depth + valueDepth)) + kSwizzlePeriod;
+    constexpr int queryStages() const { return bytesWith(2) <= kMostBytes ? 2 : 1; }
+    constexpr int sharedBytes() const { return bytesWith(queryStages()); }
+
+    static constexpr int kMostBytes = 226 << 10;
+    constexpr int bytesWith(int queryStages) const {
+        return 2 * (queryStages * kRows * depth + kStages * keys() * (depth + valueDepth)) + kSwizzlePeriod;
     }
+};
+
+// A job is a tile of rows for one KV head. Each block starts with the job of its own index.
+struct Schedule {
+    unsigned tiles, headsTogether, jobs;
+    unsigned *taken; // How many further jobs the blocks have taken. Null if there are none.
 };
 
 struct CacheMaps {

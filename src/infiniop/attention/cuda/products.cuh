@@ -5,19 +5,32 @@
 
 namespace infini::attention {
 
+// Rows in shared memory. Swizzling keeps them in different banks; padding would do so too, but it slows the copies.
+template <class T, int kWidth> struct SharedRows {
+    static constexpr int kPitch = swizzledPitch(kWidth, sizeof(T));
+    static constexpr int kSpan = kSwizzleBytes / sizeof(T);
+
+    // The row is a multiple of 8, and the column one of kSpan.
+    INFINI_INLINE SharedRows from(int row, int column = 0) const { return {data + row * kPitch + column}; }
+    INFINI_INLINE T *at(unsigned row, unsigned column) const {
+        return data + row * kPitch + column / kSpan * kSpan + (column % kSpan ^ row % 8 * kPackSize<T>);
+    }
+
+    T *data;
+};
+
 // scores += 16 queries @ (8 * kCount keys)^T
-template <int kDepth, int kPitch, class T, int kCount>
-INFINI_INLINE void addScores(Sums (&scores)[kCount], const T *queries, const T *keys) {
-    const int lane = threadIdx.x % 32;
+template <int kDepth, class T, int kCount>
+INFINI_INLINE void addScores(Sums (&scores)[kCount], SharedRows<T, kDepth> queries, SharedRows<T, kDepth> keys) {
+    const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
-        queries += lane % 16 * kPitch + lane / 16 * 8;
-        keys += (lane / 16 * 8 + lane % 8) * kPitch + lane / 8 % 2 * 8;
 #pragma unroll 8
         for (int d = 0; d < kDepth; d += 16) {
-            const Fragment q = loadFragment<false>(queries + d);
+            const Fragment q = loadFragment<false>(queries.at(lane % 16, d | lane / 16 * 8));
 #pragma unroll
             for (int i = 0; i < kCount; i += 2) {
-                const Fragment k = loadFragment<false>(keys + 8 * i * kPitch + d);
+                const Fragment k =
+                    loadFragment<false>(keys.from(8 * i).at(lane / 16 * 8 + lane % 8, d | lane / 8 % 2 * 8));
                 multiplyAdd<T>(scores[i], q, k.parts[0], k.parts[1]);
                 multiplyAdd<T>(scores[i + 1], q, k.parts[2], k.parts[3]);
             }
@@ -29,11 +42,11 @@ INFINI_INLINE void addScores(Sums (&scores)[kCount], const T *queries, const T *
             Sums piece[kCount] = {};
 #pragma unroll 2
             for (int d = first; d < first + kPiece; d += kPackSize<T>) {
-                const Pack<T> q[] = {loadAligned(queries + ownRow() * kPitch + d),
-                                     loadAligned(queries + (ownRow() + 8) * kPitch + d)};
+                const Pack<T> q[] = {loadAligned(queries.at(ownRow(), d)),
+                                     loadAligned(queries.from(8).at(ownRow(), d))};
 #pragma unroll
                 for (int i = 0; i < 2 * kCount; ++i) {
-                    const Pack<T> k = loadAligned(keys + (i / 2 * 8 + ownColumn() + i % 2) * kPitch + d);
+                    const Pack<T> k = loadAligned(keys.from(i / 2 * 8).at(ownColumn() + i % 2, d));
 #pragma unroll
                     for (int j = 0; j < 2 * kPackSize<T>; ++j) {
                         float &sum = piece[i / 2][j % 2 * 2 + i % 2];
@@ -48,17 +61,16 @@ INFINI_INLINE void addScores(Sums (&scores)[kCount], const T *queries, const T *
 }
 
 // sums += weights @ (8 * kCount rows of values, 8 * kWidth wide)
-template <int kPitch, class T, int kWidth, int kCount>
-INFINI_INLINE void addValues(Sums (&sums)[kWidth], const Sums (&weights)[kCount], const T *values) {
-    const int lane = threadIdx.x % 32;
+template <int kValueDepth, class T, int kWidth, int kCount>
+INFINI_INLINE void addValues(Sums (&sums)[kWidth], const Sums (&weights)[kCount], SharedRows<T, kValueDepth> values) {
+    const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
-        values += lane % 16 * kPitch + lane / 16 * 8;
 #pragma unroll
         for (int i = 0; i < kCount; i += 2) {
             const Fragment p = fragmentOf<T>(weights[i], weights[i + 1]);
 #pragma unroll
             for (int j = 0; j < kWidth; j += 2) {
-                const Fragment v = loadFragment<true>(values + 8 * i * kPitch + 8 * j);
+                const Fragment v = loadFragment<true>(values.from(8 * i).at(lane % 16, 8 * j | lane / 16 * 8));
                 multiplyAdd<T>(sums[j], p, v.parts[0], v.parts[1]);
                 multiplyAdd<T>(sums[j + 1], p, v.parts[2], v.parts[3]);
             }
@@ -70,10 +82,10 @@ INFINI_INLINE void addValues(Sums (&sums)[kWidth], const Sums (&weights)[kCount]
             for (int i = 0; i < 2 * kCount; ++i) {
                 const float upper = __shfl_sync(~0U, weights[i / 2][i % 2], owner, 4);
                 const float lower = __shfl_sync(~0U, weights[i / 2][2 + i % 2], owner, 4);
-                const T *value = values + (i / 2 * 8 + 2 * owner + i % 2) * kPitch + ownColumn();
 #pragma unroll
                 for (int j = 0; j < kWidth; ++j) {
-                    const float2 v = *reinterpret_cast<const float2 *>(value + 8 * j);
+                    const float2 v = *reinterpret_cast<const float2 *>(
+                        values.from(i / 2 * 8).at(2 * owner + i % 2, 8 * j | ownColumn()));
 #pragma unroll
                     for (int c = 0; c < 4; ++c)
                         sums[j][c] = fmaf(c < 2 ? upper : lower, c % 2 == 0 ? v.x : v.y, sums[j][c]);

@@ -14,27 +14,38 @@ template <int kThreads, int kRows, int kWidth, class T, class OffsetOf, class Pl
 INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool aligned, OffsetOf offsetOf,
                                     PlaceOf placeOf) {
     constexpr int kPacks = kWidth / kPackSize<T>;
-    const auto copyPack = [&](auto isAligned, unsigned index) {
-        const int row = index / kPacks;
-        const int column = index % kPacks * kPackSize<T>;
-        const I64 offset = offsetOf(row);
-        const bool present = offset != kAbsent && column < width;
-        if constexpr (decltype(isAligned)::kSet) {
-            startCopyToShared(placeOf(row, column), present ? tensor + offset + column : tensor, present);
-        } else {
-            *reinterpret_cast<Pack<T> *>(placeOf(row, column)) =
-                present ? Slot<T>(column, width).load(tensor + offset, 1) : Pack<T>{};
-        }
-    };
-    if (aligned) {
-#pragma unroll 8
-        for (int first = 0; first < kRows * kPacks; first += kThreads) {
-            if (kRows * kPacks % kThreads == 0 || first + thread < kRows * kPacks)
-                copyPack(Flag<true>(), first + thread);
-        }
-    } else {
+    if (!aligned) {
 #pragma unroll 1
-        for (int index = thread; index < kRows * kPacks; index += kThreads) copyPack(Flag<false>(), index);
+        for (unsigned index = thread; index < kRows * kPacks; index += kThreads) {
+            const int column = index % kPacks * kPackSize<T>;
+            const I64 offset = offsetOf(index / kPacks);
+            *reinterpret_cast<Pack<T> *>(placeOf(index / kPacks, column)) =
+                offset != kAbsent ? Slot<T>(column, width).load(tensor + offset, 1) : Pack<T>{};
+        }
+        return;
+    }
+    // The compiler moves no lookup above a copy, so a batch of rows is looked up first.
+    constexpr unsigned kLanes = kPacks < 8 ? kPacks : 8;
+    constexpr int kRowsAtOnce = kThreads / kLanes;
+    constexpr int kPasses = (kRows + kRowsAtOnce - 1) / kRowsAtOnce, kBatch = kPasses < 4 ? kPasses : 4;
+    const int ownColumn = thread % kLanes * kPackSize<T>;
+    if (kRowsAtOnce > kRows && thread / kLanes >= kRows) return;
+#pragma unroll 1
+    for (int first = 0; first < kRows; first += kBatch * kRowsAtOnce) {
+        const auto rowAt = [&](int i) { return first + i * kRowsAtOnce + int(thread / kLanes); };
+        I64 offsets[kBatch];
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) offsets[i] = offsetOf(rowAt(i));
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+            const bool present = offsets[i] != kAbsent;
+            const T *source = tensor + ownColumn + (present ? offsets[i] : 0);
+#pragma unroll
+            for (int column = 0; column < kWidth; column += kLanes * kPackSize<T>) {
+                startCopyToShared(placeOf(rowAt(i), ownColumn + column), source + column,
+                                  present && ownColumn + column < width);
+            }
+        }
     }
 }
 
@@ -53,15 +64,32 @@ public:
     // The column is even.
     INFINI_INLINE void storePair(int column, float first, float second) const {
         if constexpr (kIsHalf<T>) {
-            if (params_.aligned) return storeAlignedPair(column, first, second);
+            if (params_.aligned && column < params_.geometry.valueDepth)
+                return void(*reinterpret_cast<U32 *>(data_ + column) = narrowPair<T>(scaled(first), scaled(second)));
         }
         if (column < params_.geometry.valueDepth) data_[column] = narrow<T>(scaled(first));
         if (column + 1 < params_.geometry.valueDepth) data_[column + 1] = narrow<T>(scaled(second));
     }
 
-    INFINI_INLINE void storeAlignedPair(int column, float first, float second) const {
-        if (column < params_.geometry.valueDepth)
-            *reinterpret_cast<U32 *>(data_ + column) = narrowPair<T>(scaled(first), scaled(second));
+    // By all lanes, each with its share of row `r` of a warp's sums. A quad trades pairs until each lane has a pack.
+    template <int kCount> INFINI_INLINE void storeFromQuad(const Sums (&sums)[kCount], int r, bool exists) const {
+        const int lane = threadIdx.x % 4;
+#pragma unroll
+        for (int first = 0; first < kCount; first += 4) {
+            Pack<T> pack = Pack<T>::from([&](int i) { return scaled(sums[first + i / 2][2 * r + i % 2]); });
+#pragma unroll
+            for (int i = 0; i < 4; ++i) {
+                const int distance = 1 + i / 2;
+                U32 &low = pack.words[i % 2 * (3 - distance)];
+                U32 &high = pack.words[i % 2 * (3 - distance) + distance];
+                const bool isUpper = (lane & distance) != 0;
+                const U32 received = __shfl_xor_sync(~0U, isUpper ? low : high, distance);
+                low = isUpper ? received : low;
+                high = isUpper ? high : received;
+            }
+            const int column = 8 * (first + lane);
+            if (exists && column < params_.geometry.valueDepth) storeAligned(pack, data_ + column);
+        }
     }
 
 private:

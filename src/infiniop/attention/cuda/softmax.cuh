@@ -36,14 +36,19 @@ public:
             slope_[r] = g.slopeOf(params.args, kvHead, row) * kLog2E;
         }
         scale_ = g.scale * kLog2E;
+    }
+
+    // How many keys need no mask and no slope from `firstRow` on, so that their scale is folded into the exponential.
+    static INFINI_INLINE int plainKeysOf(const Geometry &g, const Tile &tile, int firstRow) {
         // Folding rounds a score and the maximum differently, which would show in F32.
-        plainKeys_ = !kIsHalf<T> || g.hasSlopes || scale_ <= 0 ? 0 : min(g.visibleTo(tile.sequence, rowAt(0)), endKey);
+        if (!kIsHalf<T> || g.hasSlopes || g.scale <= 0) return 0;
+        return g.visibleTo(tile.sequence, tile.firstRow + min(firstRow, tile.rows - 1));
     }
 
     // Turns dot products with the keys from `firstKey` on into weights.
-    template <int kCount> INFINI_INLINE void weigh(Sums (&scores)[kCount], int firstKey) {
+    template <int kCount> INFINI_INLINE void weigh(Sums (&scores)[kCount], int firstKey, bool arePlain) {
         float factor = scale_;
-        if (firstKey + 8 * kCount > plainKeys_) {
+        if (!arePlain) {
             adjust(scores, firstKey + ownColumn());
             factor = 1;
         }
@@ -94,7 +99,6 @@ private:
     }
 
     int position_[2], visible_[2];
-    int plainKeys_; // These need no mask and no slope, so their scale is folded into the exponential.
     float scale_, slope_[2];
     float total_[2] = {}, decay_[2];
 };

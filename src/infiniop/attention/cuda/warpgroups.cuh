@@ -1,117 +1,85 @@
-// Prefill on sm_90. One warp loads keys and values with bulk copies. Two warpgroups take 64 rows each, and take turns
-// on the tensor cores, so that the softmax of one runs beside the products of the other. The keys go from last to
-// first, which leaves all masking to the first steps.
+// Prefill on sm_90. Each multiprocessor keeps one block, which loads its next job while it finishes the last. Two
+// warpgroups take 64 rows each, and take turns on the tensor cores, so that the softmax of one runs beside the products
+// of the other. The keys go from last to first, which leaves all masking to the first steps.
 #pragma once
 
-#include "infiniop/attention/cuda/rows.cuh"
-#include "infiniop/devices/nvidia/cuda/bulk.cuh"
-#include "infiniop/devices/nvidia/cuda/warpgroup.cuh"
+#include "infiniop/attention/cuda/feed.cuh"
 
 namespace infini::attention {
 
-// A ring of tiles of keys, or of values.
-template <int kKeys, int kWidth> struct Ring {
-    static constexpr unsigned kStages = WarpgroupTiling::kStages;
-    static constexpr int kStageBytes = 2 * kKeys * kWidth;
-    using Matrix = SwizzledMatrix<kKeys>;
+template <class T, int kDepth, int kValueDepth> class Worker {
+public:
+    using Feed = attention::Feed<T, kDepth, kValueDepth>;
 
-    struct Barriers {
-        Barrier filled[kStages], emptied[kStages];
-    };
+    INFINI_INLINE Worker(const Params &params, Feed &feed, int warpgroup)
+        : params_(params), feed_(feed), warpgroup_(warpgroup) {}
 
-    INFINI_INLINE void reset(int readingWarps) const {
-        for (int stage = 0; stage < kStages; ++stage) {
-            barriers.filled[stage].reset(1);
-            barriers.emptied[stage].reset(readingWarps);
+    INFINI_INLINE void run() {
+        if (warpgroup_ == 1) arriveAt(kTurnBarrier, kWorkers);
+#pragma unroll 1
+        for (;; ++number_) {
+            Job job = feed_.take(number_);
+            if (uniform(job.tile.rows) == 0) break;
+            job.steps = uniform(job.steps);
+            attend(job);
         }
+        if (warpgroup_ == 0) meetAt(kTurnBarrier, kWorkers); // Takes the last turn that was passed on.
     }
 
-    INFINI_INLINE Matrix at(unsigned step) const { return {data + step % kStages * kStageBytes}; }
-    INFINI_INLINE void await(unsigned step) const { barriers.filled[step % kStages].await(step / kStages); }
-    INFINI_INLINE void release(unsigned step) const {
-        if (threadIdx.x % 32 == 0) barriers.emptied[step % kStages].arrive();
-    }
+private:
+    static constexpr int kKeys = Feed::kKeys;
+    static constexpr int kWorkers = 32 * Feed::kWorkerWarps;
+    static constexpr int kClearedBarrier = 1, kTurnBarrier = 2; // And the one after it.
 
-    // By a whole warp. Each lane for which `row` lies in the tile copies one box of keys.
-    INFINI_INLINE void fill(unsigned step, const TensorMap &map, int row, int token, int head, int page) const {
-        Barrier &filled = barriers.filled[step % kStages];
-        barriers.emptied[step % kStages].await(int(step / kStages) - 1);
-        if (row == 0) filled.arriveAndExpect(kStageBytes);
-        __syncwarp();
+    static INFINI_INLINE int worker() { return threadIdx.x - kWarpgroupThreads; }
+
+    INFINI_INLINE void attend(const Job &job) {
+        const int firstRow = worker() / 32 * 16;
+        RunningSoftmax<T> softmax(params_, job.tile, job.kvHead, firstRow, job.tile.sequence.keys);
+        Sums sums[kValueDepth / 8] = {};
+        feed_.queries.awaitFilled(number_);
+        if (job.steps > 0) {
+            clearValuesFrom(uniform(job.tile.sequence.keys) - Feed::firstKeyOf(job, 0));
+            accumulate(job, sums, softmax);
+        } else {
+            feed_.queries.release(number_);
+        }
 #pragma unroll
-        for (int column = 0; column < kWidth; column += Matrix::kTileColumns) {
-            if (row < kKeys) startBoxCopy(at(step).packAt(row, column), map, column, token, head, page, filled);
+        for (int r = 0; r < 2; ++r) {
+            const int row = firstRow + ownRow() + 8 * r;
+            const OutputRow<T> out(params_, job.tile.sequence, job.kvHead, job.tile.firstRow + row, softmax.total(r));
+            out.storeFromQuad(sums, r, row < job.tile.rows);
         }
     }
 
-    char *data;
-    Barriers &barriers;
-};
-
-template <class T, int kDepth, int kValueDepth> struct Pipeline {
-    static constexpr int kRows = WarpgroupTiling::kRows;
-    static constexpr int kKeys = WarpgroupTiling{kDepth, kValueDepth}.keys();
-    static constexpr int kWorkers = 2 * kWarpgroupThreads;
-    static constexpr int kSetUpBarrier = 1, kTurnBarrier = 2; // And the one after it.
-    using KeyRing = Ring<kKeys, kDepth>;
-    using ValueRing = Ring<kKeys, kValueDepth>;
-
-    INFINI_INLINE int firstKeyOf(int step) const { return (steps - 1 - step) * kKeys; }
-
-    // A step needs its own keys and the values of the step before, so they are loaded in that order.
-    INFINI_INLINE void load(const CacheMaps &maps) const {
-        const Geometry &g = params.geometry;
-        const int row = threadIdx.x * maps.keysPerBox;
-        // The table has no entries beyond the sequence. Those boxes repeat the last one, and are masked.
-        const int lastBox = (tile.sequence.keys - 1) / maps.keysPerBox * maps.keysPerBox;
-        int token = 0, page = 0;
+    // Values beyond the sequence may be NaN, which a weight of 0 would not remove.
+    INFINI_INLINE void clearValuesFrom(int key) const {
+        constexpr int kPacks = kValueDepth / kPackSize<T>;
+        if (key >= kKeys) return;
+        feed_.values.awaitFilled(item_);
 #pragma unroll 1
-        for (int step = 0; step <= steps; ++step) {
-            const int earlierToken = token, earlierPage = page;
-            if (step < steps) {
-                const int key = min(firstKeyOf(step) + row, lastBox);
-                token = key % g.pageSize;
-                page = g.pageOf(params.args, tile.sequence.index, key / g.pageSize);
-                keys.fill(step, maps.k, row, token, kvHead, page);
-            }
-            if (step > 0) values.fill(step - 1, maps.v, row, earlierToken, kvHead, earlierPage);
-        }
-    }
-
-    INFINI_INLINE void setUp(int worker) const {
-        const Geometry &g = params.geometry;
-        startLoadingRows<kWorkers, kRows, kDepth>(
-            worker, static_cast<const T *>(params.args.q), g.depth, true,
-            [&](int row) { return offsetOfQuery(g, tile, kvHead, row); },
-            [&](int row, int column) { return queries.packAt(row, column); });
-        // Values beyond the sequence may be NaN, which a weight of 0 would not remove.
-        const int valid = tile.sequence.keys - firstKeyOf(0);
-        if (valid < kKeys) {
-            constexpr int kPacks = kValueDepth / kPackSize<T>;
-            values.await(0);
-#pragma unroll 1
-            for (int i = valid * kPacks + worker; i < kKeys * kPacks; i += kWorkers) {
-                *reinterpret_cast<Pack<T> *>(values.at(0).packAt(i / kPacks, i % kPacks * kPackSize<T>)) = {};
-            }
-        }
-        awaitCopiesToShared();
+        for (int i = key * kPacks + worker(); i < kKeys * kPacks; i += kWorkers)
+            *reinterpret_cast<Pack<T> *>(Feed::valuesAt(item_).packAt(i / kPacks, i % kPacks * kPackSize<T>)) = {};
         publishShared();
-        meetAt(kSetUpBarrier, kWorkers);
+        meetAt(kClearedBarrier, kWorkers);
     }
 
-    INFINI_INLINE void startScores(Sums (&scores)[kKeys / 8], int step, int firstRow) const {
+    INFINI_INLINE void startScores(Sums (&scores)[kKeys / 8], unsigned item) const {
+        const auto queries =
+            SwizzledMatrix<Feed::kRows>{Feed::queriesAt(number_).packAt(64 * warpgroup_, 0)}.descriptors();
+        const auto keys = Feed::keysAt(item).descriptors();
         beginProducts();
 #pragma unroll
         for (int d = 0; d < kDepth; d += 16) {
-            startProductOfRows<T, kKeys>(scores, queries.descriptorAt(firstRow, d), keys.at(step).descriptorAt(0, d),
-                                         d > 0);
+            startProductOfRows<T, kKeys>(scores, queries.at(0, d), keys.at(0, d), d > 0);
         }
         endProducts();
     }
 
-    INFINI_INLINE void startSums(Sums (&sums)[kValueDepth / 8], Fragment (&weights)[kKeys / 16], int step) const {
+    INFINI_INLINE void startSums(Sums (&sums)[kValueDepth / 8], Fragment (&weights)[kKeys / 16], unsigned item) const {
         constexpr int kColumns = kValueDepth % 128 == 0 ? 128 : 64;
-        values.await(step);
+        const auto values = Feed::valuesAt(item).descriptors();
+        feed_.values.awaitFilled(item);
         pin(sums);
         pin(weights);
         beginProducts();
@@ -119,21 +87,20 @@ template <class T, int kDepth, int kValueDepth> struct Pipeline {
         for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
             for (int column = 0; column < kValueDepth; column += kColumns) {
-                startProduct<T, kColumns>(sums + column / 8, weights[key / 16],
-                                          values.at(step).descriptorAt(key, column));
+                startProduct<T, kColumns>(sums + column / 8, weights[key / 16], values.at(key, column));
             }
         }
         endProducts();
     }
 
     // Each step's scores are computed beside the previous step's sums.
-    INFINI_INLINE void accumulate(Sums (&sums)[kValueDepth / 8], RunningSoftmax<T> &softmax, int warpgroup) const {
+    INFINI_INLINE void accumulate(const Job &job, Sums (&sums)[kValueDepth / 8], RunningSoftmax<T> &softmax) {
         Sums scores[kKeys / 8];
         Fragment weights[kKeys / 16];
-        const auto weigh = [&](int step) {
+        const auto weigh = [&](int firstKey, bool arePlain) {
             pin(scores);
-            keys.release(step);
-            softmax.weigh(scores, firstKeyOf(step));
+            feed_.keys.release(item_);
+            softmax.weigh(scores, firstKey, arePlain);
         };
         const auto roundWeights = [&] {
 #pragma unroll
@@ -143,99 +110,71 @@ template <class T, int kDepth, int kValueDepth> struct Pipeline {
             awaitProducts<0>();
             pin(sums);
             pin(weights);
+            feed_.values.release(item_ - 1);
         };
 
-        if (warpgroup == 1) arriveAt(kTurnBarrier, kWorkers);
-        keys.await(0);
-        startScores(scores, 0, 64 * warpgroup);
+        feed_.keys.awaitFilled(item_);
+        startScores(scores, item_);
         awaitProducts<0>();
-        weigh(0);
+        weigh(Feed::firstKeyOf(job, 0), false);
         roundWeights();
-#pragma unroll 1
-        for (int step = 1; step < steps; ++step) {
-            keys.await(step);
-            meetAt(kTurnBarrier + warpgroup, kWorkers);
-            startScores(scores, step, 64 * warpgroup);
-            startSums(sums, weights, step - 1);
-            arriveAt(kTurnBarrier + 1 - warpgroup, kWorkers);
+        ++item_;
+        const auto step = [&](int firstKey, bool arePlain) {
+            feed_.keys.awaitFilled(item_);
+            meetAt(kTurnBarrier + warpgroup_, kWorkers);
+            startScores(scores, item_);
+            startSums(sums, weights, item_ - 1);
+            arriveAt(kTurnBarrier + 1 - warpgroup_, kWorkers);
             awaitProducts<1>();
-            weigh(step);
+            weigh(firstKey, arePlain);
             awaitSums();
-            values.release(step - 1);
             softmax.rescale(sums);
             roundWeights();
-        }
-        if (warpgroup == 0) meetAt(kTurnBarrier, kWorkers); // Takes the last turn that was passed on.
-        startSums(sums, weights, steps - 1);
+            ++item_;
+        };
+        // Two loops, since a branch in one would cost a second copy of the scores in registers.
+        const int plainKeys = uniform(softmax.plainKeysOf(params_.geometry, job.tile, 64 * warpgroup_));
+        int firstKey = Feed::firstKeyOf(job, 1);
+#pragma unroll 1
+        for (; firstKey >= 0 && firstKey + kKeys > plainKeys; firstKey -= kKeys) step(firstKey, false);
+#pragma unroll 1
+        for (; firstKey >= 0; firstKey -= kKeys) step(firstKey, true);
+        feed_.queries.release(number_);
+        startSums(sums, weights, item_ - 1);
         awaitSums();
     }
 
-    INFINI_INLINE void attend(int warpgroup) const {
-        const int worker = threadIdx.x - kWarpgroupThreads;
-        const int firstRow = worker / 32 * 16;
-        RunningSoftmax<T> softmax(params, tile, kvHead, firstRow, tile.sequence.keys);
-        Sums sums[kValueDepth / 8] = {};
-        if (steps > 0) {
-            setUp(worker);
-            accumulate(sums, softmax, warpgroup);
-        }
-#pragma unroll
-        for (int r = 0; r < 2; ++r) {
-            const int row = firstRow + ownRow() + 8 * r;
-            const OutputRow<T> out(params, tile.sequence, kvHead, tile.firstRow + row, softmax.total(r));
-#pragma unroll
-            for (int j = 0; j < kValueDepth / 8; ++j) {
-                if (row < tile.rows) out.storeAlignedPair(8 * j + ownColumn(), sums[j][2 * r], sums[j][2 * r + 1]);
-            }
-        }
-    }
-
-    const Params &params;
-    Tile tile;
-    int kvHead, steps;
-    SwizzledMatrix<kRows> queries;
-    KeyRing keys;
-    ValueRing values;
+    const Params &params_;
+    Feed &feed_;
+    const int warpgroup_;
+    unsigned number_ = 0, item_ = 0; // Of the job, and of the step.
 };
 
-// A block for each tile of rows and each KV head. All four tensors are aligned.
+// All four tensors are aligned.
 template <class T, int kDepth, int kValueDepth>
 __global__ __launch_bounds__(WarpgroupTiling::kThreads,
                              1) void prefillInWarpgroups(const __grid_constant__ CacheMaps maps,
-                                                         const __grid_constant__ Params params) {
-    using Pipeline = Pipeline<T, kDepth, kValueDepth>;
-    extern __shared__ char pipelineMemory[];
-    __shared__ typename Pipeline::KeyRing::Barriers keyBarriers;
-    __shared__ typename Pipeline::ValueRing::Barriers valueBarriers;
-    char *queries = pipelineMemory + -sharedAddressOf(pipelineMemory) % kSwizzlePeriod;
-    char *keys = queries + Pipeline::kRows * kDepth * sizeof(T);
-    char *values = keys + WarpgroupTiling::kStages * Pipeline::KeyRing::kStageBytes;
-    const Geometry &g = params.geometry;
-    const unsigned tiles = gridDim.x / g.kvHeads;
+                                                         const __grid_constant__ Params params,
+                                                         const __grid_constant__ Schedule schedule) {
+    __shared__ Feed<T, kDepth, kValueDepth> feed;
+    if (threadIdx.x == 0) feed.reset();
+    __syncthreads();
     awaitPreviousKernel();
 
-    const Tile tile = Tiles{Pipeline::kRows}.at(g, params.args, blockIdx.x % tiles);
-    if (tile.rows == 0) return;
-    const int steps =
-        (g.visibleTo(tile.sequence, tile.firstRow + tile.rows - 1) + Pipeline::kKeys - 1) / Pipeline::kKeys;
-    const Pipeline pipeline{
-        params, tile, int(blockIdx.x / tiles), steps, {queries}, {keys, keyBarriers}, {values, valueBarriers}};
-    if (threadIdx.x == 0) {
-        pipeline.keys.reset(Pipeline::kWorkers / 32);
-        pipeline.values.reset(Pipeline::kWorkers / 32);
-        publishShared();
-    }
-    __syncthreads();
-
-    // The shuffle tells the compiler that a warp takes one branch, which lets it keep descriptors in uniform registers.
-    const int warpgroup = __shfl_sync(~0U, threadIdx.x / kWarpgroupThreads, 0);
+    const int warpgroup = uniform(threadIdx.x / kWarpgroupThreads);
     if (warpgroup == 0) {
-        releaseRegisters<24>();
-        if (threadIdx.x < 32) pipeline.load(maps);
+        releaseRegisters<40>();
+        feed.run(params, maps, schedule);
     } else {
-        claimRegisters<240>();
-        pipeline.attend(warpgroup - 1);
+        claimRegisters<232>();
+        Worker<T, kDepth, kValueDepth>(params, feed, warpgroup - 1).run();
     }
+}
+
+// Precedes it, if there are more jobs than blocks.
+template <class = void> __global__ void openSchedule(const __grid_constant__ Schedule schedule) {
+    awaitPreviousKernel();
+    *schedule.taken = 0;
 }
 
 } // namespace infini::attention

@@ -13,8 +13,7 @@ __global__ __launch_bounds__(Block::kThreads) void prefill(const __grid_constant
     awaitPreviousKernel();
     const Tile tile = Tiles{Block::kRows}.at(g, params.args, blockIdx.x % tiles);
     if (tile.rows == 0) return;
-    Block(params, tile, blockIdx.x / tiles, 0, g.visibleTo(tile.sequence, tile.firstRow + tile.rows - 1))
-        .attend(nullptr);
+    Block(params, tile, blockIdx.x / tiles, 0, g.visibleTo(tile)).attend(nullptr);
 }
 
 // The partials of the rows of a sequence that a share has only a part of: it has at most two such.

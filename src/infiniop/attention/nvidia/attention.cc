@@ -19,9 +19,9 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     Plan<Args> general = planPrefill(device, problem);
     const std::optional<Plan<Args>> fast = planPrefillInWarpgroups(device, problem);
     if (!fast) return general;
-    return {.run = [general, fast = *fast](const Args &args, Context context) {
-        (areAligned(args) ? fast : general).run(args, context);
-    }};
+    return {fast->workspace, [general, fast = *fast](const Args &args, Context context) {
+                (areAligned(args) ? fast : general).run(args, context);
+            }};
 }
 
 } // namespace

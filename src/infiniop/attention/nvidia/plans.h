@@ -4,6 +4,7 @@
 #include "infiniop/attention/attention.h"
 #include "infiniop/attention/cuda/params.h"
 #include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/slots.h"
 
 #include <optional>
 
@@ -12,10 +13,7 @@ namespace infini::attention {
 // Whether every head starts at a multiple of 16 bytes and is whole packs, if the tensors start at one.
 bool hasAlignedLayout(const Problem &problem);
 
-inline bool areAligned(const Args &args) {
-    return isAligned(args.out, kPackBytes) && isAligned(args.q, kPackBytes) && isAligned(args.k, kPackBytes) &&
-           isAligned(args.v, kPackBytes);
-}
+inline bool areAligned(const Args &args) { return nvidia::startPacks(args.out, args.q, args.k, args.v); }
 
 // For sequences that all have the same few rows.
 Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem);

@@ -7,6 +7,7 @@ namespace infini::attention {
 
 std::optional<Plan<Args>> planPrefillInWarpgroups(const nvidia::Device &device, const Problem &p) {
     constexpr int kLargestHead = 256;
+    constexpr int kMostHeadsTogether = 8; // Their keys and values share the L2 cache.
     constexpr int kTileColumns = kSwizzleBytes / 2;
     if (!device.traits.warpgroupProducts || !isHalf(p.dtype) || !hasAlignedLayout(p) || p.capacity == 0 ||
         std::max(p.depth, p.valueDepth) > kLargestHead)
@@ -25,18 +26,29 @@ std::optional<Plan<Args>> planPrefillInWarpgroups(const nvidia::Device &device, 
     const auto values = layoutOf(p.v, p.valueDepth);
     if (!keys || !values) return {};
 
-    const nvidia::LaunchShape shape(Tiles{WarpgroupTiling::kRows}.count(p) * p.kvHeads, WarpgroupTiling::kThreads,
+    const int64_t tiles = Tiles{WarpgroupTiling::kRows}.count(p);
+    const int64_t jobs = tiles * p.kvHeads;
+    if (jobs > std::numeric_limits<int32_t>::max()) return {};
+    const nvidia::LaunchShape shape(std::min<int64_t>(jobs, device.traits.multiprocessors), WarpgroupTiling::kThreads,
                                     tiling.sharedBytes());
-    const nvidia::Kernel kernel =
+    const Schedule sizes{static_cast<unsigned>(tiles), static_cast<unsigned>(std::gcd(p.kvHeads, kMostHeadsTogether)),
+                         static_cast<unsigned>(jobs)};
+    const std::vector<nvidia::Kernel> kernels =
         device.load({.file = "infiniop/attention/cuda/warpgroups.cuh",
                      .kernels = {fmt::format("attention::prefillInWarpgroups<{}, {}, {}>", nvidia::typeName(p.dtype),
-                                             tiling.depth, tiling.valueDepth)},
-                     .architectureSpecific = true})[0];
-    return Plan<Args>{.run = [=, gpu = device.context](const Args &args, Context context) {
-        const CacheMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
-        const Params params{p, args, true};
-        kernel.launch(shape, context.stream, &maps, &params);
-    }};
+                                             tiling.depth, tiling.valueDepth),
+                                 "attention::openSchedule<>"},
+                     .architectureSpecific = true});
+    return Plan<Args>{sizeof(unsigned), [=, gpu = device.context](const Args &args, Context context) {
+                          const CacheMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
+                          const Params params{p, args, true};
+                          Schedule schedule = sizes;
+                          if (jobs > shape.blocks) {
+                              schedule.taken = static_cast<unsigned *>(context.workspace);
+                              kernels[1].launch({1, 1}, context.stream, &schedule);
+                          }
+                          kernels[0].launch(shape, context.stream, &maps, &params, &schedule);
+                      }};
 }
 
 } // namespace infini::attention

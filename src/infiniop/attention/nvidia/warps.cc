@@ -48,6 +48,8 @@ WarpTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows
     return t;
 }
 
+Divisor pageSizeOf(const Problem &p) { return nvidia::divisorOf(std::max(p.pageSize, 1)); }
+
 std::string kernelName(const char *kernel, Dtype dtype, const WarpTiling &t) {
     return fmt::format("attention::{}<attention::Block<{}, {}, {}, {}, {}, {}, {}, {}>>", kernel,
                        nvidia::typeName(dtype), t.depth, t.valueDepth, t.rowWarps, t.keyWarps, t.valueWarps,
@@ -60,8 +62,8 @@ Plan<Args> planPrefill(const nvidia::Device &device, const Problem &p) {
     const WarpTiling tiling = chooseTiling(device.traits, p, 128);
     const nvidia::LaunchShape shape(Tiles{tiling.rows()}.count(p) * p.kvHeads, tiling.threads(), tiling.sharedBytes());
     const nvidia::Kernel kernel = device.load({.file = kFile, .kernels = {kernelName("prefill", p.dtype, tiling)}})[0];
-    return {.run = [=, aligned = hasAlignedLayout(p)](const Args &args, Context context) {
-        const Params params{p, args, aligned && areAligned(args)};
+    return {.run = [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
+        const Params params{p, args, aligned && areAligned(args), pageSize};
         kernel.launch(shape, context.stream, &params);
     }};
 }
@@ -86,10 +88,12 @@ Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
     layout.reserve(p.sequences, sizeof(Span));
     const size_t partials = layout.reserve(
         shares > 1 ? 2 * rows * p.kvHeads * shares * partialFloats(tiling.valueDepth) : 0, sizeof(float));
-    return {layout.size(), [=, aligned = hasAlignedLayout(p)](const Args &args, Context context) {
+    return {layout.size(),
+            [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
                 const Params params{p,
                                     args,
                                     aligned && areAligned(args),
+                                    pageSize,
                                     shares,
                                     static_cast<Span *>(context.workspace),
                                     static_cast<float *>(context.from(partials).workspace)};

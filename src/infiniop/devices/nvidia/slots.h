@@ -6,6 +6,8 @@
 
 namespace infini::nvidia {
 
+template <class... Pointers> bool startPacks(Pointers... pointers) { return (isAligned(pointers, kPackBytes) && ...); }
+
 // How a kernel covers the rows of an output, the loop's first operand, with the Slots of cuda/pack.cuh.
 class SlotGrid {
 public:

@@ -34,6 +34,26 @@ struct Barrier {
     }
 };
 
+// Passes numbered items from one writer to some warps, through stages that the items take in turn.
+template <unsigned kStages> struct Handover {
+    Barrier filled[kStages], emptied[kStages];
+
+    INFINI_INLINE void reset(int readingWarps) {
+        for (int stage = 0; stage < kStages; ++stage) {
+            filled[stage].reset(1);
+            emptied[stage].reset(readingWarps);
+        }
+    }
+
+    INFINI_INLINE void awaitEmptied(unsigned item) { emptied[item % kStages].await(int(item / kStages) - 1); }
+    INFINI_INLINE Barrier &filledBy(unsigned item) { return filled[item % kStages]; }
+
+    INFINI_INLINE void awaitFilled(unsigned item) { filledBy(item).await(item / kStages); }
+    INFINI_INLINE void release(unsigned item) {
+        if (threadIdx.x % 32 == 0) emptied[item % kStages].arrive();
+    }
+};
+
 // Orders this thread's writes to shared memory before bulk copies and warpgroup products, given a barrier after it.
 INFINI_INLINE void publishShared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 

@@ -61,6 +61,15 @@ template <class T> INFINI_INLINE Pack<T> loadAligned(const T *source) {
     return {{raw.x, raw.y, raw.z, raw.w}};
 }
 
+// From global memory that is read once, which should not push other data out of the L1 cache.
+template <class T> INFINI_INLINE Pack<T> loadOnce(const T *source) {
+    Pack<T> pack;
+    asm volatile("ld.global.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(pack.words[0]), "=r"(pack.words[1]), "=r"(pack.words[2]), "=r"(pack.words[3])
+                 : "l"(source));
+    return pack;
+}
+
 // To global memory. Written in C++, this store is often split into four.
 template <class T> INFINI_INLINE void storeAligned(Pack<T> pack, T *destination) {
     asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(destination), "r"(pack.words[0]), "r"(pack.words[1]),
@@ -130,6 +139,20 @@ template <class T> struct Slot {
             if (i >= begin && i < end) *at = pack.get(i);
         }
     }
+};
+
+// The same in dense rows that are whole aligned packs, for a slot that lies in its row. It takes far fewer
+// instructions.
+template <class T> struct AlignedSlot {
+    I64 first;
+
+    INFINI_INLINE AlignedSlot(I64 first, I64 /*width*/) : first(first) {}
+    static INFINI_INLINE AlignedSlot ofOutput(I64 index, const T * /*row*/, I64 /*stride*/, I64 width) {
+        return {index * kPackSize<T>, width};
+    }
+
+    INFINI_INLINE Pack<T> load(const T *row, I64 /*stride*/) const { return loadAligned(row + first); }
+    INFINI_INLINE void store(Pack<T> pack, T *row, I64 /*stride*/) const { storeAligned(pack, row + first); }
 };
 
 INFINI_INLINE U32 sharedAddressOf(const void *shared) { return U32(__cvta_generic_to_shared(shared)); }

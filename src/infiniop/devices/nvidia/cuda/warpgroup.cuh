@@ -8,6 +8,9 @@ namespace infini {
 
 inline constexpr int kWarpgroupThreads = 128;
 
+// Tells the compiler that all lanes have this value, which lets it keep descriptors in uniform registers.
+INFINI_INLINE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
+
 // A matrix of 16-bit elements in shared memory, as swizzled tiles of kRows rows that follow each other from left to
 // right.
 template <int kRows> struct SwizzledMatrix {
@@ -21,10 +24,18 @@ template <int kRows> struct SwizzledMatrix {
         return data + (offsetOf(row, column) ^ row % 8 * kPackBytes);
     }
 
-    // How a product names the part that starts here. The row is a multiple of 8.
-    INFINI_INLINE U64 descriptorAt(int row, int column) const {
-        constexpr U64 kFixed = U64(1) << 62 | U64(kSwizzlePeriod / 16) << 32 | U64(kTileBytes / 16) << 16;
-        return kFixed | (sharedAddressOf(data) % (1 << 18) / 16 + offsetOf(row, column) / 16);
+    // How a product names the parts of the matrix.
+    struct Descriptors {
+        U32 ofStart;
+
+        // The row is a multiple of 8.
+        INFINI_INLINE U64 at(int row, int column) const {
+            constexpr U64 kFixed = U64(1) << 62 | U64(kSwizzlePeriod / 16) << 32;
+            return kFixed | U32(ofStart + offsetOf(row, column) / 16);
+        }
+    };
+    INFINI_INLINE Descriptors descriptors() const {
+        return {U32(uniform(sharedAddressOf(data) % (1 << 18) / 16 | kTileBytes / 16 << 16))};
     }
 
     char *data;
