@@ -15,6 +15,9 @@ CASES = [
     Case("slices of a fused buffer", (9, 2, 8, 64, 64), strides=(768, 64, 1)),
     Case("latent attention", (9, 1, 8, 576, 512)),
     Case("odd sizes", (30, 3, 5, 37, 3), offset=1, out_offset=2),
+    Case("inputs off alignment", (9, 2, 8, 40, 40), offset=1),
+    Case("caches off alignment", (9, 2, 8, 40, 40), out_offset=1),
+    Case("an odd number of packs", (9, 2, 8, 40, 40)),
     Case("no tokens", (0, 2, 8, 64, 64)),
 ]
 

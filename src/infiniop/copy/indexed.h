@@ -5,6 +5,8 @@
 #include "infiniop/core/device.h"
 #include "infiniop/core/loop.h"
 
+#include <optional>
+
 namespace infini::copy {
 
 // One row for each point of a loop. A row whose index is out of range is skipped.
@@ -13,6 +15,8 @@ struct IndexedCopy {
         void *dst;
         const void *src;
         const void *indices;
+        void *twinDst;
+        const void *twinSrc;
     };
 
     int elementBytes;
@@ -23,6 +27,8 @@ struct IndexedCopy {
     // If set, the CPU refuses an index that is out of range, before it writes anything. A GPU cannot report one.
     const char *indicesName = nullptr;
     bool negativeIsPadding = false;
+
+    bool hasTwin = false; // Whether a second pair of tensors with the same layouts is copied too.
 };
 
 // Writes a pair of caches, with one index for both.
@@ -32,11 +38,8 @@ struct CacheWrite {
     const void *indices;
 };
 
-inline Plan<CacheWrite> both(const PlanFor<IndexedCopy> &keys, const PlanFor<IndexedCopy> &values) {
-    return {.run = [=](const CacheWrite &args, Context context) {
-        keys.run({args.kCache, args.k, args.indices}, context);
-        values.run({args.vCache, args.v, args.indices}, context);
-    }};
-}
+// One that is absent has nothing to write.
+Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<IndexedCopy> &keys,
+                                const std::optional<IndexedCopy> &values);
 
 } // namespace infini::copy

@@ -28,8 +28,9 @@ Loop withoutRepeatedIndices(Loop points) {
 PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCopy &copy) {
     const RunKernel copyRow = kernelsFor(device.isa, copy.elementBytes).run;
     const int64_t rowBytes = copy.row.extent * copy.elementBytes;
-    const bool large = device.shouldStream(copy.points.count(), 2 * rowBytes);
-    const cpu::Work work{copy.points.count(), cpu::grainFor(2 * rowBytes)};
+    const int64_t bytesPerPoint = (copy.hasTwin ? 4 : 2) * rowBytes;
+    const bool large = device.shouldStream(copy.points.count(), bytesPerPoint);
+    const cpu::Work work{copy.points.count(), cpu::grainFor(bytesPerPoint)};
     const int to = copy.addressing.scatters ? 1 : 0;
     const int from = 1 - to;
     const Loop distinct = copy.indicesName != nullptr ? withoutRepeatedIndices(copy.points) : Loop();
@@ -44,9 +45,13 @@ PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCo
                 const int64_t place = index - addressing.first;
                 const int64_t offsets[] = {
                     point[0], point[1] + addressing.offsetOf(place / addressing.pageSize, place % addressing.pageSize)};
-                void *dst = advance(args.dst, offsets[to] * copy.elementBytes);
-                copyRow(dst, copy.row.strides[to], advance(args.src, offsets[from] * copy.elementBytes),
-                        copy.row.strides[from], copy.row.extent, large && cpu::paysToStream(dst, rowBytes));
+                const auto copyBetween = [&](void *dst, const void *src) {
+                    void *row = advance(dst, offsets[to] * copy.elementBytes);
+                    copyRow(row, copy.row.strides[to], advance(src, offsets[from] * copy.elementBytes),
+                            copy.row.strides[from], copy.row.extent, large && cpu::paysToStream(row, rowBytes));
+                };
+                copyBetween(args.dst, args.src);
+                if (copy.hasTwin) copyBetween(args.twinDst, args.twinSrc);
             }
             cpu::finishStreaming(large);
         });

@@ -7,29 +7,41 @@
 
 namespace infini::copy {
 
-// One slot of one row for each thread.
-template <class Word, bool kScatters, int kCapacity>
+// Each thread takes kSlots slots of one row.
+template <class Word, bool kScatters, template <class> class AnySlot, int kSlots, int kCapacity>
 __global__ __launch_bounds__(kIndexedThreads) void copyIndexed(const __grid_constant__ IndexedParams params,
                                                                const __grid_constant__ Nest<3, kCapacity> points) {
-    const I64 thread = I64(blockIdx.x) * kIndexedThreads + threadIdx.x;
-    const Division place = divide(thread, params.slotsPerRow);
+    const I64 thread = I64(blockIdx.x >> params.twins) * kIndexedThreads + threadIdx.x;
+    const Division place = divide(thread, params.threadsPerRow);
     const Offsets<3> point = points.offsetsAt(place.quotient);
-    Word *dst = static_cast<Word *>(params.dst) + point.of[kScatters];
-    const Word *src = static_cast<const Word *>(params.src) + point.of[!kScatters];
-    // Slots are aligned on the side whose address is known, so a scatter's load need not wait for the index.
-    const auto slot = kScatters ? Slot<Word>::ofOutput(place.remainder, src, params.srcStride, params.width)
-                                : Slot<Word>::ofOutput(place.remainder, dst, params.dstStride, params.width);
+    Word *dst = static_cast<Word *>(params.dst[blockIdx.x & params.twins]) + point.of[kScatters];
+    const Word *src = static_cast<const Word *>(params.src[blockIdx.x & params.twins]) + point.of[!kScatters];
+    // Slots are aligned on the side whose address is known, so a scatter's loads need not wait for the index.
+    const auto forEachSlot = [&](auto visit) {
+#pragma unroll
+        for (int u = 0; u < kSlots; ++u) {
+            const auto slot =
+                AnySlot<Word>::ofOutput(place.remainder + u * params.threadsPerRow.value, kScatters ? src : dst,
+                                        kScatters ? params.srcStride : params.dstStride, params.width);
+            if (slot.first < params.width) visit(slot, u);
+        }
+    };
+    Pack<Word> packs[kSlots];
+    const auto loadFrom = [&](const Word *row) {
+        forEachSlot([&](const AnySlot<Word> &slot, int u) { packs[u] = slot.load(row, params.srcStride); });
+    };
     awaitPreviousKernel();
 
-    if (thread >= params.slots) return;
+    if (thread >= params.threads) return;
+    if constexpr (kScatters) loadFrom(src);
     const I64 index = readIndex(params.indices, point.of[2], params.addressing.type);
-    Pack<Word> pack;
-    if constexpr (kScatters) pack = slot.load(src, params.srcStride);
     if (!params.addressing.has(index)) return;
     const Division page = divide(index - params.addressing.first, params.pageSize);
     const I64 offset = params.addressing.offsetOf(page.quotient, page.remainder);
-    if constexpr (!kScatters) pack = slot.load(src + offset, params.srcStride);
-    slot.store(pack, kScatters ? dst + offset : dst, params.dstStride);
+    if constexpr (!kScatters) loadFrom(src + offset);
+    forEachSlot([&](const AnySlot<Word> &slot, int u) {
+        slot.store(packs[u], kScatters ? dst + offset : dst, params.dstStride);
+    });
 }
 
 } // namespace infini::copy

@@ -5,17 +5,18 @@
 
 namespace infini::copy {
 
-inline constexpr int kIndexedThreads = 256;
+inline constexpr int kIndexedThreads = 128;
 
 struct IndexedParams {
-    void *dst;
-    const void *src;
+    void *dst[2]; // With a twin, the blocks alternate.
+    const void *src[2];
+    unsigned twins; // 0 or 1.
     const void *indices;
     Addressing addressing;
     Divisor pageSize;
     long long width, dstStride, srcStride;
-    Divisor slotsPerRow;
-    long long slots;
+    Divisor threadsPerRow;
+    long long threads;
 };
 
 } // namespace infini::copy

@@ -7,24 +7,22 @@ using namespace infini;
 
 namespace {
 
-PlanFor<copy::IndexedCopy> planWrite(const Device &device, const Tensor &cache, const Tensor &tokens,
-                                     const Tensor &slots) {
+std::optional<copy::IndexedCopy> describeWrite(const Tensor &cache, const Tensor &tokens, const Tensor &slots) {
     if (tokens.empty()) return {};
     REQUIRE(!cache.empty(), kBadShape, "the cache is {}, which has no slot", cache.shape);
-    return planOn(device, copy::IndexedCopy{
-                              .elementBytes = sizeOf(cache.dtype),
-                              .row = {tokens.shape[2], {tokens.strides[2], cache.strides[3]}},
-                              .points = Loop(DimsView(tokens.shape).first(2),
-                                             {tokens.strides, Dims{0, cache.strides[1]}, Dims{slots.strides[0], 0}}),
-                              .addressing = {.scatters = true,
-                                             .type = indexTypeOf(slots.dtype),
-                                             .first = 0,
-                                             .count = cache.shape[0] * cache.shape[2],
-                                             .pageStride = cache.strides[0],
-                                             .pageSize = cache.shape[2],
-                                             .rowStride = cache.strides[2]},
-                              .indicesName = "slot_mapping",
-                              .negativeIsPadding = true});
+    return copy::IndexedCopy{.elementBytes = sizeOf(cache.dtype),
+                             .row = {tokens.shape[2], {tokens.strides[2], cache.strides[3]}},
+                             .points = Loop(DimsView(tokens.shape).first(2),
+                                            {tokens.strides, Dims{0, cache.strides[1]}, Dims{slots.strides[0], 0}}),
+                             .addressing = {.scatters = true,
+                                            .type = indexTypeOf(slots.dtype),
+                                            .first = 0,
+                                            .count = cache.shape[0] * cache.shape[2],
+                                            .pageStride = cache.strides[0],
+                                            .pageSize = cache.shape[2],
+                                            .rowStride = cache.strides[2]},
+                             .indicesName = "slot_mapping",
+                             .negativeIsPadding = true};
 }
 
 struct PagedCaching {
@@ -43,7 +41,8 @@ struct PagedCaching {
         requireShape(NAMED(k), Dims{k.shape[0], k_cache.shape[1], k_cache.shape[3]}, NAMED(k_cache));
         requireShape(NAMED(v), Dims{k.shape[0], v_cache.shape[1], v_cache.shape[3]}, NAMED(v_cache));
         requireShape(NAMED(slot_mapping), Dims{k.shape[0]}, NAMED(k));
-        return copy::both(planWrite(device, k_cache, k, slot_mapping), planWrite(device, v_cache, v, slot_mapping));
+        return copy::planCacheWrite(device, describeWrite(k_cache, k, slot_mapping),
+                                    describeWrite(v_cache, v, slot_mapping));
     }
 };
 

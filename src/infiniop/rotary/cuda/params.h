@@ -6,6 +6,7 @@
 namespace infini::rotary {
 
 inline constexpr int kThreads = 128;
+inline constexpr int kHeadsPerThread = 4;
 
 // A thread takes one slot of several heads, for which it looks up its sines and cosines once.
 struct Params {
@@ -16,8 +17,5 @@ struct Params {
     long long rotatedSlots; // The first ones of a head.
     long long threads;
 };
-
-// Such that four packs are in flight.
-constexpr int headsPerThread(bool adjacent) { return adjacent ? 4 : 2; }
 
 } // namespace infini::rotary

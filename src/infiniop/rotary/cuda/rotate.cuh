@@ -8,7 +8,7 @@
 namespace infini::rotary {
 
 // The angles of kCount pairs from `first` on.
-template <class T, int kCount> struct Angles {
+template <class T, int kCount, class AnySlot> struct Angles {
     T sin[kCount], cos[kCount];
 
     INFINI_INLINE Angles(const Params &params, I64 token, I64 first) {
@@ -19,7 +19,7 @@ template <class T, int kCount> struct Angles {
         const I64 time = tables.rowOf(params.args.positions, token, 0);
         if constexpr (kCount == kPackSize<T>) {
             if (tables.axisStride == 0) {
-                const Slot<T> slot(first, pairs);
+                const AnySlot slot(first, pairs);
                 const Pack<T> sines = slot.load(sinTable + time * tables.sinPitch, 1);
                 const Pack<T> cosines = slot.load(cosTable + time * tables.cosPitch, 1);
 #pragma unroll
@@ -46,25 +46,24 @@ template <class T, int kCount> struct Angles {
     INFINI_INLINE Wide<T> second(int i, Wide<T> u, Wide<T> v) const { return fma(v, widen(cos[i]), u * widen(sin[i])); }
 };
 
-template <class T, bool kAdjacent>
+template <class T, bool kAdjacent, template <class> class AnySlot>
 __global__ __launch_bounds__(kThreads) void rotate(const __grid_constant__ Params params,
                                                    const __grid_constant__ Nest<3, 3> tokens) {
     constexpr int kSize = kPackSize<T>;
-    constexpr int kHeads = headsPerThread(kAdjacent);
     const Heads &heads = params.heads;
     const I64 thread = I64(blockIdx.x) * kThreads + threadIdx.x;
     const Division inHead = divide(thread, params.slotsPerHead);
     const Division inToken = divide(inHead.quotient, params.groupsPerToken);
     const Offsets<3> token = tokens.offsetsAt(inToken.quotient);
-    const I64 firstHead = inToken.remainder * kHeads;
-    const int count = int(min(heads.count - firstHead, I64(kHeads)));
+    const I64 firstHead = inToken.remainder * kHeadsPerThread;
+    const int count = int(min(heads.count - firstHead, I64(kHeadsPerThread)));
     T *y = static_cast<T *>(params.args.y) + token.of[0] + firstHead * heads.yStride;
     const T *x = static_cast<const T *>(params.args.x) + token.of[1] + firstHead * heads.xStride;
     awaitPreviousKernel();
 
     if (thread >= params.threads) return;
     if (inHead.remainder >= params.rotatedSlots) {
-        const Slot<T> slot((inHead.remainder - params.rotatedSlots) * kSize, heads.size - 2 * heads.pairs);
+        const AnySlot<T> slot((inHead.remainder - params.rotatedSlots) * kSize, heads.size - 2 * heads.pairs);
 #pragma unroll 1
         for (int h = 0; h < (y != x ? count : 0); ++h) {
             slot.store(slot.load(x + h * heads.xStride + 2 * heads.pairs, 1), y + h * heads.yStride + 2 * heads.pairs,
@@ -73,17 +72,18 @@ __global__ __launch_bounds__(kThreads) void rotate(const __grid_constant__ Param
         return;
     }
 
-    const Slot<T> slot(inHead.remainder * kSize, (kAdjacent ? 2 : 1) * heads.pairs);
-    Pack<T> u[kHeads], v[kHeads];
+    const AnySlot<T> slot(inHead.remainder * kSize, (kAdjacent ? 2 : 1) * heads.pairs);
+    Pack<T> u[kHeadsPerThread], v[kHeadsPerThread];
 #pragma unroll
-    for (int h = 0; h < kHeads; ++h) {
+    for (int h = 0; h < kHeadsPerThread; ++h) {
         if (h >= count) break;
         u[h] = slot.load(x + h * heads.xStride, 1);
         if constexpr (!kAdjacent) v[h] = slot.load(x + h * heads.xStride + heads.pairs, 1);
     }
-    const Angles<T, kAdjacent ? kSize / 2 : kSize> angles(params, token.of[2], kAdjacent ? slot.first / 2 : slot.first);
+    const Angles<T, kAdjacent ? kSize / 2 : kSize, AnySlot<T>> angles(params, token.of[2],
+                                                                      kAdjacent ? slot.first / 2 : slot.first);
 #pragma unroll
-    for (int h = 0; h < kHeads; ++h) {
+    for (int h = 0; h < kHeadsPerThread; ++h) {
         if (h >= count) break;
         T *head = y + h * heads.yStride;
         if constexpr (kAdjacent) {

@@ -1,7 +1,7 @@
 #include "infiniop/rotary/rotary.h"
 
 #include "infiniop/devices/nvidia/device.h"
-#include "infiniop/devices/nvidia/nest.h"
+#include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/rotary/cuda/params.h"
 
 namespace infini::rotary {
@@ -12,7 +12,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const int64_t packSize = kPackBytes / sizeOf(problem.dtype);
     const int64_t rotatedSlots = ceilDiv((heads.adjacent ? 2 : 1) * heads.pairs, packSize);
     const int64_t slots = rotatedSlots + ceilDiv(heads.size - 2 * heads.pairs, packSize);
-    const int64_t groups = ceilDiv(heads.count, headsPerThread(heads.adjacent));
+    const int64_t groups = ceilDiv(heads.count, kHeadsPerThread);
     const Params sizes{.heads = heads,
                        .tables = problem.tables,
                        .slotsPerHead = nvidia::divisorOf(slots),
@@ -21,14 +21,21 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
                        .threads = slots * groups * problem.tokens.count()};
     const nvidia::LaunchShape shape(ceilDiv(sizes.threads, kThreads), kThreads);
     const nvidia::Nest tokens(problem.tokens);
-    const nvidia::Kernel kernel = device.load(
-        {.file = "infiniop/rotary/cuda/rotate.cuh",
-         .kernels = {fmt::format("rotary::rotate<{}, {}>", nvidia::typeName(problem.dtype), heads.adjacent)}})[0];
+    const auto named = [&](const char *slot) {
+        return fmt::format("rotary::rotate<{}, {}, {}>", nvidia::typeName(problem.dtype), heads.adjacent, slot);
+    };
+    const std::vector<nvidia::Kernel> kernels =
+        device.load({.file = "infiniop/rotary/cuda/rotate.cuh", .kernels = {named("AlignedSlot"), named("Slot")}});
+    const int64_t steps =
+        heads.size | heads.pairs | heads.yStride | heads.xStride | problem.tables.sinPitch | problem.tables.cosPitch;
+    const bool packed = steps % packSize == 0 && nvidia::keepsAlignment(problem.tokens, 0, packSize) &&
+                        nvidia::keepsAlignment(problem.tokens, 1, packSize);
 
     return {.run = [=](const Args &args, Context context) {
         Params params = sizes;
         params.args = args;
-        kernel.launch(shape, context.stream, &params, tokens.data());
+        const bool aligned = packed && nvidia::startPacks(args.y, args.x, args.sin, args.cos);
+        kernels[aligned ? 0 : 1].launch(shape, context.stream, &params, tokens.data());
     }};
 }
 
