@@ -142,7 +142,7 @@ def all_cases() -> Iterator[Case]:
         on_gpu = (1, 4096, 4096), (512, 4096, 4096), (4096, 4096, 4096), (1023, 1025, 1027)
         yield from (product(shape, devices=("cuda",)) for shape in on_gpu)
     layers = (4096, 6144), (4096, 4096), (4096, 28672), (14336, 4096), (4096, 128256)  # Llama-3-8B's
-    for shape in ((rows, *layer) for layer in layers for rows in (1, 4, 16)):
+    for shape in ((rows, *layer) for layer in layers for rows in (1, 4, 8, 16)):
         yield Case("gemm", "layer", shape, partial(gemm, True), ("cuda",), ("BF16",))
 
     yield from transformer_cases()

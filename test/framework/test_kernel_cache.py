@@ -95,6 +95,7 @@ def sweeps():
         "Rearrange": lambda n: [bf16(n, 4096), bf16(n, 4096, strides=(1, n))],
         "Embedding": lambda n: [bf16(n, 4096), Layout(torch.int64, (n,)), bf16(1000, 4096)],
         "Gemm": lambda n: [bf16(32, 1, 128), bf16(32, 1, n), bf16(32, n, 128, strides=(128 * n, 1, n))],
+        "Gemm of a layer": lambda n: [bf16(n, 512), bf16(n, 1024), bf16(1024, 512, strides=(1, 1024))],
     }
 
 
@@ -103,5 +104,5 @@ def test_a_sweep_over_tokens_compiles_at_most_8_kernels(name, tmp_path, monkeypa
     monkeypatch.setenv("INFINI_CACHE_DIR", str(tmp_path))
     device = offline("sm_89")  # No other test uses it, so nothing is in memory yet.
     for tokens in range(1, 4097):
-        device.create(name, *sweeps()[name](tokens))
+        device.create(name.split()[0], *sweeps()[name](tokens))
     assert 1 <= len(list(tmp_path.iterdir())) <= 8

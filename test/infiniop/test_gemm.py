@@ -54,9 +54,11 @@ CASES = [
         for i in range(3)
     ),
     *(Product(f"large {order}", 260, 520, 1100, order, alpha=2, beta=1) for order in ("rrr", "rcc")),
-    *(Product(f"{m} tokens through a layer", m, 1160, 328, beta=1) for m in (2, 8, 9, 16, 17)),
-    Product("tokens through an odd layer", 13, 1001, 331, padding=1, alpha=0.5),
+    *(Product(f"{m} tokens through a layer", m, 1160, 328, beta=1) for m in (2, 4, 5, 8, 9, 17)),
+    *(Product(f"{m} tokens through a deep layer", m, 4232, 531, beta=1) for m in (1, 3, 7)),
+    Product("tokens through an odd layer", 7, 1001, 331, padding=1, alpha=0.5),
     Product("tokens through a layer off alignment", 5, 512, 96, offsets=(1, 1, 1)),
+    Product("a prompt added to its residual", 200, 1024, 512, beta=1),
     Product("a prompt through a layer", 200, 577, 203, alpha=2, beta=1, padding=1),
     Product("taller than a slab", 2101, 96, 96),
     Product("single elements", 1, 1, 1),

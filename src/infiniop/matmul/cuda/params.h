@@ -20,10 +20,17 @@ struct VectorParams {
     float alpha, beta;
 };
 
-inline constexpr int kMostFewRows = 16;
+// With more, reading a again for every few columns costs what cuBLASLt's larger tiles lose.
+inline constexpr int kMostFewRows = 8;
 
-// One for each element of a block's part of c.
-constexpr int fewRowsThreads(int columnTiles) { return kMostFewRows * 16 * columnTiles; }
+struct FewRowsTiling {
+    int mostRows; // 4 or 8.
+
+    constexpr int segments() const { return 16 / mostRows; }
+    constexpr int columns() const { return 16 / segments(); }
+    constexpr int threads() const { return 512 / segments(); }
+    constexpr int residentBlocks() const { return 512 / threads(); } // Leaves the registers for all loads in flight.
+};
 
 // a is row-major and b is column-major.
 struct FewRowsParams {

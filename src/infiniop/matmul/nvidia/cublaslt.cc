@@ -5,6 +5,7 @@
 #include "infiniop/matmul/nvidia/cublaslt_api.h"
 #include "infiniop/matmul/nvidia/plans.h"
 
+#include <cmath>
 #include <numeric>
 #include <optional>
 
@@ -106,9 +107,11 @@ public:
     }
 
     void run(const Heuristic &choice, const Args &args, Context context) const {
-        check(api().matmul(handle_, operation_.get(), &args.alpha, args.b, b_.get(), args.a, a_.get(), &args.beta,
-                           args.c, c_.get(), args.c, c_.get(), &choice.algorithm, context.workspace,
-                           choice.workspaceBytes, static_cast<cuda::Stream>(context.stream)),
+        // With a beta of exactly 1, cuBLASLt may round the product to 16 bits before it adds c.
+        const float beta = args.beta == 1 && isHalf(p_.dtype) ? std::nextafter(1.0F, 0.0F) : args.beta;
+        check(api().matmul(handle_, operation_.get(), &args.alpha, args.b, b_.get(), args.a, a_.get(), &beta, args.c,
+                           c_.get(), args.c, c_.get(), &choice.algorithm, context.workspace, choice.workspaceBytes,
+                           static_cast<cuda::Stream>(context.stream)),
               "multiply");
     }
 

@@ -5,12 +5,12 @@ namespace {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Product &product) {
     if (product.k == 0) return planVectorProducts(device, product); // cuBLASLt refuses it.
+    if (suitsFewRows(product)) return planFewRows(device, product);
     // cuBLASLt reads one large row-major b as fast as we do, and faster if its rows are misaligned.
     constexpr int64_t kLargeB = 1 << 20;
     const bool ours =
         product.m == 1 && !(product.b.rowMajor && product.batches == 1 && product.k * product.n >= kLargeB);
-    if (ours) return planVectorProducts(device, product);
-    return suitsFewRows(product) ? planFewRows(device, product) : planCublasLt(device, product);
+    return ours ? planVectorProducts(device, product) : planCublasLt(device, product);
 }
 
 } // namespace
