@@ -25,6 +25,7 @@ class Adapter:
 
     is_torch = False
     is_host_only = False
+    stream_on: Callable[[int], Any] | None = None
 
     def export(self, array: Any, stream: int | None) -> Any:
         options = {} if stream is None else {"stream": stream}
@@ -65,10 +66,10 @@ class NumPy(Adapter):
 class CuPy(Adapter):
     finish = None
 
-    def stream(self, array: Any) -> int:
+    def __init__(self) -> None:
         import cupy
 
-        return int(cupy.cuda.get_current_stream(array.device.id).ptr)
+        self.stream_on = cupy.cuda.get_current_stream
 
     def allocator(self, shape: tuple[int, ...], dtype: str, device: str, like_first: bool) -> Allocator:
         import cupy

@@ -3,11 +3,9 @@
 import math
 import struct
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from infiniop import _core
 
-Extents = int | Sequence[int]
 ATTRIBUTES = ("registers", "local_bytes", "static_shared_bytes", "max_dynamic_shared_bytes", "max_block_threads")
 
 warmed_architecture: str | None = None  # Set by `infiniop cache warm`.
@@ -26,8 +24,12 @@ def half_bits(dtype: str, value: float) -> int | None:
         return None
 
 
-class RawKernel:
+class RawKernel(_core.Kernel):
     """A __global__ function of CUDA C++ source, compiled on first use. `name` may have template arguments.
+
+    `kernel(grid, block, args, shared_mem=0, *, cluster=None, stream=None, device=0)` launches it on the arrays' GPU,
+    or with no arrays on `device`. The stream is the current one of the first array's library, unless `stream` gives
+    the address of another.
 
     Arguments are checked against the parameters' real types. A number is converted to its parameter's type, or
     refused if that cannot hold it. An array must have the dtype that its parameter points to, and be dense unless
@@ -45,31 +47,14 @@ class RawKernel:
     ) -> None:
         flags = [*options, *(f"-D{macro}={value}" for macro, value in (defines or {}).items())]
         self.name = name
-        self._kernel = _core.Kernel(source, flags, list((headers or {}).items()), name)
+        super().__init__(source, flags, list((headers or {}).items()), name)
         if warmed_architecture:
             self.compile(warmed_architecture)
 
-    def __call__(
-        self,
-        grid: Extents,
-        block: Extents,
-        args: Sequence[Any],
-        shared_mem: int = 0,
-        *,
-        cluster: Extents | None = None,
-        stream: int | None = None,
-        device: int = 0,
-    ) -> None:
-        """Launches on the arrays' GPU, or with no arrays on `device`.
-
-        The stream is the current one of the first array's library, unless `stream` gives the address of another.
-        """
-        self._kernel.launch(grid, block, args, shared_mem, cluster, stream, device)
-
     def compile(self, architecture: str) -> None:
         """Compiles for an architecture such as "sm_90" into the disk cache. This needs no GPU."""
-        self._kernel.compile_for(architecture)
+        self._compile_for(architecture)
 
     def attributes(self, device: int = 0) -> dict[str, int]:
         """Registers and spilled bytes for each thread, shared memory, and the largest block."""
-        return {name: self._kernel.attribute(which, device) for which, name in enumerate(ATTRIBUTES)}
+        return {name: self._attribute(which, device) for which, name in enumerate(ATTRIBUTES)}

@@ -17,6 +17,9 @@ struct Names {
     nb::handle dlpack = PyUnicode_InternFromString("__dlpack__");
     nb::handle written = PyUnicode_InternFromString("written");
     nb::handle maxVersion = nb::make_tuple(nb::handle(PyUnicode_InternFromString("max_version"))).release();
+    nb::handle stream = nb::make_tuple(nb::handle(PyUnicode_InternFromString("stream"))).release();
+    nb::handle unordered = nb::int_(-1).release();
+    nb::handle pointer = PyUnicode_InternFromString("ptr");
     nb::handle version = nb::make_tuple(1, 3).release();
 };
 
@@ -52,6 +55,19 @@ nb::object capsuleOf(const Array &array, nb::handle stream) {
     return array.kind->adapter.attr("export")(array.object, stream);
 }
 
+dlpack::Tensor openCapsule(Array &array) {
+    if (PyCapsule_IsValid(array.capsule.ptr(), "dltensor") != 0)
+        return static_cast<const dlpack::Managed *>(PyCapsule_GetPointer(array.capsule.ptr(), "dltensor"))->tensor;
+    const auto *managed =
+        static_cast<const dlpack::ManagedVersioned *>(PyCapsule_GetPointer(array.capsule.ptr(), "dltensor_versioned"));
+    if (managed == nullptr) throw nb::python_error();
+    if (managed->version.major != 1)
+        throw Failure{INFINI_STATUS_BAD_PARAM,
+                      "an array has DLPack version " + std::to_string(managed->version.major) + "; need 1"};
+    array.readOnly = (managed->flags & (dlpack::kReadOnly | dlpack::kCopied)) != 0;
+    return managed->tensor;
+}
+
 } // namespace
 
 const Kind *Kind::of(nb::handle object) {
@@ -62,6 +78,7 @@ const Kind *Kind::of(nb::handle object) {
         Kind kind{nb::borrow(type), nb::module_::import_("infiniop._arrays").attr("adapter_for")(type)};
         if (!kind.adapter.is_none()) {
             kind.exchange = exchangeOf(type);
+            kind.streamOn = kind.adapter.attr("stream_on");
             kind.isTorch = nb::cast<bool>(kind.adapter.attr("is_torch"));
             kind.isHostOnly = nb::cast<bool>(kind.adapter.attr("is_host_only"));
         }
@@ -100,6 +117,22 @@ bool Site::borrow(Array &array, dlpack::Tensor &tensor) {
     return place.isCpu() || streamOwner_ == exchange;
 }
 
+// The same for a library that has no Exchange, but tells us its stream.
+bool Site::requestUnordered(Array &array, dlpack::Tensor &tensor) {
+    const Kind &kind = *array.kind;
+    if (kind.streamOn.is_none() || (hasStream_ && streamOwner_ != &kind)) return false;
+    PyObject *arguments[] = {array.object.ptr(), names().unordered.ptr()};
+    array.capsule = nb::steal(PyObject_VectorcallMethod(names().dlpack.ptr(), arguments, 1, names().stream.ptr()));
+    if (!array.capsule.is_valid()) throw nb::python_error();
+    tensor = openCapsule(array);
+    settle(placeOf(tensor.deviceType, tensor.deviceId));
+    if (!std::exchange(hasStream_, true)) {
+        stream = PyLong_AsVoidPtr(kind.streamOn(tensor.deviceId).attr(names().pointer).ptr());
+        streamOwner_ = &kind;
+    }
+    return true;
+}
+
 void Site::request(Array &array, dlpack::Tensor &tensor) {
     const auto [type, id] = array.kind->isHostOnly
                                 ? std::pair(dlpack::kCpu, 0)
@@ -111,26 +144,14 @@ void Site::request(Array &array, dlpack::Tensor &tensor) {
     array.capsule = capsuleOf(
         array, place.isCpu() ? nb::none()
                              : nb::object(nb::int_(std::max(reinterpret_cast<uintptr_t>(stream), kLegacyStream))));
-
-    if (PyCapsule_IsValid(array.capsule.ptr(), "dltensor") != 0) {
-        tensor = static_cast<const dlpack::Managed *>(PyCapsule_GetPointer(array.capsule.ptr(), "dltensor"))->tensor;
-        return;
-    }
-    const auto *managed =
-        static_cast<const dlpack::ManagedVersioned *>(PyCapsule_GetPointer(array.capsule.ptr(), "dltensor_versioned"));
-    if (managed == nullptr) throw nb::python_error();
-    if (managed->version.major != 1)
-        throw Failure{INFINI_STATUS_BAD_PARAM,
-                      "an array has DLPack version " + std::to_string(managed->version.major) + "; need 1"};
-    array.readOnly = (managed->flags & (dlpack::kReadOnly | dlpack::kCopied)) != 0;
-    tensor = managed->tensor;
+    tensor = openCapsule(array);
 }
 
 Array Site::import(nb::handle object, const Kind &kind) {
     Array array{object, &kind};
     if (kind.isTorch && object.attr(names().requiresGrad).ptr() == Py_True) kind.adapter.attr("refuse_gradients")();
     dlpack::Tensor tensor{};
-    if (!borrow(array, tensor)) request(array, tensor);
+    if (!borrow(array, tensor) && !requestUnordered(array, tensor)) request(array, tensor);
     if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr))
         throw Failure{INFINI_STATUS_BAD_TENSOR_SHAPE, "an array has no valid shape"};
     array.data = tensor.data != nullptr ? static_cast<char *>(tensor.data) + tensor.byteOffset : nullptr;

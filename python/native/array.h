@@ -10,6 +10,7 @@ struct Kind {
     nb::object type;
     nb::object adapter; // From infiniop._arrays.
     const dlpack::Exchange *exchange = nullptr;
+    nb::object streamOn; // From a GPU's number to the current stream, whose address is `ptr`; or None.
     bool isTorch = false;
     bool isHostOnly = false;
 
@@ -50,11 +51,12 @@ public:
 private:
     void settle(Place found);
     bool borrow(Array &array, dlpack::Tensor &tensor);
+    bool requestUnordered(Array &array, dlpack::Tensor &tensor);
     void request(Array &array, dlpack::Tensor &tensor);
 
     bool isKnown_ = false;
     bool hasStream_ = false;
-    const dlpack::Exchange *streamOwner_ = nullptr;
+    const void *streamOwner_ = nullptr; // An Exchange or a Kind.
 };
 
 // Throws unless an array can be written.

@@ -72,10 +72,10 @@ NB_MODULE(_core, module) {
                 std::vector<std::pair<std::string, std::string>> headers, std::string name) {
                  new (kernel) Kernel({std::move(text), std::move(options), std::move(headers), std::move(name)});
              })
-        .def("launch", &Kernel::launch, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::arg())
-        .def("attribute", &Kernel::attribute)
-        .def("compile_for", &Kernel::compileFor);
+        .def("__call__", &Kernel::launch, nb::arg("grid"), nb::arg("block"), nb::arg("args"), nb::arg("shared_mem") = 0,
+             nb::kw_only(), nb::arg("cluster") = nb::none(), nb::arg("stream") = nb::none(), nb::arg("device") = 0)
+        .def("_attribute", &Kernel::attribute)
+        .def("_compile_for", &Kernel::compileFor);
 
     module.attr("DECLARATIONS") = declarations();
     module.attr("DTYPE_SIZES") = dtypeSizes();
