@@ -61,6 +61,15 @@ def test_a_norm_with_its_statistic(device, case, dtype):
     assert_within_ulps(square, mean, 16)
 
 
+@pytest.mark.parametrize("padding", [0, 1, 8])
+def test_rows_that_start_at_every_place_in_a_pack(main_device, padding):
+    for width in range(1, 60, 2):
+        x, y = Buffer(BF16, (8, width), (width + padding, 1), values=normal()), Buffer(BF16, (8, width))
+        w = Buffer(BF16, (width,), values=normal())
+        run(main_device, "y = (x - max(x)) * w", {"y": y}, {"x": x, "w": w})
+        assert_within_ulps(y, (x.double() - x.double().amax(-1, keepdim=True)) * w.double(), 4, scale=0)
+
+
 @each(dtypes=FLOATS)
 def test_a_softmax_takes_three_passes(device, dtype):
     x, y = Buffer(dtype, (3, 5, 1001), values=normal(-50, 1)), Buffer(dtype, (3, 5, 1001))

@@ -6,7 +6,7 @@
 //   loadEarly, loadLate(chunk, inputs) read those that a reduction needs, and the others;
 //   Row                                the reductions' running values, and then their results;
 //   pass<n>(chunk, inputs, row)        folds a chunk into the reductions, or in the last pass stores the outputs;
-//   finish<n, threads>(row)            combines the threads' running values.
+//   finish<n, threads>(params, row)    combines the threads' running values, and computes what follows from them.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
@@ -30,8 +30,10 @@ template <class Body> struct Chunk {
     const Params &params;
     Offsets<Body::kTensors> row;
     I64 first, width;
-    bool aligned; // Whether it is whole or empty, and aligned in every dense tensor. Known when compiling.
-    bool leads;   // Whether it stores the row's single results.
+    bool aligned;        // Whether it is whole or empty, and aligned in every dense tensor. Known when compiling.
+    bool leads;          // Whether it stores the row's single results.
+    bool inside = false; // Whether it is a chunk's distance from both ends, unless it is empty. Known when compiling.
+    unsigned inStep = 0; // If so, a bit for each tensor in which it is an aligned pack.
 
     // Chunks are aligned in the first output where they can be, so the first may start before the row.
     INFINI_INLINE Chunk(const Params &params, const Offsets<Body::kTensors> &row, I64 index, bool exists, bool aligned)
@@ -45,12 +47,14 @@ template <class Body> struct Chunk {
     template <class T> INFINI_INLINE T *rowOf(int tensor) const {
         return static_cast<T *>(params.args.data[tensor]) + row.of[tensor];
     }
-    INFINI_INLINE I64 strideOf(int tensor) const {
-        return (Body::kDense >> tensor & 1) != 0 ? 1 : params.strides[tensor];
+    static INFINI_INLINE bool isDense(int tensor) { return (Body::kDense >> tensor & 1) != 0; }
+    INFINI_INLINE I64 strideOf(int tensor) const { return isDense(tensor) ? 1 : params.strides[tensor]; }
+    INFINI_INLINE bool isAlignedPack(int tensor) const {
+        return aligned ? isDense(tensor) : (inStep >> tensor & 1) != 0;
     }
-    INFINI_INLINE bool isWhole() const { return aligned || (first >= 0 && first + kSize <= width); }
+    INFINI_INLINE bool isWhole() const { return aligned || inside || (first >= 0 && first + kSize <= width); }
     // Kernels pass over such a chunk.
-    INFINI_INLINE bool isIdle() const { return first >= width && !(leads && !aligned); }
+    INFINI_INLINE bool isIdle() const { return (width == 0 || first >= width) && !(leads && !aligned); }
     INFINI_INLINE bool has(int i) const { return first + i >= 0 && first + i < width; }
 
     template <class T> struct alignas(kSize * sizeof(T)) Part { T elements[kSize]; };
@@ -60,7 +64,8 @@ template <class Body> struct Chunk {
 
     template <class T> INFINI_INLINE Pack<T> load(int tensor) const {
         if constexpr (kPackSize<T> == kSize) {
-            if (aligned && (Body::kDense >> tensor & 1) != 0) return loadAligned(rowOf<T>(tensor) + first);
+            if (isAlignedPack(tensor)) return loadAligned(rowOf<T>(tensor) + first);
+            if (inside && isDense(tensor)) return loadShifted(rowOf<T>(tensor) + first);
             return Slot<T>(first, width).load(rowOf<T>(tensor), strideOf(tensor));
         }
         const T *at = rowOf<T>(tensor) + first * strideOf(tensor);
@@ -79,7 +84,7 @@ template <class Body> struct Chunk {
     template <class T> INFINI_INLINE void store(int tensor, const Wide<T> (&values)[kSize]) const {
         const Pack<T> pack = Pack<T>::from([&](int i) { return i < kSize ? values[i % kSize] : Wide<T>{}; });
         if constexpr (kPackSize<T> == kSize) {
-            if (aligned && (Body::kDense >> tensor & 1) != 0) return storeAligned(pack, rowOf<T>(tensor) + first);
+            if (isAlignedPack(tensor)) return storeAligned(pack, rowOf<T>(tensor) + first);
             return Slot<T>(first, width).store(pack, rowOf<T>(tensor), strideOf(tensor));
         }
         T *at = rowOf<T>(tensor) + first * strideOf(tensor);
@@ -148,27 +153,40 @@ __launch_bounds__(kBlockThreads) void mapChunks(const __grid_constant__ Params p
 }
 
 template <class Body, int kThreads, int kPass = 0, class ForEachChunk>
-INFINI_INLINE void runPasses(typename Body::Row &row, ForEachChunk forEachChunk) {
+INFINI_INLINE void runPasses(const Params &params, typename Body::Row &row, ForEachChunk forEachChunk) {
     forEachChunk(Flag<kPass + 1 == Body::kPasses>(),
                  [&](const Chunk<Body> &chunk, const typename Body::Inputs &inputs) {
                      Body::template pass<kPass>(chunk, inputs, row);
                  });
     if constexpr (kPass + 1 < Body::kPasses) {
-        Body::template finish<kPass, kThreads>(row);
-        runPasses<Body, kThreads, kPass + 1>(row, forEachChunk);
+        Body::template finish<kPass, kThreads>(params, row);
+        runPasses<Body, kThreads, kPass + 1>(params, row, forEachChunk);
     }
 }
 
 // A group of kThreads threads for each row, each with kChunks chunks at a time. If kHolds that is all of them, and the
-// inputs of the reductions stay in registers; otherwise each pass reads them again.
-template <class Body, int kThreads, int kChunks, bool kHolds, bool kAligned, int kCapacity>
+// inputs of the reductions stay in registers; otherwise each pass reads them again. kInStep is for Chunk::inStep.
+template <class Body, int kThreads, int kChunks, bool kHolds, bool kAligned, unsigned kInStep, int kCapacity>
 __global__ __launch_bounds__(kThreads > kBlockThreads ? kThreads : kBlockThreads) void reduceChunks(
     const __grid_constant__ Params params, const __grid_constant__ Nest<Body::kTensors, kCapacity> rows) {
     const I64 index = I64(blockIdx.x) * (blockDim.x / kThreads) + threadIdx.x / kThreads;
     const bool exists = index < params.rows; // A group without a row still takes part in every barrier.
     const Offsets<Body::kTensors> offsets = rows.offsetsAt(exists ? index : 0);
     const auto chunkAt = [&](I64 u) {
-        return Chunk<Body>(params, offsets, u * kThreads + threadIdx.x % kThreads, exists, kAligned);
+        const int lane = threadIdx.x % kThreads;
+        if constexpr (kAligned || !kHolds) return Chunk<Body>(params, offsets, u * kThreads + lane, exists, kAligned);
+        // Only a thread's last chunk can be at an end of the row, so the others need no bounds.
+        const int inner = max(int(params.chunksPerRow.value) - kEndChunks, 0);
+        if (u == kChunks - 1) {
+            return Chunk<Body>(params, offsets, lane < kHeadChunks ? lane : lane + inner, exists && lane < kEndChunks,
+                               false);
+        }
+        const int place = int(u) * kThreads + lane;
+        Chunk<Body> chunk(params, offsets, kHeadChunks + place, exists && place < inner, false);
+        chunk.inside = true;
+        chunk.inStep = kInStep;
+        chunk.leads = false;
+        return chunk;
     };
     typename Body::Row row;
     awaitPreviousKernel();
@@ -184,7 +202,7 @@ __global__ __launch_bounds__(kThreads > kBlockThreads ? kThreads : kBlockThreads
         Body::loadEarly(chunk, loaded);
     };
     if constexpr (kHolds) forEachChunk(0, loadEarly);
-    runPasses<Body, kThreads>(row, [&](auto isLast, auto visit) {
+    runPasses<Body, kThreads>(params, row, [&](auto isLast, auto visit) {
 #pragma unroll 1
         for (I64 firstChunk = 0; kHolds ? firstChunk == 0 : firstChunk * kThreads < params.chunksPerRow.value;
              firstChunk += kChunks) {

@@ -8,6 +8,10 @@ namespace infini::fused {
 inline constexpr int kBlockThreads = 128; // Unless a row takes more.
 inline constexpr int kChunksInFlight = 2; // For each thread, without reductions.
 
+// Of a row that may start inside a pack: the chunks that can lie within a chunk's distance of its start, or of either
+// end.
+inline constexpr int kHeadChunks = 2, kEndChunks = 5;
+
 struct Params {
     Args args;
     float narrowScalars[kMaxScalars];

@@ -20,8 +20,22 @@ struct Variant {
     nvidia::LaunchShape shape;
 };
 
-// A variant that is not `aligned` takes any pointers. If it is only the `fallback`, it is kept quick to compile.
-Variant variantOf(const Problem &problem, int capacity, bool aligned, bool fallback) {
+// The tensors whose rows start at the same place in a pack as the first output's, if all tensors start at a pack.
+unsigned tensorsInStep(const Problem &problem) {
+    const int64_t chunkSize = chunkSizeOf(problem);
+    if (problem.row.strides[0] != 1 || chunkSize * sizeOf(problem.steps[problem.results[0]].dtype) != kPackBytes)
+        return 0;
+    unsigned tensors = 0;
+    for (int i = 0; i < problem.rows.operands(); ++i) {
+        const auto agrees = [&](const Loop::Dim &dim) { return (dim.strides[i] - dim.strides[0]) % chunkSize == 0; };
+        if (problem.row.strides[i] == 1 && std::ranges::all_of(problem.rows.dims(), agrees)) tensors |= 1U << i;
+    }
+    return tensors;
+}
+
+// Without `aligned` and `inStep`, a variant takes any pointers. If it is only the `fallback`, it is kept quick to
+// compile.
+Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned inStep, bool fallback) {
     const int64_t chunkSize = chunkSizeOf(problem);
     const int64_t rows = problem.rows.count();
     // A row that starts inside a pack may need one more chunk.
@@ -34,15 +48,16 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, bool fallb
     constexpr int64_t kMostThreads = 512;
     constexpr int64_t kUsualChunks = 5;
     constexpr int64_t kMostChunksHeld = 8;
-    const auto wanted = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceilDiv(chunks, kUsualChunks))));
-    const int threads = static_cast<int>(std::clamp<int64_t>(wanted, 4, kMostThreads));
-    const bool holds = !fallback && ceilDiv(chunks, threads) <= kMostChunksHeld;
-    const int64_t atATime = holds ? ceilDiv(chunks, threads) : (fallback ? 1 : 4);
+    const int64_t inner = aligned ? chunks : std::max<int64_t>(chunks - kEndChunks, 0);
+    const auto wanted = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceilDiv(inner, kUsualChunks))));
+    const int threads = static_cast<int>(std::clamp<int64_t>(wanted, aligned ? 4 : 8, kMostThreads));
+    const bool holds = !fallback && ceilDiv(inner, threads) <= kMostChunksHeld;
+    const int64_t atATime = holds ? ceilDiv(inner, threads) + (aligned ? 0 : 1) : (fallback ? 1 : 4);
     const int block = std::max(threads, kBlockThreads);
-    return {
-        fmt::format("fused::reduceChunks<fused::Body, {}, {}, {}, {}, {}>", threads, atATime, holds, aligned, capacity),
-        nvidia::divisorOf(chunks),
-        {ceilDiv(rows, block / threads), block}};
+    return {fmt::format("fused::reduceChunks<fused::Body, {}, {}, {}, {}, {}, {}>", threads, atATime, holds, aligned,
+                        holds ? inStep : 0, capacity),
+            nvidia::divisorOf(chunks),
+            {ceilDiv(rows, block / threads), block}};
 }
 
 PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem) {
@@ -55,8 +70,9 @@ PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem
         layoutIsAligned = layoutIsAligned && nvidia::keepsAlignment(problem.rows, i, chunkSize);
     }
     const nvidia::Nest nest(problem.rows);
-    const std::array variants{variantOf(problem, nest.capacity(), layoutIsAligned, false),
-                              variantOf(problem, nest.capacity(), false, layoutIsAligned)};
+    const std::array variants{
+        variantOf(problem, nest.capacity(), layoutIsAligned, layoutIsAligned ? 0 : tensorsInStep(problem), false),
+        variantOf(problem, nest.capacity(), false, 0, layoutIsAligned)};
     const std::vector<nvidia::Kernel> kernels = device.load({.file = "infiniop/fused/cuda/kernels.cuh",
                                                              .kernels = {variants[0].kernel, variants[1].kernel},
                                                              .result = precisionOf(problem),

@@ -3,6 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/devices/nvidia/device.h"
 
+#include <algorithm>
 #include <set>
 
 namespace infini::fused {
@@ -24,7 +25,14 @@ std::string identityOf(const Step &fold) {
 // Step i is the variable v<i>, or the member of that name in Inputs or Row. A 16-bit value is held widened.
 class Generator {
 public:
-    explicit Generator(const Problem &problem) : problem_(problem), steps_(problem.steps) {}
+    explicit Generator(const Problem &problem) : problem_(problem), steps_(problem.steps) {
+        for (const Step &step : steps_) {
+            readsTensors_.push_back(step.kind == Step::kLoad ||
+                                    (step.kind != Step::kReduce && std::ranges::any_of(step.inputs, [&](int input) {
+                                         return readsTensors_[input];
+                                     })));
+        }
+    }
 
     std::string run() {
         std::set<std::string_view> files;
@@ -37,12 +45,11 @@ public:
         declarations();
         line(
             "template <int kPass> static INFINI_INLINE void pass(const Chunk<Body> &chunk, const Inputs &in, Row &row) {{");
+        line("const Params &params = chunk.params;");
         for (int pass = 0; pass <= problem_.lastPass; ++pass) passBody(pass);
-        line("}}\ntemplate <int kPass, int kThreads> static INFINI_INLINE void finish(Row &row) {{");
-        forEach(Step::kReduce, [&](size_t i, const Step &step) {
-            line("if constexpr (kPass == {}) foldAcrossThreads<{}, {}, kThreads>(row.v{});", step.pass - 1,
-                 step.formula->type, i, i);
-        });
+        line(
+            "}}\ntemplate <int kPass, int kThreads> static INFINI_INLINE void finish(const Params &params, Row &row) {{");
+        for (int pass = 0; pass < problem_.lastPass; ++pass) finishBody(pass);
         line("}}\n}};\n}}\n}}");
         return std::move(source_);
     }
@@ -61,6 +68,11 @@ private:
     // Without reductions, rows are not the tensors' own, so every input is read at every element.
     bool isReadOnce(const Step &load) const { return problem_.lastPass > 0 && load.scope != Scope::kElement; }
 
+    // What follows from reductions alone, such as a norm's factor. The compiler would compute it again for each chunk.
+    bool isKeptInRow(size_t index) const {
+        return steps_[index].kind == Step::kApply && steps_[index].pass > 0 && !readsTensors_[index];
+    }
+
     void declarations() {
         unsigned dense = 0;
         for (int i = 0; i < problem_.rows.operands(); ++i) dense |= problem_.row.strides[i] == 1 ? 1U << i : 0;
@@ -70,6 +82,9 @@ private:
         line("using Anchor = {};\nstruct Row {{", typeName(steps_[problem_.results[0]].dtype));
         forEach(Step::kReduce,
                 [&](size_t i, const Step &step) { line("{} v{} = {};", typeName(step.dtype), i, identityOf(step)); });
+        for (size_t i = 0; i < steps_.size(); ++i) {
+            if (isKeptInRow(i)) line("Wide<{}> v{};", typeName(steps_[i].dtype), i);
+        }
         line("}};\nstruct Inputs {{");
         forEach(Step::kLoad, [&](size_t i, const Step &step) {
             isReadOnce(step) ? line("{} v{};", typeName(step.dtype), i)
@@ -100,8 +115,7 @@ private:
         case Step::kLoad:
             return isReadOnce(step) ? fmt::format("widen(in.v{})", index) : fmt::format("in.v{}[i]", index);
         case Step::kScalar:
-            return fmt::format("chunk.params.{}[{}]", step.dtype == kF32 ? "narrowScalars" : "args.scalars",
-                               step.index);
+            return fmt::format("params.{}[{}]", step.dtype == kF32 ? "narrowScalars" : "args.scalars", step.index);
         case Step::kConstant: return literal(step.dtype, step.bits);
         case Step::kReduce: return fmt::format("row.v{}", index);
         case Step::kConvert: return fmt::format("widen(convert<{}>(v{}))", typeName(step.dtype), step.inputs[0]);
@@ -110,6 +124,10 @@ private:
         std::string arguments;
         for (const int input : step.inputs) arguments += fmt::format("{}v{}", arguments.empty() ? "" : ", ", input);
         return fmt::format("{}()({})", step.formula->type, arguments);
+    }
+
+    void define(size_t index) {
+        line("const auto v{} = {};", index, isKeptInRow(index) ? fmt::format("row.v{}", index) : valueOf(index));
     }
 
     // The store rounds to 16 bits itself.
@@ -144,7 +162,7 @@ private:
         line("#pragma unroll\nfor (int i = 0; i < kSize; ++i) {{");
         const std::vector<bool> needed = problem_.stepsOfPass(pass);
         for (size_t i = 0; i < steps_.size(); ++i) {
-            if (needed[i]) line("const auto v{} = {};", i, valueOf(i));
+            if (needed[i]) define(i);
         }
         for (size_t s = 0; s < sinks.size(); ++s) line("sink{}[i] = {};", s, sinks[s].value);
         line("}}");
@@ -153,8 +171,22 @@ private:
         line("}}");
     }
 
+    void finishBody(int pass) {
+        line("if constexpr (kPass == {}) {{", pass);
+        for (size_t i = 0; i < steps_.size(); ++i) {
+            const Step &step = steps_[i];
+            if (readsTensors_[i] || step.pass > pass + 1) continue;
+            if (step.pass == pass + 1 && step.kind == Step::kReduce)
+                line("foldAcrossThreads<{0}, {1}, kThreads>(row.v{1});", step.formula->type, i);
+            if (step.pass == pass + 1 && isKeptInRow(i)) line("row.v{} = {};", i, valueOf(i));
+            define(i);
+        }
+        line("}}");
+    }
+
     const Problem &problem_;
     const std::vector<Step> &steps_;
+    std::vector<bool> readsTensors_; // Other than through a reduction.
     std::string source_;
 };
 
