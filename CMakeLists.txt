@@ -5,6 +5,7 @@ option(INFINI_WITH_ONEDNN "Use oneDNN for large CPU matrix products, if it is in
 option(INFINI_BUILD_EXAMPLES "Build the examples and the benchmark's C++ part" ${PROJECT_IS_TOP_LEVEL})
 option(INFINI_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(INFINI_BUILD_TESTS "Build the unit tests" OFF)
+option(INFINI_UNITY_BUILD "Compile related files together, which makes a clean build much faster" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
@@ -19,7 +20,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # With relative paths, every checkout and preset shares its objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
 include(cmake/Dependencies.cmake)

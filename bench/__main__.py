@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from bench.cases import all_cases
 from bench.report import HEADINGS, cells
+from bench.suites import SUITES, Suite
 from bench.timing import keep_pages, median_seconds, memsets, plain_copies
 from bench.work import Case, Work
 from scripts import capi
@@ -22,7 +22,7 @@ DTYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "F16": torch.float16}
 
 
 def check(work: Work) -> None:
-    got = work.tensors[0]
+    got = work.tensors[work.checked]
     assert got is not None
     want = (work.reference or work.peer)(*(t.float() if t.is_floating_point() else t for t in work.peer_inputs))
     want = want[0] if isinstance(want, tuple) else want
@@ -34,21 +34,26 @@ def check(work: Work) -> None:
     )
 
 
-def measure(handle: capi.Handle, device: str, case: Case, dtype: str, options: argparse.Namespace) -> dict[str, Any]:
+def measure(
+    handle: capi.Handle, device: str, case: Case, dtype: str, repeats: int | None, compiles: bool
+) -> dict[str, Any]:
     work = case.build(lambda shape: torch.randn(shape, device=device, dtype=DTYPES[dtype]), case.shape)
-    ours = capi.TorchOperator(handle, work.name, work.tensors, work.create, work.run)
-    ours()
-    check(work)
+    if work.prepare:
+        ours = work.prepare(work, handle)
+    else:
+        ours = capi.TorchOperator(handle, work.name, work.tensors, work.create, work.run)
+        ours()
+        check(work)
 
     copies = (
         memsets(work.peer_inputs[0], work.run[0][0] == 0) if work.name == "Fill" else plain_copies(work.bytes, device)
     )
     contenders: dict[str, Any] = {"ours": ours, "eager": lambda: work.peer(*work.peer_inputs), **copies}
-    if work.compiles and not options.no_compile:
+    if work.compiles and compiles:
         torch.compiler.reset()
         compiled = torch.compile(work.peer, dynamic=False)
         contenders["compiled"] = lambda: compiled(*work.peer_inputs)
-    seconds = median_seconds(contenders, device, options.repeats or (25 if device == "cuda" else 9))
+    seconds = median_seconds(contenders, device, repeats or (25 if device == "cuda" else 9))
     seconds["copy"] = min(seconds.pop(name) for name in copies)
     return {"case": case.title, "dtype": dtype, "bytes": work.bytes, "flops": work.flops, "seconds": seconds}
 
@@ -87,30 +92,33 @@ def hardware(handle: capi.Handle) -> str:
     return handle.description.replace("CPU", model[1] if model else "CPU", 1)
 
 
-def benchmark(device: str, options: argparse.Namespace) -> None:
-    handle = capi.Handle(capi.NVIDIA if device == "cuda" else capi.CPU)
+def benchmark(device: str, name: str, options: argparse.Namespace) -> None:
+    handle, suite = capi.Handle(capi.NVIDIA if device == "cuda" else capi.CPU), SUITES[name]
     result: dict[str, Any] = {"hardware": hardware(handle), "torch": torch.__version__, "rows": []}
-    line = "{:42} {:5} {:>10} {:>14} {:>8} {:>9} {:>11}"
-    print(f"\n{result['hardware']}, PyTorch {torch.__version__}\n{line.format(*HEADINGS)}")
-    for case in all_cases():
+    line = "{:50} {:5} {:>10} {:>14} {:>8} {:>9} {:>11}"
+    for family, case in suite.cases():
         wanted = case.operator in (options.operators or [case.operator]) and re.search(options.match, case.title)
         for dtype in options.dtypes:
             if not wanted or device not in case.devices or dtype not in case.dtypes:
                 continue
-            result["rows"].append(measure(handle, device, case, dtype, options))
-            print(line.format(*cells(result["rows"][-1])), flush=True)
-    if "overheads" in options.operators or not (options.operators or options.match):
+            if not result["rows"]:
+                print(f"\n{result['hardware']}, PyTorch {torch.__version__}\n{line.format(*HEADINGS)}")
+            row = measure(handle, device, case, dtype, options.repeats, suite.compiles and not options.no_compile)
+            result["rows"].append(row | ({"family": family} if family else {}))
+            print(line.format(*cells(row)), flush=True)
+    if name == "core" and ("overheads" in options.operators or not (options.operators or options.match)):
         result["overheads"] = overheads(device)
         print("\n".join(f"{name:48} {time:10.3f} us" for name, time in result["overheads"].items()))
-    save(result, options.output / f"{'nvidia' if device == 'cuda' else 'cpu'}.json")
+    if result["rows"] or "overheads" in result:
+        save(result, suite, options.output / f"{name}-{'nvidia' if device == 'cuda' else 'cpu'}.json")
 
 
-def save(result: dict[str, Any], path: Path) -> None:
+def save(result: dict[str, Any], suite: Suite, path: Path) -> None:
     """Rows that were not measured again are kept, if they are from the same hardware and PyTorch."""
     earlier = json.loads(path.read_text()) if path.exists() else {}
     if all(earlier.get(key) == result[key] for key in ("hardware", "torch")):
         rows = {(row["case"], row["dtype"]): row for row in earlier["rows"] + result["rows"]}
-        keys = dict.fromkeys((case.title, dtype) for case in all_cases() for dtype in DTYPES)
+        keys = dict.fromkeys((case.title, dtype) for _, case in suite.cases() for dtype in DTYPES)
         result = earlier | result | {"rows": [rows[key] for key in keys if key in rows]}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(result).replace('{"case"', '\n{"case"') + "\n")
@@ -121,6 +129,7 @@ def main() -> None:
     parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm, or overheads; default: all")
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--nvidia", action="store_true")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument("--match", default="", metavar="REGEX", help="only the cases whose title matches")
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=["F32", "BF16"])
     parser.add_argument("--repeats", type=int)
@@ -131,9 +140,11 @@ def main() -> None:
     keep_pages()
     if options.cpu or not options.nvidia:
         torch.ones(1 << 30)  # Grows the heap now. Otherwise the first peer to need more pays for the new pages.
-        benchmark("cpu", options)
+        for suite in options.suites:
+            benchmark("cpu", suite, options)
     if options.nvidia or (not options.cpu and capi.gpu_count() > 0):
-        benchmark("cuda", options)
+        for suite in options.suites:
+            benchmark("cuda", suite, options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The table of what is measured."""
+"""The operators of transformers, fused expressions and fills."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ def gemm(b_by_columns: bool, random: Random, shape: tuple[int, ...]) -> Work:
     return Work("Gemm", [random((m, n)), *inputs], torch.mm, inputs, run=[1, 0], flops=2 * m * k * n, compiles=False)
 
 
-def all_cases() -> Iterator[Case]:
+def core_cases() -> Iterator[Case]:
     even, odd = (16384, 4096), (16383, 4099)
     formulas: list[tuple[str, Callable[..., Tensor], int]] = [
         ("Add", torch.add, 2),

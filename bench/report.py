@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -33,12 +35,33 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def families(rows: Sequence[Row]) -> str:
+    """Each operator counts once in each dtype, with the geometric mean of its cases."""
+    speedups: dict[str, dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        speedup = row["seconds"]["eager"] / row["seconds"]["ours"]
+        speedups[row["family"]][row["case"].split()[0], row["dtype"]].append(speedup)
+
+    def summary(family: str) -> tuple[str, ...]:
+        means = {key: geometric_mean(values) for key, values in speedups[family].items()}
+        by_dtype = (geometric_mean([mean for key, mean in means.items() if key[1] == d]) for d in ("F32", "BF16"))
+        least, slowest = min((min(values), key) for key, values in speedups[family].items())
+        return family, *(f"{mean:.2f}x" for mean in by_dtype), f"{least:.2f}x, {slowest[0]} in {slowest[1]}"
+
+    return table(("Family", "F32 vs eager", "BF16 vs eager", "Slowest case"), map(summary, speedups))
+
+
 def tables(result: dict[str, Any]) -> str:
-    overheads = ((name, f"{time:,.0f}" if time >= 100 else f"{time:.3g}") for name, time in result["overheads"].items())
-    return (
-        f"{result['hardware']}, beside PyTorch {result['torch']}.\n\n"
-        f"{table(HEADINGS, map(cells, result['rows']))}\n{table(('Host time, from C++', 'us'), overheads)}"
-    )
+    rows = result["rows"]
+    shown = len(HEADINGS) - all("compiled" not in row["seconds"] for row in rows)
+    parts = [f"{result['hardware']}, beside PyTorch {result['torch']}.\n"]
+    if {"F32", "BF16"} <= {row["dtype"] for row in rows if "family" in row}:
+        parts.append(families(rows))
+    parts.append(table(HEADINGS[:shown], (cells(row)[:shown] for row in rows)))
+    if times := result.get("overheads"):
+        overheads = ((name, f"{time:,.0f}" if time >= 100 else f"{time:.3g}") for name, time in times.items())
+        parts.append(table(("Host time, from C++", "us"), overheads))
+    return "\n".join(parts)
 
 
 def draw_chart(results: Sequence[dict[str, Any]], path: Path) -> None:
@@ -64,11 +87,11 @@ def draw_chart(results: Sequence[dict[str, Any]], path: Path) -> None:
 def main() -> None:
     page = DOCS / "performance.md"
     text = page.read_text()
-    results = {name: json.loads((DOCS / f"performance/{name}.json").read_text()) for name in ("nvidia", "cpu")}
+    results = {path.stem: json.loads(path.read_text()) for path in (DOCS / "performance").glob("*.json")}
     for name, result in results.items():
         text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{tables(result)}\g<2>", text)
     page.write_text(text)
-    draw_chart(list(results.values()), DOCS / "performance/chart.svg")
+    draw_chart([results["core-nvidia"], results["core-cpu"]], DOCS / "performance/chart.svg")
 
 
 if __name__ == "__main__":

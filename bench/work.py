@@ -14,7 +14,7 @@ class Work:
     """One call of ours, and the same in PyTorch."""
 
     name: str  # In the C interface
-    tensors: Sequence[Tensor | None]  # The first is the output that is checked.
+    tensors: Sequence[Tensor | None]
     peer: Callable[..., Any]
     peer_inputs: Sequence[Tensor]
     create: Sequence[Any] = ()
@@ -24,6 +24,9 @@ class Work:
     reference: Callable[..., Tensor] | None = None  # For the check, if the peer does not take F32
     tolerance: float | None = None  # Absolute, where 16-bit results are sums of rounded terms
     compiles: bool = True  # Whether torch.compile is a peer
+    checked: int = 0  # Which of the tensors is the output that is checked
+    # For an operator whose arguments are unusual: from this and a handle to a run, whose result it has checked
+    prepare: Callable[..., Callable[[], None]] | None = None
 
     def __post_init__(self) -> None:
         self.bytes = self.bytes or sum(t.untyped_storage().nbytes() for t in self.tensors if t is not None)

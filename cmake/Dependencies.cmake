@@ -15,6 +15,8 @@ function(fetch name url tag)
   if(EXISTS ${${name}_SOURCE_DIR}/CMakeLists.txt)
     add_subdirectory(${${name}_SOURCE_DIR} ${${name}_BINARY_DIR} EXCLUDE_FROM_ALL)
   endif()
+  file(GLOB licences ${${name}_SOURCE_DIR}/LICENSE*)
+  set_property(GLOBAL APPEND PROPERTY INFINI_FETCHED_LICENCES ${licences})
   set(${name}_SOURCE_DIR ${${name}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
 

@@ -3,6 +3,7 @@
 function(list_operators output)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/infiniop/ops/*.h)
   list(FILTER headers EXCLUDE REGEX "/fused\\.h$") # Its operands are named by its caller.
+  list(FILTER headers EXCLUDE REGEX "/(argwhere|masked_select)\\.h$") # They allocate their results.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
   foreach(header IN LISTS headers)
     file(READ ${header} text)

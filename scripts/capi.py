@@ -24,7 +24,9 @@ _SCALARS: dict[str, Any] = {
     "char": ctypes.c_byte,
     "int": ctypes.c_int,
     "unsigned": ctypes.c_uint,
+    "uint8_t": ctypes.c_uint8,
     "uint32_t": ctypes.c_uint32,
+    "int64_t": ctypes.c_int64,
     "size_t": ctypes.c_size_t,
     "float": ctypes.c_float,
     "double": ctypes.c_double,
@@ -213,6 +215,22 @@ class Expression(Operator):
         return super().bind([*(array(ctypes.c_void_p, group) for group in addresses), scalars], workspace, stream)
 
 
+class BlockDiag(Operator):
+    """Takes its inputs one by one, both at create and at run."""
+
+    def __init__(self, handle: Handle, y: Layout | None, *blocks: Layout | None) -> None:
+        self.pointer = None
+        tensors = [block and block.create_descriptor() for block in blocks]
+        try:
+            super().__init__(handle, "BlockDiag", y, array(ctypes.c_void_p, tensors), len(tensors))
+        finally:
+            for tensor in tensors:
+                call("infiniopDestroyTensorDescriptor", tensor)
+
+    def bind(self, arguments: Sequence[Any], workspace: int | None, stream: int | None = None) -> Callable[[], None]:
+        return super().bind([arguments[0], array(ctypes.c_void_p, arguments[1:])], workspace, stream)
+
+
 class TorchOperator:
     """An operator on PyTorch's tensors, with a workspace of its own. Calling it runs it."""
 
@@ -232,6 +250,8 @@ class TorchOperator:
             inputs = {name: Layout.of(t) for name, t in zip(names, tensors[1:], strict=False) if t is not None}
             assert layouts[0] is not None
             self.operator: Operator = Expression(handle, text, {output: layouts[0]}, inputs, names[len(inputs) :])
+        elif name == "BlockDiag":
+            self.operator = BlockDiag(handle, *layouts)
         else:
             self.operator = Operator(handle, name, *layouts, *create, form=form)
         device = "cuda" if handle.device == NVIDIA else "cpu"

@@ -16,39 +16,37 @@ struct {title} {{
 }};
 """
 
-TEST = """from support import FLOATS, each
-from support.elementwise import LAYOUTS, check_layout, check_values, every_value
-
-ULPS = 2
+TEST = """from support.formulas import FormulaTests
 
 
 def reference(x):
     return x / (1 + x.abs())
 
 
-@each(LAYOUTS, FLOATS)
-def test_layouts(device, case, dtype):
-    check_layout(device, "{title}", reference, case, dtype, ULPS)
-
-
-@each(dtypes=FLOATS)
-def test_every_value(device, dtype):
-    check_values(device, "{title}", reference, [every_value(dtype)], ULPS)
+class Test{title}(FormulaTests):
+    name = "{title}"
+    reference = reference
 """
 
 
 def files_for(name: str) -> dict[str, str]:
     title = name.title().replace("_", "")
 
-    def like_silu(path: str) -> str:
-        spellings = {"silu": name, "Silu": title, "SILU": name.upper(), "(1 + exp(-input))": "(1 + |input|)"}
+    def like_relu(path: str) -> str:
+        spellings = {
+            "relu": name,
+            "Relu": title,
+            "RELU": name.upper(),
+            "max(x, 0). NaN stays NaN.": "x / (1 + |x|)",
+            "correctly rounded": "within 2 ulp, and 1 ulp in F16 and BF16",
+        }
         return re.sub(
             "|".join(map(re.escape, spellings)), lambda found: spellings[found[0]], (REPOSITORY / path).read_text()
         )
 
     return {
-        f"include/infiniop/ops/{name}.h": like_silu("include/infiniop/ops/silu.h"),
-        f"src/infiniop/ops/{name}/operator.cc": like_silu("src/infiniop/ops/silu/operator.cc"),
+        f"include/infiniop/ops/{name}.h": like_relu("include/infiniop/ops/relu.h"),
+        f"src/infiniop/ops/{name}/operator.cc": like_relu("src/infiniop/ops/relu/operator.cc"),
         f"src/infiniop/ops/{name}/formula.h": FORMULA.format(title=title),
         f"test/infiniop/test_{name}.py": TEST.format(title=title),
     }
@@ -63,10 +61,10 @@ def is_taken(name: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", metavar="NAME", help="in lower case, such as soft_sign")
+    parser.add_argument("name", metavar="NAME", help="in lower case, such as soft_step")
     name = parser.parse_args().name
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
-        parser.error(f"{name} is not a name in lower case, such as soft_sign")
+        parser.error(f"{name} is not a name in lower case, such as soft_step")
     if is_taken(name):
         parser.error(f"there is already an operator or a primitive named {name}")
 

@@ -25,7 +25,7 @@ find_files(SOURCES infiniop/*.cc)
 find_files(FORMULAS infiniop/ops/*/formula.h)
 find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
 # Beside the cuda folders, NVRTC reads the headers that both devices share.
-set(shared_headers "args|cast|formula|formula_math|formulas|geometry|indices|operands|polynomial|primitives")
+set(shared_headers "args|cast|formula|formula_math|formulas|geometry|givens|indices|operands|polynomial|primitives")
 list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(${shared_headers})\\.h$")
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -60,10 +60,28 @@ else()
   target_compile_definitions(infiniop_objects PUBLIC HWY_COMPILE_ONLY_STATIC)
 endif()
 if(INFINI_WITH_ONEDNN)
-  set_source_files_properties(infiniop/matmul/cpu/onednn.cc PROPERTIES COMPILE_DEFINITIONS INFINI_WITH_ONEDNN)
+  set_source_files_properties(infiniop/matmul/cpu/onednn.cc infiniop/convolution/cpu/onednn.cc
+    PROPERTIES COMPILE_DEFINITIONS INFINI_WITH_ONEDNN)
   target_include_directories(infiniop_objects SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
   target_link_libraries(infiniop_objects PUBLIC ${ONEDNN_LIBRARY})
 endif()
+
+# Most files are short and spend their time in the same headers, so each engine's are compiled together, and the
+# operators' in a few groups. SIMD kernels include themselves once for each target, and stay apart.
+set_target_properties(infiniop_objects PROPERTIES UNITY_BUILD ${INFINI_UNITY_BUILD} UNITY_BUILD_MODE GROUP
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+foreach(source IN LISTS SOURCES)
+  file(STRINGS ${source} includes_itself REGEX "foreach_target")
+  string(REGEX REPLACE "^infiniop/([^/]+)/.*" "\\1" group ${source})
+  if(source MATCHES "^infiniop/ops/(.)")
+    string(FIND "abcdefghijklmnopqrstuvwxyz" ${CMAKE_MATCH_1} letter)
+    math(EXPR group "${letter} / 4")
+    set(group ops${group})
+  endif()
+  if(NOT includes_itself)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()
 
 add_interface_library(infiniop)
 target_link_libraries(infiniop PUBLIC infinirt PRIVATE infiniop_objects)

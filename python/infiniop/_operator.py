@@ -18,9 +18,10 @@ def parameters_of(name: str) -> tuple[list[str], list[str], list[str]]:
         raise Error(f"there is no operator {name}; there are {', '.join(_core.DECLARATIONS)}")
     create, run = _core.DECLARATIONS[name]
     count = create.count("infiniopTensorDescriptor_t")
-    created, given = (re.findall(r"(\w+)\s*(?:,|$)", text) for text in (create, run))
+    settings = re.sub(r"infiniopTensorDescriptor_t \*?\w+", "", create)
+    created, given = (re.findall(r"(\w+)\s*(?:,|$)", text) for text in (settings, run))
     given = [word for word in given[1:-1] if word not in ("workspace", "workspace_size", "value_dtype")]
-    return given[:count], created[2 + count :], given[count:]
+    return given[:count], created[2:], given[count:]
 
 
 def _signature(names: list[str]) -> inspect.Signature:
@@ -44,10 +45,12 @@ class Operator:
 
     def __init__(self, name: str, /, *settings: Any, **named_settings: Any) -> None:
         tensors, create, run = parameters_of(name)
+        settings = _signature(create).bind(*settings, **named_settings).args
+        if create[-1:] == ["num_inputs"]:  # The last tensor stands for that many.
+            tensors = [*tensors[:-1], *(f"{tensors[-1]}{i}" for i in range(settings[-1]))]
         self.name = name
         self.__signature__ = _signature(tensors + run)
         self._count = len(tensors + run)
-        settings = _signature(create).bind(*settings, **named_settings).args
         self._function = planned(0, len(run))(partial(_call, name, settings, len(tensors)))
 
     @staticmethod

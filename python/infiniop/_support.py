@@ -15,31 +15,111 @@ class Indices(tuple[int, ...]):
     """The shape of a tensor of I32."""
 
 
+class LongIndices(tuple[int, ...]):
+    """The shape of a tensor of I64."""
+
+
+class Truths(tuple[int, ...]):
+    """The shape of a tensor of BOOL."""
+
+
+class Counts(tuple[int, ...]):
+    """The shape of a tensor of F32."""
+
+
+FIXED_DTYPES: dict[type, str] = {Indices: "int32", LongIndices: "int64", Truths: "bool", Counts: "float32"}
+VECTOR = (32,)
 PAGED = [HEADS, HEADS, CACHE, CACHE, Indices((2, 1)), Indices((2,))]
 
 # Valid shapes, and then scalars. An operator that is missing here has tensors of one shape, and no scalar.
 SAMPLES: dict[str, list[Any]] = {
+    "AdaptiveAvgPool1d": [(2, 4, 5), HEADS],
+    "AdaptiveAvgPool3D": [(1, 2, 1, 3, 5), (1, *CACHE), (1, 3, 5)],
+    "AdaptiveMaxPool1d": [(2, 4, 5), HEADS, 5],
     "AddRMSNorm": [*[ROWS] * 4, (32,), 1e-5],
+    "Addbmm": [ROWS, ROWS, (2, 4, 8), (2, 8, 32), 1.0, 1.0],
+    "Addcmul": [*[ROWS] * 4, 1.0],
+    "Addr": [ROWS, ROWS, (4,), (32,), 1.0, 1.0],
+    "AffineGrid": [(2, 4, 8, 2), (2, 2, 3), 0],
+    "All": [Truths((4,)), ROWS, [1], 1, False],
+    "Asum": [VECTOR, ()],
     "Attention": [*[(2, 2, 32)] * 4, *[(2, 8, 32)] * 2, 0],
+    "AvgPool1d": [(2, 4, 16), HEADS, 2, 2, 0],
+    "AvgPool3d": [(1, 2, 1, 4, 16), (1, *CACHE), (2, 2, 2), None, None],
+    "Axpy": [(), VECTOR, VECTOR],
+    "BCEWithLogits": [(), ROWS, ROWS, None, None, 1],
+    "BlasAmax": [VECTOR, Indices()],
+    "BlasAmin": [VECTOR, Indices()],
+    "BlasCopy": [VECTOR, VECTOR],
+    "BlasDot": [VECTOR, VECTOR, ()],
+    "BlockDiag": [ROWS, ROWS, 1],
+    "Cdist": [(4, 4), ROWS, ROWS, 2.0],
+    "Conv": [(2, 8, 30), HEADS, (8, 4, 3), None, None, None, None, 1],
+    "CrossEntropy": [(4,), ROWS, Indices((4,))],
+    "Diff": [(4, 31), ROWS, -1, 1],
+    "Dist": [(), ROWS, ROWS, 2.0],
+    "Dot": [(), VECTOR, VECTOR],
     "Embedding": [ROWS, Indices((4,)), ROWS],
+    "Equal": [Truths(ROWS), ROWS, ROWS],
     "FlashAttention": [*[CACHE] * 4, Indices((2,)), 1.0, 1],
+    "FloatPower": [ROWS, ROWS, None, 2.5],
     "FusedFFN": [ROWS, ROWS, None, (32,), (16, 32), (32, 8), 1e-5],
+    "GaussianNllLoss": [(), ROWS, ROWS, ROWS, 0, 1e-6, 1],
     "Gemm": [ROWS, ROWS, (32, 32)],
+    "HardTanh": [ROWS, ROWS, -1.0, 1.0],
+    "HingeEmbeddingLoss": [(), ROWS, ROWS, 1.0, 1],
+    "Histc": [Counts((4,)), (32,), 4, 0.0, 1.0],
+    "HuberLoss": [(), ROWS, ROWS, 1.0, 1],
+    "IndexAdd": [ROWS, ROWS, Indices((4,)), ROWS, 0, 1.0],
+    "IndexCopy": [ROWS, ROWS, Indices((4,)), ROWS, 0],
+    "Inner": [(4, 4), ROWS, ROWS],
+    "Interpolate": [(2, 4, 5), HEADS, "linear", (5,), None, 0],
     "KVCaching": [*[CACHE] * 4, Indices((2,))],
+    "Kron": [ROWS, (2, 4), (2, 8)],
+    "Kthvalue": [(4,), Indices((4,)), ROWS, 1, -1, 0],
+    "LPNorm": [ROWS, ROWS, -1, 2, 1e-12],
     "LayerNorm": [ROWS, None, None, ROWS, None, None, 1e-5],
     "LayerNormFromAxis": [ROWS, None, None, ROWS, None, None, 0, 1e-5],
+    "Lerp": [*[ROWS] * 4, 0.0],
+    "LogCumSumExp": [ROWS, ROWS, -1, 0, 0],
     "LogSoftmax": [ROWS, ROWS, -1],
+    "Logdet": [(), (4, 4)],
     "MRoPE": [*[ROWS] * 4, *[(4, 16)] * 2, Indices((4,)), 32, 32, 4, 6, 6, False],
+    "MatrixPower": [(4, 4), (4, 4), 2],
+    "MultiMarginLoss": [(4,), ROWS, LongIndices((4,)), None, 1, 1.0, 0],
+    "Nrm2": [VECTOR, ()],
+    "Pad": [(4, 35), ROWS, (1, 2), 8, "reflect", 0.0],
     "PagedAttention": [*PAGED, None, 1.0],
     "PagedAttentionPrefill": [*PAGED, Indices((3,)), None, 1.0],
     "PagedCaching": [CACHE, CACHE, (4, 2, 32), (4, 2, 32), Indices((4,))],
+    "PixelShuffle": [(1, 1, 8, 64), (1, 4, *ROWS), 2],
     "RMSNorm": [ROWS, ROWS, (32,), 1e-5],
     "RandomSample": [Indices(), (32,)],
     "RandomSampleBatch": [Indices((4,)), ROWS],
     "RoPE": [HEADS, HEADS, Indices((2,)), (4, 16), (4, 16), 0],
+    "Rot": [VECTOR, VECTOR, (), ()],
+    "Rotg": [(), (), (), ()],
+    "Rotm": [VECTOR, VECTOR, (5,)],
+    "Rotmg": [(), (), (), (), (5,)],
+    "Scal": [(), VECTOR],
+    "Scatter": [ROWS, ROWS, Indices(ROWS), ROWS, 0, 0],
     "SelectLastTokenHidden": [(1, 4, 32), HEADS, Indices((5,))],
     "SiluAndMul": [(4, 16), ROWS],
+    "SmoothL1Loss": [(), ROWS, ROWS, 1.0, 1],
     "Softmax": [ROWS, ROWS, -1],
+    "Softplus": [ROWS, ROWS, 1.0, 20.0],
+    "Sum": [(4,), ROWS, [1], 1, False],
+    "Swap": [VECTOR, VECTOR],
+    "Take": [(4,), ROWS, Indices((4,))],
+    "TopK": [(4, 1), Indices((4, 1)), ROWS, 1, 1, True, True],
+    "TripletMarginLoss": [(4,), ROWS, ROWS, ROWS, 1.0, 2, 1e-6, 0, 0],
+    "TripletMarginWithDistanceLoss": [(4,), ROWS, ROWS, ROWS, 1.0, 0, 0],
+    "Unfold": [(2, 8, 64), CACHE, (2, 2), (2, 2), (0, 0), (1, 1)],
+    "UpsampleBilinear": [(8, 64), ROWS, 0],
+    "UpsampleNearest": [(8, 64), ROWS],
+    "Vander": [ROWS, (4,), 32, 0],
+    "Var": [(4,), ROWS, [1], 1, True, False],
+    "VarMean": [(4,), (4,), ROWS, [1], 1, True, False],
 }
 
 GROUPS = {
@@ -54,7 +134,7 @@ GROUPS = {
 
 def sample(name: str, dtype: str) -> Step:
     def view(shape: Shape) -> View:
-        return View(0, "int32" if isinstance(shape, Indices) else dtype, tuple(shape), dense_strides(shape))
+        return View(0, FIXED_DTYPES.get(type(shape), dtype), tuple(shape), dense_strides(shape))
 
     count = len(parameters_of(name)[0])
     arguments = SAMPLES.get(name, [ROWS] * count)

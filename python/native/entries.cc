@@ -19,6 +19,14 @@ template <class T> Parameter parameterOf() {
         return {Slot::kFloats};
     else if constexpr (std::is_same_v<T, const int *>)
         return {Slot::kIntegers};
+    else if constexpr (std::is_same_v<T, size_t *>)
+        return {Slot::kSizes};
+    else if constexpr (std::is_same_v<T, const char *>)
+        return {Slot::kText};
+    else if constexpr (std::is_same_v<T, infiniopTensorDescriptor_t *>)
+        return {Slot::kLayouts};
+    else if constexpr (std::is_same_v<T, const void **>)
+        return {Slot::kInputs};
     else if constexpr (std::is_same_v<T, infiniDtype_t>)
         return {Slot::kValueType};
     else if constexpr (std::is_floating_point_v<T>)

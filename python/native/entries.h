@@ -6,7 +6,20 @@
 namespace infini::python {
 
 // A parameter's C type, as far as its value is concerned.
-enum class Slot : uint8_t { kLayout, kOutput, kInput, kFloat, kInteger, kFloats, kIntegers, kValueType };
+enum class Slot : uint8_t {
+    kLayout,
+    kLayouts,
+    kOutput,
+    kInput,
+    kInputs,
+    kFloat,
+    kInteger,
+    kFloats,
+    kIntegers,
+    kSizes,
+    kText,
+    kValueType
+};
 
 union Value {
     const void *pointer;

@@ -1,4 +1,5 @@
 // infiniop._core. Its types are in _core.pyi.
+#include "compact.h"
 #include "function.h"
 #include "kernel.h"
 
@@ -79,6 +80,7 @@ NB_MODULE(_core, module) {
 
     module.attr("DECLARATIONS") = declarations();
     module.attr("DTYPE_SIZES") = dtypeSizes();
+    module.def("compact", compact, nb::arg(), nb::arg().none());
     module.def("empty", makeEmpty);
     module.def("upload", upload);
     module.def("validate", validate);

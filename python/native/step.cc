@@ -1,5 +1,7 @@
 #include "step.h"
 
+#include "settings.h"
+
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -20,16 +22,6 @@ infiniDtype_t storeNumber(Value &stored, nb::handle number) {
     }
     stored = scalarFor(kExpression, {Slot::kFloat}, number);
     return INFINI_DTYPE_F64;
-}
-
-template <class T> std::vector<char> bytesOf(const Entry &entry, nb::handle list, int64_t count) {
-    std::vector<T> items;
-    if (!nb::try_cast(list, items) || std::ssize(items) != count) {
-        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": each list of scalars needs " +
-                                                   std::to_string(count) + " numbers of its type"};
-    }
-    const auto *bytes = reinterpret_cast<const char *>(items.data());
-    return {bytes, bytes + count * sizeof(T)};
 }
 
 } // namespace
@@ -58,19 +50,14 @@ Step::Step(nb::handle description, infiniopHandle_t handle) {
 }
 
 void Step::createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle) {
-    const std::vector<Parameter> &parameters = entry_->createParameters;
-    std::vector<Value> values;
-    values.reserve(parameters.size());
-    for (const Layout &layout : layouts) values.push_back({layout.get()});
-    for (const nb::handle scalar : description.attr("create"))
-        values.push_back(scalarFor(*entry_, parameters.at(values.size()), scalar));
-    if (values.size() != parameters.size()) throw std::logic_error("a step has too few arguments");
-    for (size_t i = 0; i < tensors.size(); ++i)
-        tensors[i].isWritten = entry_->runParameters.at(i).slot == Slot::kOutput;
+    const Settings settings(*entry_, layouts, nb::list(nb::handle(description.attr("create"))));
+    const std::vector<Parameter> &parameters = entry_->runParameters; // The last may be an array of inputs.
+    for (size_t i = 0; i < std::min(tensors.size(), parameters.size()); ++i)
+        tensors[i].isWritten = parameters[i].slot == Slot::kOutput;
 
     const nb::gil_scoped_release released; // It may compile.
     InfiniopDescriptor *created = nullptr;
-    check(entry_->create(handle, &created, values.data()));
+    check(entry_->create(handle, &created, settings.values()));
     descriptor_.reset(created, entry_->destroy);
     if (entry_->workspaceSize != nullptr) check(entry_->workspaceSize(created, &workspaceBytes));
 }
@@ -116,15 +103,23 @@ void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObjec
             gathered.values[count++].integer = storeNumber(gathered.number, number);
         } else if (parameter.slot == Slot::kFloats ||
                    parameter.slot == Slot::kIntegers) { // The last scalar is their length.
-            const auto convert = parameter.slot == Slot::kFloats ? bytesOf<float> : bytesOf<int>;
+            const auto convert = parameter.slot == Slot::kFloats ? arrayOf<float> : arrayOf<int>;
             value.pointer =
                 gathered.lists.emplace_back(convert(*entry_, number, nb::cast<int64_t>(numberOf(scalars_.back()))))
                     .data();
+        } else if (parameter.slot == Slot::kSizes) { // None, or the next scalar is their length.
+            const auto length = nb::cast<int64_t>(numberOf(scalars_.at(count - tensors.size())));
+            value.pointer = number.is_none()
+                                ? nullptr
+                                : gathered.lists.emplace_back(arrayOf<int64_t>(*entry_, number, length)).data();
         } else {
             value = scalarFor(entry_ != nullptr ? *entry_ : kExpression, parameter, number);
         }
     }
-    if (entry_ != nullptr && count != entry_->runParameters.size())
+    if (entry_ != nullptr && entry_->runParameters.back().slot == Slot::kInputs) {
+        const auto *bytes = reinterpret_cast<const char *>(gathered.values + 1);
+        gathered.values[1].pointer = gathered.lists.emplace_back(bytes, bytes + (count - 1) * sizeof(Value)).data();
+    } else if (entry_ != nullptr && count != entry_->runParameters.size())
         throw std::logic_error("a step has too few scalars");
 }
 

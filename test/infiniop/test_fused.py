@@ -1,5 +1,6 @@
 import math
 import random
+import re
 
 import pytest
 import torch
@@ -110,6 +111,11 @@ TYPES = [
     ("x", BF16, {"x": torch.tensor([257, 259], dtype=torch.uint16)}, [256, 260]),
     ("x - max(x) + sum(x > 0)", I64, {"x": torch.tensor([-5, -BIG, -7])}, [0, 5 - BIG, -2]),
     ("max(x) != max(x) && maximum(x, 0) != 0", torch.bool, {"x": torch.tensor([-1, math.nan, 1])}, [False, True, True]),
+    ("x == 3", F64, {"x": torch.tensor([3, BIG])}, [1, 0]),
+    ("floor(x) + floor_divide(x, -2)", I64, {"x": torch.tensor([BIG, -3])}, [BIG + BIG // -2, -2]),
+    ("bitwise_right_shift(x, 3)", I64, {"x": torch.tensor([-100, 17], dtype=torch.int8)}, [-13, 2]),
+    ("softsign(x)", F32, {"x": torch.tensor([3], dtype=torch.int32)}, [0.75]),
+    ("addcmul(1, x, x, s)", F32, {"x": torch.tensor([3.0]), "s": 0.5}, [5.5]),
     ("+".join(["x"] * 300), F32, {"x": torch.tensor([2.0])}, [600]),
 ]
 
@@ -133,6 +139,9 @@ FORMS = {
     "silu({})": F.silu,
     "log(1 + exp(-abs({})))": lambda a: (1 + (-a.abs()).exp()).log(),
     "sqrt(1.5 + sigmoid({}))": lambda a: (1.5 + a.sigmoid()).sqrt(),
+    "softplus({}, 2, 20)": lambda a: F.softplus(a, 2),
+    "lerp({}, erf({}), s)": lambda a, b: a + 0.3 * (b.erf() - a),
+    "hardtanh({}, -1, 1.25)": lambda a: a.clamp(-1, 1.25),
     "mean({})": lambda a: a.mean(-1, keepdim=True),
     "max({})": lambda a: a.amax(-1, keepdim=True),
 }
@@ -236,6 +245,18 @@ def test_errors_give_the_place(main_device, text, message):
         create(main_device, text)
 
 
+def test_every_formula_without_parameters_is_a_function(main_device):
+    """In one expression, so that their names are also shown not to collide."""
+    lines = ["y = 0"]
+    for path in sorted((capi.REPOSITORY / "src/infiniop/ops").glob("*/formula.h")):
+        if re.search(r"^    (bool|int|float|double) \w", path.read_text(), re.MULTILINE):
+            continue  # It has parameters.
+        operands = re.search(r"operator\(\)\(([^)]*)", path.read_text())[1].count("V ")
+        lines.append(f"y = y + {path.parent.name}({', '.join(['i32(x)'] * operands)})")
+    assert len(lines) > 40
+    create(main_device, ";".join(lines))
+
+
 def test_refuses_bad_operands(main_device):
     with fails("BAD_TENSOR_SHAPE", "x is [4], which does not broadcast with [2, 3]"):
         create(main_device, "y = x", x=(4,))
@@ -243,6 +264,8 @@ def test_refuses_bad_operands(main_device):
         create(main_device, "y = x - mean(x)", y=(2, 1))
     with fails("BAD_TENSOR_SHAPE", "the last axis is empty"):
         create(main_device, "y = max(x)", y=(2, 1), x=(2, 0))
+    with fails("BAD_TENSOR_DTYPE", "bitwise_right_shift takes only integers"):
+        create(main_device, "y = bitwise_right_shift(x, 1)")
     one = Layout(F32, (1,))
     with fails("BAD_TENSOR_DTYPE", "x is C64"):
         capi.Expression(main_device.handle, "y = x", {"y": one}, {"x": Layout(torch.complex64, (1,))})

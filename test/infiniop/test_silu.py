@@ -1,7 +1,14 @@
 import torch
 
-from support import FLOATS, Buffer, each
-from support.elementwise import LAYOUTS, check_layout, check_values, every_value, sigmoid
+from support import FLOATS, each
+from support.elementwise import (
+    LAYOUTS,
+    assert_matches_pytorch_tightly,
+    check_layout,
+    check_values,
+    every_value,
+    sigmoid,
+)
 
 
 def reference(x):
@@ -25,7 +32,4 @@ def test_every_value(device, dtype):
 
 
 def test_f32_is_within_1e_7_of_pytorch(device):
-    """The tightest tolerance that any caller uses."""
-    x, y = Buffer.of(torch.rand(500_000)), Buffer(torch.float32, (500_000,))
-    device.run("Silu", [y], [x])
-    torch.testing.assert_close(y.read(), torch.nn.functional.silu(x.read()), atol=1e-7, rtol=1e-7)
+    assert_matches_pytorch_tightly(device, "Silu", torch.nn.functional.silu)

@@ -12,8 +12,8 @@ SYSTEM_LIBRARY = re.compile(r"/(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.
 USE = """
 import infiniop, numpy
 x = numpy.array([1.0, -3.0])
-infiniop.Operator("SoftSign")(y := numpy.empty(2), x)
-print(y, infiniop.fuse("y = soft_sign(x)")(x), infiniop.softmax(x, 0).round(3))
+infiniop.Operator("SoftStep")(y := numpy.empty(2), x)
+print(y, infiniop.fuse("y = soft_step(x)")(x), infiniop.softmax(x, 0).round(3))
 """
 
 
@@ -26,7 +26,7 @@ def test_a_wheel_with_a_new_operator(tmp_path):
 
     source = tmp_path / "source"
     shutil.copytree(capi.REPOSITORY, source, ignore=shutil.ignore_patterns("build", "__pycache__", ".*"))
-    run(sys.executable, source / "scripts/new_operator.py", "soft_sign")
+    run(sys.executable, source / "scripts/new_operator.py", "soft_step")
     for arguments in (
         ["init"],
         ["add", "."],
@@ -35,10 +35,11 @@ def test_a_wheel_with_a_new_operator(tmp_path):
         run("git", *arguments, cwd=source)
 
     run(sys.executable, "-m", "venv", "clean")
-    run("clean/bin/pip", "wheel", "--no-deps", f"git+file://{source}")
+    # In this folder it finds most objects in the compiler's cache.
+    run("clean/bin/pip", "wheel", "--no-deps", "--config-settings=build-dir=build/release", f"git+file://{source}")
     run("clean/bin/pip", "install", *tmp_path.glob("infiniop-*.whl"), "numpy")
     assert run("clean/bin/python", "-c", USE) == "[ 0.5  -0.75] [ 0.5  -0.75] [0.982 0.018]\n"
-    assert "| SoftSign " in run("clean/bin/infiniop", "info")
+    assert "| SoftStep " in run("clean/bin/infiniop", "info")
 
     [package] = tmp_path.glob("clean/lib/*/site-packages/infiniop")
     for name in ("py.typed", "_core.pyi", "include/infiniop.h", "lib/cmake/InfiniOP/InfiniOPConfig.cmake"):
@@ -46,7 +47,11 @@ def test_a_wheel_with_a_new_operator(tmp_path):
     for library in re.findall(r"=> (\S+)", run("ldd", package / "lib/libinfiniop.so")):
         assert library.startswith(str(package)) or SYSTEM_LIBRARY.search(library), library
 
+    licences = " ".join(str(file) for file in (package / "licenses").rglob("*") if file.is_file())
+    for name in ("hwy", "sleef", "fmt", "gomp", "xxhash", "nanobind/LICENSE", "common-licenses/GPL-3"):
+        assert name in licences or not shutil.which("dpkg-query")
+
     report = run(
-        sys.executable, "-m", "pytest", "-q", "test/infiniop/test_soft_sign.py", cwd=source, INFINI_BUILD=str(package)
+        sys.executable, "-m", "pytest", "-q", "test/infiniop/test_soft_step.py", cwd=source, INFINI_BUILD=str(package)
     )
     assert " passed" in report

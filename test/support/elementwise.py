@@ -70,6 +70,13 @@ def check(device, name, reference, output, inputs, ulps):
         assert_within_ulps(output, want, ulps(*wide) if callable(ulps) else ulps)
 
 
+def assert_matches_pytorch_tightly(device, name, peer, *scalars):
+    """The tightest tolerance that any caller uses: 1e-7 of PyTorch's own F32 result."""
+    x, y = Buffer.of(torch.rand(500_000) * 2 - 1), Buffer(torch.float32, (500_000,))
+    device.run(name, [y], [x], scalars)
+    torch.testing.assert_close(y.read(), peer(x.read().to(device.torch)).cpu(), atol=1e-7, rtol=1e-7)
+
+
 def check_integers(device, name, reference, dtype):
     """Over the dtype's whole range, so that results wrap."""
     info = torch.iinfo(dtype)

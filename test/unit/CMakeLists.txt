@@ -5,6 +5,10 @@ find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH
 if(CUDA_HEADERS)
   target_sources(unit_tests PRIVATE vendor_declarations_test.cc)
   target_include_directories(unit_tests SYSTEM PRIVATE ${CUDA_HEADERS})
+  find_path(CUDNN_HEADERS cudnn_graph.h HINTS ${CUDA_HEADERS})
+  if(CUDNN_HEADERS)
+    target_include_directories(unit_tests SYSTEM PRIVATE ${CUDNN_HEADERS})
+  endif()
 endif()
 
 # Under the real driver's soname, in a folder that only its own test searches.

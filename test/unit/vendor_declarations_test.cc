@@ -1,4 +1,5 @@
 // Holds our declarations of the vendor's interfaces against the vendor's headers. Built only where those are present.
+#include "infiniop/convolution/nvidia/cudnn_api.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 #include "infiniop/matmul/nvidia/cublaslt_api.h"
 
@@ -7,6 +8,10 @@
 #include <cuda.h>
 #include <gtest/gtest.h>
 #include <nvrtc.h>
+
+#if __has_include(<cudnn_graph.h>) // New in version 9.
+#include <cudnn.h>
+#endif
 
 namespace infini {
 namespace {
@@ -57,6 +62,14 @@ TEST(VendorDeclarations, CublasLt) {
     EXPECT_EQ(sizeof(Heuristic), sizeof(cublasLtMatmulHeuristicResult_t));
     EXPECT_EQ(offsetof(Heuristic, workspaceBytes), offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize));
 }
+
+#ifdef CUDNN_MAJOR
+TEST(VendorDeclarations, Cudnn) {
+    using namespace cudnn;
+    INFINI_CUDNN_FUNCTIONS(EXPECT_SAME_FUNCTION)
+    INFINI_CUDNN_CONSTANTS(EXPECT_SAME_CONSTANT)
+}
+#endif
 
 } // namespace
 } // namespace infini

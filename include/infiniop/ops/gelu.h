@@ -8,6 +8,7 @@
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.
+ * Accuracy: within 6 ulp, and 1 ulp in F16 and BF16. For negative inputs, F32 and F64 add 2 input^2 ulp.
  */
 typedef struct InfiniopDescriptor *infiniopGeluDescriptor_t;
 

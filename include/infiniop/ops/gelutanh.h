@@ -8,6 +8,8 @@
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.
+ * Accuracy: within 4 ulp, and 1 ulp in F16 and BF16. For negative x, F32 and F64 add 8 ulp for each unit of the
+ * argument of tanh.
  */
 typedef struct InfiniopDescriptor *infiniopGeluTanhDescriptor_t;
 

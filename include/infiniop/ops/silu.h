@@ -8,6 +8,7 @@
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.
+ * Accuracy: within 4 ulp, and 1 ulp in F16 and BF16. Below -87, where exp(input) is subnormal in F32, that is 64 ulp.
  */
 typedef struct InfiniopDescriptor *infiniopSiluDescriptor_t;
 

@@ -23,3 +23,11 @@ template <class V> INFINI_INLINE V normalTail(V a) {
                                          -0.000341920648, 1.52349076e-05, -2.83593948e-07));
     }
 }
+
+// Only NaN differs from itself.
+template <class V> INFINI_INLINE auto isNumber(V x) {
+    return x == x; // NOLINT(misc-redundant-expression)
+}
+
+// |a - b|, which is 0 for equal infinities too.
+template <class V> INFINI_INLINE V gapBetween(V a, V b) { return select(a == b, V(0), abs(a - b)); }

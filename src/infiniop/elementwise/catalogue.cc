@@ -5,11 +5,24 @@
 namespace infini::elementwise {
 namespace {
 
+// What each device says about its value type. Here formulas are only parsed.
+template <class V> [[maybe_unused]] constexpr int kResultBits = 0;
+template <class V> [[maybe_unused]] constexpr int kLaneBits = 0;
+template <class V> [[maybe_unused]] constexpr bool kHasIntegerLanes = false;
+template <class V> bool anyLane(bool condition);
+
 #include "infiniop/elementwise/formulas.inc"
 #include "infiniop/elementwise/primitives.h"
 
 #define INFINI_DESCRIBE(name, Struct, file)                                                                            \
-    {#name, #Struct, file, kInputsOf<Struct>, kTakesIntegers<Struct>, !std::is_empty_v<Struct>},
+    {#name,                                                                                                            \
+     #Struct,                                                                                                          \
+     file,                                                                                                             \
+     kInputsOf<Struct>,                                                                                                \
+     kTakesIntegers<Struct>,                                                                                           \
+     kTakesFloats<Struct>,                                                                                             \
+     kIsCostly<Struct>,                                                                                                \
+     !std::is_empty_v<Struct>},
 #define INFINI_OPERATOR(folder, Struct) INFINI_DESCRIBE(folder, Struct, "infiniop/ops/" #folder "/formula.h")
 #define INFINI_PRIMITIVE(name, Struct) INFINI_DESCRIBE(name, Struct, "infiniop/elementwise/primitives.h")
 

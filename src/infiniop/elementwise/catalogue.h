@@ -4,6 +4,7 @@
 #include "infiniop/elementwise/formula_list.h"
 
 #include <string_view>
+#include <type_traits>
 
 // X(name, struct in primitives.h)
 #define INFINI_PRIMITIVES(X)                                                                                           \
@@ -15,7 +16,6 @@
     X(rsqrt, Rsqrt)                                                                                                    \
     X(exp, Exp)                                                                                                        \
     X(log, Log)                                                                                                        \
-    X(sigmoid, Sigmoid)                                                                                                \
     X(minimum, Minimum)                                                                                                \
     X(maximum, Maximum)                                                                                                \
     X(less, Less)                                                                                                      \
@@ -32,18 +32,31 @@ struct FormulaInfo {
     std::string_view file;
     int inputs;
     bool takesIntegers;
+    bool takesFloats;
+    bool isCostly;
     bool hasParameters;
 };
 
 // Null if there is none.
 const FormulaInfo *findFormula(std::string_view name);
 
-template <class Formula> inline constexpr bool kTakesIntegers = requires { requires Formula::kTakesIntegers; };
+template <class Formula> inline constexpr bool kTakesFloats = !requires { Formula::kTakesOnlyIntegers; };
+template <class Formula> inline constexpr bool kTakesIntegers = !kTakesFloats<Formula> || requires {
+    requires Formula::kTakesIntegers;
+};
+template <class Formula> inline constexpr bool kIsCostly = requires { Formula::kIsCostly; };
+template <class Formula> inline constexpr int kNumbersOf = 0;
+template <class Formula>
+requires(Formula::kNumbers > 0) inline constexpr int kNumbersOf<Formula> = Formula::kNumbers;
 
 // A formula's operator() has a declared return type, so asking this instantiates nothing.
-template <class Formula>
-inline constexpr int kInputsOf = std::is_invocable_v<Formula, float>
-                                     ? 1
-                                     : (std::is_invocable_v<Formula, float, float> ? 2 : 3);
+template <class Formula, class... Floats> constexpr int countInputs() {
+    if constexpr (std::is_invocable_v<Formula, Floats...>) {
+        return sizeof...(Floats);
+    } else {
+        return countInputs<Formula, Floats..., float>();
+    }
+}
+template <class Formula> inline constexpr int kInputsOf = countInputs<Formula>();
 
 } // namespace infini::elementwise

@@ -1,9 +1,15 @@
 // The engine for operators whose every output element is a formula of the input elements at the same index.
 //
 // A formula is the struct in ops/<name>/formula.h, which the build finds and compiles for every device. Its members are
-// its parameters, and its operator() is a template on the value type V: a SIMD vector on the CPU, a scalar on the GPU.
-// So it uses select() for if, and writes constants as V(0.5). It sets kTakesIntegers if it also serves I32 and I64,
-// and kIsCostly if it takes as long as an exponential.
+// its parameters; without any it is also a function of fused expressions. Its operator() is a template on the value
+// type V: a SIMD vector on the CPU, a scalar on the GPU. So it uses select() for if, and writes constants as V(0.5).
+// It may set
+//   kTakesIntegers       if it serves I32 and I64 beside the floats;
+//   kTakesOnlyIntegers   if it serves every integer dtype, and no float;
+//   kIsCostly            if it takes as long as an exponential;
+//   kNumbers             to how many of its last operands its operator may give as numbers instead of tensors.
+//
+// Here all tensors have one dtype. Operators that mix dtypes apply their formula through fused/builtin.h.
 #pragma once
 
 #include "infiniop/core/loop.h"
@@ -14,24 +20,26 @@
 
 namespace infini::elementwise {
 
-inline constexpr int kMaxInputs = 3;
+inline constexpr int kMaxInputs = 4;
 
-// The bytes of a formula's struct, which has the same layout on every device.
+// The parameters of a formula that sets kNumbers: the operands that follow its tensors.
+using Numbers = std::array<float, 2>;
+
+// The bytes of a formula's struct, which has the same layout on every device, or of its Numbers.
 struct Parameters {
     alignas(8) std::array<std::byte, 32> bytes{};
 };
 
-// A formula's parameters and the dtypes that its operator takes.
+// A formula's parameters, if any, and the dtypes that its operator takes.
 struct Formula {
-    template <class Struct>
-    Formula(const Struct &formula, DtypeSet dtypes) : dtypes(dtypes), costly(requires { Struct::kIsCostly; }) {
+    Formula(DtypeSet dtypes) : dtypes(dtypes) {}
+    template <class Struct> Formula(const Struct &values, DtypeSet dtypes) : dtypes(dtypes) {
         static_assert(std::is_trivially_copyable_v<Struct> && sizeof(Struct) <= sizeof(Parameters));
-        if constexpr (!std::is_empty_v<Struct>) std::memcpy(parameters.bytes.data(), &formula, sizeof(Struct));
+        if constexpr (!std::is_empty_v<Struct>) std::memcpy(parameters.bytes.data(), &values, sizeof(Struct));
     }
 
     Parameters parameters;
     DtypeSet dtypes;
-    bool costly;
 };
 
 struct Map {
@@ -41,19 +49,21 @@ struct Map {
     };
 
     std::string_view formula; // The name of its folder.
-    Parameters parameters;
-    bool costly;
     Dtype dtype;
     Loop loop; // Over the output, then the inputs.
+    Parameters parameters;
 };
 
 // `tensors` are the output and the inputs, which must have one shape and one of the formula's dtypes.
 PlanFor<Map> plan(const Device &device, const Signature &signature, std::span<const Tensor *const> tensors,
                   const Formula &formula);
 
-// For an operator that applies another's formula, to tensors that it has checked. `name` is the formula's folder.
+// For an operator that has checked its tensors itself. `name` is the formula's folder.
 PlanFor<Map> planMap(const Device &device, std::string_view name, std::span<const Tensor *const> tensors,
-                     const Formula &formula);
+                     const Formula &formula = kFloats);
+
+// A view of an input in the output's shape, to which it must broadcast as in NumPy.
+Tensor broadcast(Named input, Named output);
 
 // `name` is also the folder of the formula.
 template <class... Names> constexpr Signature signature(const char *name, const char *outputName, Names... inputNames) {

@@ -1,4 +1,4 @@
-// The formulas that fused expressions need and no operator provides. No guard, no includes: see elementwise.h.
+// The formulas of fused expressions that have no folder in ops. No guard, no includes: see elementwise.h.
 // A truth value is 1 or 0, so that all of a formula's values have one type.
 
 #define INFINI_PRIMITIVE(Name, takesIntegers, parameters, result)                                                      \
@@ -15,7 +15,6 @@ INFINI_PRIMITIVE(Sqrt, false, (V x), sqrt(x))
 INFINI_PRIMITIVE(Rsqrt, false, (V x), V(1) / sqrt(x))
 INFINI_PRIMITIVE(Exp, false, (V x), exp(x))
 INFINI_PRIMITIVE(Log, false, (V x), log(x))
-INFINI_PRIMITIVE(Sigmoid, false, (V x), timesSigmoid(V(1), x))
 // Only NaN differs from itself, and it wins.
 INFINI_PRIMITIVE(Minimum, true, (V a, V b), select(b == b, select(b < a, b, a), b))
 INFINI_PRIMITIVE(Maximum, true, (V a, V b), select(b == b, select(b > a, b, a), b))

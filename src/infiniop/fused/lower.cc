@@ -37,7 +37,11 @@ public:
     Problem run() {
         std::vector<std::map<Dtype, int>> &wanted = steps_;
         wanted.resize(tree_.nodes.size());
-        const auto resultType = [&](int output) { return alone(tree_.outputs[output]); };
+        // A comparison goes to its output straight from the type that it is made in.
+        const auto resultType = [&](int output) {
+            const Node &node = tree_.nodes[tree_.outputs[output]];
+            return node.kind == Node::kCompare ? alone(promoted(node)) : alone(tree_.outputs[output]);
+        };
         for (int i = 0; i < operands_.outputs; ++i) wanted[tree_.outputs[i]][resultType(i)];
         for (size_t n = tree_.nodes.size(); n-- > 0;) {
             for (const auto &entry : wanted[n]) {
@@ -91,6 +95,8 @@ private:
         case Node::kMax: return promoted(node);
         case Node::kCall: break;
         }
+        REQUIRE(node.formula->takesFloats || promoted(node).category <= Category::kInteger, kBadDtype,
+                "{} takes only integers", node.formula->name);
         return isWhere(node) ? promoted(node)
                              : atLeast(node.formula->takesIntegers ? Category::kInteger : Category::kFloat);
     }

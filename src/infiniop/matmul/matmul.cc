@@ -63,8 +63,10 @@ Plan<Args> planMatrices(const Device &device, const Tensor &output, const Tensor
         std::swap(a, b);
         for (View *view : {&c, &a, &b}) view->transpose();
     }
-    Plan<Args> product = planOn(device, Product{output.dtype, batches, c.rows, c.columns, a.columns,
-                                                c.asRowMajor().value(), a.asMatrix().value(), b.asMatrix().value()});
+    const Product problem{
+        output.dtype,        batches, c.rows, c.columns, a.columns, c.asRowMajor().value(), a.asMatrix().value(),
+        b.asMatrix().value()};
+    Plan<Args> product = output.dtype == kF64 ? planOn(device, DoubleProduct{problem}) : planOn(device, problem);
     if (!swapped) return product;
     return {product.workspace, [run = std::move(product.run)](const Args &args, Context context) {
                 run({args.c, args.b, args.a, args.alpha, args.beta}, context);

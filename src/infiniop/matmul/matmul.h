@@ -38,6 +38,9 @@ struct Product {
     auto operator<=>(const Product &) const = default;
 };
 
+// The same in F64, which shares no kernel with the narrower types. Here k is not 0.
+struct DoubleProduct : Product {};
+
 // Whether c is row-major or column-major, as plan() needs.
 bool canWrite(const Tensor &c);
 

@@ -33,8 +33,15 @@ HWY_FLATTEN void copyRun(void *dstBytes, int64_t dstStride, const void *srcBytes
     constexpr int64_t kWorthACall = 8;
     if (dstStride == 1 && srcStride == 1 && count >= kWorthACall) return copyDense(dst, src, count, stream);
     if (dstStride == 1 && srcStride == 0 && count >= kWorthACall) return fillSpan(dst, count, Vec<T>(*src), stream);
+    int64_t i = 0;
+    if constexpr (sizeof(T) > 1) { // Highway 1.0 cannot reverse bytes.
+        constexpr int64_t kLanes = Vec<T>::kLanes;
+        const hn::ScalableTag<T> tag;
+        for (; dstStride == 1 && srcStride == -1 && i + kLanes <= count; i += kLanes)
+            hn::StoreU(hn::Reverse(tag, hn::LoadU(tag, src - i - (kLanes - 1))), tag, dst + i);
+    }
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) dst[i * dstStride] = src[i * srcStride];
+    for (; i < count; ++i) dst[i * dstStride] = src[i * srcStride];
 }
 
 // With the rows above it, a tile takes under 64 KB of stack.

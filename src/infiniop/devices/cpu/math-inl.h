@@ -1,5 +1,5 @@
 // The functions that formulas may call on the CPU; devices/nvidia/cuda/math.cuh has the same set.
-// They come from SLEEF, except for the two that dominate softmax and the activations.
+// They come from SLEEF, except for the two that dominate softmax and the activations, and those in special-inl.h.
 #if defined(INFINI_CPU_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef INFINI_CPU_MATH_INL_H
 #undef INFINI_CPU_MATH_INL_H
@@ -31,8 +31,14 @@ namespace infini::cpu::HWY_NAMESPACE {
 
 #include "infiniop/devices/polynomial.h"
 
+#define INFINI_RAW(T) decltype(hn::Vec<hn::ScalableTag<T>>::raw)
+#define INFINI_SLEEF_BINARY(name, T, symbol)                                                                           \
+    extern "C" INFINI_RAW(T) symbol(INFINI_RAW(T), INFINI_RAW(T));                                                     \
+    template <int kBits> HWY_INLINE Vec<T, kBits> name(Vec<T, kBits> a, Vec<T, kBits> b) {                             \
+        return hn::Vec<hn::ScalableTag<T>>{symbol(a.raw.raw, b.raw.raw)};                                              \
+    }
 #define INFINI_SLEEF_OVERLOAD(name, T, symbol)                                                                         \
-    extern "C" decltype(hn::Vec<hn::ScalableTag<T>>::raw) symbol(decltype(hn::Vec<hn::ScalableTag<T>>::raw));          \
+    extern "C" INFINI_RAW(T) symbol(INFINI_RAW(T));                                                                    \
     template <int kBits> HWY_INLINE Vec<T, kBits> name(Vec<T, kBits> x) {                                              \
         return hn::Vec<hn::ScalableTag<T>>{symbol(x.raw.raw)};                                                         \
     }
@@ -41,8 +47,24 @@ namespace infini::cpu::HWY_NAMESPACE {
     INFINI_SLEEF_OVERLOAD(name, double, INFINI_SLEEF_DOUBLE(name, ulps))
 INFINI_SLEEF(exp, u10)
 INFINI_SLEEF(log, u10)
-INFINI_SLEEF(erfc, u15)
+INFINI_SLEEF(exp2, u10)
+INFINI_SLEEF(acos, u35)
+INFINI_SLEEF(asin, u35)
+INFINI_SLEEF(tan, u35)
+INFINI_SLEEF(sinpi, u05)
+INFINI_SLEEF(cospi, u05)
+INFINI_SLEEF_BINARY(hypot, float, INFINI_SLEEF_FLOAT(hypot, u35))
+INFINI_SLEEF_BINARY(hypot, double, INFINI_SLEEF_DOUBLE(hypot, u35))
+INFINI_SLEEF_BINARY(powBelowOverflow, float, INFINI_SLEEF_FLOAT(pow, u10))
+INFINI_SLEEF_BINARY(powBelowOverflow, double, INFINI_SLEEF_DOUBLE(pow, u10))
+INFINI_SLEEF_OVERLOAD(erf, double, INFINI_SLEEF_DOUBLE(erf, u10))
+INFINI_SLEEF_OVERLOAD(erfc, double, INFINI_SLEEF_DOUBLE(erfc, u15))
+INFINI_SLEEF_OVERLOAD(expm1, double, INFINI_SLEEF_DOUBLE(expm1, u10))
+INFINI_SLEEF_OVERLOAD(log10, double, INFINI_SLEEF_DOUBLE(log10, u10))
+INFINI_SLEEF_OVERLOAD(log1pBelowOverflow, double, INFINI_SLEEF_DOUBLE(log1p, u10))
 INFINI_SLEEF_OVERLOAD(tanh, double, INFINI_SLEEF_DOUBLE(tanh, u10))
+#undef INFINI_SLEEF_BINARY
+#undef INFINI_RAW
 #undef INFINI_SLEEF
 #undef INFINI_SLEEF_OVERLOAD
 #undef INFINI_SLEEF_FLOAT
@@ -64,7 +86,21 @@ template <class V> struct ExponentSplit {
 
     // ln 2 is split so that the first product is exact.
     HWY_INLINE V remainder(V x) const { return fma(n, V(2.12194440e-4), fma(n, V(-0.693359375), x)); }
+
+    // e^r - 1
+    HWY_INLINE V expm1OfRemainder(V x) const {
+        const V r = remainder(x);
+        return fma(r * r, polynomial(r, 0.49999997, 0.166665435, 0.0416672006, 0.00836658012, 0.00138825097), r);
+    }
 };
+
+// 2^n, for a whole number n that makes it normal.
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> powerOfTwo(Vec<T, kBits> n) {
+    using V = Vec<T, kBits>;
+    const V shifted = n + V(sizeof(T) == 4 ? 0x1.8p23 + 127 : 0x1.8p52 + 1023);
+    const hn::RebindToUnsigned<typename V::Tag> bits;
+    return hn::BitCast(typename V::Tag(), hn::ShiftLeft<kPrecisionOf<T> - 1>(hn::BitCast(bits, shifted.raw)));
+}
 
 // e^x for x <= 0 or NaN, as precise as the result needs: about 1 ulp in F32, and subnormals are kept.
 template <int kBits> HWY_INLINE Vec<float, kBits> expNonPositive(Vec<float, kBits> x) {
@@ -92,9 +128,7 @@ template <int kBits> HWY_INLINE Vec<float, kBits> tanh(Vec<float, kBits> x) {
     const V saturated(10);
     const V z = select(abs(x) > saturated, saturated, abs(x)) * V(-2);
     const ExponentSplit<V> split(z, 0);
-    const V r = split.remainder(z);
-    const V expm1R = fma(r * r, polynomial(r, 0.49999997, 0.166665435, 0.0416672006, 0.00836658012, 0.00138825097), r);
-    const V m = fma(split.power, expm1R, split.power - V(1));
+    const V m = fma(split.power, split.expm1OfRemainder(z), split.power - V(1));
     return copysign(m / (m + V(2)), x);
 }
 

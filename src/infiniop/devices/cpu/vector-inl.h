@@ -35,6 +35,8 @@ template <class T, int kBits = kPrecisionOf<T>> struct Vec {
 template <class T> using VecFor = Vec<Wide<T>, kPrecisionOf<T>>;
 
 template <class V> inline constexpr int kResultBits = V::kResultBits;
+template <class V> inline constexpr int kLaneBits = 8 * sizeof(typename V::Lane);
+template <class V> inline constexpr bool kHasIntegerLanes = std::is_integral_v<typename V::Lane>;
 
 #define INFINI_ARITHMETIC(name, function)                                                                              \
     template <class T, int kBits> HWY_INLINE Vec<T, kBits> name(Vec<T, kBits> a, Vec<T, kBits> b) {                    \
@@ -44,6 +46,7 @@ INFINI_ARITHMETIC(operator+, Add)
 INFINI_ARITHMETIC(operator-, Sub)
 INFINI_ARITHMETIC(operator*, Mul)
 INFINI_ARITHMETIC(operator/, Div)
+INFINI_ARITHMETIC(operator&, And)
 // As precise as the result needs, for a normal divisor below 2^126. Division is cheap here, so it is exact.
 INFINI_ARITHMETIC(quotient, Div)
 // If an operand is NaN the result is either operand.
@@ -65,6 +68,7 @@ template <class T, int kBits> HWY_INLINE auto operator>(Vec<T, kBits> a, Vec<T, 
 template <class T, int kBits> HWY_INLINE Vec<T, kBits> operator-(Vec<T, kBits> x) { return hn::Neg(x.raw); }
 template <class T, int kBits> HWY_INLINE Vec<T, kBits> abs(Vec<T, kBits> x) { return hn::Abs(x.raw); }
 template <class T, int kBits> HWY_INLINE Vec<T, kBits> sqrt(Vec<T, kBits> x) { return hn::Sqrt(x.raw); }
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> floor(Vec<T, kBits> x) { return hn::Floor(x.raw); }
 
 // a * b + c, with one rounding where the target can.
 template <class T, int kBits> HWY_INLINE Vec<T, kBits> fma(Vec<T, kBits> a, Vec<T, kBits> b, Vec<T, kBits> c) {
@@ -74,6 +78,40 @@ template <class T, int kBits> HWY_INLINE Vec<T, kBits> fma(Vec<T, kBits> a, Vec<
 template <class Mask, class T, int kBits>
 HWY_INLINE Vec<T, kBits> select(Mask condition, Vec<T, kBits> yes, Vec<T, kBits> no) {
     return hn::IfThenElse(condition, yes.raw, no.raw);
+}
+
+// Whether a comparison holds in some lane, so that a formula can pass over work that none needs.
+template <class V, class Mask> HWY_INLINE bool anyLane(Mask condition) {
+    return !hn::AllFalse(typename V::Tag(), condition);
+}
+
+// For what has no vector instruction.
+template <class V, class Function> HWY_INLINE V laneByLane(V a, V b, const Function &function) {
+    const typename V::Tag tag;
+    HWY_ALIGN typename V::Lane lanes[2][V::kLanes];
+    hn::Store(a.raw, tag, lanes[0]);
+    hn::Store(b.raw, tag, lanes[1]);
+    for (int i = 0; i < V::kLanes; ++i) lanes[0][i] = function(lanes[0][i], lanes[1][i]);
+    return hn::Load(tag, lanes[0]);
+}
+
+// As for scalars, no lane may divide by 0 or overflow.
+template <class T, int kBits>
+requires std::is_integral_v<T> HWY_INLINE Vec<T, kBits>
+operator/(Vec<T, kBits> a, Vec<T, kBits> b) {
+    return laneByLane(a, b, [](T x, T y) { return x / y; });
+}
+
+// For counts below the width of a lane.
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> operator>>(Vec<T, kBits> x, Vec<T, kBits> count) {
+    if constexpr (sizeof(T) == 1) { // Bytes can only all be shifted alike.
+        const auto has = [&](T bit) HWY_ATTR { return hn::TestBit(count.raw, Vec<T, kBits>(bit).raw); };
+        x = hn::IfThenElse(has(4), hn::ShiftRight<4>(x.raw), x.raw);
+        x = hn::IfThenElse(has(2), hn::ShiftRight<2>(x.raw), x.raw);
+        return hn::IfThenElse(has(1), hn::ShiftRight<1>(x.raw), x.raw);
+    } else {
+        return hn::Shr(x.raw, count.raw);
+    }
 }
 
 // Across the lanes; every lane receives the result.

@@ -65,6 +65,10 @@ std::vector<fs::path> searchDirectories(std::string_view package) {
 } // namespace
 
 SharedLibrary openToolkitLibrary(const ToolkitLibrary &library) {
+    if (library.version != 0) {
+        return SharedLibrary::open({fmt::format("lib{}.so.{}", library.stem, library.version)},
+                                   searchDirectories(library.package), library.advice);
+    }
     const cuda::Driver *driver = cuda::findDriver();
     std::vector<std::string> names;
     std::string advice = library.advice;

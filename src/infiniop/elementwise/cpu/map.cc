@@ -3,26 +3,30 @@
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
+#include "infiniop/elementwise/catalogue.h"
 #include "infiniop/elementwise/cpu/table.h"
+
+#include <utility>
 
 namespace infini::elementwise {
 namespace {
 
 class CpuMap {
 public:
-    CpuMap(const cpu::Device &device, const Map &map)
-        : kernel_(findKernel(device.isa, map.formula, map.dtype)), parameters_(map.parameters),
-          inputs_(map.loop.operands() - 1), elementBytes_(sizeOf(map.dtype)), count_(map.loop.count()),
-          copyRun_(copy::kernelsFor(device.isa, sizeOf(map.dtype)).run), rows_(map.loop), row_(rows_.take(0)) {
+    CpuMap(const cpu::Device &device, const Map &map, const FormulaInfo &formula)
+        : kernel_(findKernel(device.isa, map.formula, map.dtype, map.loop.operands() - 1 < formula.inputs)),
+          parameters_(map.parameters), inputs_(map.loop.operands() - 1), elementBytes_(sizeOf(map.dtype)),
+          count_(map.loop.count()), copyRun_(copy::kernelsFor(device.isa, sizeOf(map.dtype)).run), rows_(map.loop),
+          row_(rows_.take(0)) {
         // Short rows share a tile, so that the kernel's start and end are paid once for many.
         constexpr int64_t kShortRow = 32;
         const auto strides = std::span(row_.strides).first(1 + inputs_);
         direct_ =
             std::ranges::count(strides, 1) == std::ssize(strides) && (row_.extent >= kShortRow || rows_.rank() == 0);
-        if (map.costly && inputs_ == 1 && elementBytes_ == 2 && count_ >= Table::kSize)
+        if (formula.isCostly && inputs_ == 1 && elementBytes_ == 2 && count_ >= Table::kSize)
             table_ = Table::of(kernel_, parameters_);
         const int64_t bytesPerElement = (1 + inputs_) * elementBytes_;
-        grain_ = cpu::grainFor(bytesPerElement * (map.costly ? 4 : 1));
+        grain_ = cpu::grainFor(bytesPerElement * (formula.isCostly ? 4 : 1));
         stream_ =
             row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes && device.shouldStream(count_, bytesPerElement);
     }
@@ -40,8 +44,13 @@ public:
 private:
     static constexpr int64_t kTileBytes = 4096;
 
+    struct Tiles {
+        alignas(cpu::kCacheLine) std::byte of[1 + kMaxInputs][kTileBytes];
+        std::array<const void *, kMaxInputs> repeated{}; // The element that an input's tile is full of, if any.
+    };
+
     void evaluate(const Map::Args &dense, int64_t count, bool stream) const {
-        table_ ? table_->lookUp(dense, count) : kernel_(dense, count, parameters_, stream);
+        table_ ? table_->lookUp(dense, count, stream) : kernel_(dense, count, parameters_, stream);
     }
 
     Map::Args argsAt(const Map::Args &args, const Cursor &row, int64_t column) const {
@@ -60,17 +69,17 @@ private:
     void runInTiles(const Map::Args &args, int64_t begin, int64_t end, bool stream) const {
         const int64_t tileSize = kTileBytes / elementBytes_;
         const bool longRows = row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes;
+        Tiles tiles;
         while (begin < end) {
             const int64_t restOfRow = longRows ? row_.extent - begin % row_.extent : tileSize;
             const int64_t count = std::min({tileSize, restOfRow, end - begin});
-            runTile(args, begin, count, longRows, stream);
+            runTile(args, begin, count, longRows, stream, tiles);
             begin += count;
         }
     }
 
     // Gathers the inputs, evaluates, and scatters the output. A tile `inOneRow` uses dense operands where they are.
-    void runTile(const Map::Args &args, int64_t begin, int64_t count, bool inOneRow, bool stream) const {
-        alignas(cpu::kCacheLine) std::byte tiles[1 + kMaxInputs][kTileBytes];
+    void runTile(const Map::Args &args, int64_t begin, int64_t count, bool inOneRow, bool stream, Tiles &tiles) const {
         const auto isTiled = [&](int operand) { return !inOneRow || row_.strides[operand] != 1; };
         const auto forEachPiece = [&](const auto &visit) {
             int64_t filled = 0;
@@ -83,17 +92,22 @@ private:
 
         Map::Args dense{};
         forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
-            dense.output = isTiled(0) ? tiles[0] : piece.output;
+            dense.output = isTiled(0) ? tiles.of[0] : piece.output;
             for (int i = 0; i < inputs_; ++i) {
-                dense.inputs[i] = isTiled(1 + i) ? tiles[1 + i] : piece.inputs[i];
-                if (isTiled(1 + i))
-                    copyRun_(tiles[1 + i] + offset, 1, piece.inputs[i], row_.strides[1 + i], length, false);
+                dense.inputs[i] = isTiled(1 + i) ? tiles.of[1 + i] : piece.inputs[i];
+                if (inOneRow && row_.strides[1 + i] == 0) {
+                    if (std::exchange(tiles.repeated[i], piece.inputs[i]) != piece.inputs[i])
+                        copyRun_(tiles.of[1 + i], 1, piece.inputs[i], 0,
+                                 std::min(kTileBytes / elementBytes_, row_.extent), false);
+                } else if (isTiled(1 + i)) {
+                    copyRun_(tiles.of[1 + i] + offset, 1, piece.inputs[i], row_.strides[1 + i], length, false);
+                }
             }
         });
         evaluate(dense, count, stream && !isTiled(0));
         if (!isTiled(0)) return;
         forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
-            copyRun_(piece.output, row_.strides[0], tiles[0] + offset, 1, length, false);
+            copyRun_(piece.output, row_.strides[0], tiles.of[0] + offset, 1, length, false);
         });
     }
 
@@ -111,7 +125,9 @@ private:
     bool stream_;
 };
 
-PlanFor<Map> planCpu(const cpu::Device &device, const Map &map) { return {.run = CpuMap(device, map)}; }
+PlanFor<Map> planCpu(const cpu::Device &device, const Map &map) {
+    return {.run = CpuMap(device, map, *findFormula(map.formula))};
+}
 
 } // namespace
 } // namespace infini::elementwise

@@ -14,7 +14,7 @@ public:
     static std::shared_ptr<const Table> of(DenseKernel kernel, const Parameters &parameters);
     Table(DenseKernel kernel, const Parameters &parameters);
 
-    void lookUp(const Map::Args &operands, int64_t count) const;
+    void lookUp(const Map::Args &operands, int64_t count, bool stream) const;
 
 private:
     std::array<uint16_t, kSize> results_{};

@@ -16,6 +16,8 @@ struct Constant {
     U64 bits;
 };
 
+#include "infiniop/elementwise/operands.h"
+
 template <int kInputs, class Formula, class T>
 INFINI_INLINE Pack<T> evaluate(const Formula &formula, const Pack<T> *in) {
     if constexpr (kSame<Formula, Identity>) {
@@ -26,6 +28,7 @@ INFINI_INLINE Pack<T> evaluate(const Formula &formula, const Pack<T> *in) {
             if constexpr (kInputs == 1) return formula(in[0][i]);
             if constexpr (kInputs == 2) return formula(in[0][i], in[1][i]);
             if constexpr (kInputs == 3) return formula(in[0][i], in[1][i], in[2][i]);
+            if constexpr (kInputs == 4) return formula(in[0][i], in[1][i], in[2][i], in[3][i]);
         });
     }
 }
@@ -64,6 +67,16 @@ __global__ __launch_bounds__(kThreads) void mapDense(const __grid_constant__ Map
     }
 }
 
+// An input that is the same along its row takes one load. A slot outside the rows has no address.
+template <class T> INFINI_INLINE Pack<T> loadInput(const Slot<T> &slot, const T *row, I64 stride) {
+    if (stride != 0) return slot.load(row, stride);
+    const T element = slot.end > slot.begin ? *row : T{};
+    Pack<T> pack{};
+#pragma unroll
+    for (int i = 0; i < kPackSize<T>; ++i) pack.put(i, element);
+    return pack;
+}
+
 // Rows of any strides and alignment. Each thread takes kUnroll slots.
 template <class Formula, class T, int kInputs, int kUnroll, bool kDenseRows, int kCapacity>
 __global__ __launch_bounds__(kThreads) void mapRows(const __grid_constant__ MapParams params, const Formula formula,
@@ -87,7 +100,8 @@ __global__ __launch_bounds__(kThreads) void mapRows(const __grid_constant__ MapP
     for (int k = 0; k < kInputs; ++k) {
 #pragma unroll
         for (int u = 0; u < kUnroll; ++u)
-            in[u][k] = slots[u].load(static_cast<const T *>(params.inputs[k]) + offsets[u].of[1 + k], stride(1 + k));
+            in[u][k] =
+                loadInput(slots[u], static_cast<const T *>(params.inputs[k]) + offsets[u].of[1 + k], stride(1 + k));
     }
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u)

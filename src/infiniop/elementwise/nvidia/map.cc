@@ -16,10 +16,11 @@ bool hasDenseRows(const Loop::Dim &row, int operands) {
 PlanFor<Map> planNvidia(const nvidia::Device &device, const Map &map) {
     const FormulaInfo *formula = findFormula(map.formula);
     REQUIRE(formula != nullptr, kInternal, "the build found no ops/{}/formula.h", map.formula);
-    return {.run = [kernels = GpuMap(device, formula->type, formula->file, map.dtype, map.loop),
-                    parameters = map.parameters](const Map::Args &args, Context context) {
-        kernels.launch(args, &parameters, context.stream);
-    }};
+    const int numbers = formula->inputs - (map.loop.operands() - 1);
+    const std::string type = numbers == 0 ? std::string(formula->type)
+                                          : fmt::format("elementwise::WithNumbers<{}, {}>", formula->type, numbers);
+    return {.run = [kernels = GpuMap(device, type, formula->file, map.dtype, map.loop), parameters = map.parameters](
+                       const Map::Args &args, Context context) { kernels.launch(args, &parameters, context.stream); }};
 }
 
 } // namespace

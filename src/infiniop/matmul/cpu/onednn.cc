@@ -1,36 +1,15 @@
-// The only file that knows oneDNN, in versions 2.6 and 3.
 #include "infiniop/matmul/cpu/plans.h"
 
 #ifdef INFINI_WITH_ONEDNN
 
-#include "common/immortal.h"
 #include "infiniop/core/memo.h"
+#include "infiniop/devices/cpu/onednn.h"
 #include "infiniop/devices/cpu/parallel.h"
-
-#include <omp.h>
-#include <oneapi/dnnl/dnnl.hpp>
 
 namespace infini::matmul {
 namespace {
 
-using Type = dnnl::memory::data_type;
-
-const dnnl::engine &engine() {
-    static const auto &instance = immortal<dnnl::engine>(dnnl::engine::kind::cpu, 0);
-    return instance;
-}
-
-// oneDNN sizes its teams by OpenMP's setting, which knows nothing of a CPU quota.
-class ScopedThreads {
-public:
-    explicit ScopedThreads(int threads) { omp_set_num_threads(threads); }
-    ~ScopedThreads() { omp_set_num_threads(previous_); }
-    ScopedThreads(const ScopedThreads &) = delete;
-    ScopedThreads &operator=(const ScopedThreads &) = delete;
-
-private:
-    int previous_ = omp_get_max_threads();
-};
+using namespace onednn;
 
 // The product of one slab of rows, into dense F32 sums. A primitive fixes its scalars at creation, so alpha and beta
 // are applied afterwards.
@@ -40,19 +19,17 @@ public:
         const auto describe = [](int64_t rows, int64_t columns, Type type, const Matrix &matrix) {
             return dnnl::memory::desc({rows, columns}, type, {matrix.offsetOf(0, 1, 0), matrix.offsetOf(0, 0, 1)});
         };
-        const Type type = slab.dtype == kBF16 ? Type::bf16 : Type::f32;
+        const Type type = typeOf(slab.dtype);
         a_ = describe(slab.m, slab.k, type, slab.a);
         b_ = describe(slab.k, slab.n, type, slab.b);
         sums_ = describe(slab.m, slab.n, Type::f32, {true, slab.n, 0});
-        dnnl::primitive_attr attributes;
-        attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user); // So that threads can share the primitive.
         const ScopedThreads limit(threads);
 #if DNNL_VERSION_MAJOR >= 3
-        const dnnl::matmul::primitive_desc chosen(engine(), a_, b_, sums_, attributes, true);
+        const dnnl::matmul::primitive_desc chosen(engine(), a_, b_, sums_, shareable(), true);
 #else
-        const dnnl::matmul::primitive_desc chosen(dnnl::matmul::desc(a_, b_, sums_), attributes, engine(), true);
+        const dnnl::matmul::primitive_desc chosen(dnnl::matmul::desc(a_, b_, sums_), shareable(), engine(), true);
 #endif
-        if (!chosen || std::string_view(chosen.impl_info_str()).starts_with("ref")) return;
+        if (!onednn::isOptimised(chosen)) return;
         scratch_ = chosen.scratchpad_desc();
         primitive_ = dnnl::matmul(chosen);
     }
@@ -62,10 +39,10 @@ public:
 
     void run(float *sums, const void *a, const void *b, void *scratch) const {
         const ScopedThreads limit(threads_);
-        primitive_.execute(dnnl::stream(engine()), {{DNNL_ARG_SRC, {a_, engine(), const_cast<void *>(a)}},
-                                                    {DNNL_ARG_WEIGHTS, {b_, engine(), const_cast<void *>(b)}},
-                                                    {DNNL_ARG_DST, {sums_, engine(), sums}},
-                                                    {DNNL_ARG_SCRATCHPAD, {scratch_, engine(), scratch}}});
+        primitive_.execute(dnnl::stream(engine()), {{DNNL_ARG_SRC, memoryAt(a_, a)},
+                                                    {DNNL_ARG_WEIGHTS, memoryAt(b_, b)},
+                                                    {DNNL_ARG_DST, memoryAt(sums_, sums)},
+                                                    {DNNL_ARG_SCRATCHPAD, memoryAt(scratch_, scratch)}});
     }
 
 private:

@@ -61,12 +61,18 @@ Object handleOf(int ordinal) {
 
 constexpr int64_t kFastAlignment = 16;
 
+int typeOf(Dtype dtype) {
+    if (isHalf(dtype)) return dtype == kF16 ? kRealF16 : kRealBF16;
+    return dtype == kF64 ? kRealF64 : kRealF32;
+}
+
 // A product in cuBLASLt's terms. That is column-major, so it computes the transpose: its first operand is b.
 class Description {
 public:
     Description(int ordinal, const Product &p)
         : p_(p), handle_(handleOf(ordinal)),
-          operation_(make(api().operationCreate, api().operationDestroy, kComputeF32, kRealF32)),
+          operation_(make(api().operationCreate, api().operationDestroy, p.dtype == kF64 ? kComputeF64 : kComputeF32,
+                          typeOf(computeTypeOf(p.dtype)))),
           a_(layoutOf(p.a, p.m, p.k)), b_(layoutOf(p.b, p.k, p.n)), c_(layoutOf(p.c, p.m, p.n)) {
         set(api().operationSet, operation_, kTransposeFirst, p.b.rowMajor ? kAsStored : kTransposed);
         set(api().operationSet, operation_, kTransposeSecond, p.a.rowMajor ? kAsStored : kTransposed);
@@ -108,8 +114,11 @@ public:
 
     void run(const Heuristic &choice, const Args &args, Context context) const {
         // With a beta of exactly 1, cuBLASLt may round the product to 16 bits before it adds c.
-        const float beta = args.beta == 1 && isHalf(p_.dtype) ? std::nextafter(1.0F, 0.0F) : args.beta;
-        check(api().matmul(handle_, operation_.get(), &args.alpha, args.b, b_.get(), args.a, a_.get(), &beta, args.c,
+        const float narrow[] = {args.alpha,
+                                args.beta == 1 && isHalf(p_.dtype) ? std::nextafter(1.0F, 0.0F) : args.beta};
+        const double wide[] = {args.alpha, args.beta};
+        const auto scale = [&](int i) { return p_.dtype == kF64 ? static_cast<const void *>(&wide[i]) : &narrow[i]; };
+        check(api().matmul(handle_, operation_.get(), scale(0), args.b, b_.get(), args.a, a_.get(), scale(1), args.c,
                            c_.get(), args.c, c_.get(), &choice.algorithm, context.workspace, choice.workspaceBytes,
                            static_cast<cuda::Stream>(context.stream)),
               "multiply");
@@ -117,8 +126,7 @@ public:
 
 private:
     Owned layoutOf(const Matrix &matrix, int64_t rows, int64_t columns) const {
-        const int type = p_.dtype == kF32 ? kRealF32 : (p_.dtype == kF16 ? kRealF16 : kRealBF16);
-        Owned layout = make(api().layoutCreate, api().layoutDestroy, type, matrix.rowMajor ? columns : rows,
+        Owned layout = make(api().layoutCreate, api().layoutDestroy, typeOf(p_.dtype), matrix.rowMajor ? columns : rows,
                             matrix.rowMajor ? rows : columns, matrix.pitch);
         if (p_.batches > 1) {
             set(api().layoutSet, layout, kBatchCount, static_cast<int32_t>(p_.batches));
@@ -193,3 +201,5 @@ Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product) {
 }
 
 } // namespace infini::matmul
+
+BACKEND(matmul, DoubleProduct, nvidia, planCublasLt)

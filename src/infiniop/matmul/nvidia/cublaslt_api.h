@@ -8,9 +8,11 @@ namespace infini::cublaslt {
 // X(our name, value, the vendor's name)
 #define INFINI_CUBLASLT_CONSTANTS(X)                                                                                   \
     X(kRealF32, 0, CUDA_R_32F)                                                                                         \
+    X(kRealF64, 1, CUDA_R_64F)                                                                                         \
     X(kRealF16, 2, CUDA_R_16F)                                                                                         \
     X(kRealBF16, 14, CUDA_R_16BF)                                                                                      \
     X(kComputeF32, 68, CUBLAS_COMPUTE_32F)                                                                             \
+    X(kComputeF64, 70, CUBLAS_COMPUTE_64F)                                                                             \
     X(kAsStored, 0, CUBLAS_OP_N)                                                                                       \
     X(kTransposed, 1, CUBLAS_OP_T)                                                                                     \
     X(kTransposeFirst, 3, CUBLASLT_MATMUL_DESC_TRANSA)                                                                 \

@@ -6,16 +6,14 @@ using namespace infini;
 
 namespace {
 
-#include "infiniop/ops/gelu/formula.h"
-
-constexpr Signature kSignature = elementwise::signature("gelu", "output", "input");
-using Op = elementwise::Operator<kSignature>;
+constexpr Signature kGelu = elementwise::signature("gelu", "output", "input");
+using Gelu = elementwise::Operator<kGelu>;
 
 } // namespace
 
 infiniStatus_t infiniopCreateGeluDescriptor(infiniopHandle_t handle, infiniopGeluDescriptor_t *desc_ptr,
                                             infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input) {
-    return create<Op>(handle, desc_ptr, output, input, elementwise::Formula(Gelu{}, kFloats));
+    return create<Gelu>(handle, desc_ptr, output, input, kFloats);
 }
 
 infiniStatus_t infiniopGetGeluWorkspaceSize(infiniopGeluDescriptor_t desc, size_t *size) {
@@ -24,7 +22,7 @@ infiniStatus_t infiniopGetGeluWorkspaceSize(infiniopGeluDescriptor_t desc, size_
 
 infiniStatus_t infiniopGelu(infiniopGeluDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
                             const void *input, void *stream) {
-    return execute<Op>(desc, {workspace, workspace_size}, stream, output, input);
+    return execute<Gelu>(desc, {workspace, workspace_size}, stream, output, input);
 }
 
 infiniStatus_t infiniopDestroyGeluDescriptor(infiniopGeluDescriptor_t desc) { return destroy(desc); }

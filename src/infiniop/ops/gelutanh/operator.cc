@@ -6,16 +6,14 @@ using namespace infini;
 
 namespace {
 
-#include "infiniop/ops/gelutanh/formula.h"
-
-constexpr Signature kSignature = elementwise::signature("gelutanh", "y", "x");
-using Op = elementwise::Operator<kSignature>;
+constexpr Signature kGeluTanh = elementwise::signature("gelutanh", "y", "x");
+using GeluTanh = elementwise::Operator<kGeluTanh>;
 
 } // namespace
 
 infiniStatus_t infiniopCreateGeluTanhDescriptor(infiniopHandle_t handle, infiniopGeluTanhDescriptor_t *desc_ptr,
                                                 infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x) {
-    return create<Op>(handle, desc_ptr, y, x, elementwise::Formula(GeluTanh{}, kFloats));
+    return create<GeluTanh>(handle, desc_ptr, y, x, kFloats);
 }
 
 infiniStatus_t infiniopGetGeluTanhWorkspaceSize(infiniopGeluTanhDescriptor_t desc, size_t *size) {
@@ -24,7 +22,7 @@ infiniStatus_t infiniopGetGeluTanhWorkspaceSize(infiniopGeluTanhDescriptor_t des
 
 infiniStatus_t infiniopGeluTanh(infiniopGeluTanhDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
                                 const void *x, void *stream) {
-    return execute<Op>(desc, {workspace, workspace_size}, stream, y, x);
+    return execute<GeluTanh>(desc, {workspace, workspace_size}, stream, y, x);
 }
 
 infiniStatus_t infiniopDestroyGeluTanhDescriptor(infiniopGeluTanhDescriptor_t desc) { return destroy(desc); }

@@ -6,17 +6,15 @@ using namespace infini;
 
 namespace {
 
-#include "infiniop/ops/mul/formula.h"
-
-constexpr Signature kSignature = elementwise::signature("mul", "c", "a", "b");
-using Op = elementwise::Operator<kSignature>;
+constexpr Signature kMul = elementwise::signature("mul", "c", "a", "b");
+using Mul = elementwise::Operator<kMul>;
 
 } // namespace
 
 infiniStatus_t infiniopCreateMulDescriptor(infiniopHandle_t handle, infiniopMulDescriptor_t *desc_ptr,
                                            infiniopTensorDescriptor_t c, infiniopTensorDescriptor_t a,
                                            infiniopTensorDescriptor_t b) {
-    return create<Op>(handle, desc_ptr, c, a, b, elementwise::Formula(Mul{}, kFloats));
+    return create<Mul>(handle, desc_ptr, c, a, b, kFloats);
 }
 
 infiniStatus_t infiniopGetMulWorkspaceSize(infiniopMulDescriptor_t desc, size_t *size) {
@@ -25,7 +23,7 @@ infiniStatus_t infiniopGetMulWorkspaceSize(infiniopMulDescriptor_t desc, size_t 
 
 infiniStatus_t infiniopMul(infiniopMulDescriptor_t desc, void *workspace, size_t workspace_size, void *c, const void *a,
                            const void *b, void *stream) {
-    return execute<Op>(desc, {workspace, workspace_size}, stream, c, a, b);
+    return execute<Mul>(desc, {workspace, workspace_size}, stream, c, a, b);
 }
 
 infiniStatus_t infiniopDestroyMulDescriptor(infiniopMulDescriptor_t desc) { return destroy(desc); }

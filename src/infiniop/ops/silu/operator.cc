@@ -6,16 +6,14 @@ using namespace infini;
 
 namespace {
 
-#include "infiniop/ops/silu/formula.h"
-
-constexpr Signature kSignature = elementwise::signature("silu", "output", "input");
-using Op = elementwise::Operator<kSignature>;
+constexpr Signature kSilu = elementwise::signature("silu", "output", "input");
+using Silu = elementwise::Operator<kSilu>;
 
 } // namespace
 
 infiniStatus_t infiniopCreateSiluDescriptor(infiniopHandle_t handle, infiniopSiluDescriptor_t *desc_ptr,
                                             infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input) {
-    return create<Op>(handle, desc_ptr, output, input, elementwise::Formula(Silu{}, kFloats));
+    return create<Silu>(handle, desc_ptr, output, input, kFloats);
 }
 
 infiniStatus_t infiniopGetSiluWorkspaceSize(infiniopSiluDescriptor_t desc, size_t *size) {
@@ -24,7 +22,7 @@ infiniStatus_t infiniopGetSiluWorkspaceSize(infiniopSiluDescriptor_t desc, size_
 
 infiniStatus_t infiniopSilu(infiniopSiluDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
                             const void *input, void *stream) {
-    return execute<Op>(desc, {workspace, workspace_size}, stream, output, input);
+    return execute<Silu>(desc, {workspace, workspace_size}, stream, output, input);
 }
 
 infiniStatus_t infiniopDestroySiluDescriptor(infiniopSiluDescriptor_t desc) { return destroy(desc); }

@@ -3,17 +3,11 @@
 #include "infiniop/elementwise/elementwise.h"
 
 namespace infini {
-namespace {
-
-#include "infiniop/ops/swiglu/formula.h"
-
-} // namespace
 
 Plan<GateArgs> planSiluGate(const Device &device, const Tensor &output, const Tensor &input) {
     const int64_t width = output.shape.back();
     const Tensor half = input.narrowed(-1, width);
-    const auto swiGlu = elementwise::planMap(device, "swiglu", std::array{&output, &half, &half},
-                                             elementwise::Formula(SwiGlu{}, kFloats));
+    const auto swiGlu = elementwise::planMap(device, "swiglu", std::array{&output, &half, &half});
     const int64_t secondHalf = width * input.strides.back() * sizeOf(input.dtype);
     return {.run = [=](const GateArgs &args, Context context) {
         swiGlu.run({args.output, {advance(args.input, secondHalf), args.input}}, context);

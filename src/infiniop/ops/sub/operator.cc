@@ -6,17 +6,15 @@ using namespace infini;
 
 namespace {
 
-#include "infiniop/ops/sub/formula.h"
-
-constexpr Signature kSignature = elementwise::signature("sub", "c", "a", "b");
-using Op = elementwise::Operator<kSignature>;
+constexpr Signature kSub = elementwise::signature("sub", "c", "a", "b");
+using Sub = elementwise::Operator<kSub>;
 
 } // namespace
 
 infiniStatus_t infiniopCreateSubDescriptor(infiniopHandle_t handle, infiniopSubDescriptor_t *desc_ptr,
                                            infiniopTensorDescriptor_t c, infiniopTensorDescriptor_t a,
                                            infiniopTensorDescriptor_t b) {
-    return create<Op>(handle, desc_ptr, c, a, b, elementwise::Formula(Sub{}, kFloats | kIndexTypes));
+    return create<Sub>(handle, desc_ptr, c, a, b, kFloats | kIndexTypes);
 }
 
 infiniStatus_t infiniopGetSubWorkspaceSize(infiniopSubDescriptor_t desc, size_t *size) {
@@ -25,7 +23,7 @@ infiniStatus_t infiniopGetSubWorkspaceSize(infiniopSubDescriptor_t desc, size_t 
 
 infiniStatus_t infiniopSub(infiniopSubDescriptor_t desc, void *workspace, size_t workspace_size, void *c, const void *a,
                            const void *b, void *stream) {
-    return execute<Op>(desc, {workspace, workspace_size}, stream, c, a, b);
+    return execute<Sub>(desc, {workspace, workspace_size}, stream, c, a, b);
 }
 
 infiniStatus_t infiniopDestroySubDescriptor(infiniopSubDescriptor_t desc) { return destroy(desc); }

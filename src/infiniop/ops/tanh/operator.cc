@@ -6,16 +6,14 @@ using namespace infini;
 
 namespace {
 
-#include "infiniop/ops/tanh/formula.h"
-
-constexpr Signature kSignature = elementwise::signature("tanh", "output", "input");
-using Op = elementwise::Operator<kSignature>;
+constexpr Signature kTanh = elementwise::signature("tanh", "output", "input");
+using Tanh = elementwise::Operator<kTanh>;
 
 } // namespace
 
 infiniStatus_t infiniopCreateTanhDescriptor(infiniopHandle_t handle, infiniopTanhDescriptor_t *desc_ptr,
                                             infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input) {
-    return create<Op>(handle, desc_ptr, output, input, elementwise::Formula(Tanh{}, kFloats));
+    return create<Tanh>(handle, desc_ptr, output, input, kFloats);
 }
 
 infiniStatus_t infiniopGetTanhWorkspaceSize(infiniopTanhDescriptor_t desc, size_t *size) {
@@ -24,7 +22,7 @@ infiniStatus_t infiniopGetTanhWorkspaceSize(infiniopTanhDescriptor_t desc, size_
 
 infiniStatus_t infiniopTanh(infiniopTanhDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
                             const void *input, void *stream) {
-    return execute<Op>(desc, {workspace, workspace_size}, stream, output, input);
+    return execute<Tanh>(desc, {workspace, workspace_size}, stream, output, input);
 }
 
 infiniStatus_t infiniopDestroyTanhDescriptor(infiniopTanhDescriptor_t desc) { return destroy(desc); }

@@ -7,10 +7,13 @@ namespace infini {
 
 // Significant bits of the module's results.
 template <class V> inline constexpr int kResultBits = sizeof(V) == 8 ? 53 : INFINI_RESULT_BITS;
+template <class V> inline constexpr int kLaneBits = 8 * sizeof(V);
+template <class V> inline constexpr bool kHasIntegerLanes = !kSame<V, float> && !kSame<V, double>;
 
 #include "infiniop/devices/polynomial.h"
 
 template <class V> INFINI_INLINE V select(bool condition, V yes, V no) { return condition ? yes : no; }
+template <class V> INFINI_INLINE bool anyLane(bool condition) { return condition; }
 
 // If an operand is NaN the result is either operand.
 template <class V> INFINI_INLINE V quickMax(V a, V b) { return fmax(a, b); }
@@ -37,6 +40,12 @@ template <class V> INFINI_INLINE V expNonPositive(V x) {
         asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x * 0.72134752F));
         return root * root;
     }
+}
+
+// 2^n, for a whole number n that makes it normal. The sum has the biased exponent in its low bits.
+INFINI_INLINE float powerOfTwo(float n) { return __uint_as_float(__float_as_uint(n + (0x1.8p23F + 127)) << 23); }
+INFINI_INLINE double powerOfTwo(double n) {
+    return __longlong_as_double(I64(U64(__double_as_longlong(n + (0x1.8p52 + 1023))) << 52));
 }
 
 template <class V> INFINI_INLINE V tanh(V x) {

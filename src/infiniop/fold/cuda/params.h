@@ -1,0 +1,58 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/fold/geometry.h"
+
+namespace infini::fold {
+
+inline constexpr int kThreads = 256;
+
+// A block is made of teams of 2^teamShift threads. A team has 2^columnShift columns of threads, which are its thread
+// numbers' low bits. The threads of a column share their outputs, and so do the same columns in `parts` blocks.
+struct Teams {
+    int teamShift, columnShift;
+    long long count; // In each part.
+    long long parts;
+    Divisor blocksPerPart;
+};
+
+// Some of each row of terms, numbered through all of an output's rows.
+struct Items {
+    Divisor perRow;
+    long long count;
+};
+
+// For foldAlong: every row is some edge elements, then aligned packs, then the other edge elements.
+struct Cut {
+    Items packs, edges;
+    int margin; // More edge elements at each end, if the inputs after the first may be aligned otherwise; or 0.
+    bool oneRow;
+    long long packedElements; // In a row.
+    long long strides[kMaxInputs];
+};
+
+// For foldAcross: outputs lie in rows, and a team takes a pack's worth of them for each of its columns.
+struct Columns {
+    Divisor teamsPerRow;
+    long long width;
+    long long strides[kKeptOperands];
+};
+
+struct Params {
+    Args args;
+    Labels labels;
+    void *partials; // States, as [parts][outputs].
+    long long outputs, terms;
+    Teams teams;
+};
+
+inline constexpr int kPairTile = 64;
+
+struct PairParams {
+    Args args;
+    long long rows[2], depth;
+    long long strides[3][3]; // Of x1, x2 and y.
+    Divisor tiles[2];
+};
+
+} // namespace infini::fold

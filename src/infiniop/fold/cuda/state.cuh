@@ -1,0 +1,169 @@
+// The formulas on the GPU, and how threads start, merge and deliver their states.
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/index.cuh"
+#include "infiniop/devices/nvidia/cuda/math.cuh"
+#include "infiniop/devices/nvidia/cuda/pack.cuh"
+#include "infiniop/devices/nvidia/cuda/sync.cuh"
+#include "infiniop/fold/cuda/params.h"
+
+namespace infini::fold {
+
+INFINI_INLINE int positionIn(float x) { return __float_as_int(x); }
+INFINI_INLINE int positionIn(double x) { return __double2loint(x); }
+
+template <class V> INFINI_INLINE V asPosition(I64 position) {
+    if constexpr (sizeof(V) == 8) {
+        return __hiloint2double(0, int(position));
+    } else {
+        return __int_as_float(int(position));
+    }
+}
+
+template <class V> INFINI_INLINE V earlier(V a, V b) { return positionIn(a) < positionIn(b) ? a : b; }
+template <class V> INFINI_INLINE bool samePosition(V a, V b) { return positionIn(a) == positionIn(b); }
+
+#include "infiniop/fold/formulas.h"
+
+// Bytes are folded as words, which can be shuffled.
+template <class T> using Lane = decltype(+widen(T{}));
+
+template <class Combiner, class V> struct State { V words[Combiner::kWords]; };
+
+// A thread's place among the Teams.
+struct Place {
+    I64 team;
+    bool exists;
+    int column;
+    I64 part;
+    I64 first, step; // Its share of anything that the threads of its column divide between them.
+    bool leads;      // Whether it has its column's state after mergeColumns().
+
+    INFINI_INLINE explicit Place(const Teams &teams) {
+        const Division block = divide(blockIdx.x, teams.blocksPerPart);
+        const int depthShift = teams.teamShift - teams.columnShift;
+        const int inColumn = (threadIdx.x >> teams.columnShift) & ((1 << depthShift) - 1);
+        team = block.remainder * (kThreads >> teams.teamShift) + (threadIdx.x >> teams.teamShift);
+        exists = team < teams.count;
+        column = threadIdx.x & ((1 << teams.columnShift) - 1);
+        part = block.quotient;
+        first = (part << depthShift) + inColumn;
+        step = teams.parts << depthShift;
+        leads = exists && inColumn == 0;
+    }
+};
+
+// `row` is an output's first term in the first input.
+template <class Combiner, class T>
+INFINI_INLINE State<Combiner, Lane<T>> startState(const Combiner &combiner, const Params &params, bool exists,
+                                                  const T *row, I64 targetOffset) {
+    Label<Lane<T>> label{};
+    if constexpr (Combiner::kLabelled) {
+        const Labels &labels = params.labels;
+        if (const I64 position = exists ? labels.positionAt(params.args.target, targetOffset) : 0; position != 0) {
+            const T *weight = static_cast<const T *>(params.args.weight);
+            label.position = asPosition<Lane<T>>(position);
+            label.score = widen(row[(position - 1) * labels.classStride]);
+            label.weight = labels.weighted ? widen(weight[(position - 1) * labels.weightStride]) : 1;
+        }
+    }
+    State<Combiner, Lane<T>> state;
+    combiner.start(state.words, label);
+    return state;
+}
+
+// Takes in value(0), value(1) and so on, one for each input.
+template <int kInputs, class Term, class Combiner, class V, class Value>
+INFINI_INLINE void addInputs(const Term &term, const Combiner &combiner, State<Combiner, V> &state, I64 position,
+                             Value value) {
+    const auto add = [&](auto... inputs) {
+        addElement(term, combiner, state.words, Combiner::kLabelled ? V(asPosition<V>(position)) : V(0), V(inputs)...);
+    };
+    if constexpr (kInputs == 1) add(value(0));
+    if constexpr (kInputs == 2) add(value(0), value(1));
+    if constexpr (kInputs == 3) add(value(0), value(1), value(2));
+    if constexpr (kInputs == 4) add(value(0), value(1), value(2), value(3));
+}
+
+INFINI_INLINE bool timeToSettle(int rounds) { return (rounds & (rounds - 1)) == 0; }
+
+// Merges the states of each column into those of its first thread. All threads of the block take part.
+template <class Combiner, class V, int kCount>
+INFINI_INLINE void mergeColumns(const Combiner &combiner, const Teams &teams, State<Combiner, V> (&states)[kCount]) {
+    __shared__ V exchange[kCount][Combiner::kWords][kThreads / 2];
+    const auto forEachWord = [](auto visit) {
+#pragma unroll
+        for (int i = 0; i < kCount; ++i) {
+#pragma unroll
+            for (int w = 0; w < Combiner::kWords; ++w) visit(i, w);
+        }
+    };
+#pragma unroll 1
+    for (int distance = (1 << teams.teamShift) / 2; distance >= 1 << teams.columnShift; distance /= 2) {
+        State<Combiner, V> others[kCount];
+        if (distance < 32) {
+            forEachWord([&](int i, int w) { others[i].words[w] = __shfl_xor_sync(~0U, states[i].words[w], distance); });
+        } else {
+            // Both threads of a pair read what the upper one wrote; only the lower one's result is used.
+            const int pair = (threadIdx.x & -(2 * distance)) / 2 + (threadIdx.x & (distance - 1));
+            if ((threadIdx.x & distance) != 0)
+                forEachWord([&](int i, int w) { exchange[i][w][pair] = states[i].words[w]; });
+            __syncthreads();
+            forEachWord([&](int i, int w) { others[i].words[w] = exchange[i][w][pair]; });
+            __syncthreads();
+        }
+#pragma unroll
+        for (int i = 0; i < kCount; ++i) combiner.merge(states[i].words, others[i].words);
+    }
+}
+
+template <class Out, class V> INFINI_INLINE void storeResult(V result, void *output, I64 offset) {
+    Out *to = static_cast<Out *>(output) + offset;
+    if constexpr (kSame<Out, I32>) {
+        *to = positionIn(result);
+    } else {
+        *to = narrow<Out>(result);
+    }
+}
+
+template <class Out, class Combiner, class V>
+INFINI_INLINE void finishAndStore(const Combiner &combiner, const Params &params, State<Combiner, V> state, I64 offset,
+                                  I64 secondOffset) {
+    combiner.finish(state.words, V(params.terms));
+    storeResult<Out>(state.words[0], params.args.output, offset);
+    if constexpr (Combiner::kResults == 2) {
+        if (params.args.secondOutput != nullptr)
+            storeResult<Out>(state.words[1], params.args.secondOutput, secondOffset);
+    }
+}
+
+template <class Combiner, class V>
+INFINI_INLINE State<Combiner, V> &partialAt(const Params &params, I64 part, I64 output) {
+    return static_cast<State<Combiner, V> *>(params.partials)[part * params.outputs + output];
+}
+
+// Follows a kernel that had `parts` parts. Here a team is the whole block, with a column for each of its outputs, and
+// no column has more threads than there are parts.
+template <class Combiner, class T, class Out, int kKept>
+__global__ __launch_bounds__(kThreads) void mergeParts(const __grid_constant__ Params params, const Combiner combiner,
+                                                       const __grid_constant__ Nest<kKeptOperands, kKept> kept,
+                                                       const I64 parts) {
+    using V = Lane<T>;
+    const Place place(params.teams);
+    const I64 wanted = (place.team << params.teams.columnShift) + place.column;
+    const I64 output = min(wanted, params.outputs - 1);
+    const Offsets<kKeptOperands> at = kept.offsetsAt(output);
+    awaitPreviousKernel();
+
+    State<Combiner, V> state[] = {partialAt<Combiner, V>(params, place.first, output)};
+#pragma unroll 4
+    for (I64 part = place.first + place.step; part < parts; part += place.step) {
+        const State<Combiner, V> other = partialAt<Combiner, V>(params, part, output);
+        combiner.merge(state[0].words, other.words);
+    }
+    mergeColumns(combiner, params.teams, state);
+    if (place.leads && wanted == output)
+        finishAndStore<Out>(combiner, params, state[0], at.of[kOutput], at.of[kSecondOutput]);
+}
+
+} // namespace infini::fold

@@ -1,0 +1,34 @@
+// Read by the host and by NVRTC.
+#pragma once
+
+#include "infiniop/core/indices.h"
+
+namespace infini::fold {
+
+inline constexpr int kMaxInputs = 4;
+
+// The loop over the reduced axes has the inputs as its operands. The one over the kept axes has these after them.
+enum KeptOperand { kOutput = kMaxInputs, kSecondOutput, kTarget, kKeptOperands };
+
+// Null where a tensor is absent.
+struct Args {
+    void *output;
+    const void *inputs[kMaxInputs];
+    const void *target, *weight;
+    void *secondOutput;
+};
+
+// How each output finds its labelled element in the first input, and that element's weight.
+struct Labels {
+    IndexType type; // Of the target. Without one, the first element is the labelled one.
+    long long classes, classStride, weightStride;
+    bool weighted;
+
+    // Counts from 1. It is 0 for a target out of range, and then there is nothing to read.
+    long long positionAt(const void *target, long long offset) const {
+        const long long index = type.bytes == 0 ? 0 : readIndex(target, offset, type);
+        return index >= 0 && index < classes ? index + 1 : 0;
+    }
+};
+
+} // namespace infini::fold

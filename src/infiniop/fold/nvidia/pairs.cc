@@ -1,0 +1,32 @@
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/nest.h"
+#include "infiniop/fold/cuda/params.h"
+#include "infiniop/fold/distance.h"
+
+namespace infini::fold {
+namespace {
+
+Plan<Args> planNvidiaPairs(const nvidia::Device &device, const Pairs &pairs) {
+    const Dims &shape = pairs.y.shape;
+    PairParams sizes{.rows = {shape[1], shape[2]}, .depth = pairs.x1.shape[2]};
+    std::ranges::copy(pairs.x1.strides, sizes.strides[0]);
+    std::ranges::copy(pairs.x2.strides, sizes.strides[1]);
+    std::ranges::copy(pairs.y.strides, sizes.strides[2]);
+    for (int k = 0; k < 2; ++k) sizes.tiles[k] = nvidia::divisorOf(ceilDiv(sizes.rows[k], kPairTile));
+    const nvidia::LaunchShape grid(shape[0] * sizes.tiles[0].value * sizes.tiles[1].value, kThreads);
+    const Part norm = pairs.distance.combiner;
+    const nvidia::Kernel kernel = device.load(
+        {.file = "infiniop/fold/cuda/pairs.cuh",
+         .kernels = {fmt::format("fold::measurePairs<fold::{}, {}>", norm.name, nvidia::typeName(pairs.y.dtype))}})[0];
+
+    return {.run = [=](const Args &args, Context context) {
+        PairParams params = sizes;
+        params.args = args;
+        kernel.launch(grid, context.stream, &params, norm.bytes);
+    }};
+}
+
+} // namespace
+} // namespace infini::fold
+
+BACKEND(fold, Pairs, nvidia, planNvidiaPairs)

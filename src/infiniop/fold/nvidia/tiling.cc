@@ -1,0 +1,109 @@
+#include "infiniop/fold/nvidia/tiling.h"
+
+#include "infiniop/devices/nvidia/nest.h"
+
+#include <bit>
+
+namespace infini::fold {
+namespace {
+
+constexpr int kBlockShift = std::countr_zero(unsigned{kThreads});
+constexpr int kWarpShift = 5;
+
+// A thread adds no more terms than this to one state, which keeps the rounding small.
+constexpr int64_t kLongestSum = 256;
+constexpr int64_t kMostPacks = 64; // The same for a state that takes whole packs.
+// With fewer loads than this for each thread, merging their states costs more than the extra threads gain.
+constexpr int64_t kLoadsWorthAThread = 8;
+
+int shiftAbove(int64_t count) { return static_cast<int>(std::bit_width(static_cast<uint64_t>(count - 1))); }
+int shiftBelow(int64_t count) { return static_cast<int>(std::bit_width(static_cast<uint64_t>(count))) - 1; }
+
+int64_t packSizeOf(const Problem &problem) { return kPackBytes / sizeOf(problem.dtype); }
+
+Teams teamsOf(int teamShift, int columnShift, int64_t count, int64_t parts) {
+    return {teamShift, columnShift, count, parts, nvidia::divisorOf(ceilDiv(count, kThreads >> teamShift))};
+}
+
+int columnShiftOf(const Problem &problem) {
+    return std::min(shiftAbove(ceilDiv(problem.kept.row.extent, packSizeOf(problem))), kWarpShift);
+}
+
+} // namespace
+
+bool goesAcross(const Problem &problem) {
+    const bool fewTerms = problem.reduced.count < packSizeOf(problem) * 2 && problem.kept.row.extent >= kThreads;
+    return problem.favoursColumns() || fewTerms;
+}
+
+bool startsAtPacks(const Problem &problem, const Loop &rows, const Loop &others) {
+    for (int k = 0; k < problem.inputs; ++k) {
+        if (!nvidia::keepsAlignment(rows, k, packSizeOf(problem)) ||
+            !nvidia::keepsAlignment(others, k, packSizeOf(problem)))
+            return false;
+    }
+    return true;
+}
+
+Teams teamsAlong(const Problem &problem, int multiprocessors) {
+    const int64_t outputs = problem.kept.count;
+    const int64_t packs = std::max<int64_t>(ceilDiv(problem.reduced.count, packSizeOf(problem)), 1);
+    // A number of blocks that makes whole waves at most occupancies.
+    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * 12 * kThreads, outputs);
+    const int64_t busy =
+        std::max({ceilDiv(packs, kLoadsWorthAThread), std::min<int64_t>(packs, 4), std::min(packs, toFill / 4)});
+    const int teamShift = std::min(shiftAbove(busy), kBlockShift);
+    // Two rounds of loads take less time than a second kernel.
+    const int64_t worthwhile = packs / (kThreads * kLoadsWorthAThread);
+    const int64_t needed = ceilDiv(packs, kThreads * kMostPacks);
+    return teamsOf(teamShift, 0, outputs, std::max(std::min(toFill / kThreads, worthwhile), needed));
+}
+
+Cut cutOf(const Problem &problem, bool aligned) {
+    const Space &reduced = problem.reduced;
+    const int64_t size = packSizeOf(problem);
+    const int64_t width = reduced.count > 0 ? reduced.row.extent : 0;
+    // A shifted load reads up to a pack beyond its own, on either side.
+    const int64_t margin = aligned || problem.inputs == 1 ? 0 : size;
+    const int64_t reserved = aligned ? 0 : size - 1 + 2 * margin;
+    const int64_t packs = problem.isDense(reduced) ? std::max<int64_t>(width - reserved, 0) / size : 0;
+    const auto items = [&](int64_t perRow) {
+        return Items{nvidia::divisorOf(std::max<int64_t>(perRow, 1)), perRow * reduced.rows.count()};
+    };
+    Cut cut{.packs = items(packs),
+            .edges = items(width - packs * size),
+            .margin = static_cast<int>(margin),
+            .oneRow = reduced.rows.rank() == 0,
+            .packedElements = packs * size};
+    std::copy_n(reduced.row.strides.begin(), kMaxInputs, cut.strides);
+    return cut;
+}
+
+Teams teamsAcross(const Problem &problem, int multiprocessors) {
+    const int64_t terms = std::max<int64_t>(problem.reduced.count, 1);
+    const int columnShift = columnShiftOf(problem);
+    const int64_t teams = problem.kept.rows.count() * columnsOf(problem).teamsPerRow.value;
+    const int64_t toFill = int64_t{multiprocessors} * 6 * kThreads / (teams << columnShift);
+    const int64_t worthwhile = ceilDiv(terms, kLoadsWorthAThread);
+    // Narrow rows of outputs leave a warp's other lanes to the next terms, which lie right behind.
+    const int64_t toCoalesce = std::min<int64_t>(1 << (kWarpShift - columnShift), worthwhile);
+    const int64_t depth = std::max({std::min(toFill, worthwhile), toCoalesce, ceilDiv(terms, kLongestSum)});
+    const int depthShift = std::min(shiftAbove(depth), kBlockShift - columnShift);
+    const int64_t parts = std::max(depth >> depthShift, ceilDiv(terms, kLongestSum << depthShift));
+    return teamsOf(columnShift + depthShift, columnShift, teams, parts);
+}
+
+Columns columnsOf(const Problem &problem) {
+    const Loop::Dim &row = problem.kept.row;
+    Columns columns{nvidia::divisorOf(ceilDiv(row.extent, packSizeOf(problem) << columnShiftOf(problem))), row.extent};
+    std::copy_n(row.strides.begin(), kKeptOperands, columns.strides);
+    return columns;
+}
+
+Teams teamsToMerge(int64_t outputs, int64_t parts) {
+    constexpr int64_t kPartsInFlight = 4;
+    const int columnShift = kBlockShift - std::min(shiftBelow(ceilDiv(parts, kPartsInFlight)), kBlockShift);
+    return teamsOf(kBlockShift, columnShift, ceilDiv(outputs, 1 << columnShift), 1);
+}
+
+} // namespace infini::fold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/tensor.h"
+
+namespace infini::matmul {
+
+struct PowerArgs {
+    void *y;
+    const void *x;
+};
+
+// y = x to the power of `exponent`, for squares of any floating-point dtype and strides.
+Plan<PowerArgs> planPower(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent);
+
+} // namespace infini::matmul

@@ -1,0 +1,5 @@
+// No guard, no includes: see elementwise/elementwise.h.
+struct Atanh {
+    static constexpr bool kIsCostly = true;
+    template <class V> V operator()(V x) const { return atanh(x); }
+};

@@ -1,0 +1,68 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/fold/loss.h"
+
+#include <infiniop/ops/binary_cross_entropy_with_logits.h>
+
+using namespace infini;
+
+namespace {
+
+struct BceWithLogits {
+    static constexpr Signature kSignature{
+        "binary_cross_entropy_with_logits", output("out"), input("logits"), input("target"), input("weight").orAbsent(),
+        input("pos_weight").orAbsent()};
+    using Args = fold::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &logits, const Tensor &target,
+                           const Tensor *weight, const Tensor *pos_weight, int reduction) {
+        requireDtype(NAMED(logits), kFloats);
+        requireAlike(NAMED(logits), {NAMED(target)});
+        std::vector inputs{logits, target};
+        for (const Named &factor : {NAMED(weight), NAMED(pos_weight)}) {
+            requireSameDtype(NAMED(logits), {factor});
+            if (factor.tensor != nullptr) inputs.push_back(broadcast(factor, logits.shape));
+        }
+        if (weight != nullptr)
+            return fold::planTermLoss(device, fold::totalOf(fold::WeightedLogistic{}, reduction), NAMED(out), inputs,
+                                      reduction);
+        const Plan<Args> loss =
+            fold::planTermLoss(device, fold::totalOf(fold::Logistic{}, reduction), NAMED(out), inputs, reduction);
+        return {loss.workspace, [loss](const Args &args, Context context) {
+                    loss.run({args.output, {args.inputs[0], args.inputs[1], args.inputs[3]}}, context);
+                }};
+    }
+
+    static Tensor broadcast(Named factor, const Dims &shape) {
+        const Tensor &given = *factor.tensor;
+        const auto fits = [](int64_t extent, int64_t wanted) { return extent == 1 || extent == wanted; };
+        REQUIRE(given.shape.size() <= shape.size() &&
+                    std::equal(given.shape.rbegin(), given.shape.rend(), shape.rbegin(), fits),
+                kBadShape, "{} is {}, which does not broadcast to logits of shape {}", factor.name, given.shape, shape);
+        Tensor view{given.dtype, shape, Dims(shape.size())};
+        std::ranges::copy_backward(given.strides, view.strides.end());
+        return view;
+    }
+};
+
+} // namespace
+
+infiniStatus_t
+infiniopCreateBCEWithLogitsDescriptor(infiniopHandle_t handle, infiniopBCEWithLogitsDescriptor_t *desc_ptr,
+                                      infiniopTensorDescriptor_t out, infiniopTensorDescriptor_t logits,
+                                      infiniopTensorDescriptor_t target, infiniopTensorDescriptor_t weight,
+                                      infiniopTensorDescriptor_t pos_weight, infiniopReduction_t reduction) {
+    return create<BceWithLogits>(handle, desc_ptr, out, logits, target, weight, pos_weight,
+                                 static_cast<int>(reduction));
+}
+
+infiniStatus_t infiniopGetBCEWithLogitsWorkspaceSize(infiniopBCEWithLogitsDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopBCEWithLogits(infiniopBCEWithLogitsDescriptor_t desc, void *workspace, size_t workspace_size,
+                                     void *out, const void *logits, const void *target, const void *weight,
+                                     const void *pos_weight, void *stream) {
+    return execute<BceWithLogits>(desc, {workspace, workspace_size}, stream, out, logits, target, weight, pos_weight);
+}
+
+infiniStatus_t infiniopDestroyBCEWithLogitsDescriptor(infiniopBCEWithLogitsDescriptor_t desc) { return destroy(desc); }

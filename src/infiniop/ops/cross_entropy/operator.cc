@@ -1,0 +1,46 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/fold/fold.h"
+
+#include <infiniop/ops/cross_entropy.h>
+
+using namespace infini;
+
+namespace {
+
+struct CrossEntropy {
+    static constexpr Signature kSignature{"cross_entropy", output("y"), input("x"), input("target")};
+    using Args = fold::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &target) {
+        requireDtype(NAMED(x), kFloats);
+        requireSameDtype(NAMED(x), {NAMED(y)});
+        requireDtype(NAMED(target), kIndexTypes);
+        requireRank(NAMED(x), 1);
+        for (const Named &each : {NAMED(y), NAMED(target)})
+            requireShape(each, DimsView(x.shape).first(x.rank() - 1), NAMED(x));
+        return fold::plan(
+            device, {{fold::Unchanged{}, fold::SoftmaxLoss{}}, {x}, fold::Axes{1} << (x.rank() - 1), {y}, &target});
+    }
+
+    static Args bind(void *y, const void *x, const void *target) { return {y, {x}, target}; }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateCrossEntropyDescriptor(infiniopHandle_t handle, infiniopCrossEntropyDescriptor_t *desc_ptr,
+                                                    infiniopTensorDescriptor_t y_desc,
+                                                    infiniopTensorDescriptor_t x_desc,
+                                                    infiniopTensorDescriptor_t target_desc) {
+    return create<CrossEntropy>(handle, desc_ptr, y_desc, x_desc, target_desc);
+}
+
+infiniStatus_t infiniopGetCrossEntropyWorkspaceSize(infiniopCrossEntropyDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopCrossEntropy(infiniopCrossEntropyDescriptor_t desc, void *workspace, size_t workspace_size,
+                                    void *y, const void *x, const void *target, void *stream) {
+    return execute<CrossEntropy>(desc, {workspace, workspace_size}, stream, y, x, target);
+}
+
+infiniStatus_t infiniopDestroyCrossEntropyDescriptor(infiniopCrossEntropyDescriptor_t desc) { return destroy(desc); }

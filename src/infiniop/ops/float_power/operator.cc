@@ -1,0 +1,45 @@
+#include "infiniop/fused/builtin.h"
+
+#include <infiniop/ops/float_power.h>
+
+using namespace infini;
+
+namespace {
+
+struct FloatPower {
+    static constexpr Signature kSignature{"float_power", output("y").orInPlace(), input("x"),
+                                          input("exponent").orAbsent()};
+    using Args = elementwise::Map::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor *exponent,
+                           float scalar_exponent) {
+        requireDtype(NAMED(y), kFloats);
+        requireDtype(NAMED(x), kFloats);
+        requireAlike(NAMED(x), {NAMED(exponent)});
+        requireShape(NAMED(y), x.shape, NAMED(x));
+        const char *power = "float_power(base, exponent)";
+        if (exponent == nullptr && scalar_exponent == 2) power = "base * base";
+        if (exponent == nullptr && scalar_exponent == 3) power = "base * base * base";
+        return fused::planBuiltin(device, fmt::format("base = {}; y = {}", y.dtype == kF64 ? "f64(x)" : "x", power),
+                                  {NAMED(y), NAMED(x), {NAMED(exponent), scalar_exponent}});
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateFloatPowerDescriptor(infiniopHandle_t handle, infiniopFloatPowerDescriptor_t *desc_ptr,
+                                                  infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x,
+                                                  infiniopTensorDescriptor_t exponent, float scalar_exponent) {
+    return create<FloatPower>(handle, desc_ptr, y, x, exponent, scalar_exponent);
+}
+
+infiniStatus_t infiniopGetFloatPowerWorkspaceSize(infiniopFloatPowerDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopFloatPower(infiniopFloatPowerDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
+                                  const void *x, const void *exponent, void *stream) {
+    return execute<FloatPower>(desc, {workspace, workspace_size}, stream, y, x, exponent);
+}
+
+infiniStatus_t infiniopDestroyFloatPowerDescriptor(infiniopFloatPowerDescriptor_t desc) { return destroy(desc); }

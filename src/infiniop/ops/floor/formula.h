@@ -1,0 +1,11 @@
+// No guard, no includes: see elementwise/elementwise.h.
+struct Floor {
+    static constexpr bool kTakesIntegers = true;
+    template <class V> V operator()(V x) const {
+        if constexpr (kHasIntegerLanes<V>) {
+            return x;
+        } else {
+            return floor(x);
+        }
+    }
+};

@@ -1,0 +1,7 @@
+// No guard, no includes: see elementwise/elementwise.h.
+struct HardSwish {
+    template <class V> V operator()(V x) const {
+        const V ramp = x + V(3);
+        return select(x > V(3), x, quotient(x * select(ramp < V(0), V(0), ramp), V(6)));
+    }
+};

@@ -1,0 +1,68 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/core/host_array.h"
+#include "infiniop/gather/gather.h"
+
+#include <infiniop/ops/interpolate.h>
+
+using namespace infini;
+
+namespace {
+
+struct Interpolate {
+    static constexpr Signature kSignature{"interpolate", output("y"), input("x")};
+    using Args = gather::Args;
+
+    static gather::Sampling samplingOf(const char *mode, int axes, bool alignsCorners) {
+        REQUIRE(mode != nullptr, kBadParam, "mode is NULL");
+        const std::string_view name = mode;
+        const std::string_view linear = std::array{"linear", "bilinear", "trilinear"}.at(axes - 1);
+        if (name == "nearest") return gather::Sampling::kNearest;
+        if (name == "area") return gather::Sampling::kMean;
+        REQUIRE(name == linear, kBadParam, "mode is \"{}\"; {} spatial axes take nearest, area or {}", name, axes,
+                linear);
+        return alignsCorners ? gather::Sampling::kLinearBetweenCorners : gather::Sampling::kLinear;
+    }
+
+    static int64_t scaled(int64_t extent, double factor) {
+        const double exact = static_cast<double>(extent) * factor;
+        REQUIRE(factor > 0 && exact < 0x1p62, kBadParam, "scale_factor is {}; need it above 0, and a result below 2^62",
+                factor);
+        return static_cast<int64_t>(exact);
+    }
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const char *mode, const void *size,
+                           const void *scale_factor, int align_corners) {
+        requireDtype(NAMED(x), kFloats);
+        requireRank(NAMED(x), 3, 5);
+        const int axes = x.rank() - 2;
+        const gather::Sampling sampling = samplingOf(mode, axes, align_corners != 0);
+        REQUIRE((size == nullptr) != (scale_factor == nullptr), kBadParam, "need exactly one of size and scale_factor");
+        Dims shape = x.shape;
+        for (int k = 0; k < axes; ++k)
+            shape[2 + k] = size != nullptr ? entryOr<int64_t>(size, k, 0)
+                                           : scaled(shape[2 + k], entryOr<double>(scale_factor, 0, 0));
+        REQUIRE(y.shape == shape, kBadShape, "y is {}, but x {} and {} need {}", y.shape, x.shape,
+                size != nullptr ? "size" : "scale_factor", shape);
+        return gather::planResize(device, NAMED(y), NAMED(x), axes, sampling);
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateInterpolateDescriptor(infiniopHandle_t handle, infiniopInterpolateDescriptor_t *desc_ptr,
+                                                   infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x,
+                                                   const char *mode, void *size, void *scale_factor,
+                                                   int align_corners) {
+    return create<Interpolate>(handle, desc_ptr, y, x, mode, size, scale_factor, align_corners);
+}
+
+infiniStatus_t infiniopGetInterpolateWorkspaceSize(infiniopInterpolateDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopInterpolate(infiniopInterpolateDescriptor_t desc, void *workspace, size_t workspace_size,
+                                   void *y, const void *x, void *stream) {
+    return execute<Interpolate>(desc, {workspace, workspace_size}, stream, y, x);
+}
+
+infiniStatus_t infiniopDestroyInterpolateDescriptor(infiniopInterpolateDescriptor_t desc) { return destroy(desc); }

@@ -1,0 +1,38 @@
+#include "infiniop/fused/builtin.h"
+
+#include <infiniop/ops/ldexp.h>
+
+using namespace infini;
+
+namespace {
+
+struct Ldexp {
+    static constexpr Signature kSignature = elementwise::signature("ldexp", "y", "x", "exp");
+    using Args = elementwise::Map::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &exp) {
+        requireDtype(NAMED(y), kFloats);
+        requireSameDtype(NAMED(y), {NAMED(x)});
+        requireDtype(NAMED(exp), kIndexTypes | DtypeSet{y.dtype});
+        return fused::planBuiltin(device, "y = ldexp(x, exp)", {NAMED(y), NAMED(x), NAMED(exp)});
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateLdexpDescriptor(infiniopHandle_t handle, infiniopLdexpDescriptor_t *desc_ptr,
+                                             infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x,
+                                             infiniopTensorDescriptor_t exp) {
+    return create<Ldexp>(handle, desc_ptr, y, x, exp);
+}
+
+infiniStatus_t infiniopGetLdexpWorkspaceSize(infiniopLdexpDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopLdexp(infiniopLdexpDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
+                             const void *x, const void *exp, void *stream) {
+    return execute<Ldexp>(desc, {workspace, workspace_size}, stream, y, x, exp);
+}
+
+infiniStatus_t infiniopDestroyLdexpDescriptor(infiniopLdexpDescriptor_t desc) { return destroy(desc); }

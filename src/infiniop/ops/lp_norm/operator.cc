@@ -1,0 +1,83 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/fold/distance.h"
+#include "infiniop/fused/fused.h"
+
+#include <infiniop/ops/lp_norm.h>
+
+#include <cmath>
+
+using namespace infini;
+
+namespace {
+
+struct LpNormalize {
+    static constexpr Signature kSignature{"lp_norm", output("output").orInPlace(), input("input")};
+    using Args = fold::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, int givenAxis, int p,
+                           float eps) {
+        requireDtype(NAMED(input), kFloats);
+        requireAlike(NAMED(input), {NAMED(output)});
+        REQUIRE(eps >= 0, kBadParam, "eps is {}; need 0 or more", eps);
+        const int axis = resolveAxis("axis", givenAxis, NAMED(input));
+        const fold::Formula norm = fold::normOf(p);
+        if (input.empty()) return {};
+        const Tensor y = withAxisLast(output, axis);
+        const Tensor x = withAxisLast(input, axis);
+
+        // A product is faster than a quotient, but the reciprocal of a subnormal norm could overflow.
+        const auto dividedBy = [&](const char *divisor) {
+            return std::isnormal(eps) ? fmt::format("y = x * (1 / maximum({}, eps))", divisor)
+                                      : fmt::format("y = x / maximum({}, eps)", divisor);
+        };
+
+        // An expression reads a row once, but gives it to a single thread or block.
+        constexpr int64_t kLongestRow = 16384;
+        if (p <= 2 && x.hasDenseRows() && y.hasDenseRows() && x.shape.back() <= kLongestRow) {
+            const std::string text = dividedBy(p == 1 ? "sum(abs(x))" : "sqrt(sum(x * x))");
+            const auto rows = fused::plan(device, text, {{"y", "x"}, {"eps"}, {&y, &x}, 1}, x.shape);
+            return {rows.workspace, [=](const Args &args, Context context) {
+                        rows.run({{args.output, const_cast<void *>(args.inputs[0])}, {eps}}, context);
+                    }};
+        }
+
+        const Tensor norms = Tensor::dense(computeTypeOf(x.dtype), x.narrowed(-1, 1).shape);
+        const Plan<Args> measure = fold::plan(device, {norm, {x}, fold::Axes{1} << (x.rank() - 1), {norms}});
+        const auto divide =
+            fused::plan(device, dividedBy("n"), {{"y", "x", "n"}, {"eps"}, {&y, &x, &norms}, 1}, x.shape);
+        WorkspaceLayout layout;
+        layout.reserve(norms.denseBytes());
+        const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(measure.workspace, divide.workspace)));
+        return {layout.size(), [=](const Args &args, Context context) {
+                    measure.run({context.workspace, {args.inputs[0]}}, context.from(scratch));
+                    divide.run({{args.output, const_cast<void *>(args.inputs[0]), context.workspace}, {eps}},
+                               context.from(scratch));
+                }};
+    }
+
+    static Tensor withAxisLast(Tensor tensor, int axis) {
+        if (tensor.rank() == 0) return tensor.permuted({Tensor::kNewAxis});
+        for (Dims *dims : {&tensor.shape, &tensor.strides})
+            std::rotate(dims->begin() + axis, dims->begin() + axis + 1, dims->end());
+        return tensor;
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateLPNormDescriptor(infiniopHandle_t handle, infiniopLPNormDescriptor_t *desc_ptr,
+                                              infiniopTensorDescriptor_t output_desc,
+                                              infiniopTensorDescriptor_t input_desc, int axis, int p, float eps) {
+    return create<LpNormalize>(handle, desc_ptr, output_desc, input_desc, axis, p, eps);
+}
+
+infiniStatus_t infiniopGetLPNormWorkspaceSize(infiniopLPNormDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopLPNorm(infiniopLPNormDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
+                              const void *input, void *stream) {
+    return execute<LpNormalize>(desc, {workspace, workspace_size}, stream, output, input);
+}
+
+infiniStatus_t infiniopDestroyLPNormDescriptor(infiniopLPNormDescriptor_t desc) { return destroy(desc); }

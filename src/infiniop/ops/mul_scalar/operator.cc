@@ -1,0 +1,42 @@
+#include "infiniop/elementwise/elementwise.h"
+#include "infiniop/fused/fused.h"
+
+#include <infiniop/ops/mul_scalar.h>
+
+using namespace infini;
+
+namespace {
+
+struct MulScalar {
+    static constexpr Signature kSignature = elementwise::signature("mul_scalar", "output", "input");
+    using Args = fused::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input) {
+        requireDtype(NAMED(output), kFloats);
+        requireAlike(NAMED(output), {NAMED(input)});
+        const fused::Operands operands{{"output", "input"}, {"alpha"}, {&output, &input}, 1};
+        return fused::plan(device, "output = input * alpha", operands, output.shape);
+    }
+
+    static Args bind(void *output, const void *input, double alpha) {
+        return {{output, const_cast<void *>(input)}, {alpha}};
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateMulScalarDescriptor(infiniopHandle_t handle, infiniopMulScalarDescriptor_t *desc_ptr,
+                                                 infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input) {
+    return create<MulScalar>(handle, desc_ptr, output, input);
+}
+
+infiniStatus_t infiniopGetMulScalarWorkspaceSize(infiniopMulScalarDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopMulScalar(infiniopMulScalarDescriptor_t desc, void *workspace, size_t workspace_size,
+                                 void *output, const void *input, double alpha, void *stream) {
+    return execute<MulScalar>(desc, {workspace, workspace_size}, stream, output, input, alpha);
+}
+
+infiniStatus_t infiniopDestroyMulScalarDescriptor(infiniopMulScalarDescriptor_t desc) { return destroy(desc); }

@@ -1,0 +1,47 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/gather/gather.h"
+
+#include <infiniop/ops/take.h>
+
+using namespace infini;
+
+namespace {
+
+struct Take {
+    static constexpr Signature kSignature{"take", output("output"), input("input"), input("indices")};
+    using Args = gather::Take::Args;
+
+    static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &indices) {
+        requireDtype(NAMED(input), kWordSizedTypes);
+        requireSameDtype(NAMED(input), {NAMED(output)});
+        requireDtype(NAMED(indices), kIndexTypes);
+        requireShape(NAMED(output), indices.shape, NAMED(indices));
+        if (output.empty() || input.empty()) {
+            return {.run = [fill = copy::planFill(device, output)](const Args &args, Context context) {
+                fill.run({args.y, 0}, context);
+            }};
+        }
+        return planOn(device, gather::Take{sizeOf(input.dtype), indexTypeOf(indices.dtype),
+                                           Loop(output.shape, {output.strides, indices.strides}),
+                                           Loop(input.shape, {denseStrides(input.shape), input.strides})});
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateTakeDescriptor(infiniopHandle_t handle, infiniopTakeDescriptor_t *desc_ptr,
+                                            infiniopTensorDescriptor_t output, infiniopTensorDescriptor_t input,
+                                            infiniopTensorDescriptor_t indices) {
+    return create<Take>(handle, desc_ptr, output, input, indices);
+}
+
+infiniStatus_t infiniopGetTakeWorkspaceSize(infiniopTakeDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopTake(infiniopTakeDescriptor_t desc, void *workspace, size_t workspace_size, void *output,
+                            const void *input, const void *indices, void *stream) {
+    return execute<Take>(desc, {workspace, workspace_size}, stream, output, input, indices);
+}
+
+infiniStatus_t infiniopDestroyTakeDescriptor(infiniopTakeDescriptor_t desc) { return destroy(desc); }

@@ -1,0 +1,46 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/fold/axes.h"
+
+#include <infiniop/ops/var.h>
+
+using namespace infini;
+
+namespace {
+
+struct Variance {
+    static constexpr Signature kSignature{"var", output("var_output"), input("input")};
+    using Args = fold::AxisArgs;
+
+    static Plan<Args> plan(const Device &device, const Tensor &var_output, const Tensor &input, fold::AxisList axes,
+                           bool unbiased, bool keepdim) {
+        requireDtype(NAMED(input), kFloats);
+        requireSameDtype(NAMED(input), {NAMED(var_output)});
+        return fold::planOverAxes(device, {fold::Unchanged{}, fold::Moments{.unbiased = unbiased}}, {NAMED(var_output)},
+                                  NAMED(input), axes, keepdim);
+    }
+
+    static Args bind(void *variance, const void *input, fold::AxisList axes) { return {{variance, {input}}, axes}; }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateVarDescriptor(infiniopHandle_t handle, infiniopVarDescriptor_t *desc_ptr,
+                                           infiniopTensorDescriptor_t var_output_desc,
+                                           infiniopTensorDescriptor_t input_desc, size_t *dim, size_t dim_size,
+                                           bool unbiased, bool keepdim) {
+    return create<Variance>(handle, desc_ptr, var_output_desc, input_desc, fold::AxisList{dim, dim_size}, unbiased,
+                            keepdim);
+}
+
+infiniStatus_t infiniopGetVarWorkspaceSize(infiniopVarDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopVar(infiniopVarDescriptor_t desc, void *workspace, size_t workspace_size, void *var_output,
+                           const void *input, size_t *dim, size_t dim_size, bool /*unbiased*/, bool /*keepdim*/,
+                           void *stream) {
+    return execute<Variance>(desc, {workspace, workspace_size}, stream, var_output, input,
+                             fold::AxisList{dim, dim_size});
+}
+
+infiniStatus_t infiniopDestroyVarDescriptor(infiniopVarDescriptor_t desc) { return destroy(desc); }

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/scatter/geometry.h"
+
+namespace infini::scatter {
+
+inline constexpr int kThreads = 128;
+
+struct InOrderParams {
+    Buffers buffers;
+    Axis axis;
+    Rule rule;
+    long long lines;
+};
+
+// A thread takes one slot of the slices of all runs that start in one group of entries.
+struct SortedParams {
+    Buffers buffers;
+    Axis axis;
+    Rule rule;
+    void *entries;
+    Divisor count;
+    long long entryCount;                        // Of all lists.
+    long long width, outputStride, updateStride; // Of a slice.
+    Divisor slots, groups;
+    long long groupSize;
+    long long threads;
+};
+
+inline constexpr int kHistogramThreads = 512;
+inline constexpr int kHistogramSlots = 4; // That a thread has in flight.
+inline constexpr int kMostSharedBins = 16384;
+
+struct HistogramParams {
+    unsigned long long *counts;
+    const void *x;
+    long long length, stride;
+    Bins bins;
+};
+
+} // namespace infini::scatter

@@ -1,0 +1,90 @@
+#include "infiniop/scatter/scatter.h"
+
+#include "infiniop/devices/nvidia/nest.h"
+#include "infiniop/scatter/cuda/params.h"
+#include "infiniop/sort/nvidia/sort.h"
+
+namespace infini::scatter {
+namespace {
+
+// The first arguments of a kernel's template.
+std::string elementsOf(const Problem &problem) {
+    return fmt::format("{}, {}", nvidia::typeName(problem.dtype), problem.rule.combine == Combine::kAssign);
+}
+
+bool suitsWarps(const Problem &problem) {
+    constexpr int64_t kLongestWidened = 16384;
+    // Fewer lines leave the device idle, unless they end before a sort would.
+    constexpr int64_t kFewestLines = 256;
+    constexpr int64_t kShortLine = 1024;
+    return problem.canWalkInOrder() && !problem.hasWideSlices() && problem.wordBytes() == 4 &&
+           (!isHalf(problem.dtype) || problem.axis.extent <= kLongestWidened) &&
+           (problem.lines.count() >= kFewestLines || problem.axis.count <= kShortLine);
+}
+
+Plan<Buffers> planWarps(const nvidia::Device &device, const Problem &problem) {
+    const nvidia::Nest lines(problem.lines);
+    const int64_t lineBytes = isHalf(problem.dtype) ? problem.axis.extent * int64_t{sizeof(float)} : 0;
+    const int warps = lineBytes > 4096 ? 1 : kThreads / 32;
+    const nvidia::LaunchShape shape(ceilDiv(problem.lines.count(), warps), 32 * warps, warps * lineBytes);
+    const nvidia::Kernel kernel = device.load(
+        {.file = "infiniop/scatter/cuda/in_order.cuh",
+         .kernels = {fmt::format("scatter::scatterInOrder<{}, {}>", elementsOf(problem), lines.capacity())}})[0];
+    const InOrderParams sizes{.axis = problem.axis, .rule = problem.rule, .lines = problem.lines.count()};
+    return {.run = [=](const Buffers &buffers, Context context) {
+        InOrderParams params = sizes;
+        params.buffers = buffers;
+        kernel.launch(shape, context.stream, &params, lines.data());
+    }};
+}
+
+Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
+    const Axis &axis = problem.axis;
+    Loop rest = problem.lines;
+    const Loop::Dim slice = problem.takeSlice(rest);
+    const int64_t slots = ceilDiv(slice.extent, kPackBytes / sizeOf(problem.dtype));
+    // About one run to a group, so that few threads find nothing to do.
+    const int64_t groupSize = std::clamp<int64_t>(axis.count / axis.extent, 1, 16);
+    const int64_t groups = ceilDiv(axis.count, groupSize);
+    const SortedParams sizes{.axis = axis,
+                             .rule = problem.rule,
+                             .count = nvidia::divisorOf(axis.count),
+                             .entryCount = problem.lists.count() * axis.count,
+                             .width = slice.extent,
+                             .outputStride = slice.strides[kOutput],
+                             .updateStride = slice.strides[kUpdates],
+                             .slots = nvidia::divisorOf(slots),
+                             .groups = nvidia::divisorOf(groups),
+                             .groupSize = groupSize,
+                             .threads = rest.count() * groups * slots};
+    const nvidia::LaunchShape listShape(ceilDiv(sizes.entryCount, kThreads), kThreads);
+    const nvidia::LaunchShape runShape(ceilDiv(sizes.threads, kThreads), kThreads);
+
+    const Dtype word = wordOfSize(problem.wordBytes());
+    const nvidia::Nest lists(problem.lists);
+    const nvidia::Nest lines(rest);
+    WorkspaceLayout layout;
+    const sort::GpuLists entries(device, word, problem.lists.count(), axis.count,
+                                 axis.count > sort::kMostRanked ? problem.keyBits() : 0, layout);
+    const std::vector<nvidia::Kernel> kernels = device.load(
+        {.file = "infiniop/scatter/cuda/sorted.cuh",
+         .kernels = {fmt::format("scatter::listTargets<{}, {}>", word, lists.capacity()),
+                     fmt::format("scatter::combineRuns<{}, {}, {}>", elementsOf(problem), word, lines.capacity())}});
+    return {layout.size(), [=](const Buffers &buffers, Context context) {
+                SortedParams params = sizes;
+                params.buffers = buffers;
+                params.entries = entries.unsorted(context);
+                kernels[0].launch(listShape, context.stream, &params, lists.data());
+                params.entries = entries.sort(context);
+                kernels[1].launch(runShape, context.stream, &params, lines.data());
+            }};
+}
+
+Plan<Buffers> planNvidia(const nvidia::Device &device, const Problem &problem) {
+    return suitsWarps(problem) ? planWarps(device, problem) : planRuns(device, problem);
+}
+
+} // namespace
+} // namespace infini::scatter
+
+BACKEND(scatter, Problem, nvidia, planNvidia)

@@ -1,0 +1,81 @@
+#include "infiniop/scatter/scatter.h"
+
+#include "infiniop/copy/copy.h"
+#include "infiniop/core/views.h"
+
+#include <cmath>
+
+namespace infini::scatter {
+namespace {
+
+Plan<Buffers> planUpdates(const Device &device, const Operation &operation) {
+    if (operation.output.empty() || operation.updates.empty()) return {};
+    const Tensor output = withAxisLast(operation.output, operation.axis);
+    const Tensor updates = withAxisLast(operation.updates, operation.axis);
+    const Tensor indices = withAxisLast(operation.indices, operation.axis);
+    const DimsView shape = leadingExtents(updates);
+    Dims distinct(shape.begin(), shape.end());
+    for (size_t d = 0; d < distinct.size(); ++d) distinct[d] = indices.strides[d] == 0 ? 1 : distinct[d];
+    const Dims lists = denseStrides(distinct);
+
+    const bool computes = operation.rule.combine != Combine::kAssign && kFloats.has(output.dtype);
+    return planOn(device, Problem{.dtype = computes ? output.dtype : wordOfSize(sizeOf(output.dtype)),
+                                  .rule = operation.rule,
+                                  .axis = {updates.shape.back(), output.shape.back(), output.strides.back(),
+                                           updates.strides.back(), indices.strides.back(), indexTypeOf(indices.dtype)},
+                                  .lines = Loop(shape, {output.strides, updates.strides, indices.strides, lists}),
+                                  .lists = Loop(distinct, {lists, indices.strides})});
+}
+
+} // namespace
+
+bool Problem::hasWideSlices() const {
+    constexpr int64_t kNarrowest = 8;
+    if (lines.rank() == 0) return false;
+    const Loop::Dim &densest = lines.dims().front();
+    return densest.strides[kIndices] == 0 && densest.extent >= kNarrowest &&
+           (axis.extent == 1 || std::abs(densest.strides[kOutput]) < std::abs(axis.outputStride));
+}
+
+Plan<Args> plan(const Device &device, const Operation &operation) {
+    const Tensor &output = operation.output;
+    if (output.empty()) return {};
+    const Tensor &input = operation.input != nullptr ? *operation.input : output;
+    const auto start = copy::planCopy(device, output, input);
+    const Plan<Buffers> update = planUpdates(device, operation);
+    return {update.workspace, [=, isDescribed = operation.input != nullptr, mayShare = input == output,
+                               alignment = alignmentOf(output.dtype)](const Args &args, Context context) {
+                const bool copies = args.input != nullptr && args.input != args.output;
+                REQUIRE(!copies || isDescribed, kBadParam, "input is given, but its descriptor was NULL");
+                REQUIRE(isAligned(args.input, alignment), kBadParam,
+                        "input is at {}, which is not a multiple of {} bytes", args.input, alignment);
+                REQUIRE(mayShare || args.input != args.output, kBadParam,
+                        "output and input are the same buffer, but have different strides");
+                if (copies) start.run({args.output, args.input}, context);
+                update.run({args.output, args.updates, args.indices}, context);
+            }};
+}
+
+Plan<Args> planSlices(const Device &device, const Tensor &output, const Tensor *input, const Tensor &index,
+                      const Tensor &source, int64_t dim, Rule rule) {
+    requireDtype(NAMED(output), kFloats | kIndexTypes);
+    requireAlike(NAMED(output), {NAMED(input)});
+    requireSameDtype(NAMED(output), {NAMED(source)});
+    requireRank(NAMED(output), 1);
+    requireDtype(NAMED(index), kIndexTypes);
+    requireRank(NAMED(index), 1, 1);
+    const int axis =
+        resolveAxis("dim", static_cast<int>(std::clamp<int64_t>(dim, INT32_MIN, INT32_MAX)), NAMED(output));
+    Dims shape = output.shape;
+    shape[axis] = index.shape[0];
+    REQUIRE(source.shape == shape, kBadShape, "source is {}, but output {} and index {} need {}", source.shape,
+            output.shape, index.shape, shape);
+    REQUIRE(kFloats.has(output.dtype) || (rule.alpha == std::trunc(rule.alpha) && std::abs(rule.alpha) < 0x1p63),
+            kBadParam, "alpha is {}; {} needs a whole number", rule.alpha, output.dtype);
+
+    Tensor indices{index.dtype, shape, Dims(shape.size())};
+    indices.strides[axis] = index.strides[0];
+    return plan(device, {output, input, indices, source, axis, rule});
+}
+
+} // namespace infini::scatter

@@ -1,0 +1,80 @@
+#include "infiniop/select/compact.h"
+
+#include "common/nvidia/context.h"
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/nest.h"
+#include "infiniop/select/cuda/compact_params.h"
+
+namespace infini::selection {
+namespace {
+
+// The device's context is current wherever these are used.
+struct DeviceDeleter {
+    void operator()(void *memory) const { cuda::driver().memFree(reinterpret_cast<cuda::Address>(memory)); }
+};
+using DeviceResult = std::unique_ptr<void, DeviceDeleter>;
+
+DeviceResult allocateOnDevice(size_t bytes) {
+    cuda::Address address = 0;
+    cuda::check(cuda::driver().memAlloc(&address, bytes), "allocate the result");
+    return DeviceResult(reinterpret_cast<void *>(address)); // NOLINT(performance-no-int-to-ptr): the driver's type
+}
+
+void await(void *stream) {
+    cuda::check(cuda::driver().streamSynchronize(static_cast<cuda::Stream>(stream)), "wait for the selection");
+}
+
+void download(void *host, const void *device, size_t bytes, void *stream) {
+    cuda::check(cuda::driver().memcpyAsync(reinterpret_cast<cuda::Address>(host),
+                                           reinterpret_cast<cuda::Address>(device), bytes,
+                                           static_cast<cuda::Stream>(stream)),
+                "copy the selection to the host");
+    await(stream);
+}
+
+PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compaction &problem) {
+    const auto spans = scan::Spans::of(product(problem.shape), kMostSpans, kMarksPerStep);
+    const nvidia::LaunchShape shape(ceilDiv(spans.count, kCompactThreads / 32), kCompactThreads);
+    const bool wantsElements = problem.elementBytes > 0;
+    const std::vector<nvidia::Kernel> kernels = device.load(
+        {.file = "infiniop/select/cuda/compact.cuh",
+         .kernels = {fmt::format("selection::markSpans<{}>", wordOfSize(problem.flagBytes)), "selection::placeSpans",
+                     wantsElements ? fmt::format("selection::writeElements<{}>", wordOfSize(problem.elementBytes))
+                                   : "selection::writeCoordinates"}});
+    Extents extents{std::ssize(problem.shape)};
+    std::ranges::transform(problem.shape, extents.of, nvidia::divisorOf);
+    WorkspaceLayout layout;
+    layout.reserve(roundUp(spans.length, kMarksPerStep) / 8);
+    const size_t placesOffset = layout.reserve(spans.count + 1, sizeof(uint64_t));
+
+    return {layout.size(), [=, gpu = device.context](const Compaction::Args &args, Context context) {
+                const cuda::ScopedContext current(gpu);
+                CompactParams params{.source = args.flags,
+                                     .marks = static_cast<unsigned *>(context.workspace),
+                                     .places = static_cast<unsigned long long *>(context.from(placesOffset).workspace),
+                                     .spans = spans,
+                                     .significant = problem.significant};
+                kernels[0].launch(shape, context.stream, &params);
+                kernels[1].launch({1, kCompactThreads}, context.stream, &params);
+                size_t found = 0;
+                download(&found, params.places + spans.count, sizeof(found), context.stream);
+
+                const size_t bytes = found * problem.bytesPerHit();
+                DeviceResult onDevice = bytes > 0 ? allocateOnDevice(bytes) : nullptr;
+                HostResult onHost = wantsElements ? nullptr : allocateOnHost(bytes);
+                if (bytes > 0) {
+                    params.result = onDevice.get();
+                    params.source = args.elements;
+                    kernels[2].launch(shape, context.stream, &params, &extents); // Only coordinates take the last.
+                    wantsElements ? await(context.stream)
+                                  : download(onHost.get(), onDevice.get(), bytes, context.stream);
+                }
+                *args.result = wantsElements ? onDevice.release() : onHost.release();
+                *args.found = found;
+            }};
+}
+
+} // namespace
+} // namespace infini::selection
+
+BACKEND(selection, Compaction, nvidia, compactOnNvidia)

@@ -1,0 +1,36 @@
+import math
+
+import pytest
+import torch
+
+from support import FLOATS, Buffer, each
+from support.elementwise import every_value
+from support.formulas import FormulaTests, random_integers
+
+
+def reference(x, exponent):
+    """In steps that are exact until the last, since 2^exponent may be out of range where the result is not."""
+    whole = exponent.trunc().clamp(-2200, 2200)
+    last = whole.clamp(-1000, 1000)
+    half = ((whole - last) / 2).floor()
+    return x * 2**half * 2 ** (whole - last - half) * 2**last
+
+
+class TestLdexp(FormulaTests):
+    name = "Ldexp"
+    reference = reference
+    inputs = 2
+
+    @pytest.mark.parametrize("integer", [torch.int32, torch.int64], ids=str)
+    @each(dtypes=FLOATS)
+    def test_integer_exponents(self, main_device, dtype, integer):
+        x = every_value(dtype)
+        reach = 3 * math.frexp(torch.finfo(dtype).max)[1]
+        exponents = torch.randint(-reach, reach, x.shape, dtype=integer)
+        exponents[::7] = random_integers(integer, exponents[::7].shape)
+        self.check_values(main_device, x, exponents)
+
+    @pytest.mark.parametrize("shapes", [((5, 37), (1,)), ((5, 37), (37,)), ((37,), (5, 1))], ids=str)
+    def test_inputs_broadcast_by_shape(self, main_device, shapes):
+        inputs = [Buffer.of(torch.randn(shapes[0])), Buffer.of(torch.randint(3, shapes[1], dtype=torch.int32))]
+        self.check(main_device, Buffer(torch.float32, (5, 37)), inputs)

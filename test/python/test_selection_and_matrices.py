@@ -1,0 +1,80 @@
+"""The shapes and rules that the Python layer adds to scans, selections, scatters and functions of matrices."""
+
+import numpy
+import pytest
+import torch
+
+import infiniop
+
+
+@pytest.fixture
+def random(real_device):
+    return lambda *shape: torch.randn(shape, device=real_device.torch)
+
+
+def assert_like_pytorch(name, *arguments, **options):
+    want = getattr(torch, name)(*arguments, **options)
+    paired = isinstance(want, tuple)
+    out = tuple(map(torch.empty_like, want)) if paired else torch.empty_like(want)
+    torch.testing.assert_close(getattr(infiniop, name)(*arguments, **options), tuple(want) if paired else want)
+    getattr(infiniop, name)(*arguments, **options, out=out)
+    torch.testing.assert_close(out, tuple(want) if paired else want)
+
+
+def test_scans(random):
+    x = random(4, 5, 6).permute(2, 0, 1)
+    assert_like_pytorch("logcumsumexp", x, -2)
+    torch.testing.assert_close(infiniop.logcumsumexp(x, 0, reverse=True), x.flip(0).logcumsumexp(0).flip(0))
+    for n in (0, 2, 4, 9):
+        assert_like_pytorch("diff", x, n, 1)
+    for columns in (None, 0, 3):
+        assert_like_pytorch("vander", random(5), columns, increasing=columns is None)
+
+
+def test_selections(random):
+    for x, k, dim in ((random(7, 30), 4, -1), (random(7, 30), 2, 0), (random(), 1, 0)):
+        assert_like_pytorch("topk", x, k, dim, largest=dim < 0)
+        assert_like_pytorch("kthvalue", x, k, dim, keepdim=dim == 0)
+    assert_like_pytorch("histc", random(30, 20)[:, :9], 10, -2, 2)
+
+
+def test_results_whose_size_depends_on_the_data(random):
+    x = random(4, 1, 6)
+    for mask in (random(5, 6) > 0, random(1) > 100):
+        torch.testing.assert_close(infiniop.masked_select(x, mask), torch.masked_select(x, mask))
+        torch.testing.assert_close(infiniop.argwhere(mask.t()), torch.argwhere(mask.t()))
+    assert infiniop.argwhere(numpy.eye(2)).tolist() == [[0, 0], [1, 1]]
+
+
+def test_scatters(random):
+    x = random(6, 9)
+    index = torch.tensor([4, 0, 2], device=x.device)
+    assert_like_pytorch("index_add", x, 0, index, random(3, 9), alpha=2)
+    assert_like_pytorch("index_copy", x, -1, index, random(6, 3))
+    assert_like_pytorch("scatter", x, 1, index.expand(5, 3), random(6, 4))
+    assert_like_pytorch("scatter", x, 0, index[:, None], 1.5, reduce="multiply")
+
+
+def test_products(random):
+    assert_like_pytorch("addbmm", random(5), random(3, 4, 2), random(3, 2, 5), beta=0.5, alpha=2)
+    assert_like_pytorch("addr", random(4, 1), random(4), random(5), beta=0.5, alpha=2)
+    for shapes in (((2, 3, 4), (5, 4)), ((4,), (4,)), ((), (2, 3))):
+        assert_like_pytorch("inner", *(random(*shape) for shape in shapes))
+        assert_like_pytorch("kron", *(random(*shape) for shape in shapes))
+    square = random(5, 5) / 4
+    assert_like_pytorch("matrix_power", square, 3)
+    assert_like_pytorch("logdet", square + 3 * torch.eye(5, device=square.device))
+
+
+def test_mistakes_get_a_message(random):
+    x = random(3, 4)
+    for call, reason in [
+        (lambda: infiniop.topk(x, 5), "k is 5"),
+        (lambda: infiniop.kthvalue(x, 1, 2), "dim is 2"),
+        (lambda: infiniop.masked_select(x, random(5) > 0), "do not broadcast"),
+        (lambda: infiniop.masked_select(x, x), "mask is F32"),
+        (lambda: infiniop.scatter(x, 0, x.long(), x[:1]), "does not fit in src"),
+        (lambda: infiniop.histc(x, 10, 0, 0), "min_val is 0"),
+    ]:
+        with pytest.raises(infiniop.Error, match=reason):
+            call()
