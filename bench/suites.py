@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from bench.cases import core_cases
 from bench.elementwise import elementwise_cases
 from bench.gather import convolution_cases, rearranging_cases, resampling_cases
+from bench.models import model_cases
+from bench.quantised import quantised_cases
 from bench.reductions import blas_cases, loss_cases, reduction_cases
 from bench.selection import matrix_cases, scatter_cases, selection_cases
 from bench.work import Case
@@ -32,4 +34,5 @@ SUITES = {
             "Vision": [resampling_cases, convolution_cases],
         }
     ),
+    "models": Suite({"": [quantised_cases, model_cases]}),
 }

@@ -15,7 +15,7 @@ target_link_libraries(example_support PUBLIC infiniop nlohmann_json::nlohmann_js
 add_executable(embeddings embeddings/main.cc embeddings/bert.cc)
 target_link_libraries(embeddings PRIVATE example_support)
 
-add_executable(llama llama/main.cc llama/config.cc llama/weights.cc llama/model.cc llama/sampler.cc)
+add_executable(llama llama/main.cc llama/config.cc llama/weights.cc llama/linear.cc llama/model.cc llama/sampler.cc)
 target_link_libraries(llama PRIVATE example_support)
 
 foreach(name raw_kernel fused_expression)

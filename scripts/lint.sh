@@ -19,7 +19,9 @@ sources 'c|cc|h|hpp|cuh' | xargs clang-format --dry-run -Werror
 # Clang lacks two of GCC's flags. Every SIMD target has the same source, so one is enough.
 mkdir -p "$build/tidy"
 sed 's/ -fschedule-insns -fsched-pressure//' "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
-sources 'c|cc' | while read -r file; do grep -qF "/$file\"" "$build/compile_commands.json" && echo "$file" || true; done |
-    xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p "$build/tidy" --extra-arg=-DHWY_COMPILE_ONLY_STATIC 2>&1 |
+# The project's own units, and the batches that include the rest.
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | sort -u |
+    grep -E "^$PWD/(src|python|examples|bench|test)/|/Unity/" |
+    xargs -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$build/tidy" --extra-arg=-DHWY_COMPILE_ONLY_STATIC 2>&1 |
     sed '/ warnings\? generated\.$/d'
 echo "The linters found nothing."

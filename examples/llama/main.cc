@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <cmath>
 #include <iostream>
 
 using namespace example;
@@ -15,7 +16,8 @@ namespace {
 constexpr const char *kUsage = R"(usage: llama cpu|nvidia MODEL [OPTION VALUE]... TOKEN_ID...
 Continues the tokens, and prints each new id on a line. MODEL is a folder with config.json and safetensors,
 or random:llama-3-8b or random:smollm2-135m for random weights of that shape.
-  --tokens N        the most to generate (64)
+  --tokens N        the most to generate (64); 0 prints the perplexity of the given tokens instead
+  --bits B          4 quantises the layers' weights as they are loaded (16, which leaves them)
   --dtype D         F32, F16 or BF16 (BF16)
   --temperature T   0 takes the likeliest token (0)
   --top-k K, --top-p P, --seed S
@@ -44,6 +46,9 @@ struct Options {
 
     void set(const std::string &name, const std::string &value) {
         if (name == "--tokens") return parse(tokens, name, value);
+        if (name == "--bits" && value != "4" && value != "16")
+            throw std::runtime_error("--bits is \"" + value + "\"; need 4 or 16");
+        if (name == "--bits") return void(quantises = value == "4");
         if (name == "--temperature") return parse(sampling.temperature, name, value);
         if (name == "--top-k") return parse(sampling.topK, name, value);
         if (name == "--top-p") return parse(sampling.topP, name, value);
@@ -58,6 +63,7 @@ struct Options {
     std::vector<int32_t> prompt;
     unsigned tokens = 64;
     infiniDtype_t dtype = INFINI_DTYPE_BF16;
+    bool quantises = false;
     Sampling sampling;
     std::string logitsFile;
     unsigned timedRuns = 0;
@@ -86,6 +92,19 @@ void generate(Model &model, Sampler &sampler, const Options &options, const Conf
     }
     if (!options.logitsFile.empty() && !(std::ofstream(options.logitsFile) << allLogits << std::flush))
         throw std::runtime_error("cannot write " + options.logitsFile);
+}
+
+double perplexityOf(Model &model, std::span<const int32_t> tokens) {
+    if (tokens.size() < 2) throw std::runtime_error("a perplexity needs two tokens or more");
+    double surprise = 0;
+    for (size_t i = 1; i < tokens.size(); ++i) {
+        const std::vector<float> logits = model.append(tokens.subspan(i - 1, 1)).toFloats();
+        const float greatest = *std::ranges::max_element(logits);
+        double total = 0;
+        for (const float logit : logits) total += std::exp(logit - greatest);
+        surprise += std::log(total) + greatest - logits[tokens[i]];
+    }
+    return std::exp(surprise / static_cast<double>(tokens.size() - 1));
 }
 
 // The first run, which creates the descriptors, is not counted.
@@ -127,11 +146,13 @@ int main(int argc, char **argv) try {
     const Config config = random ? Config::named(source.substr(randomPrefix.size())) : Config::read(source);
     requireFit(options, config);
 
-    const Weights weights =
-        Weights::load(config, options.dtype, random ? randomWeights(options.dtype) : checkpointIn(device, source));
+    const Weights weights = Weights::load(device, config, options.dtype, options.quantises,
+                                          random ? randomWeights(options.dtype) : checkpointIn(device, source));
     Model model(device, config, weights, options.prompt.size() + options.tokens);
     Sampler sampler(device, options.sampling, options.dtype, config.vocabulary);
-    if (options.timedRuns == 0) {
+    if (options.tokens == 0) {
+        std::cout << perplexityOf(model, options.prompt) << '\n';
+    } else if (options.timedRuns == 0) {
         generate(model, sampler, options, config);
     } else {
         nlohmann::json result = time(model, sampler, options);

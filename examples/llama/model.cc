@@ -9,8 +9,6 @@ namespace {
 constexpr size_t kPageSize = 256;
 constexpr size_t kLongestChunk = 512; // Of a prompt. It bounds the activations' memory.
 
-Tensor transposed(const Tensor &matrix) { return matrix.permuted({1, 0}); }
-
 } // namespace
 
 Model::Model(const Device &device, Config config, Weights weights, size_t context)
@@ -69,6 +67,8 @@ Model::Pass Model::build(size_t tokens) const {
     const Tensor normed = rows(c.width);
     const Tensor qkv = rows((c.heads + 2 * c.kvHeads) * c.headSize);
     const Tensor attended = rows(c.heads * c.headSize);
+    const Tensor gateUp = rows(2 * c.inner);
+    const Tensor gated = rows(c.inner);
     const Tensor heads = qkv.inParts(c.headSize);
     const Tensor q = heads.sliced(1, 0, c.heads);
     const float scale = 1 / std::sqrt(static_cast<float>(c.headSize));
@@ -78,7 +78,7 @@ Model::Pass Model::build(size_t tokens) const {
     for (size_t i = 0; i < c.layers; ++i) {
         const Weights::Layer &layer = weights_.layers[i];
         program.rmsNorm(normed, state, layer.attentionNorm, c.epsilon);
-        program.gemm(qkv, normed, transposed(layer.qkv));
+        layer.qkv.apply(program, qkv, normed);
         if (layer.qkvBias) program.add(qkv, qkv, *layer.qkvBias);
         program.rope(heads.sliced(1, 0, c.heads + c.kvHeads), positions, sin_, cos_);
         program.store(caches_[i], heads.sliced(1, c.heads, c.kvHeads), heads.sliced(1, c.heads + c.kvHeads, c.kvHeads),
@@ -88,13 +88,21 @@ Model::Pass Model::build(size_t tokens) const {
         } else {
             program.prefill(attended.inParts(c.headSize), q, caches_[i], length, queryStarts, scale);
         }
-        program.gemm(state, attended, transposed(layer.output), 1, 1);
+        layer.output.addTo(program, state, attended, normed);
         if (layer.outputBias) program.add(state, state, *layer.outputBias);
-        program.feedForward(state, layer.feedForwardNorm, layer.gateUp, layer.down, c.epsilon);
+        if (layer.down.isQuantised()) {
+            program.rmsNorm(normed, state, layer.feedForwardNorm, c.epsilon);
+            layer.gateUp.apply(program, gateUp, normed);
+            program.evaluate("y = swiglu(up, gate)", gated,
+                             {{"gate", gateUp.sliced(1, 0, c.inner)}, {"up", gateUp.sliced(1, c.inner, c.inner)}});
+            layer.down.addTo(program, state, gated, normed);
+        } else {
+            program.feedForward(state, layer.feedForwardNorm, layer.gateUp.stored(), layer.down.stored(), c.epsilon);
+        }
     }
     const Tensor last = state.sliced(0, tokens - 1, 1);
     program.rmsNorm(last, last, weights_.finalNorm, c.epsilon);
-    program.gemm(logits_, last, transposed(weights_.head));
+    program.gemm(logits_, last, weights_.head.permuted({1, 0}));
     return {inputs, program};
 }
 

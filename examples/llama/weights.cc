@@ -36,7 +36,8 @@ WeightSource randomWeights(infiniDtype_t dtype) {
     };
 }
 
-Weights Weights::load(const Config &c, infiniDtype_t dtype, const WeightSource &source) {
+Weights Weights::load(const Device &device, const Config &c, infiniDtype_t dtype, bool quantises,
+                      const WeightSource &source) {
     using Parts = std::vector<std::pair<std::string, size_t>>; // Names, and numbers of rows.
     const auto stacked = [&](const Parts &parts, const char *suffix, Shape shape) {
         shape.insert(shape.begin(), 0);
@@ -48,6 +49,9 @@ Weights Weights::load(const Config &c, infiniDtype_t dtype, const WeightSource &
         return all;
     };
     const auto matrix = [&](const Parts &parts, size_t inputs) { return stacked(parts, ".weight", {inputs}); };
+    const auto linear = [&](const Parts &parts, size_t inputs) {
+        return Linear(device, matrix(parts, inputs), quantises);
+    };
     const auto bias = [&](const Parts &parts, bool present) {
         return present ? std::optional(stacked(parts, ".bias", {})) : std::nullopt;
     };
@@ -63,13 +67,13 @@ Weights Weights::load(const Config &c, infiniDtype_t dtype, const WeightSource &
         const Parts output{{layer + "self_attn.o_proj", c.width}};
         layers.push_back(
             {.attentionNorm = norm(layer + "input_layernorm"),
-             .qkv = matrix(qkv, c.width),
-             .output = matrix(output, c.heads * c.headSize),
+             .qkv = linear(qkv, c.width),
+             .output = linear(output, c.heads * c.headSize),
              .qkvBias = bias(qkv, c.qkvBias),
              .outputBias = bias(output, c.outputBias),
              .feedForwardNorm = norm(layer + "post_attention_layernorm"),
-             .gateUp = matrix({{layer + "mlp.gate_proj", c.inner}, {layer + "mlp.up_proj", c.inner}}, c.width),
-             .down = matrix({{layer + "mlp.down_proj", c.width}}, c.inner)});
+             .gateUp = linear({{layer + "mlp.gate_proj", c.inner}, {layer + "mlp.up_proj", c.inner}}, c.width),
+             .down = linear({{layer + "mlp.down_proj", c.width}}, c.inner)});
     }
     return {embeddings, layers, norm("model.norm"),
             c.tiedEmbeddings ? embeddings : matrix({{"lm_head", c.vocabulary}}, c.width)};

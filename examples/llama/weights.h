@@ -1,7 +1,7 @@
 #pragma once
 
 #include "examples/llama/config.h"
-#include "examples/support/tensor.h"
+#include "examples/llama/linear.h"
 
 #include <functional>
 
@@ -17,12 +17,16 @@ WeightSource randomWeights(infiniDtype_t dtype);
 // Matrices are [outputs, inputs]. Those that share an input are stacked, so that one product serves them.
 struct Weights {
     struct Layer {
-        Tensor attentionNorm, qkv, output;
+        Tensor attentionNorm;
+        Linear qkv, output;
         std::optional<Tensor> qkvBias, outputBias;
-        Tensor feedForwardNorm, gateUp, down;
+        Tensor feedForwardNorm;
+        Linear gateUp, down;
     };
 
-    static Weights load(const Config &config, infiniDtype_t dtype, const WeightSource &source);
+    // With `quantises`, the layers' matrices get 4 bits.
+    static Weights load(const Device &device, const Config &config, infiniDtype_t dtype, bool quantises,
+                        const WeightSource &source);
 
     // What decoding one token reads.
     size_t bytesPerToken() const;

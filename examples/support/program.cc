@@ -1,6 +1,7 @@
 #include "examples/support/program.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace example {
 
@@ -13,18 +14,46 @@ void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
     });
 }
 
-void Program::convert(const Tensor &dst, const Tensor &src) {
-    const Layout dstLayout(dst);
-    const Layout srcLayout(src);
-    const infiniopNamedTensor_t output{"y", dstLayout};
-    const infiniopNamedTensor_t input{"x", srcLayout};
+void Program::evaluate(const std::string &text, const Tensor &y,
+                       const std::vector<std::pair<std::string, Tensor>> &inputs) {
+    std::deque<Layout> layouts;
+    std::vector<infiniopNamedTensor_t> named;
+    std::vector<const void *> data;
+    for (const auto &[name, tensor] : inputs) {
+        named.push_back({name.c_str(), layouts.emplace_back(tensor)});
+        data.push_back(tensor.data());
+    }
+    const infiniopNamedTensor_t output{"y", layouts.emplace_back(y)};
     Descriptor created = nullptr;
-    check(infiniopCreateFusedDescriptor(device_.handle(), &created, "y = x", &output, 1, &input, 1, nullptr, 0));
-    append(created, infiniopGetFusedWorkspaceSize, infiniopDestroyFusedDescriptor, [=](Descriptor d, Scratch s) {
-        void *y = dst.data();
-        const void *x = src.data();
-        return infiniopFused(d, s.memory, s.size, &y, &x, nullptr, s.stream);
-    });
+    check(infiniopCreateFusedDescriptor(device_.handle(), &created, text.c_str(), &output, 1, named.data(),
+                                        named.size(), nullptr, 0));
+    append(created, infiniopGetFusedWorkspaceSize, infiniopDestroyFusedDescriptor,
+           [y, inputs, data](Descriptor d, Scratch s) {
+               void *result = y.data();
+               return infiniopFused(d, s.memory, s.size, &result, data.data(), nullptr, s.stream);
+           });
+}
+
+void Program::marlinGemm(const Tensor &c, const Tensor &a, const Tensor &codes, const Tensor &scales) {
+    Descriptor created = nullptr;
+    check(infiniopCreateGptqMarlinGemmDescriptor(device_.handle(), &created, Layout(c), Layout(a), Layout(codes),
+                                                 Layout(scales), nullptr, nullptr, nullptr, nullptr));
+    append(created, infiniopGetGptqMarlinGemmWorkspaceSize, infiniopDestroyGptqMarlinGemmDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopGptqMarlinGemm(d, s.memory, s.size, c.data(), a.data(), codes.data(), scales.data(),
+                                             nullptr, nullptr, nullptr, nullptr, INFINIOP_MARLIN_UINT4B8, true, false,
+                                             true, false, s.stream);
+           });
+}
+
+void Program::repack(const Tensor &marlin, const Tensor &gptq) {
+    Descriptor created = nullptr;
+    check(infiniopCreateGptqMarlinRepackDescriptor(device_.handle(), &created, Layout(marlin), Layout(gptq), nullptr, 4,
+                                                   false));
+    append(created, infiniopGetGptqMarlinRepackWorkspaceSize, infiniopDestroyGptqMarlinRepackDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopGptqMarlinRepack(d, s.memory, s.size, marlin.data(), gptq.data(), nullptr, s.stream);
+           });
 }
 
 void Program::copy(const Tensor &dst, const Tensor &src) {

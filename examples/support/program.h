@@ -19,15 +19,20 @@ public:
 
     // b is broadcast to the shape of c.
     void add(const Tensor &c, const Tensor &a, const Tensor &b);
-    void convert(const Tensor &dst, const Tensor &src);
+    void convert(const Tensor &dst, const Tensor &src) { evaluate("y = x", dst, {{"x", src}}); }
     void copy(const Tensor &dst, const Tensor &src);
     void embedding(const Tensor &output, const Tensor &indices, const Tensor &table);
+    // A fused expression whose output is named y.
+    void evaluate(const std::string &text, const Tensor &y, const std::vector<std::pair<std::string, Tensor>> &inputs);
     // x += the gated feed-forward block of the normalised x.
     void feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down,
                      float epsilon);
     void gelu(const Tensor &y, const Tensor &x);
     void gemm(const Tensor &c, const Tensor &a, const Tensor &b, float alpha = 1, float beta = 0);
     void layerNorm(const Tensor &y, const Tensor &x, const Tensor &weight, const Tensor &bias, float epsilon);
+    // These two are for 4-bit codes whose zero point is 8.
+    void marlinGemm(const Tensor &c, const Tensor &a, const Tensor &codes, const Tensor &scales);
+    void repack(const Tensor &marlin, const Tensor &gptq);
     void rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon);
     void rope(const Tensor &x, const Tensor &positions, const Tensor &sin, const Tensor &cos);
     void softmax(const Tensor &y, const Tensor &x);

@@ -14,6 +14,14 @@ def category(dtype: str) -> int:
     return BOOL if dtype == "bool" else INTEGER if "int" in dtype else FLOAT
 
 
+def name_of(dtype: object) -> str:
+    """Of a name, or of a dtype of PyTorch, NumPy or CuPy."""
+    name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    if name not in _core.DTYPE_SIZES:
+        raise TypeError(f"{dtype!r} is not a dtype")
+    return name
+
+
 def _promoted(a: str, b: str) -> str:
     low, high = sorted((a, b), key=lambda dtype: (category(dtype), _core.DTYPE_SIZES[dtype], dtype.startswith("u")))
     if low == high or category(low) != category(high):

@@ -1,3 +1,6 @@
+from typing import Any
+
+
 class Error(RuntimeError):
     """A refusal or a failure of the library. `status` is the C status without its prefix, such as "BAD_PARAM"."""
 
@@ -9,3 +12,8 @@ class Error(RuntimeError):
 def require_shape(condition: object, message: str) -> None:
     if not condition:
         raise Error(message, "BAD_TENSOR_SHAPE")
+
+
+def require_rank(rank: int, **arrays: Any) -> None:
+    for name, array in arrays.items():
+        require_shape(array.rank == rank, f"{name} is {list(array.shape)}; need rank {rank}")

@@ -10,6 +10,9 @@ from infiniop import _core
 from infiniop._error import Error
 from infiniop._plan import Plan, Scalar, planned
 
+# A run of these takes arrays whose sizes the library cannot check. Each has a function that does.
+UNCHECKED = ("DeepseekMoe", "MoeAlign", "Topkrouter", "Topksoftmax")
+
 
 @cache
 def parameters_of(name: str) -> tuple[list[str], list[str], list[str]]:
@@ -44,6 +47,8 @@ class Operator:
     """
 
     def __init__(self, name: str, /, *settings: Any, **named_settings: Any) -> None:
+        if name in UNCHECKED:
+            raise Error(f"{name} takes arrays without descriptors; use its function", "NOT_IMPLEMENTED")
         tensors, create, run = parameters_of(name)
         settings = _signature(create).bind(*settings, **named_settings).args
         if create[-1:] == ["num_inputs"]:  # The last tensor stands for that many.
@@ -56,7 +61,7 @@ class Operator:
     @staticmethod
     def names() -> list[str]:
         """Every operator, and every further form of one."""
-        return sorted(_core.DECLARATIONS)
+        return sorted(set(_core.DECLARATIONS) - set(UNCHECKED))
 
     def __call__(self, /, *arguments: Any, **named_arguments: Any) -> None:
         if named_arguments or len(arguments) != self._count:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -31,6 +32,16 @@ class Step:
     tensors: Sequence[View | None]
     create: Sequence[Any] = ()
     run: Sequence[Any] = ()
+    undescribed: Sequence[int] = ()  # The positions of the tensors that only the run takes
+
+    @property
+    def described(self) -> list[int]:
+        return [i for i in range(len(self.tensors)) if i not in self.undescribed]
+
+    @property
+    def most_written(self) -> int:
+        """Some headers do not declare their inputs const."""
+        return 1 if self.name in ("AwqMarlinGemm", "GptqMarlinGemm", "GptqQyblasGemm") else len(self.tensors)
 
 
 @dataclass
@@ -47,11 +58,18 @@ class Plan:
     def is_long(self) -> bool:
         return any(math.prod(t.shape) >= LONG_ELEMENTS for step in self.steps for t in step.tensors if t)
 
-    def call(self, name: str, *tensors: View | None, create: Sequence[Any] = (), run: Sequence[Any] = ()) -> None:
+    def call(
+        self,
+        name: str,
+        *tensors: View | None,
+        create: Sequence[Any] = (),
+        run: Sequence[Any] = (),
+        undescribed: Sequence[int] = (),
+    ) -> None:
         for tensor in tensors:
             if not isinstance(tensor, View | None):
                 raise TypeError(f"{name} needs an array with DLPack, not {tensor!r}")
-        self.steps.append(Step(name, tensors, create, run))
+        self.steps.append(Step(name, tensors, create, run, undescribed))
 
     def evaluate(self, text: str, outputs: dict[str, View], operands: dict[str, View | Scalar]) -> None:
         """A fused expression."""
@@ -96,6 +114,15 @@ class Plan:
             view = dense.merged(kept)
         assert view is not None
         return view
+
+    @contextmanager
+    def rows_of(self, shape: Shape, dtype: str) -> Iterator[View]:
+        """The result as a matrix, through a copy if need be."""
+        out = self.output(shape, dtype)
+        staged = None if out.merged(1) else self.temporary(shape, dtype)
+        yield self.merged(staged or out, 1)
+        if staged:
+            self.call("Rearrange", out, staged)
 
 
 def _build(

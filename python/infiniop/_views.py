@@ -57,6 +57,11 @@ class View:
             self, shape=(*self.shape[:-2], *self.shape[:-3:-1]), strides=(*self.strides[:-2], *self.strides[:-3:-1])
         )
 
+    def split(self, dim: int, size: int) -> View:
+        """With a dimension as two, the second of that size."""
+        shape = (*self.shape[:dim], self.shape[dim] // size, size, *self.shape[dim + 1 :])
+        return replace(self, shape=shape, strides=(*self.strides[:dim], self.strides[dim] * size, *self.strides[dim:]))
+
     def narrow(self, dim: int, start: int, length: int) -> View:
         return replace(
             self,

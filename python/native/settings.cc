@@ -18,8 +18,8 @@ template Bytes arrayOf<float>(const Entry &, nb::handle, int64_t);
 template Bytes arrayOf<int>(const Entry &, nb::handle, int64_t);
 template Bytes arrayOf<int64_t>(const Entry &, nb::handle, int64_t);
 
-Settings::Settings(const Entry &entry, const std::vector<Layout> &layouts, const nb::list &scalars) : entry_(entry) {
-    for (const Layout &layout : layouts) layouts_.push_back({layout.get()});
+Settings::Settings(const Entry &entry, std::vector<Value> layouts, const nb::list &scalars)
+    : entry_(entry), layouts_(std::move(layouts)) {
     size_t tensor = 0;
     size_t scalar = 0;
     for (const Parameter &parameter : entry.createParameters) {
@@ -29,17 +29,17 @@ Settings::Settings(const Entry &entry, const std::vector<Layout> &layouts, const
         }
         if (scalar == scalars.size()) throw std::logic_error("a step has too few settings");
         if (parameter.slot == Slot::kLayouts) { // All the other tensors. The next setting counts them.
-            if (nb::cast<size_t>(scalars[scalar]) != layouts.size() - tensor)
+            if (nb::cast<size_t>(scalars[scalar]) != layouts_.size() - tensor)
                 throw Failure{INFINI_STATUS_BAD_PARAM,
                               std::string(entry.name) + ": num_inputs does not count the inputs"};
-            values_.push_back({layouts_.data() + std::exchange(tensor, layouts.size())});
+            values_.push_back({layouts_.data() + std::exchange(tensor, layouts_.size())});
         } else if (parameter.slot == Slot::kFloat || parameter.slot == Slot::kInteger) {
             values_.push_back(scalarFor(entry, parameter, scalars[scalar++]));
         } else {
             values_.push_back(arrayAt(scalars, scalar++, parameter.slot));
         }
     }
-    if (tensor != layouts.size() || scalar != scalars.size()) throw std::logic_error("a step has too many arguments");
+    if (tensor != layouts_.size() || scalar != scalars.size()) throw std::logic_error("a step has too many arguments");
 }
 
 // A text or a list. Its length is implied by other arguments, so zeros follow it further than any operator reads.

@@ -12,7 +12,7 @@ template <class T> Bytes arrayOf(const Entry &entry, nb::handle list, int64_t co
 
 class Settings {
 public:
-    Settings(const Entry &entry, const std::vector<Layout> &layouts, const nb::list &scalars);
+    Settings(const Entry &entry, std::vector<Value> layouts, const nb::list &scalars);
 
     const Value *values() const { return values_.data(); }
 

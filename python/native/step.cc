@@ -50,10 +50,14 @@ Step::Step(nb::handle description, infiniopHandle_t handle) {
 }
 
 void Step::createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle) {
-    const Settings settings(*entry_, layouts, nb::list(nb::handle(description.attr("create"))));
+    std::vector<Value> described;
+    for (const nb::handle position : description.attr("described"))
+        described.push_back({layouts.at(nb::cast<size_t>(position)).get()});
+    const Settings settings(*entry_, std::move(described), nb::list(nb::handle(description.attr("create"))));
     const std::vector<Parameter> &parameters = entry_->runParameters; // The last may be an array of inputs.
     for (size_t i = 0; i < std::min(tensors.size(), parameters.size()); ++i)
-        tensors[i].isWritten = parameters[i].slot == Slot::kOutput;
+        tensors[i].isWritten =
+            parameters[i].slot == Slot::kOutput && i < nb::cast<size_t>(description.attr("most_written"));
 
     const nb::gil_scoped_release released; // It may compile.
     InfiniopDescriptor *created = nullptr;

@@ -48,8 +48,10 @@ def tokens_of(*arguments):
     return [int(word) for word in result.stdout.split()]
 
 
-def save_random_model(folder, name="llama", shard_size="1GB"):
-    model = transformers.AutoModelForCausalLM.from_config(CONFIGS[name]()).eval().requires_grad_(False)
+def save_random_model(folder, name="llama", shard_size="1GB", **changes):
+    config = CONFIGS[name]()
+    config.update(changes)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
     for parameter in model.parameters():
         if parameter.dim() == 1:  # Biases start as 0 and norms as 1, which would hide their loss.
             parameter += 0.2 * torch.randn_like(parameter)
@@ -73,6 +75,17 @@ def test_logits_match_transformers(real_device, tmp_path, name, dtype, torch_dty
     assert ours.argmax(-1).tolist() == new
     # In F32 the angles dominate, whose frequencies may differ from those of transformers in the last bit.
     assert (ours - want).abs().max() <= max(2 * (theirs - want).abs().max(), 1e-3)
+
+
+def test_4_bit_weights_that_need_no_rounding_give_the_perplexity_of_transformers(real_device, tmp_path):
+    model = save_random_model(tmp_path, intermediate_size=192)
+    for parameter in model.model.layers.parameters():
+        if parameter.dim() == 2:
+            parameter.copy_(torch.randint(-8, 8, parameter.shape) / 64)[:, ::32] = -1 / 8
+    model.save_pretrained(tmp_path)
+    ids = torch.randint(300, (1, 40))
+    result = llama(real_device.name, tmp_path, "--dtype", "F16", "--bits", 4, "--tokens", 0, *ids[0].tolist())
+    assert float(result.stdout) == pytest.approx(model(ids, labels=ids).loss.exp().item(), rel=2e-3)
 
 
 def test_a_real_model_gives_the_tokens_of_transformers():

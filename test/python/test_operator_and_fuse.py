@@ -15,13 +15,23 @@ def test_every_c_operator_is_reached():
         for name in capi.function_names()
         if name.startswith("infiniopCreate") and name.endswith("Descriptor")
     }
-    assert set(infiniop.Operator.names()) == created - {"Tensor", "Fused", "Argwhere", "MaskedSelect"}
+    assert set(infiniop.Operator.names()) == created - {
+        "Tensor",
+        "Fused",
+        "Argwhere",
+        "MaskedSelect",
+        "DeepseekMoe",
+        "MoeAlign",
+        "Topkrouter",
+        "Topksoftmax",
+    }
 
 
 @pytest.mark.parametrize("name", infiniop.Operator.names())
 def test_every_operator_runs(real_device, name):
-    """On arrays of ones, a first tensor that is only written must lose its NaN, or its 7."""
-    step = _support.sample(name, "int32" if name == "BitwiseRightShift" else "float32")
+    """On arrays of ones, with indices of 0 and a first array of 7, something must change."""
+    dtype = next(d for d in ("float32", "bfloat16", "int32", "uint8") if _support.supports(name, d, "cpu"))
+    step = _support.sample(name, dtype)
     tensors = [
         view
         and torch.full(view.shape, float(view.dtype not in ("int32", "int64")), device=real_device.torch).to(
@@ -33,11 +43,15 @@ def test_every_operator_runs(real_device, name):
         tensors[6].copy_(torch.arange(3))
     if name in ("All", "Equal"):
         tensors[1].fill_(0)
-    if name == "SelectLastTokenHidden":
-        tensors[2].fill_(1)
+    if name in ("SelectLastTokenHidden", "NsaCompressPagedCache"):
+        tensors[-1].fill_(1)
     scalars = {
         "Gemm": [1, 0],
         "Fill": [2],
+        "AwqMarlinGemm": [0x4000000100400, True, False, True, False],
+        "GptqMarlinGemm": [0x4000000100400, True, False, True, False],
+        "GptqQyblasGemm": [1, 8],
+        "PerTensorQuantI8": [True],
         "MulScalar": [2],
         "TopK": [1, 1, True, True],
         "RandomSample": [0.5, 1, 0, 1],
@@ -45,9 +59,9 @@ def test_every_operator_runs(real_device, name):
     }
     scalars |= dict.fromkeys(("All", "Sum", "Var", "VarMean"), step.create)
     tensors[0].fill_(7)
-    before = [tensor.clone() for tensor in tensors if tensor is not None]
+    before = [tensor.double().clone() for tensor in tensors if tensor is not None]
     infiniop.Operator(name, *step.create)(*tensors, *scalars.get(name, []))
-    assert not all(map(torch.equal, before, (tensor for tensor in tensors if tensor is not None)))
+    assert not all(map(torch.equal, before, (tensor.double() for tensor in tensors if tensor is not None)))
 
 
 def test_an_operator_takes_the_names_of_its_header():

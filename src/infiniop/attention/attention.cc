@@ -25,13 +25,16 @@ Geometry geometryOf(const Operands &o, const Tensor &out, const Tensor &q, const
     countOf("heads of all queries", q.shape[1] * q.shape[2]);
     const int pageSize = countOf("tokens in the cache", k.shape[2]);
     const int64_t pagesEach = o.tables != nullptr ? std::min(o.tables->shape[1], kMostItems) : 1;
+    const int64_t kvHeads = o.listing == Operands::kSlotsAndHeads ? 1 : k.shape[1];
     return {.sequences = countOf("sequences", o.tables != nullptr ? o.tables->shape[0] : q.shape[0]),
             .queries = static_cast<int>(q.shape[2]),
             .pages = countOf("blocks", k.shape[0]),
             .pageSize = std::max(pageSize, 1),
-            .capacity = k.empty() ? 0 : static_cast<int>(std::min(pagesEach * pageSize, kMostItems)),
-            .kvHeads = static_cast<int>(k.shape[1]),
-            .group = static_cast<int>(q.shape[1] / k.shape[1]),
+            .capacity = k.empty() ? 0
+                                  : static_cast<int>(std::min(
+                                        pagesEach * (o.listing == Operands::kPages ? pageSize : 1), kMostItems)),
+            .kvHeads = static_cast<int>(kvHeads),
+            .group = static_cast<int>(q.shape[1] / kvHeads),
             .depth = static_cast<int>(k.shape[3]),
             .valueDepth = static_cast<int>(v.shape[3]),
             .out = stridesOf(out),
@@ -45,7 +48,8 @@ Geometry geometryOf(const Operands &o, const Tensor &out, const Tensor &q, const
             .slopeStride = o.slopes != nullptr ? o.slopes->strides[0] : 0,
             .hasSlopes = o.slopes != nullptr,
             .causal = o.causal,
-            .scale = o.scale};
+            .scale = o.scale,
+            .headsInSlots = o.listing == Operands::kPages ? 0 : static_cast<int>(k.shape[1] / kvHeads)};
 }
 
 } // namespace
@@ -100,10 +104,7 @@ Plan<Args> planPaged(const Device &device, const Tensor &out, const Tensor &q, c
     requireSameDtype(NAMED(q), {NAMED(out)});
     requireShape(NAMED(out), q.narrowed(2, v_cache.shape[3]).shape, NAMED(q));
     // A copy of a whole cache would be slow, and one of out would write the rows that no sequence owns.
-    for (const Named operand : {NAMED(out), NAMED(k_cache), NAMED(v_cache)}) {
-        REQUIRE(operand.tensor->hasDenseRows(), kBadStrides, "{} has the strides {}; need a last stride of 1",
-                operand.name, operand.tensor->strides);
-    }
+    requireDenseRows({NAMED(out), NAMED(k_cache), NAMED(v_cache)});
 
     for (const Named indices : {NAMED(block_tables), NAMED(seq_lens), NAMED(cum_seq_lens_q)})
         requireDtype(indices, kIntegers);

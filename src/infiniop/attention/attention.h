@@ -19,6 +19,8 @@ struct Operands {
     const Tensor *slopes = nullptr;
     float scale;
     bool causal = true;
+    // What the tables list. The last two are for one query a sequence, and for at most 2^30 heads in the cache.
+    enum { kPages, kSlots, kSlotsAndHeads } listing = kPages;
 };
 
 // The shared validation of dtypes, heads and head sizes. `headAxis` is that of q and of k; their last axis is the

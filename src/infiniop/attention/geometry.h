@@ -60,6 +60,9 @@ struct Geometry {
     long long slopeStride;
     bool hasSlopes, causal;
     float scale;
+    // Unless this is 0, the tables have an entry for each key: its slot times this, plus a number to add to its KV
+    // head.
+    int headsInSlots;
 
     static int clamped(long long value, int least, int most) {
         return static_cast<int>(value < least ? least : (value > most ? most : value));
@@ -82,6 +85,16 @@ struct Geometry {
     int pageOf(const Args &args, int sequence, int entry) const {
         return tables.isPresent() ? clamped(tables.at(args.tables, entry, sequence * tablePitch), 0, pages - 1)
                                   : sequence;
+    }
+
+    struct Place {
+        int page, head, row;
+    };
+    // With headsInSlots.
+    Place listedPlaceOf(const Args &args, int sequence, int kvHead, int key) const {
+        const int entry =
+            clamped(tables.at(args.tables, key, sequence * tablePitch), 0, pages * pageSize * headsInSlots - 1);
+        return {entry / headsInSlots / pageSize, kvHead + entry % headsInSlots, entry / headsInSlots % pageSize};
     }
 
     // In q or in out.

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "infiniop/core/indices.h"
+#include "infiniop/core/reals.h"
 
 #include <cstdint>
 #include <initializer_list>
@@ -52,6 +53,7 @@ std::string toString(DtypeSet set);
 
 inline constexpr DtypeSet kFloats{kF16, kBF16, kF32, kF64};
 inline constexpr DtypeSet kFloatsUpTo32{kF16, kBF16, kF32};
+inline constexpr DtypeSet kHalves{kF16, kBF16};
 inline constexpr DtypeSet kIndexTypes{kI32, kI64};
 inline constexpr DtypeSet kIntegers{INFINI_DTYPE_I8,  INFINI_DTYPE_I16, kI32, kI64, INFINI_DTYPE_U8, INFINI_DTYPE_U16,
                                     INFINI_DTYPE_U32, INFINI_DTYPE_U64};
@@ -59,6 +61,11 @@ inline constexpr DtypeSet kRealTypes =
     kFloats | kIntegers | DtypeSet{INFINI_DTYPE_BYTE, INFINI_DTYPE_BOOL, INFINI_DTYPE_F8};
 inline constexpr DtypeSet kWordSizedTypes = kRealTypes | DtypeSet{INFINI_DTYPE_C16, INFINI_DTYPE_C32, INFINI_DTYPE_C64};
 inline constexpr DtypeSet kAllTypes = kWordSizedTypes | DtypeSet{INFINI_DTYPE_C128};
+
+// For one of kFloatsUpTo32.
+constexpr RealType realTypeOf(Dtype dtype) {
+    return dtype == kF32 ? RealType::kF32 : (dtype == kF16 ? RealType::kF16 : RealType::kBF16);
+}
 
 // For one of kIntegers.
 inline IndexType indexTypeOf(Dtype dtype) {

@@ -1,5 +1,7 @@
 #include "infiniop/core/validate.h"
 
+#include "infiniop/core/arithmetic.h"
+
 #include <algorithm>
 
 namespace infini {
@@ -38,6 +40,41 @@ void requireAlike(Named model, std::initializer_list<Named> others) {
         REQUIRE(other.tensor->shape == model.tensor->shape, kBadShape, "{} is {} and {} is {}; need one shape",
                 other.name, other.tensor->shape, model.name, model.tensor->shape);
     }
+}
+
+void requireDense(std::initializer_list<Named> operands) {
+    for (const auto &[name, tensor] : operands) {
+        REQUIRE(tensor == nullptr || tensor->empty() || tensor->isDense(), kBadStrides,
+                "{} has shape {} and strides {}; need it dense and row-major", name, tensor->shape, tensor->strides);
+    }
+}
+
+void requireDenseRows(std::initializer_list<Named> operands) {
+    for (const auto &[name, tensor] : operands) {
+        REQUIRE(tensor == nullptr || tensor->hasDenseRows(), kBadStrides,
+                "{} has the strides {}; need a last stride of 1", name, tensor->strides);
+    }
+}
+
+void requireTensor(Named operand, Dtype dtype, Dims shape, Named source) {
+    if (operand.tensor == nullptr) return;
+    requireDtype(operand, {dtype});
+    requireRank(operand, static_cast<int>(shape.size()), static_cast<int>(shape.size()));
+    for (size_t d = 0; d < shape.size(); ++d) shape[d] = shape[d] == kAnyExtent ? operand.tensor->shape[d] : shape[d];
+    requireShape(operand, shape, source);
+    requireDense({operand});
+}
+
+int widthOf(Named operand, int dim, int most) {
+    const int64_t width = operand.tensor->shape[dim];
+    REQUIRE(width <= most, kBadShape, "{} is {}; axis {} may have at most {} elements", operand.name,
+            operand.tensor->shape, dim, most);
+    return static_cast<int>(width);
+}
+
+void requireAligned(const char *name, const void *pointer, int bytes) {
+    REQUIRE(isAligned(pointer, bytes), kBadParam, "{} is at {}, which is not a multiple of {} bytes", name, pointer,
+            bytes);
 }
 
 int resolveAxis(const char *name, int axis, Named operand) {

@@ -23,6 +23,17 @@ void requireSameDtype(Named model, std::initializer_list<Named> others);
 // The same dtype and the same shape.
 void requireAlike(Named model, std::initializer_list<Named> others);
 
+// Row-major, with no gaps.
+void requireDense(std::initializer_list<Named> operands);
+void requireDenseRows(std::initializer_list<Named> operands);
+// A dense tensor of that dtype and shape, in which kAnyExtent is not checked.
+inline constexpr int64_t kAnyExtent = -1;
+void requireTensor(Named operand, Dtype dtype, Dims shape, Named source);
+// An extent that kernels count in 32 bits.
+int widthOf(Named operand, int dim, int most = 1 << 30);
+// For a run's pointer that has no descriptor to be checked against. NULL passes.
+void requireAligned(const char *name, const void *pointer, int bytes);
+
 // An axis that may count from the end, as one that counts from the front.
 int resolveAxis(const char *name, int axis, Named operand);
 

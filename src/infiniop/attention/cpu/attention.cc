@@ -19,7 +19,8 @@ double inspectIndices(const Problem &p, const Args &args) {
         REQUIRE(length <= p.capacity, kBadParam, "{}[{}] is {}, but there is room for {} tokens", p.lengthsName, s,
                 length, p.capacity);
         const Sequence sequence = p.sequenceAt(args, s);
-        for (int64_t entry = 0; p.tables.isPresent() && sequence.queries > 0 && entry * p.pageSize < length; ++entry) {
+        const bool hasPages = p.tables.isPresent() && p.headsInSlots == 0 && sequence.queries > 0;
+        for (int64_t entry = 0; hasPages && entry * p.pageSize < length; ++entry) {
             const int64_t page = p.tables.at(args.tables, entry, s * p.tablePitch);
             REQUIRE(page >= 0 && page < p.pages, kBadParam,
                     "block_tables[{}, {}] is {}; the caches have the blocks 0 to {}", s, entry, page, p.pages - 1);

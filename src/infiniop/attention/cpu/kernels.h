@@ -40,7 +40,12 @@ struct Task {
 // Finds consecutive keys and their values, dividing once for each page.
 template <class T> void locateKeys(const Task &task, int first, int count, const T **keys, const T **values) {
     const Geometry &g = task.geometry;
-    for (int i = 0; i < count;) {
+    for (int i = 0; i < count && g.headsInSlots != 0; ++i) {
+        const auto [page, head, row] = g.listedPlaceOf(task.args, task.tile.sequence.index, task.kvHead, first + i);
+        keys[i] = static_cast<const T *>(task.args.k) + g.k.of(page, head, row);
+        values[i] = static_cast<const T *>(task.args.v) + g.v.of(page, head, row);
+    }
+    for (int i = 0; i < count && g.headsInSlots == 0;) {
         const int page = g.pageOf(task.args, task.tile.sequence.index, (first + i) / g.pageSize);
         for (int row = (first + i) % g.pageSize; row < g.pageSize && i < count; ++row, ++i) {
             keys[i] = static_cast<const T *>(task.args.k) + g.k.of(page, task.kvHead, row);

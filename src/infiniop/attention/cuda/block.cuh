@@ -104,7 +104,10 @@ private:
         for (int i = threadIdx.x; i < count * kKeys; i += kThreads) {
             const int key = firstKey_ + firstStep * kKeys + i;
             KeyOffsets offsets{kAbsent, kAbsent};
-            if (key < endKey_) {
+            if (key < endKey_ && g_.headsInSlots != 0) {
+                const auto [page, head, row] = g_.listedPlaceOf(params_.args, tile_.sequence.index, kvHead_, key);
+                offsets = {g_.k.of(page, head, row), g_.v.of(page, head, row)};
+            } else if (key < endKey_) {
                 const Division place = divide(key, params_.pageSize);
                 const int page = g_.pageOf(params_.args, tile_.sequence.index, int(place.quotient));
                 offsets = {g_.k.of(page, kvHead_, place.remainder), g_.v.of(page, kvHead_, place.remainder)};

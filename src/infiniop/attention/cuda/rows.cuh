@@ -77,16 +77,7 @@ public:
 #pragma unroll
         for (int first = 0; first < kCount; first += 4) {
             Pack<T> pack = Pack<T>::from([&](int i) { return scaled(sums[first + i / 2][2 * r + i % 2]); });
-#pragma unroll
-            for (int i = 0; i < 4; ++i) {
-                const int distance = 1 + i / 2;
-                U32 &low = pack.words[i % 2 * (3 - distance)];
-                U32 &high = pack.words[i % 2 * (3 - distance) + distance];
-                const bool isUpper = (lane & distance) != 0;
-                const U32 received = __shfl_xor_sync(~0U, isUpper ? low : high, distance);
-                low = isUpper ? received : low;
-                high = isUpper ? high : received;
-            }
+            transposeQuad(pack.words);
             const int column = 8 * (first + lane);
             if (exists && column < params_.geometry.valueDepth) storeAligned(pack, data_ + column);
         }

@@ -18,10 +18,6 @@ INFINI_INLINE float powerOfTwo(float x) {
     return power;
 }
 
-// The thread's rows are this one and the eighth after it, and it has two of every eight columns from this one on.
-INFINI_INLINE int ownRow() { return threadIdx.x % 32 / 4; }
-INFINI_INLINE int ownColumn() { return threadIdx.x % 4 * 2; }
-
 template <class T> class RunningSoftmax {
 public:
     // For the rows from `firstRow` on in the tile, which see no key from `endKey` on.

@@ -27,8 +27,14 @@ public:
             table_ = Table::of(kernel_, parameters_);
         const int64_t bytesPerElement = (1 + inputs_) * elementBytes_;
         grain_ = cpu::grainFor(bytesPerElement * (formula.isCostly ? 4 : 1));
-        stream_ =
-            row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes && device.shouldStream(count_, bytesPerElement);
+        for (int operand = 0; operand <= inputs_; ++operand) {
+            int64_t span = 1;
+            flat_[operand] = std::ranges::all_of(map.loop.dims(), [&](const Loop::Dim &dim) {
+                return dim.strides[operand] == std::exchange(span, span * dim.extent);
+            });
+        }
+        const bool hasLongRuns = row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes || (flat_[0] && !direct_);
+        stream_ = hasLongRuns && device.shouldStream(count_, bytesPerElement);
     }
 
     void operator()(const Map::Args &args, Context /*context*/) const {
@@ -71,16 +77,21 @@ private:
         const bool longRows = row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes;
         Tiles tiles;
         while (begin < end) {
-            const int64_t restOfRow = longRows ? row_.extent - begin % row_.extent : tileSize;
+            // Short rows' tiles end with a cache line of a flat output, so that they can be streamed whole.
+            const auto address = reinterpret_cast<uintptr_t>(args.output) + begin * elementBytes_;
+            const int64_t restOfRow = longRows
+                                          ? row_.extent - begin % row_.extent
+                                          : tileSize - static_cast<int64_t>(address % cpu::kCacheLine) / elementBytes_;
             const int64_t count = std::min({tileSize, restOfRow, end - begin});
             runTile(args, begin, count, longRows, stream, tiles);
             begin += count;
         }
     }
 
-    // Gathers the inputs, evaluates, and scatters the output. A tile `inOneRow` uses dense operands where they are.
+    // Gathers the inputs, evaluates, and scatters the output. Operands that are dense over the tile stay where they
+    // are.
     void runTile(const Map::Args &args, int64_t begin, int64_t count, bool inOneRow, bool stream, Tiles &tiles) const {
-        const auto isTiled = [&](int operand) { return !inOneRow || row_.strides[operand] != 1; };
+        const auto isTiled = [&](int operand) { return inOneRow ? row_.strides[operand] != 1 : !flat_[operand]; };
         const auto forEachPiece = [&](const auto &visit) {
             int64_t filled = 0;
             forEachRun(rows_, row_.extent, begin, begin + count,
@@ -92,9 +103,9 @@ private:
 
         Map::Args dense{};
         forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
-            dense.output = isTiled(0) ? tiles.of[0] : piece.output;
+            if (offset == 0) dense.output = isTiled(0) ? tiles.of[0] : piece.output;
             for (int i = 0; i < inputs_; ++i) {
-                dense.inputs[i] = isTiled(1 + i) ? tiles.of[1 + i] : piece.inputs[i];
+                if (offset == 0) dense.inputs[i] = isTiled(1 + i) ? tiles.of[1 + i] : piece.inputs[i];
                 if (inOneRow && row_.strides[1 + i] == 0) {
                     if (std::exchange(tiles.repeated[i], piece.inputs[i]) != piece.inputs[i])
                         copyRun_(tiles.of[1 + i], 1, piece.inputs[i], 0,
@@ -121,6 +132,7 @@ private:
     Loop rows_;
     Loop::Dim row_;
     int64_t grain_;
+    std::array<bool, 1 + kMaxInputs> flat_{}; // Whether an operand is dense over the whole loop.
     bool direct_;
     bool stream_;
 };

@@ -1,4 +1,5 @@
 #include "infiniop/core/operator.h"
+#include "infiniop/core/views.h"
 #include "infiniop/fold/distance.h"
 #include "infiniop/fused/fused.h"
 
@@ -53,13 +54,6 @@ struct LpNormalize {
                     divide.run({{args.output, const_cast<void *>(args.inputs[0]), context.workspace}, {eps}},
                                context.from(scratch));
                 }};
-    }
-
-    static Tensor withAxisLast(Tensor tensor, int axis) {
-        if (tensor.rank() == 0) return tensor.permuted({Tensor::kNewAxis});
-        for (Dims *dims : {&tensor.shape, &tensor.strides})
-            std::rotate(dims->begin() + axis, dims->begin() + axis + 1, dims->end());
-        return tensor;
     }
 };
 

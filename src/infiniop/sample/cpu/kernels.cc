@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/sample/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "infiniop/devices/cpu/masks-inl.h"
 #include "infiniop/devices/cpu/math-inl.h"
 #include "infiniop/devices/cpu/span-inl.h"
 
@@ -61,8 +62,7 @@ template <class T> HWY_INLINE int64_t indexOf(const T *logits, int64_t length, W
 
 // Appends to a list, and returns its new length.
 template <class V, class Mask> HWY_INLINE int64_t keep(typename V::Lane *list, int64_t length, V x, Mask wanted) {
-    storeVec(V(hn::Compress(x.raw, wanted)), list + length);
-    return length + static_cast<int64_t>(hn::CountTrue(typename V::Tag(), wanted));
+    return length + storeChosen(typename V::Tag(), x.raw, wanted, list + length);
 }
 
 // exp((x - maximum) / temperature)

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/select/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "infiniop/devices/cpu/vector-inl.h"
+#include "infiniop/devices/cpu/masks-inl.h"
 
 #include <bit>
 
@@ -14,12 +14,6 @@ namespace {
 
 using selection::Order;
 using selection::Round;
-
-template <class Tag> HWY_INLINE uint64_t bitsOfMask(Tag tag, hn::Mask<Tag> mask) {
-    uint64_t bits = 0;
-    hn::StoreMaskBits(tag, mask, reinterpret_cast<uint8_t *>(&bits));
-    return bits;
-}
 
 // The k-th smallest key, and how many of the first k equal it.
 template <class Word> struct Threshold {
@@ -61,9 +55,7 @@ template <class Word> HWY_INLINE Threshold<Word> thresholdOf(Word *keys, int64_t
         int64_t kept = 0;
         for (int64_t i = 0; i < length; i += kLanes) {
             const auto some = hn::LoadU(tag, keys + i);
-            const auto wanted = hn::Lt(hn::Xor(some, side), hn::Xor(pivots, side));
-            hn::StoreU(hn::Compress(some, wanted), tag, list + kept);
-            kept += hn::CountTrue(tag, wanted);
+            kept += storeChosen(tag, some, hn::Lt(hn::Xor(some, side), hn::Xor(pivots, side)), list + kept);
         }
         length = kept;
     }

@@ -14,6 +14,24 @@ struct Fragment {
     U32 parts[4];
 };
 
+// The lane's rows are this one and the eighth after it, and it has two of every eight columns from this one on.
+INFINI_INLINE int ownRow() { return threadIdx.x % 32 / 4; }
+INFINI_INLINE int ownColumn() { return threadIdx.x % 4 * 2; }
+
+// Lane i of each quad receives the i-th words of the four: from pairs of four parts to a row of one, or back.
+INFINI_INLINE void transposeQuad(U32 (&words)[4]) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+        const int distance = 1 + i / 2;
+        U32 &low = words[i % 2 * (3 - distance)];
+        U32 &high = words[i % 2 * (3 - distance) + distance];
+        const bool isUpper = (threadIdx.x & distance) != 0;
+        const U32 received = __shfl_xor_sync(~0U, isUpper ? low : high, distance);
+        low = isUpper ? received : low;
+        high = isUpper ? high : received;
+    }
+}
+
 // Each lane names one row of 16 bytes in shared memory; lanes 8i to 8i + 7 name those of part i.
 template <bool kTransposed> INFINI_INLINE Fragment loadFragment(const void *row) {
     Fragment f;
@@ -50,6 +68,23 @@ template <class T> INFINI_INLINE void multiplyAdd(Sums &sums, const Fragment &a,
         INFINI_MMA("bf16");
     }
 #undef INFINI_MMA
+}
+
+// The same for I8, of which each word holds four.
+template <class T> INFINI_INLINE void multiplyAdd(int (&sums)[4], const Fragment &a, U32 left, U32 right) {
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+                 : "r"(a.parts[0]), "r"(a.parts[1]), "r"(a.parts[2]), "r"(a.parts[3]), "r"(left), "r"(right));
+}
+
+// The same with a pack of the lane's two rows of a, and one of b. A sum may take its terms in any order.
+template <class T, class Sum>
+INFINI_INLINE void multiplyAddPacks(Sum (&sums)[4], const Pack<T> &upper, const Pack<T> &lower, const Pack<T> &b) {
+#pragma unroll
+    for (int w = 0; w < 4; w += 2)
+        multiplyAdd<T>(sums, {{upper.words[w], lower.words[w], upper.words[w + 1], lower.words[w + 1]}}, b.words[w],
+                       b.words[w + 1]);
 }
 
 } // namespace infini

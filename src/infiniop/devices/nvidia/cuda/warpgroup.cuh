@@ -53,15 +53,21 @@ template <int kCount> INFINI_INLINE void pin(Sums (&sums)[kCount]) {
 #pragma unroll
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
 }
+template <int kCount> INFINI_INLINE void pin(int (&sums)[kCount][4]) {
+#pragma unroll
+    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(sums[i / 4][i % 4])::"memory");
+}
 template <int kCount> INFINI_INLINE void pin(Fragment (&fragments)[kCount]) {
 #pragma unroll
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(fragments[i / 4].parts[i % 4])::"memory");
 }
 
-#define INFINI_SUMS_8(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
-#define INFINI_SUMS_32(i) INFINI_SUMS_8(i), INFINI_SUMS_8(i + 1), INFINI_SUMS_8(i + 2), INFINI_SUMS_8(i + 3)
-#define INFINI_SUMS_64 INFINI_SUMS_32(0), INFINI_SUMS_32(4)
-#define INFINI_SUMS_128 INFINI_SUMS_64, INFINI_SUMS_32(8), INFINI_SUMS_32(12)
+#define INFINI_SUMS_8(kind, i) kind(sums[i][0]), kind(sums[i][1]), kind(sums[i][2]), kind(sums[i][3])
+#define INFINI_SUMS_32(kind, i)                                                                                        \
+    INFINI_SUMS_8(kind, i), INFINI_SUMS_8(kind, i + 1), INFINI_SUMS_8(kind, i + 2), INFINI_SUMS_8(kind, i + 3)
+#define INFINI_SUMS_64(kind, i) INFINI_SUMS_32(kind, i), INFINI_SUMS_32(kind, i + 4)
+#define INFINI_SUMS_128(kind, i) INFINI_SUMS_64(kind, i), INFINI_SUMS_64(kind, i + 8)
+#define INFINI_SUMS_256(kind, i) INFINI_SUMS_128(kind, i), INFINI_SUMS_128(kind, i + 16)
 #define INFINI_PLACES_64                                                                                               \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "                                           \
     "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
@@ -69,10 +75,16 @@ template <int kCount> INFINI_INLINE void pin(Fragment (&fragments)[kCount]) {
     INFINI_PLACES_64 ", "                                                                                              \
                      "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "                \
                      "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define INFINI_PLACES_256                                                                                              \
+    INFINI_PLACES_128 ", "                                                                                             \
+                      "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "               \
+                      "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, "               \
+                      "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, "   \
+                      "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define INFINI_WGMMA_OF(type, columns, adds, operands, ...)                                                            \
     asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds ", 0; wgmma.mma_async.sync.aligned.m64n" #columns        \
                  "k16.f32." type "." type " {" INFINI_PLACES_##columns "}, " operands "; }"                            \
-                 : INFINI_SUMS_##columns                                                                               \
+                 : INFINI_SUMS_##columns("+f", 0)                                                                      \
                  : __VA_ARGS__)
 #define INFINI_WGMMA(...)                                                                                              \
     if constexpr (kSame<T, F16>) {                                                                                     \
@@ -104,6 +116,21 @@ template <class T, int kColumns> INFINI_INLINE void startProduct(Sums *sums, con
     }
 }
 
+// sums += a @ b^T for 256 columns and 32 bytes of each row, with both in shared memory. T may be I8.
+template <class T, class Sum> INFINI_INLINE void startWideProduct(Sum (&sums)[32][4], U64 a, U64 b) {
+    if constexpr (kSame<T, I8>) {
+        asm volatile(
+            "{ .reg .pred adds; setp.ne.b32 adds, 1, 0; wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" INFINI_PLACES_256
+            "}, %128, %129, adds; }"
+            : INFINI_SUMS_256("+r", 0)
+            : "l"(a), "l"(b));
+    } else {
+        INFINI_WGMMA(256, "1", "%128, %129, adds, 1, 1, 0, 0", "l"(a), "l"(b))
+    }
+}
+
+#undef INFINI_SUMS_256
+#undef INFINI_PLACES_256
 #undef INFINI_SUMS_8
 #undef INFINI_SUMS_32
 #undef INFINI_SUMS_64

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/devices/nvidia/cuda/tensor_map.h"
+#include "infiniop/linear/geometry.h"
+
+namespace infini::linear {
+
+struct Params {
+    Geometry geometry;
+    Args args;
+    Divisor blocksPerTile;
+    bool aligned; // Whether the rows of x and y and the columns of weights are whole aligned packs, if not in tables.
+};
+
+// The kernel for few rows.
+inline constexpr int kFewRows = 16;
+inline constexpr int kMostWarps = 16;
+inline constexpr int kPacksPerStep = 16; // Of a row of x.
+
+// The kernel for many rows.
+inline constexpr int kTileRows = 128, kTileColumns = 256, kTileThreads = 256;
+inline constexpr int kStageBytes = (kTileRows + kTileColumns) * kSwizzleBytes;
+
+// The kernel for F32, whose warps each have this many rows and columns.
+inline constexpr int kFloatRows = 8, kFloatColumns = 4, kFloatThreads = 128;
+
+inline constexpr int kConvertThreads = 256;
+inline constexpr int kExpandedPacks = 4; // By a thread.
+
+struct ExpandParams {
+    Format format;
+    Matrix matrix;
+    void *y;
+    Divisor across; // The packs, octets or tiles in a line of y.
+    long long count;
+    bool aligned;
+};
+
+// A block repacks this many rows and columns.
+inline constexpr int kRepackedDepth = 32, kRepackedWidth = 256;
+
+} // namespace infini::linear

@@ -1,0 +1,84 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/copy/copy.h"
+#include "infiniop/experts/experts.h"
+#include "infiniop/routing/routing.h"
+
+#include <infiniop/ops/moe_fused_dense.h>
+
+using namespace infini;
+
+namespace {
+
+struct MoeFusedDense {
+    static constexpr Signature kSignature{"moe_fused_dense",
+                                          output("output"),
+                                          input("hidden_states"),
+                                          input("w13"),
+                                          input("w2"),
+                                          input("topk_weights"),
+                                          input("topk_ids"),
+                                          input("sorted_token_ids"),
+                                          input("expert_ids"),
+                                          input("num_tokens_post_padded")};
+    struct Args {
+        void *output;
+        const void *hidden, *w13, *w2, *weights, *ids, *order, *blockExperts, *length;
+    };
+
+    static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &hidden_states, const Tensor &w13,
+                           const Tensor &w2, const Tensor &topk_weights, const Tensor &topk_ids,
+                           const Tensor &sorted_token_ids, const Tensor &expert_ids,
+                           const Tensor &num_tokens_post_padded) {
+        constexpr auto kActivation = linear::Activation::kSwiglu;
+        experts::requireWeights(NAMED(hidden_states), NAMED(w13), NAMED(w2), kActivation);
+        const auto layer =
+            experts::plan(device, {NAMED(output), NAMED(hidden_states), NAMED(topk_ids), NAMED(topk_weights),
+                                   static_cast<size_t>(w2.shape[0]), w2.shape[2], kActivation});
+        const int capacity = routing::requireList(NAMED(sorted_token_ids), topk_ids.elements());
+        const int blocks = routing::requireList(NAMED(expert_ids), 1);
+        requireTensor(NAMED(num_tokens_post_padded), kI32, {1}, NAMED(topk_ids));
+        if (output.empty()) return {};
+
+        const auto blockSize = static_cast<int>(ceilDiv(capacity, 16) == blocks ? 16 : ceilDiv(capacity, blocks));
+        const auto clear = copy::planFill(device, topk_ids);
+        const auto ungroup =
+            planOn(device, routing::Ungrouping{static_cast<int>(topk_ids.elements()), capacity, blockSize});
+        WorkspaceLayout layout;
+        layout.reserve(topk_ids.denseBytes());
+        const size_t scratch = layout.reserve(static_cast<int64_t>(layer.workspace));
+        return {
+            layout.size(), [=](const Args &args, Context context) {
+                const auto list = [](const void *data) { return static_cast<const int *>(data); };
+                int *ids = static_cast<int *>(context.workspace);
+                clear.run({ids, ~uint32_t{0}}, context);
+                ungroup.run({ids, list(args.order), list(args.blockExperts), list(args.length)}, context);
+                layer.run({args.output, args.hidden, ids, args.weights, {args.w13}, {args.w2}}, context.from(scratch));
+            }};
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateMoeFusedDenseDescriptor(
+    infiniopHandle_t handle, infiniopMoeFusedDenseDescriptor_t *desc_ptr, infiniopTensorDescriptor_t output,
+    infiniopTensorDescriptor_t hidden_states, infiniopTensorDescriptor_t w13, infiniopTensorDescriptor_t w2,
+    infiniopTensorDescriptor_t topk_weights, infiniopTensorDescriptor_t topk_ids,
+    infiniopTensorDescriptor_t sorted_token_ids, infiniopTensorDescriptor_t expert_ids,
+    infiniopTensorDescriptor_t num_tokens_post_padded) {
+    return create<MoeFusedDense>(handle, desc_ptr, output, hidden_states, w13, w2, topk_weights, topk_ids,
+                                 sorted_token_ids, expert_ids, num_tokens_post_padded);
+}
+
+infiniStatus_t infiniopGetMoeFusedDenseWorkspaceSize(infiniopMoeFusedDenseDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopMoeFusedDense(infiniopMoeFusedDenseDescriptor_t desc, void *workspace, size_t workspace_size,
+                                     void *output, const void *hidden_states, const void *w13, const void *w2,
+                                     const void *topk_weights, const void *topk_ids, const void *sorted_token_ids,
+                                     const void *expert_ids, const void *num_tokens_post_padded, void *stream) {
+    return execute<MoeFusedDense>(desc, {workspace, workspace_size}, stream, output, hidden_states, w13, w2,
+                                  topk_weights, topk_ids, sorted_token_ids, expert_ids, num_tokens_post_padded);
+}
+
+infiniStatus_t infiniopDestroyMoeFusedDenseDescriptor(infiniopMoeFusedDenseDescriptor_t desc) { return destroy(desc); }

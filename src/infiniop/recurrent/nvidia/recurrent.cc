@@ -1,0 +1,82 @@
+#include "infiniop/recurrent/recurrent.h"
+
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/slots.h"
+#include "infiniop/recurrent/cuda/params.h"
+
+#include <bit>
+
+namespace infini::recurrent {
+namespace {
+
+int lanesFor(int width, int perLane, int least) {
+    return std::max(static_cast<int>(std::bit_ceil<uint64_t>(ceilDiv(width, perLane))), least);
+}
+
+bool hasWholeRows(const DeltaProblem &p) {
+    long long all = p.keys | p.biasPitch;
+    for (const Strides &strides : {p.q, p.k, p.rule == Rule::kGated ? Strides{} : p.g})
+        all |= strides.batch | strides.token | strides.head;
+    for (const StateStrides &strides : {p.initial, p.final})
+        all |= strides.slot | strides.head | strides.row | (strides.column != 1 ? 1 : 0);
+    return all % 8 == 0;
+}
+
+Plan<DeltaArgs> followOnNvidia(const nvidia::Device &device, const DeltaProblem &p) {
+    // Decoding is bound by memory, and needs more of it in flight. A prompt needs more threads.
+    const bool decodes = p.requests.tokens <= (p.requests.starts.bytes != 0 ? p.requests.count : 1);
+    const int rows = decodes ? 4 : 2;
+    const int lanes = lanesFor(p.keys, kKeysPerLane, 4);
+    const nvidia::LaunchShape shape(p.requests.count * p.heads * ceilDiv(p.values, kThreads / lanes * rows), kThreads);
+    const char *type = nvidia::typeName(p.dtype);
+    nvidia::ModuleSpec module{.file = "infiniop/recurrent/cuda/delta.cuh"};
+    for (const bool whole : {false, hasWholeRows(p)}) {
+        module.kernels.push_back(fmt::format("recurrent::followDeltaRule<recurrent::Rule({}), {}, {}, {}, {}, {}, {}>",
+                                             static_cast<int>(p.rule), type, p.rule == Rule::kRwkv ? "float" : type,
+                                             nvidia::typeName(p.gateDtype), lanes, rows, whole));
+    }
+    return {.run = [shape, kernels = device.load(module), delta = static_cast<const Delta &>(p)](const DeltaArgs &args,
+                                                                                                 Context context) {
+        const bool aligned = nvidia::startPacks(args.initial, args.final, args.q, args.k, args.bias,
+                                                delta.rule == Rule::kGated ? nullptr : args.g);
+        kernels[aligned ? 1 : 0].launch(shape, context.stream, &delta, &args);
+    }};
+}
+
+Plan<ConvolutionArgs> convolveOnNvidia(const nvidia::Device &device, const ConvolutionProblem &p) {
+    constexpr int64_t kBlocksPerMultiprocessor = 16;
+    const int64_t runs = ceilDiv(std::max(p.requests.tokens - (p.taps - 1), 0), kTokensPerThread);
+    const int64_t blocks = p.requests.count * ceilDiv(p.channels, kThreads * kPackBytes / sizeOf(p.dtype));
+    const auto slices = static_cast<unsigned>(
+        std::min(runs, ceilDiv(kBlocksPerMultiprocessor * device.traits.multiprocessors, blocks)));
+    const nvidia::LaunchShape starts(p.requests.count * ceilDiv(p.channels, kThreads), kThreads);
+    const nvidia::LaunchShape rest(blocks * slices, kThreads);
+    const auto named = [&](const char *kernel) {
+        return fmt::format("recurrent::{}<{}, {}>", kernel, nvidia::typeName(p.dtype), p.taps);
+    };
+    const auto kernels = device.load({.file = "infiniop/recurrent/cuda/convolution.cuh",
+                                      .kernels = {named("convolveStarts"), named("convolveRuns")}});
+    return {
+        .run = [=, convolution = static_cast<const Convolution &>(p)](const ConvolutionArgs &args, Context context) {
+            kernels[0].launch(starts, context.stream, &convolution, &args);
+            if (slices > 0) kernels[1].launch(rest, context.stream, &convolution, &args, &slices);
+        }};
+}
+
+Plan<ScanArgs> scanOnNvidia(const nvidia::Device &device, const ScanProblem &p) {
+    const int lanes = lanesFor(p.size, kStatesPerLane, 4);
+    const nvidia::LaunchShape shape(p.requests.count * ceilDiv(p.channels, kThreads / lanes), kThreads);
+    const nvidia::Kernel kernel =
+        device.load({.file = "infiniop/recurrent/cuda/scan.cuh",
+                     .kernels = {fmt::format("recurrent::scanChannels<{}, {}>", nvidia::typeName(p.dtype), lanes)}})[0];
+    return {.run = [=, scan = static_cast<const Scan &>(p)](const ScanArgs &args, Context context) {
+        kernel.launch(shape, context.stream, &scan, &args);
+    }};
+}
+
+} // namespace
+} // namespace infini::recurrent
+
+BACKEND(recurrent, DeltaProblem, nvidia, followOnNvidia)
+BACKEND(recurrent, ConvolutionProblem, nvidia, convolveOnNvidia)
+BACKEND(recurrent, ScanProblem, nvidia, scanOnNvidia)

@@ -1,0 +1,103 @@
+#include "infiniop/recurrent/recurrent.h"
+
+#include <cmath>
+
+namespace infini::recurrent {
+namespace {
+
+// Any number of slots from `least` on.
+void requireSlots(Named state, int64_t least, DimsView ofSlot, Named tokens) {
+    const int rank = static_cast<int>(ofSlot.size()) + 1;
+    requireRank(state, rank, rank);
+    Dims shape{std::max(state.tensor->shape[0], least)};
+    shape.insert(shape.end(), ofSlot.begin(), ofSlot.end());
+    requireShape(state, shape, tokens);
+}
+
+} // namespace
+
+Requests requestsOf(const Slots &slots, DimsView ofSlot) {
+    const auto &[tokens, state, final, cu_seqlens, initial_state_indices, final_state_indices] = slots;
+    REQUIRE(final.tensor == nullptr || final_state_indices == nullptr, kBadParam,
+            "{} and final_state_indices are both given; need one", final.name);
+    REQUIRE(final.tensor != nullptr || final_state_indices != nullptr, kNullPointer,
+            "{} and final_state_indices are both NULL; need one", final.name);
+    const auto typeOf = [](Named list) {
+        requireDtype(list, kIndexTypes);
+        requireRank(list, 1, 1);
+        requireDense({list});
+        return list.tensor != nullptr ? indexTypeOf(list.tensor->dtype) : IndexType{};
+    };
+    Requests requests{.count = tokens.tensor->shape[0],
+                      .tokens = widthOf(tokens, 1, 1 << 30),
+                      .starts = typeOf(NAMED(cu_seqlens)),
+                      .reads = typeOf(NAMED(initial_state_indices)),
+                      .writes = typeOf(NAMED(final_state_indices))};
+    if (cu_seqlens != nullptr) {
+        REQUIRE(requests.count == 1 && cu_seqlens->shape[0] > 1, kBadShape,
+                "{} is {} and cu_seqlens is {}; need a batch of 1, and 1 request or more", tokens.name,
+                tokens.tensor->shape, cu_seqlens->shape);
+        requests.count = cu_seqlens->shape[0] - 1;
+    }
+    const Named counted = cu_seqlens != nullptr ? NAMED(cu_seqlens) : tokens;
+    for (const Named list : {NAMED(initial_state_indices), NAMED(final_state_indices)})
+        requireShape(list, Dims{requests.count}, counted);
+    requireSameDtype(tokens, {state, final});
+    requireSlots(state, initial_state_indices != nullptr || final_state_indices != nullptr ? 0 : requests.count, ofSlot,
+                 tokens);
+    if (final.tensor != nullptr) requireSlots(final, requests.count, ofSlot, tokens);
+    REQUIRE(final.tensor != nullptr || !state.tensor->overlapsItself(), kBadStrides,
+            "{} is written, but overlaps itself: its strides are {}", state.name, state.tensor->strides);
+    requests.slots = state.tensor->shape[0];
+    return requests;
+}
+
+Requests requestsInPlace(Named tokens, Named state, DimsView ofSlot) {
+    requireDtype(state, {kF32});
+    requireSlots(state, tokens.tensor->shape[0], ofSlot, tokens);
+    return {tokens.tensor->shape[0], widthOf(tokens, 1, 1 << 30), state.tensor->shape[0]};
+}
+
+Strides stridesOf(const Tensor &tokens) { return {tokens.strides[0], tokens.strides[1], tokens.strides[2]}; }
+
+StateStrides stateStridesOf(const Tensor &state) {
+    return {state.strides[0], state.strides[1], state.rank() == 4 ? state.strides[2] : 0, state.strides.back()};
+}
+
+Plan<DeltaArgs> planDeltaRule(const Device &device, const DeltaOperands &operands, DeltaProblem problem) {
+    const auto &[out, initial_state, final_state, q, k, v, g, beta, cu_seqlens, reads, writes] = operands;
+    requireDtype(NAMED(q), kFloatsUpTo32);
+    for (const Named operand : {NAMED(q), NAMED(v)}) requireRank(operand, 4, 4);
+    requireAlike(NAMED(q), {NAMED(k)});
+    requireSameDtype(NAMED(q), {NAMED(v)});
+    requireAlike(NAMED(v), {NAMED(out)});
+    requireShape(NAMED(v), Dims{q.shape[0], q.shape[1], v.shape[2], v.shape[3]}, NAMED(q));
+    REQUIRE(q.shape[2] > 0 && q.shape[3] > 0 && v.shape[2] % q.shape[2] == 0, kBadShape,
+            "q is {} and v is {}; need keys that are not empty, and a whole number of value heads for each key head",
+            q.shape, v.shape);
+    requireDenseRows({NAMED(out), NAMED(q), NAMED(k), NAMED(v)});
+    const Dims ofHeads(v.shape.begin(), v.shape.end() - 1);
+    requireDtype(NAMED(g), kFloatsUpTo32);
+    requireSameDtype(NAMED(g), {NAMED(beta)});
+    requireShape(NAMED(g), problem.rule == Rule::kKimi ? v.shape : ofHeads, NAMED(v));
+    requireShape(NAMED(beta), ofHeads, NAMED(v));
+
+    problem.heads = widthOf(NAMED(v), 2, 1 << 20);
+    problem.group = static_cast<int>(v.shape[2] / q.shape[2]);
+    problem.keys = widthOf(NAMED(q), 3, Delta::kWidest);
+    problem.values = widthOf(NAMED(v), 3, Delta::kWidest);
+    problem.requests = requestsOf({NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes},
+                                  Dims{problem.heads, problem.values, problem.keys});
+    problem.out = stridesOf(out), problem.q = stridesOf(q), problem.k = stridesOf(k), problem.v = stridesOf(v);
+    problem.g = stridesOf(g), problem.beta = stridesOf(beta);
+    problem.initial = stateStridesOf(initial_state);
+    problem.final = stateStridesOf(final_state != nullptr ? *final_state : initial_state);
+    problem.dtype = q.dtype;
+    problem.gateDtype = g.dtype;
+    problem.gateType = realTypeOf(g.dtype);
+    if (problem.rule == Rule::kGated) problem.scale = 1 / std::sqrt(static_cast<float>(problem.keys));
+    if (problem.requests.count == 0 || problem.heads == 0 || problem.values == 0) return {};
+    return writingToSlots(problem.requests, planOn(device, problem));
+}
+
+} // namespace infini::recurrent

@@ -1,0 +1,24 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from scripts import packing
+from support import HALVES, Buffer, assert_same_bits, each
+
+
+@each(dtypes=HALVES)
+@pytest.mark.parametrize(("k", "n", "listed"), [(132, 520, True), (101, 67, True), (16, 64, False)])
+def test_is_exact(device, dtype, k, n, listed):
+    groups = 5
+    codes, zeros, scales = torch.randint(16, (k, n)), torch.randint(16, (groups, n)), torch.rand(groups, n).to(dtype)
+    g_idx, out = Buffer.of(torch.randint(-7, 12, (k,)).int()), Buffer(dtype, (k, n))
+    inputs = [
+        *map(
+            Buffer.of, (packing.gptq(F.pad(codes, (0, 0, 0, -k % 8))), scales, packing.words(F.pad(zeros, (0, -n % 8))))
+        )
+    ]
+    device.execute(
+        device.create("DequantizeGPTQ", out, *inputs, g_idx), [out], [*inputs, g_idx if listed else None], []
+    )
+    rows = g_idx.read() % groups * listed
+    assert_same_bits(out, ((codes - zeros[rows] - 1) * scales.float()[rows]).to(dtype))

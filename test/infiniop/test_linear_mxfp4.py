@@ -1,0 +1,30 @@
+import torch
+
+from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, each
+from support.weights import mxfp4
+
+# The shape of the input, N, whether there is a bias, and an offset
+CASES = [((1, 1184), 72, False, 0), ((2, 9, 96), 37, True, 0), ((110, 288), 264, True, 0), ((3, 64), 8, True, 1)]
+
+
+@each(CASES, FLOATS_UP_TO_32)
+def test_matches_pytorch(device, case, dtype):
+    shape, n, has_bias, offset = case
+    packed, scales, weights = mxfp4(n, shape[-1])
+    x, bias, out = (
+        Buffer.of(torch.randn(shape).to(dtype), offset=offset),
+        torch.randn(n).to(dtype),
+        Buffer(dtype, (*shape[:-1], n)),
+    )
+    device.run("LinearMxfp4", [out], [x, packed, scales, Buffer.of(bias) if has_bias else None], [0.75])
+    assert_within_ulps(
+        out, 0.75 * x.double() @ weights.T + bias * has_bias, 6, scale=x.double().abs() @ weights.abs().T
+    )
+
+
+@each([2, 100])
+def test_weights_need_not_fit_f16(main_device, case):
+    packed, scales, weights = mxfp4(16, 64, scales=(96, 99))
+    x, out = Buffer.of((torch.randn(case, 64) * 1e4).half()), Buffer(torch.float16, (case, 16))
+    main_device.run("LinearMxfp4", [out], [x, packed, scales, None], [1024])
+    assert_within_ulps(out, 1024 * x.double() @ weights.T, 6, scale=1024 * x.double().abs() @ weights.abs().T)
