@@ -29,6 +29,11 @@ def product(name: str, x: Tensor, weights: Tensor, *stored: Tensor | None, **arg
     return Work(name, [out, x, *stored], F.linear, [x, weights], flops=2 * len(x) * weights.numel(), **arguments)  # type: ignore[arg-type]
 
 
+def unquantised(random: Random, shape: tuple[int, ...]) -> Work:
+    x, weights = random(shape[:2]), random(shape[:0:-1])
+    return product("Gemm", x, weights, weights.T, run=[1, 0])
+
+
 def marlin(random: Random, shape: tuple[int, ...]) -> Work:
     m, k, n = shape
     x = random((m, k))
@@ -144,6 +149,7 @@ def per_tensor_dequant(random: Random, shape: tuple[int, ...]) -> Work:
 
 
 def quantised_cases() -> Iterator[Case]:
+    yield Case("gemm", "16 bits", (1, 4096, 28672), unquantised, ("cpu",), HALVES)
     for m, devices in ((1, ("cpu", "cuda")), (8, ("cuda",)), (16, ("cpu", "cuda")), (2048, ("cuda",))):
         yield Case("gptq_marlin_gemm", "4 bits", (m, 4096, 28672), marlin, devices, HALVES)
     yield Case("linear_mxfp4", "", (1, 4096, 28672), linear_mxfp4, dtypes=HALVES)

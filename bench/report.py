@@ -57,7 +57,8 @@ def tables(result: dict[str, Any]) -> str:
     parts = [f"{result['hardware']}, beside PyTorch {result['torch']}.\n"]
     if {"F32", "BF16"} <= {row["dtype"] for row in rows if "family" in row}:
         parts.append(families(rows))
-    parts.append(table(HEADINGS[:shown], (cells(row)[:shown] for row in rows)))
+    cases = table(HEADINGS[:shown], (cells(row)[:shown] for row in rows))
+    parts.append(f"<details><summary>Every case</summary>\n\n{cases}\n</details>\n" if len(parts) > 1 else cases)
     if times := result.get("overheads"):
         overheads = ((name, f"{time:,.0f}" if time >= 100 else f"{time:.3g}") for name, time in times.items())
         parts.append(table(("Host time, from C++", "us"), overheads))

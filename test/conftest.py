@@ -41,6 +41,16 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, chosen, ids=str)
 
 
+def pytest_collection_modifyitems(items):
+    """Compiling takes most of the time. What sm_80 lacks concerns BF16, so the other dtypes are left to sm_90."""
+
+    def repeats(item):
+        parameters = getattr(getattr(item, "callspec", None), "params", {})
+        return str(parameters.get("device")) == "sm_80" and parameters.get("dtype", torch.bfloat16) != torch.bfloat16
+
+    items[:] = [item for item in items if not repeats(item)]
+
+
 @pytest.fixture
 def gpu(request):
     """The GPU, for tests that need a real one."""

@@ -5,7 +5,7 @@ import argparse
 import subprocess
 from pathlib import Path
 
-from generate import DEFAULT_MODEL, PROGRAM, folder_of
+from generate import DEFAULT_MODEL, PROGRAM, folder_of  # type: ignore[import-not-found]
 from transformers import AutoTokenizer
 
 

@@ -117,8 +117,12 @@ def _cross_entropy(plan: Plan, x: View, target: View, ignore_index: int, reducti
     plan.evaluate(
         f"counts = t >= 0 && t < classes && t != ignored; kept = where(counts, losses, 0); y = {result}",
         {"y": out},
-        {"losses": losses, "t": target}
-        | {"classes": plan.constant(x.shape[-1], "int64"), "ignored": plan.constant(ignore_index, "int64")},
+        {
+            "losses": losses,
+            "t": target,
+            "classes": plan.constant(x.shape[-1], "int64"),
+            "ignored": plan.constant(ignore_index, "int64"),
+        },
     )
 
 

@@ -26,9 +26,8 @@ def _follow(
 ) -> None:
     """The result is like inputs[like]."""
     writes = writes or reads
-    plan.call(
-        operator, plan.like(inputs[like]), state, None if writes else state, *inputs, reads, writes, create=settings
-    )  # type: ignore[arg-type]
+    out = plan.like(inputs[like])  # type: ignore[arg-type]
+    plan.call(operator, out, state, None if writes else state, *inputs, reads, writes, create=settings)
 
 
 def causal_conv1d(

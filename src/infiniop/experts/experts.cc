@@ -36,6 +36,8 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
 
     const int hidden = linear::extentOf("hidden features", input.shape[1]);
     const int inner = linear::extentOf("inner features", layer.inner);
+    // A single token's routes have no weights to share.
+    const bool unsorted = input.shape[0] == 1;
     const auto productOf = [&](int depth, int columns) {
         const int bits = layer.packing == linear::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
         return linear::Problem{
@@ -44,7 +46,8 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
              .rows = grouping.routes,
              .yPitch = roundUp(columns, 8),
              .experts = grouping.experts,
-             .tileRows = linear::tileRowsFor(grouping.routes, grouping.experts)},
+             .tileRows = unsorted ? linear::kLoneTileRows : linear::tileRowsFor(grouping.routes, grouping.experts),
+             .unsorted = unsorted},
             input.dtype,
             input.dtype};
     };
@@ -74,13 +77,11 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
                 const Context scratch = context.from(scratchOffset);
                 const auto *ids = static_cast<const int *>(args.ids);
                 int *order = static_cast<int *>(context.from(tablesOffset).workspace);
-                group.run({.ids = ids,
-                           .order = order,
-                           .blockExperts = order + places,
-                           .length = order + places + tiles,
-                           .pads = true},
-                          scratch);
-                const linear::Routes routes{order, order + places, order + places + tiles};
+                int *experts = order + places, *length = experts + tiles;
+                if (!unsorted)
+                    group.run({.ids = ids, .order = order, .blockExperts = experts, .length = length, .pads = true},
+                              scratch);
+                const linear::Routes routes{order, unsorted ? ids : experts, length};
                 void *activated = context.from(activations).workspace;
                 void *results = context.from(outputs).workspace;
                 products[0].run({.y = activated,

@@ -100,6 +100,9 @@ struct Moments : Plain {
     }
     template <class V> void add(V *state, V /*position*/, V x) const {
         state[kPivot] = select(state[kCount] == V(0), x, state[kPivot]);
+        addFurther(state, x);
+    }
+    template <class V> static void addFurther(V *state, V x) {
         const V centred = x - state[kPivot];
         state[kSquares] = fma(centred, centred, state[kSquares]);
         state[kSum] = state[kSum] + centred;
@@ -277,7 +280,7 @@ struct Chebyshev : Plain {
         merge(state, &key);
     }
     template <class V> void merge(V *state, const V *other) const {
-        state[0] = select(other[0] == other[0], select(other[0] > state[0], other[0], state[0]), other[0]);
+        state[0] = select(isNumber(other[0]), select(other[0] > state[0], other[0], state[0]), other[0]);
     }
     template <class V> void finish(V *state, V /*count*/) const { state[0] = abs(state[0]); }
 };

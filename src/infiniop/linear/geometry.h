@@ -5,6 +5,8 @@
 
 namespace infini::linear {
 
+inline constexpr int kFewTileRows = 16, kManyTileRows = 128, kLoneTileRows = 8;
+
 // The last two are gated: an output has two columns of weights, the second in the matrix's second half.
 enum class Activation : int { kNone, kSilu, kSwiglu, kSituglu };
 
@@ -43,11 +45,14 @@ struct Geometry {
     int experts = 0; // With these, the rows are listed by Routes.
     int fanOut = 1;  // Neighbouring rows of y that have one row of x.
     int tileRows = 0;
+    bool unsorted =
+        false; // Each row has a tile of kLoneTileRows to itself, and Routes has only the rows' unchecked experts.
 
     int halves() const { return activation >= Activation::kSwiglu ? 2 : 1; }
 
     long long tiles() const {
         if (experts == 0) return (rows + tileRows - 1) / tileRows;
+        if (unsorted) return rows;
         const long long most = rows / tileRows + experts;
         return most < rows ? most : rows;
     }
@@ -55,6 +60,7 @@ struct Geometry {
     Tile tileAt(const Args &args, long long number) const {
         const long long first = number * tileRows;
         if (experts == 0) return {first, 0};
+        if (unsorted) return {first, args.routes.experts[number] < experts ? args.routes.experts[number] : -1};
         return {first, first < *args.routes.length ? args.routes.experts[number] : -1};
     }
 
@@ -68,6 +74,7 @@ struct Geometry {
 
     // Of y, or -1 for padding.
     long long rowAt(const Args &args, const Tile &tile, int i) const {
+        if (unsorted) return (tile.first + i) % kLoneTileRows == 0 ? (tile.first + i) / kLoneTileRows : -1;
         const long long row = experts == 0 ? tile.first + i : args.routes.order[tile.first + i];
         return row < rows ? row : -1;
     }

@@ -16,7 +16,6 @@ struct Problem : Geometry {
 };
 
 // The tileRows of a problem with experts, which its Routes must have: few while reading the weights takes longest.
-inline constexpr int kFewTileRows = 16, kManyTileRows = 128;
 inline int tileRowsFor(int64_t rows, int experts) {
     return rows > int64_t{24} * experts ? kManyTileRows : kFewTileRows;
 }

@@ -8,7 +8,15 @@ inline constexpr int kMostColumns = 64;
 // The product of the pivots so far.
 struct Determinant {
     double logarithm; // Of its magnitude.
+    double lost;      // By rounding that sum.
     int signFlips;
+
+    void multiply(double factorLogarithm, int flips) {
+        const double term = factorLogarithm + lost, sum = logarithm + term;
+        lost = sum > -1e300 && sum < 1e300 ? term - (sum - logarithm) : 0;
+        logarithm = sum;
+        signFlips += flips;
+    }
 
     // NaN for a negative determinant; but 0 has no sign.
     double signedLogarithm() const {

@@ -74,7 +74,7 @@ private:
 
     void runInTiles(const Map::Args &args, int64_t begin, int64_t end, bool stream) const {
         const int64_t tileSize = kTileBytes / elementBytes_;
-        const bool longRows = row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes;
+        const bool longRows = row_.extent * elementBytes_ >= (flat_[0] ? kTileBytes / 2 : cpu::kLeastStreamedBytes);
         Tiles tiles;
         while (begin < end) {
             // Short rows' tiles end with a cache line of a flat output, so that they can be streamed whole.

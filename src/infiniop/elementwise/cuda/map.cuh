@@ -33,13 +33,24 @@ INFINI_INLINE Pack<T> evaluate(const Formula &formula, const Pack<T> *in) {
     }
 }
 
-// One dense row whose operands are all aligned. Each thread has kUnroll packs of each input in flight.
-template <class Formula, class T, int kInputs, int kUnroll>
+template <class T> INFINI_INLINE Pack<T> repeated(T element) {
+    Pack<T> pack{};
+#pragma unroll
+    for (int i = 0; i < kPackSize<T>; ++i) pack.put(i, element);
+    return pack;
+}
+
+// One dense row whose operands are all aligned, but for the single elements that the bits of kSingles name. Each thread
+// has kUnroll packs of each input in flight.
+template <class Formula, class T, int kInputs, int kUnroll, unsigned kSingles>
 __global__ __launch_bounds__(kThreads) void mapDense(const __grid_constant__ MapParams params, const Formula formula) {
     constexpr int kSize = kPackSize<T>;
     const I64 blockBegin = I64(blockIdx.x) * (kThreads * kUnroll * kSize);
     const int count = int(min(params.width - blockBegin, I64(kThreads * kUnroll * kSize)));
-    const auto input = [&](int k) { return static_cast<const T *>(params.inputs[k]) + blockBegin; };
+    const auto isSingle = [](int k) { return (kSingles >> k & 1) != 0; };
+    const auto input = [&](int k, int at) {
+        return static_cast<const T *>(params.inputs[k]) + (isSingle(k) ? 0 : blockBegin + at);
+    };
     T *output = static_cast<T *>(params.output) + blockBegin;
     awaitPreviousKernel();
 
@@ -49,7 +60,8 @@ __global__ __launch_bounds__(kThreads) void mapDense(const __grid_constant__ Map
         const int at = (u * kThreads + threadIdx.x) * kSize;
 #pragma unroll
         for (int k = 0; k < kInputs; ++k) {
-            if (at + kSize <= count) in[u][k] = loadAligned(input(k) + at);
+            if (isSingle(k)) in[u][k] = u == 0 ? repeated(*input(k, 0)) : in[0][k];
+            if (!isSingle(k) && at + kSize <= count) in[u][k] = loadAligned(input(k, at));
         }
     }
 #pragma unroll
@@ -62,19 +74,14 @@ __global__ __launch_bounds__(kThreads) void mapDense(const __grid_constant__ Map
     if (const int at = count / kSize * kSize + threadIdx.x; at < count) {
         Pack<T> single[kInputs + 1] = {};
 #pragma unroll
-        for (int k = 0; k < kInputs; ++k) single[k].put(0, input(k)[at]);
+        for (int k = 0; k < kInputs; ++k) single[k].put(0, *input(k, at));
         output[at] = evaluate<kInputs>(formula, single).get(0);
     }
 }
 
 // An input that is the same along its row takes one load. A slot outside the rows has no address.
 template <class T> INFINI_INLINE Pack<T> loadInput(const Slot<T> &slot, const T *row, I64 stride) {
-    if (stride != 0) return slot.load(row, stride);
-    const T element = slot.end > slot.begin ? *row : T{};
-    Pack<T> pack{};
-#pragma unroll
-    for (int i = 0; i < kPackSize<T>; ++i) pack.put(i, element);
-    return pack;
+    return stride != 0 ? slot.load(row, stride) : repeated(slot.end > slot.begin ? *row : T{});
 }
 
 // Rows of any strides and alignment. Each thread takes kUnroll slots.

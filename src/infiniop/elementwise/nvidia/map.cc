@@ -39,10 +39,15 @@ GpuMap::GpuMap(const nvidia::Device &device, std::string_view formula, std::stri
                const Split &loop)
     : inputs_(loop.rows.operands() - 1), rows_(loop.rows),
       grid_(loop.rows, loop.row, sizeOf(dtype), kThreads, unrollFor(inputs_)),
-      dense_(loop.rows.rank() == 0 && hasDenseRows(loop.row, 1 + inputs_)),
+      dense_(loop.rows.rank() == 0 && loop.row.strides[0] == 1),
       denseShape_(ceilDiv(loop.row.extent, kThreads * unrollFor(inputs_) * kPackBytes / sizeOf(dtype)), kThreads) {
     params_.width = loop.row.extent;
     std::copy_n(loop.row.strides.begin(), 1 + inputs_, params_.strides);
+    unsigned singles = 0;
+    for (int i = 0; i < inputs_; ++i) {
+        singles |= (params_.strides[1 + i] == 0 ? 1U : 0U) << i;
+        dense_ = dense_ && (params_.strides[1 + i] == 0 || params_.strides[1 + i] == 1);
+    }
 
     const std::string common =
         fmt::format("{}, {}, {}, {}", formula, nvidia::typeName(dtype), inputs_, unrollFor(inputs_));
@@ -51,7 +56,7 @@ GpuMap::GpuMap(const nvidia::Device &device, std::string_view formula, std::stri
                                                       hasDenseRows(loop.row, 1 + inputs_), rows_.capacity())},
                               .result = dtype,
                               .formula = file};
-    if (dense_) module.kernels.push_back(fmt::format("elementwise::mapDense<{}>", common));
+    if (dense_) module.kernels.push_back(fmt::format("elementwise::mapDense<{}, {}>", common, singles));
     const std::vector<nvidia::Kernel> kernels = device.load(module);
     rowsKernel_ = kernels.front();
     denseKernel_ = kernels.back();
@@ -63,7 +68,7 @@ void GpuMap::launch(const Map::Args &args, const void *formula, void *stream) co
     bool aligned = isAligned(args.output, kPackBytes);
     for (int i = 0; i < inputs_; ++i) {
         params.inputs[i] = args.inputs[i];
-        aligned = aligned && isAligned(args.inputs[i], kPackBytes);
+        aligned = aligned && (params.strides[1 + i] == 0 || isAligned(args.inputs[i], kPackBytes));
     }
     if (dense_ && aligned) return denseKernel_.launch(denseShape_, stream, &params, formula);
 

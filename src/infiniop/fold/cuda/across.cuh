@@ -65,7 +65,7 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
             if (index >= count) continue;
 #pragma unroll
             for (int i = 0; i < kSize; ++i)
-                addInputs<kInputs>(term, combiner, states[i], index + 1,
+                addInputs<kInputs>(term, combiner, states[i], index + 1, u > 0,
                                    [&](int k) { return kPacked ? packs[u][k][i] : widen(singles[u][k][i]); });
         }
         if (!timeToSettle(++rounds)) continue;

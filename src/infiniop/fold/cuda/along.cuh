@@ -57,7 +57,8 @@ INFINI_INLINE void addItems(const Term &term, const Combiner &combiner, State<Co
             if (first + u * place.step >= count) continue;
 #pragma unroll
             for (int i = 0; i < (kPacked ? kSize : 1); ++i)
-                addInputs<kInputs>(term, combiner, state, columns[u] + i + 1, [&](int k) { return in[u][k][i]; });
+                addInputs<kInputs>(term, combiner, state, columns[u] + i + 1, u + i > 0,
+                                   [&](int k) { return in[u][k][i]; });
         }
         if (timeToSettle(++rounds)) combiner.settle(state.words);
     }

@@ -49,9 +49,10 @@ Teams teamsAlong(const Problem &problem, int multiprocessors) {
     const int64_t outputs = problem.kept.count;
     const int64_t packs = std::max<int64_t>(ceilDiv(problem.reduced.count, packSizeOf(problem)), 1);
     // A number of blocks that makes whole waves at most occupancies.
-    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * 12 * kThreads, outputs);
-    const int64_t busy =
-        std::max({ceilDiv(packs, kLoadsWorthAThread), std::min<int64_t>(packs, 4), std::min(packs, toFill / 4)});
+    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * 8 * kThreads, outputs);
+    // Merging costs as much as many packs, so a team is as small as it may be; unless it has many streams to read.
+    const int64_t share = problem.inputs > 2 ? kLoadsWorthAThread : kMostPacks;
+    const int64_t busy = std::max({ceilDiv(packs, share), std::min<int64_t>(packs, 4), std::min(packs, toFill / 3)});
     const int teamShift = std::min(shiftAbove(busy), kBlockShift);
     // Two rounds of loads take less time than a second kernel.
     const int64_t worthwhile = packs / (kThreads * kLoadsWorthAThread);
@@ -83,7 +84,11 @@ Teams teamsAcross(const Problem &problem, int multiprocessors) {
     const int64_t terms = std::max<int64_t>(problem.reduced.count, 1);
     const int columnShift = columnShiftOf(problem);
     const int64_t teams = problem.kept.rows.count() * columnsOf(problem).teamsPerRow.value;
-    const int64_t toFill = int64_t{multiprocessors} * 6 * kThreads / (teams << columnShift);
+    // One wave of as many blocks as the states' registers allow; single elements need more of those than packs.
+    const bool singles = problem.kept.row.extent % packSizeOf(problem) != 0;
+    const int64_t registers = (problem.formula.words + (singles ? 1 : 0)) * packSizeOf(problem);
+    const int64_t resident = registers <= 8 ? 4 : (registers <= 20 ? 3 : 2);
+    const int64_t toFill = multiprocessors * resident * kThreads / (teams << columnShift);
     const int64_t worthwhile = ceilDiv(terms, kLoadsWorthAThread);
     // Narrow rows of outputs leave a warp's other lanes to the next terms, which lie right behind.
     const int64_t toCoalesce = std::min<int64_t>(1 << (kWarpShift - columnShift), worthwhile);

@@ -40,15 +40,18 @@ INFINI_INLINE void foldPacks(Real (&totals)[kPlanes], const T *const (&planes)[k
     }
 }
 
-// A group of 2^laneBits lanes, at most a warp, computes one point of y in each of its planes.
-template <class Fold, class Out, class T, bool kPacks, int kAxes, int kCapacity>
+// A group of 2^laneBits lanes, at most a warp, computes one point of y in each of its planes. Runs of 2^tapBits of
+// them share a line of the window.
+template <class Fold, class Out, class T, bool kPacks, bool kSharesLines, int kAxes, int kCapacity>
 __global__
 __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params, const I64 count, const int laneBits,
+                                       const int tapBits,
                                        const __grid_constant__ Nest<Point<kAxes>::kOperands, kCapacity> points) {
     using Real = Wide<T>;
     constexpr int kPlanes = kPacks ? kPlanesOfPacks : kPlanesOfElements;
     const int lanes = 1 << laneBits;
     const int lane = threadIdx.x & (lanes - 1);
+    const int tapLanes = kSharesLines ? 1 << tapBits : lanes, tapLane = kSharesLines ? lane & (tapLanes - 1) : lane;
     const I64 index = (I64(blockIdx.x) * kThreads + threadIdx.x) >> laneBits;
     // Groups beyond the last point repeat it, because their warp's shuffles need them.
     const Point<kAxes> point{points.offsetsAt(min(index, count - 1))};
@@ -74,13 +77,14 @@ __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params,
 #pragma unroll 1
     for (int i = 0; i < windows[2].count; ++i) {
 #pragma unroll 1
-        for (int j = 0; j < windows[1].count; ++j) {
+        for (int j = kSharesLines ? lane >> tapBits : 0; j < windows[1].count;
+             j += kSharesLines ? lanes >> tapBits : 1) {
             const I64 line = i * params.axes[2].stride + j * params.axes[1].stride;
             if constexpr (kPacks) {
-                foldPacks<Fold>(totals, planes, line, windows[0].count, lane, lanes);
+                foldPacks<Fold>(totals, planes, line, windows[0].count, tapLane, tapLanes);
             } else {
                 foldElements<Fold>(totals, planes, line, params.axes[0].stride, windows[0],
-                                   windows[2].weightOf(i) * windows[1].weightOf(j), lane, lanes);
+                                   windows[2].weightOf(i) * windows[1].weightOf(j), tapLane, tapLanes);
             }
         }
     }

@@ -79,22 +79,30 @@ Plan<Args> blendOnNvidia(const nvidia::Device &device, const Blend &blend) {
     const bool shares = neighbours == 0 || neighbours >= std::abs(densest->stride);
     constexpr int64_t kLoadsPerLane = 4;
     const int64_t useful = tapsOf(*densest) / (packs ? 2 * packSize : kLoadsPerLane);
-    const int laneBits = shares ? static_cast<int>(std::bit_width(std::clamp<uint64_t>(useful, 1, 32))) - 1 : 0;
+    int tapBits = shares ? static_cast<int>(std::bit_width(std::clamp<uint64_t>(useful, 1, 32))) - 1 : 0;
 
     const PlaneWalk walk(withFirstAxis(blend.walk, densest - axes.begin()), packs ? kPlanesOfPacks : kPlanesOfElements,
                          Walk::kX, packs ? packSize : 1);
     const nvidia::Nest nest(walk.loop);
     const int64_t count = walk.loop.count();
+    // Where the points are too few to fill the device, more lanes share each.
+    int laneBits = tapBits;
+    const auto hasRoom = [&] {
+        return laneBits < 5 && count << laneBits < int64_t{1024} * device.traits.multiprocessors;
+    };
+    while (hasRoom() && shares && !packs && 2 << tapBits <= tapsOf(*densest)) laneBits = ++tapBits;
+    while (hasRoom() && axes.size() > 1 && 2 << (laneBits - tapBits) <= tapsOf(walk.params.axes[1])) ++laneBits;
     const nvidia::LaunchShape shape(ceilDiv(count, kThreads >> laneBits), kThreads);
-    const nvidia::Kernel kernel = device.load(
-        {.file = "infiniop/gather/cuda/blend.cuh",
-         .kernels = {fmt::format("gather::blend<gather::{}, {}, {}, {}, {}, {}>",
-                                 blend.maximum ? "WindowMaximum" : "WeightedSum", nvidia::typeName(blend.yType),
-                                 nvidia::typeName(blend.xType), packs, axes.size(), nest.capacity())}})[0];
+    const nvidia::Kernel kernel =
+        device.load({.file = "infiniop/gather/cuda/blend.cuh",
+                     .kernels = {fmt::format("gather::blend<gather::{}, {}, {}, {}, {}, {}, {}>",
+                                             blend.maximum ? "WindowMaximum" : "WeightedSum",
+                                             nvidia::typeName(blend.yType), nvidia::typeName(blend.xType), packs,
+                                             laneBits > tapBits, axes.size(), nest.capacity())}})[0];
 
     return {.run = [=, maps = walk.params](const Args &args, Context context) {
         const MapParams params = withPointers(maps, args);
-        kernel.launch(shape, context.stream, &params, &count, &laneBits, nest.data());
+        kernel.launch(shape, context.stream, &params, &count, &laneBits, &tapBits, nest.data());
     }};
 }
 

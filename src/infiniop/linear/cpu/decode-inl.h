@@ -30,6 +30,7 @@ template <class Words> HWY_INLINE auto lowBits(Words words, uint32_t mask) {
 // Calls visit(index, codes) for the codes of some words, each in the low bits of a lane.
 template <class Visit>
 HWY_INLINE void forEachCode(const void *words, int count, const uint32_t (&shifts)[8], const Visit &visit) {
+#pragma GCC unroll 4
     for (int w = 0; w < count; ++w) {
         uint32_t word = 0;
         std::memcpy(&word, advance(words, int64_t{4} * w), sizeof(word));
@@ -51,19 +52,25 @@ HWY_INLINE void widenReals(float *values, const void *data, int64_t offset, Real
 }
 
 HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const linear::Region &region) {
+    static const auto magnitudesByScale = [] {
+        std::array<std::array<float, 8>, 256> all{};
+        for (unsigned i = 0; i < 256 * 8; ++i)
+            all[i / 8][i % 8] = linear::Mxfp4Scale(i / 8).times(linear::valueOfMxfp4(i % 8));
+        return all;
+    }();
     for (int c = 0; c < region.width; ++c) {
         const int64_t first = region.format.fieldOf(region.k, region.n + c);
-        for (int k = 0; k < region.depth; k += 32) {
-            const linear::Mxfp4Scale scale(static_cast<const uint8_t *>(region.matrix.scales)[(first + k) / 32]);
-            forEachCode(advance(region.matrix.codes, (first + k) / 2), 4, kInOrder, [&](int at, auto codes) HWY_ATTR {
-                // The magnitudes lie on three lines.
-                const auto set = [](float value) HWY_ATTR { return hn::Set(Octet(), value); };
-                const auto step = lowBits(codes, 7);
-                const auto magnitude =
-                    hn::Max(hn::Max(hn::Mul(step, set(0.5F)), hn::Sub(step, set(2))), hn::MulSub(step, set(2), set(8)));
-                const auto value = hn::CopySignToAbs(magnitude, hn::BitCast(Octet(), hn::ShiftLeft<28>(codes)));
-                hn::StoreU(hn::Mul(hn::Mul(value, set(scale.first)), set(scale.second)), Octet(),
-                           columns + c * pitch + k + at);
+        const uint8_t *scale = static_cast<const uint8_t *>(region.matrix.scales) + first / 32;
+        const uint8_t *bytes = static_cast<const uint8_t *>(region.matrix.codes) + first / 2;
+        for (float *block = columns + c * pitch, *end = block + region.depth; block < end; block += 32, bytes += 16) {
+            const float *magnitudes = magnitudesByScale[*scale++].data();
+            const auto table = hn::LoadU(Octet(), magnitudes);
+            forEachCode(bytes, 4, kInOrder, [&](int at, auto codes) HWY_ATTR {
+                const auto step = hn::BitCast(hn::RebindToSigned<Octet>(), hn::And(codes, hn::Set(OctetWords(), 7)));
+                const auto magnitude = kOctetLanes == 8 ? hn::TableLookupLanes(table, hn::IndicesFromVec(Octet(), step))
+                                                        : hn::GatherIndex(Octet(), magnitudes, step);
+                hn::StoreU(hn::CopySignToAbs(magnitude, hn::BitCast(Octet(), hn::ShiftLeft<28>(codes))), Octet(),
+                           block + at);
             });
         }
     }
@@ -79,7 +86,7 @@ public:
     HWY_INLINE void decode(float *row, int k) {
         if (const int group = f_.groupOf(m_, k); group != group_) loadGroup(group_ = group);
         loadCodes(row, k);
-        for (int n = 0; n < width_; n += V::kLanes)
+        for (int n = 0, width = width_; n < width; n += V::kLanes)
             storeVec((loadVec<V>(row + n) - loadVec<V>(zeros_ + n)) * loadVec<V>(scales_ + n), row + n);
     }
 

@@ -2,6 +2,8 @@
 #include "infiniop/linear/cpu/kernels.h"
 #include "infiniop/matmul/cpu/kernels.h"
 
+#include <utility>
+
 namespace infini::linear {
 namespace {
 
@@ -34,15 +36,21 @@ public:
             layout_.reserve(p_.format.packing == Packing::kPlain ? 0 : std::max(spread, kRegionFloats), sizeof(float));
         packed_ = layout_.reserve(p_.tileRows > kFewRows ? kRegionFloats : 0, sizeof(float));
         lists_ = layout_.reserve(int64_t{2} * p_.tileRows, sizeof(int64_t));
+        lastTile_ = layout_.reserve(1, sizeof(int64_t));
     }
 
     size_t workspace() const { return layout_.size() * threads_; }
 
     void operator()(const Args &args, Context context) const {
         const int64_t ranges = ceilDiv(p_.format.columns, width_);
-        const int64_t tiles = p_.experts > 0 ? *args.routes.length / p_.tileRows : p_.tiles();
+        const int64_t tiles = p_.experts > 0 && !p_.unsorted ? *args.routes.length / p_.tileRows : p_.tiles();
+        const auto lastTileOf = [&](int thread) {
+            return static_cast<int64_t *>(context.from(thread * layout_.size() + lastTile_).workspace);
+        };
+        for (int thread = 0; thread < threads_; ++thread) *lastTileOf(thread) = -1;
         cpu::forEachTask(tiles * ranges, threads_, [&](int64_t task, int thread) {
-            multiply(args, p_.tileAt(args, task / ranges), static_cast<int>(task % ranges) * width_,
+            const bool hasRows = std::exchange(*lastTileOf(thread), task / ranges) == task / ranges;
+            multiply(args, p_.tileAt(args, task / ranges), static_cast<int>(task % ranges) * width_, hasRows,
                      context.from(thread * layout_.size()));
         });
     }
@@ -54,11 +62,13 @@ private:
     struct Task {
         const void *const *rows; // Of x
         int count;
+        bool hasRows; // Whether few rows are still there from the thread's last task, widened and spread.
         Region region;
         float *sums, *inputs, *decoded, *packed;
     };
 
-    void multiply(const Args &args, const Tile &tile, int first, Context scratch) const {
+    void multiply(const Args &args, const Tile &tile, int first, bool hasRows, Context scratch) const {
+        if (tile.expert < 0) return;
         const auto floatsAt = [&](size_t offset) { return static_cast<float *>(scratch.from(offset).workspace); };
         auto *outputs = static_cast<int64_t *>(scratch.from(lists_).workspace);
         auto *rows = reinterpret_cast<const void **>(outputs + p_.tileRows);
@@ -74,6 +84,7 @@ private:
             const Matrix matrix = p_.matrixOf(args, tile.expert, half);
             add({rows,
                  count,
+                 hasRows,
                  {format, matrix, 0, format.depth, first, width},
                  floatsAt(0) + half * sumsApart_,
                  floatsAt(inputs_),
@@ -98,9 +109,9 @@ private:
         if (p_.xType == INFINI_DTYPE_I8) return kernels_.multiplyBytes(task.sums, task.rows, task.count, task.region);
         if (task.count > kFewRows) return addManyRows(task);
         const Region &all = task.region;
-        widenRows(task, rowPitch_, 0, all.depth);
+        if (!task.hasRows) widenRows(task, rowPitch_, 0, all.depth);
         if (!all.format.isCommonMarlin() || all.matrix.groups != nullptr) return addFewRows(task);
-        for (int r = 0; r < task.count; ++r)
+        for (int r = 0; r < task.count && !task.hasRows; ++r)
             kernels_.spreadRow(task.decoded + r * spreadSize(all.depth), task.inputs + r * rowPitch_, all.depth);
         kernels_.multiplySpread(task.sums, task.decoded, task.count, all);
     }
@@ -178,7 +189,7 @@ private:
     int threads_;
     int width_ = kWidestRegion;
     WorkspaceLayout layout_; // Of one thread. The sums come first.
-    size_t inputs_, decoded_, packed_, lists_;
+    size_t inputs_, decoded_, packed_, lists_, lastTile_;
 };
 
 Plan<Args> multiplyOnCpu(const cpu::Device &device, const Problem &problem) {

@@ -111,7 +111,7 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
                                     : __byte_perm(both[0], both[1], r < 4 ? 0x5410 : 0x7632) >> r % 4 * 4;
             const U32 zero = kIsAwq ? Strip::withOffset(zeros[r] >> 4 * i)
                                     : Strip::withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001) + 0x10001;
-            pack.words[i] = scaledDifference<T>(Strip::withOffset(code), zero, scales[r].words[i]);
+            pack.words[i] = pairProduct<T>(pairDifference<T>(Strip::withOffset(code), zero), scales[r].words[i]);
         }
         storeAligned(pack, y + I64(r) * format.columns);
     }

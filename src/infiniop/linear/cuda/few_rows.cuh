@@ -10,6 +10,8 @@
 
 namespace infini::linear {
 
+extern __shared__ __align__(16) float fewRowsMemory[];
+
 template <class X, int kRowTiles> struct RowPacks { Pack<X> of[4][kRowTiles]; };
 
 template <class Column> struct TwoColumns {
@@ -76,7 +78,7 @@ template <class X> struct Mxfp4Reader : TwoColumns<Mxfp4Column<X>> {
         for (int i = 0; i < 4; ++i) {
             const U32 pair = (word >> 8 * i & 0xFF) * 0x1001;
             const U32 bits = (pair & 0x00070007) << (kSame<X, F16> ? 9 : 6) | (pair & 0x00080008) << 12;
-            pack.words[i] = kSame<X, F16> ? bits : scaledDifference<X>(bits, 0, 0x7E807E80);
+            pack.words[i] = kSame<X, F16> ? bits : pairProduct<X>(bits, 0x7E807E80);
         }
         return pack;
     }
@@ -122,22 +124,46 @@ template <class X, int kGroups> struct MarlinReader {
     template <bool kAligned, int kRowTiles, class LoadRows>
     INFINI_INLINE void add(float (&sums)[kParts][kRowTiles][4], int k, LoadRows loadRows) const {
         const Strip strip(params.geometry.format, params.args.matrix, k, first);
-        Strip::prefetch(params.geometry.format, params.args.matrix, k + blockDim.x / 32 * Strip::kDepth, first);
-        RowPacks<X, kRowTiles> x = loadRows();
+        // The integer units are what bounds this, so shared memory transposes the rows. A warp's own part of the
+        // exchange is free until its last step.
+        const RowPacks<X, kRowTiles> x = loadRows();
+        Pack<X> *staged = reinterpret_cast<Pack<X> *>(fewRowsMemory +
+                                                      threadIdx.x / 32 * 8 * kRowTiles * (Strip::kColumns + kPadding));
+        const auto placeOf = [](unsigned row, unsigned pack) { return 4 * row + (pack ^ row / 2); };
 #pragma unroll
-        for (int step = 0; step < Strip::kDepth / 16; ++step) {
+        for (int i = 0; i < 4 * kRowTiles; ++i)
+            staged[32 * i + placeOf(ownRow(), threadIdx.x % 4)] = x.of[i % 4][i / 4];
+        __syncwarp();
+        Fragment rows[kRowTiles];
+        constexpr int kSteps = Strip::kDepth / 16 / kGroups;
 #pragma unroll
-            for (int r = 0; r < kRowTiles && step % 2 == 0; ++r) transposeQuad(x.of[step / 2][r].words);
+        for (int group = 0; group < kGroups; ++group) {
+            // There are fewer sums to scale than weights.
+            Sums ofGroup[kParts][kRowTiles] = {};
 #pragma unroll
-            for (int part = 0; part < kParts; ++part) {
-                const Fragment weights = strip.fragmentAt(part, step);
+            for (int step = group * kSteps; step < (group + 1) * kSteps; ++step) {
 #pragma unroll
-                for (int r = 0; r < kRowTiles; ++r) {
-                    const U32 *words = x.of[step / 2][r].words + step % 2 * 2;
-                    multiplyAdd<X>(sums[part][r], weights, words[0], words[1]);
+                for (int r = 0; r < kRowTiles && step % 2 == 0; ++r)
+                    rows[r] = loadFragment<false>(staged + 32 * (4 * r + step / 2) +
+                                                  placeOf(threadIdx.x % 8, threadIdx.x % 32 / 8));
+#pragma unroll
+                for (int part = 0; part < kParts; ++part) {
+                    const Fragment weights = strip.unscaledAt(part, step);
+#pragma unroll
+                    for (int r = 0; r < kRowTiles; ++r) {
+                        const U32 *words = rows[r].parts + step % 2 * 2;
+                        multiplyAdd<X>(ofGroup[part][r], weights, words[0], words[1]);
+                    }
                 }
             }
+#pragma unroll
+            for (int i = 0; i < kParts * kRowTiles * 4; ++i) {
+                const int part = i / 4 / kRowTiles, r = i / 4 % kRowTiles, s = i % 4;
+                sums[part][r][s] = fmaf(ofGroup[part][r][s] * Strip::kShrinkage, strip.scales[group][2 * part + s / 2],
+                                        sums[part][r][s]);
+            }
         }
+        __syncwarp();
     }
 };
 
@@ -147,8 +173,7 @@ template <class Reader, class X, class T, class Out, int kRowTiles, bool kMayBeA
 __global__ __launch_bounds__(32 * kMostWarps) void multiplyFewRows(const __grid_constant__ Params params) {
     using Sum = typename SumOf<X>::Type;
     constexpr int kRows = 8 * kRowTiles, kColumns = 16 * Reader::kParts;
-    extern __shared__ float fewRowsMemory[];
-    auto *exchange = reinterpret_cast<Sum(*)[kRows][kColumns + 4]>(fewRowsMemory);
+    auto *exchange = reinterpret_cast<Sum(*)[kRows][kColumns + kPadding]>(fewRowsMemory);
     const Geometry &g = params.geometry;
     const int warp = threadIdx.x / 32, warps = blockDim.x / 32;
     const Division block = divide(blockIdx.x, params.blocksPerTile);

@@ -5,17 +5,20 @@
 
 namespace infini::linear {
 
-// (a - b) * c on pairs.
-template <class T> INFINI_INLINE U32 scaledDifference(U32 a, U32 b, U32 c) {
+// On pairs of 16-bit values. sm_80 has only the fused form for BF16.
+template <class T> INFINI_INLINE U32 pairFma(U32 a, U32 b, U32 c) {
     U32 result;
     if constexpr (kSame<T, F16>) {
-        asm("{ .reg .b32 t; sub.rn.f16x2 t, %1, %2; mul.rn.f16x2 %0, t, %3; }" : "=r"(result) : "r"(a), "r"(b), "r"(c));
-    } else { // sm_80 has only the fused form.
-        asm("{ .reg .b32 t; fma.rn.bf16x2 t, %2, %4, %1; fma.rn.bf16x2 %0, t, %3, %5; }"
-            : "=r"(result)
-            : "r"(a), "r"(b), "r"(c), "r"(0xBF80BF80), "r"(0x80008000));
+        asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    } else {
+        asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
     }
     return result;
+}
+inline constexpr U32 kPairSigns = 0x80008000;
+template <class T> INFINI_INLINE U32 pairProduct(U32 a, U32 b) { return pairFma<T>(a, b, kPairSigns); }
+template <class T> INFINI_INLINE U32 pairDifference(U32 a, U32 b) {
+    return pairFma<T>(b, kSame<T, F16> ? 0xBC00BC00 : 0xBF80BF80, a);
 }
 
 // A lane's share of 128 rows of a tile of 64 columns, which have kGroups groups.
@@ -29,16 +32,24 @@ template <class T, int kGroups> struct MarlinStrip {
     U32 zeros[kGroups];
 
     static INFINI_INLINE const U32 *tileAt(const Format &format, const Matrix &matrix, int k, int firstColumn) {
-        return static_cast<const U32 *>(matrix.codes) + 2 * (I64(k / 16) * format.columns + firstColumn);
+        return static_cast<const U32 *>(matrix.codes) + 2 * (I64(k >> 4) * format.columns + firstColumn);
+    }
+
+    // Where the scales of the strip's i-th group are.
+    static INFINI_INLINE I64 groupAt(const Format &format, int k, int i, int firstColumn) {
+        const unsigned row = k + i * (kDepth / kGroups);
+        return I64(format.groupDepth == kDepth / kGroups ? row / (kDepth / kGroups) : row / format.groupDepth) *
+                   format.columns +
+               firstColumn;
     }
 
     INFINI_INLINE MarlinStrip(const Format &format, const Matrix &matrix, int k, int firstColumn) {
         const U32 *first = tileAt(format, matrix, k, firstColumn) + threadIdx.x % 32 * 4;
 #pragma unroll
-        for (int u = 0; u < kDepth / 16; ++u) codes[u] = loadOnce(first + u * 2 * I64(format.columns));
+        for (int u = 0; u < kDepth / 16; ++u) codes[u] = loadOnce(first + U64(2 * u) * unsigned(format.columns));
 #pragma unroll
         for (int i = 0; i < kGroups; ++i) {
-            const I64 at = I64(unsigned(k + i * (kDepth / kGroups)) / format.groupDepth) * format.columns + firstColumn;
+            const I64 at = groupAt(format, k, i, firstColumn);
             const T *ofGroup = static_cast<const T *>(matrix.scales) + at;
             if (format.groups > 1) {
                 scales[i] = loadAligned(ofGroup + 8 * ownRow());
@@ -47,30 +58,43 @@ template <class T, int kGroups> struct MarlinStrip {
 #pragma unroll
                 for (int c = 0; c < 8; ++c) scales[i].put(c, ofGroup[channelPlace(8 * c + ownRow())]);
             }
-            zeros[i] = matrix.zeros != nullptr ? static_cast<const U32 *>(matrix.zeros)[at / 8 + ownRow()]
+            zeros[i] = matrix.zeros != nullptr ? static_cast<const U32 *>(matrix.zeros)[U64(at) / 8 + ownRow()]
                                                : 0x11111111U * format.zero;
         }
     }
 
-    // A warp asks for another strip, which then needs no registers while it comes from memory.
-    static INFINI_INLINE void prefetch(const Format &format, const Matrix &matrix, int k, int firstColumn) {
-        const U32 *line = tileAt(format, matrix, k + 16 * ownRow(), firstColumn) + threadIdx.x % 4 * 32;
-        if (k < format.depth) asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
-    }
-
     // Columns from 16 * part on, and rows from 16 * step on.
     INFINI_INLINE Fragment fragmentAt(int part, int step) const {
-        const int group = step * kGroups / (kDepth / 16);
         Fragment fragment;
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-            const U32 twice = i % 2 == 0 ? 0x1010 : 0x3232;
-            const U32 zero = __byte_perm(withOffset(zeros[group] >> 4 * part), 0, twice);
-            fragment.parts[i] = scaledDifference<T>(withOffset(codes[step].words[part] >> 4 * (i % 2 * 2 + i / 2)),
-                                                    zero, __byte_perm(scales[group].words[part], 0, twice));
+            const U32 zero = ofColumn(withOffset(zeros[groupOf(step)] >> 4 * part), i);
+            const U32 code = withOffset(codes[step].words[part] >> 4 * (i % 2 * 2 + i / 2));
+            fragment.parts[i] =
+                pairProduct<T>(pairDifference<T>(code, zero), ofColumn(scales[groupOf(step)].words[part], i));
         }
         return fragment;
     }
+
+    // The same without the scales, and divided by kShrinkage. Read as a subnormal number a code may lie in either half
+    // of its byte, which saves two shifts in three.
+    static constexpr float kShrinkage = kSame<T, F16> ? 512 : 64;
+    INFINI_INLINE Fragment unscaledAt(int part, int step) const {
+        constexpr U32 kOfLow = kSame<T, F16> ? 0x78007800 : 0x7F007F00,
+                      kOfHigh = kSame<T, F16> ? 0x68006800 : 0x7D007D00;
+        const U32 minusZeros = pairProduct<T>(zeros[groupOf(step)] >> 4 * part & 0x000F000F, kOfLow | kPairSigns);
+        Fragment fragment;
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+            const U32 code = codes[step].words[part] >> i % 2 * 8 & 0x000F000F << i / 2 * 4;
+            fragment.parts[i] = pairFma<T>(code, i < 2 ? kOfLow : kOfHigh, ofColumn(minusZeros, i));
+        }
+        return fragment;
+    }
+
+    static INFINI_INLINE int groupOf(int step) { return step * kGroups / (kDepth / 16); }
+    // Of a value for each of the lane's two columns, that of a fragment's i-th part, twice.
+    static INFINI_INLINE U32 ofColumn(U32 pair, int i) { return __byte_perm(pair, 0, i % 2 == 0 ? 0x1010 : 0x3232); }
 
     // The low four bits of each half. Written in C++, this takes two instructions.
     static INFINI_INLINE U32 withOffset(U32 word) {

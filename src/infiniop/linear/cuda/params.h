@@ -17,6 +17,7 @@ struct Params {
 inline constexpr int kFewRows = 16;
 inline constexpr int kMostWarps = 16;
 inline constexpr int kPacksPerStep = 16; // Of a row of x.
+inline constexpr int kPadding = 4;       // Of a row of sums in shared memory.
 
 // The kernel for many rows.
 inline constexpr int kTileRows = 128, kTileColumns = 256, kTileThreads = 256;
@@ -38,6 +39,6 @@ struct ExpandParams {
 };
 
 // A block repacks this many rows and columns.
-inline constexpr int kRepackedDepth = 32, kRepackedWidth = 256;
+inline constexpr int kRepackedDepth = 128, kRepackedWidth = 256;
 
 } // namespace infini::linear

@@ -79,20 +79,20 @@ GpuProduct floatProduct(const nvidia::Device &device, const Problem &p) {
 // `alignments` are the kernel's last two arguments.
 GpuProduct fewRowsProduct(const nvidia::Device &device, const Problem &p, const std::string &reader, int columns,
                           int rows, const char *alignments) {
-    // Where the blocks are too few to fill the device, more warps divide k.
+    // Where the blocks are too few to fill the device, more warps divide k, as long as all can be resident at once.
     constexpr int64_t kWarpsPerMultiprocessor = 16;
     const int64_t blocks = ceilDiv(placesOf(p), columns);
     const int64_t allBlocks = blocks * (p.experts > 0 ? p.tiles() : ceilDiv(p.rows, rows));
     const int64_t steps = ceilDiv(int64_t{p.format.depth} * sizeOf(p.xType), kPacksPerStep * kPackBytes);
-    const int64_t room =
-        kWarpsPerMultiprocessor / std::min(ceilDiv(allBlocks, device.traits.multiprocessors), int64_t{4});
+    const int64_t sharing = ceilDiv(allBlocks, device.traits.multiprocessors);
+    const int64_t room = sharing <= 8 ? kWarpsPerMultiprocessor / sharing : 4;
     const int64_t warps = ceilDiv(steps, ceilDiv(steps, room));
     return {
         device,
         p,
         {.file = "infiniop/linear/cuda/few_rows.cuh",
          .kernels = {fmt::format("linear::multiplyFewRows<{}, {}, {}, {}>", reader, typesOf(p), rows / 8, alignments)}},
-        {rows, blocks, static_cast<int>(32 * warps), warps * rows * (columns + 4) * 4}};
+        {rows, blocks, static_cast<int>(32 * warps), warps * rows * (columns + kPadding) * 4}};
 }
 
 Plan<Args> planFewRows(const nvidia::Device &device, const Problem &p) {
@@ -102,7 +102,7 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Problem &p) {
         const std::string reader = p.format.packing == Packing::kPlain
                                        ? fmt::format("linear::PackReader<{}, {}>", column, type)
                                        : fmt::format("linear::Mxfp4Reader<{}>", type);
-        return {.run = fewRowsProduct(device, p, reader, 16, kFewRows, "true, true")};
+        return {.run = fewRowsProduct(device, p, reader, 16, p.unsorted ? kLoneTileRows : kFewRows, "true, true")};
     }
     const GpuProduct general =
         fewRowsProduct(device, p, fmt::format("linear::SlowReader<{}, {}>", column, type), 16, kFewRows, "false, true");

@@ -30,8 +30,8 @@ public:
             const int row = pivots_[j] = j + largestOf(column + j, panel_.size - j);
             for (int earlier = 0; earlier <= j; ++earlier) std::swap(columnAt(earlier)[j], columnAt(earlier)[row]);
             const T pivot = column[j];
-            determinant.logarithm += std::log(std::abs(static_cast<double>(pivot)));
-            determinant.signFlips += (row != j ? 1 : 0) + (pivot < 0 ? 1 : 0);
+            determinant.multiply(std::log(std::abs(static_cast<double>(pivot))),
+                                 (row != j ? 1 : 0) + (pivot < 0 ? 1 : 0));
             if (pivot == 0) continue;
             T *below = column + j + 1;
             forEachBlock<V>(0, panel_.size - j - 1, panel_.size - j - 1, [&](const auto &position) HWY_ATTR {

@@ -90,11 +90,8 @@ __global__ __launch_bounds__(kMostThreads) void factorPanel(const Panel panel, c
     const double logarithm = reduceLanes<32>(log(fabs(double(ownPivot))), Plus());
     const int flips = reduceLanes<32>(int(ownSwap != thread) + int(ownPivot < T(0)), Plus());
     if (thread > 0) return;
-    Determinant total{logarithm, flips};
-    if (!panel.isFirst) {
-        total.logarithm += args.progress->determinant.logarithm;
-        total.signFlips += args.progress->determinant.signFlips;
-    }
+    Determinant total = panel.isFirst ? Determinant{} : args.progress->determinant;
+    total.multiply(logarithm, flips);
     args.progress->determinant = total;
     if (panel.isLast()) *static_cast<T *>(args.result) = T(total.signedLogarithm());
 }

@@ -23,7 +23,7 @@ struct AffineGrid {
             const int64_t steps = align_corners != 0 ? std::max<int64_t>(pixels - 1, 1) : pixels;
             return gather::Side{pixels, 1 / static_cast<double>(steps)};
         };
-        const Plan<Args> dense = planOn(device, gather::Grid{input, side(output.shape[1]), side(output.shape[2])});
+        Plan<Args> dense = planOn(device, gather::Grid{input, side(output.shape[1]), side(output.shape[2])});
         if (output.isDense()) return dense;
         const Tensor temporary = Tensor::dense(output.dtype, output.shape);
         return gather::through(temporary, dense, copy::planCopy(device, output, temporary));

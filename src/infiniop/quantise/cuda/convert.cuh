@@ -42,12 +42,19 @@ template <class T, bool kAligned> struct Piece {
     }
 
     INFINI_INLINE void encode(const Pack<T> &pack, const Scaling &scaling) const {
+        // The conversions make 0 of NaN, and saturate at 127.
+        const auto codeOf = [&](int i) {
+            return max(__float2int_rz(nudged(fmaf(pack[i], scaling.factor, scaling.zero))), int(scaling.least));
+        };
         Codes all{};
 #pragma unroll
-        for (int i = 0; i < kSize; ++i) {
-            const int code = int(beforeTruncation(pack[i], scaling));
-            all.words[i / 4] |= U32(code & 0xFF) << i % 4 * 8;
-            if (!kAligned && has(i)) codes[i] = I8(code);
+        for (int i = kSize - 2; i >= 0; i -= 2)
+            asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %0;"
+                : "+r"(all.words[i / 4])
+                : "r"(codeOf(i + 1)), "r"(codeOf(i)));
+#pragma unroll
+        for (int i = 0; i < kSize && !kAligned; ++i) {
+            if (has(i)) codes[i] = I8(all.words[i / 4] >> i % 4 * 8);
         }
         if (kAligned && has(0)) *reinterpret_cast<Codes *>(codes) = all;
     }
@@ -83,6 +90,20 @@ __global__ __launch_bounds__(kThreads) void convertTensor(const __grid_constant_
     if (params.args.largest != nullptr && blockIdx.x + threadIdx.x == 0) *params.args.scales = scaling.scale;
 }
 
+// Leaves the extreme of a pack of 16-bit values in one of its first two elements. NaN does not count.
+template <bool kGreatest, class T> INFINI_INLINE Pack<T> extremePair(Pack<T> pack) {
+#define INFINI_EXTREME(name) asm(name " %0, %0, %1;" : "+r"(pack.words[0]) : "r"(pack.words[i]))
+#pragma unroll
+    for (int i = 1; i < 4; ++i) {
+        if constexpr (kSame<T, F16> && kGreatest) INFINI_EXTREME("max.f16x2");
+        if constexpr (kSame<T, F16> && !kGreatest) INFINI_EXTREME("min.f16x2");
+        if constexpr (kSame<T, BF16> && kGreatest) INFINI_EXTREME("max.bf16x2");
+        if constexpr (kSame<T, BF16> && !kGreatest) INFINI_EXTREME("min.bf16x2");
+    }
+#undef INFINI_EXTREME
+    return pack;
+}
+
 // kTeam threads for each row. What they cannot hold in registers they read again, from the cache.
 template <class T, int kTeam, bool kAligned, int kCapacity>
 __global__ __launch_bounds__(kThreads) void encodeRows(const __grid_constant__ Params params,
@@ -105,11 +126,16 @@ __global__ __launch_bounds__(kThreads) void encodeRows(const __grid_constant__ P
     for (; first < count; first += kInFlight * kTeam) {
         load(first);
 #pragma unroll
-        for (int i = 0; i < kInFlight * kPackSize<T>; ++i) {
-            const int u = i / kPackSize<T>;
-            if (!pieceAt(first + u * kTeam).has(i % kPackSize<T>)) continue;
-            extremes[0] = fmaxf(extremes[0], packs[u][i % kPackSize<T>]);
-            extremes[1] = fmaxf(extremes[1], -packs[u][i % kPackSize<T>]);
+        for (int u = 0; u < kInFlight; ++u) {
+            constexpr bool kByPairs = kAligned && kIsHalf<T>;
+            const Pack<T> most = kByPairs ? extremePair<true>(packs[u]) : packs[u];
+            const Pack<T> least = kByPairs ? extremePair<false>(packs[u]) : packs[u];
+#pragma unroll
+            for (int i = 0; i < (kByPairs ? 2 : kPackSize<T>); ++i) {
+                if (!pieceAt(first + u * kTeam).has(i)) continue;
+                extremes[0] = fmaxf(extremes[0], most[i]);
+                extremes[1] = fmaxf(extremes[1], -least[i]);
+            }
         }
     }
     reduceGroup<kTeam>(extremes, exchange, [](float a, float b) { return fmaxf(a, b); });

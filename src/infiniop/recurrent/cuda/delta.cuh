@@ -1,5 +1,4 @@
-// A group of kLanes lanes keeps kRows rows of a state in registers. The groups of a block each prepare one token of a
-// tile in shared memory, and then all go through the tile while the next one is on its way.
+// A group of kLanes lanes keeps kRows rows of a state in registers.
 #pragma once
 
 #include "infiniop/recurrent/cuda/prelude.cuh"
@@ -43,10 +42,10 @@ template <class T, int kLanes> struct Share {
 template <int kLanes> struct SharedShares {
     float4 quads[kKeysPerLane / 4][kLanes];
 
-    template <class Value> INFINI_INLINE void set(Value value) {
+    INFINI_INLINE void set(const float (&values)[kKeysPerLane]) {
 #pragma unroll
         for (int i = 0; i < kKeysPerLane; i += 4)
-            quads[i / 4][threadIdx.x % kLanes] = {value(i), value(i + 1), value(i + 2), value(i + 3)};
+            quads[i / 4][threadIdx.x % kLanes] = {values[i], values[i + 1], values[i + 2], values[i + 3]};
     }
     INFINI_INLINE void get(float (&values)[kKeysPerLane]) const {
 #pragma unroll
@@ -64,85 +63,174 @@ template <int kLanes, class Term> INFINI_INLINE float sumOverKeys(Term term) {
     return reduceLanes<kLanes>((sums[0] + sums[1]) + (sums[2] + sums[3]), Plus());
 }
 
-// S is the type of the state, and G that of a decay for each column.
+// What a token does to every row of a head's state: a lane's share of it.
+template <Rule kRule, int kLanes> struct Token {
+    float k[kKeysPerLane], q[kKeysPerLane], decay[kKeysPerLane];
+    float2 scalars; // A decay for all columns, and beta.
+
+    // Returns the row's output.
+    INFINI_INLINE float advance(float (&row)[kKeysPerLane], float value) const {
+        float output;
+        if constexpr (kRule == Rule::kRwkv)
+            output = fmaf(value, scalars.y, sumOverKeys<kLanes>([&](int i) { return row[i] * q[i]; }));
+#pragma unroll
+        for (int i = 0; i < kKeysPerLane; ++i) row[i] *= kRule == Rule::kGated ? scalars.x : decay[i];
+        if constexpr (kRule != Rule::kRwkv)
+            value = scalars.y * (value - sumOverKeys<kLanes>([&](int i) { return row[i] * k[i]; }));
+#pragma unroll
+        for (int i = 0; i < kKeysPerLane; ++i) row[i] = fmaf(value, k[i], row[i]);
+        if constexpr (kRule != Rule::kRwkv) output = sumOverKeys<kLanes>([&](int i) { return row[i] * q[i]; });
+        return output;
+    }
+};
+
+// The same as it is stored. G is the type of the gates.
+template <Rule kRule, class T, class G, int kLanes, bool kWhole> struct StoredToken {
+    Share<T, kLanes> q, k;
+    Share<G, kLanes> g;
+    G gate, beta;
+
+    INFINI_INLINE void fetch(const Delta &p, const DeltaArgs &args, const Request &request, int token, int head) {
+        const int width = token < request.length ? p.keys : 0, keyHead = head / p.group;
+        q = q.template load<kWhole>(static_cast<const T *>(args.q) + p.q.of(request, token, keyHead), 1, width);
+        k = k.template load<kWhole>(static_cast<const T *>(args.k) + p.k.of(request, token, keyHead), 1, width);
+        const G *gates = static_cast<const G *>(args.g) + p.g.of(request, token, head);
+        if constexpr (kRule != Rule::kGated) g = g.template load<kWhole>(gates, 1, width);
+        if constexpr (kRule == Rule::kGated) gate = width > 0 ? *gates : G{};
+        if constexpr (kRule != Rule::kRwkv)
+            beta = width > 0 ? static_cast<const G *>(args.beta)[p.beta.of(request, token, head)] : G{};
+    }
+
+    INFINI_INLINE Token<kRule, kLanes> prepared(const Delta &p, const DeltaArgs &args, int head) const {
+        Token<kRule, kLanes> token;
+        float ofKey = 1, ofQuery = p.scale;
+        if (p.normalises) {
+            ofKey = inverseLength(sumOverKeys<kLanes>([&](int i) { return k[i] * k[i]; }));
+            ofQuery *= inverseLength(sumOverKeys<kLanes>([&](int i) { return q[i] * q[i]; }));
+        }
+#pragma unroll
+        for (int i = 0; i < kKeysPerLane; ++i) token.k[i] = k[i] * ofKey, token.q[i] = q[i] * ofQuery;
+        if constexpr (kRule == Rule::kKimi) {
+            const auto bias = Share<float, kLanes>::template load<kWhole>(
+                static_cast<const float *>(args.bias) + head * p.biasPitch, 1, p.keys);
+            const float rate = exp(static_cast<const float *>(args.logs)[head * p.logStride]);
+#pragma unroll
+            for (int i = 0; i < kKeysPerLane; ++i) token.decay[i] = kimiDecay(g[i], bias[i], rate, p.lowerBound);
+            token.scalars = {1, timesSigmoid(1.0F, widen(beta))};
+        } else if constexpr (kRule == Rule::kRwkv) {
+            const auto bonus = Share<T, kLanes>::template load<kWhole>(
+                static_cast<const T *>(args.bias) + head * p.biasPitch, 1, p.keys);
+#pragma unroll
+            for (int i = 0; i < kKeysPerLane; ++i) token.decay[i] = rwkvDecay(g[i]);
+            token.scalars = {1, sumOverKeys<kLanes>([&](int i) { return q[i] * bonus[i] * k[i]; })};
+        } else {
+            token.scalars = {exp(widen(gate)), widen(beta)};
+        }
+        return token;
+    }
+};
+
+// A block's rows of one state, whose type is S. Each group has kRows of them.
+template <class S, int kLanes, int kRows, bool kWhole> struct Slab {
+    static constexpr int kGroups = kThreads / kLanes, kBlockRows = kGroups * kRows;
+    const Delta &p;
+    const DeltaArgs &args;
+    int firstRow, head;
+    Request request;
+
+    INFINI_INLINE Slab(const Delta &p, const DeltaArgs &args) : p(p), args(args) {
+        const unsigned slabs = (p.values + kBlockRows - 1) / kBlockRows;
+        firstRow = blockIdx.x % slabs * kBlockRows;
+        head = blockIdx.x / slabs % p.heads;
+        request = p.requests.at(args.indices, blockIdx.x / slabs / p.heads);
+    }
+
+    INFINI_INLINE int rowOf(int r) const { return firstRow + threadIdx.x / kLanes * kRows + r; }
+    INFINI_INLINE int widthOf(int r) const { return request.hasState && rowOf(r) < p.values ? p.keys : 0; }
+
+    INFINI_INLINE Share<S, kLanes> load(int r) const {
+        const S *first = static_cast<const S *>(args.initial) + p.initial.of(request.read, head, rowOf(0));
+        return Share<S, kLanes>::template load<kWhole>(first + r * p.initial.row, p.initial.column, widthOf(r));
+    }
+    INFINI_INLINE void store(int r, const float (&row)[kKeysPerLane]) const {
+        S *first = static_cast<S *>(args.final) + p.final.of(request.write, head, rowOf(0));
+        Share<S, kLanes>::template store<kWhole>(row, first + r * p.final.row, p.final.column, widthOf(r));
+    }
+};
+
+// For one token of each request. Rows wait packed, so that many are on their way from memory.
 template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kWhole>
-__global__ __launch_bounds__(kThreads) void followDeltaRule(const __grid_constant__ Delta p,
-                                                            const __grid_constant__ DeltaArgs args) {
+__global__ __launch_bounds__(kThreads) void takeOneToken(const __grid_constant__ Delta p,
+                                                         const __grid_constant__ DeltaArgs args) {
+    awaitPreviousKernel();
+    const Slab<S, kLanes, kRows, kWhole> slab(p, args);
+    Share<S, kLanes> stored[kRows];
+    T values[kRows];
+    const T *v = static_cast<const T *>(args.v) + p.v.of(slab.request, 0, slab.head);
+    StoredToken<kRule, T, G, kLanes, kWhole> fetched;
+    fetched.fetch(p, args, slab.request, 0, slab.head);
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+        stored[r] = slab.load(r);
+        values[r] = slab.rowOf(r) < p.values ? v[slab.rowOf(r)] : T{};
+    }
+    __syncwarp(); // Keeps the compiler from putting off loads.
+
+    const Token<kRule, kLanes> token = fetched.prepared(p, args, slab.head);
+    T *out = static_cast<T *>(args.out) + p.out.of(slab.request, 0, slab.head);
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+        float row[kKeysPerLane];
+#pragma unroll
+        for (int i = 0; i < kKeysPerLane; ++i) row[i] = stored[r][i];
+        const float output = token.advance(row, widen(values[r]));
+        slab.store(r, row);
+        if (threadIdx.x % kLanes == 0 && slab.rowOf(r) < p.values)
+            out[slab.rowOf(r)] = narrow<T>(slab.request.hasState ? output : 0.0F);
+    }
+}
+
+// The groups of a block each prepare one token of a tile in shared memory, and then all go through the tile while the
+// next one is on its way.
+template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kWhole>
+__global__ __launch_bounds__(kThreads) void takeTokens(const __grid_constant__ Delta p,
+                                                       const __grid_constant__ DeltaArgs args) {
     constexpr int kGroups = kThreads / kLanes, kBlockRows = kGroups * kRows;
     constexpr int kValues = (kBlockRows + kLanes - 1) / kLanes; // That a lane loads and stores for its group's token.
     __shared__ SharedShares<kLanes> keys[kGroups], queries[kGroups], decays[kRule == Rule::kGated ? 1 : kGroups];
     __shared__ float2 scalars[kGroups];
     __shared__ float values[kGroups][kBlockRows + 1]; // And then the outputs
     const int lane = threadIdx.x % kLanes, group = threadIdx.x / kLanes;
-    const unsigned slabs = (p.values + kBlockRows - 1) / kBlockRows;
-    const int firstRow = blockIdx.x % slabs * kBlockRows;
-    const int head = blockIdx.x / slabs % p.heads, keyHead = head / p.group;
     awaitPreviousKernel();
 
-    const Request request = p.requests.at(args.indices, blockIdx.x / slabs / p.heads);
+    const Slab<S, kLanes, kRows, kWhole> slab(p, args);
+    const Request &request = slab.request;
     const auto forEachValue = [&](int token, auto visit) {
 #pragma unroll
         for (int i = 0; i < kValues; ++i) {
             const int row = lane + i * kLanes;
-            if (row < kBlockRows) visit(i, row, token < request.length && firstRow + row < p.values);
+            if (row < kBlockRows) visit(i, row, token < request.length && slab.firstRow + row < p.values);
         }
     };
-    struct {
-        Share<T, kLanes> q, k;
-        Share<G, kLanes> g;
-        T v[kValues];
-        float gate, beta;
-    } next;
+    StoredToken<kRule, T, G, kLanes, kWhole> next;
+    T nextValues[kValues];
     const auto fetch = [&](int token) {
-        const int width = token < request.length ? p.keys : 0;
-        next.q =
-            next.q.template load<kWhole>(static_cast<const T *>(args.q) + p.q.of(request, token, keyHead), 1, width);
-        next.k =
-            next.k.template load<kWhole>(static_cast<const T *>(args.k) + p.k.of(request, token, keyHead), 1, width);
-        if constexpr (kRule != Rule::kGated)
-            next.g =
-                next.g.template load<kWhole>(static_cast<const G *>(args.g) + p.g.of(request, token, head), 1, width);
-        if constexpr (kRule == Rule::kGated)
-            next.gate = width > 0 ? widen(static_cast<const G *>(args.g)[p.g.of(request, token, head)]) : 0;
-        if constexpr (kRule != Rule::kRwkv)
-            next.beta = width > 0 ? widen(static_cast<const G *>(args.beta)[p.beta.of(request, token, head)]) : 0;
-        const T *v = static_cast<const T *>(args.v) + p.v.of(request, token, head) + firstRow;
-        forEachValue(token, [&](int i, int row, bool exists) { next.v[i] = exists ? v[row] : T{}; });
+        next.fetch(p, args, request, token, slab.head);
+        const T *v = static_cast<const T *>(args.v) + p.v.of(request, token, slab.head) + slab.firstRow;
+        forEachValue(token, [&](int i, int row, bool exists) { nextValues[i] = exists ? v[row] : T{}; });
     };
     const auto prepare = [&] {
-        float ofKey = 1, ofQuery = p.scale, beta = 0;
-        if (p.normalises) {
-            ofKey = inverseLength(sumOverKeys<kLanes>([&](int i) { return next.k[i] * next.k[i]; }));
-            ofQuery *= inverseLength(sumOverKeys<kLanes>([&](int i) { return next.q[i] * next.q[i]; }));
-        }
-        keys[group].set([&](int i) { return next.k[i] * ofKey; });
-        queries[group].set([&](int i) { return next.q[i] * ofQuery; });
-        if constexpr (kRule == Rule::kKimi) {
-            const auto bias = Share<float, kLanes>::template load<kWhole>(
-                static_cast<const float *>(args.bias) + head * p.biasPitch, 1, p.keys);
-            const float rate = exp(static_cast<const float *>(args.logs)[head * p.logStride]);
-            decays[group].set([&](int i) { return kimiDecay(next.g[i], bias[i], rate, p.lowerBound); });
-            beta = timesSigmoid(1.0F, next.beta);
-        } else if constexpr (kRule == Rule::kRwkv) {
-            const auto bonus = Share<T, kLanes>::template load<kWhole>(
-                static_cast<const T *>(args.bias) + head * p.biasPitch, 1, p.keys);
-            decays[group].set([&](int i) { return rwkvDecay(next.g[i]); });
-            beta = sumOverKeys<kLanes>([&](int i) { return next.q[i] * bonus[i] * next.k[i]; });
-        }
-        if (lane == 0) scalars[group] = kRule == Rule::kGated ? float2{exp(next.gate), next.beta} : float2{1, beta};
-        forEachValue(0, [&](int i, int row, bool /*exists*/) { values[group][row] = widen(next.v[i]); });
-    };
-    const auto widthOf = [&](int r) {
-        return request.hasState && firstRow + group * kRows + r < p.values ? p.keys : 0;
+        const Token<kRule, kLanes> token = next.prepared(p, args, slab.head);
+        keys[group].set(token.k);
+        queries[group].set(token.q);
+        if constexpr (kRule != Rule::kGated) decays[group].set(token.decay);
+        if (lane == 0) scalars[group] = token.scalars;
+        forEachValue(0, [&](int i, int row, bool /*exists*/) { values[group][row] = widen(nextValues[i]); });
     };
 
     Share<S, kLanes> stored[kRows];
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-        stored[r] = stored[r].template load<kWhole>(static_cast<const S *>(args.initial) +
-                                                        p.initial.of(request.read, head, firstRow + group * kRows + r),
-                                                    p.initial.column, widthOf(r));
-    }
+    for (int r = 0; r < kRows; ++r) stored[r] = slab.load(r);
     // The first pass only fetches.
     float state[kRows][kKeysPerLane];
 #pragma unroll 1
@@ -156,28 +244,16 @@ __global__ __launch_bounds__(kThreads) void followDeltaRule(const __grid_constan
             continue;
         }
         __syncthreads();
-#pragma unroll(kRows > 2 ? 1 : 2)
+#pragma unroll 2
         for (int t = 0; t < min(kGroups, request.length - first); ++t) {
-            float k[kKeysPerLane], q[kKeysPerLane], decay[kKeysPerLane], outputs[kRows];
-            keys[t].get(k);
-            queries[t].get(q);
-            if constexpr (kRule != Rule::kGated) decays[t].get(decay);
-            const float2 scalar = scalars[t];
+            Token<kRule, kLanes> token;
+            keys[t].get(token.k);
+            queries[t].get(token.q);
+            if constexpr (kRule != Rule::kGated) decays[t].get(token.decay);
+            token.scalars = scalars[t];
+            float outputs[kRows];
 #pragma unroll
-            for (int r = 0; r < kRows; ++r) {
-                float(&row)[kKeysPerLane] = state[r];
-                float gain = values[t][group * kRows + r];
-                if constexpr (kRule == Rule::kRwkv)
-                    outputs[r] = fmaf(gain, scalar.y, sumOverKeys<kLanes>([&](int i) { return row[i] * q[i]; }));
-#pragma unroll
-                for (int i = 0; i < kKeysPerLane; ++i) row[i] *= kRule == Rule::kGated ? scalar.x : decay[i];
-                if constexpr (kRule != Rule::kRwkv)
-                    gain = scalar.y * (gain - sumOverKeys<kLanes>([&](int i) { return row[i] * k[i]; }));
-#pragma unroll
-                for (int i = 0; i < kKeysPerLane; ++i) row[i] = fmaf(gain, k[i], row[i]);
-                if constexpr (kRule != Rule::kRwkv)
-                    outputs[r] = sumOverKeys<kLanes>([&](int i) { return row[i] * q[i]; });
-            }
+            for (int r = 0; r < kRows; ++r) outputs[r] = token.advance(state[r], values[t][group * kRows + r]);
             __syncwarp();
 #pragma unroll
             for (int r = 0; r < kRows; ++r) {
@@ -185,17 +261,13 @@ __global__ __launch_bounds__(kThreads) void followDeltaRule(const __grid_constan
             }
         }
         __syncthreads();
-        T *out = static_cast<T *>(args.out) + p.out.of(request, first + group, head) + firstRow;
+        T *out = static_cast<T *>(args.out) + p.out.of(request, first + group, slab.head) + slab.firstRow;
         forEachValue(first + group, [&](int /*i*/, int row, bool exists) {
             if (exists) out[row] = narrow<T>(request.hasState ? values[group][row] : 0.0F);
         });
     }
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-        Share<S, kLanes>::template store<kWhole>(
-            state[r], static_cast<S *>(args.final) + p.final.of(request.write, head, firstRow + group * kRows + r),
-            p.final.column, widthOf(r));
-    }
+    for (int r = 0; r < kRows; ++r) slab.store(r, state[r]);
 }
 
 } // namespace infini::recurrent

@@ -24,16 +24,17 @@ bool hasWholeRows(const DeltaProblem &p) {
 
 Plan<DeltaArgs> followOnNvidia(const nvidia::Device &device, const DeltaProblem &p) {
     // Decoding is bound by memory, and needs more of it in flight. A prompt needs more threads.
-    const bool decodes = p.requests.tokens <= (p.requests.starts.bytes != 0 ? p.requests.count : 1);
+    const bool decodes = p.requests.tokens == 1 && p.requests.starts.bytes == 0;
     const int rows = decodes ? 4 : 2;
     const int lanes = lanesFor(p.keys, kKeysPerLane, 4);
     const nvidia::LaunchShape shape(p.requests.count * p.heads * ceilDiv(p.values, kThreads / lanes * rows), kThreads);
     const char *type = nvidia::typeName(p.dtype);
     nvidia::ModuleSpec module{.file = "infiniop/recurrent/cuda/delta.cuh"};
     for (const bool whole : {false, hasWholeRows(p)}) {
-        module.kernels.push_back(fmt::format("recurrent::followDeltaRule<recurrent::Rule({}), {}, {}, {}, {}, {}, {}>",
-                                             static_cast<int>(p.rule), type, p.rule == Rule::kRwkv ? "float" : type,
-                                             nvidia::typeName(p.gateDtype), lanes, rows, whole));
+        module.kernels.push_back(fmt::format("recurrent::{}<recurrent::Rule({}), {}, {}, {}, {}, {}, {}>",
+                                             decodes ? "takeOneToken" : "takeTokens", static_cast<int>(p.rule), type,
+                                             p.rule == Rule::kRwkv ? "float" : type, nvidia::typeName(p.gateDtype),
+                                             lanes, rows, whole));
     }
     return {.run = [shape, kernels = device.load(module), delta = static_cast<const Delta &>(p)](const DeltaArgs &args,
                                                                                                  Context context) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
+#include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/scatter/cuda/params.h"
 
@@ -32,7 +33,7 @@ INFINI_INLINE void applyInWarp(V *total, unsigned target, V update, const Rule &
 template <class T, bool kAssigns, int kCapacity>
 __global__ __launch_bounds__(kThreads) void scatterInOrder(const __grid_constant__ InOrderParams params,
                                                            const __grid_constant__ Nest<kOperands, kCapacity> lines) {
-    constexpr int kInFlight = 4;
+    constexpr int kInFlight = 8;
     extern __shared__ float widened[];
     using V = Wide<T>;
     const Axis &axis = params.axis;
@@ -64,6 +65,11 @@ __global__ __launch_bounds__(kThreads) void scatterInOrder(const __grid_constant
             indices[i] = axis.indexType.bytes == 8 ? static_cast<const I64 *>(params.buffers.indices)[offset]
                                                    : I64(static_cast<const I32 *>(params.buffers.indices)[offset]);
             values[i] = widen(updates[at * axis.updateStride]);
+        }
+#pragma unroll
+        for (int i = 0; i < kInFlight && kAssigns; ++i) { // A store waits for the rest of its sector.
+            if (const I64 target = axis.targetOf(indices[i]); target < axis.extent)
+                prefetchLineToL2(totals + target * stride);
         }
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {

@@ -175,6 +175,8 @@ template <int kPending> INFINI_INLINE void awaitCopyGroups() {
     asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
 
+INFINI_INLINE void prefetchLineToL2(const void *line) { asm volatile("prefetch.global.L2 [%0];" ::"l"(line)); }
+
 // Asks for the whole packs among `count` elements. Does nothing before sm_90.
 template <class T> INFINI_INLINE void prefetchToL2(const T *source, int count) {
 #if __CUDA_ARCH__ >= 900
