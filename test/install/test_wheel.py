@@ -35,8 +35,9 @@ def test_a_wheel_with_a_new_operator(tmp_path):
         run("git", *arguments, cwd=source)
 
     run(sys.executable, "-m", "venv", "clean")
-    # In this folder it finds most objects in the compiler's cache.
-    run("clean/bin/pip", "wheel", "--no-deps", "--config-settings=build-dir=build/release", f"git+file://{source}")
+    # With the folder and the compiler name of `make`, it finds most objects in the compiler's cache.
+    folder = "--config-settings=build-dir=build/release"
+    run("clean/bin/pip", "wheel", "--no-deps", folder, f"git+file://{source}", CXX=os.environ.get("CXX", "c++"))
     run("clean/bin/pip", "install", *tmp_path.glob("infiniop-*.whl"), "numpy")
     assert run("clean/bin/python", "-c", USE) == "[ 0.5  -0.75] [ 0.5  -0.75] [0.982 0.018]\n"
     assert "| SoftStep " in run("clean/bin/infiniop", "info")
