@@ -36,6 +36,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+function(compile_together)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${INFINI_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
 add_subdirectory(src)
 if(INFINI_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -25,3 +25,5 @@ endforeach()
 
 add_executable(triton_layer_norm triton/launch.cc)
 target_link_libraries(triton_layer_norm PRIVATE example_support)
+
+compile_together(example_support embeddings llama)

@@ -68,8 +68,8 @@ endif()
 
 # Most files are short and spend their time in the same headers, so each engine's are compiled together, and the
 # operators' in a few groups. SIMD kernels include themselves once for each target, and stay apart.
-set_target_properties(infiniop_objects PROPERTIES UNITY_BUILD ${INFINI_UNITY_BUILD} UNITY_BUILD_MODE GROUP
-  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+compile_together(infiniop_objects)
+set_target_properties(infiniop_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS SOURCES)
   file(STRINGS ${source} includes_itself REGEX "foreach_target")
   string(REGEX REPLACE "^infiniop/([^/]+)/.*" "\\1" group ${source})
