@@ -11,6 +11,7 @@ CASES = [
     Case("NaN counts and -0 does not", (9, 30), values=special_values),
     Case("no hits", (4, 500), values=constant(0)),
     Case("all hits", (2, 1, 1024), values=constant(1)),
+    Case("more hits than one copy takes", (3, 5, 70_001), values=constant(1)),
     Case("scalar", (), values=constant(1)),
     Case("empty", (3, 0)),
 ]
@@ -24,7 +25,7 @@ def test_matches_pytorch(device, case, dtype):
 @each(dtypes=[torch.bool, torch.int8, torch.float16, torch.bfloat16, torch.int32, torch.int64, torch.float64])
 def test_dtypes(device, dtype):
     lowest = -0.0 if dtype.is_floating_point else 0 if dtype == torch.bool else torch.iinfo(dtype).min
-    check_argwhere(device, Buffer.of(torch.tensor([0, 1, lowest], dtype=dtype)[torch.randint(3, (5, 77))]))
+    check_argwhere(device, Buffer.of(torch.tensor([0, 1, lowest], dtype=dtype)[torch.randint(3, (5, 777))]))
 
 
 def test_needs_somewhere_to_return_its_result(main_device):

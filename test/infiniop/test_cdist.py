@@ -39,6 +39,12 @@ def test_any_strides(device, dtype, strides):
     check_cdist(device, Buffer(dtype, (40, 40), (1, 41)), a, b, 2)
 
 
+@each(dtypes=USUAL)
+def test_enough_pairs_for_the_largest_tiles(main_device, dtype):
+    a, b = (Case("", shape).input(dtype) for shape in ((2, 1100, 19), (1157, 19)))
+    check_cdist(main_device, Buffer(dtype, (2, 1100, 1157)), a, b, 2)
+
+
 def test_nearby_points_keep_their_precision(main_device):
     a, b = (Case("", (40, 19), values=normal(1000, 0.01)).input(torch.float32) for _ in range(2))
     check_cdist(main_device, Buffer(torch.float32, (40, 40)), a, b, 2)

@@ -25,6 +25,8 @@ CASES = [
     Case("short axis in place", (2, 3, 531), axis=-2, in_place=True),
     Case("long axis with many columns", (4096, 17), axis=0),
     Case("long axis with few columns", (5000, 2), axis=0),
+    *(Case(f"aligned columns of {n}", (3, n, 88), axis=1) for n in (8, 9, 64, 256, 257)),
+    Case("aligned columns of a misaligned output", (70, 64), out_offset=1, axis=0),
     Case("axis of one", (4, 1, 33), axis=1),
     Case("padded columns", (2, 40, 100), strides=(5000, 110, 1), out_strides=(100, 201, 1), axis=1),
     Case("exp would overflow", (2,), values=constant([95, 96])),

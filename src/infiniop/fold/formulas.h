@@ -9,6 +9,7 @@
 // A position counts from 1 along the reduced axis. It is an integer in the bits of a V, so it can only be selected, or
 // given to the device's earlier() and samePosition().
 
+#include "infiniop/ops/binary_cross_entropy_with_logits/formula.h"
 #include "infiniop/ops/gaussian_nll_loss/formula.h"
 #include "infiniop/ops/hinge_embedding_loss/formula.h"
 #include "infiniop/ops/huber_loss/formula.h"
@@ -31,26 +32,10 @@ struct Difference {
     template <class V> V operator()(V a, V b) const { return a - b; }
 };
 
-// Binary cross entropy as (1 - t) softplus(x) + q t softplus(-x), in which nothing cancels.
-struct Logistic {
-    template <class V> V operator()(V x, V target) const { return (*this)(x, target, V(1)); }
-    template <class V> V operator()(V x, V target, V positiveWeight) const {
-        // ln(1 + e) = 2 atanh(s), whose series gains a factor of 9 with each term.
-        constexpr int kTerms = kResultBits<V> <= 11 ? 4 : (kResultBits<V> <= 24 ? 7 : 16);
-        const V decay = expNonPositive(-abs(x));
-        const V s = quotient(decay, V(2) + decay);
-        const V tail = s * series<0, kTerms>(s * s);
-        const V positive = quickMax(x, V(0));
-        return fma(V(1) - target, positive + tail, positiveWeight * target * (tail - quickMin(x, V(0))));
-    }
-
-    template <int kFirst, int kEnd, class V> static V series(V square) {
-        if constexpr (kFirst + 1 == kEnd) {
-            return V(2.0 / (2 * kFirst + 1));
-        } else {
-            return fma(series<kFirst + 1, kEnd>(square), square, V(2.0 / (2 * kFirst + 1)));
-        }
-    }
+// With or without a weight for the positive targets.
+struct Logistic : LogisticTerm {
+    using LogisticTerm::operator();
+    template <class V> V operator()(V x, V target, V positiveWeight) const { return of(x, target, positiveWeight); }
 };
 
 struct WeightedLogistic {
@@ -332,13 +317,21 @@ using TaxicabTriplet = Triplet<Taxicab>;
 using EuclideanTriplet = Triplet<Euclidean>;
 using MinkowskiTriplet = Triplet<Minkowski>;
 
+// An element that `follows` is known not to be the state's first.
 template <class Term, class Combiner, class V, class... Inputs>
-INFINI_INLINE void addElement(const Term &term, const Combiner &combiner, V *state, V position, Inputs... inputs) {
+INFINI_INLINE void addElement(const Term &term, const Combiner &combiner, V *state, V position, bool /*follows*/,
+                              Inputs... inputs) {
     combiner.add(state, position, term(inputs...));
 }
 
 template <class Combiner, class V, class... Inputs>
 INFINI_INLINE void addElement(const Unchanged & /*term*/, const Combiner &combiner, V *state, V position,
-                              Inputs... inputs) {
+                              bool /*follows*/, Inputs... inputs) {
     combiner.add(state, position, inputs...);
+}
+
+template <class V>
+INFINI_INLINE void addElement(const Unchanged & /*term*/, const Moments &moments, V *state, V position, bool follows,
+                              V x) {
+    follows ? Moments::addFurther(state, x) : moments.add(state, position, x);
 }

@@ -102,8 +102,8 @@ template <int kValueDepth> struct Piece {
         const float4 more = *reinterpret_cast<const float4 *>(partial + column);
         const float2 weights = *reinterpret_cast<const float2 *>(partial + kValueDepth);
         const float greatest = fmaxf(maximum, weights.x);
-        const float mine = powerOfTwo(maximum - greatest);
-        const float theirs = powerOfTwo(weights.x - greatest);
+        const float mine = quickExp2(maximum - greatest);
+        const float theirs = quickExp2(weights.x - greatest);
         const auto mix = [&](float a, float b) { return fmaf(a, mine, b * theirs); };
         sums = {mix(sums.x, more.x), mix(sums.y, more.y), mix(sums.z, more.z), mix(sums.w, more.w)};
         total = mix(total, weights.y);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "infiniop/attention/cuda/params.h"
+#include "infiniop/devices/nvidia/cuda/math.cuh"
 #include "infiniop/devices/nvidia/cuda/mma.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 
@@ -11,12 +12,6 @@ namespace infini::attention {
 inline constexpr float kLog2E = 1.44269504F;
 // Finite, so that a masked score minus it is not NaN.
 inline constexpr float kNoMaximum = -3.4e38F;
-
-INFINI_INLINE float powerOfTwo(float x) {
-    float power;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
-    return power;
-}
 
 template <class T> class RunningSoftmax {
 public:
@@ -55,13 +50,13 @@ public:
             for (int i = 1; i < kCount; ++i) greatest = fmaxf(greatest, fmaxf(scores[i][2 * r], scores[i][2 * r + 1]));
             greatest =
                 fmaxf(maximum[r], factor * reduceLanes<4>(greatest, [](float a, float b) { return fmaxf(a, b); }));
-            decay_[r] = powerOfTwo(maximum[r] - greatest);
+            decay_[r] = quickExp2(maximum[r] - greatest);
             maximum[r] = greatest;
             total_[r] *= decay_[r];
 #pragma unroll
             for (int i = 0; i < 2 * kCount; ++i) {
                 float &score = scores[i / 2][2 * r + i % 2];
-                score = powerOfTwo(fmaf(score, factor, -greatest));
+                score = quickExp2(fmaf(score, factor, -greatest));
                 total_[r] += score;
             }
         }

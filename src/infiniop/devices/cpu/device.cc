@@ -17,7 +17,7 @@ namespace {
 constexpr std::array<std::string_view, 3> kIsaNames{"baseline", "avx2", "avx512"};
 
 Isa bestIsa() {
-    static const auto targets = hwy::SupportedTargets();
+    static const auto targets = hwy::SupportedTargets() & HWY_TARGETS;
     if ((targets & HWY_AVX3) != 0) return Isa::kAvx512;
     return (targets & HWY_AVX2) != 0 ? Isa::kAvx2 : Isa::kBaseline;
 }

@@ -1,5 +1,5 @@
 // The functions that formulas may call on the CPU; devices/nvidia/cuda/math.cuh has the same set.
-// They come from SLEEF, except for the two that dominate softmax and the activations, and those in special-inl.h.
+// They come from SLEEF, except for those that dominate softmax, the activations and losses, and those in special-inl.h.
 #if defined(INFINI_CPU_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef INFINI_CPU_MATH_INL_H
 #undef INFINI_CPU_MATH_INL_H
@@ -46,7 +46,6 @@ namespace infini::cpu::HWY_NAMESPACE {
     INFINI_SLEEF_OVERLOAD(name, float, INFINI_SLEEF_FLOAT(name, ulps))                                                 \
     INFINI_SLEEF_OVERLOAD(name, double, INFINI_SLEEF_DOUBLE(name, ulps))
 INFINI_SLEEF(exp, u10)
-INFINI_SLEEF(log, u10)
 INFINI_SLEEF(exp2, u10)
 INFINI_SLEEF(acos, u35)
 INFINI_SLEEF(asin, u35)
@@ -60,6 +59,7 @@ INFINI_SLEEF_BINARY(powBelowOverflow, double, INFINI_SLEEF_DOUBLE(pow, u10))
 INFINI_SLEEF_OVERLOAD(erf, double, INFINI_SLEEF_DOUBLE(erf, u10))
 INFINI_SLEEF_OVERLOAD(erfc, double, INFINI_SLEEF_DOUBLE(erfc, u15))
 INFINI_SLEEF_OVERLOAD(expm1, double, INFINI_SLEEF_DOUBLE(expm1, u10))
+INFINI_SLEEF_OVERLOAD(log, double, INFINI_SLEEF_DOUBLE(log, u10))
 INFINI_SLEEF_OVERLOAD(log10, double, INFINI_SLEEF_DOUBLE(log10, u10))
 INFINI_SLEEF_OVERLOAD(log1pBelowOverflow, double, INFINI_SLEEF_DOUBLE(log1p, u10))
 INFINI_SLEEF_OVERLOAD(tanh, double, INFINI_SLEEF_DOUBLE(tanh, u10))
@@ -130,6 +130,66 @@ template <int kBits> HWY_INLINE Vec<float, kBits> tanh(Vec<float, kBits> x) {
     const ExponentSplit<V> split(z, 0);
     const V m = fma(split.power, split.expm1OfRemainder(z), split.power - V(1));
     return copysign(m / (m + V(2)), x);
+}
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+
+// x = 2^n m, with n an integer and m within a factor of sqrt(2) of 1. For a positive, normal F32.
+template <class V> class MantissaSplit {
+public:
+    HWY_INLINE explicit MantissaSplit(V x) {
+        constexpr int32_t kRootOfHalf = 0x3F3504F3;
+        exponent_ = hn::ShiftRight<23>(hn::Sub(hn::BitCast(Words(), x.raw), hn::Set(Words(), kRootOfHalf)));
+    }
+
+    HWY_INLINE V n() const { return hn::ConvertTo(typename V::Tag(), exponent_); }
+
+    // y / 2^n, which must be normal unless n is 0.
+    HWY_INLINE V scaled(V y) const {
+        return hn::BitCast(typename V::Tag(), hn::Sub(hn::BitCast(Words(), y.raw), hn::ShiftLeft<23>(exponent_)));
+    }
+
+    // ln m, from f = m - 1.
+    static HWY_INLINE V logOfMantissa(V f) {
+        return fma(f * f,
+                   polynomial(f, -0.499999881, 0.333333254, -0.250015825, 0.200019777, -0.166090727, 0.141817614,
+                              -0.132430077, 0.129048243, -0.0762220025),
+                   f);
+    }
+
+private:
+    using Words = hn::RebindToSigned<typename V::Tag>;
+    hn::Vec<Words> exponent_;
+};
+
+// A logarithm's result for every x, from the one that holds between its `pole` and infinity.
+template <class V> HWY_INLINE V withLogarithmsLimits(V result, V x, V pole) {
+    return select(x > pole, select(x < V(kInfinity), result, x), select(x == pole, V(-kInfinity), V(kNotANumber)));
+}
+
+// ln 2 is split so that the last product is exact.
+template <class V> HWY_INLINE V naturalLogarithm(V n, V ofMantissa) {
+    return fma(n, V(0.693359375), fma(n, V(-2.12194440e-4), ofMantissa));
+}
+
+// A logarithm of any F32, where combine(n, ln m) is that of 2^n m.
+template <class V, class Combine> HWY_INLINE V logarithmOf(V x, const Combine &combine) {
+    const auto ofNormal = [&](V normal, auto exponentOf) HWY_ATTR {
+        const MantissaSplit<V> split(normal);
+        return combine(exponentOf(split.n()), split.logOfMantissa(split.scaled(normal) - V(1)));
+    };
+    if (hn::AllTrue(typename V::Tag(), hn::And(x > V(0x1p-126), x < V(kInfinity))))
+        return ofNormal(x, [](V n) HWY_ATTR { return n; });
+    const auto subnormal = x < V(0x1p-126);
+    const V result =
+        ofNormal(select(subnormal, x * V(0x1p24), x), [&](V n) HWY_ATTR { return n - select(subnormal, V(24), V(0)); });
+    return withLogarithmsLimits(result, x, V(0));
+}
+
+template <int kBits> HWY_INLINE Vec<float, kBits> log(Vec<float, kBits> x) {
+    using V = Vec<float, kBits>;
+    return logarithmOf(x, [](V n, V ofMantissa) HWY_ATTR { return naturalLogarithm(n, ofMantissa); });
 }
 
 #include "infiniop/devices/formula_math.h"

@@ -12,8 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 
-inline constexpr bool kHas32Registers = !HWY_ARCH_X86 || HWY_TARGET == HWY_AVX3;
-
 // Whether this target has code for Device::multipliesBf16. Then a "float" of a panel may be a pair of BF16.
 inline constexpr bool kHasPairs = HWY_ARCH_X86 && HWY_TARGET == HWY_AVX3;
 

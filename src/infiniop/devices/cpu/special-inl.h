@@ -14,55 +14,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-inline constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
-
-// x = 2^n m, with n an integer and m within a factor of sqrt(2) of 1. For a positive, normal F32.
-template <class V> class MantissaSplit {
-public:
-    HWY_INLINE explicit MantissaSplit(V x) {
-        constexpr int32_t kRootOfHalf = 0x3F3504F3;
-        exponent_ = hn::ShiftRight<23>(hn::Sub(hn::BitCast(Words(), x.raw), hn::Set(Words(), kRootOfHalf)));
-    }
-
-    HWY_INLINE V n() const { return hn::ConvertTo(typename V::Tag(), exponent_); }
-
-    // y / 2^n, which must be normal unless n is 0.
-    HWY_INLINE V scaled(V y) const {
-        return hn::BitCast(typename V::Tag(), hn::Sub(hn::BitCast(Words(), y.raw), hn::ShiftLeft<23>(exponent_)));
-    }
-
-    // ln m, from f = m - 1.
-    static HWY_INLINE V logOfMantissa(V f) {
-        return fma(f * f,
-                   polynomial(f, -0.499999881, 0.333333254, -0.250015825, 0.200019777, -0.166090727, 0.141817614,
-                              -0.132430077, 0.129048243, -0.0762220025),
-                   f);
-    }
-
-    // ln x, from f = m - 1. ln 2 is split so that the last product is exact.
-    HWY_INLINE V logarithm(V f) const {
-        return fma(n(), V(0.693359375), fma(n(), V(-2.12194440e-4), logOfMantissa(f)));
-    }
-
-private:
-    using Words = hn::RebindToSigned<typename V::Tag>;
-    hn::Vec<Words> exponent_;
-};
-
-// A logarithm's result for every x, from the one that holds between its `pole` and infinity.
-template <class V> HWY_INLINE V withLogarithmsLimits(V result, V x, V pole) {
-    return select(x > pole, select(x < V(kInfinity), result, x), select(x == pole, V(-kInfinity), V(kNotANumber)));
-}
-
 template <int kBits> HWY_INLINE Vec<float, kBits> log10(Vec<float, kBits> x) {
     using V = Vec<float, kBits>;
-    const auto subnormal = x < V(0x1p-126);
-    const V normal = select(subnormal, x * V(0x1p24), x);
-    const MantissaSplit<V> split(normal);
-    const V n = split.n() - select(subnormal, V(24), V(0));
-    const V rest = fma(split.logOfMantissa(split.scaled(normal) - V(1)), V(std::numbers::log10e), n * V(2.48745664e-4));
-    return withLogarithmsLimits(fma(n, V(0.30078125), rest), x, V(0));
+    return logarithmOf(x, [](V n, V ofMantissa) HWY_ATTR {
+        return fma(n, V(0.30078125), fma(ofMantissa, V(std::numbers::log10e), n * V(2.48745664e-4)));
+    });
 }
 
 template <int kBits> HWY_INLINE Vec<float, kBits> log1p(Vec<float, kBits> x) {
@@ -70,7 +26,7 @@ template <int kBits> HWY_INLINE Vec<float, kBits> log1p(Vec<float, kBits> x) {
     // The rounded sum only chooses the exponent. The mantissa is made from x itself.
     const MantissaSplit<V> split(V(1) + x);
     const V scaledOne = select(x < V(0x1p64), split.scaled(V(1)), V(0));
-    const V result = split.logarithm(split.scaled(x) + (scaledOne - V(1)));
+    const V result = naturalLogarithm(split.n(), split.logOfMantissa(split.scaled(x) + (scaledOne - V(1))));
     return copysign(withLogarithmsLimits(result, x, V(-1)), x);
 }
 
@@ -151,13 +107,9 @@ template <class T, int kBits> HWY_INLINE Vec<T, kBits> erfinv(Vec<T, kBits> x) {
     using V = Vec<T, kBits>;
     const V a = abs(x);
     const V product = (V(1) - a) * (V(1) + a);
-    V y;
-    if constexpr (std::is_same_v<T, float>) {
-        const MantissaSplit<V> split(product);
-        y = a * erfinvRatio(-split.logarithm(split.scaled(product) - V(1)));
-    } else {
+    V y = a * erfinvRatio(-log(product));
+    if constexpr (std::is_same_v<T, double>) {
         // A step of Halley's method triples the digits.
-        y = a * erfinvRatio(-log(product));
         const V residual = select(a < V(0.5), erf(y) - a, (V(1) - a) - erfc(y));
         const V step = residual * exp(y * y) * V(0.5 / std::numbers::inv_sqrtpi);
         y = y - step / fma(y, step, V(1));

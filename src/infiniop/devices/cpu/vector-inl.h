@@ -16,6 +16,8 @@ namespace infini::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+inline constexpr bool kHas32Registers = !HWY_ARCH_X86 || HWY_TARGET == HWY_AVX3;
+
 // A register of T, on its way to a result with kBits significant bits.
 template <class T, int kBits = kPrecisionOf<T>> struct Vec {
     using Lane = T;

@@ -97,16 +97,22 @@ private:
         const IndexType element{static_cast<int>(setup_.elementBytes), false}; // Moved as bits.
         std::byte *scores = gathered_[0];
         std::byte *weights = gathered_[1];
+        // The scores lie far apart. A tight loop of their own has many of those loads in flight.
+        int64_t offsets[kLabelBytes / sizeof(float)];
         Cursor output(problem_.kept.all, outputs.begin);
         for (int64_t i = 0; i < outputs.size(); ++i, output.next()) {
             const int64_t position = labels.positionAt(args_.target, output[kTarget]);
-            const auto labelled = [&](const void *data, int64_t offset, int64_t stride) {
-                return position == 0 ? 0 : readIndex(data, offset + (position - 1) * stride, element);
-            };
+            const int64_t index = std::max<int64_t>(position - 1, 0); // Without a label, nothing depends on these.
             writeIndex(labels_[1], i, {static_cast<int>(setup_.laneBytes), true}, position);
-            writeIndex(scores, i, element, labelled(args_.inputs[0], output[0], labels.classStride));
-            if (labels.weighted) writeIndex(weights, i, element, labelled(args_.weight, 0, labels.weightStride));
+            offsets[i] = output[0] + index * labels.classStride;
+            if (labels.weighted && labels.classes > 0)
+                writeIndex(weights, i, element, readIndex(args_.weight, index * labels.weightStride, element));
         }
+        cpu::withWord(element.bytes, [&]<class Word>() {
+            for (int64_t i = 0; i < outputs.size() && labels.classes > 0; ++i)
+                std::memcpy(scores + i * sizeof(Word), static_cast<const Word *>(args_.inputs[0]) + offsets[i],
+                            sizeof(Word));
+        });
         setup_.widen(labels_[0], scores, outputs.size(), false);
         if (labels.weighted) setup_.widen(labels_[2], weights, outputs.size(), false);
     }

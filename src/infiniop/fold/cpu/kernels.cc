@@ -95,8 +95,9 @@ HWY_FLATTEN void add(const fold::Formula &formula, States states, const fold::Sw
         auto positions = firstPositions;
         for (int64_t step = sweep.earlierSteps + 1; step <= lastStep; ++step) {
             (prefetchBlock<V>(from[kInput] + inputs[kInput].ahead), ...);
-            addElement(term, combiner, low.words, withBits<V>(positions), loadVec<V>(from[kInput])...);
-            addElement(term, combiner, high.words, withBits<V>(hn::Add(positions, toHigh)),
+            const bool follows = step > sweep.earlierSteps + 1;
+            addElement(term, combiner, low.words, withBits<V>(positions), follows, loadVec<V>(from[kInput])...);
+            addElement(term, combiner, high.words, withBits<V>(hn::Add(positions, toHigh)), follows,
                        loadVec<V>(from[kInput] + V::kLanes)...);
             ((from[kInput] += inputs[kInput].stepStride), ...);
             positions = hn::Add(positions, toNextStep);
@@ -105,8 +106,13 @@ HWY_FLATTEN void add(const fold::Formula &formula, States states, const fold::Sw
                 combiner.settle(high.words);
             }
         }
-        low.store(states, at, lowLanes);
-        high.store(states, at + V::kLanes, highLanes);
+        if (sweep.endLane - sweep.firstLane == Block<V>::kSize) {
+            low.store(states, at);
+            high.store(states, at + V::kLanes);
+        } else {
+            low.store(states, at, lowLanes);
+            high.store(states, at + V::kLanes, highLanes);
+        }
     }
 }
 
@@ -165,7 +171,8 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
         for (int64_t k = 0; k < depth; ++k, left += kBlock, right += kBlock) {
 #pragma GCC unroll 8
             for (int i = 0; i < 2 * kRows; ++i)
-                addElement(Difference(), norm, states[i], V(0), V(left[i / 2]), loadVec<V>(right + i % 2 * V::kLanes));
+                addElement(Difference(), norm, states[i], V(0), true, V(left[i / 2]),
+                           loadVec<V>(right + i % 2 * V::kLanes));
         }
 #pragma GCC unroll 8
         for (int i = 0; i < 2 * kRows; ++i) {

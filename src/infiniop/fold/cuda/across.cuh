@@ -15,7 +15,9 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
                                                        const __grid_constant__ Columns columns) {
     using V = Lane<T>;
     constexpr int kSize = kPackSize<T>;
-    constexpr int kInFlight = kInputs > 1 ? 1 : (kPacked || kSize < 16 ? 4 : 2);
+    // Large states leave room for few threads, each of which then needs more loads in flight.
+    constexpr int kPacksInFlight = Combiner::kWords * kSize > 20 ? 8 : 4;
+    constexpr int kInFlight = kInputs > 1 ? 1 : (kPacked ? kPacksInFlight : (kSize < 16 ? 4 : 2));
     const Place place(params.teams);
     const Division team = divide(place.team, columns.teamsPerRow);
     const int spacingShift = kPacked ? 0 : params.teams.columnShift;
@@ -29,6 +31,8 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
         return at.of[operand] + i * (columns.strides[operand] << spacingShift);
     };
     const auto input = [&](int k, int i) { return static_cast<const T *>(params.args.inputs[k]) + offset(k, i); };
+    // Then single elements need no arithmetic for their addresses.
+    const bool isWholeWarp = columns.areDense && spacingShift == 5 && owned == kSize;
     awaitPreviousKernel();
 
     State<Combiner, V> states[kSize];
@@ -46,18 +50,23 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
 
         Pack<T> packs[kInFlight][kInputs] = {};
         T singles[kInFlight][kInputs][kSize] = {};
+        const auto load = [&](bool atFixedOffsets) {
 #pragma unroll
-        for (int u = 0; u < kInFlight; ++u) {
-            const bool present = first + u * place.step < count;
+            for (int u = 0; u < kInFlight; ++u) {
+                const bool present = first + u * place.step < count;
 #pragma unroll
-            for (int k = 0; k < kInputs; ++k) {
-                if (kPacked && present) packs[u][k] = loadAligned(input(k, 0) + from[u].of[k]);
+                for (int k = 0; k < kInputs; ++k) {
+                    const T *source = input(k, 0) + from[u].of[k];
+                    if (kPacked && present) packs[u][k] = loadAligned(source);
 #pragma unroll
-                for (int i = 0; i < kSize; ++i) {
-                    if (!kPacked && present && i < owned) singles[u][k][i] = input(k, i)[from[u].of[k]];
+                    for (int i = 0; i < kSize; ++i) {
+                        if (!kPacked && present && (atFixedOffsets || i < owned)) singles[u][k][i] = *source;
+                        source += atFixedOffsets ? 32 : columns.strides[k] << spacingShift;
+                    }
                 }
             }
-        }
+        };
+        !kPacked &&isWholeWarp ? load(true) : load(false);
 
 #pragma unroll
         for (int u = 0; u < kInFlight; ++u) {

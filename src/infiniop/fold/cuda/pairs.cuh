@@ -4,67 +4,73 @@
 
 namespace infini::fold {
 
-// A block takes kPairTile rows of each input, a few elements at a time through shared memory. Its threads form a
-// square, and each has the pairs of the rows that are its two coordinates modulo the square's side.
-template <class Norm, class T>
-__global__ __launch_bounds__(kThreads) void measurePairs(const __grid_constant__ PairParams params, const Norm norm) {
+// A block takes kPairSide * kEach rows of each input, a few elements at a time through shared memory. Its threads form
+// a square, and each has the pairs of the rows that are its two coordinates modulo the square's side.
+template <class Norm, class T, int kEach>
+__global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid_constant__ PairParams params,
+                                                                    const Norm norm) {
     using V = Lane<T>;
-    constexpr int kSide = 16;
-    constexpr int kEach = kPairTile / kSide;
-    static_assert(kSide * kSide == kThreads);
-    struct alignas(kPackBytes) Values {
-        V of[kEach];
+    static_assert(kPairSide * kPairSide == kThreads);
+    struct alignas(kPackBytes) Four {
+        V of[4];
     };
-    __shared__ Values staged[2][kSide][kSide + 1]; // By input, element and row.
+    __shared__ Four staged[2][kEach / 4][kPairSide][kPairSide + 1]; // By input, rows of a thread, element and thread.
 
-    const int low = threadIdx.x % kSide;
-    const int high = threadIdx.x / kSide;
+    const int low = threadIdx.x % kPairSide;
+    const int high = threadIdx.x / kPairSide;
     const Division right = divide(blockIdx.x, params.tiles[1]);
     const Division left = divide(right.quotient, params.tiles[0]);
     const I64 batch = left.quotient;
-    const I64 firstRows[] = {left.remainder * kPairTile, right.remainder * kPairTile};
+    const I64 firstRows[] = {left.remainder * kPairSide * kEach, right.remainder * kPairSide * kEach};
     V states[kEach][kEach][Norm::kWords];
 #pragma unroll
     for (int i = 0; i < kEach * kEach; ++i) norm.start(states[i / kEach][i % kEach], Label<V>{});
     awaitPreviousKernel();
 
 #pragma unroll 1
-    for (I64 done = 0; done < params.depth; done += kSide) {
-        const int count = int(min(params.depth - done, I64(kSide)));
+    for (I64 done = 0; done < params.depth; done += kPairSide) {
+        const int count = int(min(params.depth - done, I64(kPairSide)));
 #pragma unroll
         for (int k = 0; k < 2; ++k) {
             const I64 *strides = params.strides[k];
-            const T *column =
-                static_cast<const T *>(params.args.inputs[k]) + batch * strides[0] + (done + low) * strides[2];
-            Values values;
+            const I64 rowsLeft = low < count ? params.rows[k] - firstRows[k] - high : 0;
+            const T *source = static_cast<const T *>(params.args.inputs[k]) + batch * strides[0] +
+                              (firstRows[k] + high) * strides[1] + (done + low) * strides[2];
+            Four values[kEach / 4];
 #pragma unroll
-            for (int i = 0; i < kEach; ++i) {
-                const I64 row = firstRows[k] + high + i * kSide;
-                values.of[i] = widen(low < count && row < params.rows[k] ? column[row * strides[1]] : T{});
-            }
-            staged[k][low][high] = values;
+            for (int i = 0; i < kEach; ++i, source += kPairSide * strides[1])
+                values[i / 4].of[i % 4] = widen(i * kPairSide < rowsLeft ? *source : T{});
+#pragma unroll
+            for (int i = 0; i < kEach / 4; ++i) staged[k][i][low][high] = values[i];
         }
         __syncthreads();
-#pragma unroll(Norm::kWords == 1 ? 4 : 1)
+#pragma unroll(Norm::kWords == 1 ? 16 / kEach : 1)
         for (int element = 0; element < count; ++element) {
-            const Values a = staged[0][element][high];
-            const Values b = staged[1][element][low];
+            Four a[kEach / 4], b[kEach / 4];
 #pragma unroll
-            for (int i = 0; i < kEach * kEach; ++i)
-                addElement(Difference(), norm, states[i / kEach][i % kEach], V(0), a.of[i / kEach], b.of[i % kEach]);
+            for (int i = 0; i < kEach / 4; ++i) a[i] = staged[0][i][element][high], b[i] = staged[1][i][element][low];
+#pragma unroll
+            for (int i = 0; i < kEach * kEach; ++i) {
+                const int r = i / kEach, c = i % kEach;
+                addElement(Difference(), norm, states[r][c], V(0), true, a[r / 4].of[r % 4], b[c / 4].of[c % 4]);
+            }
         }
         __syncthreads();
     }
 
     const I64 *strides = params.strides[2];
+    const I64 row = firstRows[0] + high, column = firstRows[1] + low;
+    const int rowsLeft = int(min(params.rows[0] - row, I64(kPairSide * kEach)));
+    const int columnsLeft = int(min(params.rows[1] - column, I64(kPairSide * kEach)));
+    T *line = static_cast<T *>(params.args.output) + batch * strides[0] + row * strides[1] + column * strides[2];
 #pragma unroll
-    for (int i = 0; i < kEach * kEach; ++i) {
-        const I64 row = firstRows[0] + high + i / kEach * kSide;
-        const I64 column = firstRows[1] + low + i % kEach * kSide;
-        V *state = states[i / kEach][i % kEach];
-        norm.finish(state, V(params.depth));
-        if (row < params.rows[0] && column < params.rows[1])
-            storeResult<T>(state[0], params.args.output, batch * strides[0] + row * strides[1] + column * strides[2]);
+    for (int r = 0; r < kEach; ++r, line += kPairSide * strides[1]) {
+        T *target = line;
+#pragma unroll
+        for (int c = 0; c < kEach; ++c, target += kPairSide * strides[2]) {
+            norm.finish(states[r][c], V(params.depth));
+            if (r * kPairSide < rowsLeft && c * kPairSide < columnsLeft) *target = narrow<T>(states[r][c][0]);
+        }
     }
 }
 

@@ -35,6 +35,7 @@ struct Cut {
 struct Columns {
     Divisor teamsPerRow;
     long long width;
+    bool areDense; // In every input.
     long long strides[kKeptOperands];
 };
 
@@ -46,7 +47,7 @@ struct Params {
     Teams teams;
 };
 
-inline constexpr int kPairTile = 64;
+inline constexpr int kPairSide = 16;
 
 struct PairParams {
     Args args;

@@ -72,15 +72,13 @@ INFINI_INLINE State<Combiner, Lane<T>> startState(const Combiner &combiner, cons
     return state;
 }
 
-// Takes in value(0), value(1) and so on, one for each input. A term that `follows` is known not to be the first.
+// Takes in value(0), value(1) and so on, one for each input.
 template <int kInputs, class Term, class Combiner, class V, class Value>
 INFINI_INLINE void addInputs(const Term &term, const Combiner &combiner, State<Combiner, V> &state, I64 position,
                              bool follows, Value value) {
-    if constexpr (kSame<Combiner, Moments> && kSame<Term, Unchanged>) {
-        if (follows) return Moments::addFurther(state.words, V(value(0)));
-    }
     const auto add = [&](auto... inputs) {
-        addElement(term, combiner, state.words, Combiner::kLabelled ? V(asPosition<V>(position)) : V(0), V(inputs)...);
+        addElement(term, combiner, state.words, Combiner::kLabelled ? V(asPosition<V>(position)) : V(0), follows,
+                   V(inputs)...);
     };
     if constexpr (kInputs == 1) add(value(0));
     if constexpr (kInputs == 2) add(value(0), value(1));

@@ -100,7 +100,8 @@ Teams teamsAcross(const Problem &problem, int multiprocessors) {
 
 Columns columnsOf(const Problem &problem) {
     const Loop::Dim &row = problem.kept.row;
-    Columns columns{nvidia::divisorOf(ceilDiv(row.extent, packSizeOf(problem) << columnShiftOf(problem))), row.extent};
+    Columns columns{nvidia::divisorOf(ceilDiv(row.extent, packSizeOf(problem) << columnShiftOf(problem))), row.extent,
+                    problem.isDense(problem.kept)};
     std::copy_n(row.strides.begin(), kKeptOperands, columns.strides);
     return columns;
 }

@@ -5,31 +5,32 @@
 namespace infini::linear {
 namespace {
 
-// A task is a region of 32 lines.
+// A task is a region of some lines, which is as long as the packing allows.
 PlanFor<Expansion> expandOnCpu(const cpu::Device &device, const Expansion &problem) {
-    constexpr int kLines = 32;
+    constexpr int kRegionFloats = 32 * kWidestRegion;
     const Format f = problem.format;
     const bool byColumns = f.isByColumns();
     const int lines = byColumns ? f.columns : f.depth;
     const int length = byColumns ? f.depth : f.columns;
+    const int pitch = byColumns ? std::min(length, kRegionFloats) : kWidestRegion;
+    const int height = kRegionFloats / pitch;
     const int64_t bytes = sizeOf(problem.dtype);
-    const int64_t across = ceilDiv(length, kWidestRegion);
-    const cpu::Work work{ceilDiv(lines, kLines) * across, cpu::grainFor(bytes * kLines * kWidestRegion)};
+    const int64_t across = ceilDiv(length, pitch);
+    const cpu::Work work{ceilDiv(lines, height) * across, cpu::grainFor(bytes * kRegionFloats)};
     return {.run = [=, kernels = kernelsFor(device.isa, problem.dtype),
                     stream = device.shouldStream(int64_t{lines} * length, bytes)](const Expansion::Args &args,
                                                                                   Context /*context*/) {
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
-            alignas(64) float decoded[kLines][kWidestRegion] = {};
+            alignas(64) float decoded[kRegionFloats] = {};
             for (int64_t task = begin; task < end; ++task) {
-                const int line = static_cast<int>(task / across) * kLines, count = std::min(kLines, lines - line);
-                const int at = static_cast<int>(task % across) * kWidestRegion,
-                          size = std::min(kWidestRegion, length - at);
-                kernels.decode(decoded[0], kWidestRegion,
+                const int line = static_cast<int>(task / across) * height, count = std::min(height, lines - line);
+                const int at = static_cast<int>(task % across) * pitch, size = std::min(pitch, length - at);
+                kernels.decode(decoded, pitch,
                                byColumns ? Region{f, args.matrix, at, size, line, count}
                                          : Region{f, args.matrix, line, count, at, size});
                 for (int i = 0; i < count; ++i)
-                    kernels.narrow(advance(args.y, (int64_t{line + i} * length + at) * bytes), decoded[i], size,
-                                   stream);
+                    kernels.narrow(advance(args.y, (int64_t{line + i} * length + at) * bytes), decoded + i * pitch,
+                                   size, stream);
             }
             cpu::finishStreaming(stream);
         });
@@ -68,12 +69,18 @@ void repackTileRows(const Repacking &problem, const Repacking::Args &args, int64
     }
 }
 
-PlanFor<Repacking> repackOnCpu(const cpu::Device & /*device*/, const Repacking &problem) {
+PlanFor<Repacking> repackOnCpu(const cpu::Device &device, const Repacking &problem) {
     const int depth = problem.to == Packing::kMarlin ? 16 : 32;
     const cpu::Work work{problem.from.depth / depth, cpu::grainFor(int64_t{4} * depth * problem.from.columns)};
-    return {.run = [=](const Repacking::Args &args, Context /*context*/) {
+    const bool isCommon = problem.to == Packing::kMarlin && problem.from.bits == 4;
+    return {.run = [=, kernels = kernelsFor(device.isa, kF32)](const Repacking::Args &args, Context /*context*/) {
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
-            (problem.from.bits == 4 ? repackTileRows<4> : repackTileRows<8>)(problem, args, begin, end);
+            if (!isCommon || args.rows != nullptr)
+                return (problem.from.bits == 4 ? repackTileRows<4> : repackTileRows<8>)(problem, args, begin, end);
+            const int64_t words = int64_t{2} * problem.from.columns;
+            for (int64_t row = begin; row < end; ++row)
+                kernels.repack(static_cast<uint32_t *>(args.y) + row * words,
+                               static_cast<const uint32_t *>(args.codes) + row * words, problem.from);
         });
     }};
 }

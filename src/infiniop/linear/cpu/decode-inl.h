@@ -116,6 +116,7 @@ private:
         int done = 0;
         if (f_.packing == Packing::kAwq || isNibbleRow) {
             done = width_ / 8 * 8;
+            prefetchSpan(static_cast<const uint8_t *>(m_.codes) + field / 2 + width_, width_ / 2); // Two regions on.
             unpackCodes(row, advance(m_.codes, field / 2), width_ / 8, isNibbleRow ? kInOrder : kInterleaved);
         } else if (f_.packing == Packing::kGptq) {
             const hn::ScalableTag<uint32_t> tag;

@@ -10,6 +10,7 @@
 
 #include "infiniop/devices/cpu/math-inl.h"
 #include "infiniop/linear/cpu/decode-inl.h"
+#include "infiniop/linear/cpu/repack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
@@ -174,7 +175,7 @@ template <class T> HWY_FLATTEN void narrow(void *output, const float *values, in
 
 CpuKernels linearKernels(Dtype dtype) {
     return withFloatUpTo32(dtype, []<class T>() {
-        return CpuKernels{&decode, &spreadRow, &multiplySpread, &multiplyBytes, &finish<T>, &narrow<T>};
+        return CpuKernels{&decode, &spreadRow, &multiplySpread, &multiplyBytes, &repackTiles, &finish<T>, &narrow<T>};
     });
 }
 

@@ -39,6 +39,9 @@ struct CpuKernels {
     // Exact sums of I8 rows and plain I8 columns, rounded to F32.
     void (*multiplyBytes)(float *sums, const void *const *rows, int count, const Region &region);
 
+    // From 16 rows of 4-bit AWQ or GPTQ to a row of Marlin's tiles.
+    void (*repack)(uint32_t *tiles, const uint32_t *words, const Format &from);
+
     void (*finish)(void *y, const Finishing &finishing);
     void (*narrow)(void *y, const float *values, int64_t count, bool stream);
 };

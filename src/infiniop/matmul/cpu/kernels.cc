@@ -15,7 +15,7 @@ using namespace matmul;
 using V = Vec<float>;
 
 // The tile's sums, one row of b and one element of a fill the register file.
-constexpr int kTileRows = !HWY_ARCH_X86 || HWY_TARGET == HWY_AVX3 ? 12 : 6;
+constexpr int kTileRows = kHas32Registers ? 12 : 6;
 constexpr int kTileColumns = Block<V>::kSize;
 
 template <class T> HWY_FLATTEN void widen(float *rows, int64_t pitch, const Panel &panel) {

@@ -15,6 +15,10 @@ struct BceWithLogits {
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &logits, const Tensor &target,
                            const Tensor *weight, const Tensor *pos_weight, int reduction) {
+        if (weight == nullptr && pos_weight == nullptr) {
+            return fold::planElementwiseLoss(device, fold::totalOf(fold::Logistic{}, reduction), kSignature.name,
+                                             kFloats, NAMED(out), {NAMED(logits), NAMED(target)}, reduction);
+        }
         requireDtype(NAMED(logits), kFloats);
         requireAlike(NAMED(logits), {NAMED(target)});
         std::vector inputs{logits, target};

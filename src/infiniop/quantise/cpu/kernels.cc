@@ -29,7 +29,12 @@ template <class T> HWY_FLATTEN void encode(int8_t *codes, const void *input, int
     };
     const T *values = static_cast<const T *>(input);
     const int64_t whole = count / kSize * kSize;
-    for (int64_t i = 0; i < whole; i += kSize) encodeBlock(codes + i, values + i);
+    const int64_t ahead =
+        std::min<int64_t>(count, 8192); // As a rule the next row, which is then measured in the cache.
+    for (int64_t i = 0; i < whole; i += kSize) {
+        prefetchBlock<V>(values + i + ahead);
+        encodeBlock(codes + i, values + i);
+    }
     if (whole == count) return;
     T rest[kSize] = {};
     int8_t restCodes[kSize];

@@ -31,8 +31,8 @@ public:
 
     HWY_INLINE void prefetch() {
         constexpr int kToSecondLevel = 2;
-        __builtin_prefetch(advance(x_, ahead_), 0, kToSecondLevel);
-        if constexpr (kAdds) __builtin_prefetch(advance(addend_, ahead_), 0, kToSecondLevel);
+        prefetchLine<kToSecondLevel>(advance(x_, ahead_));
+        if constexpr (kAdds) prefetchLine<kToSecondLevel>(advance(addend_, ahead_));
         ahead_ += Block<V>::kSize * sizeof(T) / 2;
     }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/reduce/operands.h"
 
 namespace infini::reduce {
@@ -8,6 +9,7 @@ inline constexpr int kMaxBlockThreads = 512;
 inline constexpr int kMaxCluster = 16;
 inline constexpr int kMergeThreads = 128;
 inline constexpr int kColumnThreads = 256;
+inline constexpr int kHeldPacks = 8;
 
 // How the segments of a row learn each other's statistics.
 enum Stage {
@@ -33,9 +35,11 @@ struct ColumnParams {
     void *y;
     const void *x;
     long long yStride, xStride, columns;
+    Divisor packsPerBatch;
+    long long packs;
     int length;
-    unsigned tiles;
     float epsilon;
+    bool aligned; // Whether every pack is whole and aligned, in both tensors.
 };
 
 } // namespace infini::reduce

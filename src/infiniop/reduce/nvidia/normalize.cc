@@ -72,11 +72,16 @@ Plan<Args> rowsOnNvidia(const nvidia::Device &device, const Rows &rows) {
 }
 
 Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem) {
-    constexpr int64_t kShortColumn = 32;
-    const int split = problem.row.extent <= kShortColumn && problem.columns >= kColumnThreads / 2 ? 1 : 8;
-    const int64_t tiles = ceilDiv(problem.columns, kColumnThreads / split);
+    const int64_t length = problem.row.extent;
+    const int split = length <= kHeldPacks ? 1 : (length <= 8 * kHeldPacks ? 8 : 32);
+    const int64_t packSize = kPackBytes / sizeOf(problem.dtype);
+    const int64_t packsPerBatch = ceilDiv(problem.columns, packSize);
+    const int64_t packs = problem.batches.count() * packsPerBatch;
+    const auto keepsAlignment = [&](Role role) {
+        return problem.row.strides[role] % packSize == 0 && nvidia::keepsAlignment(problem.batches, role, packSize);
+    };
     const nvidia::Nest batches(problem.batches);
-    const nvidia::LaunchShape shape(problem.batches.count() * tiles, kColumnThreads);
+    const nvidia::LaunchShape shape(ceilDiv(packs, kColumnThreads / split), kColumnThreads);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/reduce/cuda/columns.cuh",
                      .kernels = {fmt::format("reduce::normalizeColumns<{}, {}, {}, {}>", formulaOf(problem.kind),
@@ -85,13 +90,16 @@ Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem)
     const ColumnParams sizes{.yStride = problem.row.strides[kY],
                              .xStride = problem.row.strides[kX],
                              .columns = problem.columns,
-                             .length = static_cast<int>(problem.row.extent),
-                             .tiles = static_cast<unsigned>(tiles),
-                             .epsilon = problem.epsilon};
+                             .packsPerBatch = nvidia::divisorOf(packsPerBatch),
+                             .packs = packs,
+                             .length = static_cast<int>(length),
+                             .epsilon = problem.epsilon,
+                             .aligned = problem.columns % packSize == 0 && keepsAlignment(kY) && keepsAlignment(kX)};
     return {.run = [=](const Args &args, Context context) {
         ColumnParams params = sizes;
         params.y = args.of[kY];
         params.x = args.of[kX];
+        params.aligned &= isAligned(params.y, kPackBytes) && isAligned(params.x, kPackBytes);
         kernel.launch(shape, context.stream, &params, batches.data());
     }};
 }

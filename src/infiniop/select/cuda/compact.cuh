@@ -2,6 +2,7 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
+#include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/scan/cuda/prefix.cuh"
 #include "infiniop/select/cuda/compact_params.h"
 
@@ -21,14 +22,22 @@ __global__ __launch_bounds__(kCompactThreads) void markSpans(const __grid_consta
     for (I64 first = params.spans.begin(span); first < end; first += kMarksPerStep) {
         const Word *source = static_cast<const Word *>(params.source) + first;
         const int count = int(min(end - first, I64(kMarksPerStep)));
-        Word flags[32];
-#pragma unroll
-        for (int i = 0; i < 32; ++i) flags[i] = 32 * i + lane < count ? source[32 * i + lane] : Word(0);
+        const auto counts = [&](Word flag) { return (flag & Word(params.significant)) != 0; };
         unsigned own = 0;
+        if (sizeof(Word) <= 2 && count == kMarksPerStep && misalignmentOf(source) == 0) {
+            constexpr int kSize = kPackSize<Word>;
 #pragma unroll
-        for (int i = 0; i < 32; ++i) {
-            const unsigned word = __ballot_sync(~0U, (flags[i] & Word(params.significant)) != 0);
-            if (i == lane) own = word;
+            for (int i = 0; i < 32; ++i)
+                own |= unsigned(counts(loadAligned(source + 32 * lane + i / kSize * kSize).get(i % kSize))) << i;
+        } else {
+            Word flags[32];
+#pragma unroll
+            for (int i = 0; i < 32; ++i) flags[i] = 32 * i + lane < count ? source[32 * i + lane] : Word(0);
+#pragma unroll
+            for (int i = 0; i < 32; ++i) {
+                const unsigned word = __ballot_sync(~0U, counts(flags[i]));
+                if (i == lane) own = word;
+            }
         }
         params.marks[first / 32 + lane] = own;
         hits += __popc(own);
@@ -63,6 +72,7 @@ template <class Read, class Write> INFINI_INLINE void forEachHit(const CompactPa
     const int lane = threadIdx.x % 32;
     if (span >= params.spans.count) return;
     U64 place = params.places[span];
+    if (place >= params.endPlace || params.places[span + 1] <= params.firstPlace) return;
     for (I64 first = params.spans.begin(span); first < params.spans.end(span); first += kMarksPerStep) {
         const unsigned own = params.marks[first / 32 + lane];
 #pragma unroll 1
@@ -97,6 +107,8 @@ __global__ __launch_bounds__(kCompactThreads) void writeCoordinates(const __grid
     forEachHit(
         params, [](I64 at) { return at; },
         [&](U64 place, I64 at) {
+            if (place < params.firstPlace || place >= params.endPlace) return;
+            place -= params.firstPlace;
 #pragma unroll 1
             for (int d = int(shape.rank); d-- > 0;) {
                 const Division along = divide(at, shape.of[d]);

@@ -18,6 +18,7 @@ struct CompactParams {
     unsigned long long *places; // Of each span: its hits, and then those before it. One more has the total.
     scan::Spans spans;
     unsigned long long significant;
+    unsigned long long firstPlace, endPlace; // The hits that `result` receives.
 };
 
 struct Extents {

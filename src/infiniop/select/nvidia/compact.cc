@@ -14,6 +14,7 @@ struct DeviceDeleter {
 };
 using DeviceResult = std::unique_ptr<void, DeviceDeleter>;
 
+// A memory pool would be three times as fast, but cudaFree does not wait for kernels that still read its memory.
 DeviceResult allocateOnDevice(size_t bytes) {
     cuda::Address address = 0;
     cuda::check(cuda::driver().memAlloc(&address, bytes), "allocate the result");
@@ -46,6 +47,11 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
     WorkspaceLayout layout;
     layout.reserve(roundUp(spans.length, kMarksPerStep) / 8);
     const size_t placesOffset = layout.reserve(spans.count + 1, sizeof(uint64_t));
+    // Coordinates reach the host through a window of the workspace, since an allocation takes longer than their copy.
+    constexpr int64_t kWindowBytes = 16 << 20;
+    const int64_t hitBytes = problem.bytesPerHit();
+    const size_t window = wantsElements || hitBytes == 0 ? 0 : std::min<int64_t>(spans.length, kWindowBytes / hitBytes);
+    const size_t windowOffset = layout.reserve(static_cast<int64_t>(window) * hitBytes);
 
     return {layout.size(), [=, gpu = device.context](const Compaction::Args &args, Context context) {
                 const cuda::ScopedContext current(gpu);
@@ -59,17 +65,28 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
                 size_t found = 0;
                 download(&found, params.places + spans.count, sizeof(found), context.stream);
 
-                const size_t bytes = found * problem.bytesPerHit();
-                DeviceResult onDevice = bytes > 0 ? allocateOnDevice(bytes) : nullptr;
-                HostResult onHost = wantsElements ? nullptr : allocateOnHost(bytes);
-                if (bytes > 0) {
-                    params.result = onDevice.get();
-                    params.source = args.elements;
+                params.source = args.elements;
+                const auto write = [&](void *result, size_t first, size_t end) {
+                    params.result = result;
+                    params.firstPlace = first;
+                    params.endPlace = end;
                     kernels[2].launch(shape, context.stream, &params, &extents); // Only coordinates take the last.
-                    wantsElements ? await(context.stream)
-                                  : download(onHost.get(), onDevice.get(), bytes, context.stream);
+                };
+                if (wantsElements) {
+                    DeviceResult result = found > 0 ? allocateOnDevice(found * hitBytes) : nullptr;
+                    write(result.get(), 0, found);
+                    await(context.stream);
+                    *args.result = result.release();
+                } else {
+                    HostResult result = allocateOnHost(found * hitBytes);
+                    for (size_t first = 0; first < found && window > 0; first += window) {
+                        const size_t end = std::min(first + window, found);
+                        write(context.from(windowOffset).workspace, first, end);
+                        download(advance(result.get(), static_cast<int64_t>(first) * hitBytes), params.result,
+                                 (end - first) * hitBytes, context.stream);
+                    }
+                    *args.result = result.release();
                 }
-                *args.result = wantsElements ? onDevice.release() : onHost.release();
                 *args.found = found;
             }};
 }

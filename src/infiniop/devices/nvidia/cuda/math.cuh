@@ -30,14 +30,20 @@ template <class V> INFINI_INLINE V quotient(V a, V b) {
     }
 }
 
+// 2^x within 2 ulp, and 0 where that is subnormal.
+INFINI_INLINE float quickExp2(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+
 // e^x for x <= 0 or NaN, as precise as the result needs. Subnormals are kept.
 template <class V> INFINI_INLINE V expNonPositive(V x) {
     if constexpr (kResultBits < V >> 11) {
         return exp(x);
     } else {
         // The fast instruction flushes subnormals, so it computes the square root of the result.
-        float root;
-        asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x * 0.72134752F));
+        const float root = quickExp2(x * 0.72134752F);
         return root * root;
     }
 }
