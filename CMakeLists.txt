@@ -2,10 +2,12 @@ cmake_minimum_required(VERSION 3.22)
 project(InfiniOP VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFINI_WITH_ONEDNN "Use oneDNN for large CPU matrix products, if it is installed" ON)
+option(INFINI_WITH_GLOO "Use Gloo for collectives on the CPU, if it is installed" ON)
 option(INFINI_BUILD_EXAMPLES "Build the examples and the benchmark's C++ part" ${PROJECT_IS_TOP_LEVEL})
 option(INFINI_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(INFINI_BUILD_TESTS "Build the unit tests" OFF)
 option(INFINI_UNITY_BUILD "Compile related files together, which makes a clean build much faster" ON)
+option(INFINI_CHECKING_BUILD "For linters and sanitizers: AVX2 alone, and the largest batches" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
@@ -34,7 +36,7 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:Clang>:-Wno-missing-braces>)
 
 function(compile_together)
   set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${INFINI_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0

@@ -4,7 +4,7 @@ BUILD := build/$(PRESET)
 PYTHON := .venv/bin/python
 export INFINI_BUILD := $(CURDIR)/$(BUILD)
 
-.PHONY: build run test bench lint format install clean python test-build
+.PHONY: build run test test-aarch64 sanitize bench lint format install clean python test-build
 
 build:
 	@scripts/install_packages.sh build
@@ -28,10 +28,20 @@ test-build: python
 test: test-build
 	$(PYTHON) scripts/python_test.py $(ARGS)
 
+test-aarch64: python
+	@scripts/install_packages.sh build
+	@scripts/install_packages.sh aarch64
+	scripts/test_aarch64.sh $(ARGS)
+
 bench: build python
 	$(PYTHON) -m bench $(ARGS)
 
-lint: test-build
+sanitize: test-build
+	@scripts/install_packages.sh sanitize
+	scripts/sanitize.sh $(ARGS)
+
+lint: python
+	@scripts/install_packages.sh build
 	@scripts/install_packages.sh lint
 	scripts/lint.sh
 

@@ -42,7 +42,7 @@ def compaction(work: Work, handle: capi.Handle) -> Callable[[], None]:
     returned = [ctypes.byref(result), ctypes.byref(count)]
     on_host = work.name == "Argwhere" or handle.device == capi.CPU
     ours.arguments = returned + ours.arguments if work.name == "Argwhere" else ours.arguments + returned
-    release = capi.library()._ZdaPv if on_host else capi.function("infinirtFree")  # The first is delete[].
+    release = capi.delete_array if on_host else capi.function("infinirtFree")
     run, want = ours.on_stream(None), work.peer(*work.peer_inputs).cpu()
     run()
     assert count.value == len(want)

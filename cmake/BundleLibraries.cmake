@@ -1,4 +1,4 @@
-# Installs what `library` depends on beside it, each under the name that is asked for: a wheel cannot hold links.
+# Installs what `libraries` depend on beside them, each under the name that is asked for: a wheel cannot hold links.
 # Their licences go with them, and so do those of the `headers` that were compiled in.
 set(licences ${CMAKE_INSTALL_PREFIX}/licenses)
 
@@ -21,7 +21,7 @@ function(install_licence_of file)
   endforeach()
 endfunction()
 
-file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} RESOLVED_DEPENDENCIES_VAR dependencies
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${libraries} RESOLVED_DEPENDENCIES_VAR dependencies
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|infinirt)\\.so")
 foreach(dependency IN LISTS dependencies)
   cmake_path(GET dependency FILENAME name)

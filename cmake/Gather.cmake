@@ -38,9 +38,10 @@ publish(infiniop/elementwise/formula_list.h "#pragma once\n#define INFINI_FORMUL
 
 foreach(name IN LISTS DEVICE_CODE)
   file(READ ${ROOT}/${name} text)
-  string(APPEND files "    {\"${name}\", R\"embedded(${text})embedded\"},\n")
+  string(APPEND files "    {\"${name}\", R\"embedded(${text})embedded\"sv},\n")
 endforeach()
 publish(embedded_sources.cc "#include \"infiniop/devices/nvidia/sources.h\"
+using namespace std::string_view_literals;
 static constexpr infini::nvidia::SourceFile kFiles[] = {
 ${files}};
 std::span<const infini::nvidia::SourceFile> infini::nvidia::embeddedSources() { return kFiles; }

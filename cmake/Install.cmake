@@ -1,7 +1,7 @@
 # The installed files find each other by relative paths, so they can move. Existing programs look in lib, never lib64.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS infinirt infiniop EXPORT InfiniOP LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS infinirt infiniop infiniccl EXPORT InfiniOP LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY include/ DESTINATION include)
 
 install(EXPORT InfiniOP NAMESPACE InfiniOP:: FILE InfiniOPConfig.cmake DESTINATION lib/cmake/InfiniOP)

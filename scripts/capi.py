@@ -16,6 +16,11 @@ import torch
 REPOSITORY = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("INFINI_BUILD", REPOSITORY / "build/release")).resolve()
 
+
+class UniqueId(ctypes.Structure):
+    _fields_ = (("internal", ctypes.c_ubyte * 128),)
+
+
 _HEADERS = re.sub(r"/\*.*?\*/", "", "".join(p.read_text() for p in (REPOSITORY / "include").rglob("*.h")), flags=re.S)
 _PARAMETERS = dict(re.findall(r"infiniStatus_t\s+(\w+)\(([^)]*)\);", _HEADERS))
 _ENUMS = set(re.findall(r"typedef enum \{[^}]*\} (\w+);", _HEADERS))
@@ -31,6 +36,7 @@ _SCALARS: dict[str, Any] = {
     "size_t": ctypes.c_size_t,
     "float": ctypes.c_float,
     "double": ctypes.c_double,
+    "infinicclUniqueId_t": UniqueId,
 }
 
 CONSTANTS = {name: int(value) for name, value in re.findall(r"\b(INFINI\w+) = (\d+)", _HEADERS)}
@@ -72,6 +78,11 @@ def library() -> ctypes.CDLL:
     return loaded
 
 
+@cache
+def _collectives() -> ctypes.CDLL:
+    return ctypes.CDLL(str(BUILD / "lib/libinfiniccl.so"))
+
+
 def _ctype(parameter: str) -> Any:
     name = parameter.split()[0]
     if "*" in parameter:
@@ -89,7 +100,7 @@ def _raise_on_failure(status: int, *_: Any) -> int:
 @cache
 def function(name: str) -> Any:
     """A C function that raises InfiniError instead of returning a status."""
-    bound: Any = library()[name]
+    bound: Any = (_collectives() if name.startswith("infiniccl") else library())[name]
     bound.argtypes = [_ctype(p) for p in _PARAMETERS[name].split(",") if p != "void"]
     bound.errcheck = _raise_on_failure
     return bound
@@ -97,6 +108,12 @@ def function(name: str) -> Any:
 
 def function_names() -> list[str]:
     return list(_PARAMETERS)
+
+
+def parameters(name: str) -> dict[str, str]:
+    """The C type of each of a function's parameters, by its name."""
+    declared = (re.fullmatch(r"(.*?)\s*(\w+)", " ".join(text.split())) for text in _PARAMETERS[name].split(","))
+    return {match[2]: match[1] for match in declared if match and match[1]}
 
 
 def call(name: str, *arguments: Any) -> None:
@@ -110,8 +127,25 @@ def fetch(name: str, ctype: Any, *arguments: Any) -> Any:
     return result.value
 
 
+@cache
+def _delete_array() -> Any:
+    bound = getattr(ctypes.CDLL(None), "_ZdaPv", None) or library()._ZdaPv  # A sanitizer has its own.
+    bound.argtypes = [ctypes.c_void_p]
+    return bound
+
+
+def delete_array(address: int | ctypes.c_void_p) -> None:
+    """C++'s delete[]."""
+    _delete_array()(address)
+
+
 def gpu_count() -> int:
     return int(fetch("infinirtGetDeviceCount", ctypes.c_int, NVIDIA, ...))
+
+
+def dtype_number(dtype: torch.dtype | str) -> int:
+    """Also takes the name of a dtype that PyTorch lacks."""
+    return CONSTANTS[f"INFINI_DTYPE_{dtype if isinstance(dtype, str) else DTYPE_NAMES[dtype]}"]
 
 
 @dataclass(frozen=True)
@@ -127,7 +161,7 @@ class Layout:
     def create_descriptor(self) -> int:
         rank = len(self.shape)
         strides = None if self.strides is None else (ctypes.c_ssize_t * rank)(*self.strides)
-        dtype = CONSTANTS[f"INFINI_DTYPE_{DTYPE_NAMES[self.dtype]}"]
+        dtype = dtype_number(self.dtype)
         shape = (ctypes.c_size_t * rank)(*self.shape)
         return int(fetch("infiniopCreateTensorDescriptor", ctypes.c_void_p, ..., rank, shape, strides, dtype))
 
@@ -230,6 +264,18 @@ class BlockDiag(Operator):
 
     def bind(self, arguments: Sequence[Any], workspace: int | None, stream: int | None = None) -> Callable[[], None]:
         return super().bind([arguments[0], array(ctypes.c_void_p, arguments[1:])], workspace, stream)
+
+
+def unique_id(device: int, number: int = 0) -> bytes:
+    call("infinirtSetDevice", device, number)
+    call("infinicclGetUniqueId", ctypes.byref(made := UniqueId()))
+    return bytes(made)
+
+
+def join(device: int, ranks: int, identifier: bytes, rank: int, number: int = 0) -> int:
+    """A communicator on the device of that number."""
+    call("infinirtSetDevice", device, number)
+    return int(fetch("infinicclCommInitRank", ctypes.c_void_p, ..., ranks, UniqueId.from_buffer_copy(identifier), rank))
 
 
 class TorchOperator:

@@ -5,10 +5,12 @@ set -eu
 
 case $1 in
 build) packages="g++ cmake ninja-build ccache git ca-certificates libfmt-dev libhwy-dev libsleef-dev libxxhash-dev
-    libdnnl-dev nlohmann-json3-dev" ;;
-test) packages="python3 python3-venv python3-dev libgtest-dev pkg-config" ;;
+    libdnnl-dev libgloo-dev nlohmann-json3-dev" ;;
+test) packages="python3 python3-venv python3-dev libgtest-dev pkg-config iproute2" ;;
 lint) packages="clang-format clang-tidy libomp-dev" ;;
-*) echo "usage: $0 build|test|lint" >&2 && exit 2 ;;
+sanitize) packages="clang libclang-rt-dev libomp-dev llvm" ;;
+aarch64) packages="g++-aarch64-linux-gnu qemu-user" ;;
+*) echo "usage: $0 build|test|lint|sanitize|aarch64" >&2 && exit 2 ;;
 esac
 [ -z "${INFINI_NO_APT:-}" ] && command -v apt-get >/dev/null || exit 0
 

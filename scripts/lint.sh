@@ -1,8 +1,7 @@
 #!/bin/bash
-# Runs every linter; with --fix, only reformats. clang-tidy needs the build tree that `make lint` makes.
+# Runs every linter; with --fix, only reformats.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-build=${INFINI_BUILD:-build/release}
 sources() { find include src python examples bench test -type f -regextype egrep -regex ".*\.($1)" | sort; }
 
 if [ "${1:-}" = --fix ]; then
@@ -16,12 +15,12 @@ sources 'c|cc|h|hpp|cuh' | xargs clang-format --dry-run -Werror
 .venv/bin/python -m ruff check -q
 .venv/bin/python -m mypy
 
-# Clang lacks two of GCC's flags. Every SIMD target has the same source, so one is enough.
-mkdir -p "$build/tidy"
-sed 's/ -fschedule-insns -fsched-pressure//' "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
+# Most of clang-tidy's time goes into headers, so it gets the largest batches, and one SIMD target.
+cmake --preset lint --log-level=WARNING -DPython_EXECUTABLE="$PWD/.venv/bin/python" >/dev/null
+cmake --build build/lint --target gathered >/dev/null
 # The project's own units, and the batches that include the rest.
-sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | sort -u |
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/lint/compile_commands.json | sort -u |
     grep -E "^$PWD/(src|python|examples|bench|test)/|/Unity/" |
-    xargs -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$build/tidy" --extra-arg=-DHWY_COMPILE_ONLY_STATIC 2>&1 |
+    xargs -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p build/lint 2>&1 |
     sed '/ warnings\? generated\.$/d'
 echo "The linters found nothing."

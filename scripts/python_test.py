@@ -25,8 +25,14 @@ def main() -> int:
 
     workers = str(min(len(os.sched_getaffinity(0)), 12))
     environment = {"OMP_WAIT_POLICY": "passive", **os.environ}  # Spinning threads would starve the other workers.
-    tests = [sys.executable, "-m", "pytest", "-q", "-n", workers, *devices, *map(str, files)]
-    status = subprocess.call(tests, cwd=REPOSITORY, env=environment)
+
+    def run(*arguments: str | Path) -> int:
+        command = [sys.executable, "-m", "pytest", "-q", *devices, *arguments]
+        return subprocess.call(command, cwd=REPOSITORY, env=environment)
+
+    status = run("-n", workers, "-m", "not alone", *files)
+    if not files:
+        status |= run("-m", "alone", "test/unit")
     if status == 0 and options.profile:
         return subprocess.call([sys.executable, "-m", "bench", *devices, *options.operators], cwd=REPOSITORY)
     return status

@@ -18,8 +18,36 @@ add_library(infini_common STATIC ${common_sources})
 target_include_directories(infini_common PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(infini_common PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
+add_library(infini_simd INTERFACE)
+target_link_libraries(infini_simd INTERFACE hwy::hwy)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(infini_simd INTERFACE -march=x86-64-$<IF:$<BOOL:${INFINI_CHECKING_BUILD}>,v3,v2>)
+  target_compile_definitions(infini_simd INTERFACE
+    HWY_DISABLE_PCLMUL_AES "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSSE3)")
+else()
+  # Highway's NEON functions ask for this, and cannot be inlined without it. We use none of its instructions.
+  target_compile_options(infini_simd INTERFACE -march=armv8-a+crypto)
+endif()
+if(INFINI_CHECKING_BUILD OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_definitions(infini_simd INTERFACE HWY_COMPILE_ONLY_STATIC)
+endif()
+
 find_files(runtime_sources infinirt/*.cc)
 add_interface_library(infinirt ${runtime_sources})
+
+find_files(collective_sources infiniccl/*.cc)
+list(FILTER collective_sources EXCLUDE REGEX "/cpu/")
+add_interface_library(infiniccl ${collective_sources} infiniop/core/dtype.cc)
+target_link_libraries(infiniccl PUBLIC infinirt)
+compile_together(infiniccl)
+if(INFINI_WITH_GLOO)
+  target_sources(infiniccl PRIVATE infiniccl/cpu/backend.cc infiniccl/cpu/combine.cc infiniccl/cpu/mesh.cc)
+  set_source_files_properties(infiniccl/cpu/combine.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_include_directories(infiniccl SYSTEM PRIVATE ${GLOO_INCLUDE_DIR})
+  target_link_libraries(infiniccl PRIVATE ${GLOO_LIBRARY} infini_simd)
+else()
+  target_sources(infiniccl PRIVATE infiniccl/cpu/absent.cc)
+endif()
 
 find_files(SOURCES infiniop/*.cc)
 find_files(FORMULAS infiniop/ops/*/formula.h)
@@ -39,25 +67,19 @@ add_custom_command(OUTPUT ${generated_files}
     -P ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
   DEPENDS ${SOURCES} ${DEVICE_CODE} ${generated}/lists.cmake ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
   COMMENT "Gathering back ends, formulas and device code")
+add_custom_target(gathered DEPENDS ${generated_files})
 
 # The unit tests link these objects too, to reach what the library hides.
 add_library(infiniop_objects OBJECT ${SOURCES} ${generated_files})
 target_include_directories(infiniop_objects PUBLIC ${generated})
 target_include_directories(infiniop_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
-target_link_libraries(infiniop_objects PUBLIC infini_common infinirt hwy::hwy ${SLEEF_LIBRARY} OpenMP::OpenMP_CXX)
+target_link_libraries(infiniop_objects PUBLIC infini_common infinirt infini_simd ${SLEEF_LIBRARY} OpenMP::OpenMP_CXX)
 # Formulas say where they fuse a multiplication and an addition, so that every loop rounds alike.
 target_compile_options(infiniop_objects PRIVATE -ffp-contract=off)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT INFINI_CHECKING_BUILD)
   # Interleaves the two vectors of a block. Otherwise long formulas are bound by latency.
   set_source_files_properties(infiniop/elementwise/cpu/kernels.cc infiniop/reduce/cpu/row_kernels.cc
     PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_compile_options(infiniop_objects PUBLIC -march=x86-64-v2)
-  target_compile_definitions(infiniop_objects PUBLIC
-    HWY_DISABLE_PCLMUL_AES "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSSE3)")
-else()
-  target_compile_definitions(infiniop_objects PUBLIC HWY_COMPILE_ONLY_STATIC)
 endif()
 if(INFINI_WITH_ONEDNN)
   set_source_files_properties(infiniop/matmul/cpu/onednn.cc infiniop/convolution/cpu/onednn.cc
@@ -73,13 +95,18 @@ set_target_properties(infiniop_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS SOURCES)
   file(STRINGS ${source} includes_itself REGEX "foreach_target")
   string(REGEX REPLACE "^infiniop/([^/]+)/.*" "\\1" group ${source})
-  if(source MATCHES "^infiniop/ops/(.)")
+  if(INFINI_CHECKING_BUILD)
+    if(NOT group STREQUAL "ops")
+      set(group engines)
+    endif()
+  elseif(source MATCHES "^infiniop/ops/(.)")
     string(FIND "abcdefghijklmnopqrstuvwxyz" ${CMAKE_MATCH_1} letter)
     math(EXPR group "${letter} / 4")
     set(group ops${group})
   endif()
   if(NOT includes_itself)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    set_property(TARGET infiniop_objects APPEND PROPERTY INFINI_BATCHED_SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/${source})
   endif()
 endforeach()
 

@@ -20,9 +20,20 @@ def pytest_addoption(parser):
     parser.addoption("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
 
 
+def compile_quickly():
+    """Kernels that will not run need no optimisation, which is half of NVRTC's time. It has the option from 12.9 on."""
+    os.environ.setdefault("INFINI_NVRTC_OPTIONS", "--Ofast-compile=max")
+    try:
+        capi.Operator(capi.Handle(capi.NVIDIA, "sm_90"), "Tanh", *[capi.Layout(torch.float32, (4,))] * 2)
+    except capi.InfiniError:
+        del os.environ["INFINI_NVRTC_OPTIONS"]
+
+
 def pytest_configure(config):
     if config.getoption("--nvidia") and capi.gpu_count() == 0:
         raise pytest.UsageError("--nvidia was given, but there is no GPU")
+    if capi.gpu_count() == 0 and not config.getoption("--cpu"):
+        compile_quickly()
     # Several threads on any machine, so that the parallel paths run, but few enough to share it between workers.
     torch.set_num_threads(3)
 

@@ -21,6 +21,8 @@ or random:llama-3-8b or random:smollm2-135m for random weights of that shape.
   --dtype D         F32, F16 or BF16 (BF16)
   --temperature T   0 takes the likeliest token (0)
   --top-k K, --top-p P, --seed S
+  --ranks N         shares each layer among that many processes, each with its own GPU or its part of the CPU (1)
+  --rank R          is one of those, and reads their unique id from standard input
   --logits FILE     writes each step's logits there, as JSON
   --time RUNS       instead, times that many runs of the full length, and prints their medians as JSON
 )";
@@ -42,6 +44,8 @@ struct Options {
             }
         }
         if (prompt.empty()) throw std::runtime_error("there are no token ids to continue");
+        if (rank.value_or(0) >= ranks) throw std::runtime_error("--ranks must exceed --rank, and 0");
+        if (rank > 0U) logitsFile.clear();
     }
 
     void set(const std::string &name, const std::string &value) {
@@ -53,6 +57,8 @@ struct Options {
         if (name == "--top-k") return parse(sampling.topK, name, value);
         if (name == "--top-p") return parse(sampling.topP, name, value);
         if (name == "--seed") return parse(sampling.seed, name, value);
+        if (name == "--ranks") return parse(ranks, name, value);
+        if (name == "--rank") return parse(rank.emplace(), name, value);
         if (name == "--time") return parse(timedRuns, name, value);
         if (name == "--logits") return void(logitsFile = value);
         if (name != "--dtype") throw std::runtime_error("there is no option " + name);
@@ -67,6 +73,8 @@ struct Options {
     Sampling sampling;
     std::string logitsFile;
     unsigned timedRuns = 0;
+    unsigned ranks = 1;
+    std::optional<unsigned> rank;
 };
 
 void requireFit(const Options &options, const Config &config) {
@@ -139,16 +147,25 @@ int main(int argc, char **argv) try {
         return 2;
     }
     const Options options({argv + 3, argv + argc});
-    const Device device(deviceNamed(argv[1]));
+    const infiniDevice_t deviceType = deviceNamed(argv[1]);
     const std::string source = argv[2];
     const std::string randomPrefix = "random:";
     const bool random = source.starts_with(randomPrefix);
     const Config config = random ? Config::named(source.substr(randomPrefix.size())) : Config::read(source);
     requireFit(options, config);
+    const unsigned rank = options.rank.value_or(0);
+    const Share share(config, rank, options.ranks);
+    if (options.ranks > 1 && !options.rank) return launchRanks({argv, argv + argc}, deviceType, options.ranks);
 
-    const Weights weights = Weights::load(device, config, options.dtype, options.quantises,
+    int devices = 0;
+    check(infinirtGetDeviceCount(deviceType, &devices));
+    const Device device(deviceType, static_cast<int>(rank) % std::max(devices, 1));
+    const Team team(rank, options.ranks);
+    // All ranks get the same logits and draw the same tokens, so one speaks for them.
+    if (!team.leads()) std::cout.setstate(std::ios::badbit);
+    const Weights weights = Weights::load(device, config, share, options.dtype, options.quantises,
                                           random ? randomWeights(options.dtype) : checkpointIn(device, source));
-    Model model(device, config, weights, options.prompt.size() + options.tokens);
+    Model model(device, team, share.narrowed(config), weights, options.prompt.size() + options.tokens);
     Sampler sampler(device, options.sampling, options.dtype, config.vocabulary);
     if (options.tokens == 0) {
         std::cout << perplexityOf(model, options.prompt) << '\n';

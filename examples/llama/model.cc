@@ -11,9 +11,9 @@ constexpr size_t kLongestChunk = 512; // Of a prompt. It bounds the activations'
 
 } // namespace
 
-Model::Model(const Device &device, Config config, Weights weights, size_t context)
-    : device_(device), config_(std::move(config)), weights_(std::move(weights)), context_(context), sin_(tableOf(sinf)),
-      cos_(tableOf(cosf)), logits_(weights_.head.dtype(), {1, config_.vocabulary}),
+Model::Model(const Device &device, const Team &team, Config config, Weights weights, size_t context)
+    : device_(device), team_(team), config_(std::move(config)), weights_(std::move(weights)), context_(context),
+      sin_(tableOf(sinf)), cos_(tableOf(cosf)), logits_(weights_.head.dtype(), {1, config_.vocabulary}),
       pages_((context + kPageSize - 1) / kPageSize) {
     // An engine would take pages from a pool as its sequences grow. Any order will do.
     std::iota(pages_.rbegin(), pages_.rend(), 0);
@@ -48,6 +48,7 @@ const Tensor &Model::append(std::span<const int32_t> tokens) {
         Pass &pass = passes_.at(count);
         pass.inputs.upload(inputs.data());
         pass.program.run();
+        if (team_.communicator() != nullptr) check(infinicclCommCheck(team_.communicator()));
         tokens = tokens.subspan(count);
     }
     return logits_;
@@ -74,6 +75,13 @@ Model::Pass Model::build(size_t tokens) const {
     const float scale = 1 / std::sqrt(static_cast<float>(c.headSize));
 
     Program program(device_);
+    // Each rank makes its share of a block's output. The leader's includes the residual, so their sum is the new state.
+    const auto project = [&](const Linear &linear, const Tensor &x) {
+        team_.leads() ? linear.addTo(program, state, x, normed) : linear.apply(program, state, x);
+    };
+    const auto sumShares = [&] {
+        if (team_.communicator() != nullptr) program.allReduce(state, team_.communicator());
+    };
     program.embedding(state, ids, weights_.embeddings);
     for (size_t i = 0; i < c.layers; ++i) {
         const Weights::Layer &layer = weights_.layers[i];
@@ -88,17 +96,20 @@ Model::Pass Model::build(size_t tokens) const {
         } else {
             program.prefill(attended.inParts(c.headSize), q, caches_[i], length, queryStarts, scale);
         }
-        layer.output.addTo(program, state, attended, normed);
+        project(layer.output, attended);
+        sumShares();
         if (layer.outputBias) program.add(state, state, *layer.outputBias);
         if (layer.down.isQuantised()) {
             program.rmsNorm(normed, state, layer.feedForwardNorm, c.epsilon);
             layer.gateUp.apply(program, gateUp, normed);
             program.evaluate("y = swiglu(up, gate)", gated,
                              {{"gate", gateUp.sliced(1, 0, c.inner)}, {"up", gateUp.sliced(1, c.inner, c.inner)}});
-            layer.down.addTo(program, state, gated, normed);
+            project(layer.down, gated);
         } else {
-            program.feedForward(state, layer.feedForwardNorm, layer.gateUp.stored(), layer.down.stored(), c.epsilon);
+            program.feedForward(state, layer.feedForwardNorm, layer.gateUp.stored(), layer.down.stored(), c.epsilon,
+                                team_.leads());
         }
+        sumShares();
     }
     const Tensor last = state.sliced(0, tokens - 1, 1);
     program.rmsNorm(last, last, weights_.finalNorm, c.epsilon);

@@ -10,7 +10,8 @@ namespace example {
 // A Llama decoder and one sequence's cache.
 class Model {
 public:
-    Model(const Device &device, Config config, Weights weights, size_t context);
+    // The configuration and the weights are this rank's share.
+    Model(const Device &device, const Team &team, Config config, Weights weights, size_t context);
 
     // Appends tokens to the sequence, and returns the logits of the one that follows.
     const Tensor &append(std::span<const int32_t> tokens);
@@ -27,6 +28,7 @@ private:
     Tensor tableOf(float (*function)(float)) const;
 
     const Device &device_;
+    const Team &team_;
     Config config_;
     Weights weights_;
     size_t context_;

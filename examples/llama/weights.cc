@@ -36,47 +36,63 @@ WeightSource randomWeights(infiniDtype_t dtype) {
     };
 }
 
-Weights Weights::load(const Device &device, const Config &c, infiniDtype_t dtype, bool quantises,
+Weights Weights::load(const Device &device, const Config &c, const Share &share, infiniDtype_t dtype, bool quantises,
                       const WeightSource &source) {
-    using Parts = std::vector<std::pair<std::string, size_t>>; // Names, and numbers of rows.
-    const auto stacked = [&](const Parts &parts, const char *suffix, Shape shape) {
-        shape.insert(shape.begin(), 0);
-        for (const auto &part : parts) shape[0] += part.second;
-        Tensor all(dtype, shape);
+    // Fills the target with those ranges of a weight.
+    const auto read = [&](const std::string &name, const Tensor &target, const std::vector<Range> &ranges) {
+        Shape shape;
+        for (const Range &range : ranges) shape.push_back(range.whole);
+        if (shape == target.shape()) return source(name, target);
+        Tensor part(dtype, shape);
+        source(name, part);
+        for (size_t d = 0; d < ranges.size(); ++d) part = part.sliced(d, ranges[d].first, ranges[d].count);
+        Program program(device);
+        program.copy(target, part);
+        program.run();
+    };
+    using Parts = std::vector<std::pair<std::string, Range>>; // Names, and rows.
+    const auto stacked = [&](const Parts &parts, const char *suffix, std::optional<Range> columns) {
+        size_t height = 0;
+        for (const auto &part : parts) height += part.second.count;
+        Tensor all(dtype, columns ? Shape{height, columns->count} : Shape{height});
         size_t first = 0;
-        for (const auto &[name, rows] : parts)
-            source(name + suffix, all.sliced(0, std::exchange(first, first + rows), rows));
+        for (const auto &[name, rows] : parts) {
+            read(name + suffix, all.sliced(0, std::exchange(first, first + rows.count), rows.count),
+                 columns ? std::vector{rows, *columns} : std::vector{rows});
+        }
         return all;
     };
-    const auto matrix = [&](const Parts &parts, size_t inputs) { return stacked(parts, ".weight", {inputs}); };
-    const auto linear = [&](const Parts &parts, size_t inputs) {
-        return Linear(device, matrix(parts, inputs), quantises);
+    const Range width = Range::all(c.width);
+    const auto linear = [&](const Parts &parts, Range inputs) {
+        return Linear(device, stacked(parts, ".weight", inputs), quantises);
     };
     const auto bias = [&](const Parts &parts, bool present) {
         return present ? std::optional(stacked(parts, ".bias", {})) : std::nullopt;
     };
-    const auto norm = [&](const std::string &name) { return stacked({{name, c.width}}, ".weight", {}); };
+    const auto norm = [&](const std::string &name) { return stacked({{name, width}}, ".weight", {}); };
+    const auto table = [&](const std::string &name) {
+        return stacked({{name, Range::all(c.vocabulary)}}, ".weight", width);
+    };
 
-    const Tensor embeddings = matrix({{"model.embed_tokens", c.vocabulary}}, c.width);
+    const Tensor embeddings = table("model.embed_tokens");
     std::vector<Layer> layers;
     for (size_t i = 0; i < c.layers; ++i) {
         const std::string layer = "model.layers." + std::to_string(i) + ".";
-        const Parts qkv{{layer + "self_attn.q_proj", c.heads * c.headSize},
-                        {layer + "self_attn.k_proj", c.kvHeads * c.headSize},
-                        {layer + "self_attn.v_proj", c.kvHeads * c.headSize}};
-        const Parts output{{layer + "self_attn.o_proj", c.width}};
+        const Parts qkv{{layer + "self_attn.q_proj", share.heads.times(c.headSize)},
+                        {layer + "self_attn.k_proj", share.kvHeads.times(c.headSize)},
+                        {layer + "self_attn.v_proj", share.kvHeads.times(c.headSize)}};
+        const Parts output{{layer + "self_attn.o_proj", width}};
         layers.push_back(
             {.attentionNorm = norm(layer + "input_layernorm"),
-             .qkv = linear(qkv, c.width),
-             .output = linear(output, c.heads * c.headSize),
+             .qkv = linear(qkv, width),
+             .output = linear(output, share.heads.times(c.headSize)),
              .qkvBias = bias(qkv, c.qkvBias),
              .outputBias = bias(output, c.outputBias),
              .feedForwardNorm = norm(layer + "post_attention_layernorm"),
-             .gateUp = linear({{layer + "mlp.gate_proj", c.inner}, {layer + "mlp.up_proj", c.inner}}, c.width),
-             .down = linear({{layer + "mlp.down_proj", c.width}}, c.inner)});
+             .gateUp = linear({{layer + "mlp.gate_proj", share.inner}, {layer + "mlp.up_proj", share.inner}}, width),
+             .down = linear({{layer + "mlp.down_proj", width}}, share.inner)});
     }
-    return {embeddings, layers, norm("model.norm"),
-            c.tiedEmbeddings ? embeddings : matrix({{"lm_head", c.vocabulary}}, c.width)};
+    return {embeddings, layers, norm("model.norm"), c.tiedEmbeddings ? embeddings : table("lm_head")};
 }
 
 size_t Weights::bytesPerToken() const {

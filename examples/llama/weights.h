@@ -2,6 +2,7 @@
 
 #include "examples/llama/config.h"
 #include "examples/llama/linear.h"
+#include "examples/llama/team.h"
 
 #include <functional>
 
@@ -25,8 +26,8 @@ struct Weights {
     };
 
     // With `quantises`, the layers' matrices get 4 bits.
-    static Weights load(const Device &device, const Config &config, infiniDtype_t dtype, bool quantises,
-                        const WeightSource &source);
+    static Weights load(const Device &device, const Config &config, const Share &share, infiniDtype_t dtype,
+                        bool quantises, const WeightSource &source);
 
     // What decoding one token reads.
     size_t bytesPerToken() const;

@@ -14,6 +14,13 @@ void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
     });
 }
 
+void Program::allReduce(const Tensor &x, infinicclComm_t ranks) {
+    steps_.push_back({nullptr, [=](Descriptor, Scratch s) {
+                          return infinicclAllReduce(x.data(), x.data(), x.elements(), x.dtype(), INFINICCL_SUM, ranks,
+                                                    s.stream);
+                      }});
+}
+
 void Program::evaluate(const std::string &text, const Tensor &y,
                        const std::vector<std::pair<std::string, Tensor>> &inputs) {
     std::deque<Layout> layouts;
@@ -74,13 +81,15 @@ void Program::embedding(const Tensor &output, const Tensor &indices, const Tenso
 }
 
 void Program::feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down,
-                          float epsilon) {
+                          float epsilon, bool keepsX) {
     Descriptor created = nullptr;
-    check(infiniopCreateFusedFFNDescriptor(device_.handle(), &created, Layout(x), Layout(x), Layout(x),
-                                           Layout(normWeight), Layout(gateUp), Layout(down), epsilon));
+    const Layout layout(x);
+    check(infiniopCreateFusedFFNDescriptor(device_.handle(), &created, layout, layout,
+                                           keepsX ? layout : infiniopTensorDescriptor_t{}, Layout(normWeight),
+                                           Layout(gateUp), Layout(down), epsilon));
     append(created, infiniopGetFusedFFNWorkspaceSize, infiniopDestroyFusedFFNDescriptor, [=](Descriptor d, Scratch s) {
-        return infiniopFusedFFN(d, s.memory, s.size, x.data(), x.data(), x.data(), normWeight.data(), gateUp.data(),
-                                down.data(), s.stream);
+        return infiniopFusedFFN(d, s.memory, s.size, x.data(), x.data(), keepsX ? x.data() : nullptr, normWeight.data(),
+                                gateUp.data(), down.data(), s.stream);
     });
 }
 

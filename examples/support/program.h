@@ -2,6 +2,8 @@
 
 #include "examples/support/tensor.h"
 
+#include <infiniccl.h>
+
 #include <functional>
 #include <optional>
 
@@ -19,14 +21,16 @@ public:
 
     // b is broadcast to the shape of c.
     void add(const Tensor &c, const Tensor &a, const Tensor &b);
+    // Sums x over the ranks.
+    void allReduce(const Tensor &x, infinicclComm_t ranks);
     void convert(const Tensor &dst, const Tensor &src) { evaluate("y = x", dst, {{"x", src}}); }
     void copy(const Tensor &dst, const Tensor &src);
     void embedding(const Tensor &output, const Tensor &indices, const Tensor &table);
     // A fused expression whose output is named y.
     void evaluate(const std::string &text, const Tensor &y, const std::vector<std::pair<std::string, Tensor>> &inputs);
-    // x += the gated feed-forward block of the normalised x.
-    void feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down,
-                     float epsilon);
+    // x becomes the gated feed-forward block of the normalised x, to which `keepsX` adds x.
+    void feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down, float epsilon,
+                     bool keepsX);
     void gelu(const Tensor &y, const Tensor &x);
     void gemm(const Tensor &c, const Tensor &a, const Tensor &b, float alpha = 1, float beta = 0);
     void layerNorm(const Tensor &y, const Tensor &x, const Tensor &weight, const Tensor &bias, float epsilon);

@@ -45,8 +45,8 @@ infiniDevice_t deviceNamed(const std::string &name) {
     return name == "cpu" ? INFINI_DEVICE_CPU : INFINI_DEVICE_NVIDIA;
 }
 
-Device::Device(infiniDevice_t type) : type_(type) {
-    check(infinirtSetDevice(type, 0));
+Device::Device(infiniDevice_t type, int id) : type_(type) {
+    check(infinirtSetDevice(type, id));
     check(infiniopCreateHandle(&handle_));
     check(infinirtStreamCreate(&stream_));
 }

@@ -17,10 +17,10 @@ void check(infiniStatus_t status);
 // "cpu" or "nvidia".
 infiniDevice_t deviceNamed(const std::string &name);
 
-// Makes the first device of a kind current, with a handle and a stream.
+// Makes a device current, with a handle and a stream.
 class Device {
 public:
-    explicit Device(infiniDevice_t type);
+    explicit Device(infiniDevice_t type, int id = 0);
     ~Device();
     Device(const Device &) = delete;
     Device &operator=(const Device &) = delete;

@@ -59,7 +59,9 @@ template <class Body> infiniStatus_t guard(const char *context, const Body &body
 struct TextFormatter {
     static constexpr auto parse(fmt::format_parse_context &context) { return context.begin(); }
     static auto write(std::string_view text, fmt::format_context &context) {
-        return fmt::format_to(context.out(), "{}", text);
+        auto out = context.out();
+        for (const char letter : text) *out++ = letter;
+        return out;
     }
 };
 

@@ -52,11 +52,15 @@ def test_follows_openmps_thread_count():
     assert process.run(code, OMP_NUM_THREADS=1) == "1\n"
 
 
-@pytest.mark.parametrize("name", ["infinirt", "infiniop"])
+@pytest.mark.parametrize("name", ["infinirt", "infiniop", "infiniccl"])
 def test_exports_only_the_headers_functions(name):
     listing = subprocess.check_output(["nm", "-D", "--defined-only", capi.BUILD / f"lib/lib{name}.so"], text=True)
     include = capi.REPOSITORY / "include"
-    headers = list((include / name).rglob("*.h")) or [include / "infinirt.h", include / "infinicore.h"]
+    headers = [
+        include / f"{name}.h",
+        *(include / name).rglob("*.h"),
+        *[include / "infinicore.h"] * (name == "infinirt"),
+    ]
     declared = {f for header in headers for f in re.findall(r"__export\s[^(#]*?(infini\w+)\(", header.read_text())}
     assert {line.split()[-1] for line in listing.splitlines()} == declared
 
@@ -67,7 +71,14 @@ def test_an_install_serves_a_c_program_that_cleans_up_at_exit(real_device, tmp_p
     subprocess.run(["cmake", "--install", capi.BUILD, "--prefix", tmp_path], check=True, capture_output=True)
     compiler = [os.environ.get("CC", "cc"), "-std=c11", "-Wall", "-Werror", "-pedantic", f"-I{tmp_path}/include"]
     subprocess.run([*compiler, "-fsyntax-only", "-xc", *(tmp_path / "include").rglob("*.h")], check=True)
-    link = [f"-L{tmp_path}/lib", f"-Wl,-rpath,{tmp_path}/lib", "-linfiniop", "-linfinirt"]
+    link = [
+        f"-L{tmp_path}/lib",
+        f"-Wl,-rpath,{tmp_path}/lib",
+        "-Wl,--no-as-needed",
+        "-linfiniop",
+        "-linfinirt",
+        "-linfiniccl",
+    ]
     subprocess.run(
         [*compiler, capi.REPOSITORY / "test/framework/cleans_up_at_exit.c", "-o", tmp_path / "program", *link],
         check=True,

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ import transformers
 
 from examples.llama.generate import DEFAULT_MODEL, PROGRAM, folder_of
 from scripts import capi
+from support.ranks import own_gpu_for
 
 MODEL = os.environ.get("INFINI_TEST_CHAT_MODEL", DEFAULT_MODEL)
 SIZES = {
@@ -84,8 +86,10 @@ def test_4_bit_weights_that_need_no_rounding_give_the_perplexity_of_transformers
             parameter.copy_(torch.randint(-8, 8, parameter.shape) / 64)[:, ::32] = -1 / 8
     model.save_pretrained(tmp_path)
     ids = torch.randint(300, (1, 40))
-    result = llama(real_device.name, tmp_path, "--dtype", "F16", "--bits", 4, "--tokens", 0, *ids[0].tolist())
-    assert float(result.stdout) == pytest.approx(model(ids, labels=ids).loss.exp().item(), rel=2e-3)
+    for ranks in (1, 2) if real_device.kind == capi.CPU else (1,):
+        options = ["--dtype", "F16", "--bits", 4, "--tokens", 0, "--ranks", ranks]
+        result = llama(real_device.name, tmp_path, *options, *ids[0].tolist())
+        assert float(result.stdout) == pytest.approx(model(ids, labels=ids).loss.exp().item(), rel=2e-3)
 
 
 def test_a_real_model_gives_the_tokens_of_transformers():
@@ -97,7 +101,44 @@ def test_a_real_model_gives_the_tokens_of_transformers():
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     want = model.generate(torch.tensor([prompt]), max_new_tokens=64, do_sample=False)[0, len(prompt) :].tolist()
     assert len(want) == 64
-    assert tokens_of("cpu", folder, "--dtype", "F32", "--tokens", 64, *prompt) == want
+    for ranks in (1, 2):  # Two share its three KV heads unevenly.
+        assert tokens_of("cpu", folder, "--dtype", "F32", "--tokens", 64, "--ranks", ranks, *prompt) == want
+
+
+@pytest.mark.parametrize(("name", "ranks"), [("llama with biases", 2), ("qwen2", 4)])
+def test_ranks_give_the_logits_of_one_process(tmp_path, name, ranks):
+    save_random_model(tmp_path, name, num_attention_heads=8, num_key_value_heads=4, head_dim=16)
+    options = ["--dtype", "F32", "--tokens", 12, "--temperature", 1, "--top-k", 5, *range(20)]
+    alone, shared = (
+        tokens_of("cpu", tmp_path, "--ranks", n, "--logits", tmp_path / str(n), *options) for n in (1, ranks)
+    )
+    assert len(alone) == 12
+    assert shared == alone
+    logits = [torch.tensor(json.loads((tmp_path / str(n)).read_text())) for n in (1, ranks)]
+    torch.testing.assert_close(*logits, rtol=0, atol=1e-4)
+
+
+def test_ranks_on_gpus_give_the_tokens_of_one(gpu, tmp_path):
+    save_random_model(tmp_path)
+    command = ["nvidia", tmp_path, "--dtype", "F32", "--tokens", 6, *range(20)]
+    identifier = capi.unique_id(capi.NVIDIA)
+
+    def run(rank):
+        arguments = map(str, [PROGRAM, *command, "--ranks", 2, "--rank", rank])
+        return subprocess.check_output([*arguments], input=identifier, env=os.environ | own_gpu_for(rank, 2))
+
+    with ThreadPoolExecutor(2) as pool:
+        spoken, silent = pool.map(run, range(2))
+    assert ([int(word) for word in spoken.split()], silent) == (tokens_of(*command), b"")
+
+
+def test_too_many_ranks_and_a_failing_one_are_explained(tmp_path):
+    save_random_model(tmp_path)
+    assert "3 ranks cannot share 2 KV heads" in llama("cpu", tmp_path, "--ranks", 3, 1).stderr
+    truncate(tmp_path)
+    result = llama("cpu", tmp_path, "--ranks", 2, 1)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "it is truncated" in result.stderr
 
 
 def test_the_script_streams_text_and_stops_at_the_end():

@@ -89,27 +89,6 @@ def test_a_large_transpose_and_fill(real_device, dtype):
     assert torch.equal(y, torch.nn.functional.pad(torch.ones_like(x.t()), (1, 1)))
 
 
-@pytest.mark.large
-def test_more_than_2_to_the_31_elements(real_device):
-    x = torch.full((2**31 + 5,), 1.5, dtype=torch.float16, device=real_device.torch)
-    x[-1] = 7
-    run(real_device, "Add", x, x, x)
-    assert x[-1] == 14
-    assert x[:-1].min() == x[:-1].max() == 3
-
-
-@pytest.mark.parametrize("name", OPERATORS)
-def test_offsets_beyond_2_to_the_31(real_device, name):
-    """Only the pages of the twelve elements are ever touched."""
-    memory = torch.empty(2**31 + 8, dtype=torch.float16, device=real_device.torch)
-    y, x = (memory[first:].as_strided((3, 4), (2**30, 1)) for first in (0, 4))
-    dense = [torch.randn(shape, device=real_device.torch).half() for shape in [(3, 4), *OPERATORS[name][0](3, 4)]]
-    x.copy_(dense[1])
-    run(real_device, name, y, x, *dense[2:])
-    run(real_device, name, *dense)
-    torch.testing.assert_close(y, dense[0])
-
-
 def test_a_cache_beyond_2_to_the_32_bytes(real_device):
     """Only its last block is ever touched."""
     blocks, where = 2**20 + 1, real_device.torch

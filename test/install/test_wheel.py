@@ -45,7 +45,7 @@ def test_a_wheel_with_a_new_operator(tmp_path):
     [package] = tmp_path.glob("clean/lib/*/site-packages/infiniop")
     for name in ("py.typed", "_core.pyi", "include/infiniop.h", "lib/cmake/InfiniOP/InfiniOPConfig.cmake"):
         assert (package / name).exists()
-    for library in re.findall(r"=> (\S+)", run("ldd", package / "lib/libinfiniop.so")):
+    for library in re.findall(r"=> (\S+)", run("ldd", *(package / "lib").glob("libinfini*.so"))):
         assert library.startswith(str(package)) or SYSTEM_LIBRARY.search(library), library
 
     licences = " ".join(str(file) for file in (package / "licenses").rglob("*") if file.is_file())

@@ -48,7 +48,7 @@ def strides_in_order(shape, order=None, padding=0):
 class Buffer:
     """`offset` moves the data off its alignment by that many elements. Without `values` it starts poisoned."""
 
-    def __init__(self, dtype, shape, strides=None, offset=0, values=None):
+    def __init__(self, dtype, shape, strides=None, offset=0, values=None, poison=POISON):
         self.dtype, self.shape = dtype, tuple(shape)
         self.strides = dense_strides(shape) if strides is None else tuple(strides)
         self.layout = Layout(dtype, self.shape, None if strides is None else self.strides)
@@ -57,7 +57,7 @@ class Buffer:
         self._lowest = GUARD_BYTES // dtype.itemsize + offset
         self.start_byte = (self._lowest - sum(r for r in reaches if r < 0)) * dtype.itemsize
         self.end_byte = (self._lowest + sum(map(abs, reaches)) + 1) * dtype.itemsize
-        self.memory = torch.full((self.end_byte + GUARD_BYTES,), POISON, dtype=torch.uint8)
+        self.memory = torch.full((self.end_byte + GUARD_BYTES,), poison, dtype=torch.uint8)
         if values is not None:
             self._write(values(self.shape) if callable(values) else values)
 

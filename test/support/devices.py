@@ -2,9 +2,9 @@
 
 import ctypes
 import os
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from unittest import mock
 
 import pytest
@@ -14,6 +14,7 @@ from scripts import capi
 from support.buffers import Buffer
 
 COMPILED = "compiled, not run: there is no GPU"
+SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
 H2D, D2H = capi.CONSTANTS["INFINIRT_MEMCPY_H2D"], capi.CONSTANTS["INFINIRT_MEMCPY_D2H"]
 
 
@@ -51,7 +52,11 @@ class Device:
         """For an operator whose outputs do not all come first."""
         workspace = Buffer(torch.uint8, (operator.workspace_size,), offset=1)
         with self.mapped([*written, workspace], tensors) as address:
-            operator.bind([*map(address, tensors), *scalars], address(workspace))()
+            run = partial(operator.bind, [*map(address, tensors), *scalars], address(workspace))
+            if self.kind == capi.NVIDIA:
+                with captured(lambda stream: run(stream)()):  # Any first run must allow that.
+                    pass
+            run()()
 
     @contextmanager
     def mapped(self, outputs, inputs):
@@ -69,22 +74,43 @@ class Device:
 
     @contextmanager
     def _placed(self, buffers, outputs):
-        if self.kind == capi.CPU:
+        if self.kind == capi.CPU and not SANITIZED:
             yield {b: b.memory.data_ptr() for b in buffers}
             return
         capi.call("infinirtSetDevice", self.kind, 0)
-        # An input ends with its last element, so that compute-sanitizer sees any read beyond it.
+        # An input ends with its last element, so that a sanitizer sees any read beyond it.
         sizes = {b: len(b.memory) if b in outputs else b.end_byte for b in buffers}
         bases = {b: capi.fetch("infinirtMalloc", ctypes.c_void_p, ..., size) for b, size in sizes.items()}
         try:
             for buffer, base in bases.items():
                 capi.call("infinirtMemcpy", base, buffer.memory.data_ptr(), sizes[buffer], H2D)
             yield bases
+        finally:
             for buffer, base in bases.items():
                 capi.call("infinirtMemcpy", buffer.memory.data_ptr(), base, sizes[buffer], D2H)
-        finally:
-            for base in bases.values():
                 capi.call("infinirtFree", base)
+
+
+@contextmanager
+def captured(launch):
+    """Captures launch(stream) in the strictest mode, and yields a function that replays it and waits."""
+    stream = capi.fetch("infinirtStreamCreate", ctypes.c_void_p, ...)
+    with ExitStack() as cleanup:
+        cleanup.callback(capi.call, "infinirtStreamDestroy", stream)
+        capi.call("infinirtStreamBeginCapture", stream, capi.CONSTANTS["INFINIRT_STREAM_CAPTURE_MODE_GLOBAL"])
+        try:
+            launch(stream)
+        finally:
+            graph = capi.fetch("infinirtStreamEndCapture", ctypes.c_void_p, stream, ...)
+            cleanup.callback(capi.call, "infinirtGraphDestroy", graph)
+        executable = capi.fetch("infinirtGraphInstantiate", ctypes.c_void_p, ..., graph, None, None, 0)
+        cleanup.callback(capi.call, "infinirtGraphExecDestroy", executable)
+
+        def replay():
+            capi.call("infinirtGraphLuanch", executable, stream)
+            capi.call("infinirtStreamSynchronize", stream)
+
+        yield replay
 
 
 @cache
@@ -104,6 +130,8 @@ def offline(architecture):
 
 def _cpus():
     best = Device("cpu", capi.CPU)
+    if SANITIZED:  # That build has one instruction set.
+        return [best]
     capped = {
         isa: Device(f"cpu-{isa}", capi.CPU, (("INFINI_CPU_ISA", isa),), is_main=False) for isa in ("avx2", "baseline")
     }

@@ -43,11 +43,11 @@ def tanh_on_cpu(count=1 << 20):
 """
 
 
-def start(code, libraries=capi.BUILD / "lib", **environment):
+def start(code, libraries=capi.BUILD / "lib", launcher=(), **environment):
     """An environment value of None unsets the variable."""
     merged = {**os.environ, "VIRTUAL_ENV": sys.prefix, **environment}
     return subprocess.Popen(
-        [sys.executable, "-c", PRELUDE + textwrap.dedent(code), libraries],
+        [*launcher, sys.executable, "-c", PRELUDE + textwrap.dedent(code), libraries],
         env={name: str(value) for name, value in merged.items() if value is not None},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -66,7 +66,7 @@ def compact(device, name, *inputs):
 
 def _take_from_host(address, result):
     ctypes.memmove(result.data_ptr(), address, result.nbytes)
-    capi.library()._ZdaPv(ctypes.c_void_p(address))  # delete[]
+    capi.delete_array(address)
     return result
 
 

@@ -11,6 +11,33 @@ if(CUDA_HEADERS)
   endif()
 endif()
 
+compile_together(unit_tests)
+set_source_files_properties(vendor_declarations_test.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_executable(endurance_test endurance_test.cc)
+target_link_libraries(endurance_test PRIVATE infiniop GTest::gtest_main)
+
+# The same under TSan, for `make sanitize`. What threads share is compiled again, and the rest comes from an archive.
+if(NOT INFINI_CHECKING_BUILD)
+  get_target_property(shared infiniop_objects INFINI_BATCHED_SOURCES)
+  list(FILTER shared INCLUDE REGEX "/infiniop/(core|devices|elementwise|fold|matmul|reduce)/")
+  file(GLOB_RECURSE common ${PROJECT_SOURCE_DIR}/src/common/*.cc)
+  file(GLOB_RECURSE runtime ${PROJECT_SOURCE_DIR}/src/infinirt/*.cc)
+  add_library(infiniop_archive STATIC EXCLUDE_FROM_ALL)
+  target_link_libraries(infiniop_archive PUBLIC infiniop_objects)
+  add_executable(races_test EXCLUDE_FROM_ALL endurance_test.cc ${shared} ${common} ${runtime})
+  target_link_libraries(races_test PRIVATE infiniop_archive GTest::gtest_main)
+  target_compile_definitions(races_test PRIVATE $<$<BOOL:${INFINI_WITH_ONEDNN}>:INFINI_WITH_ONEDNN>)
+  target_include_directories(races_test SYSTEM PRIVATE $<$<BOOL:${INFINI_WITH_ONEDNN}>:${ONEDNN_INCLUDE_DIR}>)
+  target_compile_options(races_test PRIVATE -fsanitize=thread -O1 -g1)
+  target_link_options(races_test PRIVATE -fsanitize=thread)
+  compile_together(races_test)
+  set_source_files_properties(endurance_test.cc ${runtime} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
+add_library(failing_new MODULE failing_new.cc)
+set_target_properties(failing_new PROPERTIES CXX_VISIBILITY_PRESET default)
+
 # Under the real driver's soname, in a folder that only its own test searches.
 add_library(fake_driver SHARED fake_driver.cc fake_driver_defaults.cc)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default

@@ -19,3 +19,16 @@ def test_native(program):
     environment = {**os.environ, "VIRTUAL_ENV": sys.prefix, "LD_LIBRARY_PATH": libraries}
     result = subprocess.run([capi.BUILD / "bin" / program], capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("suite", ["Threads", pytest.param("Cycles", marks=pytest.mark.alone)])
+def test_endurance(real_device, suite):
+    """On the CPU, the threads have their full minute under `make sanitize`."""
+    settings = {
+        "INFINI_TEST_DEVICE": real_device.kind,
+        "INFINI_TEST_SECONDS": 3 if real_device.kind == capi.CPU else 60,
+    }
+    environment = {**os.environ, "VIRTUAL_ENV": sys.prefix, **{name: str(value) for name, value in settings.items()}}
+    command = [capi.BUILD / "bin/endurance_test", f"--gtest_filter={suite}.*"]
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert result.returncode == 0, result.stdout + result.stderr

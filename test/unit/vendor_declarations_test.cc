@@ -1,4 +1,5 @@
 // Holds our declarations of the vendor's interfaces against the vendor's headers. Built only where those are present.
+#include "infiniccl/nvidia/nccl_api.h"
 #include "infiniop/convolution/nvidia/cudnn_api.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 #include "infiniop/matmul/nvidia/cublaslt_api.h"
@@ -11,6 +12,9 @@
 
 #if __has_include(<cudnn_graph.h>) // New in version 9.
 #include <cudnn.h>
+#endif
+#if __has_include(<nccl.h>)
+#include <nccl.h>
 #endif
 
 namespace infini {
@@ -62,6 +66,14 @@ TEST(VendorDeclarations, CublasLt) {
     EXPECT_EQ(sizeof(Heuristic), sizeof(cublasLtMatmulHeuristicResult_t));
     EXPECT_EQ(offsetof(Heuristic, workspaceBytes), offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize));
 }
+
+#ifdef NCCL_MAJOR
+TEST(VendorDeclarations, Nccl) {
+    using namespace nccl;
+    INFINI_NCCL_FUNCTIONS(EXPECT_SAME_FUNCTION)
+    INFINI_NCCL_CONSTANTS(EXPECT_SAME_CONSTANT)
+}
+#endif
 
 #ifdef CUDNN_MAJOR
 TEST(VendorDeclarations, Cudnn) {

@@ -101,6 +101,7 @@ struct LaunchConfig {
     X(streamDestroy, cuStreamDestroy_v2, Stream)                                                                       \
     X(streamSynchronize, cuStreamSynchronize, Stream)                                                                  \
     X(streamWaitEvent, cuStreamWaitEvent, Stream, Event, unsigned)                                                     \
+    X(streamWriteValue, cuStreamWriteValue32_v2, Stream, Address, uint32_t, unsigned)                                  \
     X(streamBeginCapture, cuStreamBeginCapture_v2, Stream, int)                                                        \
     X(streamEndCapture, cuStreamEndCapture, Stream, Graph *)                                                           \
     X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *)                                                   \

@@ -11,7 +11,7 @@ struct InfiniopHandle {
     InfiniopHandle(infiniDevice_t type, int id) : type(type), id(id) {}
     virtual ~InfiniopHandle() = default;
 
-    // Tells whether the device can address a byte. It outlives the handle, and takes about a microsecond.
+    // Tells whether the device can address a byte. It outlives the handle.
     using AddressCheck = bool (*)(const void *address);
     virtual AddressCheck addressCheck() const = 0;
 

@@ -38,7 +38,7 @@ struct Tensor {
 
     bool isDense() const;
     // Whether the last dimension is dense.
-    bool hasDenseRows() const { return empty() || shape.back() == 1 || strides.back() == 1; }
+    bool hasDenseRows() const { return empty() || shape.empty() || shape.back() == 1 || strides.back() == 1; }
     // Whether two indices may address one element. Layouts too tangled to decide quickly count as overlapping.
     bool overlapsItself() const;
 

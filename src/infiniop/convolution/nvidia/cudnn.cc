@@ -3,9 +3,9 @@
 #include "common/immortal.h"
 #include "common/log.h"
 #include "common/nvidia/context.h"
+#include "common/nvidia/libraries.h"
 #include "infiniop/convolution/nvidia/cudnn_api.h"
 #include "infiniop/core/memo.h"
-#include "infiniop/devices/nvidia/libraries.h"
 
 namespace infini::convolution {
 namespace {

@@ -11,6 +11,7 @@
 #include <array>
 #include <future>
 #include <limits>
+#include <sstream>
 
 namespace infini::nvidia {
 namespace {
@@ -79,14 +80,17 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
     std::string source = fmt::format("#include \"{}\"\n", spec.file);
     if (!spec.formula.empty()) source += fmt::format("namespace infini {{\n#include \"{}\"\n}}\n", spec.formula);
     source += spec.generated + "using namespace infini;\n";
-    return build(
-        {.source = {"module.cu", source},
-         .headers = embeddedIncludesOf(source),
-         .options = {"--std=c++17", "--device-as-default-execution-space",
-                     fmt::format("-DINFINI_RESULT_BITS={}", precisionOf(spec.result)),
-                     fmt::format("--gpu-architecture=sm_{}{}", architecture, spec.architectureSpecific ? "a" : "")},
-         .kernels = {kernel},
-         .architecture = architecture});
+    std::vector<std::string> options{
+        "--std=c++17", "--device-as-default-execution-space",
+        fmt::format("-DINFINI_RESULT_BITS={}", precisionOf(spec.result)),
+        fmt::format("--gpu-architecture=sm_{}{}", architecture, spec.architectureSpecific ? "a" : "")};
+    std::istringstream further{std::string(environment("INFINI_NVRTC_OPTIONS"))};
+    for (std::string option; further >> option;) options.push_back(option);
+    return build({.source = {"module.cu", source},
+                  .headers = embeddedIncludesOf(source),
+                  .options = options,
+                  .kernels = {kernel},
+                  .architecture = architecture});
 }
 
 // Loads into the context now, so that the first launch does no hidden work, even under graph capture.

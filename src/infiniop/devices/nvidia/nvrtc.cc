@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/immortal.h"
-#include "infiniop/devices/nvidia/libraries.h"
+#include "common/nvidia/libraries.h"
 
 #include <dlfcn.h>
 

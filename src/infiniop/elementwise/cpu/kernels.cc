@@ -57,7 +57,8 @@ HWY_NOINLINE void evaluateEdge(BlockLoop loop, const Operands &operands, int64_t
         block.inputs[i] = buffers[1 + i];
     }
     loop.run(block, 0, kSize, parameters, false);
-    copyFewBytes<kPiece>(static_cast<T *>(operands.output) + begin, buffers[0] + begin - at, (end - begin) * sizeof(T));
+    copyFewBytes<kPiece>(static_cast<T *>(operands.output) + begin, buffers[0] + (begin - at),
+                         (end - begin) * sizeof(T));
 }
 
 // Only whole cache lines are streamed: mixing the two kinds of store in a line is very slow.

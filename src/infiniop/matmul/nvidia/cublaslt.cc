@@ -1,7 +1,7 @@
 #include "common/immortal.h"
 #include "common/nvidia/context.h"
+#include "common/nvidia/libraries.h"
 #include "infiniop/core/memo.h"
-#include "infiniop/devices/nvidia/libraries.h"
 #include "infiniop/matmul/nvidia/cublaslt_api.h"
 #include "infiniop/matmul/nvidia/plans.h"
 

@@ -5,6 +5,7 @@
 namespace infini {
 
 Plan<GateArgs> planSiluGate(const Device &device, const Tensor &output, const Tensor &input) {
+    if (output.empty()) return {};
     const int64_t width = output.shape.back();
     const Tensor half = input.narrowed(-1, width);
     const auto swiGlu = elementwise::planMap(device, "swiglu", std::array{&output, &half, &half});

@@ -1,4 +1,4 @@
-#include "infiniop/devices/nvidia/libraries.h"
+#include "common/nvidia/libraries.h"
 
 #include "common/environment.h"
 #include "common/error.h"

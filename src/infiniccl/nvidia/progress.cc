@@ -1,0 +1,34 @@
+#include "infiniccl/nvidia/progress.h"
+
+#include <algorithm>
+
+namespace infini::ccl {
+
+Progress::Progress() {
+    void *memory = nullptr;
+    cuda::check(cuda::driver().memAllocHost(&memory, kWords * sizeof(uint32_t)), "allocate page-locked memory");
+    words_ = static_cast<uint32_t *>(memory);
+    std::fill_n(words_, kWords, kIdle);
+}
+
+Progress::~Progress() { cuda::driver().memFreeHost(words_); }
+
+void Progress::markStream(void *stream, bool isBusy) const {
+    const uint32_t *own = words_ + reinterpret_cast<uintptr_t>(stream) % (kWords - 1);
+    cuda::check(cuda::driver().streamWriteValue(static_cast<cuda::Stream>(stream), reinterpret_cast<cuda::Address>(own),
+                                                isBusy ? kBusy : kIdle, 0),
+                "mark a collective's progress");
+}
+
+Clock::duration Progress::longestWait() {
+    const Clock::time_point now = Clock::now();
+    Clock::duration longest{};
+    for (size_t i = 0; i < kWords; ++i) {
+        uint32_t state = kBusy;
+        if (word(i).compare_exchange_strong(state, kSeen)) seenAt_[i] = now;
+        if (state == kSeen) longest = std::max(longest, now - seenAt_[i]);
+    }
+    return longest;
+}
+
+} // namespace infini::ccl

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "common/nvidia/driver.h"
+#include "infiniccl/network.h"
+
+#include <array>
+#include <atomic>
+
+namespace infini::ccl {
+
+// Finds calls that never end. A call sets a word of page-locked memory as it starts and clears it as it ends, on the
+// host and again in its stream; the watcher turns a set word into a seen one, which stays until the call ends. Unlike
+// events, that also works each time a graph is replayed.
+class Progress {
+public:
+    // The device's context is current for these three.
+    Progress();
+    ~Progress();
+    void markStream(void *stream, bool isBusy) const;
+
+    Progress(const Progress &) = delete;
+    Progress &operator=(const Progress &) = delete;
+
+    void markHost(bool isBusy) const { word(kWords - 1) = isBusy ? kBusy : kIdle; }
+
+    // For one thread, from time to time: how long the oldest call that is under way has been seen so.
+    Clock::duration longestWait();
+
+private:
+    static constexpr size_t kWords = 62; // A prime number for the streams, and one for the host.
+    enum State : uint32_t { kIdle, kBusy, kSeen };
+
+    std::atomic_ref<uint32_t> word(size_t index) const { return std::atomic_ref(words_[index]); }
+
+    uint32_t *words_ = nullptr;
+    std::array<Clock::time_point, kWords> seenAt_{};
+};
+
+} // namespace infini::ccl
