@@ -29,8 +29,7 @@ test: test-build
 	$(PYTHON) scripts/python_test.py $(ARGS)
 
 test-aarch64: python
-	@scripts/install_packages.sh build
-	@scripts/install_packages.sh aarch64
+	@scripts/install_packages.sh build aarch64
 	scripts/test_aarch64.sh $(ARGS)
 
 bench: build python
@@ -41,8 +40,7 @@ sanitize: test-build
 	scripts/sanitize.sh $(ARGS)
 
 lint: python
-	@scripts/install_packages.sh build
-	@scripts/install_packages.sh lint
+	@scripts/install_packages.sh build lint
 	scripts/lint.sh
 
 format: python

@@ -1,17 +1,20 @@
 #!/bin/sh
-# Installs what is missing of a group of system packages, on Debian and Ubuntu. Elsewhere it does nothing, and CMake
+# Installs what is missing of some groups of system packages, on Debian and Ubuntu. Elsewhere it does nothing, and CMake
 # fetches the libraries that it cannot find. INFINI_NO_APT=1 asks for that here too.
 set -eu
 
-case $1 in
-build) packages="g++ cmake ninja-build ccache git ca-certificates libfmt-dev libhwy-dev libsleef-dev libxxhash-dev
-    libdnnl-dev libgloo-dev nlohmann-json3-dev" ;;
-test) packages="python3 python3-venv python3-dev libgtest-dev pkg-config iproute2" ;;
-lint) packages="clang-format clang-tidy libomp-dev" ;;
-sanitize) packages="clang libclang-rt-dev libomp-dev llvm" ;;
-aarch64) packages="g++-aarch64-linux-gnu qemu-user" ;;
-*) echo "usage: $0 build|test|lint|sanitize|aarch64" >&2 && exit 2 ;;
-esac
+packages=""
+for group in "${@:-}"; do
+    case $group in
+    build) packages="$packages g++ cmake ninja-build ccache git ca-certificates libfmt-dev libhwy-dev libsleef-dev
+        libxxhash-dev libdnnl-dev libgloo-dev nlohmann-json3-dev" ;;
+    test) packages="$packages python3 python3-venv python3-dev libgtest-dev pkg-config iproute2" ;;
+    lint) packages="$packages clang-format clang-tidy libomp-dev" ;;
+    sanitize) packages="$packages clang libclang-rt-dev libomp-dev llvm" ;;
+    aarch64) packages="$packages g++-aarch64-linux-gnu qemu-user" ;;
+    *) echo "usage: $0 build|test|lint|sanitize|aarch64..." >&2 && exit 2 ;;
+    esac
+done
 [ -z "${INFINI_NO_APT:-}" ] && command -v apt-get >/dev/null || exit 0
 
 missing=""

@@ -29,4 +29,4 @@ cmake --build build/aarch64
 export INFINI_BUILD=$PWD/build/aarch64 PYTHONPATH=$root/site OMP_WAIT_POLICY=passive
 # An emulated process cannot start another, so each core gets a share of the files.
 printf '%s\n' "$@" | xargs -P "$(nproc)" -n $(($# / $(nproc) / 2 + 1)) \
-    qemu-aarch64 -cpu cortex-a72 -L "$root" "$root/usr/bin/python3" -m pytest -q --cpu -m "not large" -p no:cacheprovider
+    qemu-aarch64 -cpu neoverse-n1 -L "$root" "$root/usr/bin/python3" -m pytest -q --cpu -m "not large" -p no:cacheprovider

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from scripts import capi
-from support.devices import COMPILED, Device, available_devices, offline
+from support.devices import COMPILED, SANITIZED, Device, available_devices, offline
 
 os.environ.setdefault("INFINI_CACHE_DIR", str(capi.BUILD / "kernel-cache"))
 # The build tree's Python package, also for the processes that tests start.
@@ -53,11 +53,22 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """Compiling takes most of the time. What sm_80 lacks concerns BF16, so the other dtypes are left to sm_90."""
+    """Compiling takes most of the time, so a case is compiled once in each dtype: in BF16 for sm_80, which lacks
+    instructions for it, and otherwise for sm_90. To a sanitizer, F16 is BF16 over again."""
+
+    def parameters_of(item):
+        return getattr(getattr(item, "callspec", None), "params", {})
+
+    def family_of(item):
+        return item.nodeid.partition("[")[0]
+
+    with_bf16 = {family_of(item) for item in items if parameters_of(item).get("dtype") is torch.bfloat16}
 
     def repeats(item):
-        parameters = getattr(getattr(item, "callspec", None), "params", {})
-        return str(parameters.get("device")) == "sm_80" and parameters.get("dtype", torch.bfloat16) != torch.bfloat16
+        device, dtype = str(parameters_of(item).get("device")), parameters_of(item).get("dtype")
+        if dtype is None or family_of(item) not in with_bf16:
+            return device == "sm_80" and dtype is not None
+        return device == ("sm_90" if dtype is torch.bfloat16 else "sm_80") or (SANITIZED and dtype is torch.float16)
 
     items[:] = [item for item in items if not repeats(item)]
 

@@ -25,7 +25,11 @@ template <class T, int kBits = kPrecisionOf<T>> struct Vec {
     static constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
     static constexpr int kResultBits = kBits;
 
+#if HWY_ARCH_X86
     Vec() = default;
+#else // Highway's NEON vectors have a constructor that does nothing, so {} would not make them zero.
+    HWY_INLINE Vec() : raw(hn::Zero(Tag())) {}
+#endif
     HWY_INLINE Vec(hn::Vec<Tag> raw) : raw(raw) {} // NOLINT(google-explicit-constructor): wraps Highway's results
     template <class Scalar, std::enable_if_t<std::is_arithmetic_v<Scalar>, int> = 0>
     HWY_INLINE explicit Vec(Scalar value) : raw(hn::Set(Tag(), static_cast<T>(value))) {}

@@ -123,7 +123,7 @@ template <int kRows> HWY_INLINE void dotBytes(float *sums, const void *const *ro
         for (int c = 0; c < kColumns; ++c)
             columns[c] = static_cast<const int8_t *>(region.matrix.codes) +
                          (region.n + std::min(first + c, region.width - 1)) * region.format.columnStride;
-        hn::Vec<decltype(ints)> totals[kRows][kColumns][2] = {};
+        Vec<int32_t> totals[kRows][kColumns][2] = {};
         int k = 0;
         for (; k + lanes <= region.depth; k += lanes) {
 #pragma GCC unroll 4
@@ -131,15 +131,15 @@ template <int kRows> HWY_INLINE void dotBytes(float *sums, const void *const *ro
                 const auto column = widened(columns[c], k);
 #pragma GCC unroll 4
                 for (int r = 0; r < kRows; ++r)
-                    totals[r][c][0] = hn::ReorderWidenMulAccumulate(ints, widened(rows[r], k), column, totals[r][c][0],
-                                                                    totals[r][c][1]);
+                    totals[r][c][0] = hn::ReorderWidenMulAccumulate(ints, widened(rows[r], k), column,
+                                                                    totals[r][c][0].raw, totals[r][c][1].raw);
             }
         }
 #pragma GCC unroll 16
         for (int i = 0; i < kRows * kColumns; ++i) {
             const int r = i / kColumns, c = i % kColumns;
             const auto *row = static_cast<const int8_t *>(rows[r]);
-            const int32_t whole = hn::GetLane(hn::SumOfLanes(ints, hn::Add(totals[r][c][0], totals[r][c][1])));
+            const int32_t whole = firstLane(sumOfLanes(totals[r][c][0] + totals[r][c][1]));
             sums[r * kWidestRegion + first + c] =
                 static_cast<float>(std::inner_product(row + k, row + region.depth, columns[c] + k, whole));
         }
