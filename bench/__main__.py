@@ -136,6 +136,9 @@ def main() -> None:
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which is slow to start")
     parser.add_argument("--output", type=Path, default=capi.BUILD / "bench-results", help="the folder for the JSON")
     options = parser.parse_args()
+    known = {"overheads", *(case.operator for suite in options.suites for _, case in SUITES[suite].cases())}
+    if unknown := [name for name in options.operators if name not in known]:
+        parser.error(f"no benchmark of {', '.join(unknown)}")
 
     keep_pages()
     if options.cpu or not options.nvidia:

@@ -53,7 +53,7 @@ find_files(SOURCES infiniop/*.cc)
 find_files(FORMULAS infiniop/ops/*/formula.h)
 find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
 # Beside the cuda folders, NVRTC reads the headers that both devices share.
-set(shared_headers "args|cast|format|formula|formula_math|formulas|geometry|givens|indices|operands|polynomial|primitives|reals")
+set(shared_headers "args|cast|format|formula|formula_math|formulas|geometry|givens|indices|operands|polynomial|primitives|reals|spans")
 list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(${shared_headers})\\.h$")
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -87,6 +87,11 @@ def nvrtc():
     return offline("sm_90").handle
 
 
+@pytest.fixture
+def random(real_device):
+    return lambda *shape: torch.randn(shape, device=real_device.torch)
+
+
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)

@@ -17,8 +17,8 @@ public:
           length_(std::ranges::max(sentences, {}, &Sentence::size).size()), width_(config_.at("hidden_size")),
           heads_(config_.at("num_attention_heads")), state_(dtype_, {batch_ * length_, width_}) {
         if (config_.at("model_type") != "bert" || config_.at("hidden_act") != "gelu" || heads_ == 0 ||
-            width_ % heads_ != 0) {
-            throw std::runtime_error("config.json does not describe a BERT model with GELU");
+            width_ % heads_ != 0 || config_.value("position_embedding_type", "absolute") != "absolute") {
+            throw std::runtime_error("config.json does not describe a BERT model with GELU and absolute positions");
         }
         if (length_ > config_.at("max_position_embeddings")) {
             throw std::runtime_error("a sentence has " + std::to_string(length_) +

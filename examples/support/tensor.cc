@@ -115,6 +115,9 @@ Tensor Tensor::sliced(size_t dim, size_t start, size_t length) const {
 }
 
 Tensor Tensor::broadcast(const Shape &shape) const {
+    const auto fits = [](size_t from, size_t to) { return from == to || from == 1; };
+    if (shape_.size() > shape.size() || !std::equal(shape_.rbegin(), shape_.rend(), shape.rbegin(), fits))
+        throw std::invalid_argument("a tensor's shape does not fit the model");
     Tensor view = *this;
     for (size_t d = 0; d < shape_.size(); ++d) view.strides_[d] = shape_[d] == 1 ? 0 : strides_[d];
     view.strides_.insert(view.strides_.begin(), shape.size() - shape_.size(), 0);
@@ -135,6 +138,7 @@ Tensor Tensor::reshaped(Shape shape) const {
     Tensor view = *this;
     view.strides_ = denseStrides(shape);
     view.shape_ = std::move(shape);
+    if (view.elements() != elements()) throw std::invalid_argument("a tensor's size does not fit the model");
     return view;
 }
 

@@ -1,5 +1,6 @@
 """Arithmetic, activations, fills and copies."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -9,22 +10,34 @@ from infiniop._error import Error, require_shape
 from infiniop._plan import Plan, Scalar, like_input, planned
 from infiniop._views import View, broadcast_shapes
 
+Operand = View | Scalar
 NATIVE = {"float16", "bfloat16", "float32", "float64", "int32", "int64"}
 
 
-def _arithmetic(operator: str, sign: str, plan: Plan, a: View | Scalar, b: View | Scalar, alpha: Scalar | None) -> None:
-    dtype = result_type(a, b)
-    y = plan.output(broadcast_shapes(*(x.shape for x in (a, b) if not isinstance(x, Scalar))), dtype)
-    if isinstance(a, View) and isinstance(b, View) and alpha is None and a.dtype == b.dtype in NATIVE:
-        plan.call(operator, y, a.expand(y.shape), b.expand(y.shape))
-        return
-    operands = {"a": a, "b": b} | ({"alpha": alpha} if alpha else {})
-    if category(dtype) != FLOAT:
-        if alpha and category(dtype_of(alpha)) == FLOAT:
-            raise Error(f"alpha must be an integer for a result of {dtype}")
-        # An expression's scalars are floating-point, which would lose the low bits of large integers.
+def evaluate(plan: Plan, text: str, dtype: str, **operands: Operand) -> None:
+    """Sets the result, of this dtype, to an expression."""
+    y = plan.output(broadcast_shapes(*(x.shape for x in operands.values() if not isinstance(x, Scalar))), dtype)
+    common = result_type(*operands.values())
+    if (
+        category(common) != FLOAT
+    ):  # An expression's scalars are floats, which would lose the low bits of large integers.
         operands = {name: plan.constant(x, "int64") if isinstance(x, Scalar) else x for name, x in operands.items()}
-    plan.evaluate(f"y = a {sign} {'alpha * ' if alpha else ''}b", {"y": y}, operands)
+    elif common == "float64":  # Or else a step on narrower operands alone would be in F32.
+        text = re.sub(rf"\b({'|'.join(operands)})\b", r"f64(\1)", text)
+    plan.evaluate(f"y = {text}", {"y": y}, operands)
+
+
+def _arithmetic(operator: str, sign: str, plan: Plan, a: Operand, b: Operand, alpha: Scalar | None) -> None:
+    dtype = result_type(a, b)
+    if isinstance(a, View) and isinstance(b, View) and alpha is None and a.dtype == b.dtype in NATIVE:
+        y = plan.output(broadcast_shapes(a.shape, b.shape), dtype)
+        plan.call(operator, y, a.expand(y.shape), b.expand(y.shape))
+    elif alpha is None:
+        evaluate(plan, f"a {sign} b", dtype, a=a, b=b)
+    elif category(dtype) != FLOAT and category(dtype_of(alpha)) == FLOAT:
+        raise Error(f"alpha must be an integer for a result of {dtype}")
+    else:
+        evaluate(plan, f"a {sign} alpha * b", dtype, a=a, b=b, alpha=alpha)
 
 
 _add, _sub, _mul = (

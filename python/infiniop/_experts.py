@@ -104,6 +104,8 @@ def _moe_align(plan: Plan, ids: View, experts: int, block: int, expert_map: View
         ids = known
     routes = ids.shape[0] * ids.shape[1]
     blocks = routes if routes <= experts else -(-(routes + (experts + 1) * (block - 1)) // block)
+    if block < 16:  # MoeFusedDense would take fewer for blocks of 16.
+        blocks = max(blocks, 16)
     tables = (plan.output((size,), "int32", i) for i, size in enumerate((blocks * block, blocks, 1)))
     plan.call("MoeAlign", *tables, ids, expert_map, create=[experts, block], run=[1], undescribed=(4,))
 

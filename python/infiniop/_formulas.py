@@ -5,22 +5,13 @@ from functools import partial
 from infiniop import _core
 from infiniop._arrays import A, Array
 from infiniop._dtypes import FLOAT, category, dtype_of, result_type
+from infiniop._elementwise import Operand, evaluate
 from infiniop._error import Error
 from infiniop._plan import Plan, Scalar, like_input, planned
 from infiniop._views import View, broadcast_shapes
 
-Operand = View | Scalar
 NATIVE_INTEGERS = {"kept": ("int32", "int64"), "needed": [f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)]}
-CASTS = {"float16": "f16", "bfloat16": "bf16"}
-
-
-def _evaluate(plan: Plan, text: str, dtype: str, **operands: Operand) -> None:
-    """Sets the result, of this dtype, to an expression."""
-    y = plan.output(broadcast_shapes(*(x.shape for x in operands.values() if not isinstance(x, Scalar))), dtype)
-    # An expression's scalars are floating-point, which would lose the low bits of large integers.
-    if category(result_type(*operands.values())) != FLOAT:
-        operands = {name: plan.constant(x, "int64") if isinstance(x, Scalar) else x for name, x in operands.items()}
-    plan.evaluate(f"y = {text}", {"y": y}, operands)
+CASTS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32"}
 
 
 def _apply(operator: str, formula: str, integers: str, plan: Plan, *operands: Operand) -> None:
@@ -39,7 +30,7 @@ def _apply(operator: str, formula: str, integers: str, plan: Plan, *operands: Op
         return
     named = dict(zip("ab", operands, strict=False))
     dtype = "float32" if integers == "promoted" and not is_float else dtype
-    _evaluate(plan, f"{formula}({', '.join(named)})", dtype, **named)
+    evaluate(plan, f"{formula}({', '.join(named)})", dtype, **named)
 
 
 def _function(operator: str, integers: str = "promoted", formula: str = "", numbers: int = 0) -> _core.Function:
@@ -245,7 +236,7 @@ def _addcmul(plan: Plan, x: View, a: View, b: View, value: Scalar) -> None:
     dtype = result_type(x, a, b)
     if category(dtype) != FLOAT and category(dtype_of(value)) == FLOAT:
         raise Error(f"value must be an integer for a result of {dtype}")
-    _evaluate(plan, "value * a * b + x", dtype, x=x, a=a, b=b, value=value)
+    evaluate(plan, "value * a * b + x", dtype, x=x, a=a, b=b, value=value)
 
 
 def addcmul(input: A, tensor1: Array, tensor2: Array, *, value: float = 1, out: A | None = None) -> A:
@@ -259,7 +250,7 @@ def _clip(plan: Plan, x: View, low: Operand | None, high: Operand | None) -> Non
     if not bounds:
         raise Error("clip needs min or max")
     raised = "x" if low is None else "maximum(x, low)"
-    _evaluate(
+    evaluate(
         plan, raised if high is None else f"minimum({raised}, high)", result_type(x, *bounds.values()), x=x, **bounds
     )
 
@@ -272,7 +263,7 @@ def clip(input: A, min: Array | float | None = None, max: Array | float | None =
 @planned(run_scalars=1)
 def _eq(plan: Plan, a: View, b: Operand) -> None:
     cast = CASTS.get(result_type(a, b), "") if a.dtype != dtype_of(b) else ""
-    _evaluate(plan, f"{cast}(a) == {cast}(b)", "bool", a=a, b=b)
+    evaluate(plan, f"{cast}(a) == {cast}(b)", "bool", a=a, b=b)
 
 
 def eq(input: A, other: Array | float, *, out: A | None = None) -> A:
@@ -282,7 +273,7 @@ def eq(input: A, other: Array | float, *, out: A | None = None) -> A:
 
 @planned(run_scalars=1)
 def _float_power(plan: Plan, x: View, exponent: Operand) -> None:
-    _evaluate(plan, "float_power(f64(x), exponent)", "float64", x=x, exponent=exponent)
+    evaluate(plan, "float_power(f64(x), exponent)", "float64", x=x, exponent=exponent)
 
 
 def float_power(input: A, exponent: Array | float, *, out: A | None = None) -> A:
@@ -293,7 +284,7 @@ def float_power(input: A, exponent: Array | float, *, out: A | None = None) -> A
 @planned(run_scalars=1)
 def _ldexp(plan: Plan, x: View, n: Operand) -> None:
     dtype = result_type(x, n)
-    _evaluate(plan, "ldexp(x, n)", dtype if category(dtype) == FLOAT else "float32", x=x, n=n)
+    evaluate(plan, "ldexp(x, n)", dtype if category(dtype) == FLOAT else "float32", x=x, n=n)
 
 
 def ldexp(input: A, other: Array | float, *, out: A | None = None) -> A:
@@ -309,7 +300,7 @@ def _lerp(plan: Plan, start: View, end: View, weight: Operand) -> None:
         y = plan.output(broadcast_shapes(start.shape, end.shape, weight.shape), dtype)
         plan.call("Lerp", y, start, end, weight, create=[0])
     else:
-        _evaluate(plan, "lerp(a, b, weight)", result_type(start, end, weight), a=start, b=end, weight=weight)
+        evaluate(plan, "lerp(a, b, weight)", result_type(start, end, weight), a=start, b=end, weight=weight)
 
 
 def lerp(input: A, end: Array, weight: Array | float, *, out: A | None = None) -> A:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from infiniop._dtypes import FLOAT, category, result_type
+from infiniop._dtypes import FLOAT, category, name_of, result_type
 from infiniop._error import Error
 from infiniop._plan import Plan, Scalar, planned
 from infiniop._views import View, broadcast_shapes
@@ -44,7 +44,7 @@ class Expression:
         self.outputs = [name for name in assigned if name not in used] if outputs is None else list(outputs)
         if not self.outputs or not dtypes.keys() <= set(self.outputs):
             raise Error(f"the outputs are {self.outputs}; need at least one, and dtypes for no other name")
-        names = {name: str(getattr(dtype, "__name__", dtype)).removeprefix("torch.") for name, dtype in dtypes.items()}
+        names = {name: name_of(dtype) for name, dtype in dtypes.items()}
         self._function = planned(len(self.outputs), len(self.inputs))(
             partial(_evaluate, text, self.inputs, self.outputs, names)
         )

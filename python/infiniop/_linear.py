@@ -22,6 +22,8 @@ def _multiply(plan: Plan, a: View, b: View, bias: View | None = None) -> None:
     left, right = a.unsqueeze(0) if a.rank == 1 else a, b.unsqueeze(1) if b.rank == 1 else b
     left, right = (plan.merged(matrix.expand(batch + matrix.shape[-2:]), 2) for matrix in (left, right))
     if bias:
+        if usable:  # Gemm would refuse too, but only after the bias had overwritten its input.
+            plan.apart += [(out.base, matrix.base) for matrix in (left, right)]
         plan.call("Rearrange", result, bias.expand(result.shape))
     plan.call("Gemm", as_matrices(result), left, right, run=[1, 1 if bias else 0])
     if not usable:

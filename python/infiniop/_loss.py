@@ -7,7 +7,7 @@ from typing import Any
 from infiniop._arrays import A, Array
 from infiniop._error import Error, require_shape
 from infiniop._plan import Plan, planned
-from infiniop._reduction import broadcast, merged_output, whole_power
+from infiniop._reduction import broadcast, whole_power
 from infiniop._views import View
 
 REDUCTIONS = ("none", "mean", "sum")
@@ -27,7 +27,7 @@ def _of_elements(plan: Plan, operator: str, inputs: list[View], reduction: str, 
 
 def _of_samples(plan: Plan, operator: str, x: View, others: list[View | None], reduction: str, *settings: Any) -> None:
     """The last dimension of x belongs to one sample. `others` are as the operator takes them."""
-    with merged_output(plan, x.shape[:-1] if reduction == "none" else (), x.dtype, 0) as out:
+    with plan.merged_output(x.shape[:-1] if reduction == "none" else (), x.dtype, 0) as out:
         plan.call(operator, out, plan.merged(x, 1), *others, create=[*settings, _code_of(reduction)])
 
 

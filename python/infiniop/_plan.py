@@ -52,6 +52,7 @@ class Plan:
     first: View  # The array whose library makes the results
     steps: list[Step] = field(default_factory=list)
     allocators: dict[int, Allocator] = field(default_factory=dict)
+    apart: list[tuple[int, int]] = field(default_factory=list)  # Arguments that must not be one array
     temporary_bytes: int = 0
 
     @property
@@ -116,11 +117,11 @@ class Plan:
         return view
 
     @contextmanager
-    def rows_of(self, shape: Shape, dtype: str) -> Iterator[View]:
-        """The result as a matrix, through a copy if need be."""
+    def merged_output(self, shape: Shape, dtype: str, kept: int) -> Iterator[View]:
+        """The result with all but its last `kept` dimensions as one, through a copy if need be."""
         out = self.output(shape, dtype)
-        staged = None if out.merged(1) else self.temporary(shape, dtype)
-        yield self.merged(staged or out, 1)
+        staged = None if out.merged(kept) else self.temporary(shape, dtype)
+        yield self.merged(staged or out, kept)
         if staged:
             self.call("Rearrange", out, staged)
 

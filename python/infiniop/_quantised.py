@@ -86,7 +86,7 @@ def _marlin(
     bits = 2 * b.shape[1] // max(scales.shape[1], 1)
     kind = 1 << 50 | bits << 8 | (0 if zeros else 1 << 16 + min(bits, 8))
     middle = (*bias, scales, None) if bias else (scales,)
-    with plan.rows_of((*a.shape[:-1], scales.shape[1]), a.dtype) as out:
+    with plan.merged_output((*a.shape[:-1], scales.shape[1]), a.dtype, 1) as out:
         tensors = out, plan.merged(a, 1), b, *middle, None, zeros, g_idx, perm
         plan.call("AwqMarlinGemm" if bias else "GptqMarlinGemm", *tensors, run=[kind, is_k_full, False, True, False])
 
@@ -138,7 +138,7 @@ def dequantize_gptq(qweight: A, scales: Array, zeros: Array, g_idx: Array, *, ou
 
 @planned()
 def _qyblas(plan: Plan, a: View, b: View, scales: View, zeros: View | None, quant_type: int, bits: int) -> None:
-    with plan.rows_of((*a.shape[:-1], *b.shape[1:]), a.dtype) as out:
+    with plan.merged_output((*a.shape[:-1], *b.shape[1:]), a.dtype, 1) as out:
         plan.call("GptqQyblasGemm", out, plan.merged(a, 1), b, scales, zeros, run=[quant_type, bits])
 
 

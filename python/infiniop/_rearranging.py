@@ -73,11 +73,9 @@ def pad(input: A, pad: Sequence[int], mode: str = "constant", value: float | Non
 def _pixel_shuffle(plan: Plan, x: View, r: int) -> None:
     require_shape(x.rank >= 3, f"input is {list(x.shape)}; need rank 3 or more")
     *batch, channels, height, width = x.shape
-    out = plan.output((*batch, channels // max(r * r, 1), height * abs(r), width * abs(r)), x.dtype)
-    result = out if out.merged(3) else plan.temporary(out.shape, out.dtype)
-    plan.call("PixelShuffle", result.merged(3), plan.merged(x, 3), create=[r])
-    if result is not out:
-        plan.call("Rearrange", out, result)
+    shape = (*batch, channels // max(r * r, 1), height * abs(r), width * abs(r))
+    with plan.merged_output(shape, x.dtype, 3) as out:
+        plan.call("PixelShuffle", out, plan.merged(x, 3), create=[r])
 
 
 def pixel_shuffle(input: A, upscale_factor: int, *, out: A | None = None) -> A:

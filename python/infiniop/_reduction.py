@@ -1,13 +1,12 @@
 """Sums, statistics, norms and distances."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 
 from infiniop._arrays import A, Array
 from infiniop._error import Error, require_shape
 from infiniop._plan import Plan, like_input, planned
-from infiniop._views import Shape, View, broadcast_shapes
+from infiniop._views import View, broadcast_shapes
 
 Dim = int | Sequence[int] | None
 
@@ -15,16 +14,6 @@ Dim = int | Sequence[int] | None
 def broadcast(*views: View) -> list[View]:
     shape = broadcast_shapes(*(view.shape for view in views))
     return [view.expand(shape) for view in views]
-
-
-@contextmanager
-def merged_output(plan: Plan, shape: Shape, dtype: str, kept: int) -> Iterator[View]:
-    """The result with all but its last `kept` dimensions as one; a stand-in if its strides do not allow that."""
-    out = plan.output(shape, dtype)
-    result = out if out.merged(kept) else plan.temporary(shape, dtype)
-    yield plan.merged(result, kept)
-    if result is not out:
-        plan.call("Rearrange", out, result)
 
 
 def _reduce(operator: str, dtypes: Sequence[str], plan: Plan, x: View, dim: Dim, *flags: bool) -> None:
@@ -145,7 +134,7 @@ def dot(input: A, tensor: Array, *, out: A | None = None) -> A:
 def _cdist(plan: Plan, a: View, b: View, p: float) -> None:
     require_shape(min(a.rank, b.rank) >= 2, f"x1 is {list(a.shape)} and x2 is {list(b.shape)}; need rank 2 or more")
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    with merged_output(plan, (*batch, a.shape[-2], b.shape[-2]), a.dtype, 2) as y:
+    with plan.merged_output((*batch, a.shape[-2], b.shape[-2]), a.dtype, 2) as y:
         plan.call("Cdist", y, *(plan.merged(x.expand(batch + x.shape[-2:]), 2) for x in (a, b)), create=[p])
 
 

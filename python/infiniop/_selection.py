@@ -8,6 +8,7 @@ from infiniop._arrays import A, Array
 from infiniop._error import Error, require_shape
 from infiniop._plan import Plan, like_input, planned
 from infiniop._views import Shape, View
+from infiniop._windows import batched
 
 _logcumsumexp = like_input("LogCumSumExp")
 
@@ -21,10 +22,6 @@ def _axis(x: View, dim: int) -> int:
 
 def _with_extents(x: View, axis: int, *extents: int) -> Shape:
     return (*x.shape[:axis], *extents, *x.shape[axis + 1 :]) if x.rank else ()
-
-
-def _as_vector(x: View) -> View:
-    return x if x.rank else x.unsqueeze(0)
 
 
 def logcumsumexp(input: A, dim: int, *, exclusive: bool = False, reverse: bool = False, out: A | None = None) -> A:
@@ -53,11 +50,11 @@ def diff(input: A, n: int = 1, dim: int = -1, *, out: A | None = None) -> A:
 @planned(outputs=2)
 def _topk(plan: Plan, x: View, k: int, dim: int, largest: bool) -> None:
     axis = _axis(x, dim)
-    if not 0 <= k <= _as_vector(x).shape[axis]:
+    if not 0 <= k <= batched(x, 1).shape[axis]:
         raise Error(f"k is {k}, but input is {list(x.shape)} and dim is {dim}")
     shape, settings = _with_extents(x, axis, k), [k, axis, bool(largest), True]
     tensors = plan.output(shape, x.dtype), plan.output(shape, "int64", 1), x
-    plan.call("TopK", *map(_as_vector, tensors), create=settings, run=settings)
+    plan.call("TopK", *(batched(tensor, 1) for tensor in tensors), create=settings, run=settings)
 
 
 def topk(
@@ -114,7 +111,7 @@ def masked_select(input: A, mask: Array) -> A:
 
 @planned()
 def _update_slices(plan: Plan, name: str, x: View, dim: int, index: View, source: View, *alpha: float) -> None:
-    plan.call(name, plan.like(x), x, _as_vector(index), source, create=[dim, *alpha])
+    plan.call(name, plan.like(x), x, batched(index, 1), source, create=[dim, *alpha])
 
 
 def index_add(input: A, dim: int, index: Array, source: Array, *, alpha: float = 1, out: A | None = None) -> A:

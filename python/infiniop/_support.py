@@ -7,15 +7,8 @@ from infiniop._plan import Step
 from infiniop._samples import FIXED_DTYPES, ROWS, SAMPLES
 from infiniop._views import Shape, View, dense_strides
 
-GROUPS = {
-    "F16": ["float16"],
-    "BF16": ["bfloat16"],
-    "F32": ["float32"],
-    "F64": ["float64"],
-    "I32": ["int32"],
-    "I64": ["int64"],
-    "Other integers": ["bool", "int8", "int16", "uint8", "uint16", "uint32", "uint64"],
-}
+COLUMNS = {"F16": "float16", "BF16": "bfloat16", "F32": "float32", "F64": "float64", "I32": "int32", "I64": "int64"}
+OTHERS = {"BOOL": "bool", "I8": "int8", "I16": "int16"} | {f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)}
 
 
 def sample(name: str, dtype: str) -> Step:
@@ -40,10 +33,10 @@ def supports(name: str, dtype: str, target: str) -> bool:
 
 def table(target: str = "cpu") -> str:
     """In Markdown."""
-    rows = [["Operator", *GROUPS], ["---"] * (1 + len(GROUPS))]
+    rows = [["Operator", *COLUMNS, "BOOL and other integers"], ["---"] * (2 + len(COLUMNS))]
     for name in sorted(_core.DECLARATIONS):
-        rows.append(
-            [name, *("yes" * all(supports(name, dtype, target) for dtype in group) for group in GROUPS.values())]
-        )
+        others = [short for short, dtype in OTHERS.items() if supports(name, dtype, target)]
+        summary = {(*OTHERS,): "yes", (*OTHERS,)[1:]: "all but BOOL"}.get((*others,), " ".join(others))
+        rows.append([name, *("yes" * supports(name, dtype, target) for dtype in COLUMNS.values()), summary])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)

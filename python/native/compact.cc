@@ -55,12 +55,16 @@ nb::object compact(nb::handle input, nb::handle mask) {
         return source.kind->adapter.attr("allocator")(extents, dtype, site.place.name(), false)(input);
     };
 
-    InfiniopDescriptor *created = nullptr;
-    check(masks ? infiniopCreateMaskedSelectDescriptor(handleOf(site.place), &created, sourceLayout.get(),
-                                                       flagsLayout.get())
-                : infiniopCreateArgwhereDescriptor(handleOf(site.place), &created, sourceLayout.get()));
-    const std::shared_ptr<InfiniopDescriptor> descriptor(created, masks ? infiniopDestroyMaskedSelectDescriptor
-                                                                        : infiniopDestroyArgwhereDescriptor);
+    const auto createOn = [&](infiniopHandle_t handle) {
+        InfiniopDescriptor *made = nullptr;
+        check(masks ? infiniopCreateMaskedSelectDescriptor(handle, &made, sourceLayout.get(), flagsLayout.get())
+                    : infiniopCreateArgwhereDescriptor(handle, &made, sourceLayout.get()));
+        return std::shared_ptr<InfiniopDescriptor>(made, masks ? infiniopDestroyMaskedSelectDescriptor
+                                                               : infiniopDestroyArgwhereDescriptor);
+    };
+    const auto descriptor = createOn(handleOf(site.place));
+    InfiniopDescriptor *created = descriptor.get();
+    if (warmedHandle != nullptr) createOn(warmedHandle);
     size_t size = 0;
     check((masks ? infiniopGetMaskedSelectWorkspaceSize : infiniopGetArgwhereWorkspaceSize)(created, &size));
     const nb::object scratch = allocate(nb::make_tuple(size), "uint8");

@@ -1,6 +1,8 @@
 #include "function.h"
 
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
@@ -9,8 +11,6 @@
 
 namespace infini::python {
 namespace {
-
-infiniopHandle_t warmedHandle = nullptr;
 
 // CPU scratch memory, which a thread keeps between calls unless it is large.
 class HostScratch {
@@ -49,6 +49,7 @@ struct Function::Plan {
     std::vector<Step> steps;
     std::vector<std::pair<int, nb::object>> allocators; // For the outputs that were None; each takes the first input.
     std::vector<int> written;                           // The caller's arrays.
+    std::vector<std::pair<size_t, size_t>> apart;       // Bases that must differ.
     nb::object finish;                                  // None, or what turns new outputs into the caller's kind.
     nb::object workspaceAllocator;                      // On a GPU.
     size_t temporaryBytes = 0, workspaceBytes = 0;
@@ -144,8 +145,6 @@ private:
     }
 };
 
-void Function::warmFor(const std::string &architecture) { warmedHandle = makeOfflineHandle(architecture).release(); }
-
 std::shared_ptr<const Function::Plan> Function::planFor(const Call &call) {
     if (const auto found = byKey_.find(call.key); found != byKey_.end()) {
         recent_.splice(recent_.begin(), recent_, found->second);
@@ -172,6 +171,7 @@ std::shared_ptr<const Function::Plan> Function::planFor(const Call &call) {
     }
     for (const auto [position, allocator] : nb::cast<nb::dict>(built.attr("allocators")))
         plan->allocators.emplace_back(nb::cast<int>(position), nb::borrow(allocator));
+    plan->apart = nb::cast<decltype(plan->apart)>(built.attr("apart"));
     plan->finish = adapter.attr("finish");
     if (!call.site.place.isCpu() && plan->workspaceBytes > 0)
         plan->workspaceAllocator =
@@ -203,6 +203,10 @@ nb::object Function::call(std::span<PyObject *const> arguments) {
 
     std::array<void *, kMostArguments + 1> bases{};
     for (size_t i = 0; i < arguments.size(); ++i) bases[i] = call.arrays[i].data;
+    for (const auto &[output, input] : plan->apart) {
+        if (bases[output] != nullptr && bases[output] == bases[input] && call.arrays[output].elements() > 0)
+            throw Failure{INFINI_STATUS_BAD_PARAM, "out and an input are the same buffer"};
+    }
     // The arrays' own library allocates, so that the memory follows its streams and its graph capture.
     const auto allocate = [&](const nb::object &allocator, size_t base) {
         nb::object made = allocator(call.first->object);

@@ -23,9 +23,6 @@ public:
     nb::object call(std::span<PyObject *const> arguments);
     size_t plans() const { return recent_.size(); }
 
-    // From now on every new plan is also compiled for this architecture, which fills the disk cache.
-    static void warmFor(const std::string &architecture);
-
 private:
     struct Plan;
     class Call;

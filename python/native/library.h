@@ -50,6 +50,9 @@ using OwnedHandle = std::unique_ptr<InfiniopHandle, infiniStatus_t (*)(infiniopH
 // Compiles for an architecture such as "sm_90", without a GPU.
 OwnedHandle makeOfflineHandle(const std::string &architecture);
 
+// While there is one, every new descriptor is also made on it, which fills the disk cache.
+inline infiniopHandle_t warmedHandle = nullptr;
+
 struct Dtype {
     const char *name; // As in PyTorch and NumPy.
     infiniDtype_t value;

@@ -84,7 +84,8 @@ NB_MODULE(_core, module) {
     module.def("empty", makeEmpty);
     module.def("upload", upload);
     module.def("validate", validate);
-    module.def("warm_for", Function::warmFor);
+    module.def("warm_for",
+               [](const std::string &architecture) { warmedHandle = makeOfflineHandle(architecture).release(); });
     module.def("synchronize", [](const std::string &device) {
         onDevice(Place::named(device), [] { check(infinirtDeviceSynchronize()); });
     });

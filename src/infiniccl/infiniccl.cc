@@ -1,7 +1,8 @@
 #include "infiniccl/group.h"
 
 #include <algorithm>
-#include <future>
+#include <mutex>
+#include <thread>
 
 using namespace infini;
 using namespace infini::ccl;
@@ -68,13 +69,29 @@ infiniStatus_t infinicclCommInitAll(infiniDevice_t device_type, infinicclComm_t 
         const Milliseconds timeout = configuredTimeout();
         const Invitation invitation = Invitation::issue(device_type, Interface::loopback());
 
-        std::vector<std::future<std::shared_ptr<Communicator>>> joining(ndevice);
-        for (int rank = 0; rank < ndevice; ++rank)
-            joining[rank] = std::async(std::launch::async, backend.join,
-                                       Member{invitation, interface, rank, ndevice, device_ids[rank], timeout});
         std::vector<std::unique_ptr<InfinicclComm>> joined(ndevice);
-        for (int rank = 0; rank < ndevice; ++rank)
-            joined[rank] = std::make_unique<InfinicclComm>(InfinicclComm{joining[rank].get()});
+        std::exception_ptr firstFailure; // The others follow from it.
+        std::once_flag failed;
+        const auto attempt = [&](const auto &step) {
+            try {
+                step();
+            } catch (...) {
+                std::call_once(failed, [&] { firstFailure = std::current_exception(); });
+                invitation.withdraw();
+            }
+        };
+        const auto join = [&](int rank) {
+            attempt([&] {
+                joined[rank] = std::make_unique<InfinicclComm>(
+                    InfinicclComm{backend.join({invitation, interface, rank, ndevice, device_ids[rank], timeout})});
+            });
+        };
+        std::vector<std::jthread> threads;
+        attempt([&] {
+            for (int rank = 0; rank < ndevice; ++rank) threads.emplace_back(join, rank);
+        });
+        threads.clear();
+        if (firstFailure) std::rethrow_exception(firstFailure);
         for (int rank = 0; rank < ndevice; ++rank) comms[rank] = joined[rank].release();
     });
 }

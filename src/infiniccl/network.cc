@@ -22,7 +22,7 @@ bool matches(std::string_view name, std::string_view list) {
     const bool exact = take('=');
     do {
         const std::string_view item = list.substr(0, list.find(','));
-        if (exact ? name == item : name.starts_with(item)) return !excludes;
+        if (!item.empty() && (exact ? name == item : name.starts_with(item))) return !excludes;
         list.remove_prefix(item.size());
     } while (take(','));
     return excludes;

@@ -170,6 +170,14 @@ infinicclUniqueId_t Invitation::toId() const {
     return id;
 }
 
+void Invitation::withdraw() const {
+    guard("ending a meeting", [&] {
+        const Clock::time_point deadline = Clock::now() + kGrace;
+        const Hello ofNoRanks{secret, 0, 0, 0}; // No meeting agrees with it.
+        Socket::connect(host, deadline).send(bytesOf(ofNoRanks) + withLength(""), deadline);
+    });
+}
+
 std::vector<std::string> Member::exchange(const std::string &card) const {
     const Endpoint &host = invitation.host;
     REQUIRE(host.isLoopback() || !interface.address.isLoopback(), kBadParam,

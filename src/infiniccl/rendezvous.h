@@ -24,6 +24,8 @@ struct Invitation {
     static Invitation issue(infiniDevice_t device, const Interface &interface);
     static Invitation fromId(const infinicclUniqueId_t &id);
     infinicclUniqueId_t toId() const;
+    // Ends the meeting if it still goes on, so that no rank waits for one that has failed.
+    void withdraw() const;
 
     std::array<char, 8> format;
     infiniDevice_t device;

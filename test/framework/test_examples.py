@@ -1,9 +1,11 @@
+import json
 import os
 import re
 import subprocess
 import sys
 
 import pytest
+import torch
 
 from scripts import capi
 
@@ -33,6 +35,25 @@ def test_a_truncated_checkpoint_is_explained(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "model.safetensors: it is truncated" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "bias", "reason"),
+    [({"position_embedding_type": "relative_key"}, 8, "absolute positions"), ({}, 1, "does not fit the model")],
+)
+def test_a_checkpoint_of_another_form_is_explained(tmp_path, settings, bias, reason):
+    from transformers import BertConfig, BertModel
+
+    sizes = {"vocab_size": 4, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    model = BertModel(BertConfig(**sizes, intermediate_size=8))
+    model.encoder.layer[0].attention.self.query.bias.data = torch.zeros(bias)
+    model.save_pretrained(tmp_path)
+    (tmp_path / "config.json").write_text(json.dumps(model.config.to_dict() | settings))
+    (tmp_path / "tokens.json").write_text("[[1]]")
+    command = [capi.BUILD / "bin/embeddings", "cpu", tmp_path, tmp_path / "tokens.json"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert reason in result.stderr
 
 
 def test_raw_kernel_example(gpu):

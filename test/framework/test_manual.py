@@ -34,11 +34,9 @@ def test_other_code_is_quoted_from_a_tested_file(code):
     assert any(squeezed(code) in squeezed(file.read_text()) for file in files)
 
 
-@pytest.mark.parametrize("target", ["cpu", "sm_90"])
-def test_the_table_of_operators_holds_on_each_device(request, target):
-    if target != "cpu":
-        request.getfixturevalue("nvrtc")
-    assert _support.table(target) in (capi.REPOSITORY / "docs/operators.md").read_text(), "copy it from infiniop info"
+def test_the_table_of_operators_holds_on_each_device(real_device):
+    table = _support.table(real_device.torch)
+    assert table in (capi.REPOSITORY / "docs/operators.md").read_text(), "copy it from infiniop info"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -88,7 +88,9 @@ def test_however_the_file_was_saved_it_is_the_same_kernel(compiler, cache):
 
 
 def test_a_header_on_disk_is_never_stale(compiler, tmp_path):
-    for source, options in [('#include "on_disk.h"', [f"-I{tmp_path}"]), (f'#include "{tmp_path}/on_disk.h"', [])]:
+    path = f'"{tmp_path}/on_disk.h"'
+    forms = {'#include "on_disk.h"': [f"-I{tmp_path}"], f"#include {path}": [], "# include FILE": [f"-DFILE={path}"]}
+    for source, options in forms.items():
         (tmp_path / "on_disk.h").write_text(SCALE)
         from_source(compiler, source, options)
         (tmp_path / "on_disk.h").write_text("#error changed")

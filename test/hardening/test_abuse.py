@@ -20,6 +20,8 @@ pytestmark = pytest.mark.parametrize("name", OPERATORS)
 CPU = Device("cpu", capi.CPU)
 ROUNDING = 2**-5  # Of the largest element, between results in BF16 that took different paths.
 MAY_LEAVE_OUT = {"IndexAdd", "IndexCopy"}  # For these, NULL in a run can have a meaning.
+CHOOSE_BY_POINTERS = {"AwqMarlinGemm+", "GptqMarlinGemm+", "I8Gemm+", "PerChannelQuantI8+"}  # As their headers say.
+FIND_NOTHING_IN_A_BROADCAST = {"BlasAmax", "BlasAmin"}  # As in BLAS.
 DTYPES = [*capi.DTYPE_NAMES, "INVALID", "BYTE", "C16", "C32"]
 # The library has to trust these: they are the sizes of arrays that have no descriptor.
 LENGTHS = {"dim_size", "pad_size", "num_inputs", "num_outputs", "num_scalars", "Conv.n"}
@@ -44,13 +46,25 @@ def refused_or_alike(device, trial, want, *change):
             assert_alike(got, want, ROUNDING)
 
 
+def outcome_unless_refused(device, trial, status=None):
+    try:
+        return trial.outcome(device)
+    except Refused as refusal:
+        if status not in (None, refusal.status):
+            raise
+        return None
+
+
 def refused_or_sound(device, trial, *change):
-    """A result must not depend on what surrounds the tensors or fills the workspace, nor on the device."""
-    with about(*change), suppress(Refused):
-        if (got := trial.outcome(device)) is not None:
+    """A result must not depend on what surrounds the tensors or fills the workspace, nor on the device.
+
+    The CPU alone can refuse an index.
+    """
+    with about(*change):
+        if (got := outcome_unless_refused(device, trial)) is not None:
             assert_alike(got, trial.outcome(device, poison=0x11))
-            if device.kind != capi.CPU:
-                assert_alike(got, trial.outcome(CPU), ROUNDING)
+            if device.kind != capi.CPU and (on_cpu := outcome_unless_refused(CPU, trial, "BAD_PARAM")) is not None:
+                assert_alike(got, on_cpu, ROUNDING)
 
 
 def assert_refused(device, trial, status):
@@ -167,6 +181,26 @@ def test_negative_and_other_strides(real_device, name):
             refused_or_alike(real_device, trial.with_tensor(i, strides=strides), want, i, why)
 
 
+def test_broadcast_inputs(real_device, name):
+    """A stride of 0 must give what a dense tensor of the same values gives. An output with one is refused."""
+    trial = trial_of(name)
+    for i, tensor in present(trial) if name not in FIND_NOTHING_IN_A_BROADCAST else ():
+        for d in (d for d, extent in enumerate(tensor.shape) if extent > 1):
+            strides = tuple(0 if k == d else s for k, s in enumerate(dense_strides(tensor.shape)))
+            repeated = trial.with_tensor(i, repeated_along=d)
+            with about(i, d), suppress(Refused):
+                got = repeated.with_tensor(i, described_strides=strides).outcome(real_device)
+                assert_alike(got, repeated.outcome(real_device), ROUNDING)
+
+
+def test_the_pointers_of_absent_tensors_are_not_used(real_device, name):
+    trial = trial_of(name)
+    for i, _ in present(trial) if name not in CHOOSE_BY_POINTERS else ():
+        without = trial.with_tensors(lambda k, tensor, i=i: None if k == i else tensor)
+        if (want := outcome_unless_refused(real_device, without)) is not None:
+            refused_or_alike(real_device, trial.with_tensor(i, is_described=False), want, i)
+
+
 def untouched_memory(device, size):
     if device.kind != capi.CPU:
         return torch.empty(size, dtype=torch.uint8, device=device.torch)
@@ -221,7 +255,7 @@ def test_indices_out_of_range(real_device, name):
             for every in (1, 2):
                 spoiled = trial.with_tensor(i, integers=lambda at, b=bad, e=every: torch.where(at % e == e - 1, b, at))
                 with about(i, bad, every), suppress(Refused):
-                    spoiled.outcome(real_device)
+                    assert_alike(spoiled.outcome(real_device), spoiled.outcome(real_device, poison=0x11))
 
 
 def test_extreme_scalars(real_device, name):

@@ -134,6 +134,9 @@ def test_bad_settings_are_named(monkeypatch):
     monkeypatch.setenv("INFINI_CCL_INTERFACE", "nowhere0")
     with fails("BAD_PARAM", 'INFINI_CCL_INTERFACE is "nowhere0"'):
         capi.unique_id(capi.CPU)
+    monkeypatch.setenv("INFINI_CCL_INTERFACE", "nowhere0,")
+    with fails("BAD_PARAM", 'INFINI_CCL_INTERFACE is "nowhere0,"'):
+        capi.unique_id(capi.CPU)
 
 
 @pytest.fixture
@@ -175,3 +178,21 @@ print(all_reduce(join(0, 2, bytes(identifier), 0), 1, 1 << 20))
         assert process.finish(second) == process.finish(first) == "3.0\n"
     finally:
         first.kill()
+
+
+def test_a_rank_that_fails_early_ends_the_meeting():
+    """There are files enough for the meeting, and for only some of the ranks."""
+    code = """
+        import resource, time
+        ccl = c.CDLL(sys.argv[1] + "/libinfiniccl.so")
+        def threads():
+            return len(os.listdir("/proc/self/task"))
+        before, limits, start = threads(), resource.getrlimit(resource.RLIMIT_NOFILE), time.monotonic()
+        resource.setrlimit(resource.RLIMIT_NOFILE, (24, limits[1]))
+        assert ccl.infinicclCommInitAll(0, (c.c_void_p * 32)(), 32, (c.c_int * 32)()) != 0
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        while threads() > before and time.monotonic() < start + 20:
+            time.sleep(0.01)
+        assert time.monotonic() < start + 20
+    """
+    process.run(code, INFINI_CCL_TIMEOUT_MS=60000)

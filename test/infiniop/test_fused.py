@@ -71,6 +71,15 @@ def test_rows_that_start_at_every_place_in_a_pack(main_device, padding):
         assert_within_ulps(y, (x.double() - x.double().amax(-1, keepdim=True)) * w.double(), 4, scale=0)
 
 
+@pytest.mark.parametrize("width", [2, 2049])
+def test_an_output_that_is_also_reduced(device, width):
+    x = Buffer.of(torch.randint(8, (3, width)).float())
+    y, s = Buffer(F32, (3, width), (width + 300, 1)), Buffer(F32, (3, 1))
+    run(device, "y = x * x; s = sum(y)", {"y": y, "s": s}, {"x": x})
+    assert_same_bits(y, x.read() ** 2)
+    assert_same_bits(s, (x.read() ** 2).sum(1, keepdim=True))
+
+
 @each(dtypes=FLOATS)
 def test_a_softmax_takes_three_passes(device, dtype):
     x, y = Buffer(dtype, (3, 5, 1001), values=normal(-50, 1)), Buffer(dtype, (3, 5, 1001))
@@ -93,6 +102,7 @@ BIG = 2**62 + 1
 TYPES = [
     ("x + 1", I64, {"x": torch.tensor([BIG, -3])}, [BIG + 1, -2]),
     ("x * x - abs(-x)", I64, {"x": torch.tensor([-100, 7], dtype=torch.int8)}, [9900, 42]),
+    ("mul(relu(x), 1) + clip(x, -2, x + 1)", I64, {"x": torch.tensor([2**40 + 1, -3])}, [2**41 + 2, -2]),
     ("x / 2", F32, {"x": torch.tensor([3], dtype=torch.int32)}, [1.5]),
     ("x + x", torch.uint8, {"x": torch.tensor([True, False])}, [2, 0]),
     ("x * 0.1 * s", F64, {"x": torch.tensor([1], dtype=F64), "s": 0.3}, [0.1 * 0.3]),
@@ -159,6 +169,8 @@ def random_expression(rng, leaves, depth):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_random_expressions(main_device, seed):
+    if main_device.offline and seed >= 12:
+        pytest.skip("a few are enough to show that they compile")
     rng = random.Random(seed)
     shape = (rng.choice([1, 3]), rng.choice([2, 9]), rng.choice([1, 5, 64, 1003]))
     inputs = {
@@ -207,11 +219,15 @@ def test_the_cpu_rounds_every_step_of_plain_arithmetic(cpu, seed):
         lines.append(f"{last} = {text}")
     wanted = {"y": last} | ({"z": rng.choice(list(values))} if seed % 3 == 1 else {})
     outputs = {name: Buffer(rng.choice(dtypes), shape, offset=1) for name in wanted}
+    if seed % 5 < 2:  # An earlier pass then needs the value too.
+        values["top"], wanted["m"] = functions["max"](values[last].expand(shape)), "top"
+        lines.append(f"top = max({last})")
+        outputs["m"] = Buffer(F32, (shape[0], 1))
     if seed % 4 == 3:
         outputs["y"] = inputs["a"]
     run(cpu, ";".join(lines + [f"{name} = {value}" for name, value in wanted.items()]), outputs, inputs, s=0.3)
     for name, output in outputs.items():
-        want = values[wanted[name]].expand(shape).to(output.dtype)
+        want = values[wanted[name]].expand(output.shape).to(output.dtype)
         torch.testing.assert_close(output.read(), want, rtol=0, atol=0, equal_nan=True)
 
 

@@ -68,3 +68,12 @@ def test_says_what_is_wrong(main_device):
         main_device.create("GptqMarlinGemm", out, a, Layout(torch.int32, (8, 64)), scales, *[None] * 4)
     with fails("BAD_TENSOR_SHAPE", "3 groups, which do not divide K = 128"):
         main_device.create("GptqMarlinGemm", out, a, Layout(torch.int32, (8, 128)), scales, *[None] * 4)
+
+
+def test_an_infinite_input_gives_infinity(real_device):
+    nines = torch.full((8, 1024), 0x99999999 - 2**32).int()
+    a = torch.ones(2, 128).half()
+    a[1, 5] = torch.inf
+    out, inputs = Buffer(a.dtype, (2, 512)), [*map(Buffer.of, (a, nines, torch.ones(1, 512).half())), *[None] * 4]
+    real_device.run("GptqMarlinGemm", [out], inputs, run=[packing.UINT4B8, True, False, False, False])
+    assert out.read().tolist() == [[128] * 512, [torch.inf] * 512]

@@ -28,3 +28,10 @@ def test_zeros_and_zero_points(real_device):
     assert (scale.read().item(), codes.read().tolist()) == (1, [0] * 4)
     with fails("BAD_PARAM", "no asymmetric mode"):
         real_device.run("PerTensorQuantI8", [codes, scale], [Buffer.of(torch.zeros(1)), x], run=[False])
+
+
+def test_nan_leaves_the_scale_alone(main_device):
+    codes, scale = Buffer(torch.int8, (3,)), Buffer(torch.float32, (1,))
+    x = Buffer.of(torch.tensor([3, -127, torch.nan]))
+    main_device.run("PerTensorQuantI8", [codes, scale], [None, x], run=[False])
+    assert (scale.read().item(), codes.read().tolist()) == (1, [3, -127, 0])

@@ -8,6 +8,7 @@ SERVICE = """
 import sys, numpy, infiniop
 x = numpy.ones((int(sys.argv[2]), 64), "float16")
 infiniop.rms_norm(infiniop.fuse("y = 2 * x")(x), 64, x[0])
+infiniop.argwhere(x)
 infiniop.RawKernel("__global__ void mine() {}", "mine")
 """
 
@@ -39,7 +40,7 @@ def test_bench(command, real_device):
 def test_a_warmed_cache_needs_no_compilation(command, tmp_path, nvrtc):
     (script := tmp_path / "service.py").write_text(SERVICE)
     assert "compiled" in command("cache", "warm", "sm_90", script, "--rows", 3, INFINI_LOG="1")
-    assert "reduce" in command("cache", "list")
+    assert all(engine in command("cache", "list") for engine in ("reduce", "select"))
 
     # With no room to write, the cache is read-only even for root.
     second = command("cache", "warm", "sm_90", script, "--rows", 3, INFINI_LOG="1", INFINI_CACHE_MAX_MB="0")

@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 
 import infiniop
+from support.calls import same_call
 
 MATHEMATICS = [
     "acos",
@@ -27,28 +28,16 @@ ACTIVATIONS = ["hardswish", "hardtanh", "relu", "relu6", "selu"]
 BINARY = ["eq", "float_power", "floor_divide", "fmin", "fmod", "hypot", "logaddexp", "logaddexp2"]
 
 
-@pytest.fixture
-def random(real_device):
-    return lambda *shape: torch.randn(shape, device=real_device.torch)
-
-
-def assert_agrees(name, *arguments, **options):
-    want = (getattr(torch, name, None) or getattr(F, name))(*arguments, **options)
-    function, out = getattr(infiniop, name), torch.empty_like(want)
-    assert function(*arguments, **options, out=out) is out
-    torch.testing.assert_close((function(*arguments, **options), out), (want, want), equal_nan=True)
-
-
 @pytest.mark.parametrize("name", [*MATHEMATICS, "softsign", "tanhshrink"])
 def test_unary_functions_take_floats_and_integers(random, name):
-    assert_agrees(name, random(5, 7).t())
-    assert_agrees(name, (random(9) * 3).long())
+    same_call(name, random(5, 7).t())
+    same_call(name, (random(9) * 3).long())
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
 def test_activations_work_in_place(random, name):
     x = random(5, 7) * 5
-    assert_agrees(name, x)
+    same_call(name, x)
     want = getattr(F, name)(x)
     assert getattr(infiniop, name)(x, inplace=True) is x
     torch.testing.assert_close(x, want)
@@ -56,43 +45,43 @@ def test_activations_work_in_place(random, name):
 
 def test_activations_with_settings(random):
     x = random(2, 3, 3)
-    assert_agrees("hardtanh", x, -0.5, 0.25)
-    assert_agrees("softplus", x)
-    assert_agrees("softplus", x, beta=2, threshold=1)
-    assert_agrees("prelu", x, random(3))
+    same_call("hardtanh", x, -0.5, 0.25)
+    same_call("softplus", x)
+    same_call("softplus", x, beta=2, threshold=1)
+    same_call("prelu", x, random(3))
     torch.testing.assert_close(infiniop.quickgelu(x), x * torch.sigmoid(1.702 * x))
 
 
 @pytest.mark.parametrize("name", BINARY)
 def test_binary_functions_broadcast_and_promote(random, name):
-    assert_agrees(name, random(3, 1, 7), random(5, 1))
-    assert_agrees(name, random(7).half(), random(7))
+    same_call(name, random(3, 1, 7), random(5, 1))
+    same_call(name, random(7).half(), random(7))
 
 
 def test_numbers_stand_for_arrays(random):
     x = random(4, 6)
     for name in ("float_power", "floor_divide", "fmod"):
-        assert_agrees(name, x, 0.75)
-    assert_agrees("eq", torch.full_like(x, 0.1).half(), 0.1)
-    assert_agrees("lerp", x, random(6), 0.3)
-    assert_agrees("lerp", x, random(6), random(4, 1))
-    assert_agrees("addcmul", x, random(6), random(4, 1))
-    assert_agrees("addcmul", x, x, x, value=-0.3)
+        same_call(name, x, 0.75)
+    same_call("eq", torch.full_like(x, 0.1).half(), 0.1)
+    same_call("lerp", x, random(6), 0.3)
+    same_call("lerp", x, random(6), random(4, 1))
+    same_call("addcmul", x, random(6), random(4, 1))
+    same_call("addcmul", x, x, x, value=-0.3)
     for bounds in [(-0.5, 0.5), (None, 0.5), (0.5, None), (random(6), random(4, 1))]:
-        assert_agrees("clip", x, *bounds)
+        same_call("clip", x, *bounds)
 
 
 def test_integers_stay_exact(random):
     x = (random(30).double() * 2**60).long() | 1
     counts = torch.arange(30, device=x.device)
     for name, other in [("bitwise_right_shift", counts), ("floor_divide", -1 - counts), ("fmin", x.flip(0))]:
-        assert_agrees(name, x, other)
-        assert_agrees(name, x, other.short())
-    assert_agrees("bitwise_right_shift", x.to(torch.uint8), 3)
-    assert_agrees("eq", x, x[0].item())
-    assert_agrees("clip", x, -(2**59) - 1, 2**59 + 1)
-    assert_agrees("addcmul", x, counts, counts, value=3)
-    assert_agrees("ldexp", random(30), counts)
+        same_call(name, x, other)
+        same_call(name, x, other.short())
+    same_call("bitwise_right_shift", x.to(torch.uint8), 3)
+    same_call("eq", x, x[0].item())
+    same_call("clip", x, -(2**59) - 1, 2**59 + 1)
+    same_call("addcmul", x, counts, counts, value=3)
+    same_call("ldexp", random(30), counts)
 
 
 @pytest.mark.parametrize(
@@ -109,3 +98,14 @@ def test_integers_stay_exact(random):
 def test_refusals(random, call, reason):
     with pytest.raises(infiniop.Error, match=reason):
         call(random(3))
+
+
+def test_arithmetic_is_in_the_promoted_type(real_device):
+    def on_device(value, dtype):
+        return torch.tensor(value, dtype=dtype, device=real_device.torch)
+
+    zero, tenth, large = on_device([0], torch.float64), on_device([0.1], torch.float32), on_device([2**24 + 1], None)
+    assert infiniop.add(zero, large, alpha=1).item() == infiniop.mul(large, large // large).item() == 2**24 + 1
+    assert infiniop.sub(zero, tenth, alpha=0.1).item() == -0.1 * tenth.item()
+    assert infiniop.addcmul(zero, tenth, tenth).item() == tenth.item() ** 2
+    assert infiniop.eq(tenth, on_device(0.1, torch.float64)).item()

@@ -10,24 +10,7 @@ import torch.nn.functional as F
 
 import infiniop
 from support.attention import assert_attends
-
-
-@pytest.fixture
-def random(real_device):
-    return lambda *shape: torch.randn(shape, device=real_device.torch)
-
-
-def same_call(name, *arguments, **options):
-    want = (getattr(F, name, None) or getattr(torch, name))(*arguments, **options)
-    got = getattr(infiniop, name)(*arguments, **options)
-    torch.testing.assert_close(got, want)
-    assert got.is_contiguous()
-    for out in (
-        torch.empty_like(got),
-        got.new_empty(*got.shape[::-1], 2)[..., 0].permute(tuple(reversed(range(got.dim())))),
-    ):
-        assert getattr(infiniop, name)(*arguments, **options, out=out) is out
-        torch.testing.assert_close(out, want)
+from support.calls import same_call
 
 
 @pytest.mark.parametrize("name", ["add", "sub", "mul"])
@@ -265,3 +248,11 @@ def test_wrong_types_are_type_errors(call):
 def test_everything_public_is_documented():
     for name in infiniop.__all__:
         assert inspect.getdoc(getattr(infiniop, name)), name
+
+
+def test_a_refused_linear_keeps_its_input(random):
+    x = random(3, 4)
+    before = x.clone()
+    with pytest.raises(infiniop.Error, match="same buffer"):
+        infiniop.linear(x, random(4, 4), random(4), out=x)
+    assert torch.equal(x, before)

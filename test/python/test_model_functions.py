@@ -108,6 +108,9 @@ def test_the_forms_of_a_layer_of_experts_agree(normal):
     tables = infiniop.moe_align(ids, 12, 4)
     assert tables[0][: tables[2].item()].tolist() == experts.aligned(ids, range(12), 4)[0]
     assert_near(infiniop.moe_fused_dense(x, first, second, weights, ids, tables), want)
+    one = infiniop.moe_align(ids[:1, :2].contiguous(), 12, 12)  # Its two blocks could pass for blocks of 16.
+    routes = x[:1], first, second, weights[:1, :2].contiguous(), ids[:1, :2].contiguous()
+    assert_near(infiniop.moe_fused_dense(*routes, one), infiniop.fused_moe(routes[0], *routes[:2:-1], first, second))
     pointers = torch.tensor(
         [[m.data_ptr() for m in matrices] for matrices in (*first.chunk(2, 1), second)], device=x.device
     )

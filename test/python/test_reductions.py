@@ -3,75 +3,61 @@
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
 
 import infiniop
 from infiniop import blas
-
-
-@pytest.fixture
-def normal(real_device):
-    return lambda *shape: torch.randn(shape, device=real_device.torch)
-
-
-def agrees(name, *arguments, **options):
-    """Also with an `out` whose dimensions cannot be merged."""
-    want = (getattr(F, name, None) or getattr(torch, name))(*arguments, **options)
-    torch.testing.assert_close(getattr(infiniop, name)(*arguments, **options), want)
-    out = want.new_empty([n + 1 for n in want.shape])[tuple(map(slice, want.shape))]
-    assert getattr(infiniop, name)(*arguments, **options, out=out) is out
-    torch.testing.assert_close(out, want)
+from support.calls import same_call
 
 
 @pytest.mark.parametrize("dim", [None, 0, -1, (0, 2), [-1, 1], ()], ids=str)
 @pytest.mark.parametrize("keepdim", [False, True])
-def test_dimensions(normal, dim, keepdim):
-    x = normal(4, 4, 4)
-    agrees("sum", x, dim, keepdim)
-    agrees("var", x, dim, keepdim=keepdim)
-    agrees("var", x, dim, keepdim=keepdim, correction=0)
-    agrees("all", x > -1, dim, keepdim)
-    agrees("all", x.clamp(min=-1) + 1, dim, keepdim)
+def test_dimensions(random, dim, keepdim):
+    x = random(4, 4, 4)
+    same_call("sum", x, dim, keepdim)
+    same_call("var", x, dim, keepdim=keepdim)
+    same_call("var", x, dim, keepdim=keepdim, correction=0)
+    same_call("all", x > -1, dim, keepdim)
+    same_call("all", x.clamp(min=-1) + 1, dim, keepdim)
     torch.testing.assert_close(infiniop.var_mean(x, dim, False, keepdim), torch.var_mean(x, dim, False, keepdim))
 
 
-def test_norms_and_distances(normal):
-    agrees("sum", normal(), -1)
-    agrees("normalize", normal(3, 4, 5))
-    agrees("normalize", normal(3, 4, 5), 3.0, -1)
-    agrees("dist", normal(3, 1, 5), normal(4, 5), 1.5)
-    agrees("dot", normal(9), normal(1).expand(9))
-    agrees("cdist", normal(6, 5), normal(7, 5))
-    agrees("cdist", normal(2, 1, 6, 5), normal(3, 7, 5), 1)
+def test_norms_and_distances(random):
+    same_call("sum", random(), -1)
+    same_call("normalize", random(3, 4, 5))
+    same_call("normalize", random(3, 4, 5), 3.0, -1)
+    same_call("dist", random(3, 1, 5), random(4, 5), 1.5)
+    same_call("dot", random(9), random(1).expand(9))
+    same_call("cdist", random(6, 5), random(7, 5))
+    same_call("cdist", random(2, 1, 6, 5), random(3, 7, 5), 1)
 
 
 @pytest.mark.filterwarnings("ignore:Using a target size")
 @pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
-def test_losses(normal, reduction):
-    x, target, row = normal(2, 3, 5), normal(2, 3, 5), normal(5).sigmoid()
-    agrees("huber_loss", x, row, reduction, 0.5)
-    agrees("smooth_l1_loss", x, target, reduction=reduction, beta=0.5)
-    agrees("hinge_embedding_loss", x, target.sign(), 0.5, reduction=reduction)
-    for var in (target.exp(), normal(2, 3).exp(), normal(2, 3, 1).exp(), 0.5):
-        agrees("gaussian_nll_loss", x, target, var, True, reduction=reduction)
-    agrees("binary_cross_entropy_with_logits", x, target.sigmoid(), row, reduction=reduction, pos_weight=row + 1)
-    agrees("triplet_margin_loss", x, target, normal(1, 3, 5), 0.5, 1, swap=True, reduction=reduction)
-    agrees("triplet_margin_with_distance_loss", x, target, normal(2, 3, 5), margin=0.5, reduction=reduction)
-    agrees("multi_margin_loss", x[0], target[0].argmax(1), 2, 0.5, row, reduction=reduction)
-    agrees("multi_margin_loss", x[0, 0], row.argmax(), reduction=reduction)
+def test_losses(random, reduction):
+    x, target, row = random(2, 3, 5), random(2, 3, 5), random(5).sigmoid()
+    same_call("huber_loss", x, row, reduction, 0.5)
+    same_call("smooth_l1_loss", x, target, reduction=reduction, beta=0.5)
+    same_call("hinge_embedding_loss", x, target.sign(), 0.5, reduction=reduction)
+    for var in (target.exp(), random(2, 3).exp(), random(2, 3, 1).exp(), 0.5):
+        same_call("gaussian_nll_loss", x, target, var, True, reduction=reduction)
+    same_call("binary_cross_entropy_with_logits", x, target.sigmoid(), row, reduction=reduction, pos_weight=row + 1)
+    same_call("triplet_margin_loss", x, target, random(1, 3, 5), 0.5, 1, swap=True, reduction=reduction)
+    same_call("triplet_margin_with_distance_loss", x, target, random(2, 3, 5), margin=0.5, reduction=reduction)
+    same_call("multi_margin_loss", x[0], target[0].argmax(1), 2, 0.5, row, reduction=reduction)
+    same_call("multi_margin_loss", x[0, 0], row.argmax(), reduction=reduction)
 
 
 @pytest.mark.parametrize("shape", [(5,), (9, 5), (3, 5, 2, 4)], ids=str)
 @pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
 @pytest.mark.parametrize("ignore_index", [-100, 2])
-def test_cross_entropy(normal, shape, reduction, ignore_index):
-    target = normal(*shape).argmax(min(len(shape) - 1, 1))
+def test_cross_entropy(random, shape, reduction, ignore_index):
+    target = random(*shape).argmax(min(len(shape) - 1, 1))
     target.view(-1)[1::4] = ignore_index
-    agrees("cross_entropy", normal(*shape), target, ignore_index=ignore_index, reduction=reduction)
+    same_call("cross_entropy", random(*shape), target, ignore_index=ignore_index, reduction=reduction)
 
 
-def test_blas(normal):
-    x, y = normal(50), normal(100)[::2]
+def test_blas(random):
+    x, y = random(50), random(100)[::2]
     old_x, old_y = x.clone(), y.clone()
     torch.testing.assert_close([blas.asum(x), blas.nrm2(y), blas.dot(x, y)], [x.abs().sum(), y.norm(), x @ y])
     assert [blas.amax(x), blas.amin(x)] == [x.abs().argmax() + 1, x.abs().argmin() + 1]
@@ -83,8 +69,8 @@ def test_blas(normal):
     assert torch.equal(y, 2 * old_y)
 
 
-def test_constructed_rotations_zero_y(normal):
-    x, y, c, s, param = normal(1), normal(1), normal(), normal(), normal(5)
+def test_constructed_rotations_zero_y(random):
+    x, y, c, s, param = random(1), random(1), random(), random(), random(5)
     other_x, other_y = x.clone(), y.clone()
     blas.rotg(x.clone(), y.clone(), c, s)
     blas.rot(x, y, c, s)
@@ -101,8 +87,8 @@ def test_reversed_vectors():
     np.testing.assert_array_equal([x, y], want)
 
 
-def test_mistakes_get_a_message(normal):
-    x = normal(3, 4)
+def test_mistakes_get_a_message(random):
+    x = random(3, 4)
     for call, message in [
         (lambda: infiniop.sum(x, 2), "dim is 2"),
         (lambda: infiniop.sum(x, (0, -2)), "twice"),

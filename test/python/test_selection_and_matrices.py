@@ -5,37 +5,24 @@ import pytest
 import torch
 
 import infiniop
-
-
-@pytest.fixture
-def random(real_device):
-    return lambda *shape: torch.randn(shape, device=real_device.torch)
-
-
-def assert_like_pytorch(name, *arguments, **options):
-    want = getattr(torch, name)(*arguments, **options)
-    paired = isinstance(want, tuple)
-    out = tuple(map(torch.empty_like, want)) if paired else torch.empty_like(want)
-    torch.testing.assert_close(getattr(infiniop, name)(*arguments, **options), tuple(want) if paired else want)
-    getattr(infiniop, name)(*arguments, **options, out=out)
-    torch.testing.assert_close(out, tuple(want) if paired else want)
+from support.calls import same_call
 
 
 def test_scans(random):
     x = random(4, 5, 6).permute(2, 0, 1)
-    assert_like_pytorch("logcumsumexp", x, -2)
+    same_call("logcumsumexp", x, -2)
     torch.testing.assert_close(infiniop.logcumsumexp(x, 0, reverse=True), x.flip(0).logcumsumexp(0).flip(0))
     for n in (0, 2, 4, 9):
-        assert_like_pytorch("diff", x, n, 1)
+        same_call("diff", x, n, 1)
     for columns in (None, 0, 3):
-        assert_like_pytorch("vander", random(5), columns, increasing=columns is None)
+        same_call("vander", random(5), columns, increasing=columns is None)
 
 
 def test_selections(random):
     for x, k, dim in ((random(7, 30), 4, -1), (random(7, 30), 2, 0), (random(), 1, 0)):
-        assert_like_pytorch("topk", x, k, dim, largest=dim < 0)
-        assert_like_pytorch("kthvalue", x, k, dim, keepdim=dim == 0)
-    assert_like_pytorch("histc", random(30, 20)[:, :9], 10, -2, 2)
+        same_call("topk", x, k, dim, largest=dim < 0)
+        same_call("kthvalue", x, k, dim, keepdim=dim == 0)
+    same_call("histc", random(30, 20)[:, :9], 10, -2, 2)
 
 
 def test_results_whose_size_depends_on_the_data(random):
@@ -49,21 +36,21 @@ def test_results_whose_size_depends_on_the_data(random):
 def test_scatters(random):
     x = random(6, 9)
     index = torch.tensor([4, 0, 2], device=x.device)
-    assert_like_pytorch("index_add", x, 0, index, random(3, 9), alpha=2)
-    assert_like_pytorch("index_copy", x, -1, index, random(6, 3))
-    assert_like_pytorch("scatter", x, 1, index.expand(5, 3), random(6, 4))
-    assert_like_pytorch("scatter", x, 0, index[:, None], 1.5, reduce="multiply")
+    same_call("index_add", x, 0, index, random(3, 9), alpha=2)
+    same_call("index_copy", x, -1, index, random(6, 3))
+    same_call("scatter", x, 1, index.expand(5, 3), random(6, 4))
+    same_call("scatter", x, 0, index[:, None], 1.5, reduce="multiply")
 
 
 def test_products(random):
-    assert_like_pytorch("addbmm", random(5), random(3, 4, 2), random(3, 2, 5), beta=0.5, alpha=2)
-    assert_like_pytorch("addr", random(4, 1), random(4), random(5), beta=0.5, alpha=2)
+    same_call("addbmm", random(5), random(3, 4, 2), random(3, 2, 5), beta=0.5, alpha=2)
+    same_call("addr", random(4, 1), random(4), random(5), beta=0.5, alpha=2)
     for shapes in (((2, 3, 4), (5, 4)), ((4,), (4,)), ((), (2, 3))):
-        assert_like_pytorch("inner", *(random(*shape) for shape in shapes))
-        assert_like_pytorch("kron", *(random(*shape) for shape in shapes))
+        same_call("inner", *(random(*shape) for shape in shapes))
+        same_call("kron", *(random(*shape) for shape in shapes))
     square = random(5, 5) / 4
-    assert_like_pytorch("matrix_power", square, 3)
-    assert_like_pytorch("logdet", square + 3 * torch.eye(5, device=square.device))
+    same_call("matrix_power", square, 3)
+    same_call("logdet", square + 3 * torch.eye(5, device=square.device))
 
 
 def test_mistakes_get_a_message(random):

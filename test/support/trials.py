@@ -28,6 +28,8 @@ class Tensor:
     integers: Callable | None = None
     moved: Callable = lambda address: address  # To the one that a run is given.
     described_strides: tuple | None = None  # Of what lies there, if they differ.
+    repeated_along: int | None = None  # A dimension along which the values are all the same.
+    is_described: bool = True
 
     def buffer(self, seed, poison):
         count = math.prod(self.shape)
@@ -36,6 +38,8 @@ class Tensor:
             values = (drawn + 4) / 16
         else:
             values = self.integers(torch.arange(count)) if self.integers else drawn % 2
+        if self.repeated_along is not None:
+            values = values.reshape(self.shape).narrow(self.repeated_along, 0, 1).expand(self.shape)
         return Buffer(self.dtype, self.shape, self.strides, self.offset, values, poison)
 
 
@@ -111,7 +115,10 @@ class Trial:
     @contextmanager
     def created(self, device, around=lambda create: create()):
         """Yields the descriptor and the size of its workspace."""
-        layouts = [t and capi.Layout(t.dtype, t.shape, t.described_strides or t.strides) for t in self.tensors]
+        layouts = [
+            capi.Layout(t.dtype, t.shape, t.described_strides or t.strides) if t and t.is_described else None
+            for t in self.tensors
+        ]
         descriptor, size, described = ctypes.c_void_p(), ctypes.c_size_t(), []
         handle_name, result_name, *_ = capi.parameters(self.function("create"))
         try:

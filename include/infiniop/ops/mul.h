@@ -7,7 +7,7 @@
  * c = a * b
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
- * Dtypes: F16, BF16, F32, F64. The output may be an input.
+ * Dtypes: F16, BF16, F32, F64, I32, I64. The output may be an input.
  */
 typedef struct InfiniopDescriptor *infiniopMulDescriptor_t;
 

@@ -83,7 +83,7 @@ public:
     }
 
     // Around the outermost group, which is what starts the work.
-    void mark(std::span<const Call> calls, bool isBusy) const {
+    void mark(std::span<const Call> calls, bool isBusy) {
         if (!progress_) return;
         const cuda::ScopedContext current(context_);
         for (size_t i = 0; i < calls.size(); ++i) {

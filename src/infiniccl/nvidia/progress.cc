@@ -13,8 +13,10 @@ Progress::Progress() {
 
 Progress::~Progress() { cuda::driver().memFreeHost(words_); }
 
-void Progress::markStream(void *stream, bool isBusy) const {
-    const uint32_t *own = words_ + reinterpret_cast<uintptr_t>(stream) % (kWords - 1);
+void Progress::markStream(void *stream, bool isBusy) {
+    const auto known = static_cast<size_t>(std::ranges::find(streams_, stream) - streams_.begin());
+    if (known == streams_.size() && known < kWords - 1) streams_.push_back(stream);
+    const uint32_t *own = words_ + (known < kWords - 1 ? known : reinterpret_cast<uintptr_t>(stream) % (kWords - 1));
     cuda::check(cuda::driver().streamWriteValue(static_cast<cuda::Stream>(stream), reinterpret_cast<cuda::Address>(own),
                                                 isBusy ? kBusy : kIdle, 0),
                 "mark a collective's progress");

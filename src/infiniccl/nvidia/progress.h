@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <vector>
 
 namespace infini::ccl {
 
@@ -16,7 +17,7 @@ public:
     // The device's context is current for these three.
     Progress();
     ~Progress();
-    void markStream(void *stream, bool isBusy) const;
+    void markStream(void *stream, bool isBusy); // By one thread at a time.
 
     Progress(const Progress &) = delete;
     Progress &operator=(const Progress &) = delete;
@@ -33,6 +34,7 @@ private:
     std::atomic_ref<uint32_t> word(size_t index) const { return std::atomic_ref(words_[index]); }
 
     uint32_t *words_ = nullptr;
+    std::vector<void *> streams_; // The first ones, which have a word each. Any later ones share those.
     std::array<Clock::time_point, kWords> seenAt_{};
 };
 

@@ -77,8 +77,8 @@ Plan<Args> plan(const Device &device, const Operands &o) {
     WorkspaceLayout layout;
     const copy::StagedOutput out(device, o.out, o.out.hasDenseRows(), layout);
     const copy::StagedInput q(device, o.q, o.q.hasDenseRows(), layout);
-    const copy::StagedInput k(device, o.k, o.k.hasDenseRows(), layout);
-    const copy::StagedInput v(device, o.v, o.v.hasDenseRows(), layout);
+    const auto k = copy::StagedInput::ofBatches(device, o.k, o.k.hasDenseRows(), layout);
+    const auto v = copy::StagedInput::ofBatches(device, o.v, o.v.hasDenseRows(), layout);
     Plan<Args> attend =
         planOn(device, Problem{geometryOf(o, out.tensor, q.tensor, k.tensor, v.tensor), o.q.dtype, o.lengths.name});
     if (layout.size() == 0) return attend;

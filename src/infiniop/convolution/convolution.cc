@@ -70,12 +70,6 @@ PlanFor<copy::Copy> planBias(const Device &device, const Tensor &y, int channelD
     return copy::planCopy(device, y, broadcast);
 }
 
-copy::StagedInput denseInput(const Device &device, Tensor input, WorkspaceLayout &layout) {
-    input.shape.insert(input.shape.begin(), 1);
-    input.strides.insert(input.strides.begin(), 0);
-    return {device, input, input.isDense(), layout};
-}
-
 Plan<Args> planProducts(const Device &device, const Convolution &problem, int64_t columnBytes) {
     const Dims &shape = problem.y.shape;
     const int64_t bytes = sizeOf(problem.y.dtype);
@@ -93,7 +87,7 @@ Plan<Args> planProducts(const Device &device, const Convolution &problem, int64_
     if (shape[0] % images != 0) remainder.emplace_back(device, problem, shape[0] % images, 0, shape[2]);
 
     WorkspaceLayout layout;
-    const copy::StagedInput w = denseInput(device, problem.w, layout);
+    const copy::StagedInput w(device, problem.w, problem.w.isDense(), layout);
     const copy::StagedOutput y(device, problem.y, problem.y.isDense(), layout);
     const PlanFor<copy::Copy> bias =
         problem.bias ? planBias(device, y.tensor, 1, *problem.bias) : PlanFor<copy::Copy>{};

@@ -29,7 +29,4 @@ bool suitsVendor(const Convolution &problem);
 // Sets each element of a y of this layout to its channel's bias, which a product then adds to before it rounds.
 PlanFor<copy::Copy> planBias(const Device &device, const Tensor &y, int channelDim, const Tensor &bias);
 
-// An input that is dense, batches that are broadcast included. Its `tensor` has one more dimension in front.
-copy::StagedInput denseInput(const Device &device, Tensor input, WorkspaceLayout &layout);
-
 } // namespace infini::convolution

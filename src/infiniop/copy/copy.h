@@ -42,4 +42,12 @@ PlanFor<Copy> planCopy(const Device &device, const Tensor &dst, const Tensor &sr
 // Elements have at most 8 bytes.
 PlanFor<Fill> planFill(const Device &device, const Tensor &dst);
 
+// Sets the output, which is that member of a run's arguments, to one value.
+template <class Args>
+Plan<Args> planConstant(const Device &device, const Tensor &dst, void *Args::*output, uint64_t bits) {
+    return {.run = [=, fill = planFill(device, dst)](const Args &args, Context context) {
+        fill.run({args.*output, bits}, context);
+    }};
+}
+
 } // namespace infini::copy

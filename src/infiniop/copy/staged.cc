@@ -3,15 +3,19 @@
 namespace infini::copy {
 
 StagedInput::StagedInput(const Device &device, const Tensor &original, bool usable, WorkspaceLayout &layout)
-    : tensor(original) {
+    : tensor(usable ? original : Tensor::dense(original.dtype, original.shape)) {
     if (usable) return;
-    // What is broadcast over the batches is copied once.
-    const bool shared = original.rank() > 2 && original.strides[0] == 0;
-    const Tensor source = shared ? original.narrowed(0, 1) : original;
-    const Tensor dense = Tensor::dense(source.dtype, source.shape);
-    tensor.strides = dense.strides;
-    offset_ = layout.reserve(dense.denseBytes());
-    copy_ = planCopy(device, dense, source);
+    offset_ = layout.reserve(tensor.denseBytes());
+    copy_ = planCopy(device, tensor, original);
+}
+
+StagedInput StagedInput::ofBatches(const Device &device, const Tensor &original, bool usable, WorkspaceLayout &layout) {
+    if (usable || original.rank() < 3 || original.strides[0] != 0 || original.empty())
+        return {device, original, usable, layout};
+    StagedInput first(device, original.narrowed(0, 1), false, layout);
+    first.tensor.shape[0] = original.shape[0];
+    first.tensor.strides[0] = 0;
+    return first;
 }
 
 const void *StagedInput::prepare(const void *data, Context context) const {

@@ -8,6 +8,8 @@ namespace infini::copy {
 class StagedInput {
 public:
     StagedInput(const Device &device, const Tensor &original, bool usable, WorkspaceLayout &layout);
+    // For a kernel that follows the first stride: what is broadcast over the batches is copied once.
+    static StagedInput ofBatches(const Device &device, const Tensor &original, bool usable, WorkspaceLayout &layout);
 
     // Returns the address of `tensor`.
     const void *prepare(const void *data, Context context) const;

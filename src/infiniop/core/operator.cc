@@ -42,8 +42,7 @@ void *InfiniopDescriptor::admit(std::span<const void *const> data, void *workspa
         if (buffer.alignment == 0) continue;
         const Operand &operand = signature.operands[i];
         REQUIRE(data[i] != nullptr, kNullPointer, "{} is NULL", operand.name);
-        REQUIRE(isAligned(data[i], buffer.alignment), kBadParam, "{} is at {}, which is not a multiple of {} bytes",
-                operand.name, data[i], buffer.alignment);
+        if (!isAligned(data[i], buffer.alignment)) requireAligned(operand.name, data[i], buffer.alignment);
         for (unsigned others = buffer.conflicts; others != 0; others &= others - 1) {
             const int other = std::countr_zero(others);
             REQUIRE(data[i] != data[other], kBadParam, "{} and {} are the same buffer{}", operand.name,

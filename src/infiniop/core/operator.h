@@ -55,6 +55,7 @@ struct InfiniopDescriptor {
     void needWorkspace(size_t bytes);
     // Throws unless a run on these buffers is safe. Returns the aligned workspace.
     void *admit(std::span<const void *const> data, void *workspace, size_t size) const;
+    bool touches(size_t operand) const { return buffers_[operand].alignment != 0; }
 
     const infini::Signature &signature;
     const infiniDevice_t deviceType;
@@ -106,11 +107,22 @@ Plan<typename Op::Args> planOf(const Device &device, std::index_sequence<kIndex.
     return Op::plan(device, planArgument<Op, kIndex>(args)...);
 }
 
-template <class Op, class... Values> typename Op::Args bind(const Values &...args) {
+// An optional tensor that was absent at create stays so, whatever its pointer.
+template <class Op, size_t kIndex, class Value> Value runArgument(const InfiniopDescriptor &desc, const Value &value) {
+    if constexpr (kIndex < Op::kSignature.count) {
+        constexpr Operand kOperand = Op::kSignature.operands[kIndex];
+        if (kOperand.optional && kOperand.access != Operand::kIgnored && !desc.touches(kIndex)) return nullptr;
+    }
+    return value;
+}
+
+template <class Op, size_t... kIndex, class... Values>
+typename Op::Args bind(const InfiniopDescriptor &desc, std::index_sequence<kIndex...> /*indices*/,
+                       const Values &...args) {
     if constexpr (requires { &Op::bind; }) {
-        return Op::bind(args...);
+        return Op::bind(runArgument<Op, kIndex>(desc, args)...);
     } else {
-        return {args...};
+        return {runArgument<Op, kIndex>(desc, args)...};
     }
 }
 
@@ -143,7 +155,8 @@ infiniStatus_t execute(const InfiniopDescriptor *desc, Workspace workspace, void
         REQUIRE(&desc->signature == &Op::kSignature, kBadParam, "desc is a descriptor of {}", desc->signature.name);
         const auto data = detail::leading<const void *, Op::kSignature.count>(args...);
         const Context context{desc->admit(data, workspace.memory, workspace.size), stream};
-        static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(detail::bind<Op>(args...), context);
+        static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(
+            detail::bind<Op>(*desc, std::index_sequence_for<Values...>{}, args...), context);
     });
 }
 

@@ -18,8 +18,9 @@ struct Context {
     Context from(size_t offset) const { return {advance(workspace, static_cast<int64_t>(offset)), stream}; }
 };
 
-// What create produces. Running it never compiles, allocates, locks or synchronises, and changes nothing in the plan.
-// The default does nothing, which is the plan for an empty output.
+// What create produces. Running it changes nothing in the plan. Apart from a compaction, whose result is a new array,
+// it never compiles, allocates device memory or synchronises. The default does nothing, which is the plan for an empty
+// output.
 template <class Args> struct Plan {
     size_t workspace = 0;
     std::function<void(const Args &, Context)> run = [](const Args &, Context) {};

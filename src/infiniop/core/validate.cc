@@ -77,6 +77,17 @@ void requireAligned(const char *name, const void *pointer, int bytes) {
             bytes);
 }
 
+Tensor broadcast(Named input, Named output) {
+    const Dims &own = input.tensor->shape;
+    const Dims &shape = output.tensor->shape;
+    const auto fits = [](int64_t extent, int64_t wanted) { return extent == wanted || extent == 1; };
+    REQUIRE(own.size() <= shape.size() && std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits), kBadShape,
+            "{} is {}, which does not broadcast to {} of shape {}", input.name, own, output.name, shape);
+    Tensor view{input.tensor->dtype, shape, Dims(shape.size())};
+    std::ranges::copy_backward(input.tensor->strides, view.strides.end());
+    return view;
+}
+
 int resolveAxis(const char *name, int axis, Named operand) {
     const int rank = std::max(operand.tensor->rank(), 1); // As in PyTorch, a scalar has the axes 0 and -1.
     REQUIRE(axis >= -rank && axis < rank, kBadParam, "{} is {}, but {} of shape {} has the axes {} to {}", name, axis,

@@ -34,6 +34,9 @@ int widthOf(Named operand, int dim, int most = 1 << 30);
 // For a run's pointer that has no descriptor to be checked against. NULL passes.
 void requireAligned(const char *name, const void *pointer, int bytes);
 
+// A view of an input in the output's shape, to which it must broadcast as in NumPy.
+Tensor broadcast(Named input, Named output);
+
 // An axis that may count from the end, as one that counts from the front.
 int resolveAxis(const char *name, int axis, Named operand);
 

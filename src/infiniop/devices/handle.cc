@@ -1,4 +1,4 @@
-// The one place that lists the kinds of device.
+// The one place in libinfiniop that lists the kinds of device.
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/devices/nvidia/device.h"
 

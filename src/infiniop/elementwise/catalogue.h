@@ -8,7 +8,6 @@
 
 // X(name, struct in primitives.h)
 #define INFINI_PRIMITIVES(X)                                                                                           \
-    X(multiply, Multiply)                                                                                              \
     X(divide, Divide)                                                                                                  \
     X(negate, Negate)                                                                                                  \
     X(abs, Abs)                                                                                                        \

@@ -20,15 +20,4 @@ PlanFor<Map> planMap(const Device &device, std::string_view name, std::span<cons
                               formula.parameters});
 }
 
-Tensor broadcast(Named input, Named output) {
-    const Dims &own = input.tensor->shape;
-    const Dims &shape = output.tensor->shape;
-    const auto fits = [](int64_t extent, int64_t wanted) { return extent == wanted || extent == 1; };
-    REQUIRE(own.size() <= shape.size() && std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits), kBadShape,
-            "{} is {}, which does not broadcast to {} of shape {}", input.name, own, output.name, shape);
-    Tensor view{input.tensor->dtype, shape, Dims(shape.size())};
-    std::ranges::copy_backward(input.tensor->strides, view.strides.end());
-    return view;
-}
-
 } // namespace infini::elementwise

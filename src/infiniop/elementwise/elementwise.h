@@ -62,9 +62,6 @@ PlanFor<Map> plan(const Device &device, const Signature &signature, std::span<co
 PlanFor<Map> planMap(const Device &device, std::string_view name, std::span<const Tensor *const> tensors,
                      const Formula &formula = kFloats);
 
-// A view of an input in the output's shape, to which it must broadcast as in NumPy.
-Tensor broadcast(Named input, Named output);
-
 // `name` is also the folder of the formula.
 template <class... Names> constexpr Signature signature(const char *name, const char *outputName, Names... inputNames) {
     static_assert(sizeof...(inputNames) <= kMaxInputs);

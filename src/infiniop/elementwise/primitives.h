@@ -7,7 +7,6 @@
         template <class V> V operator() parameters const { return result; }                                            \
     };
 
-INFINI_PRIMITIVE(Multiply, true, (V a, V b), a *b)
 INFINI_PRIMITIVE(Divide, false, (V a, V b), a / b)
 INFINI_PRIMITIVE(Negate, true, (V x), -x)
 INFINI_PRIMITIVE(Abs, true, (V x), abs(x))

@@ -14,7 +14,7 @@ void requireWeights(Named input, Named first, Named second, linear::Activation a
     requireRank(input, 2, 2);
     const int64_t hidden = input.tensor->shape[1];
     requireTensor(second, input.tensor->dtype, {kAnyExtent, hidden, kAnyExtent}, input);
-    const int64_t halves = linear::Geometry{.activation = activation}.halves();
+    const int64_t halves = linear::halvesOf(activation);
     requireTensor(first, input.tensor->dtype, {second.tensor->shape[0], halves * widthOf(second, 2), hidden}, second);
 }
 
@@ -34,7 +34,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
             "each token has {} experts of inner width {}; need 1 or more of both", perToken, layer.inner);
     if (input.empty()) return {};
 
-    const int hidden = linear::extentOf("hidden features", input.shape[1]);
+    const int hidden = widthOf(NAMED(input), 1);
     const int inner = linear::extentOf("inner features", layer.inner);
     // A single token's routes have no weights to share.
     const bool unsorted = input.shape[0] == 1;

@@ -22,7 +22,7 @@
     X(Unchanged, ExtremePosition, 1)                                                                                   \
     X(Unchanged, SoftmaxLoss, 1)                                                                                       \
     X(Unchanged, MarginLoss, 1)                                                                                        \
-    X(Unchanged, Chebyshev, 1)                                                                                         \
+    X(NumberOrZero, Chebyshev, 1)                                                                                      \
     X(Unchanged, Taxicab, 1)                                                                                           \
     X(Unchanged, ScaledEuclidean, 1)                                                                                   \
     X(Unchanged, Minkowski, 1)                                                                                         \

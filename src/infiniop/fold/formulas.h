@@ -24,6 +24,10 @@ template <class V> INFINI_INLINE V atLeastZero(V x) { return select(x < V(0), V(
 // Hands the inputs themselves to the combiner.
 struct Unchanged {};
 
+struct NumberOrZero {
+    template <class V> V operator()(V x) const { return select(isNumber(x), x, V(0)); }
+};
+
 struct Product {
     template <class V> V operator()(V a, V b) const { return a * b; }
 };

@@ -142,7 +142,7 @@ private:
     int product() {
         int node = unary();
         for (bool times = false; (times = accept("*")) || accept("/");)
-            node = call(times ? "multiply" : "divide", {node, unary()});
+            node = call(times ? "mul" : "divide", {node, unary()});
         return node;
     }
 

@@ -14,13 +14,6 @@ constexpr int64_t kFarthest = int64_t{1} << 61; // No position goes beyond this,
 
 Axis axisOf(const Tensor &x, int dim, Rule rule) { return {rule, x.shape[dim], x.strides[dim]}; }
 
-// For an x without elements, all of y lies outside it.
-Plan<Args> planConstant(const Device &device, const Tensor &y, uint64_t bits) {
-    return {.run = [fill = copy::planFill(device, y), bits](const Args &args, Context context) {
-        fill.run({args.dst, bits}, context);
-    }};
-}
-
 Axis meanAxis(const Tensor &x, int dim, const Sliding &window) {
     Axis axis = axisOf(x, dim, Rule::kConstant);
     axis.scale = window.step;
@@ -61,7 +54,7 @@ Axis resizedAxis(const Tensor &x, int dim, int64_t outputs, Sampling sampling) {
 
 // NOLINTNEXTLINE(misc-no-recursion): each level takes kMostAxes of the axes
 Plan<Args> planPad(const Device &device, const Tensor &y, const Tensor &x, DimsView before, Rule rule, uint64_t bits) {
-    if (y.empty() || x.empty()) return planConstant(device, y, bits);
+    if (y.empty() || x.empty()) return copy::planConstant(device, y, &Args::dst, bits);
     std::vector<Map> maps;
     Dims shape = x.shape;
     Dims remaining(before.begin(), before.end());
@@ -113,7 +106,7 @@ Dims placesOf(Named x, std::span<const Sliding> windows, infiniStatus_t status) 
 
 Plan<Args> planWindows(const Device &device, const Tensor &y, const Tensor &x, std::span<const Sliding> windows,
                        int64_t firstPlace) {
-    if (y.empty() || x.empty()) return planConstant(device, y, 0);
+    if (y.empty() || x.empty()) return copy::planConstant(device, y, &Args::dst, 0);
     const int axes = static_cast<int>(windows.size());
     std::vector<Map> maps;
     for (int k = 0; k < axes; ++k) {
@@ -133,7 +126,7 @@ Plan<Args> planMeans(const Device &device, Named y, Named x, std::span<const Sli
     Dims shape = x.tensor->shape;
     std::ranges::copy(placesOf(x, windows, kBadParam), shape.begin() + first);
     requireShape(y, shape, x);
-    if (y.tensor->empty() || x.tensor->empty()) return planConstant(device, *y.tensor, 0);
+    if (y.tensor->empty() || x.tensor->empty()) return copy::planConstant(device, *y.tensor, &Args::dst, 0);
 
     std::vector<Map> maps;
     for (int d = first; d < x.tensor->rank(); ++d) {

@@ -41,7 +41,8 @@ inline int64_t tapsOf(const Axis &axis) { return axis.parts > 1 ? axis.partSize 
 // The same walk with another axis as the first.
 Walk withFirstAxis(const Walk &walk, size_t axis);
 
-// A walk as rows of y, along which only the position on the first axis moves. That axis may be one more.
+// A walk as rows of y, along which only the position on the first axis moves. If no
+// mapped axis moves along the rows, an identity is added as the first.
 struct Rows {
     explicit Rows(const Walk &whole);
 

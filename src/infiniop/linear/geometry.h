@@ -10,6 +10,9 @@ inline constexpr int kFewTileRows = 16, kManyTileRows = 128, kLoneTileRows = 8;
 // The last two are gated: an output has two columns of weights, the second in the matrix's second half.
 enum class Activation : int { kNone, kSilu, kSwiglu, kSituglu };
 
+// A gated activation has two sums for each output.
+constexpr int halvesOf(Activation activation) { return activation >= Activation::kSwiglu ? 2 : 1; }
+
 // The rows of y in the order of their experts, each expert's padded to whole tiles with numbers beyond the last row.
 struct Routes {
     const int *order;
@@ -48,7 +51,7 @@ struct Geometry {
     bool unsorted =
         false; // Each row has a tile of kLoneTileRows to itself, and Routes has only the rows' unchecked experts.
 
-    int halves() const { return activation >= Activation::kSwiglu ? 2 : 1; }
+    int halves() const { return halvesOf(activation); }
 
     long long tiles() const {
         if (experts == 0) return (rows + tileRows - 1) / tileRows;

@@ -52,6 +52,8 @@ struct Reordering {
     int depth;
 };
 
+inline Dtype outputTypeOf(const Problem &p) { return p.keepsF32 ? kF32 : p.dtype; }
+
 // Throws for an extent that kernels cannot count.
 int extentOf(const char *what, int64_t extent);
 

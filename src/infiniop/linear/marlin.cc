@@ -49,15 +49,15 @@ Format formatOf(const MarlinOperands &operands) {
     requireDtype(NAMED(a), kHalves);
     requireSameDtype(NAMED(a), {NAMED(out), NAMED(b_scales)});
     requireDtype(NAMED(b), {kI32});
-    const int depth = extentOf("columns of a", a.shape[1]);
-    const int columns = extentOf("columns of out", out.shape[1]);
+    const int depth = widthOf(NAMED(a), 1);
+    const int columns = widthOf(NAMED(out), 1);
     REQUIRE(depth > 0 && depth % 16 == 0 && columns % 64 == 0, kBadShape,
             "a is {} and out is {}; need K a positive multiple of 16, and N a multiple of 64", a.shape, out.shape);
     requireShape(NAMED(out), Dims{a.shape[0], columns}, NAMED(a));
     const int bits = b.shape[1] == int64_t{4} * columns ? 8 : 4;
     REQUIRE(b.shape == Dims({depth / 16, int64_t{columns} * bits / 2}), kBadShape,
             "b is {}; K = {} and N = {} need [K / 16, 2N] for 4 bits or [K / 16, 4N] for 8", b.shape, depth, columns);
-    const int groups = extentOf("groups", b_scales.shape[0]);
+    const int groups = widthOf(NAMED(b_scales), 0);
     const bool listsGroups = g_idx != nullptr && !g_idx->empty();
     REQUIRE(groups > 0 && (depth % groups == 0 || listsGroups), kBadShape,
             "b_scales has {} groups, which do not divide K = {}", groups, depth);
@@ -121,9 +121,8 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
     requireSameDtype(NAMED(input), {NAMED(output)});
     requireRank(NAMED(input), 2, 2);
     const int64_t perWord = 32 / num_bits;
-    const int depth = extentOf("rows", extentOf("rows", input.shape[0]) * (from == Packing::kGptq ? perWord : 1));
-    const int columns =
-        extentOf("columns", extentOf("columns", input.shape[1]) * (from == Packing::kAwq ? perWord : 1));
+    const int depth = extentOf("rows", widthOf(NAMED(input), 0) * (from == Packing::kGptq ? perWord : 1));
+    const int columns = extentOf("columns", widthOf(NAMED(input), 1) * (from == Packing::kAwq ? perWord : 1));
     REQUIRE(depth % (forBytes ? 32 : 16) == 0 && columns % 64 == 0, kBadShape,
             "input is {}, so K = {} and N = {}; need multiples of {} and 64", input.shape, depth, columns,
             forBytes ? 32 : 16);
@@ -131,8 +130,12 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
     requireOptional(NAMED(perm), kI32, Dims{depth}, NAMED(input));
     requireDense({NAMED(output), NAMED(input)});
     if (output.empty()) return {};
-    return planOn(device, Repacking{{from, static_cast<int>(num_bits), depth, columns},
-                                    forBytes ? Packing::kMarlinForBytes : Packing::kMarlin});
+    auto repack = planOn(device, Repacking{{from, static_cast<int>(num_bits), depth, columns},
+                                           forBytes ? Packing::kMarlinForBytes : Packing::kMarlin});
+    if (perm != nullptr && !perm->empty()) return repack;
+    return {repack.workspace, [repack](const Repacking::Args &args, Context context) {
+                repack.run({args.y, args.codes, nullptr}, context);
+            }};
 }
 
 } // namespace infini::linear

@@ -8,21 +8,16 @@ namespace infini::matmul {
 namespace {
 
 std::optional<Tensor> matrixOf(const Tensor &tensor, const Folded &folded) {
-    const std::optional<Tensor> matrix = asMatrix(tensor, tensor.rank() - folded.tensor.rank() + folded.split);
+    const std::optional<Tensor> matrix = asMatrix(tensor, folded.split);
     return matrix && folded.transposed ? matrix->permuted({1, 0}) : matrix;
 }
 
-// The new axis keeps a broadcast first axis from being staged only once.
 copy::StagedInput stage(const Device &device, const Folded &input, WorkspaceLayout &layout) {
-    return {device, withNewAxis(input.tensor, 0), matrixOf(input.tensor, input).has_value(), layout};
+    return {device, input.tensor, matrixOf(input.tensor, input).has_value(), layout};
 }
 
 Plan<ContractionArgs> planEmptySum(const Device &device, const Contraction &p) {
-    if (p.beta == 0) {
-        return {.run = [fill = copy::planFill(device, p.c.tensor)](const ContractionArgs &args, Context context) {
-            fill.run({args.c, 0}, context);
-        }};
-    }
+    if (p.beta == 0) return copy::planConstant(device, p.c.tensor, &ContractionArgs::c, 0);
     const auto scale =
         fused::planBuiltin(device, "c = beta * x", {named("c", p.c.tensor), named("x", p.addend), {"beta", p.beta}});
     return {scale.workspace, [scale](const ContractionArgs &args, Context context) {

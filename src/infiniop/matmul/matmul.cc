@@ -85,8 +85,8 @@ Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Te
     if (View(a).asMatrix() && View(b).asMatrix()) return planMatrices(device, c, a, b);
 
     WorkspaceLayout layout;
-    const copy::StagedInput left(device, a, View(a).asMatrix().has_value(), layout);
-    const copy::StagedInput right(device, b, View(b).asMatrix().has_value(), layout);
+    const auto left = copy::StagedInput::ofBatches(device, a, View(a).asMatrix().has_value(), layout);
+    const auto right = copy::StagedInput::ofBatches(device, b, View(b).asMatrix().has_value(), layout);
     const Plan<Args> product = planMatrices(device, c, left.tensor, right.tensor);
     const size_t productOffset = layout.reserve(static_cast<int64_t>(product.workspace));
     return {layout.size(), [=](const Args &args, Context context) {

@@ -2,6 +2,7 @@
 #include "infiniop/raw/module.h"
 
 #include "common/nvidia/context.h"
+#include "infiniop/raw/cubin.h"
 #include "infiniop/raw/source.h"
 
 #include <array>

@@ -8,8 +8,6 @@
 #include "infiniop/devices/nvidia/nvrtc.h"
 #include "infiniop/devices/nvidia/sources.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -55,10 +53,15 @@ bool readsUsersFiles(const nvidia::Program &program) {
         option.remove_prefix(std::min(option.find_first_not_of("- "), option.size()));
         return option.starts_with('I') || option.starts_with("include") || option.starts_with("pre-include");
     };
+    // A macro may stand for any path.
     const auto includesByPath = [](const SourceFile &file) {
-        for (size_t at = 0; (at = file.text.find("include", at)) != std::string_view::npos;) {
-            at = file.text.find_first_not_of(" \t\"<", at + std::strlen("include"));
-            if (at != std::string_view::npos && (file.text[at] == '/' || file.text.substr(at).starts_with("..")))
+        const std::string_view text = file.text;
+        for (size_t at = 0; (at = text.find("include", at)) != std::string_view::npos;) {
+            const std::string_view before = text.substr(0, text.substr(0, at).find_last_not_of(" \t") + 1);
+            at = std::min(text.find_first_not_of(" \t", at + std::strlen("include")), text.size());
+            const std::string_view rest = text.substr(at);
+            const bool isSpelled = rest.starts_with('"') || rest.starts_with('<');
+            if (isSpelled ? rest.substr(1).starts_with('/') || rest.substr(1).starts_with("..") : before.ends_with('#'))
                 return true;
         }
         return false;
@@ -128,30 +131,6 @@ nvidia::Binary compile(const infiniopModuleSource_t &source, int architecture) {
     static auto &binaries = immortal<Memo<std::string, nvidia::Binary>>(256);
     return *binaries.get(nvidia::cacheKey(program, {}),
                          [&] { return std::make_shared<nvidia::Binary>(nvidia::build(program)); });
-}
-
-void requireWholeCubin(std::string_view image) {
-    const auto requireInside = [&](uint64_t offset, uint64_t bytes) {
-        REQUIRE(offset <= image.size() && bytes <= image.size() - offset, kBadParam,
-                "the cubin is truncated: it has {} bytes", image.size());
-    };
-    const auto read = [&](auto &record, uint64_t offset) {
-        requireInside(offset, sizeof(record));
-        std::memcpy(&record, image.data() + offset, sizeof(record));
-    };
-    Elf64_Ehdr header{};
-    REQUIRE(image.starts_with(ELFMAG), kBadParam, "this is not a cubin: it does not start as an ELF file");
-    read(header, 0);
-    REQUIRE(header.e_machine == EM_CUDA && header.e_ident[EI_CLASS] == ELFCLASS64, kBadParam,
-            "this ELF file is not for a GPU");
-    requireInside(header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize);
-    for (uint64_t index = 0; index < header.e_shnum; ++index) {
-        Elf64_Shdr section{};
-        read(section, header.e_shoff + index * sizeof(section));
-        // The vendor's own kinds of section include some that, like NOBITS, have a size but no bytes.
-        if (section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOPROC)
-            requireInside(section.sh_offset, section.sh_size);
-    }
 }
 
 } // namespace infini::raw

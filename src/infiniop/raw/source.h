@@ -13,7 +13,4 @@ std::string cleanText(const char *text, std::string_view what);
 // The binary's symbols are those of the name expressions.
 nvidia::Binary compile(const infiniopModuleSource_t &source, int architecture);
 
-// Throws unless all that the image refers to lies within its size, which the driver is never told.
-void requireWholeCubin(std::string_view image);
-
 } // namespace infini::raw

@@ -47,8 +47,7 @@ Plan<Args> plan(const Device &device, const Operation &operation) {
                                alignment = alignmentOf(output.dtype)](const Args &args, Context context) {
                 const bool copies = args.input != nullptr && args.input != args.output;
                 REQUIRE(!copies || isDescribed, kBadParam, "input is given, but its descriptor was NULL");
-                REQUIRE(isAligned(args.input, alignment), kBadParam,
-                        "input is at {}, which is not a multiple of {} bytes", args.input, alignment);
+                requireAligned("input", args.input, alignment);
                 REQUIRE(mayShare || args.input != args.output, kBadParam,
                         "output and input are the same buffer, but have different strides");
                 if (copies) start.run({args.output, args.input}, context);

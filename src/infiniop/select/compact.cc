@@ -1,7 +1,6 @@
 #include "infiniop/select/compact.h"
 
 #include "infiniop/copy/staged.h"
-#include "infiniop/core/views.h"
 
 namespace infini::selection {
 
@@ -14,9 +13,8 @@ PlanFor<Compaction> planCompaction(const Device &device, const Tensor &flags, co
         }};
     }
     WorkspaceLayout layout;
-    // The new axis keeps a broadcast first axis from being staged only once.
     const auto staged = [&](const Tensor &tensor, bool needed) {
-        return copy::StagedInput(device, withNewAxis(tensor, 0), !needed || tensor.isDense(), layout);
+        return copy::StagedInput(device, tensor, !needed || tensor.isDense(), layout);
     };
     const copy::StagedInput denseFlags = staged(flags, true);
     const copy::StagedInput denseElements = staged(wantsElements ? *elements : flags, wantsElements);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infiniop/core/indices.h"
-#include "infiniop/scan/geometry.h"
+#include "infiniop/core/spans.h"
 #include "infiniop/sort/geometry.h"
 
 namespace infini::selection {
@@ -35,7 +35,7 @@ template <class Word> Word positionAt(const sort::Entry<Word> *row, long long at
 // Keeps the best k of each chunk of each row, in the order of their positions. Rounds follow each other until one
 // chunk is left.
 struct Round {
-    scan::Spans chunks;
+    Spans chunks;
     long long k;
     bool lastOnly; // Whether it keeps only the k-th.
 

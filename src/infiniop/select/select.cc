@@ -22,8 +22,8 @@ std::vector<Round> Problem::rounds(int64_t chunkSize, int64_t longestWhole) cons
     std::vector<Round> all;
     int64_t left = length;
     for (; left > longestWhole && k <= chunkSize / kLeastReduction; left = all.back().kept())
-        all.push_back({scan::Spans::ofSize(left, chunkSize), k, false});
-    all.push_back({scan::Spans::ofSize(left, left), k, lastOnly});
+        all.push_back({Spans::ofSize(left, chunkSize), k, false});
+    all.push_back({Spans::ofSize(left, left), k, lastOnly});
     return all;
 }
 

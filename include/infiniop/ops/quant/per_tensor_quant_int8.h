@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /**
- * x_packed = x * (1 / scale) in F32, rounded with ties away from zero, within [-127, 127]. NaN becomes 0.
+ * x_packed = x * (1 / scale) in F32, rounded with ties away from zero, within [-127, 127]. NaN counts as 0.
  *
  * x is F16, BF16 or F32, and x_packed is I8 of the same shape; both have any strides. x_scale is one F32 in device
  * memory. With is_static it is read. Otherwise it is written: max |x| / 127, or 1 if that is 0. The descriptor of

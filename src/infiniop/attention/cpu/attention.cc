@@ -5,7 +5,7 @@
 namespace infini::attention {
 namespace {
 
-// Refuses what Geometry would clamp. Returns the number of pairs of a query and a key.
+// Refuses the lengths, pages and offsets that a GPU would clamp. Returns the number of pairs of a query and a key.
 double inspectIndices(const Problem &p, const Args &args) {
     double pairs = 0;
     for (int s = 0; s < p.sequences; ++s) {

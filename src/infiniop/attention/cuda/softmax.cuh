@@ -48,8 +48,7 @@ public:
             float greatest = fmaxf(scores[0][2 * r], scores[0][2 * r + 1]);
 #pragma unroll
             for (int i = 1; i < kCount; ++i) greatest = fmaxf(greatest, fmaxf(scores[i][2 * r], scores[i][2 * r + 1]));
-            greatest =
-                fmaxf(maximum[r], factor * reduceLanes<4>(greatest, [](float a, float b) { return fmaxf(a, b); }));
+            greatest = fmaxf(maximum[r], factor * reduceLanes<4>(greatest, FloatMax()));
             decay_[r] = quickExp2(maximum[r] - greatest);
             maximum[r] = greatest;
             total_[r] *= decay_[r];

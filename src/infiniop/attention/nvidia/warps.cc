@@ -48,7 +48,7 @@ WarpTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows
     return t;
 }
 
-Divisor pageSizeOf(const Problem &p) { return nvidia::divisorOf(std::max(p.pageSize, 1)); }
+Divisor pageSizeOf(const Problem &p) { return nvidia::divisorOf(p.pageSize); }
 
 std::string kernelName(const char *kernel, Dtype dtype, const WarpTiling &t) {
     return fmt::format("attention::{}<attention::Block<{}, {}, {}, {}, {}, {}, {}, {}>>", kernel,

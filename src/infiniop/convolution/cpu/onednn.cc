@@ -114,9 +114,11 @@ std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &pr
     const Layout scratch = chosen.scratchpad_desc();
 
     WorkspaceLayout layout;
-    const copy::StagedInput denseX = denseInput(device, problem.x, layout);
-    const copy::StagedInput denseW = denseInput(device, problem.w, layout);
-    const auto denseBias = problem.bias ? std::optional(denseInput(device, *problem.bias, layout)) : std::nullopt;
+    const copy::StagedInput denseX(device, problem.x, problem.x.isDense(), layout);
+    const copy::StagedInput denseW(device, problem.w, problem.w.isDense(), layout);
+    const auto denseBias =
+        problem.bias ? std::optional(copy::StagedInput(device, *problem.bias, problem.bias->isDense(), layout))
+                     : std::nullopt;
     const copy::StagedOutput denseY(device, problem.y, problem.y.isDense(), layout);
     const Reordered x(slab.x, chosen.src_desc(), false, layout);
     const Reordered w(slab.w, chosen.weights_desc(), false, layout);

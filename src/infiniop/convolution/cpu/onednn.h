@@ -4,7 +4,7 @@
 
 namespace infini::convolution {
 
-// For F32 and BF16; it must run with `threads` threads. Nothing if the build has no oneDNN, or that no good kernel.
+// For F32 and BF16; it must run with `threads` threads. Nothing if the build has no oneDNN, or only a slow kernel.
 std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &problem, int threads);
 
 } // namespace infini::convolution

@@ -1,5 +1,6 @@
 #include "infiniop/convolution/nvidia/cudnn.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/devices/nvidia/slots.h"
 
 namespace infini::convolution {
 namespace {
@@ -10,8 +11,7 @@ Plan<Args> convolveOnNvidia(const nvidia::Device &device, const Convolution &pro
     const auto theirs = suitsVendor(problem) ? planCudnn(device, problem) : std::nullopt;
     if (!theirs) return ours;
     return {std::max(ours.workspace, theirs->workspace), [=](const Args &args, Context context) {
-                const bool aligned =
-                    isAligned(args.y, kPackBytes) && isAligned(args.x, kPackBytes) && isAligned(args.w, kPackBytes);
+                const bool aligned = nvidia::startPacks(args.y, args.x, args.w);
                 (aligned ? *theirs : ours).run(args, context);
             }};
 }

@@ -6,6 +6,7 @@
 #include "common/nvidia/libraries.h"
 #include "infiniop/convolution/nvidia/cudnn_api.h"
 #include "infiniop/core/memo.h"
+#include "infiniop/core/views.h"
 
 namespace infini::convolution {
 namespace {
@@ -51,10 +52,8 @@ std::shared_ptr<const Library> libraryOf(int ordinal) {
 bool wantsChannelsLast(Dtype dtype) { return isHalf(dtype); }
 
 // The same memory, with its dimensions in the order that cuDNN is to find dense.
-Tensor inMemoryOrder(Tensor tensor) {
-    if (!wantsChannelsLast(tensor.dtype)) return tensor;
-    for (Dims *dims : {&tensor.shape, &tensor.strides}) std::rotate(dims->begin() + 1, dims->begin() + 2, dims->end());
-    return tensor;
+Tensor inMemoryOrder(const Tensor &tensor) {
+    return wantsChannelsLast(tensor.dtype) ? withAxisLast(tensor, 1) : tensor;
 }
 
 // A tensor that is dense in that order, in cuDNN's terms: channels first, and at least two spatial axes.
@@ -163,8 +162,8 @@ std::optional<Plan<Args>> planCudnn(const nvidia::Device &device, const Convolut
     if (!suitsCudnn(problem)) return {};
     // An offline device compiles these too, for the one that will run them.
     WorkspaceLayout layout;
-    const copy::StagedInput x = denseInput(device, inMemoryOrder(problem.x), layout);
-    const copy::StagedInput w = denseInput(device, inMemoryOrder(problem.w), layout);
+    const copy::StagedInput x(device, inMemoryOrder(problem.x), inMemoryOrder(problem.x).isDense(), layout);
+    const copy::StagedInput w(device, inMemoryOrder(problem.w), inMemoryOrder(problem.w).isDense(), layout);
     const Tensor ordered = inMemoryOrder(problem.y);
     const copy::StagedOutput y(device, ordered, ordered.isDense(), layout);
     const int channels = wantsChannelsLast(ordered.dtype) ? ordered.rank() - 1 : 1;

@@ -2,6 +2,7 @@
 
 #include "common/nvidia/context.h"
 #include "infiniop/copy/cuda/params.h"
+#include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/elementwise/nvidia/map.h"
 
 namespace infini::copy {
@@ -42,7 +43,7 @@ PlanFor<Copy> planTranspose(const nvidia::Device &device, int elementBytes, cons
                                 .srcPitch = transpose.srcPitch};
 
     return {.run = [=](const Copy::Args &args, Context context) {
-        const bool aligned = isAligned(args.dst, kPackBytes) && isAligned(args.src, kPackBytes);
+        const bool aligned = nvidia::startPacks(args.dst, args.src);
         const TiledKernel &tiled = packs && aligned ? *packs : ragged;
         TransposeParams params = sizes;
         params.dst = args.dst;

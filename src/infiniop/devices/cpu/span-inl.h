@@ -7,6 +7,7 @@
 #endif
 
 #include "infiniop/devices/cpu/convert-inl.h"
+#include "infiniop/devices/cpu/prefetch.h"
 
 #include <algorithm>
 #include <cstring>
@@ -27,16 +28,6 @@ template <class V> HWY_INLINE Block<V> operator+(Block<V> a, Block<V> b) {
 template <class Function, class V, class... Others>
 HWY_INLINE Block<V> map(const Function &function, Block<V> block, Others... others) {
     return {function(block.first, others.first...), function(block.second, others.second...)};
-}
-
-template <int kLocality> HWY_INLINE void prefetchLine(const void *address) {
-    __builtin_prefetch(address, 0, kLocality);
-    asm volatile(""); // Otherwise GCC drops a call of a function that only prefetches.
-}
-
-// For spans that are short and far apart, which the hardware does not foresee.
-template <class T> HWY_INLINE void prefetchSpan(const T *span, int64_t length) {
-    for (int64_t i = 0; i < length; i += kCacheLine / sizeof(T)) prefetchLine<2>(span + i);
 }
 
 // Into the first-level cache, for a block that is soon to be loaded.

@@ -1,4 +1,4 @@
-// How the CPU cuts a fold up. It depends on the layout alone, and so then does the order of the sums.
+// How the CPU cuts a fold up. That, and so the order of the sums, does not depend on the number of threads.
 #pragma once
 
 #include "infiniop/fold/fold.h"

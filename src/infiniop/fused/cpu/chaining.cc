@@ -53,7 +53,7 @@ private:
 
     bool extend(int step) {
         static const std::map<std::string_view, Link::Operation> kOperations{
-            {"add", Link::kAdd}, {"sub", Link::kSubtract}, {"multiply", Link::kMultiply}};
+            {"add", Link::kAdd}, {"sub", Link::kSubtract}, {"mul", Link::kMultiply}};
         const Instruction &in = steps_[step];
         if (in.kind == Step::kConvert) {
             if (!kFloatsUpTo32.has(in.dtype) || !kFloatsUpTo32.has(steps_[in.inputs[0]].dtype)) return false;

@@ -43,6 +43,11 @@ public:
         }
         column_ = 0;
         store(1, true);
+        // An earlier pass over the next row may store the output's step too, and must not do so into this row.
+        if (program_.chainedOutput >= 0) {
+            const int step = problem_.results[program_.chainedOutput];
+            values_[step] = tileOf(step);
+        }
     }
 
 private:

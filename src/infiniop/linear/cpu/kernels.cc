@@ -153,7 +153,7 @@ HWY_FLATTEN void multiplyBytes(float *sums, const void *const *rows, int count, 
 }
 
 template <class T> HWY_FLATTEN void finish(void *y, const Finishing &f) {
-    const int halves = f.activation >= Activation::kSwiglu ? 2 : 1;
+    const int halves = halvesOf(f.activation);
     HWY_ALIGN float values[kWidestRegion];
     for (int n = 0; n < f.width; n += V::kLanes) {
         const auto valueOf = [&](int half) HWY_ATTR {

@@ -8,8 +8,8 @@ namespace infini::linear {
 
 inline constexpr int kWidestRegion = 256;
 
-// Some weights. Unless they are stored by columns, n is a multiple of 64 and the width at most kWidestRegion; otherwise
-// k and the depth are multiples of 32.
+// Some weights. Unless they are stored by columns, n is a multiple of 64 and the width at most kWidestRegion; for
+// MXFP4, k and the depth are multiples of 32.
 struct Region {
     const Format &format;
     const Matrix &matrix;

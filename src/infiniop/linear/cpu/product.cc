@@ -2,6 +2,7 @@
 #include "infiniop/linear/cpu/kernels.h"
 #include "infiniop/matmul/cpu/kernels.h"
 
+#include <cmath>
 #include <utility>
 
 namespace infini::linear {
@@ -13,7 +14,7 @@ static_assert(kWidestRegion == matmul::kBlockWidth);
 class CpuProduct {
 public:
     CpuProduct(const cpu::Device &device, const Problem &problem)
-        : p_(problem), kernels_(kernelsFor(device.isa, p_.keepsF32 ? kF32 : p_.dtype)),
+        : p_(problem), kernels_(kernelsFor(device.isa, outputTypeOf(p_))),
           ofFloats_(matmul::kernelsFor(device.isa, kF32)),
           ofInputs_(matmul::kernelsFor(device.isa, p_.xType == INFINI_DTYPE_I8 ? kF32 : p_.xType)),
           rowPitch_(roundUp(p_.format.depth, 16)) {
@@ -99,7 +100,7 @@ private:
             }
         }
         for (int r = 0; r < count; ++r) {
-            kernels_.finish(advance(args.y, (outputs[r] * p_.yPitch + first) * (p_.keepsF32 ? 4 : sizeOf(p_.dtype))),
+            kernels_.finish(advance(args.y, (outputs[r] * p_.yPitch + first) * sizeOf(outputTypeOf(p_))),
                             {floatsAt(0) + r * kWidestRegion, columnScales, biases, sumsApart_,
                              args.rowScales != nullptr ? args.rowScales[outputs[r]] : 1.0F, p_.activation, width});
         }
@@ -111,9 +112,20 @@ private:
         const Region &all = task.region;
         if (!task.hasRows) widenRows(task, rowPitch_, 0, all.depth);
         if (!all.format.isCommonMarlin() || all.matrix.groups != nullptr) return addFewRows(task);
-        for (int r = 0; r < task.count && !task.hasRows; ++r)
-            kernels_.spreadRow(task.decoded + r * spreadSize(all.depth), task.inputs + r * rowPitch_, all.depth);
+        if (!task.hasRows) spreadRows(task);
         kernels_.multiplySpread(task.sums, task.decoded, task.count, all);
+        // That subtracts the zero points after the sums, which makes NaN of an infinite x.
+        for (int r = 0; r < task.count; ++r) {
+            if (std::isfinite(task.sums[r * kWidestRegion])) continue;
+            addFewRows(task);
+            return spreadRows(task);
+        }
+    }
+
+    void spreadRows(const Task &task) const {
+        const int depth = task.region.depth;
+        for (int r = 0; r < task.count; ++r)
+            kernels_.spreadRow(task.decoded + r * spreadSize(depth), task.inputs + r * rowPitch_, depth);
     }
 
     void widenRows(const Task &task, int64_t pitch, int first, int depth) const {

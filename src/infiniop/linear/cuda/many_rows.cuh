@@ -146,7 +146,7 @@ __global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid
         pin(sums);
     }
 
-    constexpr int kPerOutput = kActivation >= Activation::kSwiglu ? 2 : 1;
+    constexpr int kPerOutput = halvesOf(kActivation);
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
         const I64 row = g.rowAt(params.args, tile, threadIdx.x / 32 * 16 + 8 * r + ownRow());

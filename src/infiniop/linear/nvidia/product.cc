@@ -4,14 +4,10 @@
 #include "infiniop/linear/nvidia/convert.h"
 #include "infiniop/matmul/matmul.h"
 
-#include <bit>
-
 namespace infini::linear {
 namespace {
 
 static_assert(kFewTileRows == kFewRows && kManyTileRows == kTileRows);
-
-Dtype outputTypeOf(const Problem &p) { return p.keepsF32 ? kF32 : p.dtype; }
 
 // The types of x, of the bias and of y.
 std::string typesOf(const Problem &p) {
@@ -80,7 +76,7 @@ GpuProduct floatProduct(const nvidia::Device &device, const Problem &p) {
 GpuProduct fewRowsProduct(const nvidia::Device &device, const Problem &p, const std::string &reader, int columns,
                           int rows, const char *alignments) {
     // Where the blocks are too few to fill the device, more warps divide k, as long as all can be resident at once.
-    constexpr int64_t kWarpsPerMultiprocessor = 16;
+    constexpr int64_t kWarpsPerMultiprocessor = kMostWarps;
     const int64_t blocks = ceilDiv(placesOf(p), columns);
     const int64_t allBlocks = blocks * (p.experts > 0 ? p.tiles() : ceilDiv(p.rows, rows));
     const int64_t steps = ceilDiv(int64_t{p.format.depth} * sizeOf(p.xType), kPacksPerStep * kPackBytes);

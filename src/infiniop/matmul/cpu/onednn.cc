@@ -54,6 +54,11 @@ private:
 } // namespace
 
 std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product) {
+    // It computes some sizes and offsets in 32 bits.
+    constexpr int64_t kLongestLine = 1 << 20;
+    if (std::max({product.n, product.k, std::abs(product.a.pitch), std::abs(product.b.pitch)}) > kLongestLine)
+        return {};
+
     // Slabs bound the workspace. They have one height, so the last may overlap the one before it.
     constexpr int64_t kTallestSlab = 2048;
     Product slab = product;

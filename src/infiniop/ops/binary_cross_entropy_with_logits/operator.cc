@@ -24,7 +24,7 @@ struct BceWithLogits {
         std::vector inputs{logits, target};
         for (const Named &factor : {NAMED(weight), NAMED(pos_weight)}) {
             requireSameDtype(NAMED(logits), {factor});
-            if (factor.tensor != nullptr) inputs.push_back(broadcast(factor, logits.shape));
+            if (factor.tensor != nullptr) inputs.push_back(broadcast(factor, NAMED(logits)));
         }
         if (weight != nullptr)
             return fold::planTermLoss(device, fold::totalOf(fold::WeightedLogistic{}, reduction), NAMED(out), inputs,
@@ -34,17 +34,6 @@ struct BceWithLogits {
         return {loss.workspace, [loss](const Args &args, Context context) {
                     loss.run({args.output, {args.inputs[0], args.inputs[1], args.inputs[3]}}, context);
                 }};
-    }
-
-    static Tensor broadcast(Named factor, const Dims &shape) {
-        const Tensor &given = *factor.tensor;
-        const auto fits = [](int64_t extent, int64_t wanted) { return extent == 1 || extent == wanted; };
-        REQUIRE(given.shape.size() <= shape.size() &&
-                    std::equal(given.shape.rbegin(), given.shape.rend(), shape.rbegin(), fits),
-                kBadShape, "{} is {}, which does not broadcast to logits of shape {}", factor.name, given.shape, shape);
-        Tensor view{given.dtype, shape, Dims(shape.size())};
-        std::ranges::copy_backward(given.strides, view.strides.end());
-        return view;
     }
 };
 

@@ -14,12 +14,7 @@ struct BroadcastTo {
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x) {
         requireDtype(NAMED(x), kAllTypes);
         requireSameDtype(NAMED(x), {NAMED(y)});
-        const auto fits = [](int64_t from, int64_t to) { return from == to || from == 1; };
-        REQUIRE(x.rank() <= y.rank() && std::equal(x.shape.rbegin(), x.shape.rend(), y.shape.rbegin(), fits), kBadShape,
-                "x is {}, which does not broadcast to y of shape {}", x.shape, y.shape);
-        Tensor repeated{x.dtype, y.shape, x.strides};
-        repeated.strides.insert(repeated.strides.begin(), y.rank() - x.rank(), 0);
-        return copy::planCopy(device, y, repeated);
+        return copy::planCopy(device, y, broadcast(NAMED(x), NAMED(y)));
     }
 };
 

@@ -1,4 +1,5 @@
 #include "infiniop/core/operator.h"
+#include "infiniop/core/views.h"
 #include "infiniop/fold/fold.h"
 
 #include <infiniop/ops/cross_entropy.h>
@@ -16,8 +17,7 @@ struct CrossEntropy {
         requireSameDtype(NAMED(x), {NAMED(y)});
         requireDtype(NAMED(target), kIndexTypes);
         requireRank(NAMED(x), 1);
-        for (const Named &each : {NAMED(y), NAMED(target)})
-            requireShape(each, DimsView(x.shape).first(x.rank() - 1), NAMED(x));
+        for (const Named &each : {NAMED(y), NAMED(target)}) requireShape(each, leadingExtents(x), NAMED(x));
         return fold::plan(
             device, {{fold::Unchanged{}, fold::SoftmaxLoss{}}, {x}, fold::Axes{1} << (x.rank() - 1), {y}, &target});
     }

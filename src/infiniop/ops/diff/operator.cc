@@ -38,8 +38,7 @@ struct Diff {
             const Tensor operand = source.narrowed(axis, source.shape[axis] - 1);
             const Tensor result = i == n - 1 ? y : Tensor::dense(x.dtype, operand.shape);
             // Results shrink, so two buffers can take turns.
-            passes.push_back({elementwise::planMap(device, "sub", std::array{&result, &operand, &operand},
-                                                   {std::monostate(), kFloats}),
+            passes.push_back({elementwise::planMap(device, "sub", std::array{&result, &operand, &operand}),
                               source.strides[axis] * sizeOf(x.dtype),
                               i >= 2 ? passes[i - 2].offset : layout.reserve(i == n - 1 ? 0 : result.denseBytes())});
             source = result;

@@ -18,10 +18,7 @@ template <const Signature &kOperands, int32_t kValue> struct Constant {
         requireDtype(NAMED(y), kRealTypes);
         requireAlike(NAMED(y), {NAMED(x)});
         const int32_t value = kValue;
-        return {.run = [fill = copy::planFill(device, y), bits = convert(&value, kI32, y.dtype)[0]](const Args &args,
-                                                                                                    Context context) {
-            fill.run({args.y, bits}, context);
-        }};
+        return copy::planConstant(device, y, &Args::y, convert(&value, kI32, y.dtype)[0]);
     }
 };
 

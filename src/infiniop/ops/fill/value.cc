@@ -46,7 +46,7 @@ uint64_t encode(Exact value, int exponentBits, int fractionBits, bool hasInfinit
 }
 
 uint64_t toInteger(Exact value, Dtype to) {
-    const bool isSigned = DtypeSet{INFINI_DTYPE_I8, INFINI_DTYPE_I16, kI32, kI64}.has(to);
+    const bool isSigned = indexTypeOf(to).isSigned;
     const Exact end = std::ldexp(1.0L, 8 * sizeOf(to) - (isSigned ? 1 : 0));
     REQUIRE(value == std::floor(value) && value < end && value >= (isSigned ? -end : 0), kBadParam,
             "the value is {}, which {} cannot hold", static_cast<double>(value), to);

@@ -1,7 +1,7 @@
 #include "infiniop/ops/fused_ffn/feed_forward.h"
 
 #include "infiniop/copy/copy.h"
-#include "infiniop/fused/fused.h"
+#include "infiniop/fused/builtin.h"
 #include "infiniop/matmul/matmul.h"
 #include "infiniop/ops/silu_and_mul/gate.h"
 #include "infiniop/reduce/normalize.h"
@@ -29,13 +29,11 @@ Plan<Stage> planNorm(const Device &device, const FeedForward &block, const Tenso
                 }};
     }
     // Only expressions mix dtypes.
-    const auto norm = fused::plan(device, "y = x * rsqrt(mean(x * x) + eps) * w",
-                                  {{"y", "x", "w"}, {"eps"}, {&normed, &block.in, &block.normWeight}, 1}, normed.shape);
-    return {norm.workspace, [=, epsilon = block.epsilon](const Stage &stage, Context context) {
-                norm.run(
-                    {{stage.intermediate, const_cast<void *>(stage.args.in), const_cast<void *>(stage.args.normWeight)},
-                     {epsilon}},
-                    context);
+    const auto norm = fused::planBuiltin(
+        device, "y = x * rsqrt(mean(x * x) + eps) * w",
+        {named("y", normed), named("x", block.in), named("w", block.normWeight), {"eps", block.epsilon}});
+    return {norm.workspace, [=](const Stage &stage, Context context) {
+                norm.run({stage.intermediate, {stage.args.in, stage.args.normWeight}}, context);
             }};
 }
 
@@ -55,18 +53,14 @@ Plan<Stage> planDownInPlace(const Device &device, const FeedForward &block, cons
 Plan<Stage> planDownThroughWorkspace(const Device &device, const FeedForward &block, const Tensor &gated) {
     const Tensor projected = Tensor::dense(gated.dtype, block.out.shape);
     const auto product = matmul::plan(device, projected, gated, block.down);
-    const auto finish =
-        block.residual != nullptr
-            ? fused::plan(device, "y = p + r", {{"y", "p", "r"}, {}, {&block.out, &projected, block.residual}, 1},
-                          projected.shape)
-            : fused::plan(device, "y = p", {{"y", "p"}, {}, {&block.out, &projected}, 1}, projected.shape);
+    const auto finish = fused::planBuiltin(device, block.residual != nullptr ? "y = p + r" : "y = p",
+                                           {named("y", block.out), named("p", projected), named("r", block.residual)});
     WorkspaceLayout layout;
     layout.reserve(projected.denseBytes());
     const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(product.workspace, finish.workspace)));
     return {layout.size(), [=](const Stage &stage, Context context) {
                 product.run({context.workspace, stage.intermediate, stage.args.down, 1, 0}, context.from(scratch));
-                finish.run({{stage.args.out, context.workspace, const_cast<void *>(stage.args.residual)}},
-                           context.from(scratch));
+                finish.run({stage.args.out, {context.workspace, stage.args.residual}}, context.from(scratch));
             }};
 }
 

@@ -21,7 +21,7 @@ struct FusedMoeMxfp4 {
         requireRank(NAMED(input), 2, 2);
         requireRank(NAMED(w2_packed), 3, 3);
         const int64_t count = w2_packed.shape[0];
-        const int64_t inner = int64_t{2} * linear::extentOf("bytes in a row of w2_packed", w2_packed.shape[2]);
+        const int64_t inner = int64_t{2} * widthOf(NAMED(w2_packed), 2);
         linear::mxfp4Format(NAMED(w2_packed), NAMED(w2_scale), Dims{count, input.shape[1], inner}, NAMED(w2_packed));
         linear::mxfp4Format(NAMED(w13_packed), NAMED(w13_scale), Dims{count, 2 * inner, input.shape[1]}, NAMED(input));
         return experts::plan(device, {NAMED(output), NAMED(input), NAMED(selected_experts), NAMED(routing_weights),

@@ -24,8 +24,8 @@ public:
         requireSameDtype(NAMED(a), {NAMED(out)});
         requireDtype(NAMED(b), {INFINI_DTYPE_U8, INFINI_DTYPE_I8, INFINI_DTYPE_F8});
         requireDtype(NAMED(b_scales), kFloatsUpTo32);
-        const int depth = linear::extentOf("columns of a", a.shape[1]);
-        const int columns = linear::extentOf("columns of out", out.shape[1]);
+        const int depth = widthOf(NAMED(a), 1);
+        const int columns = widthOf(NAMED(out), 1);
         requireShape(NAMED(out), Dims{a.shape[0], columns}, NAMED(a));
         const bool hasPairs = b.dtype == INFINI_DTYPE_U8 && 2 * b.shape[0] == depth;
         requireShape(NAMED(b), Dims{hasPairs ? depth / 2 : depth, columns}, NAMED(a));

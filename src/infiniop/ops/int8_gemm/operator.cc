@@ -20,7 +20,7 @@ struct I8Gemm {
             requireDtype(codes, {INFINI_DTYPE_I8});
             requireRank(codes, 2, 2);
         }
-        const int columns = linear::extentOf("columns of weights", weights.shape[1]);
+        const int columns = widthOf(NAMED(weights), 1);
         REQUIRE(x.shape[1] < 1 << 17, kBadShape, "x is {}; sums of 2^17 products could overflow I32", x.shape);
         requireShape(NAMED(weights), Dims{x.shape[1], columns}, NAMED(x));
         requireShape(NAMED(out), Dims{x.shape[0], columns}, NAMED(x));

@@ -37,8 +37,7 @@ struct Kron {
         }
         const Tensor first{y.dtype, result.shape, outer};
         const Tensor second{y.dtype, result.shape, inner};
-        return elementwise::planMap(device, "mul", std::array{&std::as_const(result), &first, &second},
-                                    {std::monostate(), kFloats});
+        return elementwise::planMap(device, "mul", std::array{&std::as_const(result), &first, &second});
     }
 };
 

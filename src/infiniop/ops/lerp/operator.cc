@@ -15,12 +15,12 @@ struct Lerp {
                            const Tensor *weight, float weight_scalar) {
         requireDtype(NAMED(output), kFloats);
         requireSameDtype(NAMED(output), {NAMED(start), NAMED(end), NAMED(weight)});
-        const Tensor starts = elementwise::broadcast(NAMED(start), NAMED(output));
-        const Tensor ends = elementwise::broadcast(NAMED(end), NAMED(output));
+        const Tensor starts = broadcast(NAMED(start), NAMED(output));
+        const Tensor ends = broadcast(NAMED(end), NAMED(output));
         if (weight == nullptr)
             return elementwise::planMap(device, "lerp", std::array{&output, &starts, &ends},
                                         {elementwise::Numbers{weight_scalar}, kFloats});
-        const Tensor weights = elementwise::broadcast(NAMED(weight), NAMED(output));
+        const Tensor weights = broadcast(NAMED(weight), NAMED(output));
         return elementwise::planMap(device, "lerp", std::array{&output, &starts, &ends, &weights});
     }
 };

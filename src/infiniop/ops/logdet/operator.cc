@@ -20,9 +20,7 @@ struct Logdet {
                 "x is {}; need a square of at most {} rows", x.shape, kLargest);
         REQUIRE(y.rank() <= 1 && y.elements() == 1, kBadShape, "y is {}; need [] or [1]", y.shape);
         if (!x.empty()) return planOn(device, lu::Problem{x});
-        return {.run = [fill = copy::planFill(device, y)](const Args &args, Context context) {
-            fill.run({args.y, 0}, context);
-        }};
+        return copy::planConstant(device, y, &Args::y, 0);
     }
 };
 

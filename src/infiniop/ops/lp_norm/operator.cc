@@ -1,7 +1,8 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/views.h"
 #include "infiniop/fold/distance.h"
-#include "infiniop/fused/fused.h"
+#include "infiniop/fused/builtin.h"
+#include "infiniop/reduce/normalize.h"
 
 #include <infiniop/ops/lp_norm.h>
 
@@ -19,7 +20,7 @@ struct LpNormalize {
                            float eps) {
         requireDtype(NAMED(input), kFloats);
         requireAlike(NAMED(input), {NAMED(output)});
-        REQUIRE(eps >= 0, kBadParam, "eps is {}; need 0 or more", eps);
+        reduce::requireEpsilon("eps", eps);
         const int axis = resolveAxis("axis", givenAxis, NAMED(input));
         const fold::Formula norm = fold::normOf(p);
         if (input.empty()) return {};
@@ -36,23 +37,22 @@ struct LpNormalize {
         constexpr int64_t kLongestRow = 16384;
         if (p <= 2 && x.hasDenseRows() && y.hasDenseRows() && x.shape.back() <= kLongestRow) {
             const std::string text = dividedBy(p == 1 ? "sum(abs(x))" : "sqrt(sum(x * x))");
-            const auto rows = fused::plan(device, text, {{"y", "x"}, {"eps"}, {&y, &x}, 1}, x.shape);
+            const auto rows = fused::planBuiltin(device, text, {NAMED(y), NAMED(x), {"eps", eps}});
             return {rows.workspace, [=](const Args &args, Context context) {
-                        rows.run({{args.output, const_cast<void *>(args.inputs[0])}, {eps}}, context);
+                        rows.run({args.output, {args.inputs[0]}}, context);
                     }};
         }
 
         const Tensor norms = Tensor::dense(computeTypeOf(x.dtype), x.narrowed(-1, 1).shape);
         const Plan<Args> measure = fold::plan(device, {norm, {x}, fold::Axes{1} << (x.rank() - 1), {norms}});
         const auto divide =
-            fused::plan(device, dividedBy("n"), {{"y", "x", "n"}, {"eps"}, {&y, &x, &norms}, 1}, x.shape);
+            fused::planBuiltin(device, dividedBy("n"), {NAMED(y), NAMED(x), named("n", norms), {"eps", eps}});
         WorkspaceLayout layout;
         layout.reserve(norms.denseBytes());
         const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(measure.workspace, divide.workspace)));
         return {layout.size(), [=](const Args &args, Context context) {
                     measure.run({context.workspace, {args.inputs[0]}}, context.from(scratch));
-                    divide.run({{args.output, const_cast<void *>(args.inputs[0]), context.workspace}, {eps}},
-                               context.from(scratch));
+                    divide.run({args.output, {args.inputs[0], context.workspace}}, context.from(scratch));
                 }};
     }
 };

@@ -14,7 +14,7 @@ using Mul = elementwise::Operator<kMul>;
 infiniStatus_t infiniopCreateMulDescriptor(infiniopHandle_t handle, infiniopMulDescriptor_t *desc_ptr,
                                            infiniopTensorDescriptor_t c, infiniopTensorDescriptor_t a,
                                            infiniopTensorDescriptor_t b) {
-    return create<Mul>(handle, desc_ptr, c, a, b, kFloats);
+    return create<Mul>(handle, desc_ptr, c, a, b, kFloats | kIndexTypes);
 }
 
 infiniStatus_t infiniopGetMulWorkspaceSize(infiniopMulDescriptor_t desc, size_t *size) {

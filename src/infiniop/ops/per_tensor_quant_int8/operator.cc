@@ -22,7 +22,7 @@ struct PerTensorQuantI8 {
         const auto encode = quantise::planTensor(device, quantise::Job::kEncodeTensor, x_packed, x_scale, x);
         if (x.empty()) return {};
         const auto measure = fold::plan(
-            device, {{fold::Unchanged{}, fold::Chebyshev{.sign = 1}}, {x}, fold::kEveryAxis, {Tensor{kF32}}});
+            device, {{fold::NumberOrZero{}, fold::Chebyshev{.sign = 1}}, {x}, fold::kEveryAxis, {Tensor{kF32}}});
         WorkspaceLayout layout;
         layout.reserve(sizeof(float));
         const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(encode.workspace, measure.workspace)));

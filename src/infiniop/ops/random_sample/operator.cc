@@ -1,4 +1,5 @@
 #include "infiniop/core/operator.h"
+#include "infiniop/core/scalar.h"
 #include "infiniop/sample/sample.h"
 
 #include <infiniop/ops/random_sample.h>
@@ -13,7 +14,7 @@ struct RandomSample {
 
     static Plan<Args> plan(const Device &device, const Tensor &result, const Tensor &probs) {
         requireRank(NAMED(probs), 1, 1);
-        REQUIRE(result.elements() == 1, kBadShape, "result is {}; need one element", result.shape);
+        requireOneElement(NAMED(result));
         return sample::plan(device, result.permuted({Tensor::kNewAxis}), probs.permuted({Tensor::kNewAxis, 0}));
     }
 };
@@ -36,7 +37,7 @@ struct RandomSampleBatch {
                     const sample::Args &s = args.sampling;
                     REQUIRE(s.random != nullptr && s.topP != nullptr && s.topK != nullptr && s.temperature != nullptr,
                             kNullPointer, "one of random_val, topp, topk and temperature is NULL");
-                    // Existing Python callers cut these three pointers to 32 bits, and carry on if the call fails.
+                    // InfiniCore's Python callers cut these three pointers to 32 bits, and carry on if the call fails.
                     const auto requireAddressable = [&](const char *name, const void *data) {
                         REQUIRE(canAddress(data), kBadParam, "{} is at {}, which the device cannot address", name,
                                 data);

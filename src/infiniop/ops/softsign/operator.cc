@@ -15,9 +15,7 @@ struct Softsign {
         requireDtype(NAMED(y), kFloats | kIndexTypes);
         requireAlike(NAMED(y), {NAMED(x)});
         if (kFloats.has(y.dtype)) return elementwise::planMap(device, "softsign", std::array{&y, &x});
-        return {.run = [fill = copy::planFill(device, y)](const Args &args, Context context) {
-            fill.run({args.output, 0}, context);
-        }};
+        return copy::planConstant(device, y, &Args::output, 0);
     }
 };
 

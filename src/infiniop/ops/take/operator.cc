@@ -16,11 +16,7 @@ struct Take {
         requireSameDtype(NAMED(input), {NAMED(output)});
         requireDtype(NAMED(indices), kIndexTypes);
         requireShape(NAMED(output), indices.shape, NAMED(indices));
-        if (output.empty() || input.empty()) {
-            return {.run = [fill = copy::planFill(device, output)](const Args &args, Context context) {
-                fill.run({args.y, 0}, context);
-            }};
-        }
+        if (output.empty() || input.empty()) return copy::planConstant(device, output, &Args::y, 0);
         return planOn(device, gather::Take{sizeOf(input.dtype), indexTypeOf(indices.dtype),
                                            Loop(output.shape, {output.strides, indices.strides}),
                                            Loop(input.shape, {denseStrides(input.shape), input.strides})});

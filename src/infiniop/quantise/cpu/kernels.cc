@@ -19,6 +19,12 @@ constexpr int64_t kSize = Block<V>::kSize;
 
 #include "infiniop/quantise/formulas.h"
 
+// Truncating this gives the code, which is 0 for NaN.
+HWY_INLINE V beforeTruncation(V value, const Scaling &scaling) {
+    const V scaled = fma(value, V(scaling.factor), V(scaling.zero));
+    return nudged(select(isNumber(scaled), quickMin(quickMax(scaled, V(scaling.least)), V(127)), V(0)));
+}
+
 template <class T> HWY_FLATTEN void encode(int8_t *codes, const void *input, int64_t count, const Scaling &given) {
     const Scaling scaling = given; // The stores might change the original.
     const auto encodeBlock = [&](int8_t *to, const T *from) HWY_ATTR {

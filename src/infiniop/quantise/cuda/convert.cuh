@@ -138,7 +138,7 @@ __global__ __launch_bounds__(kThreads) void encodeRows(const __grid_constant__ P
             }
         }
     }
-    reduceGroup<kTeam>(extremes, exchange, [](float a, float b) { return fmaxf(a, b); });
+    reduceGroup<kTeam>(extremes, exchange, FloatMax());
     const Scaling scaling = Scaling::ofRow(-extremes[1], extremes[0], params.args.zeros != nullptr);
 #pragma unroll 1
     for (first -= kInFlight * kTeam; first >= 0; first -= kInFlight * kTeam) {

@@ -1,4 +1,5 @@
 #include "infiniop/devices/nvidia/nest.h"
+#include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/reduce/nvidia/tiling.h"
 
 namespace infini::reduce {
@@ -99,7 +100,7 @@ Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem)
         ColumnParams params = sizes;
         params.y = args.of[kY];
         params.x = args.of[kX];
-        params.aligned &= isAligned(params.y, kPackBytes) && isAligned(params.x, kPackBytes);
+        params.aligned &= nvidia::startPacks(params.y, params.x);
         kernel.launch(shape, context.stream, &params, batches.data());
     }};
 }

@@ -31,7 +31,7 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
         biased[e] = args.bias != nullptr ? args.bias[e] : 0.0F;
     });
     if (choice.scoring == Scoring::kSoftmax) {
-        greatest = reduceLanes<32>(greatest, [](float a, float b) { return fmaxf(a, b); });
+        greatest = reduceLanes<32>(greatest, FloatMax());
         float total = 0;
         forEachOwn([&](int e) { total += scores[e] = expNonPositive(scores[e] - greatest); });
         total = reduceLanes<32>(total, Plus());

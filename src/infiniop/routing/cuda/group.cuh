@@ -1,8 +1,8 @@
 // A counting sort, with a block for each span of the routes.
 #pragma once
 
+#include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/routing/cuda/params.h"
-#include "infiniop/scan/cuda/prefix.cuh"
 
 namespace infini::routing {
 
@@ -48,7 +48,7 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
             count += inSpan;
             earlier += span < blockIdx.x ? inSpan : 0;
         }
-        const U64 before = carried + scan::sumOverEarlierThreads(g.extentsOf(count));
+        const U64 before = carried + sumOverEarlierThreads(g.extentsOf(count));
         if (bin < g.bins()) {
             ofBins[bin] = int(before) + earlier;
             g.describe(args, bin, before, count, blockIdx.x, spans);
@@ -77,7 +77,7 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
             const I64 route = first + 32 * u + threadIdx.x;
             const int bin = route < end ? g.binOf(args, ids[u]) : -1;
             const unsigned peers = __match_any_sync(~0U, bin);
-            const int place = bin >= 0 ? ofBins[bin] + scan::earlierLanesIn(peers) : 0;
+            const int place = bin >= 0 ? ofBins[bin] + earlierLanesIn(peers) : 0;
             __syncwarp();
             if (bin >= 0) g.place(args, int(route), place);
             if (bin >= 0 && peers >> threadIdx.x == 1) ofBins[bin] = place + 1;

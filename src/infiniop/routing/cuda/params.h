@@ -1,7 +1,7 @@
 #pragma once
 
+#include "infiniop/core/spans.h"
 #include "infiniop/routing/geometry.h"
-#include "infiniop/scan/geometry.h"
 
 namespace infini::routing {
 
@@ -10,7 +10,7 @@ inline constexpr int kThreads = 256;
 struct GroupingParams {
     Grouping grouping;
     GroupingArgs args;
-    scan::Spans spans;
+    Spans spans;
     int *counts; // [span][bin], if there are several spans.
 };
 

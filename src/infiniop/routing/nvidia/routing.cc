@@ -23,8 +23,7 @@ Plan<ChoiceArgs> chooseOnNvidia(const nvidia::Device &device, const TypedChoice 
 Plan<GroupingArgs> groupOnNvidia(const nvidia::Device &device, const Grouping &grouping) {
     // One warp places a span's routes, and every block adds up all spans' counts.
     constexpr int64_t kMostSpans = 128, kShortestSpan = 512;
-    const auto spans =
-        grouping.routes > 0 ? scan::Spans::of(grouping.routes, kMostSpans, kShortestSpan) : scan::Spans{0, 0, 1};
+    const auto spans = grouping.routes > 0 ? Spans::of(grouping.routes, kMostSpans, kShortestSpan) : Spans{0, 0, 1};
     const nvidia::LaunchShape shape(spans.count, kThreads, int64_t{4} * grouping.bins());
     const auto kernels = device.load({.file = kGroupFile, .kernels = {"routing::countRoutes", "routing::placeRoutes"}});
     return {spans.count > 1 ? sizeof(int) * spans.count * grouping.bins() : 0,

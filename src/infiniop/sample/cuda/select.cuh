@@ -3,7 +3,7 @@
 // at which the mass reaches its limit. finish turns that value into an index.
 #pragma once
 
-#include "infiniop/devices/nvidia/cuda/sync.cuh"
+#include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/sample/cuda/keys.cuh"
 #include "infiniop/sample/cuda/params.h"
 
@@ -12,15 +12,7 @@ namespace infini::sample {
 template <class T> inline constexpr int kDigits = Keys<T>::kBits / kDigitBits;
 
 // The sum of `value` over the threads up to and including this one.
-INFINI_INLINE U64 runningSum(U64 value) {
-    __shared__ U64 ofWarps[kThreads / 32];
-    value = runningSumOfLanes(value);
-    __syncthreads();
-    if (threadIdx.x % 32 == 31) ofWarps[threadIdx.x / 32] = value;
-    __syncthreads();
-    for (int warp = 0; warp < threadIdx.x / 32; ++warp) value += ofWarps[warp];
-    return value;
-}
+INFINI_INLINE U64 runningSum(U64 value) { return sumOverEarlierThreads(value) + value; }
 
 // Gives all threads the value of the one for which `isSource` holds.
 template <class Value> INFINI_INLINE Value broadcast(Value value, bool isSource) {
@@ -201,7 +193,7 @@ template <class T> __global__ __launch_bounds__(kThreads) void finish(const __gr
     U64 own = 0;
 #pragma unroll 8
     for (I64 i = begin; i < end; ++i) own += Keys<T>::of(row.logits[i]) == key;
-    U64 seen = runningSum(own) - own;
+    U64 seen = sumOverEarlierThreads(own);
     if (!crosses(seen + own, own, place.tie)) return;
     for (I64 i = begin; i < end; ++i) {
         if (Keys<T>::of(row.logits[i]) == key && ++seen == place.tie) deliver(i);

@@ -14,7 +14,7 @@ using scatter::Combine;
 
 #include "infiniop/scatter/formulas.h"
 
-template <class T> struct Spans {
+template <class T> struct Slices {
     using Total = Wide<T>;
     using V = Vec<Total>;
     static constexpr int64_t kPiece = 512;
@@ -78,12 +78,12 @@ template <class T> struct Spans {
 
 scatter::CpuKernels scatterKernels(Dtype dtype) {
     const auto ofIntegers = []<class T>() {
-        return scatter::CpuKernels{&Spans<T>::load, &Spans<T>::combine, &Spans<T>::store};
+        return scatter::CpuKernels{&Slices<T>::load, &Slices<T>::combine, &Slices<T>::store};
     };
     if (dtype == INFINI_DTYPE_U32) return ofIntegers.operator()<int32_t>();
     if (dtype == INFINI_DTYPE_U64) return ofIntegers.operator()<int64_t>();
     return withFloat(dtype, []<class T>() {
-        return scatter::CpuKernels{&Spans<T>::load, &Spans<T>::combine, &Spans<T>::store, &Spans<T>::countBins};
+        return scatter::CpuKernels{&Slices<T>::load, &Slices<T>::combine, &Slices<T>::store, &Slices<T>::countBins};
     });
 }
 

@@ -1,6 +1,7 @@
 #include "infiniop/copy/cpu/kernels.h"
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/devices/cpu/prefetch.h"
 #include "infiniop/scatter/cpu/plans.h"
 #include "infiniop/sort/cpu/sort.h"
 
@@ -85,10 +86,8 @@ private:
     // Short slices end before the hardware has learnt where they are.
     static constexpr int64_t kAhead = 8;
     static void prefetch(const void *slice, int64_t bytes) {
-        for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += cpu::kCacheLine) {
-            __builtin_prefetch(advance(slice, at));
-            asm volatile(""); // Otherwise GCC drops a loop that only prefetches.
-        }
+        for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += cpu::kCacheLine)
+            cpu::prefetchLine<3>(advance(slice, at));
     }
 
     Problem p_;

@@ -49,7 +49,7 @@ void writeCoordinates(void *result, Marks marks, const void * /*elements*/, Dims
 }
 
 PlanFor<Compaction> compactOnCpu(const cpu::Device &device, const Compaction &problem) {
-    const auto spans = scan::Spans::ofSize(product(problem.shape), 512 * kMarksPerWord);
+    const auto spans = Spans::ofSize(product(problem.shape), 512 * kMarksPerWord);
     const MarkKernel mark = markKernelFor(device.isa, problem.flagBytes);
     const auto write = problem.elementBytes == 0
                            ? &writeCoordinates

@@ -3,7 +3,7 @@
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
-#include "infiniop/scan/cuda/prefix.cuh"
+#include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/select/cuda/compact_params.h"
 
 namespace infini::selection {
@@ -56,7 +56,7 @@ __global__ __launch_bounds__(kCompactThreads) void placeSpans(const __grid_const
 #pragma unroll
     for (int i = 0; i < kSpansPerThread; ++i)
         own += hits[i] = first + i < params.spans.count ? params.places[first + i] : 0;
-    U64 place = scan::sumOverEarlierThreads(own);
+    U64 place = sumOverEarlierThreads(own);
 #pragma unroll
     for (int i = 0; i < kSpansPerThread; ++i) {
         if (first + i < params.spans.count) params.places[first + i] = place;
@@ -86,7 +86,7 @@ template <class Read, class Write> INFINI_INLINE void forEachHit(const CompactPa
             }
 #pragma unroll
             for (int i = 0; i < kInFlight; ++i) {
-                if ((words[i] >> lane & 1) != 0) write(place + scan::earlierLanesIn(words[i]), values[i]);
+                if ((words[i] >> lane & 1) != 0) write(place + earlierLanesIn(words[i]), values[i]);
                 place += __popc(words[i]);
             }
         }

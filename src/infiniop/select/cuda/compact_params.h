@@ -1,7 +1,7 @@
 #pragma once
 
+#include "infiniop/core/spans.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
-#include "infiniop/scan/geometry.h"
 
 namespace infini::selection {
 
@@ -16,7 +16,7 @@ struct CompactParams {
     const void *source;         // The flags, and then the elements.
     unsigned *marks;            // A bit for each element, in whole steps.
     unsigned long long *places; // Of each span: its hits, and then those before it. One more has the total.
-    scan::Spans spans;
+    Spans spans;
     unsigned long long significant;
     unsigned long long firstPlace, endPlace; // The hits that `result` receives.
 };

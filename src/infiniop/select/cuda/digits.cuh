@@ -37,7 +37,7 @@ template <class Source, class Word> struct Span {
         Threshold<Word> found{0, Word(params.round.k)};
         for (int digit = 0; digit < params.knownDigits; ++digit) {
             const U64 own = histogram(digit)[threadIdx.x];
-            const U64 earlier = scan::sumOverEarlierThreads(own);
+            const U64 earlier = sumOverEarlierThreads(own);
             if (earlier < found.ties && found.ties <= earlier + own)
                 shared = {found.key << kDigitBits | threadIdx.x, Word(found.ties - earlier)};
             __syncthreads();

@@ -23,7 +23,7 @@ struct Params {
     long long rows;
 
     // For the search by digits.
-    scan::Spans spans;
+    Spans spans;
     unsigned long long *histograms; // [row][digit of the key][bin], zero at first.
     Tally *tallies;                 // [row][span]
     int knownDigits;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
-#include "infiniop/scan/cuda/prefix.cuh"
+#include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/select/cuda/params.h"
 
 namespace infini::selection {
@@ -64,8 +64,8 @@ public:
             if (contenders == 0) continue;
             const bool isTie = keys[i] == threshold.key;
             const unsigned tied = __ballot_sync(~0U, isTie);
-            const Word tie = ties + scan::earlierLanesIn(tied);
-            const Word place = better + scan::earlierLanesIn(contenders ^ tied) + min(tie, threshold.ties);
+            const Word tie = ties + earlierLanesIn(tied);
+            const Word place = better + earlierLanesIn(contenders ^ tied) + min(tie, threshold.ties);
             const bool lastOnly = params_.round.lastOnly;
             if (lastOnly ? isTie && tie + 1 == threshold.ties
                          : (isTie ? tie < threshold.ties : keys[i] < threshold.key))

@@ -34,7 +34,7 @@ void download(void *host, const void *device, size_t bytes, void *stream) {
 }
 
 PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compaction &problem) {
-    const auto spans = scan::Spans::of(product(problem.shape), kMostSpans, kMarksPerStep);
+    const auto spans = Spans::of(product(problem.shape), kMostSpans, kMarksPerStep);
     const nvidia::LaunchShape shape(ceilDiv(spans.count, kCompactThreads / 32), kCompactThreads);
     const bool wantsElements = problem.elementBytes > 0;
     const std::vector<nvidia::Kernel> kernels = device.load(

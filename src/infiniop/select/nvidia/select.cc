@@ -21,7 +21,7 @@ struct Transfer {
 Plan<Transfer> planInRegisters(const nvidia::Device &device, const Params &sizes, const nvidia::Nest &rows,
                                const std::string &types) {
     constexpr int kFewItems = 4;
-    const scan::Spans &chunks = sizes.round.chunks;
+    const Spans &chunks = sizes.round.chunks;
     const bool inWarp = chunks.size <= 32 * kItems;
     const nvidia::LaunchShape shape =
         inWarp
@@ -42,9 +42,9 @@ Plan<Transfer> planInRegisters(const nvidia::Device &device, const Params &sizes
 Plan<Transfer> planByDigits(const nvidia::Device &device, const Params &sizes, const nvidia::Nest &rows,
                             const std::string &types) {
     constexpr int64_t kBlocksPerMultiprocessor = 8;
-    const scan::Spans spans = scan::Spans::of(
-        sizes.round.chunks.length, ceilDiv(kBlocksPerMultiprocessor * device.traits.multiprocessors, sizes.rows),
-        int64_t{kThreads} * kItems);
+    const Spans spans = Spans::of(sizes.round.chunks.length,
+                                  ceilDiv(kBlocksPerMultiprocessor * device.traits.multiprocessors, sizes.rows),
+                                  int64_t{kThreads} * kItems);
     const nvidia::LaunchShape shape(sizes.rows * spans.count, kThreads);
     const auto named = [&](const char *kernel) { return fmt::format("selection::{}<{}>", kernel, types); };
     const std::vector<nvidia::Kernel> kernels =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/scan/geometry.h"
+#include "infiniop/core/spans.h"
 #include "infiniop/sort/geometry.h"
 
 namespace infini::sort {
@@ -26,7 +26,7 @@ struct Params {
     void *to;
     const void *from;
     unsigned *counts; // [list][span][digit], if lists have several spans.
-    scan::Spans spans;
+    Spans spans;
     int shift;
 };
 

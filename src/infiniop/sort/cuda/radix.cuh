@@ -1,7 +1,7 @@
 // One pass of a radix sort, with a block for each span of each list and a thread for each digit.
 #pragma once
 
-#include "infiniop/scan/cuda/prefix.cuh"
+#include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/sort/cuda/params.h"
 
 namespace infini::sort {
@@ -47,7 +47,7 @@ template <class Word> struct Span {
 
     // Where the span's first entry with this thread's digit goes.
     INFINI_INLINE U64 firstPlace() const {
-        if (params.spans.count == 1) return scan::sumOverEarlierThreads(count());
+        if (params.spans.count == 1) return sumOverEarlierThreads(count());
         const unsigned *counts = params.counts + list * params.spans.count * kBins + threadIdx.x;
         U64 inList = 0;
         U64 inEarlierSpans = 0;
@@ -57,7 +57,7 @@ template <class Word> struct Span {
             inList += inSpan;
             inEarlierSpans += span < number ? inSpan : 0;
         }
-        return scan::sumOverEarlierThreads(inList) + inEarlierSpans;
+        return sumOverEarlierThreads(inList) + inEarlierSpans;
     }
 };
 
@@ -88,7 +88,7 @@ template <class Word> __global__ __launch_bounds__(kThreads) void moveByDigit(co
         for (int i = 0; i < kItems; ++i) {
             const unsigned peers = __match_any_sync(~0U, digits[i]);
             const unsigned before = counts[warp][digits[i]];
-            ranks[i] = before + scan::earlierLanesIn(peers);
+            ranks[i] = before + earlierLanesIn(peers);
             __syncwarp();
             if (ranks[i] == before) counts[warp][digits[i]] = before + __popc(peers);
             __syncwarp();

@@ -7,8 +7,8 @@ constexpr int64_t kBlocksPerMultiprocessor = 4;
 
 GpuLists::GpuLists(const nvidia::Device &device, Dtype word, int64_t lists, int64_t length, int keyBits,
                    WorkspaceLayout &layout)
-    : spans_(scan::Spans::of(length, kBlocksPerMultiprocessor * device.traits.multiprocessors / lists,
-                             int64_t{kThreads} * kItems)),
+    : spans_(Spans::of(length, kBlocksPerMultiprocessor * device.traits.multiprocessors / lists,
+                       int64_t{kThreads} * kItems)),
       shape_(keyBits > 0 ? lists * spans_.count : 0, kThreads), keyBits_(keyBits) {
     offsets_[0] = layout.reserve(lists * length, 2 * sizeOf(word));
     if (keyBits == 0) return;

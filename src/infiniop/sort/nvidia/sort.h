@@ -17,7 +17,7 @@ public:
     void *sort(Context context) const;
 
 private:
-    scan::Spans spans_;
+    Spans spans_;
     nvidia::LaunchShape shape_;
     int keyBits_;
     size_t offsets_[2] = {};

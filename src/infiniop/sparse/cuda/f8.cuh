@@ -34,10 +34,6 @@ INFINI_INLINE Pack<F16> decodeEight(U32 low, U32 high) {
     return pack;
 }
 
-struct Greater {
-    INFINI_INLINE float operator()(float a, float b) const { return fmaxf(a, b); }
-};
-
 // Four words, at any multiple of 4 bytes.
 INFINI_INLINE Pack<U32> loadWords(const void *at) { return Slot<U32>(0, 4).load(static_cast<const U32 *>(at), 1); }
 template <class T> INFINI_INLINE Pack<T> loadEight(const void *tensor, I64 offset) {

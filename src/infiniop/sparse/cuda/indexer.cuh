@@ -50,7 +50,7 @@ __global__ __launch_bounds__(kThreads) void quantiseIndexerRows(const IndexerRow
     float largest = 0;
 #pragma unroll
     for (int i = 0; i < 8 * kPacks; ++i) largest = fmaxf(largest, fabsf(packs[i / 8][i % 8]));
-    const float scale = powerOfTwoScale(reduceLanes<kHeadLanes>(largest, Greater()));
+    const float scale = powerOfTwoScale(reduceLanes<kHeadLanes>(largest, FloatMax()));
     const float factor = __uint_as_float(scale < 0x1p127F ? 0x7F000000 - __float_as_uint(scale) : 0);
     const IndexerRows::Target target = p.targetOf(args, token, head);
     if (row >= rows || target.codes == nullptr) return;

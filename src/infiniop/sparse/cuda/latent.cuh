@@ -40,7 +40,7 @@ __global__ __launch_bounds__(kThreads) void writeLatents(const LatentWrite p, co
     for (int h = 0; h < 2; ++h) x[h] = Pack<BF16>::from([&](int i) { return x[h][i] * factor * weights[h][i]; });
 #pragma unroll
     for (int i = 0; i < 16; ++i) largest = fmaxf(largest, fabsf(x[i / 8][i % 8]));
-    const float scale = reduceLanes<8>(largest, Greater()) / kLargestF8;
+    const float scale = reduceLanes<8>(largest, FloatMax()) / kLargestF8;
     Pack<U32> codes;
 #pragma unroll
     for (int w = 0; w < 4; ++w)

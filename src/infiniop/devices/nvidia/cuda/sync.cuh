@@ -36,6 +36,10 @@ struct Plus {
     template <class V> INFINI_INLINE V operator()(V a, V b) const { return a + b; }
 };
 
+struct FloatMax {
+    INFINI_INLINE float operator()(float a, float b) const { return fmaxf(a, b); }
+};
+
 // The same for aligned groups of kThreads threads, for kCount values at once. All threads of the block take part.
 // `exchange` is shared memory for kCount values a warp, which no other call may use without a barrier between.
 template <int kThreads, int kCount, class V, class Combine>

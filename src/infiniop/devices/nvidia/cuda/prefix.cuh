@@ -1,9 +1,9 @@
-// Running counts within a warp or a block, from which other engines find where an element goes.
+// Running counts within a warp or a block, from which kernels find where an element goes.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 
-namespace infini::scan {
+namespace infini {
 
 // How many of the lanes in `mask` precede this one.
 INFINI_INLINE int earlierLanesIn(unsigned mask) { return __popc(mask & ((1U << threadIdx.x % 32) - 1)); }
@@ -19,4 +19,4 @@ INFINI_INLINE U64 sumOverEarlierThreads(U64 value) {
     return reduceLanes<32>(ofWarp, Plus()) + inWarp - value;
 }
 
-} // namespace infini::scan
+} // namespace infini

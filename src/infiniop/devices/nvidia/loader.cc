@@ -1,0 +1,96 @@
+// Compiles the library's own kernels, loads them and keeps them.
+#include "common/environment.h"
+#include "common/immortal.h"
+#include "common/nvidia/context.h"
+#include "infiniop/core/memo.h"
+#include "infiniop/devices/nvidia/compiler.h"
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/sources.h"
+
+#include <future>
+#include <limits>
+#include <sstream>
+
+namespace infini::nvidia {
+namespace {
+
+int precisionOf(Dtype dtype) {
+    switch (dtype) {
+    case kBF16: return 8;
+    case kF16: return 11;
+    case kF64: return 53;
+    default: return 24;
+    }
+}
+
+Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int architecture) {
+    std::string source = fmt::format("#include \"{}\"\n", spec.file);
+    if (!spec.formula.empty()) source += fmt::format("namespace infini {{\n#include \"{}\"\n}}\n", spec.formula);
+    source += spec.generated + "using namespace infini;\n";
+    std::vector<std::string> options{
+        "--std=c++17", "--device-as-default-execution-space",
+        fmt::format("-DINFINI_RESULT_BITS={}", precisionOf(spec.result)),
+        fmt::format("--gpu-architecture=sm_{}{}", architecture, spec.architectureSpecific ? "a" : "")};
+    std::istringstream further{std::string(environment("INFINI_NVRTC_OPTIONS"))};
+    for (std::string option; further >> option;) options.push_back(option);
+    return build({.source = {"module.cu", source},
+                  .headers = embeddedIncludesOf(source),
+                  .options = options,
+                  .kernels = {kernel},
+                  .architecture = architecture});
+}
+
+// Loads into the context now, so that the first launch does no hidden work, even under graph capture.
+cuda::Function loadFunction(const Binary &binary, cuda::Context context, const Traits &traits) {
+    const cuda::ScopedContext driver(context);
+    const cuda::RelaxedCapture relaxed;
+    cuda::Module module = nullptr;
+    cuda::Function function = nullptr;
+    cuda::check(driver->moduleLoadData(&module, binary.cubin.data()), "load a compiled kernel");
+    cuda::check(driver->moduleGetFunction(&function, module, binary.symbols.at(0).c_str()), "find a compiled kernel");
+    liftLimits(function, traits);
+    return function;
+}
+
+} // namespace
+
+int liftLimits(cuda::Function function, const Traits &traits) {
+    const cuda::Driver &driver = cuda::driver();
+    int staticBytes = 0;
+    cuda::check(driver.funcGetAttribute(&staticBytes, cuda::kFunctionStaticSharedBytes, function), "query a kernel");
+    const int dynamicBytes = traits.sharedBytesPerBlock - staticBytes;
+    cuda::check(driver.funcSetAttribute(function, cuda::kFunctionMaxDynamicSharedBytes, dynamicBytes),
+                "raise a kernel's shared memory limit");
+    if (traits.largestCluster > 8)
+        cuda::check(driver.funcSetAttribute(function, cuda::kFunctionLargeClusters, 1), "allow large clusters");
+    return dynamicBytes;
+}
+
+std::vector<Kernel> Device::load(const ModuleSpec &spec) const {
+    // Unbounded: a captured graph may use a kernel at any later time.
+    static auto &loaded = immortal<Memo<std::string, Kernel>>(std::numeric_limits<size_t>::max());
+    const std::string prefix = fmt::format("{} {} {} {} {}", offline ? -traits.architecture : id,
+                                           traits.dependentLaunch, traits.largestCluster, spec.result, spec.generated);
+    const auto obtain = [&](size_t i) {
+        return *loaded.get(prefix + spec.kernels[i], [&] {
+            const Binary binary = buildKernel(spec, spec.kernels[i], traits.architecture);
+            if (offline) return std::make_shared<Kernel>();
+            return std::make_shared<Kernel>(loadFunction(binary, context, traits), context, traits.dependentLaunch);
+        });
+    };
+
+    std::vector<Kernel> kernels(spec.kernels.size());
+    std::vector<std::future<void>> missing;
+    for (size_t i = 0; i < kernels.size(); ++i) {
+        if (const auto known = loaded.find(prefix + spec.kernels[i])) {
+            kernels[i] = *known;
+        } else { // The first is left to this thread; any others get their own, so that they compile at the same time.
+            missing.push_back(std::async(missing.empty() ? std::launch::deferred : std::launch::async,
+                                         [&, i] { kernels[i] = obtain(i); }));
+        }
+    }
+    for (std::future<void> &kernel : missing) kernel.get();
+    return kernels;
+}
+
+} // namespace infini::nvidia
