@@ -85,7 +85,7 @@ def test_null_in_each_position(real_device, name):
                 assert_refused(real_device, spoiled, "NULL_POINTER")
             elif "*" not in ctype and "Descriptor" not in ctype:
                 continue
-            elif step == "create" or name in MAY_LEAVE_OUT or name.endswith("+"):
+            elif parameter != "workspace" and (step == "create" or name in MAY_LEAVE_OUT or name.endswith("+")):
                 refused_or_sound(real_device, spoiled, step, parameter)
             else:
                 refused_or_alike(real_device, spoiled, want, step, parameter)
