@@ -16,6 +16,10 @@ CASES = [
 RARE_CASES = [
     Product("many rows in small groups", 100, 256, 64, group=32, padding=8),
     Product("many rows in one group, off alignment", 400, 128, 64, offset=1, padding=1),
+    Product("two strips side by side, and one over", 70, 384, 64 * 47, group=64, zeros=True),
+    Product("four side by side, deeper than the stages", 67, 128 * 11, 64 * 89, zeros=True, padding=8),
+    Product("a cluster divides k unevenly", 9, 128 * 35, 128, zeros=True),
+    Product("groups of two strips", 19, 768, 128, group=256, zeros=True),
     Product("uneven groups", 2, 256, 128, group=64, order="uneven"),
     Product("many rows in uneven groups", 97, 128, 64, group=32, order="uneven"),
     Product("8 bits", 4, 256, 128, bits=8),

@@ -58,6 +58,7 @@ using Stream = CUstream_st *;
     X(kFunctionLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)                                 \
     X(kTensorMapWords16, 1, CU_TENSOR_MAP_DATA_TYPE_UINT16)                                                            \
     X(kTensorMapNotInterleaved, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                                                      \
+    X(kTensorMapNotSwizzled, 0, CU_TENSOR_MAP_SWIZZLE_NONE)                                                            \
     X(kTensorMapSwizzle128, 3, CU_TENSOR_MAP_SWIZZLE_128B)                                                             \
     X(kTensorMapFetch128, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                                                       \
     X(kTensorMapZeroFill, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)                                                        \

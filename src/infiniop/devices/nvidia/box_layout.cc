@@ -7,12 +7,12 @@
 
 namespace infini::nvidia {
 
-std::optional<BoxLayout> BoxLayout::of(const Tensor &tensor, int rowsPerBox) {
+std::optional<BoxLayout> BoxLayout::of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled) {
     constexpr int64_t kStrideLimit = int64_t{1} << 40;
-    if (rowsPerBox * kSwizzleBytes % kSwizzlePeriod != 0) return {};
+    if (swizzled && box[2] * kSwizzleBytes % kSwizzlePeriod != 0) return {};
     BoxLayout layout;
-    layout.box_ = {static_cast<uint32_t>(kSwizzleBytes / sizeOf(tensor.dtype)), static_cast<uint32_t>(rowsPerBox), 1,
-                   1};
+    layout.swizzled_ = swizzled;
+    std::ranges::reverse_copy(box, layout.box_.begin());
     std::ranges::reverse_copy(tensor.shape, layout.extents_.begin());
     for (int d = 1; d < kRank; ++d) {
         const int64_t bytes =
@@ -29,7 +29,8 @@ TensorMap BoxLayout::mapAt(const void *data, cuda::Context context) const {
     const cuda::ScopedContext driver(context);
     cuda::check(driver->tensorMapEncodeTiled(&map, cuda::kTensorMapWords16, kRank, const_cast<void *>(data),
                                              extents_.data(), strideBytes_.data(), box_.data(), kEveryElement.data(),
-                                             cuda::kTensorMapNotInterleaved, cuda::kTensorMapSwizzle128,
+                                             cuda::kTensorMapNotInterleaved,
+                                             swizzled_ ? cuda::kTensorMapSwizzle128 : cuda::kTensorMapNotSwizzled,
                                              cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
                 "describe a tensor for bulk copies");
     return map;

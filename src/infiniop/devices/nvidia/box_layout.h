@@ -10,11 +10,15 @@
 
 namespace infini::nvidia {
 
-// A 16-bit tensor of rank 4 with dense rows, which is copied in boxes of some rows of one swizzled tile.
+// A 16-bit tensor of rank 4 with dense rows, which is copied in boxes.
 class BoxLayout {
 public:
     // Nothing if the copy engine does not take the layout.
-    static std::optional<BoxLayout> of(const Tensor &tensor, int rowsPerBox);
+    static std::optional<BoxLayout> of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled);
+    // For boxes of some rows of one swizzled tile.
+    static std::optional<BoxLayout> of(const Tensor &tensor, int rowsPerBox) {
+        return of(tensor, {1, 1, rowsPerBox, kSwizzleBytes / sizeOf(tensor.dtype)}, true);
+    }
 
     // `data` is a multiple of 16 bytes. This only fills in a struct on the host.
     TensorMap mapAt(const void *data, cuda::Context context) const;
@@ -25,6 +29,7 @@ private:
     std::array<uint64_t, kRank> extents_{};         // The innermost first.
     std::array<uint64_t, kRank - 1> strideBytes_{}; // Of the others.
     std::array<uint32_t, kRank> box_{};
+    bool swizzled_ = false;
 };
 
 } // namespace infini::nvidia

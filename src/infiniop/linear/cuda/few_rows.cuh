@@ -2,7 +2,7 @@
 // cores' left operand, and the rows of x into the right one. The warps of a block take turns along k.
 //
 // A reader gives a warp kParts groups of 16 columns. add(sums, k, x) takes a step from k on; x() loads the lane's four
-// packs of each tile of 8 rows, each a quad's distance from the last.
+// packs of each tile of 8 rows, each a quad's distance from the last. The sums are kShrinkage times too small.
 #pragma once
 
 #include "infiniop/linear/cuda/finish.cuh"
@@ -15,7 +15,7 @@ extern __shared__ __align__(16) float fewRowsMemory[];
 template <class X, int kRowTiles> struct RowPacks { Pack<X> of[4][kRowTiles]; };
 
 template <class Column> struct TwoColumns {
-    static constexpr int kParts = 1;
+    static constexpr int kParts = 1, kShrinkage = 1;
     const Format &format;
     Column columns[2];
 
@@ -115,7 +115,7 @@ template <class X> struct Mxfp4Reader : TwoColumns<Mxfp4Column<X>> {
 
 template <class X, int kGroups> struct MarlinReader {
     using Strip = MarlinStrip<X, kGroups>;
-    static constexpr int kParts = Strip::kColumns / 16;
+    static constexpr int kParts = Strip::kColumns / 16, kShrinkage = Strip::kShrinkage;
     const Params &params;
     int first;
 
@@ -134,35 +134,9 @@ template <class X, int kGroups> struct MarlinReader {
         for (int i = 0; i < 4 * kRowTiles; ++i)
             staged[32 * i + placeOf(ownRow(), threadIdx.x % 4)] = x.of[i % 4][i / 4];
         __syncwarp();
-        Fragment rows[kRowTiles];
-        constexpr int kSteps = Strip::kDepth / 16 / kGroups;
-#pragma unroll
-        for (int group = 0; group < kGroups; ++group) {
-            // There are fewer sums to scale than weights.
-            Sums ofGroup[kParts][kRowTiles] = {};
-#pragma unroll
-            for (int step = group * kSteps; step < (group + 1) * kSteps; ++step) {
-#pragma unroll
-                for (int r = 0; r < kRowTiles && step % 2 == 0; ++r)
-                    rows[r] = loadFragment<false>(staged + 32 * (4 * r + step / 2) +
-                                                  placeOf(threadIdx.x % 8, threadIdx.x % 32 / 8));
-#pragma unroll
-                for (int part = 0; part < kParts; ++part) {
-                    const Fragment weights = strip.unscaledAt(part, step);
-#pragma unroll
-                    for (int r = 0; r < kRowTiles; ++r) {
-                        const U32 *words = rows[r].parts + step % 2 * 2;
-                        multiplyAdd<X>(ofGroup[part][r], weights, words[0], words[1]);
-                    }
-                }
-            }
-#pragma unroll
-            for (int i = 0; i < kParts * kRowTiles * 4; ++i) {
-                const int part = i / 4 / kRowTiles, r = i / 4 % kRowTiles, s = i % 4;
-                sums[part][r][s] = fmaf(ofGroup[part][r][s] * Strip::kShrinkage, strip.scales[group][2 * part + s / 2],
-                                        sums[part][r][s]);
-            }
-        }
+        strip.addTo(sums, [&](int r, int j) {
+            return loadFragment<false>(staged + 32 * (4 * r + j) + placeOf(threadIdx.x % 8, threadIdx.x % 32 / 8));
+        });
         __syncwarp();
     }
 };
@@ -229,7 +203,7 @@ __global__ __launch_bounds__(32 * kMostWarps) void multiplyFewRows(const __grid_
                              first / g.halves() + i % kColumns, [&](int index, int /*half*/) {
                                  Sum total = 0;
                                  for (int w = 0; w < warps; ++w) total += exchange[w][i / kColumns][index - first];
-                                 return total;
+                                 return total * Reader::kShrinkage;
                              });
     }
 }

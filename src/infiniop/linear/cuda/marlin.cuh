@@ -23,7 +23,7 @@ template <class T> INFINI_INLINE U32 pairDifference(U32 a, U32 b) {
 
 // A lane's share of 128 rows of a tile of 64 columns, which have kGroups groups.
 template <class T, int kGroups> struct MarlinStrip {
-    static constexpr int kDepth = 128, kColumns = 64;
+    static constexpr int kDepth = kStripDepth, kColumns = kStripWidth;
     // A power of two whose last place is 1, so that a code in its low bits adds to it.
     static constexpr U32 kOffset = kSame<T, F16> ? 0x64006400 : 0x43004300;
 
@@ -35,31 +35,63 @@ template <class T, int kGroups> struct MarlinStrip {
         return static_cast<const U32 *>(matrix.codes) + 2 * (I64(k >> 4) * format.columns + firstColumn);
     }
 
-    // Where the scales of the strip's i-th group are.
-    static INFINI_INLINE I64 groupAt(const Format &format, int k, int i, int firstColumn) {
+    // The number of the strip's i-th group.
+    static INFINI_INLINE unsigned groupAt(const Format &format, int k, int i) {
         const unsigned row = k + i * (kDepth / kGroups);
-        return I64(format.groupDepth == kDepth / kGroups ? row / (kDepth / kGroups) : row / format.groupDepth) *
-                   format.columns +
-               firstColumn;
+        return format.groupDepth == kDepth / kGroups ? row / (kDepth / kGroups) : row / format.groupDepth;
     }
 
+    MarlinStrip() = default;
     INFINI_INLINE MarlinStrip(const Format &format, const Matrix &matrix, int k, int firstColumn) {
         const U32 *first = tileAt(format, matrix, k, firstColumn) + threadIdx.x % 32 * 4;
 #pragma unroll
         for (int u = 0; u < kDepth / 16; ++u) codes[u] = loadOnce(first + U64(2 * u) * unsigned(format.columns));
 #pragma unroll
         for (int i = 0; i < kGroups; ++i) {
-            const I64 at = groupAt(format, k, i, firstColumn);
-            const T *ofGroup = static_cast<const T *>(matrix.scales) + at;
-            if (format.groups > 1) {
-                scales[i] = loadAligned(ofGroup + 8 * ownRow());
-            } else {
-                scales[i] = {};
+            const I64 at = I64(groupAt(format, k, i)) * format.columns + firstColumn;
+            readGroup(i, format, static_cast<const T *>(matrix.scales) + at,
+                      matrix.zeros != nullptr ? static_cast<const U32 *>(matrix.zeros) + U64(at) / 8 : nullptr);
+        }
+    }
+
+    INFINI_INLINE void readGroup(int i, const Format &format, const T *itsScales, const U32 *itsZeros) {
+        if (format.groups > 1) {
+            scales[i] = loadAligned(itsScales + 8 * ownRow());
+        } else {
+            scales[i] = {};
 #pragma unroll
-                for (int c = 0; c < 8; ++c) scales[i].put(c, ofGroup[channelPlace(8 * c + ownRow())]);
+            for (int c = 0; c < 8; ++c) scales[i].put(c, itsScales[channelPlace(8 * c + ownRow())]);
+        }
+        zeros[i] = itsZeros != nullptr ? itsZeros[ownRow()] : 0x11111111U * format.zero;
+    }
+
+    // Adds the product with tiles of 8 rows of x, divided by kShrinkage. rowsAt(tile, j) gives their j-th 32 elements.
+    template <int kRowTiles, class RowsAt> INFINI_INLINE void addTo(Sums (&sums)[4][kRowTiles], RowsAt rowsAt) const {
+        constexpr int kSteps = kDepth / 16 / kGroups;
+        Fragment rows[kRowTiles];
+#pragma unroll
+        for (int group = 0; group < kGroups; ++group) {
+            // There are fewer sums to scale than weights.
+            Sums ofGroup[4][kRowTiles] = {};
+#pragma unroll
+            for (int step = group * kSteps; step < (group + 1) * kSteps; ++step) {
+#pragma unroll
+                for (int r = 0; r < kRowTiles && step % 2 == 0; ++r) rows[r] = rowsAt(r, step / 2);
+#pragma unroll
+                for (int part = 0; part < 4; ++part) {
+                    const Fragment weights = unscaledAt(part, step);
+#pragma unroll
+                    for (int r = 0; r < kRowTiles; ++r) {
+                        const U32 *words = rows[r].parts + step % 2 * 2;
+                        multiplyAdd<T>(ofGroup[part][r], weights, words[0], words[1]);
+                    }
+                }
             }
-            zeros[i] = matrix.zeros != nullptr ? static_cast<const U32 *>(matrix.zeros)[U64(at) / 8 + ownRow()]
-                                               : 0x11111111U * format.zero;
+#pragma unroll
+            for (int i = 0; i < 16 * kRowTiles; ++i) {
+                const int part = i / 4 / kRowTiles, r = i / 4 % kRowTiles, s = i % 4;
+                sums[part][r][s] = fmaf(ofGroup[part][r][s], scales[group][2 * part + s / 2], sums[part][r][s]);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 #include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/linear/cuda/params.h"
 #include "infiniop/linear/nvidia/convert.h"
+#include "infiniop/linear/nvidia/strips.h"
 #include "infiniop/matmul/matmul.h"
 
 namespace infini::linear {
@@ -103,6 +104,13 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Problem &p) {
     const GpuProduct general =
         fewRowsProduct(device, p, fmt::format("linear::SlowReader<{}, {}>", column, type), 16, kFewRows, "false, true");
     if (!hasStrips(p.format)) return {.run = general};
+    if (const auto streamed = StreamedStrips::plan(device, p)) {
+        return {.run = [=, streamed = *streamed, format = p.format](const Args &args, Context context) {
+            const bool suits =
+                general.isAligned(args) && suitsStrips(format, args.matrix) && nvidia::startPacks(args.matrix.zeros);
+            suits ? streamed(args, context) : general(args, context);
+        }};
+    }
     const GpuProduct strips =
         fewRowsProduct(device, p, fmt::format("linear::MarlinReader<{}, {}>", type, groupsPerStrip(p.format)), 64,
                        p.rows <= 8 ? 8 : kFewRows, "true, false");

@@ -57,6 +57,8 @@ template <unsigned kStages> struct Handover {
 // Orders this thread's writes to shared memory before bulk copies and warpgroup products, given a barrier after it.
 INFINI_INLINE void publishShared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+INFINI_INLINE void prefetchMap(const TensorMap &map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+
 // Copies the map's box from these coordinates on, the innermost first. What lies outside the tensor reads as zero.
 INFINI_INLINE void startBoxCopy(void *shared, const TensorMap &map, int x, int y, int z, int w, Barrier &done) {
     asm volatile(
