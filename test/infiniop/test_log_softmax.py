@@ -2,13 +2,13 @@ import torch
 
 from scripts.capi import Layout
 from support import FLOATS, assert_within_ulps, each, fails
-from support.softmax import CASES
+from support.softmax import CASES, log_softmax
 
 
 @each(CASES, FLOATS)
 def test_matches_pytorch(device, case, dtype):
     x, y = case.input_and_output(dtype)
-    want = torch.log_softmax(x.double(), case.axis)
+    want = log_softmax(x.double(), case.axis)
     device.run("LogSoftmax", [y], [x], [case.axis])
     assert_within_ulps(y, want, 6, scale=1)
 

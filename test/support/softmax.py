@@ -47,6 +47,12 @@ def softmax(x, axis):
     return rough / rough.sum(axis, keepdim=True)
 
 
+def log_softmax(x, axis):
+    """Corrected in the same way."""
+    rough = torch.log_softmax(x, axis)
+    return rough - rough.exp().sum(axis, keepdim=True).log()
+
+
 def softmax_ulps(want):
     """A result of e^-d comes from a difference d, whose rounding it magnifies."""
     return 8 - want.log().nan_to_num(0, 0, 0)

@@ -31,16 +31,37 @@ namespace infini::cpu::HWY_NAMESPACE {
 
 #include "infiniop/devices/polynomial.h"
 
+#if defined(__clang__) && (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
+// Unless the whole file is compiled for wide vectors, Clang passes them on the stack. SLEEF takes them in registers.
+template <class Raw> __attribute__((naked)) Raw jumpWithVectors(const Raw *, const Raw *, void (*)()) {
+#if HWY_TARGET == HWY_AVX3
+    asm("vmovups (%rdi), %zmm0; vmovups (%rsi), %zmm1; jmp *%rdx");
+#else
+    asm("vmovups (%rdi), %ymm0; vmovups (%rsi), %ymm1; jmp *%rdx");
+#endif
+}
+
+template <class Raw, class... Others>
+HWY_INLINE Raw callSleef(Raw (*function)(Raw, Others...), Raw x, Others... others) {
+    const Raw operands[] = {x, others...};
+    return jumpWithVectors(operands, operands + sizeof...(others), reinterpret_cast<void (*)()>(function));
+}
+#else
+template <class Function, class... Raws> HWY_INLINE auto callSleef(Function function, Raws... operands) {
+    return function(operands...);
+}
+#endif
+
 #define INFINI_RAW(T) decltype(hn::Vec<hn::ScalableTag<T>>::raw)
 #define INFINI_SLEEF_BINARY(name, T, symbol)                                                                           \
     extern "C" INFINI_RAW(T) symbol(INFINI_RAW(T), INFINI_RAW(T));                                                     \
     template <int kBits> HWY_INLINE Vec<T, kBits> name(Vec<T, kBits> a, Vec<T, kBits> b) {                             \
-        return hn::Vec<hn::ScalableTag<T>>{symbol(a.raw.raw, b.raw.raw)};                                              \
+        return hn::Vec<hn::ScalableTag<T>>{callSleef(symbol, a.raw.raw, b.raw.raw)};                                   \
     }
 #define INFINI_SLEEF_OVERLOAD(name, T, symbol)                                                                         \
     extern "C" INFINI_RAW(T) symbol(INFINI_RAW(T));                                                                    \
     template <int kBits> HWY_INLINE Vec<T, kBits> name(Vec<T, kBits> x) {                                              \
-        return hn::Vec<hn::ScalableTag<T>>{symbol(x.raw.raw)};                                                         \
+        return hn::Vec<hn::ScalableTag<T>>{callSleef(symbol, x.raw.raw)};                                              \
     }
 #define INFINI_SLEEF(name, ulps)                                                                                       \
     INFINI_SLEEF_OVERLOAD(name, float, INFINI_SLEEF_FLOAT(name, ulps))                                                 \
