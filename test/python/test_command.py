@@ -16,7 +16,12 @@ infiniop.RawKernel("__global__ void mine() {}", "mine")
 @pytest.fixture
 def command(tmp_path):
     def run(*arguments, status=0, **environment):
-        environment = {**os.environ, "INFINI_CACHE_DIR": str(tmp_path / "cache"), **environment}
+        environment = {
+            **os.environ,
+            "VIRTUAL_ENV": sys.prefix,
+            "INFINI_CACHE_DIR": str(tmp_path / "cache"),
+            **environment,
+        }
         result = subprocess.run(
             [sys.executable, "-m", "infiniop", *map(str, arguments)], env=environment, capture_output=True, text=True
         )

@@ -22,10 +22,12 @@ def _pointers(first, end=None):
 
 def _named(first, names):
     """Fused's pairs of a name and a descriptor."""
-    texts = [ctypes.cast(name, ctypes.c_void_p).value for name in names]
-    return Gathered(
-        lambda items: capi.array(ctypes.c_void_p, [w for p in zip(texts, items[first:], strict=False) for w in p])
-    )
+
+    def pairs(items):
+        texts = [ctypes.cast(name, ctypes.c_void_p).value for name in names]  # The closure keeps them alive.
+        return capi.array(ctypes.c_void_p, [w for p in zip(texts, items[first:], strict=False) for w in p])
+
+    return Gathered(pairs)
 
 
 def _floats(*items):
