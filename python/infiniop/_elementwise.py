@@ -18,9 +18,8 @@ def evaluate(plan: Plan, text: str, dtype: str, **operands: Operand) -> None:
     """Sets the result, of this dtype, to an expression."""
     y = plan.output(broadcast_shapes(*(x.shape for x in operands.values() if not isinstance(x, Scalar))), dtype)
     common = result_type(*operands.values())
-    if (
-        category(common) != FLOAT
-    ):  # An expression's scalars are floats, which would lose the low bits of large integers.
+    if category(common) != FLOAT:
+        # An expression's scalars are floats, which would lose the low bits of large integers.
         operands = {name: plan.constant(x, "int64") if isinstance(x, Scalar) else x for name, x in operands.items()}
     elif common == "float64":  # Or else a step on narrower operands alone would be in F32.
         text = re.sub(rf"\b({'|'.join(operands)})\b", r"f64(\1)", text)

@@ -1,11 +1,15 @@
 """The elementwise functions against PyTorch's, on what the Python layer adds: names, broadcasting and promotion."""
 
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 import infiniop
-from support.calls import same_call
+from support import calls
+
+same_call = partial(calls.same_call, equal_nan=True)  # Random inputs leave the domains of some functions.
 
 MATHEMATICS = [
     "acos",
