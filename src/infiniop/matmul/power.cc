@@ -1,8 +1,9 @@
 #include "infiniop/matmul/power.h"
 
-#include "infiniop/copy/copy.h"
+#include "infiniop/copy/staged.h"
 #include "infiniop/fused/builtin.h"
 #include "infiniop/matmul/contract.h"
+#include "infiniop/matmul/mixed.h"
 
 #include <bit>
 
@@ -19,26 +20,40 @@ Plan<PowerArgs> planIdentity(const Device &device, const Tensor &y) {
             }};
 }
 
+using Multiplication = PlanFor<MixedProduct>;
+
+Multiplication planUniform(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b) {
+    const Plan<ContractionArgs> product = planContraction(device, {{c}, {a}, {b}});
+    return {product.workspace, [product](const MixedProduct::Args &args, Context context) {
+                product.run({args.c, args.a, args.b}, context);
+            }};
+}
+
+Multiplication planMixed(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b) {
+    return planOn(device, MixedProduct{c.shape[0], c.dtype, a.dtype, b.dtype});
+}
+
 // From the exponent's highest bit down, each bit squares the power so far, and a set one then multiplies it by x.
-Plan<PowerArgs> planSquarings(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent) {
+Plan<PowerArgs> planSquarings(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent,
+                              decltype(planUniform) planProduct) {
     std::vector<bool> squares;
     for (unsigned bit = std::bit_floor(exponent) / 2; bit != 0; bit /= 2) {
         squares.push_back(true);
         if ((exponent & bit) != 0) squares.push_back(false);
     }
     struct Step {
-        Plan<ContractionArgs> multiply;
+        Multiplication multiply;
         bool squares;
         size_t offset; // Of its result in the workspace, unless it is the last. Two buffers take turns.
     };
-    const Tensor dense = Tensor::dense(x.dtype, x.shape);
+    const Tensor dense = Tensor::dense(computeTypeOf(x.dtype), x.shape);
     std::vector<Step> steps;
     WorkspaceLayout layout;
     size_t scratchBytes = 0;
     for (size_t i = 0; i < squares.size(); ++i) {
         const bool isLast = i + 1 == squares.size();
         const Tensor &power = i == 0 ? x : dense;
-        steps.push_back({planContraction(device, {{isLast ? y : dense}, {power}, {squares[i] ? power : x}}), squares[i],
+        steps.push_back({planProduct(device, isLast ? y : dense, power, squares[i] ? power : x), squares[i],
                          i >= 2 ? steps[i - 2].offset : layout.reserve(isLast ? 0 : dense.denseBytes())});
         scratchBytes = std::max(scratchBytes, steps.back().multiply.workspace);
     }
@@ -53,10 +68,23 @@ Plan<PowerArgs> planSquarings(const Device &device, const Tensor &y, const Tenso
             }};
 }
 
+Plan<PowerArgs> planHalves(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent) {
+    const Tensor dense = Tensor::dense(x.dtype, x.shape);
+    WorkspaceLayout layout;
+    const copy::StagedOutput output(device, y, y == dense, layout);
+    const copy::StagedInput input(device, x, x == dense, layout);
+    const auto raise = planSquarings(device, dense, dense, exponent, planMixed);
+    const size_t scratch = layout.reserve(static_cast<int64_t>(raise.workspace));
+    return {layout.size(), [=](const PowerArgs &args, Context context) {
+                raise.run({output.target(args.y, context), input.prepare(args.x, context)}, context.from(scratch));
+                output.deliver(args.y, context);
+            }};
+}
+
 Plan<PowerArgs> planWidened(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent) {
     const Tensor wide = Tensor::dense(kF32, x.shape);
     const auto widen = fused::planBuiltin(device, "wide = x", {NAMED(wide), NAMED(x)});
-    const auto raise = planSquarings(device, wide, wide, exponent);
+    const auto raise = planSquarings(device, wide, wide, exponent, planUniform);
     const auto narrow = fused::planBuiltin(device, "y = wide", {NAMED(y), NAMED(wide)});
     WorkspaceLayout layout;
     layout.reserve(wide.denseBytes());
@@ -81,8 +109,10 @@ Plan<PowerArgs> planPower(const Device &device, const Tensor &y, const Tensor &x
             copy.run({args.y, args.x}, context);
         }};
     }
-    return isHalf(x.dtype) && exponent > 2 ? planWidened(device, y, x, exponent)
-                                           : planSquarings(device, y, x, exponent);
+    if (!isHalf(x.dtype) || exponent == 2) return planSquarings(device, y, x, exponent, planUniform);
+    // The exponent multiplies the bias of mixed products, which up to here stays below the result's rounding.
+    constexpr unsigned kHighestMixed = 64;
+    return exponent <= kHighestMixed ? planHalves(device, y, x, exponent) : planWidened(device, y, x, exponent);
 }
 
 } // namespace infini::matmul

@@ -195,11 +195,16 @@ HWY_FLATTEN void finishRow(void *output, const float *sums, int64_t width, int64
     });
 }
 
-CpuKernels matmulKernels(Dtype dtype) {
-    return withFloatUpTo32(dtype, []<class T>() {
-        return CpuKernels{kTileRows,      kTileColumns,       &widen<T>,         &packB<T>,
-                          &multiplyStrip, &fewRows<T, false>, &fewRows<T, true>, &finishRow<T>};
-    });
+CpuKernels matmulKernels(Dtypes dtypes) {
+    return {dtypes,
+            kTileRows,
+            kTileColumns,
+            withFloatUpTo32(dtypes.a, []<class T>() { return &widen<T>; }),
+            withFloatUpTo32(dtypes.b, []<class T>() { return &packB<T>; }),
+            &multiplyStrip,
+            withFloatUpTo32(dtypes.b, []<class T>() { return &fewRows<T, false>; }),
+            withFloatUpTo32(dtypes.b, []<class T>() { return &fewRows<T, true>; }),
+            withFloatUpTo32(dtypes.c, []<class T>() { return &finishRow<T>; })};
 }
 
 } // namespace
@@ -209,9 +214,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-matmul::CpuKernels matmul::kernelsFor(cpu::Isa isa, Dtype dtype) {
+matmul::CpuKernels matmul::kernelsFor(cpu::Isa isa, Dtypes dtypes) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, matmulKernels)(dtype);
+    return INFINI_FOR_ISA(isa, matmulKernels)(dtypes);
 }
 
 } // namespace infini

@@ -1,4 +1,4 @@
-// The SIMD parts of the CPU products. All sums are F32; `void *` data has the product's dtype.
+// The SIMD parts of the CPU products. All sums are F32; `void *` data has its operand's dtype.
 #pragma once
 
 #include "infiniop/devices/cpu/device.h"
@@ -31,13 +31,18 @@ struct FewRows {
     int64_t rows, width, depth;
 };
 
+struct Dtypes {
+    Dtype c, a, b;
+};
+
 struct CpuKernels {
+    Dtypes dtypes;
     // The part of c that multiplyStrip() keeps in registers.
     int64_t tileRows, tileColumns;
 
-    // Widens a panel into rows that are `pitch` apart.
+    // Widens a panel of a into rows that are `pitch` apart.
     void (*widen)(float *rows, int64_t pitch, const Panel &panel);
-    // Widens a panel of at most kDepth x kBlockWidth into strips of tileColumns, padded with zeros.
+    // Widens at most kDepth x kBlockWidth of b into strips of tileColumns, padded with zeros.
     void (*packB)(float *packed, const Panel &panel);
     // Multiplies tileRows packed rows of a by a packed block of b, into or onto rows of sums kBlockWidth apart.
     void (*multiplyStrip)(float *sums, const float *a, const float *b, int64_t width, int64_t depth, bool accumulate);
@@ -50,6 +55,7 @@ struct CpuKernels {
                       float beta);
 };
 
-CpuKernels kernelsFor(cpu::Isa isa, Dtype dtype);
+CpuKernels kernelsFor(cpu::Isa isa, Dtypes dtypes);
+inline CpuKernels kernelsFor(cpu::Isa isa, Dtype dtype) { return kernelsFor(isa, Dtypes{dtype, dtype, dtype}); }
 
 } // namespace infini::matmul

@@ -74,20 +74,27 @@ std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &p
     const size_t scratchOffset = layout.reserve(primitive->scratchBytes());
     const Plan<Args> ours = planPacked(kernels, product);
     const int64_t elementBytes = sizeOf(product.dtype);
+    const int64_t outputBytes = sizeOf(kernels.dtypes.c);
+    const bool outputFitsSums = kernels.dtypes.c == kF32 && product.c.pitch == product.n;
 
     const auto runSlab = [=](const Args &args, Context context, int64_t batch, int64_t firstNewRow) {
-        auto *sums = static_cast<float *>(context.workspace);
+        const auto outputAt = [&](int64_t row) {
+            return advance(args.c, product.c.offsetOf(batch, row, 0) * outputBytes);
+        };
         const int64_t top = std::min(firstNewRow, product.m - slab.m);
+        const bool direct = outputFitsSums && args.alpha == 1 && args.beta == 0;
+        auto *sums = static_cast<float *>(direct ? outputAt(top) : context.workspace);
         primitive->run(sums, advance(args.a, product.a.offsetOf(batch, top, 0) * elementBytes),
                        advance(args.b, product.b.offsetOf(batch, 0, 0) * elementBytes),
                        context.from(scratchOffset).workspace);
-        cpu::parallelFor(
-            {top + slab.m - firstNewRow, cpu::grainFor(product.n * 8)}, [&](int64_t begin, int64_t end, int) {
-                for (int64_t row = firstNewRow + begin; row < firstNewRow + end; ++row) {
-                    kernels.finishRow(advance(args.c, product.c.offsetOf(batch, row, 0) * elementBytes),
-                                      sums + (row - top) * product.n, product.n, 1, 0, args.alpha, args.beta);
-                }
-            });
+        if (direct) return;
+        cpu::parallelFor({top + slab.m - firstNewRow, cpu::grainFor(product.n * 8)},
+                         [&](int64_t begin, int64_t end, int) {
+                             for (int64_t row = firstNewRow + begin; row < firstNewRow + end; ++row) {
+                                 kernels.finishRow(outputAt(row), sums + (row - top) * product.n, product.n, 1, 0,
+                                                   args.alpha, args.beta);
+                             }
+                         });
     };
     return Plan<Args>{std::max(layout.size(), ours.workspace), [=](const Args &args, Context context) {
                           // The primitive insists on its team, which a forked child or a parallel region cannot start.

@@ -8,8 +8,7 @@ namespace {
 // end, and the result does not depend on how many threads there are.
 class PackedPlan {
 public:
-    PackedPlan(const CpuKernels &kernels, const Product &product)
-        : kernels_(kernels), p_(product), elementBytes_(sizeOf(product.dtype)) {
+    PackedPlan(const CpuKernels &kernels, const Product &product) : kernels_(kernels), p_(product) {
         constexpr double kMultipliesPerThread = 1 << 17;
         const double multiplies = static_cast<double>(p_.batches * p_.m * p_.n) * static_cast<double>(p_.k);
         const int threads = cpu::threadsFor({static_cast<int64_t>(std::min(multiplies / kMultipliesPerThread, 1e6))});
@@ -68,25 +67,27 @@ private:
         const int64_t left = task / down_ % across_ * width_;
         const int64_t rows = std::min(height_, p_.m - top);
         const int64_t columns = std::min(width_, p_.n - left);
-        const auto panel = [&](const void *data, const Matrix &matrix, int64_t row, int64_t column, int64_t high,
-                               int64_t wide) {
-            return Panel{advance(data, matrix.offsetOf(batch, row, column) * elementBytes_), matrix, high, wide};
+        const auto panel = [&](const void *data, Dtype dtype, const Matrix &matrix, int64_t row, int64_t column,
+                               int64_t high, int64_t wide) {
+            return Panel{advance(data, matrix.offsetOf(batch, row, column) * sizeOf(dtype)), matrix, high, wide};
         };
+        const Dtypes &dtypes = kernels_.dtypes;
+        const int64_t outputBytes = sizeOf(dtypes.c);
         // Stale memory in the rows that pad the last strip could hold subnormals, which are slow.
         std::fill(packedA + rows * kPackedPitch, packedA + roundUp(rows, kernels_.tileRows) * kPackedPitch, 0.0F);
 
         for (int64_t first = 0; first < p_.k; first += kDepth) {
             const int64_t depth = std::min(kDepth, p_.k - first);
-            kernels_.widen(packedA, kPackedPitch, panel(args.a, p_.a, top, first, rows, depth));
+            kernels_.widen(packedA, kPackedPitch, panel(args.a, dtypes.a, p_.a, top, first, rows, depth));
             for (int64_t column = 0; column < columns; column += kBlockWidth) {
                 const int64_t width = std::min(kBlockWidth, columns - column);
-                kernels_.packB(packedB, panel(args.b, p_.b, first, left + column, depth, width));
+                kernels_.packB(packedB, panel(args.b, dtypes.b, p_.b, first, left + column, depth, width));
                 for (int64_t row = 0; row < rows; row += kernels_.tileRows) {
                     float *sums = p_.k > kDepth ? allSums + column * height_ + row * kBlockWidth : allSums;
                     kernels_.multiplyStrip(sums, packedA + row * kPackedPitch, packedB, width, depth, first > 0);
                     if (first + depth < p_.k) continue;
                     for (int64_t i = 0; i < std::min(kernels_.tileRows, rows - row); ++i) {
-                        void *c = advance(args.c, p_.c.offsetOf(batch, top + row + i, left + column) * elementBytes_);
+                        void *c = advance(args.c, p_.c.offsetOf(batch, top + row + i, left + column) * outputBytes);
                         kernels_.finishRow(c, sums + i * kBlockWidth, width, 1, 0, args.alpha, args.beta);
                     }
                 }
@@ -96,7 +97,6 @@ private:
 
     CpuKernels kernels_;
     Product p_;
-    int64_t elementBytes_;
     int64_t height_ = 0, width_ = 0; // Of a rectangle.
     int64_t down_ = 0, across_ = 0;
     cpu::Work work_{};

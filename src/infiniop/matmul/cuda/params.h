@@ -43,4 +43,20 @@ struct FewRowsParams {
     float alpha, beta;
 };
 
+// The tile of a block of a mixed product.
+inline constexpr int kMixedRows = 64, kMixedColumns = 32;
+inline constexpr int kMixedWarps = 8;
+
+struct MixedParams {
+    void *c;
+    const void *a;
+    const void *b;
+    int side;
+};
+
+// In shared memory. The padding keeps neighbouring rows in different banks.
+struct alignas(16) MixedSums {
+    float of[kMixedWarps][kMixedRows][kMixedColumns + 4];
+};
+
 } // namespace infini::matmul

@@ -78,7 +78,16 @@ template <class T> INFINI_INLINE void multiplyAdd(int (&sums)[4], const Fragment
                  : "r"(a.parts[0]), "r"(a.parts[1]), "r"(a.parts[2]), "r"(a.parts[3]), "r"(left), "r"(right));
 }
 
-// The same with a pack of the lane's two rows of a, and one of b. A sum may take its terms in any order.
+// The same for 8 terms in F32, of which only the first 11 significant bits count. Parts are 8 x 4, one element a lane.
+INFINI_INLINE void multiplyAddTf32(Sums &sums, const float (&a)[4], const float (&b)[2]) {
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                 : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
+                   "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
+}
+
+// multiplyAdd() with a pack of the lane's two rows of a, and one of b. A sum may take its terms in any order.
 template <class T, class Sum>
 INFINI_INLINE void multiplyAddPacks(Sum (&sums)[4], const Pack<T> &upper, const Pack<T> &lower, const Pack<T> &b) {
 #pragma unroll

@@ -1,0 +1,29 @@
+#include "infiniop/matmul/mixed.h"
+
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/matmul/cuda/params.h"
+
+namespace infini::matmul {
+namespace {
+
+PlanFor<MixedProduct> planMixed(const nvidia::Device &device, const MixedProduct &product) {
+    const auto name = [&](bool aligned) {
+        return fmt::format("matmul::multiplyMixed<{}, {}, {}, {}>", nvidia::typeName(product.c),
+                           nvidia::typeName(product.a), nvidia::typeName(product.b), aligned);
+    };
+    const std::vector<nvidia::Kernel> kernels =
+        device.load({.file = "infiniop/matmul/cuda/mixed.cuh", .kernels = {name(false), name(product.side % 4 == 0)}});
+    const nvidia::LaunchShape shape(ceilDiv(product.side, kMixedRows) * ceilDiv(product.side, kMixedColumns),
+                                    32 * kMixedWarps, sizeof(MixedSums));
+    return {.run = [=](const MixedProduct::Args &args, Context context) {
+        const bool aligned = isAligned(args.c, 4 * sizeOf(product.c)) && isAligned(args.a, 4 * sizeOf(product.a)) &&
+                             isAligned(args.b, 4 * sizeOf(product.b));
+        const MixedParams params{args.c, args.a, args.b, static_cast<int>(product.side)};
+        kernels[aligned ? 1 : 0].launch(shape, context.stream, &params);
+    }};
+}
+
+} // namespace
+} // namespace infini::matmul
+
+BACKEND(matmul, MixedProduct, nvidia, planMixed)
