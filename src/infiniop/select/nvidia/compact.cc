@@ -2,6 +2,7 @@
 
 #include "common/nvidia/context.h"
 #include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/download.h"
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/select/cuda/compact_params.h"
 
@@ -23,14 +24,6 @@ DeviceResult allocateOnDevice(size_t bytes) {
 
 void await(void *stream) {
     cuda::check(cuda::driver().streamSynchronize(static_cast<cuda::Stream>(stream)), "wait for the selection");
-}
-
-void download(void *host, const void *device, size_t bytes, void *stream) {
-    cuda::check(cuda::driver().memcpyAsync(reinterpret_cast<cuda::Address>(host),
-                                           reinterpret_cast<cuda::Address>(device), bytes,
-                                           static_cast<cuda::Stream>(stream)),
-                "copy the selection to the host");
-    await(stream);
 }
 
 PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compaction &problem) {
@@ -63,7 +56,7 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
                 kernels[0].launch(shape, context.stream, &params);
                 kernels[1].launch({1, kCompactThreads}, context.stream, &params);
                 size_t found = 0;
-                download(&found, params.places + spans.count, sizeof(found), context.stream);
+                nvidia::download(gpu, &found, params.places + spans.count, sizeof(found), context.stream);
 
                 params.source = args.elements;
                 const auto write = [&](void *result, size_t first, size_t end) {
@@ -82,8 +75,8 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
                     for (size_t first = 0; first < found && window > 0; first += window) {
                         const size_t end = std::min(first + window, found);
                         write(context.from(windowOffset).workspace, first, end);
-                        download(advance(result.get(), static_cast<int64_t>(first) * hitBytes), params.result,
-                                 (end - first) * hitBytes, context.stream);
+                        nvidia::download(gpu, advance(result.get(), static_cast<int64_t>(first) * hitBytes),
+                                         params.result, (end - first) * hitBytes, context.stream);
                     }
                     *args.result = result.release();
                 }
