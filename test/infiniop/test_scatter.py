@@ -13,6 +13,8 @@ CASES = {
     Case("few long lines", (3, 500), in_place=True): (2, 6000),
     Case("one update in each long line", (6, 20000)): (6, 1),
     Case("a line that needs a block of its own", (3, 2000)): (3, 900),
+    Case("more columns than fill whole blocks", (9, 1203), axis=0): (12, 1203),
+    Case("long columns", (2100, 300), axis=0, in_place=True): (300, 300),
     Case("broadcast indices", (3, 30, 48), strides=(400, 1, 0), axis=1): (3, 300, 48),
     Case("one target", (4, 1)): (4, 100),
     Case("no updates", (4, 5)): (4, 0),

@@ -12,6 +12,7 @@ struct Buffers {
     void *output;
     const void *updates;
     const void *indices;
+    const void *input; // What the output starts as. It may be the output.
 };
 
 // Each line has `count` updates for `extent` targets.

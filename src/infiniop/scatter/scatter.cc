@@ -1,6 +1,5 @@
 #include "infiniop/scatter/scatter.h"
 
-#include "infiniop/copy/copy.h"
 #include "infiniop/core/views.h"
 
 #include <cmath>
@@ -8,8 +7,9 @@
 namespace infini::scatter {
 namespace {
 
-Plan<Buffers> planUpdates(const Device &device, const Operation &operation) {
-    if (operation.output.empty() || operation.updates.empty()) return {};
+Plan<Buffers> planUpdates(const Device &device, const Operation &operation, const Tensor &input) {
+    const auto copyInput = copy::planCopy(device, operation.output, input);
+    if (operation.updates.empty()) return afterCopy(copyInput, {});
     const Tensor output = withAxisLast(operation.output, operation.axis);
     const Tensor updates = withAxisLast(operation.updates, operation.axis);
     const Tensor indices = withAxisLast(operation.indices, operation.axis);
@@ -24,7 +24,10 @@ Plan<Buffers> planUpdates(const Device &device, const Operation &operation) {
                                   .axis = {updates.shape.back(), output.shape.back(), output.strides.back(),
                                            updates.strides.back(), indices.strides.back(), indexTypeOf(indices.dtype)},
                                   .lines = Loop(shape, {output.strides, updates.strides, indices.strides, lists}),
-                                  .lists = Loop(distinct, {lists, indices.strides})});
+                                  .lists = Loop(distinct, {lists, indices.strides}),
+                                  .copyInput = copyInput,
+                                  .linesCoverInput =
+                                      input == operation.output && product(shape) == product(leadingExtents(output))});
 }
 
 } // namespace
@@ -37,12 +40,18 @@ bool Problem::hasWideSlices() const {
            (axis.extent == 1 || std::abs(densest.strides[kOutput]) < std::abs(axis.outputStride));
 }
 
+Plan<Buffers> afterCopy(const PlanFor<copy::Copy> &copyInput, const Plan<Buffers> &update) {
+    return {update.workspace, [=](const Buffers &buffers, Context context) {
+                if (buffers.input != buffers.output) copyInput.run({buffers.output, buffers.input}, context);
+                update.run(buffers, context);
+            }};
+}
+
 Plan<Args> plan(const Device &device, const Operation &operation) {
     const Tensor &output = operation.output;
     if (output.empty()) return {};
     const Tensor &input = operation.input != nullptr ? *operation.input : output;
-    const auto start = copy::planCopy(device, output, input);
-    const Plan<Buffers> update = planUpdates(device, operation);
+    const Plan<Buffers> update = planUpdates(device, operation, input);
     return {update.workspace, [=, isDescribed = operation.input != nullptr, mayShare = input == output,
                                alignment = alignmentOf(output.dtype)](const Args &args, Context context) {
                 const bool copies = args.input != nullptr && args.input != args.output;
@@ -50,8 +59,7 @@ Plan<Args> plan(const Device &device, const Operation &operation) {
                 requireAligned("input", args.input, alignment);
                 REQUIRE(mayShare || args.input != args.output, kBadParam,
                         "output and input are the same buffer, but have different strides");
-                if (copies) start.run({args.output, args.input}, context);
-                update.run({args.output, args.updates, args.indices}, context);
+                update.run({args.output, args.updates, args.indices, copies ? args.input : args.output}, context);
             }};
 }
 

@@ -2,6 +2,7 @@
 // the order of their positions, on every device, and 16-bit targets are rounded once.
 #pragma once
 
+#include "infiniop/copy/copy.h"
 #include "infiniop/core/device.h"
 #include "infiniop/core/loop.h"
 #include "infiniop/core/validate.h"
@@ -46,15 +47,22 @@ struct Problem {
     Axis axis;
     Loop lines; // Over each Operand.
     Loop lists; // Over their numbers and the indices.
+    PlanFor<copy::Copy> copyInput;
+    bool linesCoverInput; // Whether they are all of the output, and the input has the same strides.
 
     // Whether the densest dimension of `lines` shares its indices, and is worth vectors.
     bool hasWideSlices() const;
-    // 16-bit lines are walked in order as F32 copies, which pays only if the updates are not far fewer.
-    bool canWalkInOrder() const { return !isHalf(dtype) || axis.extent / 8 <= axis.count + 8; }
+    // Working on a copy of a line pays only if the updates are not far fewer than its elements.
+    bool hasDenseUpdates() const { return axis.extent / 8 <= axis.count + 8; }
+    // 16-bit lines are walked in order as F32 copies.
+    bool canWalkInOrder() const { return !isHalf(dtype) || hasDenseUpdates(); }
     int keyBits() const { return static_cast<int>(std::bit_width(static_cast<uint64_t>(axis.extent))); }
     int wordBytes() const { return sort::needsLongWords(std::max(axis.count, axis.extent)) ? 8 : 4; }
     // Removes from `rest`, a copy of the lines, the dimension along which a run's slices lie.
     Loop::Dim takeSlice(Loop &rest) const { return rest.take(hasWideSlices() ? 0 : rest.rank()); }
 };
+
+// Completes a plan that updates the output as it stands.
+Plan<Buffers> afterCopy(const PlanFor<copy::Copy> &copyInput, const Plan<Buffers> &update);
 
 } // namespace infini::scatter

@@ -4,8 +4,8 @@ namespace infini::scatter {
 namespace {
 
 Plan<Buffers> planCpu(const cpu::Device &device, const Problem &problem) {
-    return problem.canWalkInOrder() && !problem.hasWideSlices() ? planInOrder(device, problem)
-                                                                : planSorted(device, problem);
+    const bool walks = problem.canWalkInOrder() && !problem.hasWideSlices();
+    return afterCopy(problem.copyInput, walks ? planInOrder(device, problem) : planSorted(device, problem));
 }
 
 } // namespace

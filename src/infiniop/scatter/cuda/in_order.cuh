@@ -29,32 +29,14 @@ INFINI_INLINE void applyInWarp(V *total, unsigned target, V update, const Rule &
     __syncwarp(); // Orders these stores before the next step's accesses.
 }
 
-// A warp for each line, of fewer than 2^31 targets. A line of 16-bit floats is widened into shared memory.
-template <class T, bool kAssigns, int kCapacity>
-__global__ __launch_bounds__(kThreads) void scatterInOrder(const __grid_constant__ InOrderParams params,
-                                                           const __grid_constant__ Nest<kOperands, kCapacity> lines) {
+// A warp applies the updates of a line to its totals, which are `stride` apart.
+template <class T, bool kAssigns, bool kStaged>
+INFINI_INLINE void applyLine(Wide<T> *totals, I64 stride, const InOrderParams &params, const Offsets<kOperands> &line) {
     constexpr int kInFlight = 8;
-    extern __shared__ float widened[];
     using V = Wide<T>;
     const Axis &axis = params.axis;
     const int lane = threadIdx.x % 32;
-    const I64 number = (I64(blockIdx.x) * blockDim.x + threadIdx.x) / 32;
-    const Offsets<kOperands> line = lines.offsetsAt(number);
-    T *output = static_cast<T *>(params.buffers.output) + line.of[kOutput];
     const T *updates = static_cast<const T *>(params.buffers.updates) + line.of[kUpdates];
-    awaitPreviousKernel();
-
-    if (number >= params.lines) return;
-    V *totals;
-    if constexpr (kIsHalf<T>) {
-        totals = widened + threadIdx.x / 32 * axis.extent;
-#pragma unroll 16
-        for (int i = lane; i < int(axis.extent); i += 32) totals[i] = widen(output[i * axis.outputStride]);
-        __syncwarp();
-    } else {
-        totals = output;
-    }
-    const I64 stride = kIsHalf<T> ? 1 : axis.outputStride;
     for (I64 first = 0; first < axis.count; first += 32 * kInFlight) {
         I64 indices[kInFlight];
         V values[kInFlight];
@@ -67,7 +49,7 @@ __global__ __launch_bounds__(kThreads) void scatterInOrder(const __grid_constant
             values[i] = widen(updates[at * axis.updateStride]);
         }
 #pragma unroll
-        for (int i = 0; i < kInFlight && kAssigns; ++i) { // A store waits for the rest of its sector.
+        for (int i = 0; i < kInFlight && kAssigns && !kStaged; ++i) { // A store waits for the rest of its sector.
             if (const I64 target = axis.targetOf(indices[i]); target < axis.extent)
                 prefetchLineToL2(totals + target * stride);
         }
@@ -79,9 +61,52 @@ __global__ __launch_bounds__(kThreads) void scatterInOrder(const __grid_constant
                                   values[i], params.rule);
         }
     }
-    if constexpr (kIsHalf<T>) {
+}
+
+// A warp for each line, of fewer than 2^31 targets. Staged lines are widened into shared memory from the input.
+template <class T, bool kAssigns, bool kStaged, int kCapacity>
+__global__ __launch_bounds__(32 *
+                             kMostLines) void scatterInOrder(const __grid_constant__ InOrderParams params,
+                                                             const __grid_constant__ Nest<kOperands, kCapacity> lines) {
+    extern __shared__ U64 shared[];
+    const Axis &axis = params.axis;
+    const Staging &staging = params.staging;
+    const auto totalsOf = [&](int line) {
+        return reinterpret_cast<Wide<T> *>(reinterpret_cast<char *>(shared) + line * staging.lineBytes);
+    };
+    const I64 firstLine = I64(blockIdx.x) << staging.lineShift;
+    const int walked = threadIdx.x / 32;
+    const Offsets<kOperands> line = lines.offsetsAt(firstLine + walked);
+    T *output = static_cast<T *>(params.buffers.output);
+    awaitPreviousKernel();
+
+    if constexpr (kStaged) {
+        const int moved = staging.interleaved ? threadIdx.x & ((1 << staging.lineShift) - 1) : walked;
+        const int first = staging.interleaved ? threadIdx.x >> staging.lineShift : threadIdx.x % 32;
+        const int end = firstLine + moved < params.lines ? int(axis.extent) : 0;
+        const I64 start = lines.offsetsAt(firstLine + moved).of[kOutput];
+        const T *input = static_cast<const T *>(params.buffers.input);
+        Wide<T> *totals = totalsOf(moved);
+        constexpr int kInFlight = sizeof(T) < 8 ? 32 : 16;
+#pragma unroll 1
+        for (int at = first; at < end; at += 32 * kInFlight) {
+            const T *source = input + start + at * axis.outputStride;
+            T elements[kInFlight];
+#pragma unroll
+            for (int i = 0; i < kInFlight; ++i, source += 32 * axis.outputStride)
+                elements[i] = at + 32 * i < end ? *source : T{};
+#pragma unroll
+            for (int i = 0; i < kInFlight; ++i) {
+                if (at + 32 * i < end) totals[at + 32 * i] = widen(elements[i]);
+            }
+        }
+        __syncthreads();
+        if (firstLine + walked < params.lines) applyLine<T, kAssigns, true>(totalsOf(walked), 1, params, line);
+        __syncthreads();
 #pragma unroll 8
-        for (int i = lane; i < int(axis.extent); i += 32) output[i * axis.outputStride] = narrow<T>(totals[i]);
+        for (int at = first; at < end; at += 32) output[start + at * axis.outputStride] = narrow<T>(totals[at]);
+    } else if (firstLine + walked < params.lines) {
+        applyLine<T, kAssigns, false>(output + line.of[kOutput], axis.outputStride, params, line);
     }
 }
 

@@ -7,11 +7,21 @@ namespace infini::scatter {
 
 inline constexpr int kThreads = 128;
 
+inline constexpr int kMostLines = 16; // Of a block.
+
+// How a block that walks 2^lineShift lines keeps them in shared memory.
+struct Staging {
+    int lineShift;
+    int lineBytes;    // 0 if it works in global memory.
+    bool interleaved; // Whether neighbouring threads move neighbouring lines, rather than neighbours in a line.
+};
+
 struct InOrderParams {
     Buffers buffers;
     Axis axis;
     Rule rule;
     long long lines;
+    Staging staging;
 };
 
 // A thread takes one slot of the slices of all runs that start in one group of entries.

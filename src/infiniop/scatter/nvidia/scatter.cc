@@ -22,20 +22,47 @@ bool suitsWarps(const Problem &problem) {
            (problem.lines.count() >= kFewestLines || problem.axis.count <= kShortLine);
 }
 
+// Lines that interleave in memory are staged a sector's worth at a time, where so many fit and leave no multiprocessor
+// idle. Lines that do not are staged wherever that leaves room for enough warps.
+Staging stagingOf(const nvidia::Traits &traits, const Problem &problem) {
+    constexpr int64_t kLongestBytes = 32768;
+    constexpr int kSectorBytes = 32;
+    const int totalBytes = sizeOf(computeTypeOf(problem.dtype));
+    // The extra word puts the same element of neighbouring lines in different banks.
+    const int64_t lineBytes = roundUp(problem.axis.extent * totalBytes, 128) + std::max(totalBytes, 4);
+    const bool stages =
+        isHalf(problem.dtype) || (problem.hasDenseUpdates() && problem.axis.extent * totalBytes <= kLongestBytes);
+    if (!stages) return {.lineShift = 2};
+
+    const bool interleaved = problem.lines.rank() > 0 && std::abs(problem.lines.dims().front().strides[kOutput]) <
+                                                             std::abs(problem.axis.outputStride);
+    int lines = interleaved ? std::min(kSectorBytes / sizeOf(problem.dtype), kMostLines) : (lineBytes > 8192 ? 1 : 4);
+    while (lines > 1 && (lines * lineBytes > traits.sharedBytesPerBlock ||
+                         problem.lines.count() < int64_t{lines} * traits.multiprocessors / 2))
+        lines /= 2;
+    return {std::countr_zero(static_cast<unsigned>(lines)), static_cast<int>(lineBytes), interleaved};
+}
+
 Plan<Buffers> planWarps(const nvidia::Device &device, const Problem &problem) {
     const nvidia::Nest lines(problem.lines);
-    const int64_t lineBytes = isHalf(problem.dtype) ? problem.axis.extent * int64_t{sizeof(float)} : 0;
-    const int warps = lineBytes > 4096 ? 1 : kThreads / 32;
-    const nvidia::LaunchShape shape(ceilDiv(problem.lines.count(), warps), 32 * warps, warps * lineBytes);
-    const nvidia::Kernel kernel = device.load(
-        {.file = "infiniop/scatter/cuda/in_order.cuh",
-         .kernels = {fmt::format("scatter::scatterInOrder<{}, {}>", elementsOf(problem), lines.capacity())}})[0];
-    const InOrderParams sizes{.axis = problem.axis, .rule = problem.rule, .lines = problem.lines.count()};
-    return {.run = [=](const Buffers &buffers, Context context) {
+    const Staging staging = stagingOf(device.traits, problem);
+    const bool stages = staging.lineBytes > 0;
+    const nvidia::LaunchShape shape(ceilDiv(problem.lines.count(), 1 << staging.lineShift), 32 << staging.lineShift,
+                                    staging.lineBytes << staging.lineShift);
+    const nvidia::Kernel kernel =
+        device.load({.file = "infiniop/scatter/cuda/in_order.cuh",
+                     .kernels = {fmt::format("scatter::scatterInOrder<{}, {}, {}>", elementsOf(problem), stages,
+                                             lines.capacity())}})[0];
+    const InOrderParams sizes{
+        .axis = problem.axis, .rule = problem.rule, .lines = problem.lines.count(), .staging = staging};
+    const bool readsInput = stages && problem.linesCoverInput;
+    const Plan<Buffers> update{.run = [=](const Buffers &buffers, Context context) {
         InOrderParams params = sizes;
         params.buffers = buffers;
+        if (!readsInput) params.buffers.input = buffers.output;
         kernel.launch(shape, context.stream, &params, lines.data());
     }};
+    return readsInput ? update : afterCopy(problem.copyInput, update);
 }
 
 Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
@@ -81,7 +108,7 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
 }
 
 Plan<Buffers> planNvidia(const nvidia::Device &device, const Problem &problem) {
-    return suitsWarps(problem) ? planWarps(device, problem) : planRuns(device, problem);
+    return suitsWarps(problem) ? planWarps(device, problem) : afterCopy(problem.copyInput, planRuns(device, problem));
 }
 
 } // namespace
