@@ -75,18 +75,23 @@ private:
     int64_t steps_ = 0;
 };
 
-// Sees `rows` as rows of `width` elements each, numbered consecutively, and calls visit(row, column, count) for each
-// row's share of the elements [begin, end).
+// Calls visit(row, column, count) for each row's share of the next `left` elements, in rows of `width`.
 template <class Visit>
-void forEachRun(const Loop &rows, int64_t width, int64_t begin, int64_t end, const Visit &visit) {
-    Cursor row(rows, begin < width ? 0 : begin / width);
-    for (int64_t column = begin < width ? begin : begin % width;; column = 0) {
-        const int64_t count = std::min(width - column, end - begin);
+void forEachRunFrom(Cursor row, int64_t width, int64_t column, int64_t left, const Visit &visit) {
+    for (;; column = 0) {
+        const int64_t count = std::min(width - column, left);
         visit(row, column, count);
-        begin += count;
-        if (begin == end) return;
+        left -= count;
+        if (left == 0) return;
         row.next();
     }
+}
+
+// The same for the elements [begin, end) of `rows`, which are numbered consecutively.
+template <class Visit>
+void forEachRun(const Loop &rows, int64_t width, int64_t begin, int64_t end, const Visit &visit) {
+    forEachRunFrom(Cursor(rows, begin < width ? 0 : begin / width), width, begin < width ? begin : begin % width,
+                   end - begin, visit);
 }
 
 } // namespace infini

@@ -17,7 +17,7 @@ public:
         : kernel_(findKernel(device.isa, map.formula, map.dtype, map.loop.operands() - 1 < formula.inputs)),
           parameters_(map.parameters), inputs_(map.loop.operands() - 1), elementBytes_(sizeOf(map.dtype)),
           count_(map.loop.count()), copyRun_(copy::kernelsFor(device.isa, sizeOf(map.dtype)).run), rows_(map.loop),
-          row_(rows_.take(0)) {
+          row_(rows_.take(0)), plane_(row_.extent * (rows_.rank() > 0 ? rows_.dims().front().extent : 1)) {
         // Short rows share a tile, so that the kernel's start and end are paid once for many.
         constexpr int64_t kShortRow = 32;
         const auto strides = std::span(row_.strides).first(1 + inputs_);
@@ -50,9 +50,19 @@ public:
 private:
     static constexpr int64_t kTileBytes = 4096;
 
+    // Within the two densest dimensions, this determines what a tile holds.
+    struct Source {
+        const void *first = nullptr;
+        int64_t column = 0, count = 0;
+
+        bool covers(const Source &other) const {
+            return first == other.first && column == other.column && count >= other.count;
+        }
+    };
+
     struct Tiles {
         alignas(cpu::kCacheLine) std::byte of[1 + kMaxInputs][kTileBytes];
-        std::array<const void *, kMaxInputs> repeated{}; // The element that an input's tile is full of, if any.
+        Source sources[kMaxInputs]; // A broadcast input's tile may serve again.
     };
 
     void evaluate(const Map::Args &dense, int64_t count, bool stream) const {
@@ -92,33 +102,35 @@ private:
     // are.
     void runTile(const Map::Args &args, int64_t begin, int64_t count, bool inOneRow, bool stream, Tiles &tiles) const {
         const auto isTiled = [&](int operand) { return inOneRow ? row_.strides[operand] != 1 : !flat_[operand]; };
-        const auto forEachPiece = [&](const auto &visit) {
-            int64_t filled = 0;
-            forEachRun(rows_, row_.extent, begin, begin + count,
-                       [&](const Cursor &row, int64_t column, int64_t length) {
-                           visit(argsAt(args, row, column), filled * elementBytes_, length);
-                           filled += length;
-                       });
+        const int64_t column = begin % row_.extent;
+        const Cursor firstRow(rows_, begin / row_.extent);
+        const Map::Args first = argsAt(args, firstRow, column);
+        // Calls visit(place in the tile, bytes from the operand's start, length) for each row.
+        const auto forEachPiece = [&](int operand, const auto &visit) {
+            std::byte *piece = tiles.of[operand];
+            forEachRunFrom(firstRow, row_.extent, column, count, [&](const Cursor &row, int64_t from, int64_t length) {
+                visit(piece, (row[operand] + from * row_.strides[operand]) * elementBytes_, length);
+                piece += length * elementBytes_;
+            });
         };
 
-        Map::Args dense{};
-        forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
-            if (offset == 0) dense.output = isTiled(0) ? tiles.of[0] : piece.output;
-            for (int i = 0; i < inputs_; ++i) {
-                if (offset == 0) dense.inputs[i] = isTiled(1 + i) ? tiles.of[1 + i] : piece.inputs[i];
-                if (inOneRow && row_.strides[1 + i] == 0) {
-                    if (std::exchange(tiles.repeated[i], piece.inputs[i]) != piece.inputs[i])
-                        copyRun_(tiles.of[1 + i], 1, piece.inputs[i], 0,
-                                 std::min(kTileBytes / elementBytes_, row_.extent), false);
-                } else if (isTiled(1 + i)) {
-                    copyRun_(tiles.of[1 + i] + offset, 1, piece.inputs[i], row_.strides[1 + i], length, false);
-                }
-            }
-        });
-        evaluate(dense, count, stream && !isTiled(0));
-        if (!isTiled(0)) return;
-        forEachPiece([&](const Map::Args &piece, int64_t offset, int64_t length) {
-            copyRun_(piece.output, row_.strides[0], tiles.of[0] + offset, 1, length, false);
+        Map::Args dense = first;
+        for (int i = 0; i < inputs_; ++i) {
+            if (!isTiled(1 + i)) continue;
+            dense.inputs[i] = tiles.of[1 + i];
+            const Source source{first.inputs[i], inOneRow ? 0 : column, count};
+            const bool isInPlane = begin % plane_ + count <= plane_;
+            if (isInPlane && tiles.sources[i].covers(source)) continue;
+            tiles.sources[i] = isInPlane ? source : Source{};
+            forEachPiece(1 + i, [&](void *piece, int64_t offset, int64_t length) {
+                copyRun_(piece, 1, advance(args.inputs[i], offset), row_.strides[1 + i], length, false);
+            });
+        }
+        if (!isTiled(0)) return evaluate(dense, count, stream);
+        dense.output = tiles.of[0];
+        evaluate(dense, count, false);
+        forEachPiece(0, [&](const void *piece, int64_t offset, int64_t length) {
+            copyRun_(advance(args.output, offset), row_.strides[0], piece, 1, length, false);
         });
     }
 
@@ -131,6 +143,7 @@ private:
     copy::RunKernel copyRun_;
     Loop rows_;
     Loop::Dim row_;
+    int64_t plane_; // Elements in the two densest dimensions.
     int64_t grain_;
     std::array<bool, 1 + kMaxInputs> flat_{}; // Whether an operand is dense over the whole loop.
     bool direct_;
