@@ -32,6 +32,9 @@ HWY_INLINE hn::Vec<Floats> widen(const BF16 *source) {
     const __m256i spread = _mm256_setr_epi16(-1, 0x0100, -1, 0x0302, -1, 0x0504, -1, 0x0706, -1, 0x0908, -1, 0x0B0A, -1,
                                              0x0D0C, -1, 0x0F0E);
     return floatOf({_mm256_shuffle_epi8(both, spread)});
+#elif HWY_TARGET == HWY_AVX3
+    const __m512i low = _mm512_castsi256_si512(_mm256_loadu_si256(reinterpret_cast<const __m256i *>(source)));
+    return floatOf({_mm512_maskz_permutexvar_epi16(0xAAAAAAAA, hn::ShiftLeft<16>(hn::Iota(Words(), 0)).raw, low)});
 #else
     return floatOf(hn::ShiftLeft<16>(hn::PromoteTo(Words(), hn::LoadU(Halves(), &source->bits))));
 #endif
@@ -51,15 +54,22 @@ HWY_INLINE hn::Vec<Floats> widen(const F16 *source) {
     }
 }
 
-// The 16 bits of the rounded value, in the low half of each word.
+// The 16 bits of the rounded value, in the high half of each word. A NaN becomes all ones, which is a NaN too.
 HWY_INLINE hn::Vec<Words> roundToBF16(hn::Vec<Floats> x) {
     const auto bits = bitsOf(x);
+#if HWY_TARGET == HWY_AVX3
+    const __mmask16 numbers = _mm512_cmp_ps_mask(x.raw, x.raw, _CMP_ORD_Q);
+    const __mmask16 odd = _mm512_mask_test_epi32_mask(numbers, bits.raw, word(0x10000).raw);
+    const __m512i tiesDown = _mm512_mask_add_epi32(word(~0U).raw, numbers, bits.raw, word(0x7FFF).raw);
+    return {_mm512_mask_sub_epi32(tiesDown, odd, tiesDown, word(~0U).raw)};
+#else
     const auto minusOneIfEven = hn::VecFromMask(Words(), hn::Eq(hn::And(bits, word(0x10000)), word(0)));
     const auto rounded = hn::Add(hn::Add(bits, word(0x8000)), minusOneIfEven);
-    const auto nan = hn::RebindMask(Words(), hn::IsNaN(x));
-    return hn::ShiftRight<16>(hn::Or(rounded, hn::VecFromMask(Words(), nan))); // All ones is a NaN too.
+    return hn::Or(rounded, hn::VecFromMask(Words(), hn::RebindMask(Words(), hn::IsNaN(x))));
+#endif
 }
 
+// The 16 bits of the rounded value, in the low half of each word.
 HWY_INLINE hn::Vec<Words> roundToF16(hn::Vec<Floats> x) {
     const auto magnitude = hn::Abs(x);
     const auto bits = bitsOf(magnitude);
@@ -81,9 +91,17 @@ HWY_INLINE hn::Vec<Packed> pack(hn::Vec<Words> first, hn::Vec<Words> second) {
 #endif
 }
 
+HWY_INLINE hn::Vec<Packed> packHighHalves(hn::Vec<Words> first, hn::Vec<Words> second) {
+#if HWY_TARGET == HWY_AVX2
+    return pack(hn::ShiftRight<16>(first), hn::ShiftRight<16>(second));
+#else
+    return hn::ConcatOdd(Packed(), hn::BitCast(Packed(), second), hn::BitCast(Packed(), first));
+#endif
+}
+
 template <class T> HWY_INLINE hn::Vec<Packed> narrow(hn::Vec<Floats> first, hn::Vec<Floats> second) {
     if constexpr (std::is_same_v<T, BF16>) {
-        return pack(roundToBF16(first), roundToBF16(second));
+        return packHighHalves(roundToBF16(first), roundToBF16(second));
     } else if constexpr (kHardwareF16) {
         const hn::Rebind<hwy::float16_t, Floats> f16;
         return hn::Combine(Packed(), hn::BitCast(Halves(), hn::DemoteTo(f16, second)),
