@@ -30,6 +30,8 @@ COLUMNS = [
     Case("columns off alignment", (300, 264), offset=1, axis=0),
     Case("odd columns", (67, 1031), axis=0),
     Case("few long columns", (20000, 3), axis=0),
+    Case("long odd columns, with rows left over", (1031, 67), axis=0),
+    Case("long odd columns off alignment", (1029, 10), offset=1, axis=0),
     Case("short columns", (3, 6000), axis=0),
     Case("a middle axis", (3, 50, 40), axis=1),
     Case("many tiny rows", (1000, 3)),

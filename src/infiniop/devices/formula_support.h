@@ -2,3 +2,4 @@
 #pragma once
 
 #define INFINI_INLINE [[gnu::always_inline]] inline
+#define INFINI_UNROLL _Pragma("GCC unroll 16")

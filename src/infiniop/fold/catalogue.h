@@ -70,7 +70,7 @@ struct Formula {
 
     Part term, combiner;
     int words;
-    bool labelled;
+    Labelled labelled;
 
 private:
     struct Names {

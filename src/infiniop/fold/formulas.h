@@ -3,9 +3,11 @@
 // A term is an elementwise formula of the inputs. A combiner gathers terms in a state of kWords values:
 //   start(state, label)         the state of no terms;
 //   add(state, position, term)  takes in one more;
+//   addSeveral(state, terms)    takes in an array of unchanged ones with less work, if kTakesSeveral;
 //   merge(state, other)         takes in those of another state, in any order;
 //   settle(state)               may rearrange a state for precision; it is called as the number of terms doubles;
-//   finish(state, count)        leaves the kResults results in the first words.
+//   finish(state, count)        leaves the kResults results in the first words. It takes the label instead of the count
+//                               if that is needed kAtFinish.
 // A position counts from 1 along the reduced axis. It is an integer in the bits of a V, so it can only be selected, or
 // given to the device's earlier() and samePosition().
 
@@ -51,10 +53,14 @@ struct WeightedLogistic {
 // The element that an output's target names: its value, position and weight. The position is 0 if there is none.
 template <class V> struct Label { V score, position, weight; };
 
+// When a combiner needs its label. At the finish, the labelled element has been read before and is still in a cache.
+enum class Labelled { kNever, kAtStart, kAtFinish };
+
 // What most combiners share.
 struct Plain {
     static constexpr int kWords = 1, kResults = 1;
-    static constexpr bool kLabelled = false;
+    static constexpr Labelled kLabelled = Labelled::kNever;
+    static constexpr bool kTakesSeveral = false;
 
     template <class V> void start(V *state, const Label<V> & /*label*/) const { state[0] = V(0); }
     template <class V> void merge(V *state, const V *other) const { state[0] = state[0] + other[0]; }
@@ -81,6 +87,7 @@ struct Conjunction : Plain {
 // The variance and the mean, from sums about a pivot that follows the mean, so that they do not cancel.
 struct Moments : Plain {
     static constexpr int kWords = 4, kResults = 2;
+    static constexpr bool kTakesSeveral = true;
     enum { kSquares, kSum, kPivot, kCount };
     bool unbiased;
 
@@ -88,20 +95,24 @@ struct Moments : Plain {
         state[kSquares] = state[kSum] = state[kPivot] = state[kCount] = V(0);
     }
     template <class V> void add(V *state, V /*position*/, V x) const {
-        state[kPivot] = select(state[kCount] == V(0), x, state[kPivot]);
-        addFurther(state, x);
+        const V single[] = {x};
+        addSeveral(state, single);
     }
-    template <class V> static void addFurther(V *state, V x) {
-        const V centred = x - state[kPivot];
-        state[kSquares] = fma(centred, centred, state[kSquares]);
-        state[kSum] = state[kSum] + centred;
-        state[kCount] = state[kCount] + V(1);
+    template <class V, int kSeveral> void addSeveral(V *state, const V (&x)[kSeveral]) const {
+        state[kPivot] = select(state[kCount] == V(0), x[0], state[kPivot]);
+        state[kCount] = state[kCount] + V(kSeveral);
+        INFINI_UNROLL
+        for (int i = 0; i < kSeveral; ++i) {
+            const V centred = x[i] - state[kPivot];
+            state[kSquares] = fma(centred, centred, state[kSquares]);
+            state[kSum] = state[kSum] + centred;
+        }
     }
     template <class V> void merge(V *state, const V *other) const {
         const V count = state[kCount] + other[kCount];
         const V origin = select(state[kCount] == V(0), other[kPivot], state[kPivot]);
         const V sum = fma(other[kCount], other[kPivot] - origin, state[kSum] + other[kSum]);
-        const V pivot = origin + quotient(sum, quickMax(count, V(1)));
+        const V pivot = origin + quickQuotient(sum, quickMax(count, V(1)));
         V moved[] = {other[0], other[1], other[2], other[3]};
         movePivot(moved, pivot);
         movePivot(state, pivot);
@@ -110,11 +121,11 @@ struct Moments : Plain {
         state[kCount] = count;
     }
     template <class V> void settle(V *state) const {
-        movePivot(state, state[kPivot] + quotient(state[kSum], quickMax(state[kCount], V(1))));
+        movePivot(state, state[kPivot] + quickQuotient(state[kSum], quickMax(state[kCount], V(1))));
     }
     template <class V> void finish(V *state, V count) const {
-        const V offset = state[kSum] / count;
-        state[0] = atLeastZero(fma(-offset, state[kSum], state[kSquares])) / (count - V(unbiased ? 1 : 0));
+        const V offset = quotient(state[kSum], count);
+        state[0] = quotient(atLeastZero(fma(-offset, state[kSum], state[kSquares])), count - V(unbiased ? 1 : 0));
         state[1] = state[kPivot] + offset;
     }
 
@@ -130,7 +141,7 @@ struct Moments : Plain {
 // The first position of the greatest sign * |x|. Every state starts from the labelled element, which wins if it is NaN.
 struct ExtremePosition : Plain {
     static constexpr int kWords = 2;
-    static constexpr bool kLabelled = true;
+    static constexpr Labelled kLabelled = Labelled::kAtStart;
     enum { kPosition, kKey };
     double sign;
 
@@ -172,24 +183,29 @@ struct Exponentials : Plain {
 };
 
 struct SoftmaxLoss : Exponentials {
-    static constexpr int kWords = 4;
-    static constexpr bool kLabelled = true;
-    enum { kScore = Exponentials::kWords, kPosition };
+    static constexpr Labelled kLabelled = Labelled::kAtFinish;
+    static constexpr bool kTakesSeveral = true;
 
-    template <class V> void start(V *state, const Label<V> &label) const {
-        Exponentials::start(state, label);
-        state[kScore] = label.score;
-        state[kPosition] = label.position;
+    template <class V, int kSeveral> void addSeveral(V *state, const V (&x)[kSeveral]) const {
+        V greatest = state[kGreatest];
+        INFINI_UNROLL
+        for (int i = 0; i < kSeveral; ++i) greatest = quickMax(x[i], greatest);
+        V sum = expBesideOne(x[0] - greatest);
+        INFINI_UNROLL
+        for (int i = 1; i < kSeveral; ++i) sum = sum + expBesideOne(x[i] - greatest);
+        state[kSum] = fma(state[kSum], expBesideOne(state[kGreatest] - greatest), sum);
+        state[kGreatest] = greatest;
     }
-    template <class V> void finish(V *state, V /*count*/) const {
-        const V loss = state[kGreatest] - state[kScore] + log(state[kSum]);
-        state[0] = select(samePosition(state[kPosition], V(0)), V(0), loss);
+    template <class V> void finish(V *state, const Label<V> &label) const {
+        const V loss = state[kGreatest] - label.score + log(state[kSum]);
+        // An infinite score gives NaN, whichever way it came in.
+        state[0] = select(samePosition(label.position, V(0)), V(0), fma(state[kGreatest], V(0), loss));
     }
 };
 
 struct MarginLoss : Plain {
     static constexpr int kWords = 4;
-    static constexpr bool kLabelled = true;
+    static constexpr Labelled kLabelled = Labelled::kAtStart;
     enum { kSum, kLead, kPosition, kWeight };
     double margin;
     bool squared;
@@ -321,21 +337,22 @@ using TaxicabTriplet = Triplet<Taxicab>;
 using EuclideanTriplet = Triplet<Euclidean>;
 using MinkowskiTriplet = Triplet<Minkowski>;
 
-// An element that `follows` is known not to be the state's first.
 template <class Term, class Combiner, class V, class... Inputs>
-INFINI_INLINE void addElement(const Term &term, const Combiner &combiner, V *state, V position, bool /*follows*/,
-                              Inputs... inputs) {
+INFINI_INLINE void addElement(const Term &term, const Combiner &combiner, V *state, V position, Inputs... inputs) {
     combiner.add(state, position, term(inputs...));
 }
 
 template <class Combiner, class V, class... Inputs>
 INFINI_INLINE void addElement(const Unchanged & /*term*/, const Combiner &combiner, V *state, V position,
-                              bool /*follows*/, Inputs... inputs) {
+                              Inputs... inputs) {
     combiner.add(state, position, inputs...);
 }
 
-template <class V>
-INFINI_INLINE void addElement(const Unchanged & /*term*/, const Moments &moments, V *state, V position, bool follows,
-                              V x) {
-    follows ? Moments::addFurther(state, x) : moments.add(state, position, x);
+template <class Combiner, class V>
+INFINI_INLINE void finishState(const Combiner &combiner, V *state, V count, const Label<V> &label) {
+    if constexpr (Combiner::kLabelled == Labelled::kAtFinish) {
+        combiner.finish(state, label);
+    } else {
+        combiner.finish(state, count);
+    }
 }

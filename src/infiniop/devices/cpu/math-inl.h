@@ -143,6 +143,23 @@ template <int kBits> HWY_INLINE Vec<float, kBits> expNonPositive(Vec<float, kBit
 
 template <int kBits> HWY_INLINE Vec<double, kBits> expNonPositive(Vec<double, kBits> x) { return exp(x); }
 
+// The same for a term of a sum that also has a term of 1, in which small ones need little precision.
+template <class V> HWY_INLINE V expBesideOne(V x) {
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (kLaneBits<V> == 32) {
+        using Raw = hn::Vec<typename V::Tag>;
+        const V exponent = x * V(std::numbers::log2e);
+        const V fraction = Raw{_mm512_reduce_ps(exponent.raw.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+        const V power = kResultBits<V> <= 11
+                            ? polynomial(fraction, 1, 0.693044841, 0.241280213, 0.0522424653, 0.0134266885)
+                            : polynomial(fraction, 1, 0.693147063, 0.240229309, 0.0554852821, 0.00967545155,
+                                         0.00124678446, 0.000216129192);
+        return Raw{_mm512_scalef_ps(power.raw.raw, exponent.raw.raw)};
+    }
+#endif
+    return expNonPositive(x);
+}
+
 // -m / (m + 2) with m = e^(-2|x|) - 1, which keeps its precision near 0. Within 3 ulp.
 template <int kBits> HWY_INLINE Vec<float, kBits> tanh(Vec<float, kBits> x) {
     using V = Vec<float, kBits>;
@@ -212,6 +229,11 @@ template <int kBits> HWY_INLINE Vec<float, kBits> log(Vec<float, kBits> x) {
     using V = Vec<float, kBits>;
     return logarithmOf(x, [](V n, V ofMantissa) HWY_ATTR { return naturalLogarithm(n, ofMantissa); });
 }
+
+// These are less precise on the GPU.
+template <class V> HWY_INLINE V quickQuotient(V a, V b) { return a / b; }
+template <class V> HWY_INLINE V quickDivide(V a, V b) { return a / b; }
+template <class V> HWY_INLINE V quickLog(V x) { return log(x); }
 
 #include "infiniop/devices/formula_math.h"
 

@@ -30,10 +30,10 @@ HWY_INLINE Block<V> map(const Function &function, Block<V> block, Others... othe
     return {function(block.first, others.first...), function(block.second, others.second...)};
 }
 
-// Into the first-level cache, for a block that is soon to be loaded.
-template <class V, class T> HWY_INLINE void prefetchBlock(const T *block) {
+// For a block that is soon to be loaded.
+template <class V, int kLocality = kToFirstLevel, class T> HWY_INLINE void prefetchBlock(const T *block) {
 #pragma GCC unroll 2
-    for (int i = 0; i < Block<V>::kSize; i += kCacheLine / sizeof(T)) prefetchLine<3>(block + i);
+    for (int i = 0; i < Block<V>::kSize; i += kCacheLine / sizeof(T)) prefetchLine<kLocality>(block + i);
 }
 
 // A position at which a whole block lies inside the span.

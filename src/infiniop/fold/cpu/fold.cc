@@ -21,7 +21,7 @@ struct Setup {
           tiling(problem, kernels.block), elementBytes(sizeOf(problem.dtype)),
           laneBytes(sizeOf(computeTypeOf(problem.dtype))),
           copyRun(copy::kernelsFor(device.isa, sizeOf(problem.dtype)).run),
-          widen(problem.formula.labelled
+          widen(problem.formula.labelled != Labelled::kNever
                     ? fused::findConversion(device.isa, problem.dtype, computeTypeOf(problem.dtype))
                     : nullptr),
           writer(device.isa, computeTypeOf(problem.dtype), problem.outputDtype),
@@ -49,9 +49,7 @@ public:
         const int64_t count = tiling_.lanesAreTerms ? outputs.size() * kernels_.block : outputs.size();
         const States total{states_[0], tiling_.statePitch};
         const States fresh{states_[1], tiling_.statePitch};
-        if (problem_.formula.labelled) readLabels(outputs);
-        const LabelArrays labels{labels_[0], labels_[1], problem_.labels.weighted ? labels_[2] : nullptr,
-                                 tiling_.lanesAreTerms};
+        const LabelArrays labels = labelsIf(Labelled::kAtStart, outputs, tiling_.lanesAreTerms);
 
         const int64_t begin = part * tiling_.part;
         const int64_t end = std::min(begin + tiling_.part, problem_.reduced.count);
@@ -69,7 +67,7 @@ public:
             std::memcpy(advance(saved.data, w * saved.pitch), advance(total.data, w * total.pitch), saved.pitch);
     }
 
-    void mergeParts(int64_t tile) const {
+    void mergeParts(int64_t tile) {
         const Range outputs = outputsOf(tile);
         for (int64_t distance = 1; distance < tiling_.parts; distance *= 2) {
             for (int64_t part = 0; part + distance < tiling_.parts; part += 2 * distance)
@@ -92,7 +90,8 @@ private:
         return advance(data, offset * setup_.elementBytes);
     }
 
-    void readLabels(Range outputs) {
+    LabelArrays labelsIf(Labelled now, Range outputs, bool spread) {
+        if (problem_.formula.labelled != now) return {};
         const Labels &labels = problem_.labels;
         const IndexType element{static_cast<int>(setup_.elementBytes), false}; // Moved as bits.
         std::byte *scores = gathered_[0];
@@ -115,6 +114,7 @@ private:
         });
         setup_.widen(labels_[0], scores, outputs.size(), false);
         if (labels.weighted) setup_.widen(labels_[2], weights, outputs.size(), false);
+        return {labels_[0], labels_[1], labels.weighted ? labels_[2] : nullptr, spread};
     }
 
     // Cuts terms and outputs into patches. One of the two lies along the lanes; the other numbers the runs of lanes.
@@ -210,9 +210,10 @@ private:
                    });
     }
 
-    void deliver(States states, Range outputs) const {
+    void deliver(States states, Range outputs) {
         const Space &kept = problem_.kept;
-        kernels_.finish(combiner_, states, outputs.size(), problem_.reduced.count);
+        kernels_.finish(combiner_, states, outputs.size(), problem_.reduced.count,
+                        labelsIf(Labelled::kAtFinish, outputs, false));
         forEachRun(kept.rows, kept.row.extent, outputs.begin, outputs.end,
                    [&](const Cursor &row, int64_t column, int64_t count) {
                        for (int k = 0; k < problem_.outputs; ++k) {
@@ -258,7 +259,7 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
                 });
                 if (parts == 1) return;
                 cpu::parallelFor(merges, [&](int64_t begin, int64_t end, int /*thread*/) {
-                    const Worker worker(*setup, args, context.workspace);
+                    Worker worker(*setup, args, context.workspace);
                     for (int64_t tile = begin; tile < end; ++tile) worker.mergeParts(tile);
                 });
             }};

@@ -34,33 +34,52 @@ template <class V, int kWords> struct State {
         return static_cast<typename V::Lane *>(advance(states.data, word * states.pitch)) + at;
     }
     HWY_INLINE void load(States states, int64_t at) {
-#pragma GCC unroll 8
+        INFINI_UNROLL
         for (int w = 0; w < kWords; ++w) words[w] = loadVec<V>(address(states, w, at));
     }
     HWY_INLINE void store(States states, int64_t at) const {
-#pragma GCC unroll 8
+        INFINI_UNROLL
         for (int w = 0; w < kWords; ++w) storeVec(words[w], address(states, w, at));
     }
     template <class Mask> HWY_INLINE void store(States states, int64_t at, Mask lanes) const {
-#pragma GCC unroll 8
+        INFINI_UNROLL
         for (int w = 0; w < kWords; ++w)
             storeVec(select(lanes, words[w], loadVec<V>(address(states, w, at))), address(states, w, at));
     }
 };
 
+template <class V, bool kNeeded> HWY_INLINE Label<V> labelAt(const fold::LabelArrays &labels, int64_t at) {
+    const auto read = [&](const void *array) HWY_ATTR {
+        const auto *lanes = static_cast<const typename V::Lane *>(array);
+        if (!kNeeded || array == nullptr) return V(1);
+        return labels.spread ? V(lanes[at / Block<V>::kSize]) : loadVec<V>(lanes + at);
+    };
+    return {read(labels.scores), read(labels.positions), read(labels.weights)};
+}
+
 template <class Combiner, class V>
 HWY_FLATTEN void start(const Part &part, States states, int64_t count, const fold::LabelArrays &labels) {
     const auto combiner = part.as<Combiner>();
     for (int64_t at = 0; at < count; at += V::kLanes) {
-        const auto read = [&](const void *array) HWY_ATTR {
-            const auto *lanes = static_cast<const typename V::Lane *>(array);
-            if (!Combiner::kLabelled || array == nullptr) return V(1);
-            return labels.spread ? V(lanes[at / Block<V>::kSize]) : loadVec<V>(lanes + at);
-        };
         State<V, Combiner::kWords> state;
-        combiner.start(state.words, Label<V>{read(labels.scores), read(labels.positions), read(labels.weights)});
+        combiner.start(state.words, labelAt<V, Combiner::kLabelled == Labelled::kAtStart>(labels, at));
         state.store(states, at);
     }
+}
+
+// Takes in kSteps blocks of one input, and returns the one after them.
+template <int kSteps, class Combiner, class V, class T>
+HWY_INLINE const T *addSteps(const Combiner &combiner, V *low, V *high, const T *from, fold::Sweep::Input input) {
+    V lows[kSteps], highs[kSteps];
+    INFINI_UNROLL
+    for (int i = 0; i < kSteps; ++i, from += input.stepStride) {
+        prefetchBlock<V, kToSecondLevel>(from + input.ahead);
+        lows[i] = loadVec<V>(from);
+        highs[i] = loadVec<V>(from + V::kLanes);
+    }
+    combiner.addSeveral(low, lows);
+    combiner.addSeveral(high, highs);
+    return from;
 }
 
 template <class Term, class Combiner, class T, size_t... kInput>
@@ -93,18 +112,26 @@ HWY_FLATTEN void add(const fold::Formula &formula, States states, const fold::Sw
         high.load(states, at + V::kLanes);
         const T *from[] = {static_cast<const T *>(inputs[kInput].data) + group * inputs[kInput].groupStride...};
         auto positions = firstPositions;
-        for (int64_t step = sweep.earlierSteps + 1; step <= lastStep; ++step) {
-            (prefetchBlock<V>(from[kInput] + inputs[kInput].ahead), ...);
-            const bool follows = step > sweep.earlierSteps + 1;
-            addElement(term, combiner, low.words, withBits<V>(positions), follows, loadVec<V>(from[kInput])...);
-            addElement(term, combiner, high.words, withBits<V>(hn::Add(positions, toHigh)), follows,
+        int64_t step = sweep.earlierSteps;
+        const auto count = [&](int64_t steps) HWY_ATTR {
+            const bool passesAPowerOfTwo = (step ^ (step + steps)) > step;
+            step += steps;
+            if (!passesAPowerOfTwo || step < 16) return;
+            combiner.settle(low.words);
+            combiner.settle(high.words);
+        };
+        if constexpr (Combiner::kTakesSeveral) {
+            constexpr int kMost = kHas32Registers ? 8 : 4;
+            for (; step + kMost <= lastStep; count(kMost))
+                from[0] = addSteps<kMost>(combiner, low.words, high.words, from[0], inputs[0]);
+        }
+        for (; step < lastStep; count(1)) {
+            (prefetchBlock<V, kToSecondLevel>(from[kInput] + inputs[kInput].ahead), ...);
+            addElement(term, combiner, low.words, withBits<V>(positions), loadVec<V>(from[kInput])...);
+            addElement(term, combiner, high.words, withBits<V>(hn::Add(positions, toHigh)),
                        loadVec<V>(from[kInput] + V::kLanes)...);
             ((from[kInput] += inputs[kInput].stepStride), ...);
             positions = hn::Add(positions, toNextStep);
-            if ((step & (step - 1)) == 0 && step >= 16) {
-                combiner.settle(low.words);
-                combiner.settle(high.words);
-            }
         }
         if (sweep.endLane - sweep.firstLane == Block<V>::kSize) {
             low.store(states, at);
@@ -134,7 +161,7 @@ template <class Combiner, class V> HWY_FLATTEN void halve(const Part &part, Stat
         State<V, Combiner::kWords> low, high, even, odd;
         low.load(states, 2 * at);
         high.load(states, 2 * at + V::kLanes);
-#pragma GCC unroll 8
+        INFINI_UNROLL
         for (int w = 0; w < Combiner::kWords; ++w) {
             even.words[w] = hn::ConcatEven(typename V::Tag(), high.words[w].raw, low.words[w].raw);
             odd.words[w] = hn::ConcatOdd(typename V::Tag(), high.words[w].raw, low.words[w].raw);
@@ -145,12 +172,14 @@ template <class Combiner, class V> HWY_FLATTEN void halve(const Part &part, Stat
 }
 
 template <class Combiner, class V>
-HWY_FLATTEN void finish(const Part &part, States states, int64_t count, int64_t terms) {
+HWY_FLATTEN void finish(const Part &part, States states, int64_t count, int64_t terms,
+                        const fold::LabelArrays &labels) {
     const auto combiner = part.as<Combiner>();
     for (int64_t at = 0; at < count; at += V::kLanes) {
         State<V, Combiner::kWords> state;
         state.load(states, at);
-        combiner.finish(state.words, V(terms));
+        finishState(combiner, state.words, V(terms),
+                    labelAt<V, Combiner::kLabelled == Labelled::kAtFinish>(labels, at));
         state.store(states, at);
     }
 }
@@ -160,21 +189,20 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
                               const void *rightPanel, int64_t depth) {
     using V = Vec<T>;
     constexpr int kBlock = Block<V>::kSize;
-    constexpr int kRows = Norm::kWords == 1 ? 4 : 1; // At once, in registers.
+    constexpr int kRows = Norm::kWords > 1 ? 1 : std::min(kHas32Registers ? 8 : 4, kBlock); // At once, in registers.
     const auto norm = part.as<Norm>();
     for (int row = 0; row < kBlock; row += kRows) {
         V states[2 * kRows][Norm::kWords];
-#pragma GCC unroll 8
+        INFINI_UNROLL
         for (V *state : states) norm.start(state, Label<V>{});
         const T *left = static_cast<const T *>(leftPanel) + row;
         const T *right = static_cast<const T *>(rightPanel);
         for (int64_t k = 0; k < depth; ++k, left += kBlock, right += kBlock) {
-#pragma GCC unroll 8
+            INFINI_UNROLL
             for (int i = 0; i < 2 * kRows; ++i)
-                addElement(Difference(), norm, states[i], V(0), true, V(left[i / 2]),
-                           loadVec<V>(right + i % 2 * V::kLanes));
+                addElement(Difference(), norm, states[i], V(0), V(left[i / 2]), loadVec<V>(right + i % 2 * V::kLanes));
         }
-#pragma GCC unroll 8
+        INFINI_UNROLL
         for (int i = 0; i < 2 * kRows; ++i) {
             norm.finish(states[i], V(depth));
             storeVec(states[i][0], static_cast<T *>(distances) + (row + i / 2) * pitch + i % 2 * V::kLanes);

@@ -43,7 +43,7 @@ struct CpuKernels {
     void (*merge)(const Part &combiner, States states, States others, int64_t count);
     // Merges each two neighbours, which leaves `count` states.
     void (*halve)(const Part &combiner, States states, int64_t count);
-    void (*finish)(const Part &combiner, States states, int64_t count, int64_t terms);
+    void (*finish)(const Part &combiner, States states, int64_t count, int64_t terms, const LabelArrays &labels);
 };
 
 CpuKernels kernelsFor(cpu::Isa isa, const Formula &formula, int inputs, Dtype dtype);

@@ -45,7 +45,8 @@ Tiling::Tiling(const Problem &problem, int64_t block) : lanesAreTerms(!takesColu
         patchLanes = gathers ? wholeBlocks(gathered / tile) : chunk;
         leastPart = block;
     } else {
-        const int64_t most = problem.formula.labelled ? std::min(capacity, kLabelBytes / laneBytes) : capacity;
+        const int64_t most =
+            problem.formula.labelled == Labelled::kNever ? capacity : std::min(capacity, kLabelBytes / laneBytes);
         const int64_t widest = outputs * terms < kLargeFold ? std::min(most, kNarrowTile) : most;
         tile = std::min(roundUp(ceilDiv(outputs, ceilDiv(outputs, widest)), block), outputs);
         chunk = kStepsPerChunk;

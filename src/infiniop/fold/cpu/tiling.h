@@ -6,7 +6,7 @@
 namespace infini::fold {
 
 // What a thread keeps on its stack.
-inline constexpr int64_t kStateBytes = 20 << 10; // Twice
+inline constexpr int64_t kStateBytes = 34 << 10; // Twice
 inline constexpr int64_t kGatherBytes = 8 << 10; // For each input
 inline constexpr int64_t kLabelBytes = 4 << 10;  // Three times
 

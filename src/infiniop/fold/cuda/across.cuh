@@ -21,16 +21,16 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
     const Place place(params.teams);
     const Division team = divide(place.team, columns.teamsPerRow);
     const int spacingShift = kPacked ? 0 : params.teams.columnShift;
-    const I64 column = (team.remainder * kSize << params.teams.columnShift) + place.column * (kPacked ? kSize : 1);
-    const I64 left = place.exists ? max(columns.width - column, I64(0)) : 0;
-    const int owned = int(min((left + (1 << spacingShift) - 1) >> spacingShift, I64(kSize)));
-    const I64 output = owned > 0 ? team.quotient * columns.width + column : 0;
-    const Offsets<kKeptOperands> at = kept.offsetsAt(output);
-    // Of the thread's i-th output.
-    const auto offset = [&](int operand, int i) {
-        return at.of[operand] + i * (columns.strides[operand] << spacingShift);
-    };
-    const auto input = [&](int k, int i) { return static_cast<const T *>(params.args.inputs[k]) + offset(k, i); };
+    // Columns count from the team's first output.
+    const I64 left = team.remainder * kSize << params.teams.columnShift;
+    const int width = place.exists ? int(min(columns.width - left, I64(kSize << params.teams.columnShift))) : 0;
+    const int column = place.column * (kPacked ? kSize : 1);
+    const int owned = min((max(width - column, 0) + (1 << spacingShift) - 1) >> spacingShift, kSize);
+    const I64 firstOutput = place.exists ? team.quotient * columns.width + left : 0;
+    const Offsets<kKeptOperands> at = kept.offsetsAt(firstOutput);
+    const auto offset = [&](int operand, int c) { return at.of[operand] + c * columns.strides[operand]; };
+    const auto input = [&](int k, int c) { return static_cast<const T *>(params.args.inputs[k]) + offset(k, c); };
+    const auto columnOf = [&](int i) { return column + (i << spacingShift); };
     // Then single elements need no arithmetic for their addresses.
     const bool isWholeWarp = columns.areDense && spacingShift == 5 && owned == kSize;
     awaitPreviousKernel();
@@ -38,7 +38,8 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
     State<Combiner, V> states[kSize];
 #pragma unroll
     for (int i = 0; i < kSize; ++i)
-        states[i] = startState(combiner, params, i < owned, input(0, i), offset(kTarget, i));
+        states[i] = startState(combiner, params, i < owned, input(0, columnOf(i)), offset(kTarget, columnOf(i)));
+    prefetchTarget<Combiner>(params, place.leads && owned > 0, offset(kTarget, column));
 
     const I64 count = owned > 0 ? params.terms : 0;
     int rounds = 0;
@@ -56,7 +57,7 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
                 const bool present = first + u * place.step < count;
 #pragma unroll
                 for (int k = 0; k < kInputs; ++k) {
-                    const T *source = input(k, 0) + from[u].of[k];
+                    const T *source = input(k, column) + from[u].of[k];
                     if (kPacked && present) packs[u][k] = loadAligned(source);
 #pragma unroll
                     for (int i = 0; i < kSize; ++i) {
@@ -66,39 +67,62 @@ __global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ P
                 }
             }
         };
-        !kPacked &&isWholeWarp ? load(true) : load(false);
+        (!kPacked && isWholeWarp) ? load(true) : load(false);
 
+        if (timeToSettle(rounds++)) {
 #pragma unroll
-        for (int u = 0; u < kInFlight; ++u) {
+            for (int i = 0; i < kSize; ++i) combiner.settle(states[i].words);
+        }
+        const auto value = [&](int u, int k, int i) { return kPacked ? packs[u][k][i] : widen(singles[u][k][i]); };
+        const bool takesAll = Combiner::kTakesSeveral && first + (kInFlight - 1) * place.step < count;
+        if constexpr (Combiner::kTakesSeveral) {
+#pragma unroll
+            for (int i = 0; i < kSize; ++i) {
+                if (takesAll) addSeveral<kInFlight>(combiner, states[i], [&](int u) { return value(u, 0, i); });
+            }
+        }
+#pragma unroll
+        for (int u = 0; u < kInFlight - (Combiner::kTakesSeveral ? 1 : 0); ++u) {
             const I64 index = first + u * place.step;
-            if (index >= count) continue;
+            if (takesAll || index >= count) continue;
 #pragma unroll
             for (int i = 0; i < kSize; ++i)
-                addInputs<kInputs>(term, combiner, states[i], index + 1, u > 0,
-                                   [&](int k) { return kPacked ? packs[u][k][i] : widen(singles[u][k][i]); });
+                addInputs<kInputs>(term, combiner, states[i], index + 1, [&](int k) { return value(u, k, i); });
         }
-        if (!timeToSettle(++rounds)) continue;
-#pragma unroll
-        for (int i = 0; i < kSize; ++i) combiner.settle(states[i].words);
     }
-    mergeColumns(combiner, params.teams, states);
+    mergeLanes(combiner, params.teams, states);
 
-    if (!place.leads || owned == 0) return;
-    if constexpr (kPacked && kSame<Out, T> && Combiner::kResults == 1) {
-        Out *to = static_cast<Out *>(params.args.output) + offset(kOutput, 0);
-        if (params.teams.parts == 1 && columns.strides[kOutput] == 1 && misalignmentOf(to) == 0) {
+    const int teamSize = 1 << params.teams.teamShift;
+    if constexpr (kPacked && kSame<Out, T> && Combiner::kResults == 1 && Combiner::kLabelled != Labelled::kAtFinish) {
+        Out *output = static_cast<Out *>(params.args.output);
+        if (params.partials == nullptr && teamSize <= 32 && columns.outputsArePacks && misalignmentOf(output) == 0) {
 #pragma unroll
             for (int i = 0; i < kSize; ++i) combiner.finish(states[i].words, V(params.terms));
-            return storeAligned(Pack<Out>::from([&](int i) { return states[i].words[0]; }), to);
+            const auto results = Pack<Out>::from([&](int i) { return states[i].words[0]; });
+            if (place.leads && owned > 0) storeAligned(results, output + offset(kOutput, column));
+            return;
         }
     }
+
+    // From here on a thread has one output at a time, so that all have something to merge.
+    __shared__ Exchange<Combiner, V, kThreads * kSize> exchange;
 #pragma unroll
-    for (int i = 0; i < kSize; ++i) {
-        if (i >= owned) continue;
-        if (params.teams.parts > 1) {
-            partialAt<Combiner, V>(params, place.part, output + (i << spacingShift)) = states[i];
+    for (int i = 0; i < kSize; ++i) exchange.put((threadIdx.x - place.column) * kSize + columnOf(i), states[i]);
+    __syncthreads();
+#pragma unroll 1
+    for (int c = threadIdx.x & (teamSize - 1); c < width; c += teamSize) {
+        const auto label =
+            labelOf<Combiner, Labelled::kAtFinish>(params, params.partials == nullptr, input(0, c), offset(kTarget, c));
+        State<Combiner, V> state =
+            exchange.merged(combiner, (threadIdx.x & -teamSize) * kSize + c, 32 * kSize, teamSize * kSize);
+        if (Combiner::kLabelled == Labelled::kNever && place.part == 0 && left + c < columns.longer) {
+            const Offsets<kMaxInputs> last = terms.offsetsAt(params.terms);
+            addInputs<kInputs>(term, combiner, state, 0, [&](int k) { return widen(input(k, c)[last.of[k]]); });
+        }
+        if (params.partials != nullptr) {
+            partialAt<Combiner, V>(params, place.part, firstOutput + c) = state;
         } else {
-            finishAndStore<Out>(combiner, params, states[i], offset(kOutput, i), offset(kSecondOutput, i));
+            finishAndStore<Out>(combiner, params, state, label, offset(kOutput, c), offset(kSecondOutput, c));
         }
     }
 }

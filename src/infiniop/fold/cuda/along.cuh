@@ -8,9 +8,10 @@ namespace infini::fold {
 enum class Access { kElements, kPacks, kShiftedPacks };
 
 // Takes in the thread's share of the edge elements, or of the packs.
-template <Access kAccess, int kInputs, class Term, class Combiner, class T, class Rows>
+template <Access kAccess, int kInputs, class Term, class Combiner, class T, int kReduced>
 INFINI_INLINE void addItems(const Term &term, const Combiner &combiner, State<Combiner, Lane<T>> &state,
-                            const T *const (&origins)[kInputs], const Rows &rows, const Cut &cut, const Place &place) {
+                            const T *const (&origins)[kInputs], const Nest<kMaxInputs, kReduced> &rows, const Cut &cut,
+                            const Place &place) {
     constexpr bool kPacked = kAccess != Access::kElements;
     constexpr int kSize = kPackSize<T>;
     constexpr int kInFlight = kInputs == 1 || !kPacked ? 4 : 2;
@@ -25,7 +26,7 @@ INFINI_INLINE void addItems(const Term &term, const Combiner &combiner, State<Co
         for (int u = 0; u < kInFlight; ++u) {
             Division item{0, first + u * place.step};
             Offsets<kMaxInputs> row{};
-            if (!cut.oneRow) {
+            if constexpr (kReduced > 0) {
                 item = divide(item.remainder, items.perRow);
                 row = rows.offsetsAt(item.quotient);
             }
@@ -52,18 +53,23 @@ INFINI_INLINE void addItems(const Term &term, const Combiner &combiner, State<Co
             }
         }
 
+        if (timeToSettle(rounds++)) combiner.settle(state.words);
 #pragma unroll
         for (int u = 0; u < kInFlight; ++u) {
+            constexpr int kTerms = kPacked ? kSize : 1;
             if (first + u * place.step >= count) continue;
+            if constexpr (Combiner::kTakesSeveral) {
+                addSeveral<kTerms>(combiner, state, [&](int i) { return in[u][0][i]; });
+            } else {
 #pragma unroll
-            for (int i = 0; i < (kPacked ? kSize : 1); ++i)
-                addInputs<kInputs>(term, combiner, state, columns[u] + i + 1, u + i > 0,
-                                   [&](int k) { return in[u][k][i]; });
+                for (int i = 0; i < kTerms; ++i)
+                    addInputs<kInputs>(term, combiner, state, columns[u] + i + 1, [&](int k) { return in[u][k][i]; });
+            }
         }
-        if (timeToSettle(++rounds)) combiner.settle(state.words);
     }
 }
 
+// kReduced is 0 if an output has a single row.
 template <class Term, class Combiner, int kInputs, class T, class Out, int kKept, int kReduced>
 __global__ __launch_bounds__(kThreads) void foldAlong(const __grid_constant__ Params params, const Term term,
                                                       const Combiner combiner,
@@ -77,20 +83,23 @@ __global__ __launch_bounds__(kThreads) void foldAlong(const __grid_constant__ Pa
     for (int k = 0; k < kInputs; ++k) origins[k] = static_cast<const T *>(params.args.inputs[k]) + at.of[k];
     awaitPreviousKernel();
 
-    State<Combiner, Lane<T>> state[] = {startState(combiner, params, place.exists, origins[0], at.of[kTarget])};
+    prefetchTarget<Combiner>(params, place.leads, at.of[kTarget]);
+    State<Combiner, Lane<T>> state = startState(combiner, params, place.exists, origins[0], at.of[kTarget]);
     if (kInputs == 1 || cut.margin == 0) {
-        addItems<Access::kPacks>(term, combiner, state[0], origins, rows, cut, place);
+        addItems<Access::kPacks>(term, combiner, state, origins, rows, cut, place);
     } else if constexpr (kInputs > 1) {
-        addItems<Access::kShiftedPacks>(term, combiner, state[0], origins, rows, cut, place);
+        addItems<Access::kShiftedPacks>(term, combiner, state, origins, rows, cut, place);
     }
-    addItems<Access::kElements>(term, combiner, state[0], origins, rows, cut, place);
-    mergeColumns(combiner, params.teams, state);
+    addItems<Access::kElements>(term, combiner, state, origins, rows, cut, place);
+    const auto label = labelOf<Combiner, Labelled::kAtFinish>(params, place.leads && params.partials == nullptr,
+                                                              origins[0], at.of[kTarget]);
+    state = mergeColumn(combiner, params.teams, place, state);
 
     if (!place.leads) return;
-    if (params.teams.parts > 1) {
-        partialAt<Combiner, Lane<T>>(params, place.part, place.team) = state[0];
+    if (params.partials != nullptr) {
+        partialAt<Combiner, Lane<T>>(params, place.part, place.team) = state;
     } else {
-        finishAndStore<Out>(combiner, params, state[0], at.of[kOutput], at.of[kSecondOutput]);
+        finishAndStore<Out>(combiner, params, state, label, at.of[kOutput], at.of[kSecondOutput]);
     }
 }
 

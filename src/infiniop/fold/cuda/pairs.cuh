@@ -52,7 +52,7 @@ __global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid
 #pragma unroll
             for (int i = 0; i < kEach * kEach; ++i) {
                 const int r = i / kEach, c = i % kEach;
-                addElement(Difference(), norm, states[r][c], V(0), true, a[r / 4].of[r % 4], b[c / 4].of[c % 4]);
+                addElement(Difference(), norm, states[r][c], V(0), a[r / 4].of[r % 4], b[c / 4].of[c % 4]);
             }
         }
         __syncthreads();

@@ -26,7 +26,6 @@ struct Items {
 struct Cut {
     Items packs, edges;
     int margin; // More edge elements at each end, if the inputs after the first may be aligned otherwise; or 0.
-    bool oneRow;
     long long packedElements; // In a row.
     long long strides[kMaxInputs];
 };
@@ -35,14 +34,16 @@ struct Cut {
 struct Columns {
     Divisor teamsPerRow;
     long long width;
-    bool areDense; // In every input.
+    long long longer;     // So many of the first outputs have one more term.
+    bool areDense;        // In every input.
+    bool outputsArePacks; // If the first is aligned.
     long long strides[kKeptOperands];
 };
 
 struct Params {
     Args args;
     Labels labels;
-    void *partials; // States, as [parts][outputs].
+    void *partials; // States, as [parts][outputs]. Null if there is no second kernel.
     long long outputs, terms;
     Teams teams;
 };

@@ -37,7 +37,7 @@ struct Place {
     int column;
     I64 part;
     I64 first, step; // Its share of anything that the threads of its column divide between them.
-    bool leads;      // Whether it has its column's state after mergeColumns().
+    bool leads;      // Whether it has its column's state after mergeColumn().
 
     INFINI_INLINE explicit Place(const Teams &teams) {
         const Division block = divide(blockIdx.x, teams.blocksPerPart);
@@ -53,12 +53,11 @@ struct Place {
     }
 };
 
-// `row` is an output's first term in the first input.
-template <class Combiner, class T>
-INFINI_INLINE State<Combiner, Lane<T>> startState(const Combiner &combiner, const Params &params, bool exists,
-                                                  const T *row, I64 targetOffset) {
+// An output's label, if its combiner needs it kNow. `row` is the output's first term in the first input.
+template <class Combiner, Labelled kNow, class T>
+INFINI_INLINE Label<Lane<T>> labelOf(const Params &params, bool exists, const T *row, I64 targetOffset) {
     Label<Lane<T>> label{};
-    if constexpr (Combiner::kLabelled) {
+    if constexpr (Combiner::kLabelled == kNow) {
         const Labels &labels = params.labels;
         if (const I64 position = exists ? labels.positionAt(params.args.target, targetOffset) : 0; position != 0) {
             const T *weight = static_cast<const T *>(params.args.weight);
@@ -67,18 +66,29 @@ INFINI_INLINE State<Combiner, Lane<T>> startState(const Combiner &combiner, cons
             label.weight = labels.weighted ? widen(weight[(position - 1) * labels.weightStride]) : 1;
         }
     }
+    return label;
+}
+
+// Nothing hides the time that a label takes at the finish.
+template <class Combiner> INFINI_INLINE void prefetchTarget(const Params &params, bool exists, I64 offset) {
+    if (Combiner::kLabelled == Labelled::kAtFinish && exists)
+        prefetchLineToL2(static_cast<const char *>(params.args.target) + offset * params.labels.type.bytes);
+}
+
+template <class Combiner, class T>
+INFINI_INLINE State<Combiner, Lane<T>> startState(const Combiner &combiner, const Params &params, bool exists,
+                                                  const T *row, I64 targetOffset) {
     State<Combiner, Lane<T>> state;
-    combiner.start(state.words, label);
+    combiner.start(state.words, labelOf<Combiner, Labelled::kAtStart>(params, exists, row, targetOffset));
     return state;
 }
 
 // Takes in value(0), value(1) and so on, one for each input.
 template <int kInputs, class Term, class Combiner, class V, class Value>
 INFINI_INLINE void addInputs(const Term &term, const Combiner &combiner, State<Combiner, V> &state, I64 position,
-                             bool follows, Value value) {
+                             Value value) {
     const auto add = [&](auto... inputs) {
-        addElement(term, combiner, state.words, Combiner::kLabelled ? V(asPosition<V>(position)) : V(0), follows,
-                   V(inputs)...);
+        addElement(term, combiner, state.words, V(asPosition<V>(position)), V(inputs)...);
     };
     if constexpr (kInputs == 1) add(value(0));
     if constexpr (kInputs == 2) add(value(0), value(1));
@@ -86,36 +96,68 @@ INFINI_INLINE void addInputs(const Term &term, const Combiner &combiner, State<C
     if constexpr (kInputs == 4) add(value(0), value(1), value(2), value(3));
 }
 
-INFINI_INLINE bool timeToSettle(int rounds) { return (rounds & (rounds - 1)) == 0; }
+// Takes in the terms value(0) to value(kSeveral - 1).
+template <int kSeveral, class Combiner, class V, class Value>
+INFINI_INLINE void addSeveral(const Combiner &combiner, State<Combiner, V> &state, Value value) {
+    V terms[kSeveral];
+#pragma unroll
+    for (int i = 0; i < kSeveral; ++i) terms[i] = value(i);
+    combiner.addSeveral(state.words, terms);
+}
 
-// Merges the states of each column into those of its first thread. All threads of the block take part.
+// After so many rounds, with more to come.
+INFINI_INLINE bool timeToSettle(int rounds) { return __popc(rounds) == 1; }
+
+// Merges the states of each column within each warp. All of its lanes take part.
 template <class Combiner, class V, int kCount>
-INFINI_INLINE void mergeColumns(const Combiner &combiner, const Teams &teams, State<Combiner, V> (&states)[kCount]) {
-    __shared__ V exchange[kCount][Combiner::kWords][kThreads / 2];
-    const auto forEachWord = [](auto visit) {
+INFINI_INLINE void mergeLanes(const Combiner &combiner, const Teams &teams, State<Combiner, V> (&states)[kCount]) {
+#pragma unroll 1
+    for (int distance = 1 << teams.columnShift; distance < min(1 << teams.teamShift, 32); distance *= 2) {
 #pragma unroll
         for (int i = 0; i < kCount; ++i) {
+            V other[Combiner::kWords];
 #pragma unroll
-            for (int w = 0; w < Combiner::kWords; ++w) visit(i, w);
+            for (int w = 0; w < Combiner::kWords; ++w) other[w] = __shfl_xor_sync(~0U, states[i].words[w], distance);
+            combiner.merge(states[i].words, other);
         }
-    };
-#pragma unroll 1
-    for (int distance = (1 << teams.teamShift) / 2; distance >= 1 << teams.columnShift; distance /= 2) {
-        State<Combiner, V> others[kCount];
-        if (distance < 32) {
-            forEachWord([&](int i, int w) { others[i].words[w] = __shfl_xor_sync(~0U, states[i].words[w], distance); });
-        } else {
-            // Both threads of a pair read what the upper one wrote; only the lower one's result is used.
-            const int pair = (threadIdx.x & -(2 * distance)) / 2 + (threadIdx.x & (distance - 1));
-            if ((threadIdx.x & distance) != 0)
-                forEachWord([&](int i, int w) { exchange[i][w][pair] = states[i].words[w]; });
-            __syncthreads();
-            forEachWord([&](int i, int w) { others[i].words[w] = exchange[i][w][pair]; });
-            __syncthreads();
-        }
-#pragma unroll
-        for (int i = 0; i < kCount; ++i) combiner.merge(states[i].words, others[i].words);
     }
+}
+
+// Shared memory in which the warps of a team hand each other states.
+template <class Combiner, class V, int kSlots> struct Exchange {
+    V words[Combiner::kWords][kSlots];
+
+    INFINI_INLINE void put(int slot, const State<Combiner, V> &state) {
+#pragma unroll
+        for (int w = 0; w < Combiner::kWords; ++w) words[w][slot] = state.words[w];
+    }
+    INFINI_INLINE State<Combiner, V> get(int slot) const {
+        State<Combiner, V> state;
+#pragma unroll
+        for (int w = 0; w < Combiner::kWords; ++w) state.words[w] = words[w][slot];
+        return state;
+    }
+    // Of the slots first, first + step and so on, before first + span.
+    INFINI_INLINE State<Combiner, V> merged(const Combiner &combiner, int first, int step, int span) const {
+        State<Combiner, V> state = get(first);
+#pragma unroll 1
+        for (int slot = first + step; slot < first + span; slot += step) combiner.merge(state.words, get(slot).words);
+        return state;
+    }
+};
+
+// The state of a whole column, in its first thread. All threads of the block take part.
+template <class Combiner, class V>
+INFINI_INLINE State<Combiner, V> mergeColumn(const Combiner &combiner, const Teams &teams, const Place &place,
+                                             State<Combiner, V> own) {
+    __shared__ Exchange<Combiner, V, kThreads> exchange;
+    State<Combiner, V> state[] = {own};
+    mergeLanes(combiner, teams, state);
+    const int step = max(1 << teams.columnShift, 32);
+    if (step >= 1 << teams.teamShift) return state[0];
+    exchange.put(threadIdx.x, state[0]);
+    __syncthreads();
+    return place.leads ? exchange.merged(combiner, threadIdx.x, step, 1 << teams.teamShift) : own;
 }
 
 template <class Out, class V> INFINI_INLINE void storeResult(V result, void *output, I64 offset) {
@@ -128,9 +170,9 @@ template <class Out, class V> INFINI_INLINE void storeResult(V result, void *out
 }
 
 template <class Out, class Combiner, class V>
-INFINI_INLINE void finishAndStore(const Combiner &combiner, const Params &params, State<Combiner, V> state, I64 offset,
-                                  I64 secondOffset) {
-    combiner.finish(state.words, V(params.terms));
+INFINI_INLINE void finishAndStore(const Combiner &combiner, const Params &params, State<Combiner, V> state,
+                                  const Label<V> &label, I64 offset, I64 secondOffset) {
+    finishState(combiner, state.words, V(params.terms), label);
     storeResult<Out>(state.words[0], params.args.output, offset);
     if constexpr (Combiner::kResults == 2) {
         if (params.args.secondOutput != nullptr)
@@ -156,15 +198,17 @@ __global__ __launch_bounds__(kThreads) void mergeParts(const __grid_constant__ P
     const Offsets<kKeptOperands> at = kept.offsetsAt(output);
     awaitPreviousKernel();
 
-    State<Combiner, V> state[] = {partialAt<Combiner, V>(params, place.first, output)};
+    const bool delivers = place.leads && wanted == output;
+    const auto label = labelOf<Combiner, Labelled::kAtFinish>(
+        params, delivers, static_cast<const T *>(params.args.inputs[0]) + at.of[0], at.of[kTarget]);
+    State<Combiner, V> state = partialAt<Combiner, V>(params, place.first, output);
 #pragma unroll 4
     for (I64 part = place.first + place.step; part < parts; part += place.step) {
         const State<Combiner, V> other = partialAt<Combiner, V>(params, part, output);
-        combiner.merge(state[0].words, other.words);
+        combiner.merge(state.words, other.words);
     }
-    mergeColumns(combiner, params.teams, state);
-    if (place.leads && wanted == output)
-        finishAndStore<Out>(combiner, params, state[0], at.of[kOutput], at.of[kSecondOutput]);
+    state = mergeColumn(combiner, params.teams, place, state);
+    if (delivers) finishAndStore<Out>(combiner, params, state, label, at.of[kOutput], at.of[kSecondOutput]);
 }
 
 } // namespace infini::fold

@@ -3,6 +3,7 @@
 #include "infiniop/devices/nvidia/nest.h"
 
 #include <bit>
+#include <numeric>
 
 namespace infini::fold {
 namespace {
@@ -26,7 +27,9 @@ Teams teamsOf(int teamShift, int columnShift, int64_t count, int64_t parts) {
 }
 
 int columnShiftOf(const Problem &problem) {
-    return std::min(shiftAbove(ceilDiv(problem.kept.row.extent, packSizeOf(problem))), kWarpShift);
+    // Labels that are read at the finish must still be in a cache, so such a team is narrow and soon done.
+    const int widest = problem.formula.labelled == Labelled::kAtFinish ? 3 : kWarpShift;
+    return std::min(shiftAbove(ceilDiv(problem.kept.row.extent, packSizeOf(problem))), widest);
 }
 
 } // namespace
@@ -48,11 +51,12 @@ bool startsAtPacks(const Problem &problem, const Loop &rows, const Loop &others)
 Teams teamsAlong(const Problem &problem, int multiprocessors) {
     const int64_t outputs = problem.kept.count;
     const int64_t packs = std::max<int64_t>(ceilDiv(problem.reduced.count, packSizeOf(problem)), 1);
-    // A number of blocks that makes whole waves at most occupancies.
-    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * 8 * kThreads, outputs);
+    // One wave of blocks, with registers to spare for any formula.
+    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * 4 * kThreads, outputs);
     // Merging costs as much as many packs, so a team is as small as it may be; unless it has many streams to read.
     const int64_t share = problem.inputs > 2 ? kLoadsWorthAThread : kMostPacks;
-    const int64_t busy = std::max({ceilDiv(packs, share), std::min<int64_t>(packs, 4), std::min(packs, toFill / 3)});
+    const int64_t busy =
+        std::max({ceilDiv(packs, share), std::min<int64_t>(packs, 4), std::min(packs, toFill * 2 / 3)});
     const int teamShift = std::min(shiftAbove(busy), kBlockShift);
     // Two rounds of loads take less time than a second kernel.
     const int64_t worthwhile = packs / (kThreads * kLoadsWorthAThread);
@@ -74,10 +78,31 @@ Cut cutOf(const Problem &problem, bool aligned) {
     Cut cut{.packs = items(packs),
             .edges = items(width - packs * size),
             .margin = static_cast<int>(margin),
-            .oneRow = reduced.rows.rank() == 0,
             .packedElements = packs * size};
     std::copy_n(reduced.row.strides.begin(), kMaxInputs, cut.strides);
     return cut;
+}
+
+int64_t rowsToJoin(const Problem &problem) {
+    constexpr int64_t kFewestRows = 1024; // So that the states are small beside the input.
+    const Space &kept = problem.kept;
+    const Space &reduced = problem.reduced;
+    const bool isMatrix = kept.all.rank() == 1 && reduced.all.rank() == 1 && problem.isDense(kept) &&
+                          std::count(reduced.row.strides.begin(), reduced.row.strides.begin() + problem.inputs,
+                                     kept.count) == problem.inputs;
+    const bool joins = isMatrix && reduced.count >= kFewestRows && problem.formula.labelled == Labelled::kNever;
+    return joins ? packSizeOf(problem) / std::gcd(kept.count, packSizeOf(problem)) : 1;
+}
+
+Problem withRowsJoined(const Problem &problem, int64_t rows) {
+    const auto line = [](int64_t extent, int64_t stride, size_t operands) {
+        return Space(DimsView(&extent, 1), std::vector(operands, DimsView(&stride, 1)));
+    };
+    Problem joined = problem;
+    if (rows == 1) return joined;
+    joined.kept = line(rows * problem.kept.count, 1, kKeptOperands);
+    joined.reduced = line(problem.reduced.count / rows, joined.kept.count, kMaxInputs);
+    return joined;
 }
 
 Teams teamsAcross(const Problem &problem, int multiprocessors) {
@@ -87,7 +112,7 @@ Teams teamsAcross(const Problem &problem, int multiprocessors) {
     // One wave of as many blocks as the states' registers allow; single elements need more of those than packs.
     const bool singles = problem.kept.row.extent % packSizeOf(problem) != 0;
     const int64_t registers = (problem.formula.words + (singles ? 1 : 0)) * packSizeOf(problem);
-    const int64_t resident = registers <= 8 ? 4 : (registers <= 20 ? 3 : 2);
+    const int64_t resident = registers <= 20 ? 3 : 2;
     const int64_t toFill = multiprocessors * resident * kThreads / (teams << columnShift);
     const int64_t worthwhile = ceilDiv(terms, kLoadsWorthAThread);
     // Narrow rows of outputs leave a warp's other lanes to the next terms, which lie right behind.
@@ -100,15 +125,18 @@ Teams teamsAcross(const Problem &problem, int multiprocessors) {
 
 Columns columnsOf(const Problem &problem) {
     const Loop::Dim &row = problem.kept.row;
-    Columns columns{nvidia::divisorOf(ceilDiv(row.extent, packSizeOf(problem) << columnShiftOf(problem))), row.extent,
-                    problem.isDense(problem.kept)};
+    Columns columns{.teamsPerRow =
+                        nvidia::divisorOf(ceilDiv(row.extent, packSizeOf(problem) << columnShiftOf(problem))),
+                    .width = row.extent,
+                    .areDense = problem.isDense(problem.kept),
+                    .outputsArePacks = row.strides[kOutput] == 1 &&
+                                       nvidia::keepsAlignment(problem.kept.rows, kOutput, packSizeOf(problem))};
     std::copy_n(row.strides.begin(), kKeptOperands, columns.strides);
     return columns;
 }
 
 Teams teamsToMerge(int64_t outputs, int64_t parts) {
-    constexpr int64_t kPartsInFlight = 4;
-    const int columnShift = kBlockShift - std::min(shiftBelow(ceilDiv(parts, kPartsInFlight)), kBlockShift);
+    const int columnShift = kBlockShift - std::min(shiftBelow(parts), kBlockShift);
     return teamsOf(kBlockShift, columnShift, ceilDiv(outputs, 1 << columnShift), 1);
 }
 

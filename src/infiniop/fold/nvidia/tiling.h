@@ -14,6 +14,12 @@ bool startsAtPacks(const Problem &problem, const Loop &rows, const Loop &others)
 Teams teamsAlong(const Problem &problem, int multiprocessors);
 Cut cutOf(const Problem &problem, bool aligned);
 
+// Where the terms are the columns of a dense matrix whose rows are not whole packs, several rows are read as one that
+// is. This gives so many states for each output, which are then merged like parts.
+int64_t rowsToJoin(const Problem &problem);
+// Without the rows that are left over.
+Problem withRowsJoined(const Problem &problem, int64_t rows);
+
 Teams teamsAcross(const Problem &problem, int multiprocessors);
 Columns columnsOf(const Problem &problem);
 

@@ -48,7 +48,7 @@ HWY_INLINE void dotCodes(float *sums, const uint32_t *words, int64_t tilePitch, 
     for (int column = 0; column < 8; ++column, words += 16) {
         V ofPlace[8]{};
         for (int tile = 0; tile < tiles; ++tile) {
-            prefetchLine<2>(words + tile * tilePitch + ahead);
+            prefetchLine<kToSecondLevel>(words + tile * tilePitch + ahead);
 #pragma GCC unroll 4
             for (int i = 0; i < 16; i += V::kLanes) {
                 const auto low = hn::LoadU(tag, words + tile * tilePitch + i);

@@ -9,7 +9,7 @@ struct LogisticTerm {
         // ln(1 + e) = 2 atanh(s), whose series gains a factor of 9 with each term.
         constexpr int kTerms = kResultBits<V> <= 11 ? 4 : (kResultBits<V> <= 24 ? 7 : 16);
         const V decay = expNonPositive(-abs(x));
-        const V s = quotient(decay, V(2) + decay);
+        const V s = quickQuotient(decay, V(2) + decay);
         const V tail = s * series<0, kTerms>(s * s);
         const V positive = quickMax(x, V(0));
         return fma(V(1) - target, positive + tail, positiveWeight * target * (tail - quickMin(x, V(0))));

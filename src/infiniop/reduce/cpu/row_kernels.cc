@@ -30,7 +30,6 @@ public:
     }
 
     HWY_INLINE void prefetch() {
-        constexpr int kToSecondLevel = 2;
         prefetchLine<kToSecondLevel>(advance(x_, ahead_));
         if constexpr (kAdds) prefetchLine<kToSecondLevel>(advance(addend_, ahead_));
         ahead_ += Block<V>::kSize * sizeof(T) / 2;

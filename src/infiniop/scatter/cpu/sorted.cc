@@ -87,7 +87,7 @@ private:
     static constexpr int64_t kAhead = 8;
     static void prefetch(const void *slice, int64_t bytes) {
         for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += cpu::kCacheLine)
-            cpu::prefetchLine<3>(advance(slice, at));
+            cpu::prefetchLine<cpu::kToFirstLevel>(advance(slice, at));
     }
 
     Problem p_;

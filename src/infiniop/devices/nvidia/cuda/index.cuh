@@ -17,20 +17,21 @@ INFINI_INLINE Division divide(I64 n, const Divisor &divisor) {
 
 template <int kOperands> struct Offsets { I64 of[kOperands]; };
 
-// A loop over several operands, as nvidia::Nest lays it out. The outermost dimension needs no division.
+// A loop over several operands, as nvidia::Nest lays it out. The outermost dimension needs no division,
+// and with a capacity of 0 it is the only one.
 template <int kOperands, int kCapacity> struct Nest {
     I64 innerRank;
     I64 outermostStrides[kOperands];
     struct {
         Divisor extent;
         I64 strides[kOperands];
-    } inner[kCapacity];
+    } inner[kCapacity > 0 ? kCapacity : 1];
 
     // In elements.
     INFINI_INLINE Offsets<kOperands> offsetsAt(I64 index) const {
         Offsets<kOperands> offsets{};
 #pragma unroll 1
-        for (int d = 0; d < int(innerRank); ++d) {
+        for (int d = 0; d < (kCapacity > 0 ? int(innerRank) : 0); ++d) {
             const Division position = divide(index, inner[d].extent);
             index = position.quotient;
 #pragma unroll

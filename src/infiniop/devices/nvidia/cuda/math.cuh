@@ -19,16 +19,24 @@ template <class V> INFINI_INLINE bool anyLane(bool condition) { return condition
 template <class V> INFINI_INLINE V quickMax(V a, V b) { return fmax(a, b); }
 template <class V> INFINI_INLINE V quickMin(V a, V b) { return fmin(a, b); }
 
-// As precise as the result needs, for a normal divisor below 2^126.
-template <class V> INFINI_INLINE V quotient(V a, V b) {
-    if constexpr (kResultBits < V >> 11) {
-        return a / b;
-    } else {
-        float reciprocal;
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
-        return a * reciprocal;
-    }
+// Within 2 ulp, for a normal divisor below 2^126. Exact division has a branch, which keeps several from interleaving.
+INFINI_INLINE float quickQuotient(float a, float b) {
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
+    return a * reciprocal;
 }
+INFINI_INLINE double quickQuotient(double a, double b) { return a / b; }
+
+// The same for any divisor.
+INFINI_INLINE float quickDivide(float a, float b) {
+    float result;
+    asm("div.full.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+    return result;
+}
+INFINI_INLINE double quickDivide(double a, double b) { return a / b; }
+
+// As precise as the result needs, for a normal divisor below 2^126.
+template <class V> INFINI_INLINE V quotient(V a, V b) { return kResultBits<V> <= 11 ? quickQuotient(a, b) : a / b; }
 
 // 2^x within 2 ulp, and 0 where that is subnormal.
 INFINI_INLINE float quickExp2(float x) {
@@ -45,6 +53,24 @@ template <class V> INFINI_INLINE V expNonPositive(V x) {
         // The fast instruction flushes subnormals, so it computes the square root of the result.
         const float root = quickExp2(x * 0.72134752F);
         return root * root;
+    }
+}
+
+// The same for a term of a sum that also has a term of 1, in which small ones need little precision.
+template <class V> INFINI_INLINE V expBesideOne(V x) {
+    if constexpr (sizeof(V) == 8) {
+        return exp(x);
+    } else {
+        return quickExp2(x * 1.44269504F);
+    }
+}
+
+// As precise as the result needs.
+template <class V> INFINI_INLINE V quickLog(V x) {
+    if constexpr (kResultBits<V> <= 11) {
+        return __logf(x);
+    } else {
+        return log(x);
     }
 }
 

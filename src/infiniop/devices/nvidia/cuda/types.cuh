@@ -2,6 +2,7 @@
 #pragma once
 
 #define INFINI_INLINE __device__ __forceinline__
+#define INFINI_UNROLL _Pragma("unroll")
 
 namespace infini {
 
