@@ -10,6 +10,8 @@
  * `output` and `count` point to host variables. *count receives the number of such elements, and *output an array of
  * int64_t of shape [*count, rank]. That array is in HOST memory on every device, is never NULL, and belongs to the
  * caller, who releases it with C++'s delete[]. A run waits for `stream` and allocates, so a graph cannot capture it.
+ *
+ * From a GPU, a result over 1 MiB is copied by the CPU's threads, through 4 MiB of pinned memory, which is kept.
  */
 typedef struct InfiniopDescriptor *infiniopArgwhereDescriptor_t;
 
