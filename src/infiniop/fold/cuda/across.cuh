@@ -8,11 +8,11 @@ namespace infini::fold {
 // If kPacked, a thread's outputs are neighbours, and their terms are an aligned pack of every input. Otherwise they are
 // a team's width apart, so that neighbouring threads still read neighbouring elements, whatever the alignment.
 template <class Term, class Combiner, int kInputs, class T, class Out, int kKept, int kReduced, bool kPacked>
-__global__ __launch_bounds__(kThreads) void foldAcross(const __grid_constant__ Params params, const Term term,
-                                                       const Combiner combiner,
-                                                       const __grid_constant__ Nest<kKeptOperands, kKept> kept,
-                                                       const __grid_constant__ Nest<kMaxInputs, kReduced> terms,
-                                                       const __grid_constant__ Columns columns) {
+__global__
+__launch_bounds__(kThreads, residentBlocks(Combiner::kWords == 1 && kPacked, kResidentAcross)) void foldAcross(
+    const __grid_constant__ Params params, const Term term, const Combiner combiner,
+    const __grid_constant__ Nest<kKeptOperands, kKept> kept, const __grid_constant__ Nest<kMaxInputs, kReduced> terms,
+    const __grid_constant__ Columns columns) {
     using V = Lane<T>;
     constexpr int kSize = kPackSize<T>;
     // Large states leave room for few threads, each of which then needs more loads in flight.

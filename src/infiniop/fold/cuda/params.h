@@ -6,6 +6,8 @@
 namespace infini::fold {
 
 inline constexpr int kThreads = 256;
+// The blocks that a grid has for each multiprocessor, unless the states are large.
+inline constexpr int kResidentAlong = 4, kResidentAcross = 3;
 
 // A block is made of teams of 2^teamShift threads. A team has 2^columnShift columns of threads, which are its thread
 // numbers' low bits. The threads of a column share their outputs, and so do the same columns in `parts` blocks.

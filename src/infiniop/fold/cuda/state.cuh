@@ -30,6 +30,10 @@ template <class T> using Lane = decltype(+widen(T{}));
 
 template <class Combiner, class V> struct State { V words[Combiner::kWords]; };
 
+// For __launch_bounds__, where 0 leaves the choice to the compiler. With the cheapest formulas it would aim for more
+// blocks than the grid has, and save registers by waiting for each load before it starts the next.
+constexpr int residentBlocks(bool isCheap, int blocks) { return isCheap ? blocks : 0; }
+
 // A thread's place among the Teams.
 struct Place {
     I64 team;

@@ -52,7 +52,7 @@ Teams teamsAlong(const Problem &problem, int multiprocessors) {
     const int64_t outputs = problem.kept.count;
     const int64_t packs = std::max<int64_t>(ceilDiv(problem.reduced.count, packSizeOf(problem)), 1);
     // One wave of blocks, with registers to spare for any formula.
-    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * 4 * kThreads, outputs);
+    const int64_t toFill = ceilDiv(int64_t{multiprocessors} * kResidentAlong * kThreads, outputs);
     // Merging costs as much as many packs, so a team is as small as it may be; unless it has many streams to read.
     const int64_t share = problem.inputs > 2 ? kLoadsWorthAThread : kMostPacks;
     const int64_t busy =
@@ -112,7 +112,7 @@ Teams teamsAcross(const Problem &problem, int multiprocessors) {
     // One wave of as many blocks as the states' registers allow; single elements need more of those than packs.
     const bool singles = problem.kept.row.extent % packSizeOf(problem) != 0;
     const int64_t registers = (problem.formula.words + (singles ? 1 : 0)) * packSizeOf(problem);
-    const int64_t resident = registers <= 20 ? 3 : 2;
+    const int64_t resident = registers <= 20 ? kResidentAcross : 2;
     const int64_t toFill = multiprocessors * resident * kThreads / (teams << columnShift);
     const int64_t worthwhile = ceilDiv(terms, kLoadsWorthAThread);
     // Narrow rows of outputs leave a warp's other lanes to the next terms, which lie right behind.
