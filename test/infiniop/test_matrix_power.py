@@ -11,6 +11,8 @@ CASES = [
 HALVES = [
     Case("an odd side", (67, 67), values=uniform(0, 0.03)),
     Case("off alignment", (40, 40), offset=1, out_offset=1, values=uniform(0, 0.05)),
+    Case("whole tiles, fewer steps than warps", (64, 64), values=uniform(0, 0.03)),
+    Case("whole tiles", (192, 192), values=uniform(0, 0.01)),
     Case("large", (260, 260), values=uniform(0, 0.008)),
 ]
 

@@ -8,28 +8,35 @@
 
 namespace infini::matmul {
 
+// What the operands are made of: only elements, aligned Fours, or whole tiles of those, which need no bounds.
+enum class Grain { kElements, kFours, kTiles };
+
 // Neighbours in a row.
 template <class T> struct alignas(4 * sizeof(T)) Four {
     T of[4];
 
+    template <Grain kGrain> static INFINI_INLINE bool isWhole(int side, int row, int column) {
+        return kGrain == Grain::kTiles || (kGrain == Grain::kFours && row < side && column < side);
+    }
+
     // Outside the square they are zeros.
-    template <bool kAligned> static INFINI_INLINE Four load(const void *square, int side, int row, int column) {
+    template <Grain kGrain> static INFINI_INLINE Four load(const void *square, int side, int row, int column) {
         const T *source = static_cast<const T *>(square) + I64(row) * side + column;
         Four four{};
-        if (kAligned && row < side && column < side) four = *reinterpret_cast<const Four *>(source);
+        if (isWhole<kGrain>(side, row, column)) four = *reinterpret_cast<const Four *>(source);
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-            if (!kAligned && row < side && column + i < side) four.of[i] = source[i];
+            if (kGrain == Grain::kElements && row < side && column + i < side) four.of[i] = source[i];
         }
         return four;
     }
 
-    template <bool kAligned> INFINI_INLINE void store(void *square, int side, int row, int column) const {
+    template <Grain kGrain> INFINI_INLINE void store(void *square, int side, int row, int column) const {
         T *target = static_cast<T *>(square) + I64(row) * side + column;
-        if (kAligned && row < side && column < side) *reinterpret_cast<Four *>(target) = *this;
+        if (isWhole<kGrain>(side, row, column)) *reinterpret_cast<Four *>(target) = *this;
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-            if (!kAligned && row < side && column + i < side) target[i] = of[i];
+            if (kGrain == Grain::kElements && row < side && column + i < side) target[i] = of[i];
         }
     }
 };
@@ -42,15 +49,16 @@ template <class A, class B> struct Step {
     Four<A> a[kMixedRows / 8];
     Four<B> b[4];
 
-    template <bool kAligned> static INFINI_INLINE Step load(const MixedParams &params, int top, int left, int first) {
-        const int term = first + 2 * ownColumn();
+    template <Grain kGrain> static INFINI_INLINE Step load(const MixedParams &params, int top, int left, int first) {
+        // A step beyond the last is loaded but never used.
+        const int term = (kGrain == Grain::kTiles ? min(first, params.side - kDepth) : first) + 2 * ownColumn();
         Step step;
 #pragma unroll
         for (int i = 0; i < kMixedRows / 8; ++i)
-            step.a[i] = Four<A>::template load<kAligned>(params.a, params.side, top + 8 * i + ownRow(), term);
+            step.a[i] = Four<A>::template load<kGrain>(params.a, params.side, top + 8 * i + ownRow(), term);
 #pragma unroll
         for (int i = 0; i < 4; ++i)
-            step.b[i] = Four<B>::template load<kAligned>(params.b, params.side, term + i, left + 4 * ownRow());
+            step.b[i] = Four<B>::template load<kGrain>(params.b, params.side, term + i, left + 4 * ownRow());
         return step;
     }
 
@@ -77,7 +85,7 @@ template <class A, class B> struct Step {
 };
 
 // The warps of a block divide the terms of its tile between them, so no element is loaded or split twice.
-template <class C, class A, class B, bool kAligned>
+template <class C, class A, class B, Grain kGrain>
 __global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_constant__ MixedParams params) {
     using Terms = Step<A, B>;
     extern __shared__ MixedSums ofWarps[];
@@ -88,12 +96,12 @@ __global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_c
     awaitPreviousKernel();
 
     Sums sums[kMixedRows / 16][4] = {}, corrections[kMixedRows / 16][4] = {};
-    Terms next = Terms::template load<kAligned>(params, top, left, warp * Terms::kDepth);
+    Terms next = Terms::template load<kGrain>(params, top, left, warp * Terms::kDepth);
 #pragma unroll 1
     for (int first = warp * Terms::kDepth; first < params.side;) {
         const Terms terms = next;
         first += kMixedWarps * Terms::kDepth;
-        next = Terms::template load<kAligned>(params, top, left, first);
+        next = Terms::template load<kGrain>(params, top, left, first);
         terms.addTo(sums, corrections);
     }
 
@@ -123,7 +131,7 @@ __global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_c
             for (int j = 0; j < 4; ++j) totals[j] += four.of[j];
         }
         const Four<C> result{{narrow<C>(totals[0]), narrow<C>(totals[1]), narrow<C>(totals[2]), narrow<C>(totals[3])}};
-        result.template store<kAligned>(params.c, params.side, top + row, left + column);
+        result.template store<kGrain>(params.c, params.side, top + row, left + column);
     }
 }
 

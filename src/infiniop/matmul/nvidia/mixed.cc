@@ -7,12 +7,13 @@ namespace infini::matmul {
 namespace {
 
 PlanFor<MixedProduct> planMixed(const nvidia::Device &device, const MixedProduct &product) {
-    const auto name = [&](bool aligned) {
-        return fmt::format("matmul::multiplyMixed<{}, {}, {}, {}>", nvidia::typeName(product.c),
-                           nvidia::typeName(product.a), nvidia::typeName(product.b), aligned);
+    const auto name = [&](std::string_view grain) {
+        return fmt::format("matmul::multiplyMixed<{}, {}, {}, matmul::Grain::{}>", nvidia::typeName(product.c),
+                           nvidia::typeName(product.a), nvidia::typeName(product.b), grain);
     };
+    const auto *coarsest = product.side % kMixedRows == 0 ? "kTiles" : (product.side % 4 == 0 ? "kFours" : "kElements");
     const std::vector<nvidia::Kernel> kernels =
-        device.load({.file = "infiniop/matmul/cuda/mixed.cuh", .kernels = {name(false), name(product.side % 4 == 0)}});
+        device.load({.file = "infiniop/matmul/cuda/mixed.cuh", .kernels = {name("kElements"), name(coarsest)}});
     const nvidia::LaunchShape shape(ceilDiv(product.side, kMixedRows) * ceilDiv(product.side, kMixedColumns),
                                     32 * kMixedWarps, sizeof(MixedSums));
     return {.run = [=](const MixedProduct::Args &args, Context context) {
