@@ -61,7 +61,9 @@ Teams teamsAlong(const Problem &problem, int multiprocessors) {
     // Two rounds of loads take less time than a second kernel.
     const int64_t worthwhile = packs / (kThreads * kLoadsWorthAThread);
     const int64_t needed = ceilDiv(packs, kThreads * kMostPacks);
-    return teamsOf(teamShift, 0, outputs, std::max(std::min(toFill / kThreads, worthwhile), needed));
+    const int64_t wave = std::max<int64_t>(toFill / kThreads, 1);
+    const int64_t parts = needed > wave ? roundUp(needed, wave) : std::max(std::min(wave, worthwhile), needed);
+    return teamsOf(teamShift, 0, outputs, parts);
 }
 
 Cut cutOf(const Problem &problem, bool aligned) {
