@@ -199,6 +199,7 @@ private:
                            if (stride == 1 && count == lanes.size() && count >= block) {
                                inputs[k] =
                                    input(first, runStrides[k], along ? kAheadBytes / bytes : runs * runStrides[k]);
+                               inputs[k].isStream = tiling_.streams[k];
                                continue;
                            }
                            inputs[k] = input(gathered_[k], pitch, 0);

@@ -67,13 +67,17 @@ HWY_FLATTEN void start(const Part &part, States states, int64_t count, const fol
     }
 }
 
+template <class V, class T> HWY_INLINE void prefetchAfter(const T *block, const fold::Sweep::Input &input) {
+    prefetchBlock<V, kToSecondLevel>(input.isStream ? acrossNextPages(block) : block + input.ahead);
+}
+
 // Takes in kSteps blocks of one input, and returns the one after them.
 template <int kSteps, class Combiner, class V, class T>
 HWY_INLINE const T *addSteps(const Combiner &combiner, V *low, V *high, const T *from, fold::Sweep::Input input) {
     V lows[kSteps], highs[kSteps];
     INFINI_UNROLL
     for (int i = 0; i < kSteps; ++i, from += input.stepStride) {
-        prefetchBlock<V, kToSecondLevel>(from + input.ahead);
+        prefetchAfter<V>(from, input);
         lows[i] = loadVec<V>(from);
         highs[i] = loadVec<V>(from + V::kLanes);
     }
@@ -126,7 +130,7 @@ HWY_FLATTEN void add(const fold::Formula &formula, States states, const fold::Sw
                 from[0] = addSteps<kMost>(combiner, low.words, high.words, from[0], inputs[0]);
         }
         for (; step < lastStep; count(1)) {
-            (prefetchBlock<V, kToSecondLevel>(from[kInput] + inputs[kInput].ahead), ...);
+            (prefetchAfter<V>(from[kInput], inputs[kInput]), ...);
             addElement(term, combiner, low.words, withBits<V>(positions), loadVec<V>(from[kInput])...);
             addElement(term, combiner, high.words, withBits<V>(hn::Add(positions, toHigh)),
                        loadVec<V>(from[kInput] + V::kLanes)...);

@@ -27,6 +27,7 @@ struct Sweep {
         const void *data;
         int64_t groupStride, stepStride;
         int64_t ahead; // How far on to prefetch.
+        bool isStream; // Whether the next pages will be read too. Then those are prefetched instead.
     };
     Input inputs[kMaxInputs];
     int64_t groups, steps;

@@ -1,6 +1,7 @@
 #include "infiniop/fold/cpu/tiling.h"
 
 #include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/devices/cpu/prefetch.h"
 
 namespace infini::fold {
 namespace {
@@ -12,7 +13,8 @@ constexpr int64_t kShortRow = 256;
 // Wide tiles read longer runs, but would leave a smaller fold too few tasks.
 constexpr int64_t kLargeFold = 1 << 22;
 constexpr int64_t kNarrowTile = 512;
-constexpr int64_t kRowsAtOnce = 8; // When lanes are outputs. The hardware follows no more streams.
+constexpr int64_t kShortestStream = 1 << 20; // Less may well be in a cache.
+constexpr int64_t kRowsAtOnce = 8;           // When lanes are outputs. The hardware follows no more streams.
 
 bool takesColumns(const Problem &problem, int64_t block) {
     if (problem.reduced.count < block) return problem.kept.count > problem.reduced.count;
@@ -44,6 +46,10 @@ Tiling::Tiling(const Problem &problem, int64_t block) : lanesAreTerms(!takesColu
         patchRuns = tile;
         patchLanes = gathers ? wholeBlocks(gathered / tile) : chunk;
         leastPart = block;
+        for (int k = 0; k < problem.inputs && cpu::readsPagesFasterTogether(); ++k) {
+            const bool rowsAdjoin = lanes.rows.rank() == 0 && problem.kept.row.strides[k] == terms;
+            streams[k] = lanes.row.extent * (rowsAdjoin ? problem.kept.row.extent : 1) >= kShortestStream;
+        }
     } else {
         const int64_t most =
             problem.formula.labelled == Labelled::kNever ? capacity : std::min(capacity, kLabelBytes / laneBytes);

@@ -22,6 +22,7 @@ struct Tiling {
     int64_t chunk;
     int64_t patchLanes, patchRuns; // A patch has up to so many runs of up to so many lanes.
     int64_t statePitch;
+    bool streams[kMaxInputs] = {}; // Whether an input, if it is dense, is read in long runs from end to end.
 };
 
 } // namespace infini::fold
