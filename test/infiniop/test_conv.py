@@ -1,3 +1,5 @@
+import random
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -67,6 +69,20 @@ def test_matches_pytorch(main_device, row, dtype, has_bias):
 @pytest.mark.parametrize("row", LARGE_ROWS, ids=str)
 def test_works_in_pieces(main_device, row):
     check_row(main_device, row, torch.float32, True)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_channels_in_blocks_of_16(cpu, seed):
+    choose, axes = random.Random(seed).choice, range(1 + seed % 3)
+    kernel, pads, strides, dilations = ([choose(range(*ends)) for _ in axes] for ends in ((1, 6), (6,), (1, 4), (1, 4)))
+    extents = [
+        max((k - 1) * d + 1 - 2 * p, 1) + choose(range(40 // len(axes)))
+        for k, p, d in zip(kernel, pads, dilations, strict=True)
+    ]
+    row = Row(
+        "", (choose((1, 3)), choose((1, 3, 16, 48)), *extents), (choose((16, 80)), kernel, pads, strides, dilations)
+    )
+    check_row(cpu, row, torch.float32, seed % 2)
 
 
 def test_products_that_underflow_f16_still_count(main_device):

@@ -9,6 +9,7 @@ namespace {
 
 using namespace onednn;
 using Layout = dnnl::memory::desc;
+using Tag = dnnl::memory::format_tag;
 
 Layout denseLayout(Dtype dtype, const Dims &shape) {
     Dims strides(shape.size());
@@ -16,10 +17,9 @@ Layout denseLayout(Dtype dtype, const Dims &shape) {
     return {shape, typeOf(dtype), strides};
 }
 
-dnnl::convolution_forward::primitive_desc choose(const Convolution &slab) {
-    const auto anyLayout = [](const Tensor &tensor) {
-        return Layout(tensor.shape, typeOf(tensor.dtype), dnnl::memory::format_tag::any);
-    };
+Layout layoutOf(const Tensor &tensor, Tag tag) { return {tensor.shape, typeOf(tensor.dtype), tag}; }
+
+dnnl::convolution_forward::primitive_desc describe(const Convolution &slab, const Layout &x, const Layout &y) {
     const Layout bias = slab.bias ? denseLayout(slab.bias->dtype, slab.bias->shape) : Layout();
     Dims steps;
     Dims gaps;
@@ -30,8 +30,8 @@ dnnl::convolution_forward::primitive_desc choose(const Convolution &slab) {
         padding.push_back(window.padding);
     }
     const auto described = [&](const auto &make) {
-        return make(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, anyLayout(slab.x),
-                    anyLayout(slab.w), bias, anyLayout(slab.y), steps, gaps, padding, padding);
+        return make(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, x,
+                    layoutOf(slab.w, Tag::any), bias, y, steps, gaps, padding, padding);
     };
     return described([](const auto &...arguments) -> dnnl::convolution_forward::primitive_desc {
 #if DNNL_VERSION_MAJOR >= 3
@@ -40,6 +40,19 @@ dnnl::convolution_forward::primitive_desc choose(const Convolution &slab) {
         return {dnnl::convolution_forward::desc(arguments...), shareable(), engine(), true};
 #endif
     });
+}
+
+// Left to itself oneDNN puts the channels last. In F32, blocks of 16 compute as fast and are quicker to reorder.
+dnnl::convolution_forward::primitive_desc choose(const Convolution &slab) {
+    constexpr Tag kBlocked[] = {Tag::aBc16b, Tag::aBcd16b, Tag::aBcde16b};
+    const bool hasFewChannels = slab.x.shape[1] < 4; // Such an input is read as it is.
+    if (slab.x.dtype == kF32 && slab.y.shape[1] % 16 == 0 && (hasFewChannels || slab.x.shape[1] % 16 == 0)) {
+        const Tag blocked = kBlocked[slab.windows.size() - 1];
+        auto chosen = describe(slab, hasFewChannels ? denseLayout(kF32, slab.x.shape) : layoutOf(slab.x, blocked),
+                               layoutOf(slab.y, blocked));
+        if (isOptimised(chosen)) return chosen;
+    }
+    return describe(slab, layoutOf(slab.x, Tag::any), layoutOf(slab.y, Tag::any));
 }
 
 // A dense tensor, and its copy in the workspace if the primitive wants another layout.
