@@ -117,25 +117,27 @@ HWY_FLATTEN void add(const fold::Formula &formula, States states, const fold::Sw
         const T *from[] = {static_cast<const T *>(inputs[kInput].data) + group * inputs[kInput].groupStride...};
         auto positions = firstPositions;
         int64_t step = sweep.earlierSteps;
-        const auto count = [&](int64_t steps) HWY_ATTR {
-            const bool passesAPowerOfTwo = (step ^ (step + steps)) > step;
-            step += steps;
-            if (!passesAPowerOfTwo || step < 16) return;
+        const auto settleIfDue = [&](int64_t nextStep) HWY_ATTR {
+            const bool passesAPowerOfTwo = (step ^ nextStep) > step;
+            if (!passesAPowerOfTwo || nextStep < 16) return;
             combiner.settle(low.words);
             combiner.settle(high.words);
         };
         if constexpr (Combiner::kTakesSeveral) {
             constexpr int kMost = kHas32Registers ? 8 : 4;
-            for (; step + kMost <= lastStep; count(kMost))
+            for (; step + kMost <= lastStep; step += kMost) {
                 from[0] = addSteps<kMost>(combiner, low.words, high.words, from[0], inputs[0]);
+                settleIfDue(step + kMost);
+            }
         }
-        for (; step < lastStep; count(1)) {
+        for (; step < lastStep; ++step) {
             (prefetchAfter<V>(from[kInput], inputs[kInput]), ...);
             addElement(term, combiner, low.words, withBits<V>(positions), loadVec<V>(from[kInput])...);
             addElement(term, combiner, high.words, withBits<V>(hn::Add(positions, toHigh)),
                        loadVec<V>(from[kInput] + V::kLanes)...);
             ((from[kInput] += inputs[kInput].stepStride), ...);
             positions = hn::Add(positions, toNextStep);
+            settleIfDue(step + 1);
         }
         if (sweep.endLane - sweep.firstLane == Block<V>::kSize) {
             low.store(states, at);
