@@ -7,6 +7,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
+
 using namespace infini::python;
 
 namespace {
@@ -38,6 +40,15 @@ nb::dict dtypeSizes() {
     return all;
 }
 
+// The limited API does not expose a tuple's own array.
+nb::object callWith(Function &function, const nb::args &arguments) {
+    std::array<PyObject *, Function::kMostArguments> items;
+    const size_t count = arguments.size();
+    if (count > items.size()) throw nb::type_error("the number of arguments is wrong");
+    for (size_t i = 0; i < count; ++i) items[i] = arguments[i].ptr();
+    return function.call({items.data(), count});
+}
+
 // For a device, or an architecture such as "sm_90".
 void validate(nb::handle step, const std::string &target) {
     if (!target.starts_with("sm_")) return static_cast<void>(Step(step, handleOf(Place::named(target))));
@@ -62,10 +73,7 @@ NB_MODULE(_core, module) {
 
     nb::class_<Function>(module, "Function")
         .def(nb::init<nb::object, size_t, size_t>())
-        .def("__call__",
-             [](Function &function, const nb::args &arguments) {
-                 return function.call({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()});
-             })
+        .def("__call__", callWith)
         .def_prop_ro("plans", &Function::plans);
     nb::class_<Kernel>(module, "Kernel")
         .def("__init__",
