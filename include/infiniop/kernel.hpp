@@ -36,10 +36,15 @@ template <class T, class Create> std::shared_ptr<T> own(infiniStatus_t (*destroy
     return {created, destroy};
 }
 
+inline const char *cString(const std::string &text) {
+    if (text.find('\0') != std::string::npos) throw Error(INFINI_STATUS_BAD_PARAM, "a string has a NUL character");
+    return text.c_str();
+}
+
 inline std::vector<const char *> cStrings(const std::vector<std::string> &strings) {
     std::vector<const char *> pointers;
     pointers.reserve(strings.size());
-    for (const std::string &text : strings) pointers.push_back(text.c_str());
+    for (const std::string &text : strings) pointers.push_back(cString(text));
     return pointers;
 }
 
@@ -116,7 +121,7 @@ class Kernel {
 public:
     Kernel(infiniopModule_t module, const std::string &name)
         : kernel_(detail::own(infiniopDestroyKernel, [&](infiniopKernel_t *created) {
-              return infiniopCreateKernel(module, created, name.c_str());
+              return infiniopCreateKernel(module, created, detail::cString(name));
           })) {}
 
     template <class... Arguments> void operator()(const Launch &launch, const Arguments &...arguments) const {
@@ -163,10 +168,18 @@ public:
         const auto names = detail::cStrings(source.nameExpressions);
         std::vector<infiniopSourceHeader_t> headers;
         headers.reserve(source.headers.size());
-        for (const auto &[name, text] : source.headers) headers.push_back({name.c_str(), text.c_str()});
-        const infiniopModuleSource_t described{
-            source.text.c_str(), source.fileName.c_str(), options.data(), options.size(), defines.data(),
-            defines.size(),      headers.data(),          headers.size(), names.data(),   names.size()};
+        for (const auto &[name, text] : source.headers)
+            headers.push_back({detail::cString(name), detail::cString(text)});
+        const infiniopModuleSource_t described{detail::cString(source.text),
+                                               detail::cString(source.fileName),
+                                               options.data(),
+                                               options.size(),
+                                               defines.data(),
+                                               defines.size(),
+                                               headers.data(),
+                                               headers.size(),
+                                               names.data(),
+                                               names.size()};
         return make(
             [&](infiniopModule_t *created) { return infiniopCreateModuleFromSource(handle, created, &described); });
     }
@@ -201,10 +214,10 @@ public:
         : outputs_(outputs.size()), inputs_(inputs.size()), scalars_(scalars.size()) {
         std::vector<infiniopNamedTensor_t> tensors;
         for (const NamedTensors *group : {&outputs, &inputs}) {
-            for (const auto &[name, tensor] : *group) tensors.push_back({name.c_str(), tensor.descriptor()});
+            for (const auto &[name, tensor] : *group) tensors.push_back({detail::cString(name), tensor.descriptor()});
         }
         descriptor_ = detail::own(infiniopDestroyFusedDescriptor, [&](infiniopFusedDescriptor_t *created) {
-            return infiniopCreateFusedDescriptor(handle, created, text.c_str(), tensors.data(), outputs_,
+            return infiniopCreateFusedDescriptor(handle, created, detail::cString(text), tensors.data(), outputs_,
                                                  tensors.data() + outputs_, inputs_, detail::cStrings(scalars).data(),
                                                  scalars_);
         });

@@ -13,6 +13,26 @@ from infiniop._views import View, broadcast_shapes
 CONSTANTS = {"inf"}
 # A name that is not part of a number and is not called. The second group is there if it is assigned.
 NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\b(?!\s*\()(\s*=(?!=))?", re.ASCII)
+COMMENT = re.compile("#.*")
+
+
+def _names(text: str) -> tuple[list[str], list[str]]:
+    """Those that are used before any assignment, and those whose last value is never used."""
+    inputs: dict[str, None] = {}
+    unused: dict[str, bool] = {}
+    target = None  # It has its value only once its statement has ended.
+    for name, assignment in NAME.findall(COMMENT.sub("", text)):
+        if assignment:
+            unused |= {target: True} if target else {}
+            target = name
+        elif name in unused:
+            unused[name] = False
+        elif name not in CONSTANTS:
+            inputs[name] = None
+    unused |= {target: True} if target else {}
+    if both := [name for name in inputs if name in unused]:
+        raise Error(f"{both[0]} is used before it is assigned, so it is an input, and cannot be assigned")
+    return list(inputs), [name for name in unused if unused[name]]
 
 
 def _evaluate(
@@ -37,11 +57,8 @@ class Expression:
     """What fuse() returns. `inputs` and `outputs` are the names, in the order of a call and of its results."""
 
     def __init__(self, text: str, outputs: Sequence[str] | None, dtypes: Mapping[str, Any]) -> None:
-        found = NAME.findall(text)
-        assigned = dict.fromkeys(name for name, assignment in found if assignment)
-        used = dict.fromkeys(name for name, assignment in found if not assignment)
-        self.inputs = [name for name in used if name not in assigned and name not in CONSTANTS]
-        self.outputs = [name for name in assigned if name not in used] if outputs is None else list(outputs)
+        self.inputs, unused = _names(text)
+        self.outputs = unused if outputs is None else list(outputs)
         if not self.outputs or not dtypes.keys() <= set(self.outputs):
             raise Error(f"the outputs are {self.outputs}; need at least one, and dtypes for no other name")
         names = {name: name_of(dtype) for name, dtype in dtypes.items()}
@@ -64,8 +81,8 @@ class Expression:
 def fuse(text: str, *, outputs: Sequence[str] | None = None, dtypes: Mapping[str, Any] | None = None) -> Expression:
     """Makes text such as "y = x * rsqrt(mean(x * x) + eps)" into a function that takes one pass over memory.
 
-    Its inputs are the names that the text never assigns, in the order of their first use. Its outputs are those that
-    it assigns and never uses, unless `outputs` lists them. A new output has the inputs' common shape, and the dtype
+    Its inputs are the names that the text never assigns, in the order of their first use. Its outputs are those whose
+    last value it never uses, unless `outputs` lists them. A new output has the inputs' common shape, and the dtype
     that `dtypes` gives for its name or else that of the floating-point inputs.
     """
     return Expression(text, outputs, dtypes or {})

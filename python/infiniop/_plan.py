@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 from infiniop import _core
@@ -73,11 +75,19 @@ class Plan:
         self.steps.append(Step(name, tensors, create, run, undescribed))
 
     def evaluate(self, text: str, outputs: dict[str, View], operands: dict[str, View | Scalar]) -> None:
-        """A fused expression."""
+        """A fused expression. Where it has integers, the numbers that are integers join them exactly."""
         inputs = {name: operand for name, operand in operands.items() if isinstance(operand, View)}
         scalars = {name: operand for name, operand in operands.items() if name not in inputs}
-        create = text, len(outputs), [*outputs, *inputs, *scalars]
-        self.call("Fused", *outputs.values(), *inputs.values(), create=create, run=[*scalars.values()])
+        tensors = [*outputs.values(), *inputs.values()]
+        has_integers = any("float" not in t.dtype for t in tensors) or re.search(r"\bi(32|64)\s*\(", text)
+        declared = [
+            f"{name}:i64"
+            if has_integers and issubclass(x.kind if isinstance(x, Scalar) else type(x), Integral)
+            else name
+            for name, x in scalars.items()
+        ]
+        create = text, len(outputs), [*outputs, *inputs, *declared]
+        self.call("Fused", *tensors, create=create, run=[*scalars.values()])
 
     def output(self, shape: Shape, dtype: str | None, position: int = 0) -> View:
         """The caller's array for a result, or else a new one. With no dtype, the caller's may have any."""

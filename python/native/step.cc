@@ -11,6 +11,7 @@ namespace infini::python {
 namespace {
 
 const Entry kExpression{"Fused"};
+constexpr Parameter kReal{Slot::kFloat}, kInteger{Slot::kInteger, INT64_MIN, INT64_MAX};
 
 // Stores a number exactly, and returns the dtype that it then has.
 infiniDtype_t storeNumber(Value &stored, nb::handle number) {
@@ -20,7 +21,7 @@ infiniDtype_t storeNumber(Value &stored, nb::handle number) {
         if (nb::try_cast(whole, stored.integer)) return INFINI_DTYPE_I64;
         if (nb::try_cast(whole, large)) return stored.integer = static_cast<int64_t>(large), INFINI_DTYPE_U64;
     }
-    stored = scalarFor(kExpression, {Slot::kFloat}, number);
+    stored = scalarFor(kExpression, kReal, number);
     return INFINI_DTYPE_F64;
 }
 
@@ -74,9 +75,15 @@ void Step::createExpression(nb::handle description, const std::vector<Layout> &l
     const auto names = nb::cast<std::vector<std::string>>(create[2]);
     std::vector<infiniopNamedTensor_t> named;
     std::vector<const char *> scalarNames;
+    requireNoNul(kExpression, text);
     for (size_t i = 0; i < names.size(); ++i) {
-        i < layouts.size() ? named.push_back({names[i].c_str(), layouts[i].get()})
-                           : scalarNames.push_back(names[i].c_str());
+        requireNoNul(kExpression, names[i]);
+        if (i < layouts.size()) {
+            named.push_back({names[i].c_str(), layouts[i].get()});
+        } else {
+            scalars_.at(scalarNames.size()).isInteger = names[i].ends_with(":i64");
+            scalarNames.push_back(names[i].c_str());
+        }
     }
     for (size_t i = 0; i < outputs_; ++i) tensors.at(i).isWritten = true;
 
@@ -100,7 +107,9 @@ void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObjec
     };
     for (const Scalar &scalar : scalars_) {
         const nb::handle number = numberOf(scalar);
-        const Parameter parameter = entry_ != nullptr ? entry_->runParameters.at(count) : Parameter{Slot::kFloat};
+        const Parameter parameter = entry_ != nullptr  ? entry_->runParameters.at(count)
+                                    : scalar.isInteger ? kInteger
+                                                       : kReal;
         Value &value = gathered.values[count++];
         if (parameter.slot == Slot::kInput) { // A value of any type, and then that type.
             value.pointer = &gathered.number;
@@ -130,10 +139,11 @@ void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObjec
 infiniStatus_t Step::run(const StepArguments &gathered, void *workspace, void *stream) const {
     if (entry_ != nullptr) return entry_->run(descriptor_.get(), {workspace, workspaceBytes}, gathered.values, stream);
     void *pointers[StepArguments::kMostValues];
-    double scalars[StepArguments::kMostValues];
+    infiniopScalar_t scalars[StepArguments::kMostValues];
     std::memcpy(pointers, gathered.values, tensors.size() * sizeof(Value));
     std::memcpy(scalars, gathered.values + tensors.size(), scalars_.size() * sizeof(Value));
-    return infiniopFused(descriptor_.get(), workspace, workspaceBytes, pointers, pointers + outputs_, scalars, stream);
+    return infiniopFusedTyped(descriptor_.get(), workspace, workspaceBytes, pointers, pointers + outputs_, scalars,
+                              stream);
 }
 
 } // namespace infini::python

@@ -37,6 +37,7 @@ private:
     struct Scalar {
         nb::object constant;
         int position = -1;
+        bool isInteger = false; // In a fused expression.
     };
 
     void createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle);

@@ -126,6 +126,13 @@ TYPES = [
     ("bitwise_right_shift(x, 3)", I64, {"x": torch.tensor([-100, 17], dtype=torch.int8)}, [-13, 2]),
     ("softsign(x)", F32, {"x": torch.tensor([3], dtype=torch.int32)}, [0.75]),
     ("addcmul(1, x, x, s)", F32, {"x": torch.tensor([3.0]), "s": 0.5}, [5.5]),
+    ("x + s", I64, {"x": torch.tensor([2**24 + 1]), "s": 2.0}, [2**24 + 3]),
+    ("x + s", I64, {"x": torch.tensor([1], dtype=torch.int8), "s": 2.0**40}, [2**40 + 1]),
+    ("x == s", torch.bool, {"x": torch.tensor([2**24, 2**24 + 1]), "s": 2.0**24}, [True, False]),
+    ("x / 3 + mean(x)", F64, {"x": torch.tensor([2**24 + 1])}, [(2**24 + 1) / 3 + 2**24 + 1]),
+    ("where(x > 0, 0.1, s)", F64, {"x": torch.tensor([1.0, -1]), "s": 0.3}, [0.1, 0.3]),
+    ("x * (1 - s)", F32, {"x": torch.tensor([1.0]), "s": 1 - 2.0**-30}, [2.0**-30]),
+    ("(x + # a comment ) ;\n 1) # y = 0\ny = y * 2 #", F32, {"x": torch.tensor([1.0])}, [4]),
     ("+".join(["x"] * 300), F32, {"x": torch.tensor([2.0])}, [600]),
 ]
 
@@ -133,6 +140,26 @@ TYPES = [
 @pytest.mark.parametrize(("text", "dtype", "values", "want"), TYPES, ids=[row[0][:40] for row in TYPES])
 def test_types(device, text, dtype, values, want):
     assert evaluate(device, text, dtype, **values) == want
+
+
+def test_integer_scalars_are_exact(device):
+    x, y = Buffer.of(torch.tensor([BIG, -3])), Buffer(I64, (2,))
+    text = "y = bitwise_right_shift(x, n) + n * i64(s * 2)"
+    run(device, text, {"y": y}, {"x": x}, **{"n:i64": 1, "s": 1.5})
+    assert y.read().tolist() == [BIG // 2 + 3, 1]
+
+
+@pytest.mark.parametrize("value", [0.5, math.nan, 2.0**63])
+def test_an_integer_scalar_must_be_whole(cpu, value):
+    with fails("BAD_PARAM", "which is not a 64-bit integer"):
+        run(cpu, "y = x + n", {"y": Buffer(I64, (1,))}, {"x": Buffer(I64, (1,))}, **{"n:i64": value})
+
+
+@pytest.mark.parametrize("width", [24, 136, 520, 1032, 2600, 8192, 8196, 8209, 16384, 16388, 16401])
+def test_rows_with_any_number_of_threads(main_device, width):
+    x, y = Buffer.of(torch.randint(-9, -1, (5, width)).float()), Buffer(F32, (5, width))
+    run(main_device, "y = x - max(x) + sum(x)", {"y": y}, {"x": x})
+    assert_same_bits(y, x.read() - x.read().amax(1, keepdim=True) + x.read().sum(1, keepdim=True))
 
 
 # Each keeps values near 1 and is continuous, so that rounding is not magnified.

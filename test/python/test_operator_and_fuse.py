@@ -105,3 +105,30 @@ def test_fuse_explains_mistakes():
         infiniop.fuse("y = x / 2")(np.arange(3))
     with pytest.raises(infiniop.Error, match="the limit is 16"):
         infiniop.fuse("y = " + " + ".join(f"x{i}" for i in range(20)))(*[x] * 20)
+
+
+def test_fuse_keeps_integers_exact(real_device):
+    add = infiniop.fuse("y = x + n", dtypes={"y": "int64"})
+    x = torch.tensor([2**24 + 1, 2**62 + 1], device=real_device.torch)
+    for n in (2, True, np.int64(-(2**62) - 2), 2**61 + 1):
+        assert add(x, n).tolist() == [value + int(n) for value in x.tolist()]
+    assert add(x[:1], 2.0).tolist() == [2**24 + 3]
+    with pytest.raises(OverflowError):
+        add(x, 2**63)
+    assert infiniop.fuse("y = x * n")(x[:1].double(), 2**70).tolist() == [(2**24 + 1) * 2**70]
+
+
+def test_fuse_takes_comments_and_reassignment():
+    x = np.ones(1)
+    assert infiniop.fuse("y = x  # note: z = w")(x).tolist() == [1]
+    twice = infiniop.fuse("y = x; t = y; y = y + 1\ny = y + t")
+    assert (twice.inputs, twice.outputs, twice(x).tolist()) == (["x"], ["y"], [3])
+    with pytest.raises(infiniop.Error, match="x is used before it is assigned"):
+        infiniop.fuse("x = x + 1")
+
+
+def test_a_nul_does_not_end_a_string():
+    with pytest.raises(infiniop.Error, match="NUL character at index 3"):
+        infiniop.fuse("y=x\0+1")(np.ones(1))
+    with pytest.raises(infiniop.Error, match="NUL character at index 1"):
+        infiniop.fuse("y=x", outputs=["y\0z"])(np.ones(1))

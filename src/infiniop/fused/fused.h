@@ -7,6 +7,8 @@
 #include "infiniop/elementwise/catalogue.h"
 #include "infiniop/fused/args.h"
 
+#include <bitset>
+
 namespace infini::fused {
 
 inline constexpr size_t kMaxCharacters = 4096;
@@ -15,6 +17,7 @@ struct Operands {
     std::vector<std::string> tensorNames, scalarNames;
     std::vector<const Tensor *> tensors; // The outputs, then the inputs.
     int outputs = 0;
+    std::bitset<kMaxScalars> integerScalars = {};
 };
 
 // How far a value is the same.
@@ -22,13 +25,14 @@ enum class Scope : uint8_t { kEverywhere, kRow, kElement };
 
 // One value, computed from earlier ones.
 struct Step {
-    enum Kind : uint8_t { kLoad, kScalar, kConstant, kConvert, kApply, kReduce };
+    // kWidth is the length of a row: a constant of the plan, but not of its kernel.
+    enum Kind : uint8_t { kLoad, kScalar, kConstant, kWidth, kConvert, kApply, kReduce };
 
     Kind kind;
     Dtype dtype; // F32, F64 or I64 wherever there is arithmetic.
     std::vector<int> inputs = {};
     int index = 0;                                     // Of the tensor or the scalar.
-    uint64_t bits = 0;                                 // Of a constant.
+    uint64_t bits = 0;                                 // Of a constant or the width.
     const elementwise::FormulaInfo *formula = nullptr; // That is applied, or that a row is folded with.
     Scope scope = Scope::kEverywhere;
     int pass = 0; // The first pass over a row in which the value is known.

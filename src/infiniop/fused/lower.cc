@@ -9,16 +9,23 @@ namespace {
 // In the order of promotion.
 enum class Category : uint8_t { kBool, kInteger, kFloat, kDouble };
 
-// A weak value is made of literals and scalars alone. It is computed in the precision of the value that it meets.
+// What a value is made of. Only floating-point tensors and casts have a precision of their own.
+enum class Source : uint8_t { kNumbers, kIntegers, kFloats };
+
 struct Type {
     Category category;
-    bool weak = false;
+    Source source = Source::kNumbers;
+
+    // A weak value takes the precision of the value that it meets.
+    bool isWeak() const { return category == Category::kFloat && source != Source::kFloats; }
 };
 
 Category categoryOf(Dtype dtype) {
     if (kFloats.has(dtype)) return dtype == kF64 ? Category::kDouble : Category::kFloat;
     return dtype == INFINI_DTYPE_BOOL ? Category::kBool : Category::kInteger;
 }
+
+Type typeOfData(Dtype dtype) { return {categoryOf(dtype), kFloats.has(dtype) ? Source::kFloats : Source::kIntegers}; }
 
 // Truth values are 1 or 0 in F32.
 Dtype dtypeOf(Category category) {
@@ -37,11 +44,6 @@ public:
     Problem run() {
         std::vector<std::map<Dtype, int>> &wanted = steps_;
         wanted.resize(tree_.nodes.size());
-        // A comparison goes to its output straight from the type that it is made in.
-        const auto resultType = [&](int output) {
-            const Node &node = tree_.nodes[tree_.outputs[output]];
-            return node.kind == Node::kCompare ? alone(promoted(node)) : alone(tree_.outputs[output]);
-        };
         for (int i = 0; i < operands_.outputs; ++i) wanted[tree_.outputs[i]][resultType(i)];
         for (size_t n = tree_.nodes.size(); n-- > 0;) {
             for (const auto &entry : wanted[n]) {
@@ -68,28 +70,37 @@ public:
 private:
     static bool isWhere(const Node &node) { return node.kind == Node::kCall && node.formula->name == "where"; }
 
+    // The type in which a value is handed to its output.
+    Dtype resultType(int output) const {
+        const int n = tree_.outputs[output];
+        // A comparison goes there straight from the type that it is made in.
+        if (tree_.nodes[n].kind == Node::kCompare) return alone(promoted(tree_.nodes[n]));
+        return types_[n].isWeak() && kFloatsUpTo32.has(operands_.tensors[output]->dtype) ? kF32 : alone(n);
+    }
+
     Type promoted(const Node &node) const {
-        Type type{Category::kBool, true};
+        Type type{Category::kBool};
         for (size_t i = 0; i < node.inputs.size(); ++i) {
             const Type input = types_[node.inputs[i]];
-            if (i > 0 || !isWhere(node)) type.category = std::max(type.category, input.category);
-            type.weak = type.weak && input.weak;
+            const bool isCondition = i == 0 && isWhere(node);
+            if (!isCondition) type.category = std::max(type.category, input.category);
+            type.source = std::max(type.source, isCondition ? std::min(input.source, Source::kIntegers) : input.source);
         }
         return type;
     }
 
     Type typeOf(const Node &node) const {
         const auto atLeast = [&](Category least) {
-            return Type{std::max(promoted(node).category, least), promoted(node).weak};
+            return Type{std::max(promoted(node).category, least), promoted(node).source};
         };
         switch (node.kind) {
-        case Node::kTensor: return {categoryOf(operands_.tensors[node.integer]->dtype)};
-        case Node::kScalar:
-        case Node::kReal: return {Category::kFloat, true};
-        case Node::kInteger: return {Category::kInteger, true};
+        case Node::kTensor: return typeOfData(operands_.tensors[node.integer]->dtype);
+        case Node::kScalar: return {operands_.integerScalars[node.integer] ? Category::kInteger : Category::kFloat};
+        case Node::kReal: return {Category::kFloat};
+        case Node::kInteger: return {Category::kInteger};
         case Node::kCompare:
-        case Node::kTruth: return {Category::kBool};
-        case Node::kCast: return {categoryOf(node.dtype)};
+        case Node::kTruth: return typeOfData(INFINI_DTYPE_BOOL);
+        case Node::kCast: return typeOfData(node.dtype);
         case Node::kSum: return atLeast(Category::kInteger);
         case Node::kMean: return atLeast(Category::kFloat);
         case Node::kMax: return promoted(node);
@@ -102,9 +113,7 @@ private:
     }
 
     // The type of a value that meets no other: a weak one then has all the precision there is.
-    static Dtype alone(Type type) {
-        return type.weak && type.category == Category::kFloat ? kF64 : dtypeOf(type.category);
-    }
+    static Dtype alone(Type type) { return type.isWeak() ? kF64 : dtypeOf(type.category); }
     Dtype alone(int node) const { return alone(types_[node]); }
 
     // The type that a node's own work is done in, when its value is wanted as `wanted`.
@@ -112,7 +121,9 @@ private:
         const Node &node = tree_.nodes[n];
         if (node.kind == Node::kCompare) return alone(promoted(node));
         if (node.kind == Node::kTruth || node.kind == Node::kCast) return alone(node.inputs[0]);
-        return types_[n].weak && types_[n].category == Category::kFloat ? wanted : dtypeOf(types_[n].category);
+        if (!types_[n].isWeak()) return dtypeOf(types_[n].category);
+        // Work on numbers alone is rounded only at its end, as if the caller had done it.
+        return types_[n].source == Source::kNumbers && !node.inputs.empty() ? kF64 : wanted;
     }
 
     Dtype inputType(size_t n, size_t input, Dtype wanted) const {
@@ -145,11 +156,11 @@ private:
                     .formula = elementwise::findFormula(formula)});
     }
 
-    int constant(Dtype dtype, double real, int64_t integer = 0) {
+    int constant(Dtype dtype, double real, int64_t integer = 0, Step::Kind kind = Step::kConstant) {
         const uint64_t bits = dtype == kI64 ? static_cast<uint64_t>(integer)
                                             : (dtype == kF64 ? std::bit_cast<uint64_t>(real)
                                                              : std::bit_cast<uint32_t>(static_cast<float>(real)));
-        return add({.kind = Step::kConstant, .dtype = dtype, .bits = bits});
+        return add({.kind = kind, .dtype = dtype, .bits = bits});
     }
 
     int truth(int step) { return apply("not_equal", {step, constant(problem_.steps[step].dtype, 0)}); }
@@ -163,8 +174,8 @@ private:
                                 .inputs = {step},
                                 .formula = elementwise::findFormula(node.kind == Node::kMax ? "maximum" : "add")});
         REQUIRE(node.kind != Node::kMax || width_ > 0, kBadShape, "the last axis is empty, so it has no maximum");
-        return node.kind == Node::kMean ? apply("divide", {folded, constant(dtype, static_cast<double>(width_))})
-                                        : folded;
+        if (node.kind != Node::kMean) return folded;
+        return apply("divide", {folded, constant(dtype, static_cast<double>(width_), width_, Step::kWidth)});
     }
 
     int load(int index) {

@@ -4,6 +4,7 @@
 // comparison = sum [ ("<" | "<=" | ">" | ">=" | "==" | "!=") sum ]
 // sum        = product { ("+" | "-") product } product = unary { ("*" | "/") unary }
 // unary      = ("-" | "+" | "!") unary | number | name | name "(" either { "," either } ")" | "(" either ")"
+// A comment runs from "#" to the end of its line.
 #include "infiniop/fused/parser.h"
 
 #include <charconv>
@@ -67,9 +68,13 @@ private:
         refuse(at_, fmt::format("expected {}, found {}", what, found));
     }
 
-    // Inside parentheses a line may be continued.
+    // And comments. Inside parentheses a line may be continued.
     void skipBlanks() {
-        at_ = std::min(text_.find_first_not_of(parentheses_ > 0 ? " \t\r\n" : " \t\r", at_), text_.size());
+        while (true) {
+            at_ = std::min(text_.find_first_not_of(parentheses_ > 0 ? " \t\r\n" : " \t\r", at_), text_.size());
+            if (!text_.substr(at_).starts_with('#')) return;
+            at_ = text_.find('\n', at_);
+        }
     }
 
     bool accept(std::string_view token) {

@@ -86,8 +86,12 @@ private:
         void *tile = tileOf(step);
         values_[step] = tile;
         switch (in.kind) {
+        case Step::kWidth:
         case Step::kConstant: std::memcpy(tile, &in.bits, sizeof(in.bits)); break;
-        case Step::kScalar: in.convert(tile, &args_.scalars[in.index], 1, false); break;
+        case Step::kScalar:
+            if (in.dtype == kF32) return in.convert(tile, &args_.scalars[in.index], 1, false);
+            std::memcpy(tile, &args_.scalars[in.index], sizeof(double));
+            break;
         case Step::kConvert:
             if (!in.convertsInStore) in.convert(tile, values_[in.inputs[0]], count, false);
             break;

@@ -10,7 +10,7 @@ Instruction instructionFor(cpu::Isa isa, const Problem &problem, const Step &ste
     instruction.copyRun = copy::kernelsFor(isa, sizeOf(step.dtype)).run;
     if (step.kind == Step::kReduce) instruction.fold = findFold(isa, step.dtype, step.formula->name == "add");
     if (step.kind == Step::kApply) instruction.kernel = elementwise::findKernel(isa, step.formula->name, step.dtype);
-    if (step.kind == Step::kScalar) instruction.convert = findConversion(isa, kF64, step.dtype);
+    if (step.kind == Step::kScalar && step.dtype == kF32) instruction.convert = findConversion(isa, kF64, kF32);
     if (step.kind == Step::kConvert)
         instruction.convert = findConversion(isa, problem.steps[step.inputs[0]].dtype, step.dtype);
     return instruction;

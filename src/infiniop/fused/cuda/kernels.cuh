@@ -6,7 +6,7 @@
 //   loadEarly, loadLate(chunk, inputs) read those that a reduction needs, and the others;
 //   Row                                the reductions' running values, and then their results;
 //   pass<n>(chunk, inputs, row)        folds a chunk into the reductions, or in the last pass stores the outputs;
-//   finish<n, threads>(params, row)    combines the threads' running values, and computes what follows from them.
+//   finish<n>(params, row)             combines the threads' running values, and computes what follows from them.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
@@ -125,11 +125,19 @@ template <class Body> INFINI_INLINE typename Body::Inputs loadAll(const Chunk<Bo
 }
 
 // kStep gives each reduction shared memory of its own.
-template <class Fold, int kStep, int kThreads, class V> INFINI_INLINE void foldAcrossThreads(V &running) {
-    __shared__ V exchange[32];
-    V value[] = {running};
-    reduceGroup<kThreads>(value, exchange, Fold());
-    running = value[0];
+template <class Fold, int kStep, class V> INFINI_INLINE void foldAcrossThreads(V &running, V identity, int threads) {
+#pragma unroll
+    for (int distance = 16; distance > 0; distance /= 2) {
+        const V other = __shfl_xor_sync(~0U, running, distance);
+        if (distance < threads) running = Fold()(running, other);
+    }
+    if (threads <= 32) return;
+    constexpr int kMostWarps = kMostRowThreads / 32;
+    __shared__ V exchange[kMostWarps];
+    if (threadIdx.x % 32 == 0) exchange[threadIdx.x / 32] = running;
+    __syncthreads();
+    const int warp = threadIdx.x % kMostWarps;
+    running = reduceLanes<kMostWarps>(warp * 32 < threads ? exchange[warp] : identity, Fold());
 }
 
 template <class Body, bool kAligned, int kCapacity>
@@ -152,36 +160,39 @@ __launch_bounds__(kBlockThreads) void mapChunks(const __grid_constant__ Params p
     }
 }
 
-template <class Body, int kThreads, int kPass = 0, class ForEachChunk>
+template <class Body, int kPass = 0, class ForEachChunk>
 INFINI_INLINE void runPasses(const Params &params, typename Body::Row &row, ForEachChunk forEachChunk) {
     forEachChunk(Flag<kPass + 1 == Body::kPasses>(),
                  [&](const Chunk<Body> &chunk, const typename Body::Inputs &inputs) {
                      Body::template pass<kPass>(chunk, inputs, row);
                  });
     if constexpr (kPass + 1 < Body::kPasses) {
-        Body::template finish<kPass, kThreads>(params, row);
-        runPasses<Body, kThreads, kPass + 1>(params, row, forEachChunk);
+        Body::template finish<kPass>(params, row);
+        runPasses<Body, kPass + 1>(params, row, forEachChunk);
     }
 }
 
-// A group of kThreads threads for each row, each with kChunks chunks at a time. If kHolds that is all of them, and the
-// inputs of the reductions stay in registers; otherwise each pass reads them again. kInStep is for Chunk::inStep.
-template <class Body, int kThreads, int kChunks, bool kHolds, bool kAligned, unsigned kInStep, int kCapacity>
-__global__ __launch_bounds__(kThreads > kBlockThreads ? kThreads : kBlockThreads) void reduceChunks(
-    const __grid_constant__ Params params, const __grid_constant__ Nest<Body::kTensors, kCapacity> rows) {
-    const I64 index = I64(blockIdx.x) * (blockDim.x / kThreads) + threadIdx.x / kThreads;
+// A group of threads for each row, each with kChunks chunks at a time. If kHolds that is all of them, and the inputs of
+// the reductions stay in registers; otherwise each pass reads them again. kInStep is for Chunk::inStep.
+template <class Body, int kChunks, bool kHolds, bool kAligned, unsigned kInStep, int kCapacity>
+__global__
+__launch_bounds__(kMostRowThreads) void reduceChunks(const __grid_constant__ Params params,
+                                                     const __grid_constant__ Nest<Body::kTensors, kCapacity> rows) {
+    const int threads = params.rowThreads;
+    const int lane = threadIdx.x & ((1 << params.rowThreadBits) - 1);
+    const I64 index = I64(blockIdx.x) * params.rowsPerBlock + (threadIdx.x >> params.rowThreadBits);
     const bool exists = index < params.rows; // A group without a row still takes part in every barrier.
     const Offsets<Body::kTensors> offsets = rows.offsetsAt(exists ? index : 0);
     const auto chunkAt = [&](I64 u) {
-        const int lane = threadIdx.x % kThreads;
-        if constexpr (kAligned || !kHolds) return Chunk<Body>(params, offsets, u * kThreads + lane, exists, kAligned);
+        if constexpr (!kHolds) return Chunk<Body>(params, offsets, u * threads + lane, exists, kAligned);
+        if constexpr (kAligned) return Chunk<Body>(params, offsets, unsigned(u) * threads + lane, exists, true);
         // Only a thread's last chunk can be at an end of the row, so the others need no bounds.
         const int inner = max(int(params.chunksPerRow.value) - kEndChunks, 0);
         if (u == kChunks - 1) {
             return Chunk<Body>(params, offsets, lane < kHeadChunks ? lane : lane + inner, exists && lane < kEndChunks,
                                false);
         }
-        const int place = int(u) * kThreads + lane;
+        const int place = int(u) * threads + lane;
         Chunk<Body> chunk(params, offsets, kHeadChunks + place, exists && place < inner, false);
         chunk.inside = true;
         chunk.inStep = kInStep;
@@ -202,9 +213,9 @@ __global__ __launch_bounds__(kThreads > kBlockThreads ? kThreads : kBlockThreads
         Body::loadEarly(chunk, loaded);
     };
     if constexpr (kHolds) forEachChunk(0, loadEarly);
-    runPasses<Body, kThreads>(params, row, [&](auto isLast, auto visit) {
+    runPasses<Body>(params, row, [&](auto isLast, auto visit) {
 #pragma unroll 1
-        for (I64 firstChunk = 0; kHolds ? firstChunk == 0 : firstChunk * kThreads < params.chunksPerRow.value;
+        for (I64 firstChunk = 0; kHolds ? firstChunk == 0 : firstChunk * threads < params.chunksPerRow.value;
              firstChunk += kChunks) {
             if constexpr (!kHolds) forEachChunk(firstChunk, loadEarly);
             forEachChunk(firstChunk, [&](const Chunk<Body> &chunk, typename Body::Inputs &loaded) {

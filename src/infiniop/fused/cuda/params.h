@@ -6,6 +6,7 @@
 namespace infini::fused {
 
 inline constexpr int kBlockThreads = 128; // Unless a row takes more.
+inline constexpr int kMostRowThreads = 512;
 inline constexpr int kChunksInFlight = 2; // For each thread, without reductions.
 
 // Of a row that may start inside a pack: the chunks that can lie within a chunk's distance of its start, or of either
@@ -18,6 +19,9 @@ struct Params {
     long long strides[kMaxTensors]; // Along a row.
     long long rows, width;
     Divisor chunksPerRow;
+    // With reductions, a row has a power of two of a warp's lanes, or else all the warps of a block.
+    int rowThreads, rowThreadBits; // The second is the first's logarithm, rounded up.
+    int rowsPerBlock;
 };
 
 } // namespace infini::fused

@@ -18,6 +18,7 @@ struct Variant {
     std::string kernel;
     Divisor chunksPerRow;
     nvidia::LaunchShape shape;
+    int rowThreads = 1, rowsPerBlock = 1;
 };
 
 // The tensors whose rows start at the same place in a pack as the first output's, if all tensors start at a pack.
@@ -45,19 +46,23 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned i
                 nvidia::divisorOf(chunks),
                 {ceilDiv(rows * chunks, kBlockThreads * kChunksInFlight), kBlockThreads}};
     }
-    constexpr int64_t kMostThreads = 512;
-    constexpr int64_t kUsualChunks = 5;
+    // A kernel serves every width that it can hold: only the number of threads follows the row.
+    constexpr int64_t kUsualChunks = 4;
     constexpr int64_t kMostChunksHeld = 8;
     const int64_t inner = aligned ? chunks : std::max<int64_t>(chunks - kEndChunks, 0);
-    const auto wanted = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceilDiv(inner, kUsualChunks))));
-    const int threads = static_cast<int>(std::clamp<int64_t>(wanted, aligned ? 4 : 8, kMostThreads));
-    const bool holds = !fallback && ceilDiv(inner, threads) <= kMostChunksHeld;
-    const int64_t atATime = holds ? ceilDiv(inner, threads) + (aligned ? 0 : 1) : (fallback ? 1 : 4);
-    const int block = std::max(threads, kBlockThreads);
-    return {fmt::format("fused::reduceChunks<fused::Body, {}, {}, {}, {}, {}, {}>", threads, atATime, holds, aligned,
+    const bool holds = !fallback && inner <= kMostChunksHeld * kMostRowThreads;
+    const int64_t each = holds && inner > kUsualChunks * kMostRowThreads ? kMostChunksHeld : kUsualChunks;
+    const auto wanted =
+        static_cast<unsigned>(std::clamp<int64_t>(ceilDiv(inner, each), aligned ? 4 : 8, kMostRowThreads));
+    const auto threads = static_cast<int>(wanted <= 32 ? std::bit_ceil(wanted) : roundUp(wanted, 32));
+    const int64_t atATime = fallback ? 1 : each + (holds && !aligned ? 1 : 0);
+    const int rowsPerBlock = threads <= 32 ? kBlockThreads / threads : 1;
+    return {fmt::format("fused::reduceChunks<fused::Body, {}, {}, {}, {}, {}>", atATime, holds, aligned,
                         holds ? inStep : 0, capacity),
             nvidia::divisorOf(chunks),
-            {ceilDiv(rows, block / threads), block}};
+            {ceilDiv(rows, rowsPerBlock), threads * rowsPerBlock},
+            threads,
+            rowsPerBlock};
 }
 
 PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem) {
@@ -87,6 +92,9 @@ PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem
         params.args = args;
         std::ranges::copy(args.scalars, params.narrowScalars);
         params.chunksPerRow = variants[which].chunksPerRow;
+        params.rowThreads = variants[which].rowThreads;
+        params.rowThreadBits = static_cast<int>(std::bit_width(static_cast<unsigned>(params.rowThreads - 1)));
+        params.rowsPerBlock = variants[which].rowsPerBlock;
         kernels[which].launch(variants[which].shape, context.stream, &params, nest.data());
     }};
 }

@@ -47,8 +47,7 @@ public:
             "template <int kPass> static INFINI_INLINE void pass(const Chunk<Body> &chunk, const Inputs &in, Row &row) {{");
         line("const Params &params = chunk.params;");
         for (int pass = 0; pass <= problem_.lastPass; ++pass) passBody(pass);
-        line(
-            "}}\ntemplate <int kPass, int kThreads> static INFINI_INLINE void finish(const Params &params, Row &row) {{");
+        line("}}\ntemplate <int kPass> static INFINI_INLINE void finish(const Params &params, Row &row) {{");
         for (int pass = 0; pass < problem_.lastPass; ++pass) finishBody(pass);
         line("}}\n}};\n}}\n}}");
         return std::move(source_);
@@ -115,8 +114,10 @@ private:
         case Step::kLoad:
             return isReadOnce(step) ? fmt::format("widen(in.v{})", index) : fmt::format("in.v{}[i]", index);
         case Step::kScalar:
+            if (step.dtype == kI64) return fmt::format("__double_as_longlong(params.args.scalars[{}])", step.index);
             return fmt::format("params.{}[{}]", step.dtype == kF32 ? "narrowScalars" : "args.scalars", step.index);
         case Step::kConstant: return literal(step.dtype, step.bits);
+        case Step::kWidth: return fmt::format("{}(params.width)", typeName(step.dtype));
         case Step::kReduce: return fmt::format("row.v{}", index);
         case Step::kConvert: return fmt::format("widen(convert<{}>(v{}))", typeName(step.dtype), step.inputs[0]);
         case Step::kApply: break;
@@ -177,7 +178,8 @@ private:
             const Step &step = steps_[i];
             if (readsTensors_[i] || step.pass > pass + 1) continue;
             if (step.pass == pass + 1 && step.kind == Step::kReduce)
-                line("foldAcrossThreads<{0}, {1}, kThreads>(row.v{1});", step.formula->type, i);
+                line("foldAcrossThreads<{0}, {1}>(row.v{1}, {2}, params.rowThreads);", step.formula->type, i,
+                     identityOf(step));
             if (step.pass == pass + 1 && isKeptInRow(i)) line("row.v{} = {};", i, valueOf(i));
             define(i);
         }

@@ -3,6 +3,8 @@
 
 #include <infiniop/ops/fused.h>
 
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 using namespace infini;
@@ -25,7 +27,13 @@ struct Interface {
         }
         for (const char *name : scalars) {
             REQUIRE(name != nullptr, kNullPointer, "the name of a scalar is NULL");
-            operands.scalarNames.emplace_back(name);
+            constexpr std::string_view kIntegerSuffix = ":i64";
+            std::string_view bare = name;
+            if (bare.ends_with(kIntegerSuffix)) {
+                bare.remove_suffix(kIntegerSuffix.size());
+                operands.integerScalars.set(operands.scalarNames.size());
+            }
+            operands.scalarNames.emplace_back(bare);
         }
         operands.outputs = static_cast<int>(outputs.size());
         shape = fused::commonShape(operands);
@@ -48,6 +56,40 @@ struct FusedDescriptor final : Interface, InfiniopDescriptor {
         : Interface(lists...), InfiniopDescriptor(ownSignature, device, operands.tensors) {}
     PlanFor<fused::Problem> plan;
 };
+
+// A scalar as fused::Args holds it.
+double stored(const infiniopScalar_t &scalar, const fused::Operands & /*operands*/, size_t /*index*/) {
+    return std::bit_cast<double>(scalar);
+}
+
+double stored(double scalar, const fused::Operands &operands, size_t index) {
+    if (!operands.integerScalars[index]) return scalar;
+    REQUIRE(std::trunc(scalar) == scalar && scalar >= -0x1p63 && scalar < 0x1p63, kBadParam,
+            "{} is {}, which is not a 64-bit integer", operands.scalarNames[index], scalar);
+    return std::bit_cast<double>(static_cast<int64_t>(scalar));
+}
+
+template <class Scalar>
+infiniStatus_t runFused(infiniopFusedDescriptor_t desc, void *workspace, size_t workspace_size, void *const *outputs,
+                        const void *const *inputs, const Scalar *scalars, void *stream) {
+    return guard(kName, [&] {
+        REQUIRE_NOT_NULL(desc);
+        REQUIRE(desc->signature.name == &kName[0], kBadParam, "desc is a descriptor of {}", desc->signature.name);
+        const auto &descriptor = static_cast<const FusedDescriptor &>(*desc);
+        const size_t outputCount = descriptor.operands.outputs;
+        const size_t tensorCount = desc->signature.count;
+        const size_t scalarCount = descriptor.operands.scalarNames.size();
+        REQUIRE_NOT_NULL(outputs);
+        REQUIRE(inputs != nullptr || tensorCount == outputCount, kNullPointer, "inputs is NULL");
+        REQUIRE(scalars != nullptr || scalarCount == 0, kNullPointer, "scalars is NULL");
+
+        fused::Args args{};
+        for (size_t i = 0; i < tensorCount; ++i)
+            args.data[i] = i < outputCount ? outputs[i] : const_cast<void *>(inputs[i - outputCount]);
+        for (size_t i = 0; i < scalarCount; ++i) args.scalars[i] = stored(scalars[i], descriptor.operands, i);
+        descriptor.plan.run(args, {desc->admit({args.data, tensorCount}, workspace, workspace_size), stream});
+    });
+}
 
 } // namespace
 
@@ -85,23 +127,13 @@ infiniStatus_t infiniopGetFusedWorkspaceSize(infiniopFusedDescriptor_t desc, siz
 
 infiniStatus_t infiniopFused(infiniopFusedDescriptor_t desc, void *workspace, size_t workspace_size,
                              void *const *outputs, const void *const *inputs, const double *scalars, void *stream) {
-    return guard(kName, [&] {
-        REQUIRE_NOT_NULL(desc);
-        REQUIRE(desc->signature.name == &kName[0], kBadParam, "desc is a descriptor of {}", desc->signature.name);
-        const auto &descriptor = static_cast<const FusedDescriptor &>(*desc);
-        const size_t outputCount = descriptor.operands.outputs;
-        const size_t tensorCount = desc->signature.count;
-        const size_t scalarCount = descriptor.operands.scalarNames.size();
-        REQUIRE_NOT_NULL(outputs);
-        REQUIRE(inputs != nullptr || tensorCount == outputCount, kNullPointer, "inputs is NULL");
-        REQUIRE(scalars != nullptr || scalarCount == 0, kNullPointer, "scalars is NULL");
+    return runFused(desc, workspace, workspace_size, outputs, inputs, scalars, stream);
+}
 
-        fused::Args args{};
-        for (size_t i = 0; i < tensorCount; ++i)
-            args.data[i] = i < outputCount ? outputs[i] : const_cast<void *>(inputs[i - outputCount]);
-        std::copy_n(scalars, scalarCount, args.scalars);
-        descriptor.plan.run(args, {desc->admit({args.data, tensorCount}, workspace, workspace_size), stream});
-    });
+infiniStatus_t infiniopFusedTyped(infiniopFusedDescriptor_t desc, void *workspace, size_t workspace_size,
+                                  void *const *outputs, const void *const *inputs, const infiniopScalar_t *scalars,
+                                  void *stream) {
+    return runFused(desc, workspace, workspace_size, outputs, inputs, scalars, stream);
 }
 
 infiniStatus_t infiniopDestroyFusedDescriptor(infiniopFusedDescriptor_t desc) { return destroy(desc); }
