@@ -2,7 +2,7 @@
 
 #include "common/environment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 
