@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(InfiniOP VERSION 0.1.0 LANGUAGES C CXX)
+
+file(STRINGS include/infiniop/version.h version REGEX "^#define INFINIOP_VERSION_[A-Z]+ [0-9]+$")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/infiniop/version.h)
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(InfiniOP VERSION ${version} LANGUAGES C CXX)
 
 option(INFINI_WITH_ONEDNN "Use oneDNN for large CPU matrix products, if it is installed" ON)
 option(INFINI_WITH_GLOO "Use Gloo for collectives on the CPU, if it is installed" ON)

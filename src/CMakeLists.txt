@@ -11,6 +11,10 @@ function(add_interface_library name)
   target_link_libraries(${name} PRIVATE infini_common)
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:-z,nodelete)
+  # A wheel cannot hold links, and a second copy of a library would have a second copy of its state.
+  if(NOT SKBUILD)
+    set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  endif()
 endfunction()
 
 find_files(common_sources common/*.cc)

@@ -4,8 +4,9 @@ Arrays are never copied on the way in. A result is an array of the first input's
 GPU work is queued on that library's current stream. Nothing computes gradients.
 """
 
-from infiniop import blas
+from infiniop import _openmp, blas  # noqa: F401 (the first must precede the native module)
 from infiniop._arrays import Array
+from infiniop._core import __version__
 from infiniop._elementwise import (
     add,
     clone,
@@ -177,6 +178,7 @@ __all__ = [
     "Expression",
     "Operator",
     "RawKernel",
+    "__version__",
     "acos",
     "adaptive_avg_pool1d",
     "adaptive_avg_pool3d",

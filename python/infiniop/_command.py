@@ -4,11 +4,9 @@ import argparse
 import re
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 
-from infiniop import _cache, _core, _support
+from infiniop import __version__, _cache, _core, _support
 from infiniop._error import Error
 
 
@@ -23,8 +21,7 @@ def _report_library(title: str, stem: str, load: Callable[[], object], otherwise
 
 
 def info() -> None:
-    with suppress(metadata.PackageNotFoundError):
-        print(f"InfiniOP {metadata.version('infiniop')}, with its C headers and libraries in {Path(__file__).parent}")
+    print(f"InfiniOP {__version__}, with its C headers and libraries in {Path(__file__).parent}")
     print("Devices")
     for device in ["cpu", *(f"cuda:{number}" for number in range(_core.gpu_count()))]:
         try:

@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+__version__: str
 DECLARATIONS: dict[str, tuple[str, str]]
 DTYPE_SIZES: dict[str, int]
 

@@ -86,6 +86,8 @@ NB_MODULE(_core, module) {
         .def("_attribute", &Kernel::attribute)
         .def("_compile_for", &Kernel::compileFor);
 
+    module.attr("__version__") =
+        nb::str("{}.{}.{}").format(INFINIOP_VERSION_MAJOR, INFINIOP_VERSION_MINOR, INFINIOP_VERSION_PATCH);
     module.attr("DECLARATIONS") = declarations();
     module.attr("DTYPE_SIZES") = dtypeSizes();
     module.def("compact", compact, nb::arg(), nb::arg().none());

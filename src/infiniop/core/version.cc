@@ -1,0 +1,3 @@
+#include <infiniop/version.h>
+
+int infiniopGetVersion() { return INFINIOP_VERSION; }
