@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,14 @@ namespace infini {
 // A vendor library that is opened at run time and never closed.
 class SharedLibrary {
 public:
-    // Takes the first of `names` that is already in the process, or else on the loader's path, or else in one of
-    // `directories`. The error lists all that was tried, followed by `advice`.
+    // How badly a copy suits its user; 0 if no other could be better.
+    using Penalty = std::function<int(const SharedLibrary &)>;
+
+    // Tries those of `names` that are already in the process, then the loader's path, then `directories`, and takes
+    // the first with the least penalty. The error lists all that was tried, followed by `advice`.
     static SharedLibrary open(const std::vector<std::string> &names,
-                              const std::vector<std::filesystem::path> &directories, const char *advice);
+                              const std::vector<std::filesystem::path> &directories, const char *advice,
+                              const Penalty &penaltyOf = {});
 
     template <class Function> void bind(Function *&function, const char *symbol) const {
         function = reinterpret_cast<Function *>(find(symbol));

@@ -146,7 +146,8 @@ def _gpus():
         return [offline("sm_90"), offline("sm_80")]
     gpu = Device("nvidia", capi.NVIDIA)
     older = Device("nvidia-as-sm_80", capi.NVIDIA, (("INFINI_NVIDIA_FEATURES", "80"),), is_main=False)
-    return [gpu] if "sm_8" in gpu.handle.description else [gpu, older]
+    # With INFINI_NVIDIA_FEATURES set, every test and every process runs within those limits alone.
+    return [gpu] if "sm_8" in gpu.handle.description or "INFINI_NVIDIA_FEATURES" in os.environ else [gpu, older]
 
 
 @cache

@@ -1,4 +1,4 @@
-add_executable(unit_tests disk_cache_test.cc layout_test.cc quota_test.cc tiling_test.cc)
+add_executable(unit_tests disk_cache_test.cc layout_test.cc loader_test.cc quota_test.cc tiling_test.cc)
 target_link_libraries(unit_tests PRIVATE infiniop_objects GTest::gtest_main)
 
 find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
@@ -34,6 +34,9 @@ if(NOT INFINI_CHECKING_BUILD)
   compile_together(races_test)
   set_source_files_properties(endurance_test.cc ${runtime} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+
+add_library(recording_device MODULE recording_device.cc)
+target_link_libraries(recording_device PRIVATE infiniop_objects)
 
 add_library(failing_new MODULE failing_new.cc)
 set_target_properties(failing_new PROPERTIES CXX_VISIBILITY_PRESET default)

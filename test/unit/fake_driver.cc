@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <deque>
+#include <span>
 
 using namespace infini::cuda;
 
@@ -14,6 +15,7 @@ struct CUfunc_st {
 };
 
 int fakeDriverVersion = 13000;
+bool fakeIsHopper = false;
 std::vector<FakeLaunch> fakeLaunches;
 
 namespace {
@@ -27,6 +29,8 @@ template <class T> Result give(T *out, T value) {
     *out = value;
     return kSuccess;
 }
+
+unsigned largestClusterOn(Stream stream) { return stream != nullptr ? stream->largestCluster : 16; }
 
 } // namespace
 
@@ -57,9 +61,10 @@ int cuCtxPopCurrent_v2(Context *context) {
 
 int cuDeviceGetAttribute(int *value, int attribute, int /*device*/) {
     switch (attribute) {
-    case kDeviceMajor: return give(value, 8);
+    case kDeviceMajor: return give(value, fakeIsHopper ? 9 : 8);
     case kDeviceMultiprocessors: return give(value, 108);
-    case kDeviceSharedBytesOptIn: return give(value, 163 << 10);
+    case kDeviceSharedBytesOptIn: return give(value, (fakeIsHopper ? 227 : 163) << 10);
+    case kDeviceClusterLaunch: return give<int>(value, fakeIsHopper ? 1 : 0);
     default: return give(value, 0);
     }
 }
@@ -89,9 +94,18 @@ int cuFuncSetAttribute(Function function, int attribute, int value) {
     return attribute == kFunctionMaxDynamicSharedBytes ? give<unsigned>(&function->sharedLimit, value) : kSuccess;
 }
 
+int cuOccupancyMaxPotentialClusterSize(int *blocks, Function /*function*/, const LaunchConfig *config) {
+    return give(blocks, static_cast<int>(largestClusterOn(config->stream)));
+}
+
 int cuLaunchKernelEx(const LaunchConfig *config, Function function, void ** /*parameters*/, void ** /*extra*/) {
     if (function->context != stack.back() || config->sharedBytes > function->sharedLimit) return kInvalidValue;
-    fakeLaunches.push_back({function->context->device, config->sharedBytes});
+    unsigned cluster = 1;
+    for (const LaunchAttribute &attribute : std::span(config->attributes, config->attributeCount)) {
+        if (attribute.id == kLaunchClusterDimension) cluster = attribute.value[0];
+    }
+    if (cluster > largestClusterOn(config->stream)) return kInvalidValue;
+    fakeLaunches.push_back({function->context->device, config->sharedBytes, cluster});
     return kSuccess;
 }
 

@@ -10,9 +10,16 @@ struct CUctx_st {
 struct FakeLaunch {
     int device;
     unsigned sharedBytes;
+    unsigned cluster;
+};
+
+// Stands for a green context's stream.
+struct CUstream_st {
+    unsigned largestCluster;
 };
 
 extern int fakeDriverVersion;
+extern bool fakeIsHopper; // Or else an A100.
 extern std::vector<FakeLaunch> fakeLaunches;
 // The calling thread's device, or -1.
 int fakeCurrentDevice();

@@ -1,4 +1,4 @@
-// What takes a second GPU or an older driver to see, against a fake driver.
+// What takes a second GPU, a smaller one or an older driver to see, against a fake driver.
 #include "fake_driver.h"
 
 #include <gtest/gtest.h>
@@ -8,6 +8,7 @@
 
 #include <cstring>
 #include <thread>
+#include <vector>
 
 namespace {
 
@@ -25,9 +26,12 @@ infiniopSoftmaxDescriptor_t softmaxOn(int device, size_t width) {
     return softmax;
 }
 
-infiniStatus_t run(infiniopSoftmaxDescriptor_t softmax) {
+infiniStatus_t run(infiniopSoftmaxDescriptor_t softmax, void *stream = nullptr) {
     float neverTouched = 0;
-    return infiniopSoftmax(softmax, nullptr, 0, &neverTouched, &neverTouched, nullptr);
+    size_t size = 0;
+    infiniopGetSoftmaxWorkspaceSize(softmax, &size);
+    std::vector<char> workspace(size);
+    return infiniopSoftmax(softmax, workspace.data(), size, &neverTouched, &neverTouched, stream);
 }
 
 // Runs first, in a child, because the driver's version is read once.
@@ -81,6 +85,60 @@ TEST(TwoGpus, QueriesAndTheCpuLeaveTheCudaDeviceAlone) {
     EXPECT_EQ(infinirtGetMemInfo(INFINI_DEVICE_NVIDIA, 0, &free, &total), INFINI_STATUS_SUCCESS);
     infinirtSetDevice(INFINI_DEVICE_CPU, 0);
     EXPECT_EQ(fakeCurrentDevice(), 1);
+}
+
+class Hopper : public testing::Test {
+protected:
+    void SetUp() override {
+        fakeIsHopper = true;
+        infinirtSetDevice(INFINI_DEVICE_NVIDIA, 1);
+    }
+    void TearDown() override {
+        fakeIsHopper = false;
+        unsetenv("INFINI_NVIDIA_FEATURES");
+    }
+
+    static infiniop::Kernel rawKernel() {
+        return infiniop::Module::fromPtx(infiniop::Handle(), ".version 7.0").kernel("any");
+    }
+};
+
+TEST_F(Hopper, ARowIsSplitAmongKernelsWhereItsClusterDoesNotFit) {
+    const auto softmax = softmaxOn(1, 152'000);
+    for (const unsigned largest : {16, 14, 2}) {
+        CUstream_st stream{largest};
+        fakeLaunches.clear();
+        ASSERT_EQ(run(softmax, &stream), INFINI_STATUS_SUCCESS) << infiniGetLastError();
+        EXPECT_EQ(fakeLaunches.size(), largest == 16 ? 1 : 3);
+        EXPECT_EQ(fakeLaunches[0].cluster, largest == 16 ? 16 : 1);
+    }
+    infiniopDestroySoftmaxDescriptor(softmax);
+}
+
+TEST_F(Hopper, ARawKernelTakesTheClustersThatItsStreamAllows) {
+    const infiniop::Kernel kernel = rawKernel();
+    const auto launchOn = [&](void *stream) { kernel({16, 1, 0, stream, 16}, size_t{0}); };
+    CUstream_st part{4};
+    EXPECT_NO_THROW(launchOn(nullptr));
+    EXPECT_THROW(launchOn(&part), infiniop::Error);
+    EXPECT_STREQ(infiniGetLastError(), "any: the cluster has 16 blocks; the device takes at most 4");
+}
+
+TEST_F(Hopper, TakesOnTheLimitsOfAnotherArchitecture) {
+    struct Limits {
+        const char *architecture;
+        size_t kibibytes;
+        bool hasClusters;
+    };
+    for (const Limits &limits : {Limits{"90", 227, true}, {"80", 163, false}, {"86", 99, false}, {"120", 99, true}}) {
+        SCOPED_TRACE(limits.architecture);
+        setenv("INFINI_NVIDIA_FEATURES", limits.architecture, 1);
+        EXPECT_EQ(rawKernel().attribute(INFINIOP_KERNEL_MAX_DYNAMIC_SHARED_BYTES), limits.kibibytes << 10);
+        const auto softmax = softmaxOn(1, 40'000);
+        ASSERT_EQ(run(softmax), INFINI_STATUS_SUCCESS) << infiniGetLastError();
+        EXPECT_EQ(fakeLaunches.back().cluster > 1, limits.hasClusters);
+        infiniopDestroySoftmaxDescriptor(softmax);
+    }
 }
 
 } // namespace

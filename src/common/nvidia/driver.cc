@@ -63,6 +63,12 @@ const Driver &driver() {
     return *api;
 }
 
+unsigned largestCluster(Function function, const LaunchConfig &config) {
+    int blocks = 0;
+    check(driver().largestCluster(&blocks, function, &config), "query the size of clusters");
+    return blocks;
+}
+
 std::string describe(Result result) { return describe(driver(), result); }
 
 void throwDriverError(Result result, const char *action) { fail(kInternal, "cannot {}: {}", action, describe(result)); }

@@ -132,6 +132,7 @@ struct LaunchConfig {
     X(moduleUnload, cuModuleUnload, Module)                                                                            \
     X(pointerGetAttributes, cuPointerGetAttributes, unsigned, int *, void **, Address)                                 \
     X(suggestBlockSize, cuOccupancyMaxPotentialBlockSize, int *, int *, Function, size_t (*)(int), size_t, int)        \
+    X(largestCluster, cuOccupancyMaxPotentialClusterSize, int *, Function, const LaunchConfig *)                       \
     X(moduleGetFunction, cuModuleGetFunction, Function *, Module, const char *)                                        \
     X(funcGetAttribute, cuFuncGetAttribute, int *, int, Function)                                                      \
     X(funcSetAttribute, cuFuncSetAttribute, Function, int, int)                                                        \
@@ -158,6 +159,9 @@ struct Driver {
 const Driver &driver();
 // The same, or null.
 const Driver *findDriver();
+
+// The most blocks that a cluster of this launch can have, on the part of the GPU that its stream may use.
+unsigned largestCluster(Function function, const LaunchConfig &config);
 
 std::string describe(Result result);
 [[noreturn]] void throwDriverError(Result result, const char *action);

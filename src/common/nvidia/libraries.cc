@@ -64,10 +64,10 @@ std::vector<fs::path> searchDirectories(std::string_view package) {
 
 } // namespace
 
-SharedLibrary openToolkitLibrary(const ToolkitLibrary &library) {
+SharedLibrary openToolkitLibrary(const ToolkitLibrary &library, const SharedLibrary::Penalty &penaltyOf) {
     if (library.version != 0) {
         return SharedLibrary::open({fmt::format("lib{}.so.{}", library.stem, library.version)},
-                                   searchDirectories(library.package), library.advice);
+                                   searchDirectories(library.package), library.advice, penaltyOf);
     }
     const cuda::Driver *driver = cuda::findDriver();
     std::vector<std::string> names;
@@ -79,7 +79,7 @@ SharedLibrary openToolkitLibrary(const ToolkitLibrary &library) {
                               driver->version / 1000, driver->version % 1000 / 10);
     }
     names.push_back(fmt::format("lib{}.so.12", library.stem));
-    return SharedLibrary::open(names, searchDirectories(library.package), advice.c_str());
+    return SharedLibrary::open(names, searchDirectories(library.package), advice.c_str(), penaltyOf);
 }
 
 } // namespace infini::nvidia

@@ -15,6 +15,6 @@ struct ToolkitLibrary {
 
 // Opens a CUDA 12 or 13 library that the driver can run: a copy already in the process, or else one on the loader's
 // path, in a toolkit, or in a pip wheel.
-SharedLibrary openToolkitLibrary(const ToolkitLibrary &library);
+SharedLibrary openToolkitLibrary(const ToolkitLibrary &library, const SharedLibrary::Penalty &penaltyOf = {});
 
 } // namespace infini::nvidia

@@ -35,11 +35,8 @@ void requireLaunchable(const InfiniopKernel &kernel, const infiniopLaunchConfig_
             config.shared_bytes, kernel.maxSharedBytes);
     if (!hasCluster(config)) return;
 
-    const size_t largest = kernel.module.traits.largestCluster;
-    REQUIRE(largest > 1, kUnsupportedArchitecture, "the device has no clusters");
-    requireWithin("cluster", config.cluster, 1, {largest, largest, largest});
-    const size_t blocks = config.cluster[0] * config.cluster[1] * config.cluster[2];
-    REQUIRE(blocks <= largest, kBadParam, "the cluster has {} blocks; the device takes at most {}", blocks, largest);
+    REQUIRE(kernel.module.traits.largestCluster > 1, kUnsupportedArchitecture, "the device has no clusters");
+    requireWithin("cluster", config.cluster, 1, {16, 16, 16});
     for (size_t d = 0; d < 3; ++d) {
         REQUIRE(config.grid[d] % config.cluster[d] == 0, kBadParam,
                 "grid.{0} is {1}, which is not a multiple of cluster.{0}, {2}", "xyz"[d], config.grid[d],
@@ -136,6 +133,12 @@ infiniStatus_t infiniopLaunchKernel(infiniopKernel_t kernel, const infiniopLaunc
         std::ranges::copy(config->grid, launch.grid);
         std::ranges::copy(config->block, launch.block);
         std::ranges::copy(config->cluster, cluster.value);
+        if (hasCluster(*config)) {
+            const unsigned blocks = cluster.value[0] * cluster.value[1] * cluster.value[2];
+            const unsigned largest = cuda::largestCluster(kernel->function, launch);
+            REQUIRE(blocks <= largest, kBadParam, "the cluster has {} blocks; the device takes at most {}", blocks,
+                    largest);
+        }
         cuda::check(driver->launchKernelEx(&launch, kernel->function, const_cast<void **>(values.data()), nullptr),
                     "launch the kernel");
     });

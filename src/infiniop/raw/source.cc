@@ -34,9 +34,9 @@ std::vector<std::string> stringsOf(const char *const *items, size_t count, const
 }
 
 // The headers that belong to the loaded NVRTC, if it has any. Those of another version might not compile.
-std::optional<fs::path> toolkitHeaders() {
+std::optional<fs::path> toolkitHeaders(int architecture) {
     const fs::path chosen = environment("INFINI_CUDA_INCLUDE");
-    const fs::path root = nvidia::nvrtc().path.parent_path().parent_path();
+    const fs::path root = nvidia::nvrtc(architecture).path.parent_path().parent_path();
     const std::vector<fs::path> candidates =
         !chosen.empty() ? std::vector{chosen}
                         : std::vector{root / "include", root.parent_path() / "cuda_runtime/include",
@@ -75,7 +75,7 @@ void addStandardHeaders(nvidia::Program &program) {
     static constexpr std::string_view kHalves = "#include \"infiniop/raw/cuda/toolkit_halves.cuh\"\n";
     std::vector<SourceFile> provided = nvidia::embeddedIncludesOf(kHalves);
     provided.push_back({"infiniop/device.cuh", kDevice});
-    if (const std::optional<fs::path> folder = toolkitHeaders()) {
+    if (const std::optional<fs::path> folder = toolkitHeaders(program.architecture)) {
         std::error_code ignored;
         const auto installed = fs::last_write_time(*folder / "cuda_fp16.h", ignored).time_since_epoch().count();
         program.options.push_back("-I" + folder->string());

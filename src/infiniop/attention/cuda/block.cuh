@@ -36,11 +36,18 @@ public:
         Sums sums[kColumnsPerWarp / 8] = {};
 #pragma unroll 1
         for (int step = 1 - kStages; step < steps_; ++step) {
-            if (step >= 0) {
-                awaitCopyGroups<kStages - 2>();
+            if constexpr (kStages == 1) { // No room to load ahead.
                 __syncthreads();
+                startLoading(step);
+                awaitCopiesToShared();
+                __syncthreads();
+            } else {
+                if (step >= 0) {
+                    awaitCopyGroups<kStages - 2>();
+                    __syncthreads();
+                }
+                startLoading(step + kStages - 1);
             }
-            startLoading(step + kStages - 1);
             if (step < 0) continue;
             locate(step + kStages, 1);
 

@@ -38,11 +38,13 @@ WarpTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows
             t.keysPerWarp /= 2;
         } else if (t.keyWarps > 1) {
             t.keyWarps /= 2;
+        } else if (t.rowWarps > 1) {
+            t.rowWarps /= 2;
         } else {
-            REQUIRE(t.rowWarps > 1, kUnsupportedArchitecture,
+            REQUIRE(t.stages > 1, kUnsupportedArchitecture,
                     "{} heads of size {} and {} need {} bytes of shared memory; the device has {}", p.dtype, p.depth,
                     p.valueDepth, t.sharedBytes(), traits.sharedBytesPerBlock);
-            t.rowWarps /= 2;
+            t.stages = 1;
         }
     }
     return t;

@@ -30,7 +30,7 @@ private:
 
 class Compilation {
 public:
-    explicit Compilation(const Program &program) : program_(program) {
+    explicit Compilation(const Program &program) : api_(nvrtc(program.architecture)), program_(program) {
         CStrings names;
         CStrings texts;
         for (const SourceFile &header : program.headers) {
@@ -52,11 +52,13 @@ public:
             return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
         };
         if (std::ranges::none_of(program_.options, namesArchitecture))
-            options.add(fmt::format("--gpu-architecture=sm_{}", program_.architecture));
+            options.add(fmt::format("--gpu-architecture=sm_{}", api_.target));
         for (const std::string &option : program_.options) options.add(option);
         const int result = api_.compileProgram(handle_, options.size(), options.data());
-        REQUIRE(result == 0, kBadParam, "{} does not compile ({}):\n{}", program_.source.name,
-                api_.getErrorString(result), read(api_.getProgramLogSize, api_.getProgramLog).c_str());
+        REQUIRE(result == 0, kBadParam, "{} does not compile ({}){}:\n{}", program_.source.name,
+                api_.getErrorString(result),
+                api_.takesLargeParameters() ? "" : "; some kernels need NVRTC 12.1, not 12.0",
+                read(api_.getProgramLogSize, api_.getProgramLog).c_str());
 
         Binary binary{.cubin = read(api_.getCubinSize, api_.getCubin)};
         REQUIRE(!binary.cubin.empty(), kBadParam, "the options give no cubin; name a real architecture, such as sm_90");
@@ -79,7 +81,7 @@ private:
         return bytes;
     }
 
-    const Nvrtc &api_ = nvrtc();
+    const Nvrtc &api_;
     const Program &program_;
     NvrtcProgram handle_ = nullptr;
 };
@@ -89,8 +91,9 @@ std::string_view titleOf(const Program &program) {
 }
 
 void requireUsable(const Nvrtc &compiler, int architecture) {
-    REQUIRE(std::ranges::count(compiler.architectures, architecture) > 0, kUnsupportedArchitecture,
-            "NVRTC {}.{} cannot compile for sm_{}", compiler.major, compiler.minor, architecture);
+    REQUIRE(compiler.target != 0, kUnsupportedArchitecture,
+            "NVRTC {}.{} cannot compile for sm_{}, and no other copy that can was found", compiler.major,
+            compiler.minor, architecture);
     const cuda::Driver *driver = cuda::findDriver();
     if (driver == nullptr) return;
     REQUIRE(compiler.major <= driver->version / 1000, kUnsupportedArchitecture,
@@ -117,17 +120,17 @@ std::string cacheKey(const Program &program, std::string_view compilerIdentity) 
 }
 
 Binary compile(const Program &program) {
-    requireUsable(nvrtc(), program.architecture);
+    requireUsable(nvrtc(program.architecture), program.architecture);
     const auto start = std::chrono::steady_clock::now();
     Binary binary = Compilation(program).run();
     const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    log("compiled {} for sm_{} in {:.0f} ms", titleOf(program), program.architecture, elapsed.count());
+    log("compiled {} for sm_{} in {:.0f} ms", titleOf(program), nvrtc(program.architecture).target, elapsed.count());
     return binary;
 }
 
 Binary build(const Program &program) {
     const DiskCache cache = DiskCache::fromEnvironment();
-    const std::string key = cacheKey(program, nvrtc().identity);
+    const std::string key = cacheKey(program, nvrtc(program.architecture).identity);
     if (std::optional<Binary> cached = cache.find(key)) {
         log("found {} in the cache", titleOf(program));
         return *std::move(cached);

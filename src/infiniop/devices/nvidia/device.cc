@@ -4,12 +4,14 @@
 #include "common/nvidia/context.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 
+#include <algorithm>
 #include <array>
 
 namespace infini::nvidia {
 namespace {
 
 constexpr int kOldestArchitecture = 80;
+constexpr int kArchitectureLimit = 1000;
 constexpr int kFirstWithClusters = 90;
 constexpr int kFirstDriverToCaptureDependentLaunch = 12030;
 
@@ -21,38 +23,44 @@ int attributeOf(int ordinal, int attribute) {
     return value;
 }
 
-// Only 8 blocks are portable. A whole H100 or H200 takes 16, but a partition of one may not.
-int largestClusterOf(int architecture, int multiprocessors) {
-    return architecture == 90 && multiprocessors >= 132 ? 16 : 8;
-}
-
-Traits traitsOf(int ordinal) {
-    const int architecture = 10 * attributeOf(ordinal, cuda::kDeviceMajor) + attributeOf(ordinal, cuda::kDeviceMinor);
-    const bool modern =
-        std::min<int64_t>(architecture, environmentCount("INFINI_NVIDIA_FEATURES", architecture)) >= kFirstWithClusters;
-    const bool clusters = modern && attributeOf(ordinal, cuda::kDeviceClusterLaunch) != 0;
-    const int multiprocessors = attributeOf(ordinal, cuda::kDeviceMultiprocessors);
-    return {.architecture = architecture,
-            .multiprocessors = multiprocessors,
-            .sharedBytesPerBlock = attributeOf(ordinal, cuda::kDeviceSharedBytesOptIn),
-            .largestCluster = clusters ? largestClusterOf(architecture, multiprocessors) : 1,
-            .dependentLaunch = modern && cuda::driver().version >= kFirstDriverToCaptureDependentLaunch,
-            .l2Bytes = attributeOf(ordinal, cuda::kDeviceL2Bytes),
-            .warpgroupProducts = modern && architecture == 90};
-}
-
 // Those of the architecture's best-known card.
 Traits typicalTraits(int architecture) {
     const bool modern = architecture >= kFirstWithClusters;
     const int dataCentreKibibytes = modern ? 227 : 163;
     const bool dataCentre = architecture == 80 || architecture == 87 || (modern && architecture < 120);
+    const int largestCluster = architecture == 90 ? 16 : 8; // Only 8 are portable.
     return {.architecture = architecture,
-            .multiprocessors = modern ? 132 : 108,
+            .multiprocessors = kNominalMultiprocessors,
             .sharedBytesPerBlock = (dataCentre ? dataCentreKibibytes : 99) * 1024,
-            .largestCluster = modern ? largestClusterOf(architecture, 132) : 1,
+            .largestCluster = modern ? largestCluster : 1,
             .dependentLaunch = modern,
             .l2Bytes = (modern ? 50 : 40) << 20,
             .warpgroupProducts = architecture == 90};
+}
+
+Traits traitsOf(int ordinal) {
+    Traits traits =
+        typicalTraits(10 * attributeOf(ordinal, cuda::kDeviceMajor) + attributeOf(ordinal, cuda::kDeviceMinor));
+    traits.multiprocessors = attributeOf(ordinal, cuda::kDeviceMultiprocessors);
+    traits.sharedBytesPerBlock = attributeOf(ordinal, cuda::kDeviceSharedBytesOptIn);
+    traits.l2Bytes = attributeOf(ordinal, cuda::kDeviceL2Bytes);
+    if (attributeOf(ordinal, cuda::kDeviceClusterLaunch) == 0) traits.largestCluster = 1;
+    if (cuda::driver().version < kFirstDriverToCaptureDependentLaunch) traits.dependentLaunch = false;
+    return traits;
+}
+
+// Takes away what the architecture in INFINI_NVIDIA_FEATURES lacks, and returns a name such as "sm_90 as sm_86".
+std::string imposeFeatures(Traits &traits) {
+    const int64_t imposed = environmentCount("INFINI_NVIDIA_FEATURES", traits.architecture);
+    if (imposed == traits.architecture) return fmt::format("sm_{}", imposed);
+    REQUIRE(imposed < kArchitectureLimit, kBadParam, "INFINI_NVIDIA_FEATURES is {}; need an architecture such as 86",
+            imposed);
+    const Traits limits = typicalTraits(static_cast<int>(imposed));
+    traits.sharedBytesPerBlock = std::min(traits.sharedBytesPerBlock, limits.sharedBytesPerBlock);
+    traits.largestCluster = std::min(traits.largestCluster, limits.largestCluster);
+    traits.dependentLaunch &= limits.dependentLaunch;
+    traits.warpgroupProducts &= limits.warpgroupProducts;
+    return fmt::format("sm_{} as sm_{}", traits.architecture, imposed);
 }
 
 void requireSupported(int architecture) {
@@ -73,25 +81,26 @@ const char *typeName(Dtype dtype) {
 Device::Device(int ordinal)
     : infini::Device(kType, ordinal), context(cuda::primaryContext(ordinal)), traits(traitsOf(ordinal)) {
     requireSupported(traits.architecture);
-    nvrtc(); // No operator works without it, so its absence is reported here.
+    nvrtc(traits.architecture); // No operator works without it, so its absence is reported here.
     int device = 0;
     std::array<char, 256> name{};
     cuda::check(cuda::driver().deviceGet(&device, ordinal), "find the device");
     cuda::check(cuda::driver().deviceGetName(name.data(), name.size(), device), "query the device");
     description =
-        fmt::format("{} (sm_{}, {} multiprocessors)", name.data(), traits.architecture, traits.multiprocessors);
+        fmt::format("{} ({}, {} multiprocessors)", name.data(), imposeFeatures(traits), traits.multiprocessors);
 }
 
 Device::Device(std::string_view architecture) : infini::Device(kType, 0) {
     constexpr std::string_view kPrefix = "sm_";
     const auto number =
         architecture.starts_with(kPrefix) ? parseCount(architecture.substr(kPrefix.size())) : std::nullopt;
-    REQUIRE(number && *number < 1000, kBadParam, "architecture is \"{}\"; need a name such as sm_90", architecture);
+    REQUIRE(number && *number < kArchitectureLimit, kBadParam, "architecture is \"{}\"; need a name such as sm_90",
+            architecture);
     traits = typicalTraits(static_cast<int>(*number));
     requireSupported(traits.architecture);
-    nvrtc();
+    nvrtc(traits.architecture);
     offline = true;
-    description = fmt::format("NVIDIA ({}, offline)", architecture);
+    description = fmt::format("NVIDIA ({}, offline)", imposeFeatures(traits));
 }
 
 Device::AddressCheck Device::addressCheck() const {

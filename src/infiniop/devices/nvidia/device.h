@@ -9,15 +9,28 @@
 
 namespace infini::nvidia {
 
-// All that planning may depend on.
+// Those of an H100 SXM. Which kernels a plan needs follows this count on every GPU, so that one cache serves all cards
+// of an architecture.
+inline constexpr int kNominalMultiprocessors = 132;
+
+// All that planning may depend on. The multiprocessors and the L2 may shape a launch, but never choose a kernel.
 struct Traits {
     int architecture; // 90 for sm_90
     int multiprocessors;
     int sharedBytesPerBlock;
-    int largestCluster; // 1 without clusters.
+    int largestCluster; // 1 without clusters. A part of a GPU may allow fewer: see Kernel::fits.
     bool dependentLaunch;
     int l2Bytes;
     bool warpgroupProducts; // Whether it runs cuda/warpgroup.cuh.
+
+    // tile(multiprocessors), unless that would need other kernels than the nominal count does, as variantOf(tiling)
+    // tells.
+    template <class Tile, class VariantOf>
+    auto tileWithNominalKernels(const Tile &tile, const VariantOf &variantOf) const {
+        const auto own = tile(multiprocessors);
+        const auto nominal = tile(kNominalMultiprocessors);
+        return variantOf(own) == variantOf(nominal) ? own : nominal;
+    }
 };
 
 // Kernels of one embedded file.
@@ -37,7 +50,7 @@ int liftLimits(cuda::Function function, const Traits &traits);
 // The name of a dtype in device code.
 const char *typeName(Dtype dtype);
 
-class Device final : public infini::Device {
+class Device : public infini::Device {
 public:
     static constexpr infiniDevice_t kType = INFINI_DEVICE_NVIDIA;
 
@@ -45,11 +58,11 @@ public:
     // An offline device, such as "sm_90".
     explicit Device(std::string_view architecture);
 
-    AddressCheck addressCheck() const override;
+    AddressCheck addressCheck() const final;
 
     // The module's kernels in order, from memory, the disk cache or the compiler. Threads wait only for the same
     // kernel.
-    std::vector<Kernel> load(const ModuleSpec &spec) const;
+    virtual std::vector<Kernel> load(const ModuleSpec &spec) const;
 
     cuda::Context context = nullptr; // Null if offline.
     Traits traits{};

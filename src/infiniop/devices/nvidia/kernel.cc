@@ -13,6 +13,15 @@ LaunchShape::LaunchShape(int64_t blocks, int threads, int64_t sharedBytes, int c
             "the tensors need {} thread blocks; a GPU takes fewer than 2^31", blocks);
 }
 
+bool Kernel::fits(const LaunchShape &shape, void *stream) const {
+    const cuda::LaunchConfig config{.grid = {shape.blocks, 1, 1},
+                                    .block = {shape.threads, 1, 1},
+                                    .sharedBytes = shape.sharedBytes,
+                                    .stream = static_cast<cuda::Stream>(stream)};
+    const cuda::ScopedContext current(context_);
+    return shape.cluster <= cuda::largestCluster(function_, config);
+}
+
 void Kernel::launchWith(const LaunchShape &shape, void *stream, const void **parameters) const {
     cuda::LaunchAttribute attributes[2];
     unsigned count = 0;

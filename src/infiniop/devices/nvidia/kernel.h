@@ -29,6 +29,10 @@ public:
         launchWith(shape, stream, parameters);
     }
 
+    // Whether the multiprocessors that the stream may use can hold one of the shape's clusters. Those of a MIG slice, a
+    // green context or a small GPU may not.
+    bool fits(const LaunchShape &shape, void *stream) const;
+
 private:
     void launchWith(const LaunchShape &shape, void *stream, const void **parameters) const;
 

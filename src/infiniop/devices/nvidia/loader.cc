@@ -5,6 +5,7 @@
 #include "infiniop/core/memo.h"
 #include "infiniop/devices/nvidia/compiler.h"
 #include "infiniop/devices/nvidia/device.h"
+#include "infiniop/devices/nvidia/nvrtc.h"
 #include "infiniop/devices/nvidia/sources.h"
 
 #include <future>
@@ -30,7 +31,7 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
     std::vector<std::string> options{
         "--std=c++17", "--device-as-default-execution-space",
         fmt::format("-DINFINI_RESULT_BITS={}", precisionOf(spec.result)),
-        fmt::format("--gpu-architecture=sm_{}{}", architecture, spec.architectureSpecific ? "a" : "")};
+        fmt::format("--gpu-architecture=sm_{}{}", nvrtc(architecture).target, spec.architectureSpecific ? "a" : "")};
     std::istringstream further{std::string(environment("INFINI_NVRTC_OPTIONS"))};
     for (std::string option; further >> option;) options.push_back(option);
     return build({.source = {"module.cu", source},
@@ -38,6 +39,12 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
                   .options = options,
                   .kernels = {kernel},
                   .architecture = architecture});
+}
+
+// All that buildKernel reads, apart from the kernel's name and the architecture.
+std::string keyOf(const ModuleSpec &spec) {
+    return fmt::format("{}\n{}\n{} {}\n{}\n{}\n", spec.file, spec.formula, spec.result, spec.architectureSpecific,
+                       environment("INFINI_NVRTC_OPTIONS"), spec.generated);
 }
 
 // Loads into the context now, so that the first launch does no hidden work, even under graph capture.
@@ -61,7 +68,7 @@ int liftLimits(cuda::Function function, const Traits &traits) {
     const int dynamicBytes = traits.sharedBytesPerBlock - staticBytes;
     cuda::check(driver.funcSetAttribute(function, cuda::kFunctionMaxDynamicSharedBytes, dynamicBytes),
                 "raise a kernel's shared memory limit");
-    if (traits.largestCluster > 8)
+    if (traits.largestCluster > 1)
         cuda::check(driver.funcSetAttribute(function, cuda::kFunctionLargeClusters, 1), "allow large clusters");
     return dynamicBytes;
 }
@@ -69,8 +76,9 @@ int liftLimits(cuda::Function function, const Traits &traits) {
 std::vector<Kernel> Device::load(const ModuleSpec &spec) const {
     // Unbounded: a captured graph may use a kernel at any later time.
     static auto &loaded = immortal<Memo<std::string, Kernel>>(std::numeric_limits<size_t>::max());
-    const std::string prefix = fmt::format("{} {} {} {} {}", offline ? -traits.architecture : id,
-                                           traits.dependentLaunch, traits.largestCluster, spec.result, spec.generated);
+    const std::string prefix =
+        fmt::format("{} {} {} {}\n{}", offline ? -traits.architecture : id, traits.sharedBytesPerBlock,
+                    traits.dependentLaunch, traits.largestCluster, keyOf(spec));
     const auto obtain = [&](size_t i) {
         return *loaded.get(prefix + spec.kernels[i], [&] {
             const Binary binary = buildKernel(spec, spec.kernels[i], traits.architecture);

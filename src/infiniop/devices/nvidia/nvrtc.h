@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/nvidia/driver.h"
+#include "common/shared_library.h"
 
 #include <filesystem>
 #include <string>
@@ -29,7 +30,10 @@ using NvrtcProgram = _nvrtcProgram *;
     X(getLoweredName, nvrtcGetLoweredName, NvrtcProgram, const char *, const char **)
 
 struct Nvrtc {
-    Nvrtc();
+    Nvrtc(const SharedLibrary &library, int architecture);
+
+    // 12.0 allows a kernel only 4 KB of parameters, which many tensors of high rank exceed.
+    bool takesLargeParameters() const { return major > 12 || minor > 0; }
 
     INFINI_NVRTC_FUNCTIONS(INFINI_DECLARE_FUNCTION)
     const char *(*getErrorString)(int) = nullptr;
@@ -38,10 +42,11 @@ struct Nvrtc {
     int minor = 0;
     std::filesystem::path path;
     std::string identity; // Tells apart builds of one version, wherever they are installed.
-    std::vector<int> architectures;
+    int target = 0;       // The latest architecture it knows whose code the GPU runs, or 0.
 };
 
-// Loaded on first use. Throws if there is none, and tries again on the next call.
-const Nvrtc &nvrtc();
+// The installed copy that best suits a GPU, loaded on first use. Throws if there is none, and tries again on the next
+// call.
+const Nvrtc &nvrtc(int architecture);
 
 } // namespace infini::nvidia

@@ -7,6 +7,12 @@ namespace {
 
 nvidia::LaunchShape gridOf(const Teams &teams) { return {teams.parts * teams.blocksPerPart.value, kThreads}; }
 
+Teams teamsOn(const nvidia::Traits &traits, const Problem &problem, bool across) {
+    return traits.tileWithNominalKernels(
+        [&](int multiprocessors) { return (across ? teamsAcross : teamsAlong)(problem, multiprocessors); },
+        [](const Teams &teams) { return teams.parts > 1; });
+}
+
 // The second kernel, for outputs that the first leaves in several states.
 class Merger {
 public:
@@ -70,11 +76,11 @@ private:
     // `problem` is the first kernel's view of the `original`.
     GpuFold(const nvidia::Device &device, const Problem &original, bool across, const Problem &problem)
         : formula_(problem.formula), inputs_(problem.inputs), across_(across), kept_(problem.kept.all),
-          reduced_(across_ ? problem.reduced.all : problem.reduced.rows),
-          sizes_{.labels = problem.labels,
-                 .outputs = problem.kept.count,
-                 .terms = problem.reduced.count,
-                 .teams = (across_ ? teamsAcross : teamsAlong)(problem, device.traits.multiprocessors)},
+          reduced_(across_ ? problem.reduced.all : problem.reduced.rows), sizes_{.labels = problem.labels,
+                                                                                 .outputs = problem.kept.count,
+                                                                                 .terms = problem.reduced.count,
+                                                                                 .teams = teamsOn(device.traits,
+                                                                                                  problem, across_)},
           grid_(gridOf(sizes_.teams)),
           merger_(original, sizes_.teams.parts * (problem.kept.count / original.kept.count)),
           columns_(columnsOf(problem)), cuts_{cutOf(problem, false), cutOf(problem, true)} {

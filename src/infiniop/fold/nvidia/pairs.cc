@@ -15,7 +15,7 @@ Plan<Args> planNvidiaPairs(const nvidia::Device &device, const Pairs &pairs) {
     // Large tiles load less for each pair, if there are enough of them and their states fit in registers.
     const int64_t largeTiles = shape[0] * (shape[1] / (8 * kPairSide)) * (shape[2] / (8 * kPairSide));
     const bool fits = pairs.distance.words == 1 && pairs.y.dtype != kF64;
-    const int each = fits && largeTiles >= device.traits.multiprocessors ? 8 : 4;
+    const int each = fits && largeTiles >= nvidia::kNominalMultiprocessors ? 8 : 4;
     for (int k = 0; k < 2; ++k) sizes.tiles[k] = nvidia::divisorOf(ceilDiv(sizes.rows[k], each * kPairSide));
     const nvidia::LaunchShape grid(shape[0] * sizes.tiles[0].value * sizes.tiles[1].value, kThreads);
     const Part norm = pairs.distance.combiner;

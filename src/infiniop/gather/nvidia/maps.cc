@@ -88,7 +88,7 @@ Plan<Args> blendOnNvidia(const nvidia::Device &device, const Blend &blend) {
     // Where the points are too few to fill the device, more lanes share each.
     int laneBits = tapBits;
     const auto hasRoom = [&] {
-        return laneBits < 5 && count << laneBits < int64_t{1024} * device.traits.multiprocessors;
+        return laneBits < 5 && count << laneBits < int64_t{1024} * nvidia::kNominalMultiprocessors;
     };
     while (hasRoom() && shares && !packs && 2 << tapBits <= tapsOf(*densest)) laneBits = ++tapBits;
     while (hasRoom() && axes.size() > 1 && 2 << (laneBits - tapBits) <= tapsOf(walk.params.axes[1])) ++laneBits;

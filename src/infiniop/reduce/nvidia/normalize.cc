@@ -2,6 +2,8 @@
 #include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/reduce/nvidia/tiling.h"
 
+#include <span>
+
 namespace infini::reduce {
 namespace {
 
@@ -13,62 +15,87 @@ const char *formulaOf(Kind kind) {
     fail(kInternal, "unknown normalisation");
 }
 
-RowParams bind(RowParams params, const Args &args, Context context) {
-    params.data = args;
-    params.partials = context.workspace;
-    for (const Role role : {kY, kX, kAddend, kSide, kWeight, kBias})
-        params.aligned &= isAligned(args.of[role], kPackBytes);
-    return params;
-}
-
-Plan<Args> rowsOnNvidia(const nvidia::Device &device, const Rows &rows) {
-    const RowTiling tiling = chooseTiling(device.traits, rows);
-    const nvidia::Nest nest(rows.loop);
-    const int64_t rowBlocks = ceilDiv(rows.loop.count(), tiling.rowsPerBlock);
-    const nvidia::LaunchShape shape(rowBlocks * tiling.segments, tiling.rowsPerBlock * tiling.threads,
-                                    tiling.sharedBytes,
-                                    tiling.stage == kCluster ? static_cast<int>(tiling.segments) : 1);
-
-    const int64_t packSize = kPackBytes / sizeOf(rows.dtype);
-    const auto keepsAlignment = [&](Role role) { return nvidia::keepsAlignment(rows.loop, role, packSize); };
-    const RowParams sizes{.rows = rows.loop.count(),
-                          .width = rows.width,
-                          .firstVisible = rows.firstVisible,
-                          .rowBlocks = static_cast<unsigned>(rowBlocks),
-                          .segments = static_cast<unsigned>(tiling.segments),
-                          .segmentLength = tiling.segmentLength,
-                          .stagedPitch = tiling.stagedPitch,
-                          .epsilon = rows.epsilon,
-                          .rowsAhead = tiling.rowsAhead,
-                          .aligned = std::ranges::all_of(std::array{kY, kX, kAddend, kSide}, keepsAlignment)};
-
-    const auto kernelOf = [&](Stage stage) {
-        return fmt::format(
-            "reduce::normalizeRows<reduce::RowKind<{}, {}, {}, {}, {}>, reduce::{}Segment, reduce::Stage({}), {}>",
-            formulaOf(rows.kind), nvidia::typeName(rows.dtype), nvidia::typeName(rows.weightDtype), tiling.threads,
-            rows.roles, tiling.ragged ? "Ragged" : "Packed", static_cast<int>(stage), nest.capacity());
-    };
-    nvidia::ModuleSpec module{
-        .file = "infiniop/reduce/cuda/rows.cuh", .kernels = {kernelOf(tiling.stage)}, .result = rows.dtype};
-    if (tiling.stage != kMeasure) {
-        return {.run = [=, kernel = device.load(module)[0]](const Args &args, Context context) {
-            const RowParams params = bind(sizes, args, context);
-            kernel.launch(shape, context.stream, &params, nest.data());
-        }};
+// The launches of one tiling. Its kernels are loaded by the caller, so that several tilings' compile at the same time.
+class TiledRows {
+public:
+    TiledRows(const RowTiling &tiling, const Rows &rows)
+        : tiling_(tiling), nest_(rows.loop), shape_(ceilDiv(rows.loop.count(), tiling.rowsPerBlock) * tiling.segments,
+                                                    tiling.rowsPerBlock * tiling.threads, tiling.sharedBytes,
+                                                    tiling.stage == kCluster ? static_cast<int>(tiling.segments) : 1) {
+        const int64_t packSize = kPackBytes / sizeOf(rows.dtype);
+        const auto keepsAlignment = [&](Role role) { return nvidia::keepsAlignment(rows.loop, role, packSize); };
+        sizes_ = {.rows = rows.loop.count(),
+                  .width = rows.width,
+                  .firstVisible = rows.firstVisible,
+                  .rowBlocks = static_cast<unsigned>(shape_.blocks / tiling.segments),
+                  .segments = static_cast<unsigned>(tiling.segments),
+                  .segmentLength = tiling.segmentLength,
+                  .stagedPitch = tiling.stagedPitch,
+                  .epsilon = rows.epsilon,
+                  .rowsAhead = tiling.rowsAhead,
+                  .aligned = std::ranges::all_of(std::array{kY, kX, kAddend, kSide}, keepsAlignment)};
     }
 
-    const Dtype wide = computeTypeOf(rows.dtype);
-    module.kernels.push_back(
-        fmt::format("reduce::mergeSegments<{}, {}>", formulaOf(rows.kind), nvidia::typeName(wide)));
-    module.kernels.push_back(kernelOf(kApply));
-    const nvidia::LaunchShape mergeShape(rows.loop.count(), kMergeThreads);
-    const size_t partialBytes = wide == kF64 ? sizeof(Partial<double>) : sizeof(Partial<float>);
-    return {rows.loop.count() * tiling.segments * partialBytes,
-            [=, kernels = device.load(module)](const Args &args, Context context) {
-                const RowParams params = bind(sizes, args, context);
-                kernels[0].launch(shape, context.stream, &params, nest.data());
-                kernels[1].launch(mergeShape, context.stream, &params);
-                kernels[2].launch(shape, context.stream, &params, nest.data());
+    const nvidia::LaunchShape &shape() const { return shape_; }
+
+    size_t workspace(const Rows &rows) const {
+        const size_t partialBytes = rows.dtype == kF64 ? sizeof(Partial<double>) : sizeof(Partial<float>);
+        return tiling_.stage == kMeasure ? sizes_.rows * tiling_.segments * partialBytes : 0;
+    }
+
+    void addKernelsTo(nvidia::ModuleSpec &module, const Rows &rows) const {
+        module.kernels.push_back(kernelOf(rows, tiling_.stage));
+        if (tiling_.stage != kMeasure) return;
+        module.kernels.push_back(fmt::format("reduce::mergeSegments<{}, {}>", formulaOf(rows.kind),
+                                             nvidia::typeName(computeTypeOf(rows.dtype))));
+        module.kernels.push_back(kernelOf(rows, kApply));
+    }
+
+    void launch(std::span<const nvidia::Kernel> kernels, const Args &args, Context context) const {
+        RowParams params = sizes_;
+        params.data = args;
+        params.partials = context.workspace;
+        for (const Role role : {kY, kX, kAddend, kSide, kWeight, kBias})
+            params.aligned &= isAligned(args.of[role], kPackBytes);
+        kernels[0].launch(shape_, context.stream, &params, nest_.data());
+        if (tiling_.stage != kMeasure) return;
+        kernels[1].launch({sizes_.rows, kMergeThreads}, context.stream, &params);
+        kernels[2].launch(shape_, context.stream, &params, nest_.data());
+    }
+
+private:
+    std::string kernelOf(const Rows &rows, Stage stage) const {
+        return fmt::format(
+            "reduce::normalizeRows<reduce::RowKind<{}, {}, {}, {}, {}>, reduce::{}Segment, reduce::Stage({}), {}>",
+            formulaOf(rows.kind), nvidia::typeName(rows.dtype), nvidia::typeName(rows.weightDtype), tiling_.threads,
+            rows.roles, tiling_.ragged ? "Ragged" : "Packed", static_cast<int>(stage), nest_.capacity());
+    }
+
+    RowTiling tiling_;
+    nvidia::Nest nest_;
+    nvidia::LaunchShape shape_;
+    RowParams sizes_{};
+};
+
+Plan<Args> rowsOnNvidia(const nvidia::Device &device, const Rows &rows) {
+    const TiledRows best(chooseTiling(device.traits, rows), rows);
+    nvidia::ModuleSpec module{.file = "infiniop/reduce/cuda/rows.cuh", .result = rows.dtype};
+    best.addKernelsTo(module, rows);
+    if (best.shape().cluster == 1) {
+        return {best.workspace(rows), [best, kernels = device.load(module)](const Args &args, Context context) {
+                    best.launch(kernels, args, context);
+                }};
+    }
+
+    // Only the run knows its stream, whose part of the GPU may be too small for the cluster.
+    nvidia::Traits withoutClusters = device.traits;
+    withoutClusters.largestCluster = 1;
+    const TiledRows split(chooseTiling(withoutClusters, rows), rows);
+    split.addKernelsTo(module, rows);
+    return {split.workspace(rows), [best, split, kernels = device.load(module)](const Args &args, Context context) {
+                kernels[0].fits(best.shape(), context.stream)
+                    ? best.launch(kernels, args, context)
+                    : split.launch(std::span(kernels).subspan(1), args, context);
             }};
 }
 

@@ -23,9 +23,12 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const int64_t length = problem.axis.length;
     const int64_t packSize = kPackBytes / sizeOf(problem.dtype);
     const int lanes = lanesFor(problem, packSize);
-    const int64_t toFillDevice = device.traits.multiprocessors * kThreadsPerMultiprocessor / lanes / lines;
-    const Spans spans = Spans::of(length, std::max(toFillDevice, ceilDiv(length, kLongestChain * lanes)),
-                                  kFewestSteps * lanes * packSize);
+    const auto spansFor = [&](int multiprocessors) {
+        const int64_t toFillDevice = multiprocessors * kThreadsPerMultiprocessor / lanes / lines;
+        return Spans::of(length, std::max(toFillDevice, ceilDiv(length, kLongestChain * lanes)),
+                         kFewestSteps * lanes * packSize);
+    };
+    const Spans spans = device.traits.tileWithNominalKernels(spansFor, [](const Spans &cut) { return cut.count > 1; });
 
     const Params sizes{.axis = problem.axis, .spans = spans, .lines = nvidia::divisorOf(lines), .lanes = lanes};
     const nvidia::LaunchShape shape(ceilDiv(lines * spans.count, kThreads / lanes), kThreads);
