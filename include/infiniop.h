@@ -180,6 +180,7 @@
 #include "infiniop/ops/vander.h"
 #include "infiniop/ops/var.h"
 #include "infiniop/ops/var_mean.h"
+#include "infiniop/ops/zero_padding.h"
 #include "infiniop/ops/zeros.h"
 
 #endif

@@ -72,6 +72,16 @@ __INFINI_C __export infiniStatus_t infinirtGetDeviceResourceSnapshot(infiniDevic
 
 __INFINI_C __export infiniStatus_t infinirtDeviceSynchronize(void);
 
+/**
+ * An operator on a GPU finds an index out of range after its run has returned. The first such fault is returned once,
+ * as BAD_PARAM with the operator and the value in its message, by the next of these on that device, from any thread:
+ *   - a synchronisation of the device, a stream or an event, or infinirtMemcpy, each after it has done its work;
+ *   - an operator's run or infinirtGraphLuanch, which then launches nothing;
+ *   - this function, which does not wait, and is for programs that synchronise by other means.
+ * The device stays usable.
+ */
+__INFINI_C __export infiniStatus_t infinirtPollAsyncError(void);
+
 /* Streams */
 
 /** A blocking stream: it is ordered with the NULL stream, which is CUDA's legacy default one. NULL on the CPU. */

@@ -9,7 +9,7 @@ list_operators(${CMAKE_CURRENT_BINARY_DIR}/generated/operator_list.h)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(_core PRIVATE infiniop)
+target_link_libraries(_core PRIVATE infiniop infini_common)
 compile_together(_core)
 
 # The build tree's python folder can be imported from, and follows edits of the Python files.

@@ -59,6 +59,7 @@ find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
 # Beside the cuda folders, NVRTC reads the headers that both devices share.
 set(shared_headers "args|cast|format|formula|formula_math|formulas|geometry|givens|indices|operands|polynomial|primitives|reals|spans")
 list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(${shared_headers})\\.h$")
+list(APPEND DEVICE_CODE common/fault_record.h)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(generated_files

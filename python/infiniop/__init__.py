@@ -38,6 +38,7 @@ from infiniop._experts import (
     topkrouter,
     topksoftmax,
 )
+from infiniop._faults import poll_async_error, synchronize
 from infiniop._formulas import (
     acos,
     addcmul,
@@ -304,6 +305,7 @@ __all__ = [
     "per_tensor_dequant_int8",
     "per_tensor_quant_int8",
     "pixel_shuffle",
+    "poll_async_error",
     "prelu",
     "prepare_moe_input",
     "quantize_marlin",
@@ -331,6 +333,7 @@ __all__ = [
     "sub",
     "sum",
     "swiglu",
+    "synchronize",
     "take",
     "tan",
     "tanh",

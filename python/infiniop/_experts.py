@@ -98,16 +98,14 @@ def _moe_align(plan: Plan, ids: View, experts: int, block: int, expert_map: View
     require_shape(ids.rank == 2 and experts > 0 and block > 0, "need topk_ids of rank 2, and positive sizes")
     if expert_map and (expert_map.dtype, expert_map.strides) != ("int32", (1,)):
         raise Error("expert_map must be a dense vector of int32", "BAD_TENSOR_DTYPE")
-    if expert_map:  # The C function cannot know where the map ends.
-        known = plan.temporary(ids.shape, "int32")
-        plan.evaluate(f"y = where(x < {expert_map.shape[0]}, x, -1)", {"y": known}, {"x": ids})
-        ids = known
     routes = ids.shape[0] * ids.shape[1]
     blocks = routes if routes <= experts else -(-(routes + (experts + 1) * (block - 1)) // block)
     if block < 16:  # MoeFusedDense would take fewer for blocks of 16.
         blocks = max(blocks, 16)
-    tables = (plan.output((size,), "int32", i) for i, size in enumerate((blocks * block, blocks, 1)))
-    plan.call("MoeAlign", *tables, ids, expert_map, create=[experts, block], run=[1], undescribed=(4,))
+    tables = [plan.output((size,), "int32", i) for i, size in enumerate((blocks * block, blocks, 1))]
+    plan.call("Fill", tables[1], run=[-1])  # For the blocks that are not in use.
+    sizes = [experts, block, expert_map.shape[0] if expert_map else 0]
+    plan.call("MoeAlignMapped", *tables, ids, expert_map, create=sizes, run=[1], undescribed=(4,))
 
 
 def moe_align(topk_ids: A, num_experts: int, block_size: int = 16, expert_map: Array | None = None) -> tuple[A, A, A]:
@@ -119,12 +117,10 @@ def moe_align(topk_ids: A, num_experts: int, block_size: int = 16, expert_map: A
 def _prepare_moe_input(plan: Plan, ids: View, experts: int, n: int, k: int) -> None:
     require_shape(ids.rank == 2 and experts > 0, "need topk_ids of rank 2, and 1 expert or more")
     shapes = [(experts + 1,)] * 2 + [(experts, 3)] * 2 + [(ids.shape[0] * ids.shape[1],)] * 2
-    plan.call(
-        "PrepareMoeInput",
-        *(plan.output(shape, "int32", i) for i, shape in enumerate(shapes)),
-        ids,
-        create=[experts, n, k],
-    )
+    tables = [plan.output(shape, "int32", i) for i, shape in enumerate(shapes)]
+    for permutation in tables[4:]:  # Routes without an expert leave entries unwritten.
+        plan.call("Fill", permutation, run=[0])
+    plan.call("PrepareMoeInput", *tables, ids, create=[experts, n, k])
 
 
 def prepare_moe_input(topk_ids: A, num_experts: int, intermediate_size: int, hidden_size: int) -> tuple[A, ...]:

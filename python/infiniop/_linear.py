@@ -22,8 +22,6 @@ def _multiply(plan: Plan, a: View, b: View, bias: View | None = None) -> None:
     left, right = a.unsqueeze(0) if a.rank == 1 else a, b.unsqueeze(1) if b.rank == 1 else b
     left, right = (plan.merged(matrix.expand(batch + matrix.shape[-2:]), 2) for matrix in (left, right))
     if bias:
-        if usable:  # Gemm would refuse too, but only after the bias had overwritten its input.
-            plan.apart += [(out.base, matrix.base) for matrix in (left, right)]
         plan.call("Rearrange", result, bias.expand(result.shape))
     plan.call("Gemm", as_matrices(result), left, right, run=[1, 1 if bias else 0])
     if not usable:
@@ -50,13 +48,10 @@ def linear(input: A, weight: Array, bias: Array | None = None, *, out: A | None 
 
 
 @planned()
-def _embedding(plan: Plan, weight: View, indices: View, clears: bool) -> None:
-    out = plan.output(indices.shape + weight.shape[1:], weight.dtype)
-    if clears:
-        plan.call("Fill", out, run=[0])
-    plan.call("Embedding", out, indices, weight)
+def _embedding(plan: Plan, weight: View, indices: View) -> None:
+    plan.call("Embedding", plan.output(indices.shape + weight.shape[1:], weight.dtype), indices, weight)
 
 
 def embedding(input: Array, weight: A, *, out: A | None = None) -> A:
-    """weight[input]. An index outside the table gives a row of zeros, or leaves its row of `out` as it was."""
-    return _embedding(out, weight, input, out is None)
+    """weight[input]"""
+    return _embedding(out, weight, input)

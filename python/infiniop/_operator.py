@@ -11,7 +11,7 @@ from infiniop._error import Error
 from infiniop._plan import Plan, Scalar, planned
 
 # A run of these takes arrays whose sizes the library cannot check. Each has a function that does.
-UNCHECKED = ("DeepseekMoe", "MoeAlign", "Topkrouter", "Topksoftmax")
+UNCHECKED = ("DeepseekMoe", "MoeAlign", "MoeAlignMapped", "Topkrouter", "Topksoftmax")
 
 
 @cache

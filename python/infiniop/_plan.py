@@ -54,7 +54,6 @@ class Plan:
     first: View  # The array whose library makes the results
     steps: list[Step] = field(default_factory=list)
     allocators: dict[int, Allocator] = field(default_factory=dict)
-    apart: list[tuple[int, int]] = field(default_factory=list)  # Arguments that must not be one array
     temporary_bytes: int = 0
 
     @property

@@ -4,6 +4,7 @@ Each function updates `state` in place and returns the outputs. Request r reads 
 writes final_state_indices[r]. The second defaults to the first, and that to r.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from infiniop._arrays import A, Array
@@ -28,6 +29,8 @@ def _follow(
     writes = writes or reads
     out = plan.like(inputs[like])  # type: ignore[arg-type]
     plan.call(operator, out, state, None if writes else state, *inputs, reads, writes, create=settings)
+    if operator != "RecurrentGatedDeltaRule" and (cu_seqlens := inputs[-1]) and plan.arguments[0] is None:
+        plan.call("ZeroPadding", replace(out, shape=out.shape[1:], strides=out.strides[1:]), cu_seqlens)
 
 
 def causal_conv1d(

@@ -149,6 +149,7 @@ SAMPLES: dict[str, list[Any]] = {
     "MambaSelectiveScan": [*[HEADS] * 3, *[(2, 4, 8)] * 2, (32, 8), VECTOR, HEADS, VECTOR, Counts((2, 32, 8))],
     "MatrixPower": [(4, 4), (4, 4), 2],
     "MoeAlign": [*TABLES, (4, 2), 3, 4],
+    "MoeAlignMapped": [*TABLES, (4, 2), 3, 4, 8],
     "MoeFusedDense": [ROWS, ROWS, (3, 16, 32), (3, 32, 8), *CHOICES, *TABLES],
     "MoeFusedGate": [*CHOICES, ROWS, Counts(VECTOR), 4, 2, 0, 1.0, False],
     "MoeSum": [(2, 32), HEADS],
@@ -199,4 +200,5 @@ SAMPLES: dict[str, list[Any]] = {
     "Vander": [ROWS, (4,), 32, 0],
     "Var": [(4,), ROWS, [1], 1, True, False],
     "VarMean": [(4,), (4,), ROWS, [1], 1, True, False],
+    "ZeroPadding": [ROWS, Indices((2,))],
 }

@@ -112,6 +112,8 @@ def attention(
 def _paged(plan: Plan, operator: str, scale: float | None, q: View, k: View, v: View, *others: View | None) -> None:
     out, scale = _attended(plan, q, v, scale)
     plan.call(operator, out, q, k, v, *others, create=[scale])
+    if operator == "PagedAttentionPrefill" and plan.arguments[0] is None:
+        plan.call("ZeroPadding", out, others[2])
 
 
 def paged_attention(

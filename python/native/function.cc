@@ -1,6 +1,7 @@
 #include "function.h"
 
-#include <nanobind/stl/pair.h>
+#include "hazards.h"
+
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -30,18 +31,6 @@ private:
     std::unique_ptr<std::byte[]> own_;
 };
 
-// As in PyTorch, only the plain case is found: two dense arrays that share some of their bytes but not all.
-void refusePartialOverlap(const Array &output, const Array &other) {
-    const auto *begin = static_cast<const char *>(output.data);
-    const auto *otherBegin = static_cast<const char *>(other.data);
-    const char *end = begin + output.elements() * output.dtype->bytes();
-    const char *otherEnd = otherBegin + other.elements() * other.dtype->bytes();
-    if (std::max(begin, otherBegin) < std::min(end, otherEnd) && (begin != otherBegin || end != otherEnd) &&
-        output.isDense() && other.isDense()) {
-        throw Failure{INFINI_STATUS_BAD_PARAM, "an output partly overlaps another array"};
-    }
-}
-
 } // namespace
 
 // Its tensors' bases are the call's arguments by position, and after them the workspace.
@@ -49,9 +38,9 @@ struct Function::Plan {
     std::vector<Step> steps;
     std::vector<std::pair<int, nb::object>> allocators; // For the outputs that were None; each takes the first input.
     std::vector<int> written;                           // The caller's arrays.
-    std::vector<std::pair<size_t, size_t>> apart;       // Bases that must differ.
-    nb::object finish;                                  // None, or what turns new outputs into the caller's kind.
-    nb::object workspaceAllocator;                      // On a GPU.
+    Hazards hazards;
+    nb::object finish;             // None, or what turns new outputs into the caller's kind.
+    nb::object workspaceAllocator; // On a GPU.
     size_t temporaryBytes = 0, workspaceBytes = 0;
     bool isLong = false;
 };
@@ -171,7 +160,7 @@ std::shared_ptr<const Function::Plan> Function::planFor(const Call &call) {
     }
     for (const auto [position, allocator] : nb::cast<nb::dict>(built.attr("allocators")))
         plan->allocators.emplace_back(nb::cast<int>(position), nb::borrow(allocator));
-    plan->apart = nb::cast<decltype(plan->apart)>(built.attr("apart"));
+    plan->hazards = Hazards(plan->steps, call.arrays);
     plan->finish = adapter.attr("finish");
     if (!call.site.place.isCpu() && plan->workspaceBytes > 0)
         plan->workspaceAllocator =
@@ -194,19 +183,11 @@ nb::object Function::call(std::span<PyObject *const> arguments) {
         throw nb::type_error("the number of arguments is wrong");
     Call call(*this, arguments);
     const std::shared_ptr<const Plan> plan = planFor(call);
-    for (const int position : plan->written) {
-        requireWritable(call.arrays[position]);
-        for (const Array &other : call.arrays) {
-            if (other.kind != nullptr) refusePartialOverlap(call.arrays[position], other);
-        }
-    }
+    for (const int position : plan->written) requireWritable(call.arrays[position]);
+    plan->hazards.check(call.arrays);
 
     std::array<void *, kMostArguments + 1> bases{};
     for (size_t i = 0; i < arguments.size(); ++i) bases[i] = call.arrays[i].data;
-    for (const auto &[output, input] : plan->apart) {
-        if (bases[output] != nullptr && bases[output] == bases[input] && call.arrays[output].elements() > 0)
-            throw Failure{INFINI_STATUS_BAD_PARAM, "out and an input are the same buffer"};
-    }
     // The arrays' own library allocates, so that the memory follows its streams and its graph capture.
     const auto allocate = [&](const nb::object &allocator, size_t base) {
         nb::object made = allocator(call.first->object);

@@ -99,6 +99,9 @@ NB_MODULE(_core, module) {
     module.def("synchronize", [](const std::string &device) {
         onDevice(Place::named(device), [] { check(infinirtDeviceSynchronize()); });
     });
+    module.def("poll_async_error", [](const std::string &device) {
+        onDevice(Place::named(device), [] { check(infinirtPollAsyncError()); });
+    });
     module.def("describe", [](const std::string &device) {
         const char *description = nullptr;
         check(infiniopGetHandleDescription(handleOf(Place::named(device)), &description));

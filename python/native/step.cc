@@ -36,10 +36,11 @@ Step::Step(nb::handle description, infiniopHandle_t handle) {
             continue;
         }
         const Dtype &dtype = Dtype::named(nb::cast<std::string>(tensor.attr("dtype")));
-        layouts.push_back(makeLayout(dtype, nb::cast<std::vector<int64_t>>(tensor.attr("shape")),
-                                     nb::cast<std::vector<int64_t>>(tensor.attr("strides")).data()));
-        tensors.push_back(
-            {nb::cast<int>(tensor.attr("base")), nb::cast<int64_t>(tensor.attr("offset")) * dtype.bytes()});
+        const auto shape = nb::cast<std::vector<int64_t>>(tensor.attr("shape"));
+        const auto strides = nb::cast<std::vector<int64_t>>(tensor.attr("strides"));
+        layouts.push_back(makeLayout(dtype, shape, strides.data()));
+        tensors.push_back({nb::cast<int>(tensor.attr("base")), nb::cast<int64_t>(tensor.attr("offset")) * dtype.bytes(),
+                           Footprint(dtype.bytes(), shape, strides)});
     }
     for (const nb::handle scalar : description.attr("run")) {
         scalars_.push_back(nb::hasattr(scalar, "position") ? Scalar{{}, nb::cast<int>(scalar.attr("position"))}
@@ -54,6 +55,8 @@ void Step::createOperator(nb::handle description, const std::vector<Layout> &lay
     std::vector<Value> described;
     for (const nb::handle position : description.attr("described"))
         described.push_back({layouts.at(nb::cast<size_t>(position)).get()});
+    for (const nb::handle position : description.attr("undescribed"))
+        tensors.at(nb::cast<size_t>(position)).isDescribed = false;
     const Settings settings(*entry_, std::move(described), nb::list(nb::handle(description.attr("create"))));
     const std::vector<Parameter> &parameters = entry_->runParameters; // The last may be an array of inputs.
     for (size_t i = 0; i < std::min(tensors.size(), parameters.size()); ++i)

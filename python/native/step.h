@@ -1,6 +1,7 @@
 // One descriptor of a plan, as infiniop._plan.Step describes it.
 #pragma once
 
+#include "common/footprint.h"
 #include "entries.h"
 
 namespace infini::python {
@@ -9,7 +10,9 @@ namespace infini::python {
 struct Address {
     int base = -1; // -1 for an absent tensor.
     int64_t offset = 0;
+    Footprint footprint;
     bool isWritten = false;
+    bool isDescribed = true; // To the C operator, which then checks it against its other tensors.
 };
 
 // The values of one run. They are gathered with the GIL, so that the run needs none.

@@ -3,7 +3,7 @@
 
 #include <infinicore.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>

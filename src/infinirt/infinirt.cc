@@ -134,6 +134,10 @@ infiniStatus_t infinirtDeviceSynchronize() {
     return guard(__func__, [] { current().synchronize(); });
 }
 
+infiniStatus_t infinirtPollAsyncError() {
+    return guard(__func__, [] { current().pollFaults(); });
+}
+
 infiniStatus_t infinirtStreamCreate(infinirtStream_t *stream_ptr) {
     return guard(__func__, [&] {
         REQUIRE_NOT_NULL(stream_ptr);

@@ -20,6 +20,9 @@ public:
     virtual void select(int id) const = 0;
     virtual MemoryInfo memoryInfo(int id) const = 0;
     virtual void synchronize() const = 0;
+    // Throws the first fault that kernels have reported since the last was thrown. So does all that waits for the
+    // device.
+    virtual void pollFaults() const = 0;
 
     virtual infinirtStream_t createStream() const = 0;
     virtual void destroyStream(infinirtStream_t stream) const = 0;

@@ -120,7 +120,7 @@ FORMULAS = {
     "moments": lambda device, new: check_moments(device, "VarMean", new(), [1]),
     "cross entropy": lambda device, new: check_cross_entropy(device, x := new(), Buffer.of(random_targets(x))),
     "multi-margin": lambda device, new: check_multi_margin(
-        device, x := new(), Buffer.of(random_targets(x)), None, NONE
+        device, x := new(), Buffer.of(random_targets(x, ignores=False)), None, NONE
     ),
     "huber": lambda device, new: check_huber(device, new(), new(), SUM),
     "hinge": lambda device, new: check_hinge(device, new(), new(), SUM),

@@ -46,24 +46,19 @@ def refused_or_alike(device, trial, want, *change):
             assert_alike(got, want, ROUNDING)
 
 
-def outcome_unless_refused(device, trial, status=None):
+def outcome_unless_refused(device, trial):
     try:
         return trial.outcome(device)
-    except Refused as refusal:
-        if status not in (None, refusal.status):
-            raise
+    except Refused:
         return None
 
 
 def refused_or_sound(device, trial, *change):
-    """A result must not depend on what surrounds the tensors or fills the workspace, nor on the device.
-
-    The CPU alone can refuse an index.
-    """
+    """A result must not depend on what surrounds the tensors or fills the workspace, nor on the device."""
     with about(*change):
         if (got := outcome_unless_refused(device, trial)) is not None:
             assert_alike(got, trial.outcome(device, poison=0x11))
-            if device.kind != capi.CPU and (on_cpu := outcome_unless_refused(CPU, trial, "BAD_PARAM")) is not None:
+            if device.kind != capi.CPU and (on_cpu := trial.outcome(CPU)) is not None:
                 assert_alike(got, on_cpu, ROUNDING)
 
 

@@ -29,24 +29,6 @@ def test_other_widths_in_place(main_device, case):
     check(main_device, PROMPTS[0], torch.bfloat16, 4, case, in_place=True)
 
 
-def test_a_range_out_of_bounds_is_skipped(real_device):
-    out, state = Buffer.of(torch.zeros(1, 6, 2)), Buffer.of(torch.ones(3, 2, 3))
-    final, starts = Buffer.of(torch.zeros(3, 2, 3)), Buffer.of(torch.tensor([0, 7, 1, 6]))
-    tensors = [
-        out,
-        state,
-        final,
-        Buffer.of(torch.ones(1, 6, 2)),
-        Buffer.of(torch.ones(2, 1, 4)),
-        None,
-        starts,
-        None,
-        None,
-    ]
-    real_device.execute_on(real_device.create("CausalConv1d", *tensors), tensors, [out, final])
-    assert (out.read()[0, :, 0].tolist(), final.read()[:, 0, 0].tolist()) == ([0, 4, 4, 4, 4, 4], [0, 0, 1])
-
-
 def test_needs_one_place_for_the_final_state(main_device):
     x, state, weight, slots = (Layout(torch.float32, shape) for shape in ((2, 5, 4), (2, 4, 3), (4, 1, 4), (2,)))
     slots = Layout(torch.int32, slots.shape)

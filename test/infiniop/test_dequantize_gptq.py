@@ -11,7 +11,7 @@ from support import HALVES, Buffer, assert_same_bits, each
 def test_is_exact(device, dtype, k, n, listed):
     groups = 5
     codes, zeros, scales = torch.randint(16, (k, n)), torch.randint(16, (groups, n)), torch.rand(groups, n).to(dtype)
-    g_idx, out = Buffer.of(torch.randint(-7, 12, (k,)).int()), Buffer(dtype, (k, n))
+    g_idx, out = Buffer.of(torch.randint(groups, (k,)).int()), Buffer(dtype, (k, n))
     inputs = [
         *map(
             Buffer.of, (packing.gptq(F.pad(codes, (0, 0, 0, -k % 8))), scales, packing.words(F.pad(zeros, (0, -n % 8))))
@@ -20,5 +20,5 @@ def test_is_exact(device, dtype, k, n, listed):
     device.execute(
         device.create("DequantizeGPTQ", out, *inputs, g_idx), [out], [*inputs, g_idx if listed else None], []
     )
-    rows = g_idx.read() % groups * listed
+    rows = g_idx.read() * listed
     assert_same_bits(out, ((codes - zeros[rows] - 1) * scales.float()[rows]).to(dtype))

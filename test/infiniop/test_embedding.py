@@ -28,17 +28,17 @@ def test_copies_rows(device, case, dtype, index_type):
     assert_same_bits(output, weight.read()[indices.read().long()])
 
 
-def test_an_index_out_of_range_leaves_its_row_alone(device):
-    weight = Buffer.of(torch.randn(VOCABULARY, 40))
-    indices = Buffer.of(torch.tensor([3, -1, VOCABULARY, 2**32, -(2**63), 49]), strides=(2,))
-    output = Buffer.of(torch.zeros(6, 40))
-    device.run("Embedding", [output], [indices, weight])
-    assert_same_bits(output, torch.cat([weight.read()[3:4], torch.zeros(4, 40), weight.read()[49:]]))
-
-
 def test_says_which_tensor_is_wrong(main_device):
     output, weight = Layout(torch.float32, (2, 8)), Layout(torch.float32, (10, 8))
     with fails("BAD_TENSOR_DTYPE", "input is F32; need I32 or I64"):
         main_device.create("Embedding", output, Layout(torch.float32, (2,)), weight)
     with fails("BAD_TENSOR_SHAPE", "output is [2, 8], but input [3] and weight [10, 8] need [3, 8]"):
         main_device.create("Embedding", output, Layout(torch.int32, (3,)), weight)
+
+
+def test_an_index_beyond_32_bits_and_a_table_without_rows(device):
+    output, indices = Buffer(torch.float32, (2, 40)), Buffer.of(torch.tensor([3, 2**32]), strides=(2,))
+    with fails("BAD_TENSOR_SHAPE", "weight is [0, 40], which has no row"):
+        device.create("Embedding", output, indices, Buffer(torch.float32, (0, 40)))
+    with fails("BAD_PARAM", f"input holds {2**32}; need 0 to {VOCABULARY - 1}"):
+        device.run("Embedding", [output], [indices, Buffer.of(torch.randn(VOCABULARY, 40))])

@@ -30,7 +30,7 @@ def run_fused(device, dtype, rotated, eps=1e-6):
     heads, page = 5, 3
     q, k_weights = torch.randn(4, heads, 128).to(dtype), torch.randn(4, 128 + heads).to(dtype)
     norm, table = torch.randn(2, 128).to(dtype), torch.randn(9, rotated).to(dtype)
-    positions, slots = torch.tensor([8, -1, 9, 3]), torch.tensor([4, -1, 6, 0])
+    positions, slots = torch.tensor([8, 0, 0, 3]), torch.tensor([4, -1, -6, 0])
     outputs = [
         Buffer(F8, q.shape),
         Buffer(torch.float32, q.shape[:2]),
@@ -44,7 +44,7 @@ def run_fused(device, dtype, rotated, eps=1e-6):
     )
 
     def rotate(x):
-        angles = torch.complex(*table[[8, 0, 0, 3], None].double().chunk(2, -1))
+        angles = torch.complex(*table[positions, None].double().chunk(2, -1))
         turned = torch.view_as_real(
             torch.view_as_complex(x[..., :rotated].unflatten(-1, (-1, 2)).contiguous()) * angles
         )

@@ -8,7 +8,7 @@ from support.sparse import records
 
 @pytest.mark.parametrize("has_second", [False, True])
 def test_matches_byte_for_byte(device, has_second):
-    slots = torch.tensor([7, -1, 0, 12, 11, 3, 5, 6, 1])
+    slots = torch.tensor([7, -1, 0, -5, 11, 3, 5, 6, 1])
     # Whole numbers have an exact mean square, whatever the order of the sum.
     x, weight, rope = (
         torch.randint(-90, 90, (9, 512)).bfloat16(),
@@ -23,7 +23,7 @@ def test_matches_byte_for_byte(device, has_second):
 
     y = x.float() * (1 / (x.float().square().mean(-1, keepdim=True) + 1e-5).sqrt()) * weight.float()
     torch.testing.assert_close(y, F.rms_norm(x.float(), (512,), weight.float(), 1e-5))
-    valid = (slots >= 0) & (slots < 12)
+    valid = slots >= 0
     for got, want, written in list(zip((cache, decoded), before, records(y.bfloat16(), rope), strict=True))[
         : 1 + has_second
     ]:

@@ -10,8 +10,7 @@ from support import Buffer, assert_same_bits
 @pytest.mark.parametrize(("shape", "for_bytes"), [((208, 576), False), ((96, 64), True)], ids=str)
 def test_moves_every_code(main_device, bits, shape, for_bytes, permuted):
     codes, perm = torch.randint(1 << bits, shape), torch.randperm(shape[0]).int()
-    perm[perm == 0] = 1 << 20  # Counts as 0.
-    want = packing.marlin(codes[perm % (1 << 20)] if permuted else codes, bits, for_bytes)
+    want = packing.marlin(codes[perm] if permuted else codes, bits, for_bytes)
     output, inputs = (
         Buffer(torch.int32, want.shape),
         [Buffer.of(packing.gptq(codes, bits)), Buffer.of(perm[: permuted * len(perm)])],

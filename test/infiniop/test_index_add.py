@@ -26,7 +26,9 @@ def test_halves_are_rounded_once(main_device, shape):
     assert_same_bits(output, torch.tensor([[0.0], [3000.0]]).half().expand(shape))
 
 
-@pytest.mark.parametrize(("count", "width"), [(900, 1), (5000, 1), (5000, 16)])
+@pytest.mark.parametrize(
+    ("count", "width"), [(900, 1), (1100, 1), (5000, 1), (5000, 16), (30000, 1), (3000, 13), (390, 70)]
+)
 def test_sums_in_the_order_of_the_indices(main_device, count, width):
     index, source = torch.randint(3, (count,)), torch.randn(count, width)
     output, inputs = Buffer.of(torch.zeros(3, width)), [Buffer.of(index), Buffer.of(source)]

@@ -1,21 +1,13 @@
 import torch
 
 from scripts.capi import Layout
-from support import Buffer, assert_same_bits, each, fails
+from support import Buffer, each, fails
 from support.scatter import SLICES, check_slices
 
 
 @each(SLICES, [torch.float16, torch.float32, torch.int64])
 def test_the_last_duplicate_wins(main_device, case, dtype):
     check_slices(main_device, "IndexCopy", case, dtype)
-
-
-def test_skips_extreme_indices(main_device):
-    output, source = Buffer.of(torch.zeros(3, 8)), Buffer.of(torch.randn(5, 8))
-    index = Buffer.of(torch.tensor([2**32, -(2**63), -2, 2**63 - 1, -4]))
-    operator = main_device.create("IndexCopy", output, output, 0, index, source)
-    main_device.execute(operator, [output], [None, index, source], [])
-    assert_same_bits(output, source.read()[2] * torch.tensor([[0], [1], [0]]) + 0)
 
 
 def test_one_buffer_needs_one_layout(main_device):

@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-from scripts import capi
 from scripts.capi import Layout
 from support import Buffer, Case, assert_same_bits, each, fails, random_bits
 
@@ -34,19 +33,6 @@ def test_appends(device, case, dtype, orders):
         old[:, b, :, start : start + tokens] = new[:, b]
     for cache, want in zip(caches, old, strict=True):
         assert_same_bits(cache, want)
-
-
-@pytest.mark.parametrize("past", [-1, 3])
-def test_tokens_that_do_not_fit_are_not_written(real_device, past):
-    caches = [Buffer.of(torch.zeros(1, 1, 4, 8)) for _ in range(2)]
-    inputs = [*[Buffer.of(torch.ones(1, 1, 2, 8))] * 2, Buffer.of(torch.tensor([past]))]
-    if real_device.kind == capi.CPU:
-        with fails("BAD_PARAM", f"past_kv_lengths holds {past}; need 0 to 2"):
-            real_device.run("KVCaching", caches, inputs)
-    else:
-        real_device.run("KVCaching", caches, inputs)
-    for cache in caches:
-        assert_same_bits(cache, torch.zeros(1, 1, 4, 8))
 
 
 def test_says_which_tensor_is_wrong(main_device):

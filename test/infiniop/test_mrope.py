@@ -47,13 +47,13 @@ def test_matches_pytorch(device, case, dtype, interleaved):
     pairs = sum(case.sections)
     heads = [torch.randn(case.tokens, count, case.size).to(dtype) for count in (5, 2)]
     cos, sin = torch.randn(2, POSITIONS, pairs).to(dtype)
-    positions = torch.randint(-3, POSITIONS + 3, (*case.axes, case.tokens))
+    positions = torch.randint(POSITIONS, (*case.axes, case.tokens))
     inputs = [Buffer.in_order(t, padding=case.padding) for t in (*(h.flatten(1) for h in heads), cos, sin)]
     outputs = inputs[:2] if case.in_place else [Buffer(dtype, x.shape) for x in inputs[:2]]
     by_token = Buffer.in_order(positions, tuple(reversed(range(positions.dim()))))
     device.run("MRoPE", outputs, [*inputs, by_token], [case.size, 2 * pairs, *case.sections, interleaved])
 
-    rows = positions.where((positions >= 0) & (positions < POSITIONS), 0).expand(3, -1)
+    rows = positions.expand(3, -1)
     rows = rows[[axis_of(pair, case.sections, interleaved) for pair in range(pairs)]].T
     for output, x in zip(outputs, heads, strict=True):
         got = output.read().view(x.shape)
@@ -61,6 +61,15 @@ def test_matches_pytorch(device, case, dtype, interleaved):
             got[..., : 2 * pairs], x[..., : 2 * pairs], sin.gather(0, rows)[:, None], cos.gather(0, rows)[:, None]
         )
         assert_same_bits(got[..., 2 * pairs :], x[..., 2 * pairs :])
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_position_out_of_range_on_each_axis(main_device, axis):
+    x, table, positions = Buffer.of(torch.ones(2, 32)), Buffer.of(torch.ones(9, 16)), torch.zeros(3, 2).long()
+    positions[axis, 1] = 9
+    outputs = [Buffer(torch.float32, x.shape) for _ in range(2)]
+    with fails("BAD_PARAM", "positions holds 9; need 0 to 8"):
+        main_device.run("MRoPE", outputs, [x, x, table, table, Buffer.of(positions)], [32, 32, 4, 6, 6, False])
 
 
 def test_says_what_is_wrong(main_device):

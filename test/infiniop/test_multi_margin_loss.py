@@ -6,10 +6,12 @@ from support import Buffer, Case, each, fails, uniform
 from support.fold import MEAN, NONE, SUM, USUAL, WALKS, check_multi_margin, random_targets, with_classes_last
 
 
-@each([*(case for case in WALKS if len(case.shape) == 2), Case("one class", (20, 1))], [torch.float32])
+@each(
+    [*(case for case in WALKS if len(case.shape) == 2 and case.shape[1]), Case("one class", (20, 1))], [torch.float32]
+)
 def test_matches_pytorch(main_device, case, dtype):
     x = with_classes_last(case, dtype)
-    check_multi_margin(main_device, x, Buffer.of(random_targets(x)), None, NONE)
+    check_multi_margin(main_device, x, Buffer.of(random_targets(x, ignores=False)), None, NONE)
 
 
 @each(dtypes=USUAL)
@@ -17,7 +19,7 @@ def test_matches_pytorch(main_device, case, dtype):
 @pytest.mark.parametrize("p", [1, 2])
 def test_weights_powers_and_reductions(main_device, dtype, reduction, p):
     x, weight = Case("", (30, 101)).input(dtype), Buffer(dtype, (101,), (2,), values=uniform(0.5, 2))
-    check_multi_margin(main_device, x, Buffer.of(random_targets(x), (3,)), weight, reduction, p)
+    check_multi_margin(main_device, x, Buffer.of(random_targets(x, ignores=False), (3,)), weight, reduction, p)
 
 
 def test_says_which_argument_is_wrong(main_device):

@@ -1,9 +1,7 @@
-import pytest
 import torch
 
-from scripts import capi
 from scripts.capi import Layout
-from support import FLOATS_UP_TO_32, Buffer, assert_same_bits, each, fails
+from support import FLOATS_UP_TO_32, each, fails
 from support.attention import TOKEN_MAJOR, Paged
 
 CASES = [
@@ -28,6 +26,7 @@ HEAD_SIZES = [
     Paged("heads of 256", (150, 20), sizes=(256, 256)),
     Paged("latent attention", (150, 20), heads=(16, 1), sizes=(576, 512)),
     Paged("latent attention with many heads", (70, 20), heads=(72, 1), sizes=(576, 512)),
+    Paged("values of 576", (150, 20), heads=(4, 2), sizes=(576, 576)),
 ]
 
 
@@ -49,33 +48,6 @@ def layouts(table_width=4, heads=4, size=64, cache_strides=None):
 def test_the_workspace_does_not_grow_with_the_table(main_device):
     narrow, wide = (main_device.create("PagedAttention", *layouts(width), 1.0) for width in (4, 1 << 20))
     assert narrow.workspace_size == wide.workspace_size
-
-
-@pytest.mark.parametrize(
-    ("table", "length", "message"),
-    [
-        ([0, 3], 20, "block_tables[0, 1] is 3; the caches have the blocks 0 to 2"),
-        ([0, -1], 20, "block_tables[0, 1] is -1"),
-        ([0, 1], 33, "seq_lens[0] is 33, but there is room for 32 tokens"),
-    ],
-)
-def test_a_bad_index_stays_inside_the_tensors(real_device, table, length, message):
-    cache, out = Buffer.of(torch.ones(3, 1, 16, 8)), Buffer.of(torch.zeros(1, 1, 8))
-    inputs = [
-        Buffer.of(torch.ones(1, 1, 8)),
-        cache,
-        cache,
-        Buffer.of(torch.tensor([table])),
-        Buffer.of(torch.tensor([length])),
-        None,
-    ]
-    if real_device.kind == capi.CPU:
-        with fails("BAD_PARAM", message):
-            real_device.run("PagedAttention", [out], inputs, [1.0])
-        assert_same_bits(out, torch.zeros(1, 1, 8))
-    else:
-        real_device.run("PagedAttention", [out], inputs, [1.0])
-        torch.testing.assert_close(out.read(), torch.ones(1, 1, 8))
 
 
 def test_says_what_is_wrong(main_device):

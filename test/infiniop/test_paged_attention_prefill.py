@@ -26,7 +26,7 @@ CASES = [
 ]
 HEAD_SIZES = [
     Paged(f"heads of {sizes}", (290, 20), (70, 20), heads=(2, 1), sizes=sizes)
-    for sizes in ((80, 80), (192, 128), (192, 192), (256, 256), (576, 512))
+    for sizes in ((80, 80), (192, 128), (192, 192), (256, 256), (576, 512), (64, 576))
 ]
 
 
@@ -60,13 +60,13 @@ def test_random_batches(main_device, seed):
     case.check(main_device, rng.choice(FLOATS_UP_TO_32))
 
 
-def run_on_ones(device, starts):
-    cache, out = Buffer.of(torch.ones(1, 1, 16, 8)), Buffer.of(torch.zeros(6, 1, 8))
-    indices = [torch.zeros(2, 1, dtype=torch.int64), torch.tensor([9, 9]), torch.tensor(starts)]
+def run_on_ones(device, starts, dtype=torch.float32, page=0, length=9):
+    cache, out = Buffer.of(torch.ones(1, 1, 16, 8, dtype=dtype)), Buffer.of(torch.zeros(6, 1, 8, dtype=dtype))
+    indices = [torch.tensor([[0], [page]]), torch.tensor([9, length]), torch.tensor(starts)]
     device.run(
         "PagedAttentionPrefill",
         [out],
-        [Buffer.of(torch.ones(6, 1, 8)), cache, cache, *map(Buffer.of, indices), None],
+        [Buffer.of(torch.ones(6, 1, 8, dtype=dtype)), cache, cache, *map(Buffer.of, indices), None],
         [1.0],
     )
     return out.read()[:, 0, 0]
@@ -76,12 +76,18 @@ def test_rows_of_no_sequence_are_left_alone(device):
     torch.testing.assert_close(run_on_ones(device, [1, 3, 4]), torch.tensor([0.0, 1, 1, 1, 0, 0]))
 
 
-@pytest.mark.parametrize("starts", [[0, 4, 2], [0, 3, 7], [-1, 3, 6]], ids=str)
-def test_the_cpu_refuses_rows_outside_q(cpu, starts):
-    with fails("BAD_PARAM", "cum_seq_lens_q gives sequence", "but q has 6"):
-        run_on_ones(cpu, starts)
-
-
-@pytest.mark.parametrize("starts", [[0, 4, 2], [0, 3, 7], [-1, 3, 6], [2**40, 0, 2**40]], ids=str)
-def test_the_gpu_stays_inside_q(gpu, starts):
-    assert set(run_on_ones(gpu, starts).round().tolist()) <= {0, 1}
+@each(dtypes=[torch.bfloat16, torch.float32])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"starts": [0, 4, 2]}, "cum_seq_lens_q holds 2; need 4 to 6"),
+        ({"starts": [0, 3, 7]}, "cum_seq_lens_q holds 7; need 3 to 6"),
+        ({"starts": [2**40, 0, 6]}, f"cum_seq_lens_q holds {2**40}; need 0 to 6"),
+        ({"page": -1}, "block_tables holds -1; need 0 to 0"),
+        ({"length": 17}, "seq_lens holds 17; need 0 to 16"),
+    ],
+    ids=str,
+)
+def test_an_index_out_of_range(device, dtype, change, message):
+    with fails("BAD_PARAM", message):
+        run_on_ones(device, dtype=dtype, **{"starts": [0, 3, 6]} | change)

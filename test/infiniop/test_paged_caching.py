@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-from scripts import capi
 from scripts.capi import Layout
 from support import Buffer, Case, assert_same_bits, each, fails, random_bits
 from support.attention import TOKEN_MAJOR
@@ -34,20 +33,6 @@ def test_writes_only_its_slots(device, case, dtype, order):
     device.run("PagedCaching", caches, [*(Buffer.of(t, case.strides, case.offset) for t in new), Buffer.of(slots)])
     for cache, want, rows in zip(caches, old, new, strict=True):
         want[slots[slots >= 0] // block, :, slots[slots >= 0] % block] = rows[slots >= 0]
-        assert_same_bits(cache, want)
-
-
-def test_a_slot_beyond_the_cache(real_device):
-    caches = [Buffer.of(torch.zeros(2, 1, 4, 8)) for _ in range(2)]
-    inputs = [*[Buffer.of(torch.ones(2, 1, 8))] * 2, Buffer.of(torch.tensor([0, 8]))]
-    want = torch.zeros(2, 1, 4, 8)
-    if real_device.kind == capi.CPU:
-        with fails("BAD_PARAM", "slot_mapping holds 8; need 0 to 7"):
-            real_device.run("PagedCaching", caches, inputs)
-    else:
-        real_device.run("PagedCaching", caches, inputs)
-        want[0, 0, 0] = 1
-    for cache in caches:
         assert_same_bits(cache, want)
 
 

@@ -5,7 +5,7 @@ from support import Buffer, each, fails
 
 def tensors(tokens, chosen, experts):
     shapes = (experts + 1,), (experts + 1,), (experts, 3), (3 * experts,), (tokens * chosen + 2,), (tokens * chosen,)
-    ids = torch.randint(-1, experts + 1, (tokens, chosen), dtype=torch.int32)
+    ids = torch.randint(-1, experts, (tokens, chosen), dtype=torch.int32)
     return [Buffer.of(torch.full(shape, -9, dtype=torch.int32)) for shape in shapes], ids
 
 

@@ -3,7 +3,7 @@ import torch
 
 from scripts import capi
 from scripts.capi import Layout
-from support import FLOATS, Buffer, Case, assert_same_bits, each, fails
+from support import FLOATS, Buffer, Case, each, fails
 from support.rotary import assert_rotated
 
 GPT_J, GPT_NEOX = (capi.CONSTANTS[f"INFINIOP_ROPE_ALGO_{name}"] for name in ("GPT_J", "GPT_NEOX"))
@@ -56,19 +56,6 @@ def test_pairs(device, algo, want):
     inputs = torch.arange(1.0, 5).view(1, 1, 4), torch.tensor([0]), torch.ones(1, 2), torch.zeros(1, 2)
     device.run("RoPE", [y], [*map(Buffer.of, inputs)], [algo])
     assert y.read().flatten().tolist() == want
-
-
-@pytest.mark.parametrize("position", [-1, POSITIONS])
-def test_a_position_outside_the_tables(real_device, position):
-    x, y, (sin, cos) = Buffer.of(torch.ones(1, 1, 8)), Buffer.of(torch.zeros(1, 1, 8)), tables(torch.float32, 8)
-    inputs = [x, Buffer.of(torch.tensor([position])), sin, cos]
-    if real_device.kind == capi.CPU:
-        with fails("BAD_PARAM", f"pos_ids holds {position}; the tables have the rows 0 to 1099"):
-            real_device.run("RoPE", [y], inputs, [GPT_NEOX])
-        assert_same_bits(y, torch.zeros(1, 1, 8))
-    else:
-        real_device.run("RoPE", [y], inputs, [GPT_NEOX])
-        assert_rotated(y.read(), x.read(), sin.read()[0], cos.read()[0])
 
 
 def test_says_what_is_wrong(main_device):

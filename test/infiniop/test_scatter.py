@@ -17,6 +17,7 @@ CASES = {
     Case("long columns", (2100, 300), axis=0, in_place=True): (300, 300),
     Case("broadcast indices", (3, 30, 48), strides=(400, 1, 0), axis=1): (3, 300, 48),
     Case("one target", (4, 1)): (4, 100),
+    Case("long runs of one target", (3, 9)): (3, 1300),
     Case("no updates", (4, 5)): (4, 0),
 }
 
@@ -24,7 +25,7 @@ CASES = {
 def check(device, case, dtype, reduction, index_type=torch.int64):
     start = Buffer(dtype, case.shape, values=normal())
     output, extent = start if case.in_place else case.output(dtype), case.shape[case.axis]
-    indices = Buffer.of(torch.randint(-extent - 1, extent + 1, CASES[case], dtype=index_type), case.strides)
+    indices = Buffer.of(torch.randint(-extent, extent, CASES[case], dtype=index_type), case.strides)
     updates = Buffer(dtype, CASES[case], values=uniform(0.5, 1.5) if reduction == MULTIPLY else normal())
     before = start.read()
     device.run("Scatter", [output], [start, indices, updates], [case.axis, reduction])
@@ -41,6 +42,16 @@ def test_matches_pytorch(device, case, dtype, reduction):
 @pytest.mark.parametrize("reduction", [ASSIGN, ADD, MULTIPLY])
 def test_dtypes(main_device, case, dtype, reduction):
     check(main_device, case, dtype, reduction, torch.int32)
+
+
+@each(list(CASES)[:-1])
+def test_one_index_out_of_range(main_device, case):
+    x, extent = Buffer(torch.float32, case.shape, values=normal()), case.shape[case.axis]
+    indices = torch.zeros(CASES[case], dtype=torch.int64)
+    indices[-1, -1] = extent
+    inputs = [x, Buffer.of(indices, case.strides), Buffer(torch.float32, CASES[case], values=normal())]
+    with fails("BAD_PARAM", f"indices holds {extent}; need {-extent} to {extent - 1}"):
+        main_device.run("Scatter", [x], inputs, [case.axis, ADD])
 
 
 def test_refusals(main_device):

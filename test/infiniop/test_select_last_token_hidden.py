@@ -1,7 +1,5 @@
-import pytest
 import torch
 
-from scripts import capi
 from scripts.capi import Layout
 from support import Buffer, Case, assert_same_bits, each, fails, random_bits
 
@@ -18,19 +16,6 @@ def test_copies_the_last_rows(device, case, dtype):
     output = Buffer(dtype, (1, 4, case.shape[2]))
     device.run("SelectLastTokenHidden", [output], [Buffer.of(states, case.strides, case.offset), Buffer.of(offsets)])
     assert_same_bits(output, states.flatten(0, 1)[None, offsets[1:] - 1])
-
-
-@pytest.mark.parametrize("offset", [0, 4])
-def test_a_row_out_of_range(real_device, offset):
-    output, want = Buffer.of(torch.zeros(1, 2, 8)), torch.zeros(1, 2, 8)
-    inputs = [Buffer.of(torch.ones(1, 3, 8)), Buffer.of(torch.tensor([0, 2, offset], dtype=torch.int32))]
-    if real_device.kind == capi.CPU:
-        with fails("BAD_PARAM", f"input_offsets holds {offset}; need 1 to 3"):
-            real_device.run("SelectLastTokenHidden", [output], inputs)
-    else:
-        real_device.run("SelectLastTokenHidden", [output], inputs)
-        want[0, 0] = 1
-    assert_same_bits(output, want)
 
 
 def test_says_which_tensor_is_wrong(main_device):

@@ -23,19 +23,23 @@ ROWS = [
 @pytest.mark.parametrize("index_type", [torch.int32, torch.int64], ids=str)
 def test_matches_pytorch(main_device, row, dtype, index_type):
     x, y = row.bits(dtype), row.y.buffer(dtype, row.settings)
-    indices = row.y.buffer(index_type, row.settings, torch.randint(math.prod(row.shape), row.settings))
+    indices = row.y.buffer(
+        index_type, row.settings, torch.randint(-math.prod(row.shape), math.prod(row.shape), row.settings)
+    )
     main_device.run("Take", [y], [x, indices])
     assert_same_bits(y, moved(x, lambda numbers: numbers.take(indices.read().long())))
 
 
-@pytest.mark.parametrize("count", [6, 0])
-def test_an_index_out_of_range_gives_zero(device, count):
-    x, y = Buffer.of(torch.arange(1.0, count + 1)), Buffer(torch.float32, (60,))
-    device.run("Take", [y], [x, Buffer.of(torch.tensor([5, -1, 6, 2**32, -(2**63), 0] * 10))])
-    assert y.read().tolist() == [count, 0, 0, 0, 0, min(count, 1)] * 10
+def test_one_bad_index_among_many(device):
+    indices = torch.randint(6, (100_000,))
+    indices[77_777] = 2**32
+    with fails("BAD_PARAM", f"indices holds {2**32}; need -6 to 5"):
+        device.run("Take", [Buffer(torch.float32, indices.shape)], [Buffer.of(torch.ones(6)), Buffer.of(indices)])
 
 
 def test_refusals(main_device):
+    with fails("BAD_TENSOR_SHAPE", "input is [0], which has no element to take"):
+        main_device.create("Take", f32(2), f32(0), capi.Layout(torch.int64, (2,)))
     with fails("BAD_TENSOR_DTYPE", "indices is F32"):
         main_device.create("Take", f32(2), f32(5), f32(2))
     with fails("BAD_TENSOR_SHAPE", "output is [2]", "needs [3]"):

@@ -117,7 +117,7 @@ def test_unsafe_outputs_are_refused():
     assert infiniop.add(frozen, frozen)[0] == 2
     with pytest.raises(infiniop.Error, match="read-only"):
         infiniop.tanh(x, out=frozen)
-    with pytest.raises(infiniop.Error, match="partly overlaps"):
+    with pytest.raises(infiniop.Error, match="overlap in memory"):
         infiniop.tanh(x[:-1], out=x[1:])
     assert (x == 1).all()
 

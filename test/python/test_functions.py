@@ -128,11 +128,6 @@ def test_linear_and_embedding(random):
     same_call("embedding", torch.tensor([[5, 0], [1, 1]], device=x.device), weight)
 
 
-def test_an_index_outside_the_table_gives_zeros(random):
-    weight = random(6, 4)
-    assert not infiniop.embedding(torch.tensor([6, -1], device=weight.device), weight).any()
-
-
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize(
     "shapes",
@@ -253,6 +248,6 @@ def test_everything_public_is_documented():
 def test_a_refused_linear_keeps_its_input(random):
     x = random(3, 4)
     before = x.clone()
-    with pytest.raises(infiniop.Error, match="same buffer"):
+    with pytest.raises(infiniop.Error, match="overlap in memory"):
         infiniop.linear(x, random(4, 4), random(4), out=x)
     assert torch.equal(x, before)

@@ -54,9 +54,9 @@ def test_matches_pytorch(real_device, name, shapes, arguments, options):
     torch.testing.assert_close(out, want.float())
 
 
-def test_take_gives_zero_for_a_bad_index(real_device):
+def test_take_counts_a_negative_index_from_the_end(real_device):
     x = torch.arange(1, 7, device=real_device.torch).view(2, 3).t()
-    assert infiniop.take(x, torch.tensor([[1, -1], [6, 4]], device=x.device)).tolist() == [[4, 0], [0, 3]]
+    assert infiniop.take(x, torch.tensor([[1, -1], [-6, 4]], device=x.device)).tolist() == [[4, 6], [1, 3]]
 
 
 @pytest.mark.parametrize(

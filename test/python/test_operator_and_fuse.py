@@ -22,6 +22,7 @@ def test_every_c_operator_is_reached():
         "MaskedSelect",
         "DeepseekMoe",
         "MoeAlign",
+        "MoeAlignMapped",
         "Topkrouter",
         "Topksoftmax",
     }

@@ -85,6 +85,7 @@ class Device:
             for buffer, base in bases.items():
                 capi.call("infinirtMemcpy", base, buffer.memory.data_ptr(), sizes[buffer], H2D)
             yield bases
+            capi.call("infinirtDeviceSynchronize")  # Returns the fault of a kernel.
         finally:
             for buffer, base in bases.items():
                 capi.call("infinirtMemcpy", buffer.memory.data_ptr(), base, sizes[buffer], D2H)

@@ -24,8 +24,8 @@ class Layer:
         return self.why
 
     def inputs(self, dtype):
-        """Some ids are out of range, the first token has no other, and some name an expert twice."""
-        ids = torch.randint(-1, self.experts + 1, (self.tokens, self.chosen), dtype=torch.int32)
+        """Some ids are padding, the first token has no other, and some name an expert twice."""
+        ids = torch.randint(-1, self.experts, (self.tokens, self.chosen), dtype=torch.int32)
         ids[: self.tokens > 2] = -1
         ids[-1:, 0] = self.experts - 1
         x = torch.randn(self.tokens, self.hidden).to(dtype)

@@ -163,11 +163,10 @@ def with_classes_last(case, dtype):
     return Buffer(dtype, [x.shape[d] for d in order], [x.strides[d] for d in order], case.offset, case.values)
 
 
-def random_targets(x, dtype=torch.int64):
-    """A few are out of range."""
+def random_targets(x, dtype=torch.int64, ignores=True):
     targets = torch.randint(max(x.shape[-1], 1), x.shape[:-1], dtype=dtype)
-    for first, wrong in enumerate((-100, x.shape[-1], -1, torch.iinfo(dtype).max, torch.iinfo(dtype).min)):
-        targets.view(-1)[2 + first :: 11] = wrong
+    if ignores:
+        targets.view(-1)[slice(2, None, 3) if x.shape[-1] else slice(None)] = -100
     return targets
 
 

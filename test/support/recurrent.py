@@ -64,8 +64,8 @@ class Requests:
 
 DECODING = [
     Requests("one token each", (1, 1, 1)),
-    Requests("slots of a pool", (1,) * 5, reads=(0, 0, 5, -1, 2), writes=(3, 7, 5, 4, 8)),
-    Requests("reads through indices, off alignment", (1, 1), reads=(6, 8), offset=1),
+    Requests("slots of a pool", (1,) * 5, reads=(0, 0, 5, -1, 2), writes=(3, 7, 5, 4, -3)),
+    Requests("reads through indices, off alignment", (1, 1), reads=(6, -2), offset=1),
 ]
 PROMPTS = [
     Requests("a batch", (37, 37)),

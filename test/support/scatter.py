@@ -11,14 +11,11 @@ ASSIGN, ADD, MULTIPLY = range(3)
 
 
 def scattered(start, axis, indices, updates, reduction):
-    """PyTorch's scatter on the CPU, which is in order. Indices that are out of range go to a slice that is dropped."""
-    extent = start.shape[axis]
-    targets = torch.where(indices < 0, indices.long() + extent, indices.long())
-    targets = torch.where((targets >= 0) & (targets < extent), targets, extent)
-    padded = torch.cat([start, start.narrow(axis, 0, 1)], axis)
+    """PyTorch's scatter on the CPU, which is in order."""
+    targets = indices.long() % start.shape[axis]
     if reduction == ASSIGN:
-        return padded.scatter(axis, targets, updates.contiguous()).narrow(axis, 0, extent)
-    return padded.scatter_reduce(axis, targets, updates, "sum" if reduction == ADD else "prod").narrow(axis, 0, extent)
+        return start.scatter(axis, targets, updates.contiguous())
+    return start.scatter_reduce(axis, targets, updates, "sum" if reduction == ADD else "prod")
 
 
 def assert_scattered(output, start, axis, indices, updates, reduction, alpha=1):
@@ -61,6 +58,7 @@ SLICES = [
     Slices("vector", (70000,), 0, 20000),
     Slices("few indices in a long vector", (5000,), 0, 3),
     Slices("one target", (1, 16), 0, 70),
+    Slices("long runs in several lines", (2, 3, 11), 1, 2500, padding=1),
     Slices("no indices", (4, 8), 0, 0),
 ]
 
@@ -73,7 +71,7 @@ def check_slices(device, name, case, dtype, alpha=None):
     start = Buffer(dtype, case.shape, strides if case.in_place else None, values=values)
     output = start if case.in_place else Buffer(dtype, case.shape, strides, case.padding)
     source = Buffer(dtype, shape, strides_in_order(shape, case.order, case.padding), values=values)
-    index = Buffer.of(torch.randint(-extent - 2, extent + 2, (case.count,), dtype=case.index_type), strides=(2,))
+    index = Buffer.of(torch.randint(-extent, extent, (case.count,), dtype=case.index_type), strides=(2,))
     before = start.read()
     operator = device.create(name, output, start, case.axis, index, source, *([] if alpha is None else [alpha]))
     device.execute(operator, [output], [start, index, source], [])

@@ -81,8 +81,6 @@ class Pages:
 
 PAGES = [
     Pages("ragged", (1, 64, 65, 0, 383)),
-    Pages(
-        "token-major, beyond the table", (700, 900, 300), page=256, kv_heads=1, token_major=True, indices=torch.int64
-    ),
+    Pages("token-major", (700, 768, 300), page=256, kv_heads=1, token_major=True, indices=torch.int64),
     Pages("small blocks", (50, 7), page=20, block=5, kv_heads=3, token_major=True),
 ]

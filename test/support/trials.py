@@ -12,7 +12,7 @@ import torch
 from scripts import capi
 from support.buffers import POISON, Buffer
 
-_FORMS = {"LayerNormFromAxis": "LayerNorm", "RandomSampleBatch": "RandomSample"}
+_FORMS = {"LayerNormFromAxis": "LayerNorm", "MoeAlignMapped": "MoeAlign", "RandomSampleBatch": "RandomSample"}
 RETURN_ARRAYS = {"Argwhere", "MaskedSelect"}
 MOST_WORKSPACE = 256 << 20
 
@@ -144,7 +144,8 @@ class Trial:
         return [t and t.buffer(seed + i, poison) for i, t in enumerate((*self.tensors, *self.undescribed))]
 
     def outcome(self, device, seed=0, poison=POISON, around=lambda launch, place: launch(None)):
-        """All tensors after a run, which must keep to them. A refusal must leave them as they were.
+        """All tensors after a run, which must keep to them. A refusal must leave them as they were,
+        unless a GPU gives it after the run.
 
         around(launch, place) calls launch(stream); place(buffers) overwrites the tensors on the device.
         """
@@ -152,7 +153,7 @@ class Trial:
             if size > MOST_WORKSPACE or any(t and isinstance(t.dtype, str) for t in self.tensors):
                 return None
             buffers, workspace = self.buffers(seed, poison), Buffer(torch.uint8, (size,), offset=1, poison=poison)
-            before, refusal = [b and b.memory.clone() for b in buffers], None
+            before, refusal, has_run = [b and b.memory.clone() for b in buffers], None, False
             result, count = ctypes.c_void_p(), ctypes.c_size_t()
             with device.mapped([*filter(None, buffers), workspace], []) as address:
                 first, second, third, *_, last = capi.parameters(self.function("run"))
@@ -175,11 +176,17 @@ class Trial:
                         for t, b in zip((*self.tensors, *self.undescribed), buffers, strict=True)
                     ]
                     around(lambda stream: self._call("run", given | {last: stream}, addresses), place)
+                    has_run = True
+                    if device.kind != capi.CPU:
+                        capi.call("infinirtDeviceSynchronize")
+                except capi.InfiniError as error:
+                    refusal = Refused(error)
                 except Refused as error:
                     refusal = error
                 returned = self._take(device, result, count.value)
         if refusal is not None:
-            assert all(b is None or torch.equal(b.memory, m) for b, m in zip(buffers, before, strict=True)), refusal
+            kept = all(b is None or torch.equal(b.memory, m) for b, m in zip(buffers, before, strict=True))
+            assert kept or has_run, refusal
             raise refusal
         return [b and b.read() for b in buffers] + returned
 

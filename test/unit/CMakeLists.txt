@@ -1,4 +1,4 @@
-add_executable(unit_tests disk_cache_test.cc layout_test.cc loader_test.cc quota_test.cc tiling_test.cc)
+add_executable(unit_tests disk_cache_test.cc footprint_test.cc layout_test.cc loader_test.cc quota_test.cc tiling_test.cc)
 target_link_libraries(unit_tests PRIVATE infiniop_objects GTest::gtest_main)
 
 find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)

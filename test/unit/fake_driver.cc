@@ -53,6 +53,8 @@ int cuFuncGetAttribute(int *value, int attribute, Function /*function*/) {
     return give(value, attribute == kFunctionMaxThreads ? 1024 : 0);
 }
 
+int cuMemAllocHost_v2(void **memory, size_t bytes) { return give(memory, std::malloc(bytes)); }
+
 int cuCtxPopCurrent_v2(Context *context) {
     *context = stack.back();
     stack.pop_back();

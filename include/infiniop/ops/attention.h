@@ -9,7 +9,7 @@
  *
  * q is [Hq, S, D], k and v are [Hkv, S, D], and out is [S, Hq, D]. k_cache and v_cache are [Hkv, C, D], each with C >=
  * pos + S; their later rows are never read. Hq is a multiple of Hkv, and D is at most 576. The values may have a head
- * size of their own, up to 512. All have one dtype (F16, BF16 or F32) and any strides.
+ * size of their own, also up to 576. All have one dtype (F16, BF16 or F32) and any strides.
  */
 typedef struct InfiniopDescriptor *infiniopAttentionDescriptor_t;
 

@@ -7,7 +7,7 @@
  * output[..., :] = weight[input[...], :], copied bit for bit.
  *
  * input is I32 or I64 of any rank. weight is [V, D] of any dtype up to 8 bytes wide, and output has that dtype and the
- * shape of input followed by D. All have any strides. An index outside [0, V) leaves its row of output unwritten.
+ * shape of input followed by D. All have any strides. An index outside [0, V) is an error.
  */
 typedef struct InfiniopDescriptor *infiniopEmbeddingDescriptor_t;
 

@@ -6,12 +6,12 @@
 /**
  * out[b, h] = softmax(scale * q[b, h] @ k[b, g, :L]^T) @ v[b, g, :L], with L = total_kv_len[b] and g = h / (Hq / Hkv).
  *
- * q is [B, Hq, S, D], k is [B, Hkv, C, D], v is [B, Hkv, C, Dv] and out is [B, Hq, S, Dv], with D <= 576 and Dv <= 512.
+ * q is [B, Hq, S, D], k is [B, Hkv, C, D], v is [B, Hkv, C, Dv] and out is [B, Hq, S, Dv], with D and Dv up to 576.
  * They have one dtype (F16, BF16 or F32) and any strides. total_kv_len is [B], of any integer dtype, and counts the S
  * new tokens too. Rows of k and v from L on may hold anything.
  *
  * If is_causal is not 0, row i sees the keys 0 to i + L - S, so the last row sees all. A row that sees no key is 0. An
- * L above C is BAD_PARAM on the CPU, and counts as C on a GPU.
+ * L above C is an error.
  */
 typedef struct InfiniopDescriptor *infiniopFlashAttentionDescriptor_t;
 

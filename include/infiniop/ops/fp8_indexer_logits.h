@@ -5,8 +5,8 @@
 
 /**
  * logits[t, j] = the sum over h of weights_fp32[t, h] * max(0, scale_j * q_fp8[t, h] . key_j), where key j is row j %
- * 64 of the page block_tables[request_ids[t], j / 64]. It is -inf if j > positions[t], or if the request, the entry or
- * the page is out of range.
+ * 64 of the page block_tables[request_ids[t], j / 64]. It is -inf if j > positions[t], or if the request is negative.
+ * Otherwise a request, an entry or a page out of range is an error.
  *
  * logits is F32 [T, C], q_fp8 is F8 [T, H, 128] with H up to 256, weights_fp32 is F32 [T, H], positions is I64 [T],
  * request_ids is I32 [T] and block_tables is I32 [Q, W]. kv_cache is FusedFp8Indexer's, with P = 64. All are dense.

@@ -30,8 +30,8 @@ __INFINI_C __export infiniStatus_t infiniopDestroyFp8IndexerQuantDescriptor(infi
  *
  * The key goes through LayerNorm, with norm_weight, norm_bias and eps. It and each head then have their first R =
  * rope_dim elements rotated in neighbouring pairs, and are rounded to the dtype. Row positions[t] of cos_sin_cache has
- * the R / 2 cosines and then the sines; a position out of range counts as 0. The key is quantised like a head, and goes
- * to the slot slot_mapping[t] of k_cache, unless that is out of range.
+ * the R / 2 cosines and then the sines; a position out of range is an error. The key is quantised like a head, and goes
+ * to the slot slot_mapping[t] of k_cache, unless that is negative; one beyond the cache is an error.
  *
  * q_raw is [T, H, 128], k_weights [T, 128 + H], the norm's two are [128] and cos_sin_cache is [L, R], all F16 or all
  * BF16. positions and slot_mapping are I64 [T]. k_cache is U8 [pages, P, 132] at a multiple of 4 bytes: each page has P

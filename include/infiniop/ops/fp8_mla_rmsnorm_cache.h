@@ -4,8 +4,8 @@
 #include "../operator_descriptor.h"
 
 /**
- * Writes each token's record to the slot slot_mapping[t] of cache, unless that is out of range. With y the RMSNorm of
- * compressed_kv[t], rounded to BF16, a record of 656 bytes is:
+ * Writes each token's record to the slot slot_mapping[t] of cache, unless that is negative; one beyond the cache is an
+ * error. With y the RMSNorm of compressed_kv[t], rounded to BF16, a record of 656 bytes is:
  *
  *   512 F8    y / the scale of its run of 128, or 0 if that is 0
  *   4 F32     the scales: max |y| / 448

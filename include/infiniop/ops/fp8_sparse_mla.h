@@ -6,7 +6,8 @@
 /**
  * Attention of each token's heads over the slots that it lists. A slot's key is its record of Fp8MlaRmsnormCache,
  * decoded to 576 values of BF16, and its value is the first 512 of those. Entry i of indices[t] counts if i <
- * topk_lens[t] and it is in range. A token without any gives zeros.
+ * topk_lens[t] and it is in range: callers pad their lists both with -1 and with slots beyond the cache. A token
+ * without any gives zeros.
  *
  * query is BF16 [T, H, 576], output is BF16 [T, H, 512], kv_cache is U8 [slots, 1, 656], indices is I32 [T, 1, K] and
  * topk_lens is I32 [T]. All are dense. The workspace holds the decoded keys of some tokens: about 128 MiB, or one

@@ -12,7 +12,7 @@ typedef enum {
 /**
  * A layer of experts. For each choice j of token t, with e = token_selected_experts[t, j]: h = w1[e] @ input[t] +
  * b1[e], and y = w2[e] @ activation(h) + b2[e]. out[t] is the sum of token_final_scales[t, j] * y. The activation is
- * rounded to the dtype, and all else stays in F32. A choice outside [0, E) adds nothing.
+ * rounded to the dtype, and all else stays in F32. A negative choice adds nothing, and one of E or more is an error.
  *
  * out and input are [T, H], F16, BF16 or F32, with a last stride of 1. The choices are I32 [T, K] and their scales F32
  * [T, K]. w1 is [E, C, H], w2 is [E, H, I], and the optional b1 and b2 are [E, C] and [E, H], of the dtype of input; E

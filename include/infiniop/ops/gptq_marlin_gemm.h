@@ -22,9 +22,9 @@
  * and a run's pointers decide which there are. global_scales is always absent.
  *
  * b_q_type_id is one of the INFINIOP_MARLIN_ types. The two without a bias need b_zeros, and the others take none. perm
- * counts only together with g_idx; an entry out of range counts as 0. Row k is in group k / (K / G), unless there is a
- * perm and is_k_full is false: then it is in g_idx[k] modulo G. is_zp_float must be false, and the two other flags have
- * no effect.
+ * counts only together with g_idx; an entry out of range is an error in either. Row k is in group k / (K / G), unless
+ * there is a perm and is_k_full is false: then it is in g_idx[k]. is_zp_float must be false, and the two other flags
+ * have no effect.
  */
 typedef struct InfiniopDescriptor *infiniopGptqMarlinGemmDescriptor_t;
 

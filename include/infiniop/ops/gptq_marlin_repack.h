@@ -9,7 +9,7 @@
 /**
  * As AwqMarlinRepack, from GPTQ's layout: input is [K / p, N].
  *
- * With perm, I32 [K], row k of the output is row perm[k] of the input, or row 0 if that is out of range. An absent perm
+ * With perm, I32 [K], row k of the output is row perm[k] of the input; one out of range is an error. An absent perm
  * has a NULL or an empty descriptor.
  */
 typedef struct InfiniopDescriptor *infiniopGptqMarlinRepackDescriptor_t;

@@ -12,7 +12,7 @@
  *
  * output and input have one shape, and source has that shape with the length of index at `dim`, which may count from
  * the end. They have one dtype (F16, BF16, F32, F64, I32 or I64) and any strides. index is a vector of I32 or I64. A
- * negative index counts from the end, and one that is still out of range is skipped. If input is output, or NULL,
+ * negative index counts from the end, and one that is still out of range is an error. If input is output, or NULL,
  * output is updated as it stands.
  */
 typedef struct InfiniopDescriptor *infiniopIndexAddDescriptor_t;

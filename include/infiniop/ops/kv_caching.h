@@ -8,8 +8,7 @@
  * bit.
  *
  * k_cache is [B, H, C, D] and k is [B, H, S, D]; v_cache and v may have a D of their own. They have one dtype, up to 8
- * bytes wide, and any strides. past_kv_lengths is [B], of any integer dtype. A p outside [0, C - S] is BAD_PARAM on the
- * CPU; a GPU skips that batch.
+ * bytes wide, and any strides. past_kv_lengths is [B], of any integer dtype. A p outside [0, C - S] is an error.
  */
 typedef struct InfiniopDescriptor *infiniopKVCachingDescriptor_t;
 

@@ -15,7 +15,7 @@
  *
  * q and q_out are [N, Hq * head_size], k and k_out are [N, Hkv * head_size], and cos and sin are [P, R]. They have one
  * dtype (F16, BF16, F32 or F64) and any strides. q_out may be q, and k_out may be k. positions is [3, N], or [N] for
- * all axes alike, of any integer dtype. A position outside [0, P) counts as 0.
+ * all axes alike, of any integer dtype. A position outside [0, P) is an error.
  */
 typedef struct InfiniopDescriptor *infiniopMRoPEDescriptor_t;
 

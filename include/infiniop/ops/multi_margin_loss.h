@@ -8,9 +8,9 @@
  * input[c])^p.
  *
  * input is [N, C] with C < 2^31, target is [N] of I64, and weight is [C] or absent, which means 1. The others have one
- * dtype (F16, BF16, F32 or F64), and all have any strides. p is 1 or 2. A target outside [0, C) gives a loss of 0,
- * which still counts towards the mean. With a reduction of 0 (none), output has the shape [N]. With 1 (mean) or 2 (sum)
- * it has one element, and the mean of no losses is NaN.
+ * dtype (F16, BF16, F32 or F64), and all have any strides. p is 1 or 2. A target outside [0, C) is an error. With a
+ * reduction of 0 (none), output has the shape [N]. With 1 (mean) or 2 (sum) it has one element, and the mean of no
+ * losses is NaN.
  */
 typedef struct InfiniopDescriptor *infiniopMultiMarginLossDescriptor_t;
 

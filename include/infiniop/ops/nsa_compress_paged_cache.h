@@ -6,7 +6,7 @@
 /**
  * Writes the mean of each block of B = nsa_block_size tokens of a sequence, of the keys to k_cmp and of the values to
  * v_cmp. The last block may be shorter; with update_last_only no other is written. A block whose first token lies in
- * row r of page p has the row (p * P + r) / B. Blocks beyond the table, or in a page out of range, are skipped.
+ * row r of page p has the row (p * P + r) / B. A length beyond the table, or a page out of range, is an error.
  *
  * The caches are [pages, Hkv, P, 128] and the means are [pages * P / B, Hkv, 128], all F16 or all BF16, with a last
  * stride of 1. B divides P. block_tables is [Q, W] and seq_lens is [Q], of any integer dtypes.

@@ -10,8 +10,7 @@
  * rounded to the dtype, and gives zeros if it has no key.
  *
  * q and out are [Q, H, 128], where Hkv divides H. gates is [Q, 3, H], F32 or of the dtype of q. These have any strides,
- * and the rest are as in NsaCompressPagedCache. Tokens beyond the table are skipped. A page out of range is BAD_PARAM
- * on the CPU, and counts as a valid one on a GPU.
+ * and the rest are as in NsaCompressPagedCache.
  */
 typedef struct InfiniopDescriptor *infiniopNsaPagedAttentionDescriptor_t;
 

@@ -9,12 +9,12 @@
  *     score[j]  = scale * q[s, h] . k_cache[block_tables[s, j / BS], g, j % BS] + alibi_slopes[h] * (j - (L - 1))
  *     out[s, h] = the sum over j < L of softmax(score)[j] * v_cache[block_tables[s, j / BS], g, j % BS]
  *
- * q is [N, Hq, D], out is [N, Hq, Dv], k_cache is [NB, Hkv, BS, D] and v_cache is [NB, Hkv, BS, Dv], with D <= 576 and
- * Dv <= 512. They have one dtype (F16, BF16 or F32) and any strides, except that the last stride of out and of the
- * caches is 1. block_tables is [N, W] and seq_lens is [N], of any integer dtypes. alibi_slopes is [Hq] of F32, or NULL.
+ * q is [N, Hq, D], out is [N, Hq, Dv], k_cache is [NB, Hkv, BS, D] and v_cache is [NB, Hkv, BS, Dv], with D and Dv up
+ * to 576. They have one dtype (F16, BF16 or F32) and any strides, except that the last stride of out and of the caches
+ * is 1. block_tables is [N, W] and seq_lens is [N], of any integer dtypes. alibi_slopes is [Hq] of F32, or NULL.
  *
  * Table entries and cache rows beyond L may hold anything. For L <= 0 the result is 0. An L above W * BS, or a block
- * outside [0, NB), is BAD_PARAM on the CPU; a GPU takes the nearest valid value.
+ * outside [0, NB), is an error.
  */
 typedef struct InfiniopDescriptor *infiniopPagedAttentionDescriptor_t;
 

@@ -11,8 +11,8 @@
  * + 1], and seq_lens[s] = L counts its history and those rows. Its row i is at position p = L - Q + i, sees the tokens
  * 0 to p, and has the ALiBi term alibi_slopes[h] * (j - p).
  *
- * cum_seq_lens_q is [N + 1], of any integer dtype. Rows that no sequence owns are left unwritten. If its values fall or
- * leave [0, T], the CPU gives BAD_PARAM, and on a GPU the result is unspecified.
+ * cum_seq_lens_q is [N + 1], of any integer dtype. It is an error if its values fall or leave [0, T]. Rows that no
+ * sequence owns are left unwritten; ZeroPadding clears them.
  */
 typedef struct InfiniopDescriptor *infiniopPagedAttentionPrefillDescriptor_t;
 

@@ -10,7 +10,7 @@
  * k is [N, Hkv, D], v is [N, Hkv, Dv], k_cache is [NB, Hkv, BS, D] and v_cache is [NB, Hkv, BS, Dv]. They have one
  * dtype, up to 8 bytes wide, and any strides. slot_mapping is [N], of any integer dtype.
  *
- * A token with a negative slot is skipped. A slot of NB * BS or more is BAD_PARAM on the CPU, and is skipped on a GPU.
+ * A token with a negative slot is skipped. A slot of NB * BS or more is an error.
  * If a slot is repeated, each of its elements comes from one of those tokens.
  */
 typedef struct InfiniopDescriptor *infiniopPagedCachingDescriptor_t;

@@ -5,7 +5,8 @@
 
 /**
  * Sorts the routes t * K + j of topk_ids, [T, K], by expert, in ascending order within each, and writes the tables of
- * two grouped products. Routes outside [0, E) are left out. With c the number of an expert's routes:
+ * two grouped products. Routes with a negative id are left out, and an id of E or more is an error. With c the number
+ * of an expert's routes:
  *
  *   expert_offsets      [E + 1]          the running sum of c, from 0
  *   blockscale_offsets  [E + 1]          the same with each c rounded up to a multiple of 128; optional

@@ -16,8 +16,7 @@ typedef enum {
  * x and y are [S, H, D] or [B, S, H, D] with an even D, and the tables are [P, D / 2]. They have one dtype (F16, BF16,
  * F32 or F64) and any strides. y may be x. To rotate a part of each head, pass a view of that part.
  *
- * pos_ids is [S], [1, S] or [B, S], of any integer dtype. A position outside [0, P) is BAD_PARAM on the CPU, and counts
- * as 0 on a GPU.
+ * pos_ids is [S], [1, S] or [B, S], of any integer dtype. A position outside [0, P) is an error.
  */
 typedef struct InfiniopDescriptor *infiniopRoPEDescriptor_t;
 

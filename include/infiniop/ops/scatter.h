@@ -12,7 +12,7 @@
  * output and input have one shape, and output may be input. indices and updates have one shape, of the same rank, and
  * no larger on any axis but `axis`, which may count from the end. indices is I32 or I64, and the others have one dtype
  * (F16, BF16, F32 or F64) and any strides. A negative index counts from the end, and one that is still out of range is
- * skipped.
+ * an error.
  */
 typedef struct InfiniopDescriptor *infiniopScatterDescriptor_t;
 

@@ -8,8 +8,7 @@
  * copied bit for bit.
  *
  * hidden_states is [B, S, D] and output is [1, N, D]. They have one dtype, up to 8 bytes wide, and any strides.
- * input_offsets is [N + 1], of any integer dtype. A row outside [0, B * S) is BAD_PARAM on the CPU; a GPU leaves that
- * row of output unwritten.
+ * input_offsets is [N + 1], of any integer dtype. A row outside [0, B * S) is an error.
  */
 typedef struct InfiniopDescriptor *infiniopSelectLastTokenHiddenDescriptor_t;
 

@@ -4,8 +4,8 @@
 #include "../operator_descriptor.h"
 
 /**
- * output[...] is element number indices[...] of input, counting in the row-major order of its shape, bit for bit. An
- * index that is negative or too large gives 0.
+ * output[...] is element number indices[...] of input, counting in the row-major order of its shape, bit for bit. A
+ * negative index counts from the end, and one that is still out of range is an error.
  *
  * indices is I32 or I64, and has the shape of output. input and output have one dtype, which may be any up to 8 bytes
  * wide. All have any rank and any strides.

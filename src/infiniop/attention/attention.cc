@@ -17,22 +17,23 @@ int countOf(const char *what, int64_t count) {
 
 Strides stridesOf(const Tensor &view) { return {view.strides[0], view.strides[1], view.strides[2]}; }
 
-IndexList listOf(const Tensor *indices) {
-    return indices != nullptr ? IndexList{indexTypeOf(indices->dtype), indices->strides.back()} : IndexList{};
+IndexList listOf(const Tensor *indices, const IndexRange &range) {
+    return indices != nullptr ? IndexList{indexTypeOf(indices->dtype), indices->strides.back(), range} : IndexList{};
 }
 
-Geometry geometryOf(const Operands &o, const Tensor &out, const Tensor &q, const Tensor &k, const Tensor &v) {
+Geometry geometryOf(const Device &device, const Operands &o, const Tensor &out, const Tensor &q, const Tensor &k,
+                    const Tensor &v) {
     countOf("heads of all queries", q.shape[1] * q.shape[2]);
     const int pageSize = countOf("tokens in the cache", k.shape[2]);
     const int64_t pagesEach = o.tables != nullptr ? std::min(o.tables->shape[1], kMostItems) : 1;
     const int64_t kvHeads = o.listing == Operands::kSlotsAndHeads ? 1 : k.shape[1];
+    const int64_t capacity =
+        k.empty() ? 0 : std::min(pagesEach * (o.listing == Operands::kPages ? pageSize : 1), kMostItems);
     return {.sequences = countOf("sequences", o.tables != nullptr ? o.tables->shape[0] : q.shape[0]),
             .queries = static_cast<int>(q.shape[2]),
             .pages = countOf("blocks", k.shape[0]),
             .pageSize = std::max(pageSize, 1),
-            .capacity = k.empty() ? 0
-                                  : static_cast<int>(std::min(
-                                        pagesEach * (o.listing == Operands::kPages ? pageSize : 1), kMostItems)),
+            .capacity = static_cast<int>(capacity),
             .kvHeads = static_cast<int>(kvHeads),
             .group = static_cast<int>(q.shape[1] / kvHeads),
             .depth = static_cast<int>(k.shape[3]),
@@ -41,15 +42,33 @@ Geometry geometryOf(const Operands &o, const Tensor &out, const Tensor &q, const
             .q = stridesOf(q),
             .k = stridesOf(k),
             .v = stridesOf(v),
-            .lengths = listOf(o.lengths.tensor),
-            .tables = listOf(o.tables),
-            .queryStarts = listOf(o.queryStarts),
+            .lengths = listOf(o.lengths.tensor, indexRange(device, o.lengths.name, 0, capacity, kNegativePadding)),
+            .tables = listOf(o.tables, indexRange(device, "block_tables", 0, k.shape[0] - 1)),
+            .queryStarts = listOf(o.queryStarts, indexRange(device, "cum_seq_lens_q", 0, q.shape[2])),
             .tablePitch = o.tables != nullptr ? o.tables->strides[0] : 0,
             .slopeStride = o.slopes != nullptr ? o.slopes->strides[0] : 0,
             .hasSlopes = o.slopes != nullptr,
             .causal = o.causal,
             .scale = o.scale,
             .headsInSlots = o.listing == Operands::kPages ? 0 : static_cast<int>(k.shape[1] / kvHeads)};
+}
+
+Plan<Args> planPasses(const Device &device, const Problem &problem) {
+    if (problem.valueDepth <= kMaxValueDepth) return planOn(device, problem);
+    const auto planColumns = [&](int count) {
+        Problem pass = problem;
+        pass.valueDepth = count;
+        return planOn(device, pass);
+    };
+    const Plan<Args> first = planColumns(kMaxValueDepth);
+    const Plan<Args> rest = planColumns(problem.valueDepth - kMaxValueDepth);
+    return {std::max(first.workspace, rest.workspace),
+            [=, bytes = kMaxValueDepth * sizeOf(problem.dtype)](Args args, Context context) {
+                first.run(args, context);
+                args.out = advance(args.out, bytes);
+                args.v = advance(args.v, bytes);
+                rest.run(args, context);
+            }};
 }
 
 } // namespace
@@ -65,9 +84,10 @@ void requireHeads(Named q, Named k, Named v, int headAxis) {
     REQUIRE(qShape.back() == kShape.back(), kBadShape, "{} is {} and {} is {}; need one head size", q.name, qShape,
             k.name, kShape);
     requireShape(v, k.tensor->narrowed(-1, v.tensor->shape.back()).shape, k);
-    for (const auto &[operand, most] : {std::pair{k, kMaxDepth}, std::pair{v, kMaxValueDepth}}) {
+    for (const Named operand : {k, v}) {
         const int64_t size = operand.tensor->shape.back();
-        REQUIRE(size > 0 && size <= most, kBadShape, "{} has heads of size {}; need 1 to {}", operand.name, size, most);
+        REQUIRE(size > 0 && size <= kMaxDepth, kBadShape, "{} has heads of size {}; need 1 to {}", operand.name, size,
+                kMaxDepth);
     }
 }
 
@@ -80,7 +100,7 @@ Plan<Args> plan(const Device &device, const Operands &o) {
     const auto k = copy::StagedInput::ofBatches(device, o.k, o.k.hasDenseRows(), layout);
     const auto v = copy::StagedInput::ofBatches(device, o.v, o.v.hasDenseRows(), layout);
     Plan<Args> attend =
-        planOn(device, Problem{geometryOf(o, out.tensor, q.tensor, k.tensor, v.tensor), o.q.dtype, o.lengths.name});
+        planPasses(device, {geometryOf(device, o, out.tensor, q.tensor, k.tensor, v.tensor), o.q.dtype});
     if (layout.size() == 0) return attend;
 
     const size_t scratch = layout.reserve(static_cast<int64_t>(attend.workspace));

@@ -8,7 +8,7 @@
 namespace infini::attention {
 
 inline constexpr int kMaxDepth = 576;
-inline constexpr int kMaxValueDepth = 512;
+inline constexpr int kMaxValueDepth = 512; // Of one pass; wider values take two.
 
 // Attention as an operator describes it. The four main tensors are views of the shape [outer, heads, tokens, depth].
 struct Operands {
@@ -39,7 +39,6 @@ struct Problem : Geometry {
     using Args = attention::Args;
 
     Dtype dtype;
-    const char *lengthsName;
 };
 
 } // namespace infini::attention

@@ -24,6 +24,7 @@ struct Strides {
 struct IndexList {
     IndexType type;
     long long stride;
+    IndexRange range = {};
 
     bool isPresent() const { return type.bytes != 0; }
     long long at(const void *data, long long i, long long start = 0) const {
@@ -46,7 +47,7 @@ struct Tile {
 };
 
 // A dense cache is a paged one in which each sequence has one page. Every index that comes from device memory is
-// clamped here, so that no kernel leaves its tensors.
+// clamped here, so that no kernel leaves its tensors even if it is a fault.
 struct Geometry {
     int sequences;
     int queries; // Of each sequence; or with queryStarts, of all together.
@@ -81,10 +82,18 @@ struct Geometry {
         return {index, first, clamped(firstQueryOf(args, index + 1) - first, 0, queries), keysOf(args, index)};
     }
 
+    void checkSequence(const Args &args, int index) const {
+        if (lengths.isPresent()) lengths.range.require(lengths.at(args.lengths, index));
+        if (queryStarts.isPresent())
+            queryStarts.range.requireSegment(queryStarts.at(args.queryStarts, index),
+                                             queryStarts.at(args.queryStarts, index + 1));
+    }
+
     // The page that holds a sequence's keys from `entry * pageSize` on.
     int pageOf(const Args &args, int sequence, int entry) const {
-        return tables.isPresent() ? clamped(tables.at(args.tables, entry, sequence * tablePitch), 0, pages - 1)
-                                  : sequence;
+        if (!tables.isPresent()) return sequence;
+        const long long page = tables.at(args.tables, entry, sequence * tablePitch);
+        return tables.range.admits(page) ? static_cast<int>(page) : 0;
     }
 
     struct Place {

@@ -9,7 +9,7 @@
 
 namespace infini::copy {
 
-// One row for each point of a loop. A row whose index is out of range is skipped.
+// One row for each point of a loop. A row whose index is padding is skipped.
 struct IndexedCopy {
     struct Args {
         void *dst;
@@ -23,10 +23,6 @@ struct IndexedCopy {
     Loop::Dim row; // Over the side that is walked in order, then the indexed side.
     Loop points;   // Over those two and the indices.
     Addressing addressing;
-
-    // If set, the CPU refuses an index that is out of range, before it writes anything. A GPU cannot report one.
-    const char *indicesName = nullptr;
-    bool negativeIsPadding = false;
 
     bool hasTwin = false; // Whether a second pair of tensors with the same layouts is copied too.
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "infiniop/core/indices.h"
 #include "infiniop/core/plan.h"
 
 #include <infiniop/handle.h>
@@ -19,11 +20,17 @@ struct InfiniopHandle {
     const int id;
     bool offline = false; // Plans and compiles, but cannot run.
     std::string description;
+    infini::FaultRecord *faults = nullptr; // Where its kernels report, if they run after their launch has returned.
 };
 
 namespace infini {
 
 using Device = InfiniopHandle;
+
+// Names the operator that the calling thread goes on to plan, for its ranges of indices.
+void beginPlanning(const char *operatorName);
+// The names must last as long as the process, since a fault can outlive its descriptor.
+IndexRange indexRange(const Device &device, const char *tensorName, int64_t least, int64_t most, Padding padding = {});
 
 // A problem is a validated, device-independent description of work: a struct with a member type Args.
 template <class Problem> using PlanFor = Plan<typename Problem::Args>;

@@ -1,6 +1,11 @@
 // Integers in device memory, whose dtype is a run-time value so that it multiplies no kernels. Also read by NVRTC.
 #pragma once
 
+#include "common/fault_record.h"
+#ifndef __CUDA_ARCH__
+#include "common/faults.h"
+#endif
+
 namespace infini {
 
 struct IndexType {
@@ -28,5 +33,57 @@ inline void writeIndex(void *data, long long offset, IndexType type, long long i
     default: static_cast<long long *>(data)[offset] = index;
     }
 }
+
+// Values that stand for no index, and are no fault.
+struct Padding {
+    long long least = 0, most = -1;
+};
+
+inline constexpr Padding kNegativePadding{-0x7FFFFFFFFFFFFFFF - 1, -1};
+
+// What the indices of one tensor may be. indexRange() makes one; kernels report nothing against any other.
+struct IndexRange {
+    long long least = 0, most = -1;
+    Padding padding = {};
+    const char *operatorName = nullptr, *tensorName = nullptr;
+    FaultRecord *record = nullptr;
+
+    bool has(long long index) const { return index >= least && index <= most; }
+    bool refuses(long long index) const { return !has(index) && (index < padding.least || index > padding.most); }
+
+    // The host throws a fault. A GPU reports it and goes on.
+    void require(long long index) const {
+        if (refuses(index)) report({operatorName, tensorName, index, least, most});
+    }
+    // For a kernel that is about to use the index. On the CPU, a check has come first.
+    bool admits(long long index) const {
+        if (has(index)) return true;
+#ifdef __CUDA_ARCH__
+        require(index);
+#endif
+        return false;
+    }
+    // For the bounds of a segment, in a list of cumulative lengths.
+    void requireSegment(long long first, long long end) const {
+        require(first);
+        if (has(first) && (end < first || end > most)) report({operatorName, tensorName, end, first, most});
+    }
+
+private:
+    void report(const IndexFault &fault) const {
+#ifdef __CUDA_ARCH__
+        if (record == nullptr) return;
+        volatile unsigned &state = record->state; // Read first, since atomics across the bus are slow.
+        if (state != FaultRecord::kClear ||
+            atomicCAS(&record->state, FaultRecord::kClear, FaultRecord::kBusy) != FaultRecord::kClear)
+            return;
+        record->fault = fault;
+        __threadfence_system();
+        state = FaultRecord::kReady;
+#else
+        throwIndexFault(fault);
+#endif
+    }
+};
 
 } // namespace infini

@@ -4,6 +4,8 @@
 //   Args         what that plan runs on, initialised from the run's arguments in order, or else by bind().
 #pragma once
 
+#include "common/nvidia/nvtx.h"
+#include "infiniop/core/admission.h"
 #include "infiniop/core/device.h"
 #include "infiniop/core/validate.h"
 
@@ -13,49 +15,18 @@
 #include <memory>
 #include <tuple>
 
-namespace infini {
-
-struct Operand {
-    enum Access : uint8_t { kRead, kWrite, kIgnored };
-
-    const char *name = nullptr;
-    Access access = kRead;
-    bool optional = false;
-    bool inPlace = false; // Whether this output may share a buffer with an input of the same layout.
-
-    constexpr Operand orAbsent() const { return {name, access, true, inPlace}; }
-    constexpr Operand orInPlace() const { return {name, access, optional, true}; }
-};
-
-constexpr Operand input(const char *name) { return {name, Operand::kRead}; }
-constexpr Operand output(const char *name) { return {name, Operand::kWrite}; }
-constexpr Operand ignored(const char *name) { return {name, Operand::kIgnored, true}; }
-
-struct Signature {
-    static constexpr size_t kMaxTensors = 16;
-
-    template <class... Operands>
-    constexpr explicit Signature(const char *name, Operands... operands)
-        : name(name), count(sizeof...(operands)), operands{operands...} {}
-
-    const char *name;
-    size_t count;
-    std::array<Operand, kMaxTensors> operands;
-};
-
-} // namespace infini
-
-// The part of a descriptor that is the same for all operators: what each run's pointers are checked against.
+// The part of a descriptor that is the same for all operators.
 struct InfiniopDescriptor {
-    // Throws for a missing tensor, or an output that overlaps itself.
     InfiniopDescriptor(const infini::Signature &signature, const infini::Device &device,
                        std::span<const infini::Tensor *const> tensors);
     virtual ~InfiniopDescriptor() = default;
 
     void needWorkspace(size_t bytes);
-    // Throws unless a run on these buffers is safe. Returns the aligned workspace.
+    // Throws unless a run on these buffers is safe, or if an earlier one has failed. Returns the aligned workspace.
     void *admit(std::span<const void *const> data, void *workspace, size_t size) const;
-    bool touches(size_t operand) const { return buffers_[operand].alignment != 0; }
+    bool touches(size_t operand) const { return admission_.touches(operand); }
+    // Names the run for a profiler, until the end of the caller's scope.
+    infini::nvidia::NvtxRange annotate() const { return {nvtx_, signature.name}; }
 
     const infini::Signature &signature;
     const infiniDevice_t deviceType;
@@ -63,11 +34,9 @@ struct InfiniopDescriptor {
     size_t workspaceBytes = 0;
 
 private:
-    struct Buffer {
-        uint8_t alignment = 0;  // 0 if the run does not touch it.
-        uint16_t conflicts = 0; // A bit for each operand whose pointer must differ from this one.
-    };
-    std::array<Buffer, infini::Signature::kMaxTensors> buffers_;
+    infini::Admission admission_;
+    infini::FaultRecord *faults_;
+    const infini::nvidia::Nvtx *nvtx_;
     bool offline_;
 };
 
@@ -111,7 +80,7 @@ Plan<typename Op::Args> planOf(const Device &device, std::index_sequence<kIndex.
 template <class Op, size_t kIndex, class Value> Value runArgument(const InfiniopDescriptor &desc, const Value &value) {
     if constexpr (kIndex < Op::kSignature.count) {
         constexpr Operand kOperand = Op::kSignature.operands[kIndex];
-        if (kOperand.optional && kOperand.access != Operand::kIgnored && !desc.touches(kIndex)) return nullptr;
+        if (kOperand.optional && !kOperand.nullable && !desc.touches(kIndex)) return nullptr;
     }
     return value;
 }
@@ -153,6 +122,7 @@ infiniStatus_t execute(const InfiniopDescriptor *desc, Workspace workspace, void
     return guard(Op::kSignature.name, [&] {
         REQUIRE_NOT_NULL(desc);
         REQUIRE(&desc->signature == &Op::kSignature, kBadParam, "desc is a descriptor of {}", desc->signature.name);
+        const auto range = desc->annotate();
         const auto data = detail::leading<const void *, Op::kSignature.count>(args...);
         const Context context{desc->admit(data, workspace.memory, workspace.size), stream};
         static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(

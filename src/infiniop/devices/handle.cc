@@ -4,7 +4,20 @@
 
 #include <infinirt.h>
 
+#include <memory>
+
 using namespace infini;
+
+namespace {
+
+std::unique_ptr<Device> openGpu(int id) {
+    auto device = std::make_unique<nvidia::Device>(id);
+    if (const infiniStatus_t status = infinirtOpenFaultRecord(id, &device->faults); status != INFINI_STATUS_SUCCESS)
+        throw Error(status, infiniGetLastError());
+    return device;
+}
+
+} // namespace
 
 infiniStatus_t infiniopCreateHandle(infiniopHandle_t *handle_ptr) {
     return guard(__func__, [&] {
@@ -14,7 +27,7 @@ infiniStatus_t infiniopCreateHandle(infiniopHandle_t *handle_ptr) {
         infinirtGetDevice(&type, &id);
         switch (type) {
         case cpu::Device::kType: *handle_ptr = new cpu::Device(id); break;
-        case nvidia::Device::kType: *handle_ptr = new nvidia::Device(id); break;
+        case nvidia::Device::kType: *handle_ptr = openGpu(id).release(); break;
         default: fail(kUnsupportedDevice, "the current device is {}; this library runs on CPU and NVIDIA", type);
         }
     });

@@ -24,7 +24,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     requireRank(layer.input, 2, 2);
     requireAlike(layer.input, {layer.out});
     requireDenseRows({layer.input, layer.out});
-    routing::Grouping grouping = routing::groupingOf(layer.ids, layer.experts);
+    routing::Grouping grouping = routing::groupingOf(device, layer.ids, layer.experts);
     const int64_t perToken = layer.ids.tensor->shape[1];
     requireShape(layer.ids, Dims{input.shape[0], perToken}, layer.input);
     requireDtype(layer.weights, {kF32});
@@ -60,10 +60,12 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     second.keepsF32 = true;
     grouping.blockSize = first.tileRows;
 
-    const auto group = planOn(device, grouping);
+    routing::Grouping unreported = grouping; // A GPU's mixing sees every id, and a fault is reported once.
+    unreported.ids.record = nullptr;
+    const auto group = planOn(device, unreported);
     const Plan<linear::Args> products[] = {planOn(device, first), planOn(device, second)};
     const auto mix = planOn(device, TypedMixing{{input.shape[0], layer.out.tensor->strides[0], second.yPitch, hidden,
-                                                 first.fanOut, grouping.experts},
+                                                 first.fanOut, grouping.ids},
                                                 input.dtype});
     WorkspaceLayout layout;
     const size_t tablesOffset = layout.reserve(first.tiles() * (first.tileRows + 1) + 1, sizeof(int));

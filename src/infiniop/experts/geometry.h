@@ -1,6 +1,8 @@
 // Read by the host and by NVRTC.
 #pragma once
 
+#include "infiniop/core/indices.h"
+
 namespace infini::experts {
 
 // y[t] = the sum over the token's routes to a real expert of weight * output, rounded once.
@@ -13,9 +15,10 @@ struct Mixing {
     };
 
     long long tokens, yPitch, outputPitch;
-    int width, routesPerToken, experts;
+    int width, routesPerToken;
+    IndexRange experts;
 
-    bool counts(const Args &args, long long route) const { return args.ids[route] >= 0 && args.ids[route] < experts; }
+    bool counts(const Args &args, long long route) const { return experts.has(args.ids[route]); }
 };
 
 // As many pointers as a launch can carry.

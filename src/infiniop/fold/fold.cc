@@ -54,7 +54,8 @@ Plan<Args> plan(const Device &device, const Fold &fold) {
                         .classes = reduced[0].elements(),
                         .classStride = reduced[0].rank() > 0 ? reduced[0].strides[0] : 0,
                         .weightStride = fold.weight != nullptr ? fold.weight->strides[0] : 0,
-                        .weighted = fold.weight != nullptr};
+                        .weighted = fold.weight != nullptr,
+                        .range = indexRange(device, "target", 0, reduced[0].elements() - 1, fold.ignoredTargets)};
     REQUIRE(fold.formula.labelled == Labelled::kNever || labels.classes <= std::numeric_limits<int32_t>::max(),
             kBadShape, "the input is {}; need fewer than 2^31 elements along its last axis", fold.inputs[0].shape);
     return planOn(device, Problem{.formula = fold.formula,

@@ -24,6 +24,7 @@ struct Fold {
     std::vector<Tensor> outputs;
     const Tensor *target = nullptr;
     const Tensor *weight = nullptr; // One for each position.
+    Padding ignoredTargets = {};
 };
 
 Plan<Args> plan(const Device &device, const Fold &fold);

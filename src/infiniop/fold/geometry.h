@@ -23,11 +23,13 @@ struct Labels {
     IndexType type; // Of the target. Without one, the first element is the labelled one.
     long long classes, classStride, weightStride;
     bool weighted;
+    IndexRange range;
 
-    // Counts from 1. It is 0 for a target out of range, and then there is nothing to read.
+    // Counts from 1. It is 0 for a target that is no class, and then there is nothing to read.
     long long positionAt(const void *target, long long offset) const {
-        const long long index = type.bytes == 0 ? 0 : readIndex(target, offset, type);
-        return index >= 0 && index < classes ? index + 1 : 0;
+        if (type.bytes == 0) return classes > 0 ? 1 : 0;
+        const long long index = readIndex(target, offset, type);
+        return range.admits(index) ? index + 1 : 0;
     }
 };
 

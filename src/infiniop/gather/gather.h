@@ -37,7 +37,7 @@ enum class Sampling : uint8_t { kNearest, kLinear, kLinearBetweenCorners, kMean,
 // Resizes at most three last axes. Validates the tensors.
 Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling);
 
-// y[...] is the indices[...]-th element of x, or 0 if there is none.
+// y[...] is the indices[...]-th element of x. A negative index counts from the end.
 struct Take {
     struct Args {
         void *y;
@@ -47,6 +47,7 @@ struct Take {
     IndexType indexType;
     Loop points;   // Over y and the indices.
     Loop elements; // Over a dense x, and x.
+    IndexRange range;
 };
 
 // grid[n, h, w, :] = theta[n] @ (the centre of w, the centre of h, 1), for a dense grid.

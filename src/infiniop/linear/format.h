@@ -107,11 +107,11 @@ struct Format {
         return code == Code::kF8 ? decodeF8(field) : static_cast<float>(static_cast<int>(field ^ 128) - 128);
     }
 
-    // Any number in device memory names some group.
+    // A group out of range has been reported, and must not take a kernel outside the scales.
     int groupOf(const Matrix &matrix, int k) const {
         if (matrix.groups == nullptr) return k / groupDepth < groups ? k / groupDepth : groups - 1;
         const int group = matrix.groups[k];
-        return group >= 0 && group < groups ? group : (group % groups + groups) % groups;
+        return group >= 0 && group < groups ? group : 0;
     }
 
     float scaleAt(const Matrix &matrix, int group, int n) const {

@@ -35,13 +35,13 @@ struct Repacking {
     struct Args {
         void *y;
         const void *codes;
-        const int *rows; // Of the source, for each row of y; or null. One out of range counts as 0.
+        const int *rows; // Of the source, for each row of y; or null.
     };
     Format from;
     Packing to;
 };
 
-// y[m, k] = x[m, columns[k]] for 16-bit elements and a dense y. A column out of range counts as 0.
+// y[m, k] = x[m, columns[k]] for 16-bit elements and a dense y.
 struct Reordering {
     struct Args {
         void *y;
@@ -50,6 +50,7 @@ struct Reordering {
     };
     int64_t rows, xPitch;
     int depth;
+    IndexRange range;
 };
 
 inline Dtype outputTypeOf(const Problem &p) { return p.keepsF32 ? kF32 : p.dtype; }

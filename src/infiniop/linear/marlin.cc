@@ -1,6 +1,7 @@
 #include "infiniop/linear/marlin.h"
 
 #include "infiniop/copy/staged.h"
+#include "infiniop/indices/indices.h"
 
 #include <utility>
 
@@ -87,7 +88,10 @@ Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &o
     const copy::StagedInput a(device, operands.a, operands.a.hasDenseRows(), layout);
     const Tensor ordered = Tensor::dense(a.tensor.dtype, a.tensor.shape);
     const size_t orderedOffset = layout.reserve(ordered.denseBytes());
-    const auto reorder = planOn(device, Reordering{ordered.shape[0], a.tensor.strides[0], format.depth});
+    const auto reorder = planOn(device, Reordering{ordered.shape[0], a.tensor.strides[0], format.depth,
+                                                   indexRange(device, "perm", 0, format.depth - 1)});
+    const auto checkGroups =
+        indices::planCheck(device, indexRange(device, "g_idx", 0, format.groups - 1), indices::kInt32, format.depth);
     const Plan<Args> direct = plan(device, operands.out, a.tensor, problem);
     const Plan<Args> reordered = a.tensor == ordered ? direct : plan(device, operands.out, ordered, problem);
     const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(direct.workspace, reordered.workspace)));
@@ -101,6 +105,7 @@ Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &o
                 REQUIRE(groups != nullptr || format.depth % format.groups == 0, kBadParam,
                         "{} groups do not divide K = {}; need g_idx and perm, and is_k_full false", format.groups,
                         format.depth);
+                checkGroups.run(groups, context);
                 Args args{.y = given.out,
                           .x = a.prepare(given.a, context),
                           .matrix = {given.b, given.b_scales, given.b_zeros, groups},
@@ -132,9 +137,12 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
     if (output.empty()) return {};
     auto repack = planOn(device, Repacking{{from, static_cast<int>(num_bits), depth, columns},
                                            forBytes ? Packing::kMarlinForBytes : Packing::kMarlin});
-    if (perm != nullptr && !perm->empty()) return repack;
-    return {repack.workspace, [repack](const Repacking::Args &args, Context context) {
-                repack.run({args.y, args.codes, nullptr}, context);
+    const bool permutes = perm != nullptr && !perm->empty();
+    const auto check =
+        indices::planCheck(device, indexRange(device, "perm", 0, depth - 1), indices::kInt32, permutes ? depth : 0);
+    return {repack.workspace, [=](const Repacking::Args &args, Context context) {
+                check.run(args.rows, context);
+                repack.run({args.y, args.codes, permutes ? args.rows : nullptr}, context);
             }};
 }
 

@@ -23,6 +23,14 @@ struct Requests {
     int tokens; // Of each; or with starts, of all together.
     long long slots;
     IndexType starts = {}, reads = {}, writes = {};
+    IndexRange startRange = {}, readRange = {}, writeRange = {};
+
+    void check(const Indices &indices, long long r) const {
+        if (starts.bytes != 0)
+            startRange.requireSegment(readIndex(indices.starts, r, starts), readIndex(indices.starts, r + 1, starts));
+        if (reads.bytes != 0) readRange.require(readIndex(indices.reads, r, reads));
+        if (writes.bytes != 0) writeRange.require(readIndex(indices.writes, r, writes));
+    }
 
     // One whose tokens are reversed or out of bounds has none, and no state.
     Request at(const Indices &indices, long long r) const {
@@ -31,10 +39,13 @@ struct Requests {
         const long long end = packed ? readIndex(indices.starts, r + 1, starts) : tokens;
         const long long read = reads.bytes != 0 ? readIndex(indices.reads, r, reads) : r;
         const long long write = writes.bytes != 0 ? readIndex(indices.writes, r, writes) : r;
-        if (first < 0 || first > end || end > tokens) return {};
-        return {
-            packed ? 0 : r, first, static_cast<int>(end - first),
-            read,           write, read >= 0 && read < slots && (writes.bytes == 0 || (write >= 0 && write < slots))};
+        const bool hasTokens = first >= 0 && first <= end && end <= tokens;
+        const bool hasState = read >= 0 && read < slots && (writes.bytes == 0 || (write >= 0 && write < slots));
+#ifdef __CUDA_ARCH__
+        if (!hasTokens || !hasState) check(indices, r);
+#endif
+        if (!hasTokens) return {};
+        return {packed ? 0 : r, first, static_cast<int>(end - first), read, write, hasState};
     }
 };
 

@@ -16,7 +16,7 @@ void requireSlots(Named state, int64_t least, DimsView ofSlot, Named tokens) {
 
 } // namespace
 
-Requests requestsOf(const Slots &slots, DimsView ofSlot) {
+Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot) {
     const auto &[tokens, state, final, cu_seqlens, initial_state_indices, final_state_indices] = slots;
     REQUIRE(final.tensor == nullptr || final_state_indices == nullptr, kBadParam,
             "{} and final_state_indices are both given; need one", final.name);
@@ -46,9 +46,10 @@ Requests requestsOf(const Slots &slots, DimsView ofSlot) {
     requireSlots(state, initial_state_indices != nullptr || final_state_indices != nullptr ? 0 : requests.count, ofSlot,
                  tokens);
     if (final.tensor != nullptr) requireSlots(final, requests.count, ofSlot, tokens);
-    REQUIRE(final.tensor != nullptr || !state.tensor->overlapsItself(), kBadStrides,
-            "{} is written, but overlaps itself: its strides are {}", state.name, state.tensor->strides);
     requests.slots = state.tensor->shape[0];
+    requests.startRange = indexRange(device, "cu_seqlens", 0, requests.tokens);
+    requests.readRange = indexRange(device, "initial_state_indices", 0, requests.slots - 1, kNegativePadding);
+    requests.writeRange = indexRange(device, "final_state_indices", 0, requests.slots - 1, kNegativePadding);
     return requests;
 }
 
@@ -86,8 +87,9 @@ Plan<DeltaArgs> planDeltaRule(const Device &device, const DeltaOperands &operand
     problem.group = static_cast<int>(v.shape[2] / q.shape[2]);
     problem.keys = widthOf(NAMED(q), 3, Delta::kWidest);
     problem.values = widthOf(NAMED(v), 3, Delta::kWidest);
-    problem.requests = requestsOf({NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes},
-                                  Dims{problem.heads, problem.values, problem.keys});
+    problem.requests =
+        requestsOf(device, {NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes},
+                   Dims{problem.heads, problem.values, problem.keys});
     problem.out = stridesOf(out), problem.q = stridesOf(q), problem.k = stridesOf(k), problem.v = stridesOf(v);
     problem.g = stridesOf(g), problem.beta = stridesOf(beta);
     problem.initial = stateStridesOf(initial_state);

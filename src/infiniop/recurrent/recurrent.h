@@ -29,7 +29,7 @@ struct Slots {
 };
 
 // Validates them. A slot has the shape `ofSlot`.
-Requests requestsOf(const Slots &slots, DimsView ofSlot);
+Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot);
 // For a state of F32 that is updated in place.
 Requests requestsInPlace(Named tokens, Named state, DimsView ofSlot);
 

@@ -28,7 +28,8 @@ struct Heads {
 };
 
 struct Tables {
-    long long rows, sinPitch, cosPitch;
+    IndexRange rows;
+    long long sinPitch, cosPitch;
     IndexType positionType;
     long long axisStride; // Of the positions; 0 if all axes share one.
     Sections sections;
@@ -36,7 +37,7 @@ struct Tables {
     // `token` is the offset of its first position.
     long long rowOf(const void *positions, long long token, int axis) const {
         const long long position = readIndex(positions, token + axis * axisStride, positionType);
-        return position >= 0 && position < rows ? position : 0;
+        return rows.admits(position) ? position : 0;
     }
 
     int axisOf(long long pair, long long pairs) const {

@@ -21,15 +21,15 @@ Plan<Args> plan(const Device &device, const Rotation &r) {
     const copy::StagedInput x(device, r.x, r.x.hasDenseRows(), layout);
     const copy::StagedInput sin(device, r.sin, r.sin.hasDenseRows(), layout);
     const copy::StagedInput cos(device, r.cos, r.cos.hasDenseRows(), layout);
-    Plan<Args> rotate =
-        planOn(device, Problem{.dtype = r.y.dtype,
-                               .heads = {r.y.shape[2], r.y.shape[3], r.sin.shape[1], y.tensor.strides[2],
-                                         x.tensor.strides[2], r.adjacent},
-                               .tables = {r.sin.shape[0], sin.tensor.strides[0], cos.tensor.strides[0],
-                                          indexTypeOf(r.positions.dtype), r.positions.strides[0], r.sections},
-                               .tokens = Loop(DimsView(r.y.shape).first(2), {y.tensor.strides, x.tensor.strides,
-                                                                             DimsView(r.positions.strides).subspan(1)}),
-                               .positionsName = r.positionsName});
+    Plan<Args> rotate = planOn(
+        device,
+        Problem{
+            .dtype = r.y.dtype,
+            .heads = {r.y.shape[2], r.y.shape[3], r.sin.shape[1], y.tensor.strides[2], x.tensor.strides[2], r.adjacent},
+            .tables = {indexRange(device, r.positionsName, 0, r.sin.shape[0] - 1), sin.tensor.strides[0],
+                       cos.tensor.strides[0], indexTypeOf(r.positions.dtype), r.positions.strides[0], r.sections},
+            .tokens = Loop(DimsView(r.y.shape).first(2),
+                           {y.tensor.strides, x.tensor.strides, DimsView(r.positions.strides).subspan(1)})});
     if (layout.size() == 0) return rotate;
 
     const size_t scratch = layout.reserve(static_cast<int64_t>(rotate.workspace));

@@ -15,7 +15,7 @@ struct Rotation {
     const Tensor &sin, &cos;
     bool adjacent = false;
     Sections sections = {};
-    const char *positionsName = nullptr; // If set, the CPU refuses a position that is outside the tables.
+    const char *positionsName = "positions";
 };
 
 // The shared validation of the tables, for heads of `x` with this many pairs.
@@ -32,7 +32,6 @@ struct Problem {
     Heads heads;
     Tables tables;
     Loop tokens; // Over y, x and the positions.
-    const char *positionsName;
 };
 
 } // namespace infini::rotary

@@ -1,6 +1,7 @@
 // Read by the host and by NVRTC.
 #pragma once
 
+#include "infiniop/core/indices.h"
 #include "infiniop/core/reals.h"
 
 namespace infini::routing {
@@ -90,16 +91,23 @@ struct Grouping {
     int blockSize = 1;
     int capacity = 0; // Of the order, if it is padded.
     int fanOut = 1;
-    bool keepsUnrouted = false; // Whether an id of -1 has a bin, if there is no map.
-    int inner = 0, hidden = 0;  // For the sizes
+    bool keepsUnrouted = false;       // Whether an id of -1 has a bin, if there is no map.
+    int inner = 0, hidden = 0;        // For the sizes
+    IndexRange ids = {}, mapped = {}; // Of the experts that the ids name, or that the map gives for them.
+    IndexRange entries = {0, 0x7FFFFFFF, kNegativePadding}; // Of the map, if its length is known.
 
     int bins() const { return experts + 1; }
 
     // -1 for a route that is dropped.
     int binOf(const Args &args, int id) const {
         if (args.map == nullptr && id == -1) return keepsUnrouted ? 0 : -1;
-        const int expert = args.map != nullptr && id >= 0 ? args.map[id] : id;
+        const int expert = args.map == nullptr ? id : (entries.has(id) ? args.map[id] : -1);
         return expert >= 0 && expert < experts ? expert + 1 : -1;
+    }
+
+    void check(const Args &args, int id) const {
+        if (args.map == nullptr) return ids.require(id);
+        entries.has(id) ? mapped.require(args.map[id]) : entries.require(id);
     }
 
     // The places that a bin takes in the low half, and its count rounded up to kRounding in the high one.
@@ -143,11 +151,21 @@ struct Ungrouping {
     using Args = UngroupingArgs;
 
     int routes, capacity, blockSize;
+    IndexRange lengths, entries, experts; // The number of routes is an entry too, which stands for none.
 
-    // -1 if the place holds no route.
-    int routeAt(const Args &args, int place) const {
-        const int route = place < capacity && place < *args.length ? args.order[place] : -1;
-        return route >= 0 && route < routes ? route : -1;
+    struct Route {
+        int number, expert;
+    };
+
+    // Its number is -1 if the place holds no route.
+    Route routeAt(const Args &args, int place) const {
+        if (place == 0) lengths.require(*args.length);
+        if (place >= capacity || place >= *args.length) return {-1};
+        const int route = args.order[place], expert = args.blockExperts[place / blockSize];
+        entries.require(route);
+        if (route < 0 || route >= routes) return {-1};
+        experts.require(expert);
+        return {experts.has(expert) ? route : -1, expert};
     }
 };
 

@@ -1,5 +1,7 @@
 #include "infiniop/routing/routing.h"
 
+#include "infiniop/core/admission.h"
+
 namespace infini::routing {
 
 Plan<ChoiceArgs> planChoice(const Device &device, Named logits, Named bias, Choice choice) {
@@ -16,13 +18,22 @@ Plan<ChoiceArgs> planChoice(const Device &device, Named logits, Named bias, Choi
     choice.experts = static_cast<int>(shape[1]);
     if (choice.tokens == 0) return {};
     return {.run = [choice, inner = planOn(device, TypedChoice{choice, logits.tensor->dtype}),
-                    hasBias = bias.tensor != nullptr](const ChoiceArgs &given, Context context) {
+                    hasBias = bias.tensor != nullptr,
+                    ofLogits = footprintOf(*logits.tensor)](const ChoiceArgs &given, Context context) {
         REQUIRE(given.chosen <= choice.experts, kBadParam, "topk is more than the {} experts", choice.experts);
         REQUIRE(given.weights != nullptr && given.indices != nullptr, kNullPointer, "values or indices is NULL");
         REQUIRE(!hasBias || given.bias != nullptr, kBadParam, "correction_bias is NULL, but it had a descriptor");
         ChoiceArgs args = given;
         args.bias = hasBias ? given.bias : nullptr;
-        requireAligned("correction_bias", args.bias, sizeof(float));
+        // Some routers' outputs have no descriptors, so no signature checks them.
+        const Footprint ofResult(choice.tokens * (args.chosen + choice.shared) * 4),
+            ofBias(int64_t{4} * choice.experts);
+        const Placed values{"values", ofResult, args.weights}, indices{"indices", ofResult, args.indices};
+        requireApart(values, indices);
+        for (const Placed &result : {values, indices}) {
+            requireApart(result, {"x", ofLogits, args.logits});
+            requireApart(result, {"correction_bias", ofBias, args.bias});
+        }
         inner.run(args, context);
     }};
 }
@@ -68,7 +79,7 @@ int requireList(Named list, int64_t least) {
     return widthOf(list, 0);
 }
 
-Grouping groupingOf(Named ids, size_t experts) {
+Grouping groupingOf(const Device &device, Named ids, size_t experts) {
     requireDtype(ids, {kI32});
     requireRank(ids, 2, 2);
     requireDense({ids});
@@ -76,7 +87,11 @@ Grouping groupingOf(Named ids, size_t experts) {
             ids.tensor->shape);
     REQUIRE(experts > 0 && experts <= kMostExperts, kBadShape, "there are {} experts; need 1 to {}", experts,
             kMostExperts);
-    return {static_cast<int>(ids.tensor->elements()), static_cast<int>(experts)};
+    const auto count = static_cast<int>(experts);
+    return {.routes = static_cast<int>(ids.tensor->elements()),
+            .experts = count,
+            .ids = indexRange(device, ids.name, 0, count - 1, kNegativePadding),
+            .mapped = indexRange(device, "expert_map", 0, count - 1, kNegativePadding)};
 }
 
 } // namespace infini::routing

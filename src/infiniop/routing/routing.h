@@ -30,6 +30,6 @@ ChoiceArgs choiceOfRun(void *values, void *indices, const void *x, const void *b
 int requireList(Named list, int64_t least);
 
 // Validates ids of [T, K], and returns the grouping of their routes.
-Grouping groupingOf(Named ids, size_t experts);
+Grouping groupingOf(const Device &device, Named ids, size_t experts);
 
 } // namespace infini::routing

@@ -20,14 +20,15 @@ struct Axis {
     long long count, extent;
     long long outputStride, updateStride, indexStride;
     IndexType indexType;
+    IndexRange range = {};
 
-    // A negative index counts from the end. What is still out of range gives `extent`, and is skipped.
+    // A negative index counts from the end. What is still out of range gives `extent`.
     long long targetOf(long long index) const {
         const long long target = index < 0 ? index + extent : index;
         return target >= 0 && target < extent ? target : extent;
     }
-    long long targetAt(const void *indices, long long line, long long update) const {
-        return targetOf(readIndex(indices, line + update * indexStride, indexType));
+    long long indexAt(const void *indices, long long line, long long update) const {
+        return readIndex(indices, line + update * indexStride, indexType);
     }
 };
 

@@ -19,15 +19,17 @@ Plan<Buffers> planUpdates(const Device &device, const Operation &operation, cons
     const Dims lists = denseStrides(distinct);
 
     const bool computes = operation.rule.combine != Combine::kAssign && kFloats.has(output.dtype);
-    return planOn(device, Problem{.dtype = computes ? output.dtype : wordOfSize(sizeOf(output.dtype)),
-                                  .rule = operation.rule,
-                                  .axis = {updates.shape.back(), output.shape.back(), output.strides.back(),
-                                           updates.strides.back(), indices.strides.back(), indexTypeOf(indices.dtype)},
-                                  .lines = Loop(shape, {output.strides, updates.strides, indices.strides, lists}),
-                                  .lists = Loop(distinct, {lists, indices.strides}),
-                                  .copyInput = copyInput,
-                                  .linesCoverInput =
-                                      input == operation.output && product(shape) == product(leadingExtents(output))});
+    return planOn(
+        device,
+        Problem{.dtype = computes ? output.dtype : wordOfSize(sizeOf(output.dtype)),
+                .rule = operation.rule,
+                .axis = {updates.shape.back(), output.shape.back(), output.strides.back(), updates.strides.back(),
+                         indices.strides.back(), indexTypeOf(indices.dtype),
+                         indexRange(device, operation.indicesName, -output.shape.back(), output.shape.back() - 1)},
+                .lines = Loop(shape, {output.strides, updates.strides, indices.strides, lists}),
+                .lists = Loop(distinct, {lists, indices.strides}),
+                .copyInput = copyInput,
+                .linesCoverInput = input == operation.output && product(shape) == product(leadingExtents(output))});
 }
 
 } // namespace
@@ -49,16 +51,14 @@ Plan<Buffers> afterCopy(const PlanFor<copy::Copy> &copyInput, const Plan<Buffers
 
 Plan<Args> plan(const Device &device, const Operation &operation) {
     const Tensor &output = operation.output;
+    REQUIRE(!output.empty() || operation.updates.empty(), kBadShape,
+            "output is {}, which has no element for {} to name", output.shape, operation.indicesName);
     if (output.empty()) return {};
     const Tensor &input = operation.input != nullptr ? *operation.input : output;
     const Plan<Buffers> update = planUpdates(device, operation, input);
-    return {update.workspace, [=, isDescribed = operation.input != nullptr, mayShare = input == output,
-                               alignment = alignmentOf(output.dtype)](const Args &args, Context context) {
+    return {update.workspace, [=, isDescribed = operation.input != nullptr](const Args &args, Context context) {
                 const bool copies = args.input != nullptr && args.input != args.output;
                 REQUIRE(!copies || isDescribed, kBadParam, "input is given, but its descriptor was NULL");
-                requireAligned("input", args.input, alignment);
-                REQUIRE(mayShare || args.input != args.output, kBadParam,
-                        "output and input are the same buffer, but have different strides");
                 update.run({args.output, args.updates, args.indices, copies ? args.input : args.output}, context);
             }};
 }
@@ -82,7 +82,7 @@ Plan<Args> planSlices(const Device &device, const Tensor &output, const Tensor *
 
     Tensor indices{index.dtype, shape, Dims(shape.size())};
     indices.strides[axis] = index.strides[0];
-    return plan(device, {output, input, indices, source, axis, rule});
+    return plan(device, {output, input, indices, source, axis, rule, "index"});
 }
 
 } // namespace infini::scatter

@@ -28,6 +28,7 @@ struct Operation {
     const Tensor &updates;
     int axis;
     Rule rule;
+    const char *indicesName;
 };
 
 // Takes any strides.

@@ -38,7 +38,8 @@ struct IndexerRows {
     long long tokens;
     int heads, depth;
     int rotated = 0; // Not 0 if there is a cache.
-    long long tableRows = 0, slotCount = 0, pageSize = 1;
+    long long pageSize = 1;
+    IndexRange positions = {}, slots = {};
     float epsilon = 0, weightsScale = 1;
 
     int rowsPerToken() const { return heads + (rotated > 0 ? 1 : 0); }
@@ -47,11 +48,11 @@ struct IndexerRows {
         return rotated > 0 ? keyOf(token) + kHeadSize + head : token * heads + head;
     }
     long long anglesOf(const Args &args, long long token) const {
-        return args.positions[token] >= 0 && args.positions[token] < tableRows ? args.positions[token] * rotated : 0;
+        return positions.admits(args.positions[token]) ? args.positions[token] * rotated : 0;
     }
 
     struct Target {
-        unsigned char *codes; // Null for a key whose slot is out of range.
+        unsigned char *codes; // Null for a key without a slot.
         float *scale;
     };
     Target targetOf(const Args &args, long long token, int head) const {
@@ -59,7 +60,7 @@ struct IndexerRows {
             return {static_cast<unsigned char *>(args.codes) + (token * heads + head) * depth,
                     args.scaledWeights + token * heads + head};
         const long long slot = args.slots[token];
-        if (slot < 0 || slot >= slotCount) return {};
+        if (!slots.admits(slot)) return {};
         const long long row = slot % pageSize;
         unsigned char *page = static_cast<unsigned char *>(args.cache) + (slot - row) * kIndexerRowBytes;
         return {page + row * kHeadSize, reinterpret_cast<float *>(page + pageSize * kHeadSize) + row};
@@ -77,17 +78,28 @@ struct IndexerLogits {
     };
     static constexpr int kMostHeads = 256;
 
-    long long tokens, pages;
-    int heads, width, requests, tableWidth;
+    long long tokens;
+    int heads, width, tableWidth;
+    IndexRange requests, pages;
+    IndexRange positions; // Those that see no key beyond the table.
 
     // The page with a token's keys from 64 * entry on, or null if it sees none of them.
     const unsigned char *pageOf(const Args &args, long long token, int entry) const {
         const int request = args.requests[token];
-        if (request < 0 || request >= requests || entry >= tableWidth ||
-            args.positions[token] < 1LL * entry * kScoredPageSize)
+        const long long position = args.positions[token];
+        if (!requests.admits(request) || !positions.admits(position) || position < 1LL * entry * kScoredPageSize)
             return nullptr;
         const int page = args.tables[1LL * request * tableWidth + entry];
-        return page >= 0 && page < pages ? args.cache + 1LL * page * kScoredPageSize * kIndexerRowBytes : nullptr;
+        return pages.admits(page) ? args.cache + 1LL * page * kScoredPageSize * kIndexerRowBytes : nullptr;
+    }
+
+    void check(const Args &args, long long token) const {
+        const int request = args.requests[token];
+        requests.require(request);
+        if (request < 0) return;
+        positions.require(args.positions[token]);
+        for (long long key = 0; key < width && key <= args.positions[token]; key += kScoredPageSize)
+            pages.require(args.tables[1LL * request * tableWidth + key / kScoredPageSize]);
     }
 };
 
@@ -99,7 +111,8 @@ struct LatentWrite {
         const long long *slots;
     };
 
-    long long tokens, slotCount;
+    long long tokens;
+    IndexRange slots;
     float epsilon;
 };
 
@@ -115,7 +128,7 @@ struct LatentRead {
     long long tokens, slotCount;
     int listed;
 
-    // -1 for an entry that is not valid.
+    // -1 for padding, which lies on either side of the slots.
     int slotAt(const Args &args, long long token, int i) const {
         const int slot = i < listed && i < args.lengths[token] ? args.indices[token * listed + i] : -1;
         return slot >= 0 && slot < slotCount ? slot : -1;
@@ -137,7 +150,7 @@ struct Blocks {
     int mostBlocks() const { return capacity / blockSize; }
     long long lengthOf(const Lists &lists, int sequence) const {
         const long long length = lengths.at(lists.lengths, sequence);
-        return length > 0 ? length : 0;
+        return lengths.range.admits(length) || length > 0 ? length : 0;
     }
     int tokensOf(const Lists &lists, int sequence) const {
         return attention::Geometry::clamped(lengthOf(lists, sequence), 0, capacity);
@@ -152,7 +165,15 @@ struct Blocks {
     // The number of a token's place in the cache, or -1 if its page is out of range.
     int slotOf(const Lists &lists, int sequence, int token) const {
         const long long page = tables.at(lists.tables, token / pageSize, sequence * tablePitch);
-        return page >= 0 && page < pages ? static_cast<int>(page) * pageSize + token % pageSize : -1;
+        return tables.range.admits(page) ? static_cast<int>(page) * pageSize + token % pageSize : -1;
+    }
+
+    // With `lastOnly`, the earlier pages are not read.
+    void check(const Lists &lists, int sequence, bool lastOnly) const {
+        lengths.range.require(lengths.at(lists.lengths, sequence));
+        const int used = (tokensOf(lists, sequence) + pageSize - 1) / pageSize;
+        for (int entry = lastOnly && used > 0 ? used - 1 : 0; entry < used; ++entry)
+            tables.range.require(tables.at(lists.tables, entry, sequence * tablePitch));
     }
 };
 

@@ -10,8 +10,8 @@ float requirePositive(const char *name, double value) {
     return narrow;
 }
 
-Blocks blocksOf(const Tensor &k_cmp, const Tensor &v_cmp, const Tensor &k_cache, const Tensor &v_cache,
-                const Tensor &block_tables, const Tensor &seq_lens, int nsa_block_size) {
+Blocks blocksOf(const Device &device, const Tensor &k_cmp, const Tensor &v_cmp, const Tensor &k_cache,
+                const Tensor &v_cache, const Tensor &block_tables, const Tensor &seq_lens, int nsa_block_size) {
     constexpr int64_t kMost = 1 << 30;
     requireDtype(NAMED(k_cache), kHalves);
     requireRank(NAMED(k_cache), 4, 4);
@@ -36,8 +36,10 @@ Blocks blocksOf(const Tensor &k_cmp, const Tensor &v_cmp, const Tensor &k_cache,
             .pageSize = static_cast<int>(shape[2]),
             .blockSize = nsa_block_size,
             .capacity = static_cast<int>(block_tables.shape[1] * shape[2]),
-            .tables = {indexTypeOf(block_tables.dtype), block_tables.strides[1]},
-            .lengths = {indexTypeOf(seq_lens.dtype), seq_lens.strides[0]},
+            .tables = {indexTypeOf(block_tables.dtype), block_tables.strides[1],
+                       indexRange(device, "block_tables", 0, shape[0] - 1)},
+            .lengths = {indexTypeOf(seq_lens.dtype), seq_lens.strides[0],
+                        indexRange(device, "seq_lens", 0, block_tables.shape[1] * shape[2], kNegativePadding)},
             .tablePitch = block_tables.strides[0]};
 }
 

@@ -17,8 +17,8 @@ using TypedSelection = Typed<Selection>;
 float requirePositive(const char *name, double value);
 
 // Validates the tensors that both NSA operators have.
-Blocks blocksOf(const Tensor &k_cmp, const Tensor &v_cmp, const Tensor &k_cache, const Tensor &v_cache,
-                const Tensor &block_tables, const Tensor &seq_lens, int nsa_block_size);
+Blocks blocksOf(const Device &device, const Tensor &k_cmp, const Tensor &v_cmp, const Tensor &k_cache,
+                const Tensor &v_cache, const Tensor &block_tables, const Tensor &seq_lens, int nsa_block_size);
 
 // Of a tensor of rank 3 or 4, whose last dimension is dense.
 inline attention::Strides stridesOf(const Tensor &t) {

@@ -22,6 +22,7 @@ public:
     int deviceCount() const override { return 1; }
     void select(int /*id*/) const override {}
     void synchronize() const override {}
+    void pollFaults() const override {}
 
     MemoryInfo memoryInfo(int /*id*/) const override {
         MemoryInfo memory{};

@@ -1,7 +1,12 @@
 #include "infinirt/runtime.h"
 
 #include "common/error.h"
+#include "common/faults.h"
+#include "common/immortal.h"
 #include "common/nvidia/context.h"
+
+#include <mutex>
+#include <vector>
 
 namespace infini::rt {
 namespace {
@@ -14,6 +19,35 @@ cuda::ScopedContext device() { return cuda::ScopedContext(cuda::primaryContext(c
 // Once the driver has shut down at exit, everything that it owned is already released.
 void checkRelease(cuda::Result result, const char *action) {
     if (result != cuda::kErrorDeinitialized) check(result, action);
+}
+
+// Null until the first handle of that GPU opens it.
+std::atomic<FaultRecord *> &faultRecordOf(int gpu) {
+    cuda::primaryContext(gpu); // Throws if there is no such GPU.
+    static auto &records = immortal<std::vector<std::atomic<FaultRecord *>>>(cuda::driver().deviceCount);
+    return records[gpu];
+}
+
+FaultRecord *openFaultRecord(int gpu) {
+    static auto &opening = immortal<std::mutex>();
+    const std::scoped_lock lock(opening);
+    std::atomic<FaultRecord *> &record = faultRecordOf(gpu);
+    if (record == nullptr) {
+        const cuda::ScopedContext driver(cuda::primaryContext(gpu));
+        const cuda::RelaxedCapture relaxed;
+        void *memory = nullptr;
+        check(driver->memAllocHost(&memory, sizeof(FaultRecord)), "allocate page-locked memory");
+        record = new (memory) FaultRecord{};
+    }
+    return record;
+}
+
+void pollCurrentDevice() { pollFaults(faultRecordOf(currentDeviceId())); }
+
+// After a wait, the faults of the work that it waited for are known.
+void checkWait(cuda::Result result, const char *action) {
+    checkRelease(result, action);
+    if (result == cuda::kSuccess) pollCurrentDevice();
 }
 
 cuda::Stream asStream(void *stream) { return static_cast<cuda::Stream>(stream); }
@@ -44,7 +78,8 @@ public:
               "query the device's memory");
         return memory;
     }
-    void synchronize() const override { checkRelease(device()->ctxSynchronize(), "synchronise the device"); }
+    void synchronize() const override { checkWait(device()->ctxSynchronize(), "synchronise the device"); }
+    void pollFaults() const override { pollCurrentDevice(); }
 
     infinirtStream_t createStream() const override {
         cuda::Stream stream = nullptr;
@@ -55,7 +90,7 @@ public:
         checkRelease(device()->streamDestroy(asStream(stream)), "destroy the stream");
     }
     void synchronizeStream(infinirtStream_t stream) const override {
-        checkRelease(device()->streamSynchronize(asStream(stream)), "synchronise the stream");
+        checkWait(device()->streamSynchronize(asStream(stream)), "synchronise the stream");
     }
     void waitForEvent(infinirtStream_t stream, infinirtEvent_t event) const override {
         check(device()->streamWaitEvent(asStream(stream), asEvent(event), 0), "wait for the event");
@@ -79,7 +114,7 @@ public:
         return result == cuda::kSuccess;
     }
     void synchronizeEvent(infinirtEvent_t event) const override {
-        check(device()->eventSynchronize(asEvent(event)), "synchronise the event");
+        checkWait(device()->eventSynchronize(asEvent(event)), "synchronise the event");
     }
     void destroyEvent(infinirtEvent_t event) const override {
         checkRelease(device()->eventDestroy(asEvent(event)), "destroy the event");
@@ -116,6 +151,7 @@ public:
         check(order ? device()->memcpyAsync(asAddress(dst), asAddress(src), bytes, asStream(*order))
                     : device()->memcpy(asAddress(dst), asAddress(src), bytes),
               "copy");
+        if (!order) pollFaults();
     }
     void fill(void *memory, unsigned char value, size_t bytes, Order order) const override {
         check(order ? device()->memsetAsync(asAddress(memory), value, bytes, asStream(*order))
@@ -147,6 +183,7 @@ public:
         checkRelease(device()->graphExecDestroy(static_cast<cuda::GraphExec>(executable)), "destroy the graph");
     }
     void launch(infinirtGraphExec_t executable, infinirtStream_t stream) const override {
+        pollFaults();
         check(device()->graphLaunch(static_cast<cuda::GraphExec>(executable), asStream(stream)), "launch the graph");
     }
 };
@@ -158,3 +195,7 @@ constinit const NvidiaRuntime kRuntime;
 const Runtime &nvidiaRuntime() { return kRuntime; }
 
 } // namespace infini::rt
+
+infiniStatus_t infinirtOpenFaultRecord(int gpu, infini::FaultRecord **record) {
+    return infini::guard(__func__, [&] { *record = infini::rt::openFaultRecord(gpu); });
+}

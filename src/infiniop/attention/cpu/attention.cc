@@ -5,26 +5,15 @@
 namespace infini::attention {
 namespace {
 
-// Refuses the lengths, pages and offsets that a GPU would clamp. Returns the number of pairs of a query and a key.
+// Refuses lengths, pages and offsets that are out of range. Returns the number of pairs of a query and a key.
 double inspectIndices(const Problem &p, const Args &args) {
     double pairs = 0;
     for (int s = 0; s < p.sequences; ++s) {
-        if (p.queryStarts.isPresent()) {
-            const int64_t first = p.queryStarts.at(args.queryStarts, s);
-            const int64_t end = p.queryStarts.at(args.queryStarts, s + 1);
-            REQUIRE(first >= 0 && first <= end && end <= p.queries, kBadParam,
-                    "cum_seq_lens_q gives sequence {} the rows from {} to {}, but q has {}", s, first, end, p.queries);
-        }
-        const int64_t length = p.lengths.isPresent() ? p.lengths.at(args.lengths, s) : p.capacity;
-        REQUIRE(length <= p.capacity, kBadParam, "{}[{}] is {}, but there is room for {} tokens", p.lengthsName, s,
-                length, p.capacity);
+        p.checkSequence(args, s);
         const Sequence sequence = p.sequenceAt(args, s);
         const bool hasPages = p.tables.isPresent() && p.headsInSlots == 0 && sequence.queries > 0;
-        for (int64_t entry = 0; hasPages && entry * p.pageSize < length; ++entry) {
-            const int64_t page = p.tables.at(args.tables, entry, s * p.tablePitch);
-            REQUIRE(page >= 0 && page < p.pages, kBadParam,
-                    "block_tables[{}, {}] is {}; the caches have the blocks 0 to {}", s, entry, page, p.pages - 1);
-        }
+        for (int64_t entry = 0; hasPages && entry * p.pageSize < sequence.keys; ++entry)
+            p.tables.range.require(p.tables.at(args.tables, entry, s * p.tablePitch));
         pairs += static_cast<double>(sequence.queries) * (sequence.keys + 1);
     }
     return pairs;

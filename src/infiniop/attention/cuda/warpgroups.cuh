@@ -165,6 +165,7 @@ __global__ __launch_bounds__(WarpgroupTiling::kThreads,
     if (warpgroup == 0) {
         releaseRegisters<40>();
         feed.run(params, maps, schedule);
+        checkSequences(params);
     } else {
         claimRegisters<232>();
         Worker<T, kDepth, kValueDepth>(params, feed, warpgroup - 1).run();

@@ -11,6 +11,7 @@ __global__ __launch_bounds__(Block::kThreads) void prefill(const __grid_constant
     const Geometry &g = params.geometry;
     const unsigned tiles = gridDim.x / g.kvHeads;
     awaitPreviousKernel();
+    checkSequences(params);
     const Tile tile = Tiles{Block::kRows}.at(g, params.args, blockIdx.x % tiles);
     if (tile.rows == 0) return;
     Block(params, tile, blockIdx.x / tiles, 0, g.visibleTo(tile)).attend(nullptr);
@@ -41,6 +42,7 @@ __global__ __launch_bounds__(Block::kThreads) void decode(const __grid_constant_
     };
     awaitPreviousKernel();
 
+    checkSequences(params);
     I64 total = 0;
     for (int index = lane; index < g.sequences; index += 32) total += costOf(index);
     total = reduceLanes<32>(total, Plus());

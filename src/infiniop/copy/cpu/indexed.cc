@@ -3,27 +3,10 @@
 #include "infiniop/copy/cpu/kernels.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
+#include "infiniop/indices/indices.h"
 
 namespace infini::copy {
 namespace {
-
-// `distinct` walks the indices once each.
-void requireInRange(const IndexedCopy &copy, const Loop &distinct, const void *indices) {
-    const Addressing &addressing = copy.addressing;
-    Cursor point(distinct, 0);
-    for (int64_t i = 0; i < distinct.count(); point.next(), ++i) {
-        const int64_t index = readIndex(indices, point[2], addressing.type);
-        REQUIRE(addressing.has(index) || (index < 0 && copy.negativeIsPadding), kBadParam, "{} holds {}; need {} to {}",
-                copy.indicesName, index, addressing.first, addressing.first + addressing.count - 1);
-    }
-}
-
-Loop withoutRepeatedIndices(Loop points) {
-    for (int d = points.rank(); d-- > 0;) {
-        if (points.dims()[d].strides[2] == 0) points.take(d);
-    }
-    return points;
-}
 
 PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCopy &copy) {
     const RunKernel copyRow = kernelsFor(device.isa, copy.elementBytes).run;
@@ -33,16 +16,16 @@ PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCo
     const cpu::Work work{copy.points.count(), cpu::grainFor(bytesPerPoint)};
     const int to = copy.addressing.scatters ? 1 : 0;
     const int from = 1 - to;
-    const Loop distinct = copy.indicesName != nullptr ? withoutRepeatedIndices(copy.points) : Loop();
+    const auto check = indices::planCheck(device, copy.addressing.range, copy.addressing.type, copy.points, 2);
 
-    return {.run = [=](const IndexedCopy::Args &args, Context /*context*/) {
-        if (copy.indicesName != nullptr) requireInRange(copy, distinct, args.indices);
+    return {.run = [=](const IndexedCopy::Args &args, Context context) {
+        check.run(args.indices, context);
         const Addressing &addressing = copy.addressing;
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
             for (Cursor point(copy.points, begin); begin < end; point.next(), ++begin) {
                 const int64_t index = readIndex(args.indices, point[2], addressing.type);
-                if (!addressing.has(index)) continue;
-                const int64_t place = index - addressing.first;
+                if (!addressing.range.has(index)) continue;
+                const int64_t place = index - addressing.range.least;
                 const int64_t offsets[] = {
                     point[0], point[1] + addressing.offsetOf(place / addressing.pageSize, place % addressing.pageSize)};
                 const auto copyBetween = [&](void *dst, const void *src) {
@@ -58,7 +41,18 @@ PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCo
     }};
 }
 
+PlanFor<PaddingFill> planPaddingOnCpu(const cpu::Device & /*device*/, const PaddingFill &fill) {
+    return {.run = [fill](const PaddingFill::Args &args, Context /*context*/) {
+        fill.forEachPart(args, [](unsigned char *start, int64_t bytes) {
+            cpu::parallelFor({bytes, cpu::grainFor(1)}, [&](int64_t begin, int64_t end, int /*thread*/) {
+                std::fill(start + begin, start + end, 0);
+            });
+        });
+    }};
+}
+
 } // namespace
 } // namespace infini::copy
 
 BACKEND(copy, IndexedCopy, cpu, planIndexedOnCpu)
+BACKEND(copy, PaddingFill, cpu, planPaddingOnCpu)

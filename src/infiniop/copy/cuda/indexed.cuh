@@ -35,8 +35,13 @@ __global__ __launch_bounds__(kIndexedThreads) void copyIndexed(const __grid_cons
     if (thread >= params.threads) return;
     if constexpr (kScatters) loadFrom(src);
     const I64 index = readIndex(params.indices, point.of[2], params.addressing.type);
-    if (!params.addressing.has(index)) return;
-    const Division page = divide(index - params.addressing.first, params.pageSize);
+    if (!params.addressing.range.admits(index)) {
+        // Until the fault is returned, a result must not show what its memory held before.
+        if constexpr (!kScatters)
+            forEachSlot([&](const AnySlot<Word> &slot, int) { slot.store({}, dst, params.dstStride); });
+        return;
+    }
+    const Division page = divide(index - params.addressing.range.least, params.pageSize);
     const I64 offset = params.addressing.offsetOf(page.quotient, page.remainder);
     if constexpr (!kScatters) loadFrom(src + offset);
     forEachSlot([&](const AnySlot<Word> &slot, int u) {

@@ -59,7 +59,19 @@ PlanFor<IndexedCopy> planIndexedOnNvidia(const nvidia::Device &device, const Ind
     }};
 }
 
+PlanFor<PaddingFill> planPaddingOnNvidia(const nvidia::Device &device, const PaddingFill &fill) {
+    constexpr int kThreads = 512;
+    const int64_t blocks = ceilDiv(fill.rows.most * fill.rowBytes, kThreads * kPackBytes);
+    const nvidia::LaunchShape shape(std::min<int64_t>(blocks, device.traits.multiprocessors), kThreads);
+    const nvidia::Kernel kernel =
+        device.load({.file = "infiniop/copy/cuda/padding.cuh", .kernels = {"copy::zeroPadding"}})[0];
+    return {.run = [=](const PaddingFill::Args &args, Context context) {
+        kernel.launch(shape, context.stream, &fill, &args);
+    }};
+}
+
 } // namespace
 } // namespace infini::copy
 
 BACKEND(copy, IndexedCopy, nvidia, planIndexedOnNvidia)
+BACKEND(copy, PaddingFill, nvidia, planPaddingOnNvidia)

@@ -1,6 +1,7 @@
 #include "infiniop/experts/experts.h"
 
 #include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/indices/indices.h"
 #include "infiniop/matmul/cpu/kernels.h"
 
 namespace infini::experts {
@@ -10,7 +11,9 @@ PlanFor<Mixing> mixOnCpu(const cpu::Device &device, const TypedMixing &p) {
     const auto add = matmul::kernelsFor(device.isa, kF32).finishRow;
     const auto narrow = matmul::kernelsFor(device.isa, p.dtype).finishRow;
     const cpu::Work work{p.tokens, cpu::grainFor(int64_t{4} * p.width * p.routesPerToken)};
-    return {.run = [=](const Mixing::Args &args, Context /*context*/) {
+    const auto check = indices::planCheck(device, p.experts, indices::kInt32, p.tokens * p.routesPerToken);
+    return {.run = [=](const Mixing::Args &args, Context context) {
+        check.run(args.ids, context);
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
             constexpr int kPiece = 2048;
             for (int64_t token = begin; token < end; ++token) {

@@ -15,10 +15,12 @@ template <class T> __global__ void mix(const Mixing mixing, const Mixing::Args a
 
     if (at.quotient >= mixing.tokens) return;
     float sums[kSize] = {};
+    int greatestId = 0;
 #pragma unroll 8
     for (int j = 0; j < mixing.routesPerToken; ++j) {
         const I64 route = at.quotient * mixing.routesPerToken + j;
         const bool counts = mixing.counts(args, route);
+        greatestId = max(greatestId, args.ids[route]);
         const float weight = args.weights[route];
 #pragma unroll
         for (int first = 0; first < kSize; first += 4) {
@@ -32,6 +34,7 @@ template <class T> __global__ void mix(const Mixing mixing, const Mixing::Args a
     Slot<T>(at.remainder * kSize, mixing.width)
         .store(Pack<T>::from([&](int i) { return sums[i]; }), static_cast<T *>(args.y) + at.quotient * mixing.yPitch,
                1);
+    mixing.experts.require(greatestId);
 }
 
 // A thread for each pointer.

@@ -4,6 +4,7 @@
 #include "infiniop/fold/cpu/kernels.h"
 #include "infiniop/fold/cpu/tiling.h"
 #include "infiniop/fold/cpu/writer.h"
+#include "infiniop/indices/indices.h"
 
 #include <memory>
 
@@ -252,7 +253,13 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
     WorkspaceLayout layout;
     if (tiling.parts > 1) layout.reserve(folds.count, stateBytes);
 
+    const Labels &labels = problem.labels;
+    const auto check = labels.type.bytes != 0
+                           ? indices::planCheck(device, labels.range, labels.type, problem.kept.all, kTarget)
+                           : PlanFor<indices::Check>{};
+
     return {layout.size(), [=](const Args &args, Context context) {
+                check.run(args.target, context);
                 const int64_t parts = setup->tiling.parts;
                 cpu::parallelFor(folds, [&](int64_t begin, int64_t end, int /*thread*/) {
                     Worker worker(*setup, args, context.workspace);

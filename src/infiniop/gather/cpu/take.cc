@@ -2,19 +2,19 @@
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/gather/gather.h"
+#include "infiniop/indices/indices.h"
 
 namespace infini::gather {
 namespace {
 
 // Bound by the latency of memory, so the loop asks for elements well before it needs them.
 template <class Word, class Index, class OffsetOf>
-void takeRun(Word *y, int64_t yStride, const Word *x, uint64_t elements, const Index *indices, int64_t indexStride,
+void takeRun(Word *y, int64_t yStride, const Word *x, int64_t elements, const Index *indices, int64_t indexStride,
              int64_t count, const OffsetOf &offsetOf) {
     constexpr int64_t kAhead = 32;
-    static constexpr Word kZero = 0;
     const auto addressOf = [&](int64_t i) {
         const int64_t index = indices[i * indexStride];
-        return static_cast<uint64_t>(index) < elements ? x + offsetOf(index) : &kZero;
+        return x + offsetOf(index < 0 ? index + elements : index);
     };
     for (int64_t i = 0; i < count; ++i) {
         if (i + kAhead < count) __builtin_prefetch(addressOf(i + kAhead));
@@ -22,11 +22,13 @@ void takeRun(Word *y, int64_t yStride, const Word *x, uint64_t elements, const I
     }
 }
 
-template <class Word, class Index> PlanFor<Take> planTake(const Take &take) {
+template <class Word, class Index> PlanFor<Take> planTake(const cpu::Device &device, const Take &take) {
+    const auto check = indices::planCheck(device, take.range, take.indexType, take.points, 1);
     Loop rows = take.points;
     const Loop::Dim row = rows.take(0);
     const cpu::Work work{take.points.count(), cpu::grainFor(cpu::kCacheLine / 2)};
-    return {.run = [=, elements = take.elements](const Take::Args &args, Context /*context*/) {
+    return {.run = [=, elements = take.elements](const Take::Args &args, Context context) {
+        check.run(args.indices, context);
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
             forEachRun(rows, row.extent, begin, end, [&](const Cursor &at, int64_t column, int64_t count) {
                 const auto run = [&](const auto &offsetOf) {
@@ -42,9 +44,10 @@ template <class Word, class Index> PlanFor<Take> planTake(const Take &take) {
     }};
 }
 
-PlanFor<Take> takeOnCpu(const cpu::Device & /*device*/, const Take &take) {
+PlanFor<Take> takeOnCpu(const cpu::Device &device, const Take &take) {
     return cpu::withWord(take.elementBytes, [&]<class Word>() {
-        return take.indexType.bytes == 8 ? planTake<Word, int64_t>(take) : planTake<Word, int32_t>(take);
+        return take.indexType.bytes == 8 ? planTake<Word, int64_t>(device, take)
+                                         : planTake<Word, int32_t>(device, take);
     });
 }
 

@@ -41,6 +41,7 @@ struct TakeParams {
     const void *x, *indices;
     IndexType indexType;
     long long points, elements;
+    IndexRange range;
 };
 
 struct GridParams {

@@ -22,16 +22,20 @@ __global__ __launch_bounds__(kThreads) void take(const __grid_constant__ TakePar
                                                  : static_cast<const I32 *>(params.indices)[at[u].of[1]];
     }
     Word words[kTakenPerThread];
+    I64 outside = 0;
 #pragma unroll
     for (int u = 0; u < kTakenPerThread; ++u) {
-        const bool exists = U64(indices[u]) < U64(params.elements);
-        const I64 offset = elements.offsetsAt(exists ? indices[u] : 0).of[1];
+        const I64 element = indices[u] < 0 ? indices[u] + params.elements : indices[u];
+        const bool exists = U64(element) < U64(params.elements);
+        const I64 offset = elements.offsetsAt(exists ? element : 0).of[1];
+        if (!exists) outside = indices[u];
         words[u] = exists ? static_cast<const Word *>(params.x)[offset] : Word(0);
     }
 #pragma unroll
     for (int u = 0; u < kTakenPerThread; ++u) {
         if (first + u * kThreads < params.points) static_cast<Word *>(params.y)[at[u].of[0]] = words[u];
     }
+    params.range.require(outside);
 }
 
 } // namespace infini::gather

@@ -16,7 +16,7 @@ PlanFor<Take> takeOnNvidia(const nvidia::Device &device, const Take &take) {
                                              points.capacity(), elements.capacity())}})[0];
     return {.run = [=](const Take::Args &args, Context context) {
         const TakeParams params{
-            args.y, args.x, args.indices, take.indexType, take.points.count(), take.elements.count()};
+            args.y, args.x, args.indices, take.indexType, take.points.count(), take.elements.count(), take.range};
         kernel.launch(shape, context.stream, &params, points.data(), elements.data());
     }};
 }

@@ -1,5 +1,6 @@
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
+#include "infiniop/indices/indices.h"
 #include "infiniop/linear/cpu/kernels.h"
 
 namespace infini::linear {
@@ -51,7 +52,7 @@ void repackTileRows(const Repacking &problem, const Repacking::Args &args, int64
         for (int i = 0; i < kTileCodes; ++i) {
             const Format::Place place = Format{problem.to, kBits}.placeInTile(i);
             int k = static_cast<int>(tileRow) * depth + place.k;
-            if (args.rows != nullptr) k = args.rows[k] >= 0 && args.rows[k] < from.depth ? args.rows[k] : 0;
+            if (args.rows != nullptr) k = args.rows[k];
             const int64_t field = from.fieldOf(k, place.n);
             words[i] = field / kPerWord;
             shifts[i] = static_cast<uint8_t>(field % kPerWord * kBits);
@@ -85,14 +86,16 @@ PlanFor<Repacking> repackOnCpu(const cpu::Device &device, const Repacking &probl
     }};
 }
 
-PlanFor<Reordering> reorderOnCpu(const cpu::Device & /*device*/, const Reordering &p) {
-    return {.run = [=](const Reordering::Args &args, Context /*context*/) {
+PlanFor<Reordering> reorderOnCpu(const cpu::Device &device, const Reordering &p) {
+    const auto check = indices::planCheck(device, p.range, indices::kInt32, p.depth);
+    return {.run = [=](const Reordering::Args &args, Context context) {
+        check.run(args.columns, context);
         cpu::parallelFor({p.rows, cpu::grainFor(int64_t{8} * p.depth)}, [&](int64_t begin, int64_t end,
                                                                             int /*thread*/) {
             for (int64_t row = begin; row < end; ++row) {
                 const uint16_t *x = static_cast<const uint16_t *>(args.x) + row * p.xPitch;
                 std::transform(args.columns, args.columns + p.depth, static_cast<uint16_t *>(args.y) + row * p.depth,
-                               [&](int column) { return x[column >= 0 && column < p.depth ? column : 0]; });
+                               [&](int column) { return x[column]; });
             }
         });
     }};

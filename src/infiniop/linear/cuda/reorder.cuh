@@ -1,6 +1,7 @@
 // Moves codes and activations into the order that a product needs.
 #pragma once
 
+#include "infiniop/core/indices.h"
 #include "infiniop/linear/cuda/columns.cuh"
 
 namespace infini::linear {
@@ -106,13 +107,14 @@ __global__ __launch_bounds__(kConvertThreads) void repack(const __grid_constant_
 
 // A thread for each element of y.
 __global__ __launch_bounds__(kConvertThreads) void reorder(U16 *const y, const U16 *const x, const int *const columns,
-                                                           const I64 count, const I64 xPitch, const Divisor depth) {
+                                                           const I64 count, const I64 xPitch, const Divisor depth,
+                                                           const __grid_constant__ IndexRange range) {
     const I64 index = I64(blockIdx.x) * kConvertThreads + threadIdx.x;
     const Division at = divide(index, depth);
     awaitPreviousKernel();
     if (index >= count) return;
     const int column = columns[at.remainder];
-    y[index] = x[at.quotient * xPitch + (unsigned(column) < depth.value ? column : 0)];
+    y[index] = x[at.quotient * xPitch + (range.admits(column) ? column : 0)];
 }
 
 } // namespace infini::linear

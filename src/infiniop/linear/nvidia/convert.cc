@@ -69,7 +69,8 @@ PlanFor<Reordering> reorderOnNvidia(const nvidia::Device &device, const Reorderi
     const nvidia::LaunchShape shape(ceilDiv(count, kConvertThreads), kConvertThreads);
     const nvidia::Kernel kernel = device.load({.file = kReorderFile, .kernels = {"linear::reorder"}})[0];
     return {.run = [=, depth = nvidia::divisorOf(problem.depth)](const Reordering::Args &args, Context context) {
-        kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &depth);
+        kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &depth,
+                      &problem.range);
     }};
 }
 

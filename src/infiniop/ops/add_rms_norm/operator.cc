@@ -9,9 +9,12 @@ namespace {
 
 struct AddRmsNorm {
     // residual_out is required, but callers expect BAD_PARAM rather than NULL_POINTER without it.
-    static constexpr Signature kSignature{
-        "add_rms_norm", output("y").orInPlace(), output("residual_out").orInPlace().orAbsent(), input("a"),
-        input("b"),     input("weight")};
+    static constexpr Signature kSignature{"add_rms_norm",
+                                          output("y").orInPlace("a", "b"),
+                                          output("residual_out").orInPlace("a", "b").orAbsent(),
+                                          input("a"),
+                                          input("b"),
+                                          input("weight")};
     using Args = reduce::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor *residual_out, const Tensor &a,

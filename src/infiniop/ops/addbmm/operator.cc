@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct Addbmm {
-    static constexpr Signature kSignature{"addbmm", output("out").orInPlace(), input("input"), input("batch1"),
+    static constexpr Signature kSignature{"addbmm", output("out").orInPlace("input"), input("input"), input("batch1"),
                                           input("batch2")};
     using Args = matmul::ContractionArgs;
 

@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct Addr {
-    static constexpr Signature kSignature{"addr", output("out").orInPlace(), input("input"), input("vec1"),
+    static constexpr Signature kSignature{"addr", output("out").orInPlace("input"), input("input"), input("vec1"),
                                           input("vec2")};
     using Args = elementwise::Map::Args;
 

@@ -8,10 +8,17 @@ using namespace infini;
 namespace {
 
 struct AwqMarlinGemm {
-    static constexpr Signature kSignature{
-        "awq_marlin_gemm",  output("c"),       input("a"),          input("b"),
-        ignored("b_bias"),  input("b_scales"), ignored("a_scales"), ignored("global_scales"),
-        ignored("b_zeros"), ignored("g_idx"),  ignored("perm")};
+    static constexpr Signature kSignature{"awq_marlin_gemm",
+                                          output("c"),
+                                          input("a"),
+                                          input("b"),
+                                          input("b_bias").orNull(),
+                                          input("b_scales"),
+                                          ignored("a_scales"),
+                                          ignored("global_scales"),
+                                          input("b_zeros").orNull(),
+                                          input("g_idx").orNull(),
+                                          input("perm").orNull()};
     using Args = linear::MarlinArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &a, const Tensor &b,

@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct Axpy {
-    static constexpr Signature kSignature{"axpy", input("alpha"), input("x"), output("y").orInPlace()};
+    static constexpr Signature kSignature{"axpy", input("alpha"), input("x"), output("y").orInPlace("x")};
     using Args = level1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &alpha, const Tensor &x, const Tensor &y) {

@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct BlasAmax {
-    static constexpr Signature kSignature{"blas_amax", input("x"), output("result")};
+    static constexpr Signature kSignature{"blas_amax", input("x").fromLowest(), output("result")};
     using Args = fold::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &result) {

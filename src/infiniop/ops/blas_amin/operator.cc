@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct BlasAmin {
-    static constexpr Signature kSignature{"blas_amin", input("x"), output("result")};
+    static constexpr Signature kSignature{"blas_amin", input("x").fromLowest(), output("result")};
     using Args = fold::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &result) {

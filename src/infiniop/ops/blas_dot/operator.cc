@@ -9,7 +9,8 @@ using namespace infini;
 namespace {
 
 struct BlasDot {
-    static constexpr Signature kSignature{"blas_dot", input("x"), input("y"), output("result")};
+    static constexpr Signature kSignature{"blas_dot", input("x").fromLowest(), input("y").fromLowest(),
+                                          output("result")};
     using Args = fold::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &result) {

@@ -18,15 +18,15 @@ struct BlockDiag {
     struct Band {
         Plan<gather::Args> pad;
         int64_t offsetBytes;
-        bool reads;
+        Footprint source;
     };
 
     // The checks that the signature makes of other operators' inputs.
-    static void admit(const Args &args, size_t i, int alignment) {
+    static void admit(const Args &args, size_t i, int alignment, const Footprint &y, const Footprint &x) {
         REQUIRE(args.x[i] != nullptr, kNullPointer, "x[{}] is NULL", i);
         REQUIRE(isAligned(args.x[i], alignment), kBadParam, "x[{}] is at {}, which is not a multiple of {} bytes", i,
                 args.x[i], alignment);
-        REQUIRE(args.x[i] != args.y, kBadParam, "y and x[{}] are the same buffer", i);
+        REQUIRE(!y.overlaps(args.y, x, args.x[i]), kBadParam, "y and x[{}] overlap in memory", i);
     }
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const infiniopTensorDescriptor_t *x,
@@ -50,16 +50,17 @@ struct BlockDiag {
                     "y is {}, too small for {} of shape {} at [{}, {}]", y.shape, name, block.shape, top, left);
             bands.push_back({gather::planPad(device, y.narrowed(0, block.shape[0]), block, Dims{0, left},
                                              gather::Rule::kConstant, 0),
-                             top * y.strides[0] * sizeOf(y.dtype), !block.empty()});
+                             top * y.strides[0] * sizeOf(y.dtype), footprintOf(block)});
             top += block.shape[0];
             left += block.shape[1];
         }
         REQUIRE(y.shape == (Dims{top, left}), kBadShape, "y is {}, but the inputs need [{}, {}]", y.shape, top, left);
 
-        return {.run = [bands, alignment = alignmentOf(y.dtype)](const Args &args, Context context) {
+        return {.run = [bands, alignment = alignmentOf(y.dtype), written = footprintOf(y)](const Args &args,
+                                                                                           Context context) {
             REQUIRE(args.x != nullptr, kNullPointer, "x is NULL");
             for (size_t i = 0; i < bands.size(); ++i) {
-                if (bands[i].reads) admit(args, i, alignment);
+                if (!bands[i].source.empty()) admit(args, i, alignment, written, bands[i].source);
             }
             for (size_t i = 0; i < bands.size(); ++i)
                 bands[i].pad.run({advance(args.y, bands[i].offsetBytes), args.x[i]}, context);

@@ -10,8 +10,8 @@ namespace {
 struct CausalConv1d {
     static constexpr Signature kSignature{"causal_conv1d",
                                           output("out"),
-                                          input("conv_state"),
-                                          output("final_conv_state").orAbsent().orInPlace(),
+                                          input("conv_state").updatedWith("final_state_indices"),
+                                          output("final_conv_state").orAbsent().orInPlace("conv_state"),
                                           input("qkv"),
                                           input("weight"),
                                           input("bias").orAbsent(),
@@ -33,8 +33,9 @@ struct CausalConv1d {
         const int taps = widthOf(NAMED(weight), 2, Convolution::kMostTaps);
         requireShape(NAMED(weight), Dims{channels, 1, std::max(taps, 2)}, NAMED(qkv));
         requireShape(NAMED(bias), Dims{channels}, NAMED(qkv));
-        const Requests requests = requestsOf(
-            {NAMED(qkv), NAMED(conv_state), NAMED(final_conv_state), starts, reads, writes}, Dims{channels, taps - 1});
+        const Requests requests =
+            requestsOf(device, {NAMED(qkv), NAMED(conv_state), NAMED(final_conv_state), starts, reads, writes},
+                       Dims{channels, taps - 1});
         if (requests.count == 0 || channels == 0) return {};
         const Convolution convolution{requests,
                                       channels,

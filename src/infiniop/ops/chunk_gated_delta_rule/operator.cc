@@ -10,8 +10,8 @@ namespace {
 struct ChunkGatedDeltaRule {
     static constexpr Signature kSignature{"chunk_gated_delta_rule",
                                           output("out"),
-                                          input("initial_state"),
-                                          output("final_state").orAbsent().orInPlace(),
+                                          input("initial_state").updatedWith("final_state_indices"),
+                                          output("final_state").orAbsent().orInPlace("initial_state"),
                                           input("q"),
                                           input("k"),
                                           input("v"),

@@ -18,8 +18,13 @@ struct CrossEntropy {
         requireDtype(NAMED(target), kIndexTypes);
         requireRank(NAMED(x), 1);
         for (const Named &each : {NAMED(y), NAMED(target)}) requireShape(each, leadingExtents(x), NAMED(x));
-        return fold::plan(
-            device, {{fold::Unchanged{}, fold::SoftmaxLoss{}}, {x}, fold::Axes{1} << (x.rank() - 1), {y}, &target});
+        return fold::plan(device, {{fold::Unchanged{}, fold::SoftmaxLoss{}},
+                                   {x},
+                                   fold::Axes{1} << (x.rank() - 1),
+                                   {y},
+                                   &target,
+                                   nullptr,
+                                   {INFINIOP_IGNORE_INDEX, INFINIOP_IGNORE_INDEX}});
     }
 
     static Args bind(void *y, const void *x, const void *target) { return {y, {x}, target}; }

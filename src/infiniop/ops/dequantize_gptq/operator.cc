@@ -1,4 +1,5 @@
 #include "infiniop/core/operator.h"
+#include "infiniop/indices/indices.h"
 #include "infiniop/linear/linear.h"
 
 #include <infiniop/ops/dequantize_gptq.h>
@@ -9,7 +10,7 @@ namespace {
 
 struct DequantizeGPTQ {
     static constexpr Signature kSignature{"dequantize_gptq", output("out"),  input("qweight"),
-                                          input("scales"),   input("zeros"), ignored("g_idx")};
+                                          input("scales"),   input("zeros"), input("g_idx").orNull()};
     using Args = linear::Expansion::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &qweight, const Tensor &scales,
@@ -17,11 +18,16 @@ struct DequantizeGPTQ {
         REQUIRE(g_idx != nullptr, kNullPointer, "the descriptor of g_idx is NULL");
         requireRank(NAMED(out), 2, 2);
         requireTensor(NAMED(g_idx), kI32, {out.shape[0]}, NAMED(out));
-        return linear::planWordExpansion(device, linear::Packing::kGptq, out, qweight, scales, zeros);
+        const auto expand = linear::planWordExpansion(device, linear::Packing::kGptq, out, qweight, scales, zeros);
+        const auto check = indices::planCheck(device, indexRange(device, "g_idx", 0, scales.shape[0] - 1),
+                                              indices::kInt32, out.shape[0]);
+        return {expand.workspace, [=](const Args &args, Context context) {
+                    check.run(args.matrix.groups, context);
+                    expand.run(args, context);
+                }};
     }
 
     static Args bind(void *out, const void *qweight, const void *scales, const void *zeros, const void *g_idx) {
-        requireAligned("g_idx", g_idx, sizeof(int));
         return {out, {qweight, scales, zeros, static_cast<const int *>(g_idx)}};
     }
 };

@@ -20,16 +20,17 @@ struct Embedding {
         shape.push_back(weight.shape[1]);
         REQUIRE(output.shape == shape, kBadShape, "output is {}, but input {} and weight {} need {}", output.shape,
                 input.shape, weight.shape, shape);
-        if (output.empty() || weight.empty()) return {};
+        if (output.empty()) return {};
+        REQUIRE(!weight.empty(), kBadShape, "weight is {}, which has no row for input to index", weight.shape);
 
-        return planOn(device, copy::IndexedCopy{.elementBytes = sizeOf(weight.dtype),
-                                                .row = {weight.shape[1], {output.strides.back(), weight.strides[1]}},
-                                                .points = Loop(input.shape, {output.strides, {}, input.strides}),
-                                                .addressing = {.scatters = false,
-                                                               .type = indexTypeOf(input.dtype),
-                                                               .first = 0,
-                                                               .count = weight.shape[0],
-                                                               .pageStride = weight.strides[0]}});
+        return planOn(device,
+                      copy::IndexedCopy{.elementBytes = sizeOf(weight.dtype),
+                                        .row = {weight.shape[1], {output.strides.back(), weight.strides[1]}},
+                                        .points = Loop(input.shape, {output.strides, {}, input.strides}),
+                                        .addressing = {.scatters = false,
+                                                       .type = indexTypeOf(input.dtype),
+                                                       .range = indexRange(device, "input", 0, weight.shape[0] - 1),
+                                                       .pageStride = weight.strides[0]}});
     }
 
     static Args bind(void *output, const void *input, const void *weight) { return {output, weight, input}; }

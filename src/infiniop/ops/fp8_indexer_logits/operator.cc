@@ -25,12 +25,18 @@ struct Fp8IndexerLogits {
         requireTensor(NAMED(weights_fp32), kF32, {tokens, q_fp8.shape[1]}, NAMED(q_fp8));
         requireTensor(NAMED(positions), kI64, {tokens}, NAMED(q_fp8));
         requireTensor(NAMED(request_ids), kI32, {tokens}, NAMED(q_fp8));
-        const IndexerLogits problem{tokens,
-                                    kv_cache.shape[0],
-                                    widthOf(NAMED(q_fp8), 1, IndexerLogits::kMostHeads),
-                                    widthOf(NAMED(logits), 1),
-                                    widthOf(NAMED(block_tables), 0),
-                                    widthOf(NAMED(block_tables), 1)};
+        const int width = widthOf(NAMED(logits), 1);
+        const int tableWidth = widthOf(NAMED(block_tables), 1);
+        const int64_t capacity = int64_t{tableWidth} * kScoredPageSize;
+        const IndexerLogits problem{
+            .tokens = tokens,
+            .heads = widthOf(NAMED(q_fp8), 1, IndexerLogits::kMostHeads),
+            .width = width,
+            .tableWidth = tableWidth,
+            .requests = indexRange(device, "request_ids", 0, widthOf(NAMED(block_tables), 0) - 1, kNegativePadding),
+            .pages = indexRange(device, "block_tables", 0, kv_cache.shape[0] - 1),
+            .positions =
+                indexRange(device, "positions", 0, width > capacity ? capacity - 1 : INT64_MAX, kNegativePadding)};
         return logits.empty() ? Plan<Args>{} : planOn(device, problem);
     }
 

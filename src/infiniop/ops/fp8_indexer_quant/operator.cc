@@ -65,9 +65,9 @@ struct FusedFp8Indexer {
             requireTensor(list, kI64, {rows.tokens}, NAMED(q_raw));
         requireTensor(NAMED(cos_sin_cache), q_raw.dtype, {kAnyExtent, rows.rotated}, NAMED(q_raw));
         REQUIRE(!cos_sin_cache.empty(), kBadShape, "cos_sin_cache has no row");
-        rows.tableRows = cos_sin_cache.shape[0];
+        rows.positions = indexRange(device, "positions", 0, cos_sin_cache.shape[0] - 1);
         rows.pageSize = k_cache.shape[1];
-        rows.slotCount = k_cache.shape[0] * rows.pageSize;
+        rows.slots = indexRange(device, "slot_mapping", 0, k_cache.shape[0] * rows.pageSize - 1, kNegativePadding);
         return rows.tokens == 0 ? Plan<Args>{} : planOn(device, rows);
     }
 

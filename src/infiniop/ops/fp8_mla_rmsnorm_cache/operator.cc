@@ -25,7 +25,9 @@ struct Fp8MlaRmsnormCache {
         requireTensor(NAMED(norm_weight), kBF16, {kLatentSize}, NAMED(compressed_kv));
         requireTensor(NAMED(rope), kBF16, {tokens, kRotarySize}, NAMED(compressed_kv));
         requireTensor(NAMED(slot_mapping), kI64, {tokens}, NAMED(compressed_kv));
-        const LatentWrite problem{tokens, cache.shape[0] * cache.shape[1], requirePositive("eps", eps)};
+        const LatentWrite problem{
+            tokens, indexRange(device, "slot_mapping", 0, cache.shape[0] * cache.shape[1] - 1, kNegativePadding),
+            requirePositive("eps", eps)};
         return tokens == 0 ? Plan<Args>{} : planOn(device, problem);
     }
 

@@ -83,6 +83,7 @@ infiniStatus_t runFused(infiniopFusedDescriptor_t desc, void *workspace, size_t 
         REQUIRE(inputs != nullptr || tensorCount == outputCount, kNullPointer, "inputs is NULL");
         REQUIRE(scalars != nullptr || scalarCount == 0, kNullPointer, "scalars is NULL");
 
+        const auto range = desc->annotate();
         fused::Args args{};
         for (size_t i = 0; i < tensorCount; ++i)
             args.data[i] = i < outputCount ? outputs[i] : const_cast<void *>(inputs[i - outputCount]);

@@ -9,9 +9,10 @@ using namespace infini;
 namespace {
 
 struct FusedFfn {
-    static constexpr Signature kSignature{
-        "fused_ffn",          output("out").orInPlace(), input("in"),         input("residual").orAbsent(),
-        input("norm_weight"), input("gate_up_weight"),   input("down_weight")};
+    static constexpr Signature kSignature{"fused_ffn",          output("out").orInPlace("in", "residual"),
+                                          input("in"),          input("residual").orAbsent(),
+                                          input("norm_weight"), input("gate_up_weight"),
+                                          input("down_weight")};
     using Args = FeedForward::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &in, const Tensor *residual,

@@ -8,9 +8,15 @@ using namespace infini;
 namespace {
 
 struct GptqMarlinGemm {
-    static constexpr Signature kSignature{"gptq_marlin_gemm", output("out"),     input("a"),
-                                          input("b"),         input("b_scales"), ignored("global_scales"),
-                                          ignored("b_zeros"), ignored("g_idx"),  ignored("perm")};
+    static constexpr Signature kSignature{"gptq_marlin_gemm",
+                                          output("out"),
+                                          input("a"),
+                                          input("b"),
+                                          input("b_scales"),
+                                          ignored("global_scales"),
+                                          input("b_zeros").orNull(),
+                                          input("g_idx").orNull(),
+                                          input("perm").orNull()};
     using Args = linear::MarlinArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &a, const Tensor &b,

@@ -8,7 +8,8 @@ using namespace infini;
 namespace {
 
 struct GptqMarlinRepack {
-    static constexpr Signature kSignature{"gptq_marlin_repack", output("output"), input("input"), ignored("perm")};
+    static constexpr Signature kSignature{"gptq_marlin_repack", output("output"), input("input"),
+                                          input("perm").orNull()};
     using Args = linear::Repacking::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor *perm,
@@ -17,7 +18,6 @@ struct GptqMarlinRepack {
     }
 
     static Args bind(void *output, const void *input, const void *perm) {
-        requireAligned("perm", perm, sizeof(int));
         return {output, input, static_cast<const int *>(perm)};
     }
 };

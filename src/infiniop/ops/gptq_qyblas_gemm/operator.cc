@@ -10,7 +10,7 @@ namespace {
 class GptqQyblasGemm {
 public:
     static constexpr Signature kSignature{"gptq_qyblas_gemm", output("out"),     input("a"),
-                                          input("b"),         input("b_scales"), ignored("b_zeros")};
+                                          input("b"),         input("b_scales"), input("b_zeros").orNull()};
     struct Args {
         void *out;
         const void *a, *b, *scales, *zeros;

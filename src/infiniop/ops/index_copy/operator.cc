@@ -8,9 +8,8 @@ using namespace infini;
 namespace {
 
 struct IndexCopy {
-    // The engine checks input, whose pointer may be NULL.
-    static constexpr Signature kSignature{"index_copy", output("output"), ignored("input"), input("index"),
-                                          input("source")};
+    static constexpr Signature kSignature{"index_copy", output("output").orInPlace("input"), input("input").orNull(),
+                                          input("index"), input("source")};
     using Args = scatter::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor *input, const Tensor &index,

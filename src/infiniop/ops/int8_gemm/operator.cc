@@ -9,7 +9,7 @@ using namespace infini;
 namespace {
 
 struct I8Gemm {
-    static constexpr Signature kSignature{"int8_gemm",      output("out"),    ignored("bias"),       input("x"),
+    static constexpr Signature kSignature{"int8_gemm",      output("out"),    input("bias").orNull(), input("x"),
                                           input("x_scale"), input("weights"), input("weights_scale")};
     using Args = linear::Args;
 

@@ -10,8 +10,8 @@ namespace {
 struct KimiDeltaAttention {
     static constexpr Signature kSignature{"kimi_delta_attention",
                                           output("out"),
-                                          input("initial_state"),
-                                          output("final_state").orAbsent().orInPlace(),
+                                          input("initial_state").updatedWith("final_state_indices"),
+                                          output("final_state").orAbsent().orInPlace("initial_state"),
                                           input("q"),
                                           input("k"),
                                           input("v"),

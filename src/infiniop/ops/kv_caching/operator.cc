@@ -7,21 +7,21 @@ using namespace infini;
 
 namespace {
 
-std::optional<copy::IndexedCopy> describeAppend(const Tensor &cache, const Tensor &tokens, const Tensor &past) {
+std::optional<copy::IndexedCopy> describeAppend(const Device &device, const Tensor &cache, const Tensor &tokens,
+                                                const Tensor &past) {
     if (tokens.empty()) return {};
     Loop points(tokens.shape, {tokens.strides, cache.strides, Dims{past.strides[0], 0, 0, 0}});
     // A row has one index.
     const bool hasRow = points.rank() > 0 && points.dims()[0].strides[2] == 0;
     const Loop::Dim row = points.take(hasRow ? 0 : points.rank());
-    return copy::IndexedCopy{.elementBytes = sizeOf(cache.dtype),
-                             .row = row,
-                             .points = points,
-                             .addressing = {.scatters = true,
-                                            .type = indexTypeOf(past.dtype),
-                                            .first = 0,
-                                            .count = cache.shape[2] - tokens.shape[2] + 1,
-                                            .pageStride = cache.strides[2]},
-                             .indicesName = "past_kv_lengths"};
+    return copy::IndexedCopy{
+        .elementBytes = sizeOf(cache.dtype),
+        .row = row,
+        .points = points,
+        .addressing = {.scatters = true,
+                       .type = indexTypeOf(past.dtype),
+                       .range = indexRange(device, "past_kv_lengths", 0, cache.shape[2] - tokens.shape[2]),
+                       .pageStride = cache.strides[2]}};
 }
 
 struct KvCaching {
@@ -42,8 +42,8 @@ struct KvCaching {
         requireShape(NAMED(k), k_cache.narrowed(2, tokens).shape, NAMED(k_cache));
         requireShape(NAMED(v), v_cache.narrowed(2, tokens).shape, NAMED(v_cache));
         requireShape(NAMED(past_kv_lengths), Dims{k.shape[0]}, NAMED(k));
-        return copy::planCacheWrite(device, describeAppend(k_cache, k, past_kv_lengths),
-                                    describeAppend(v_cache, v, past_kv_lengths));
+        return copy::planCacheWrite(device, describeAppend(device, k_cache, k, past_kv_lengths),
+                                    describeAppend(device, v_cache, v, past_kv_lengths));
     }
 };
 

@@ -9,8 +9,8 @@ namespace {
 
 struct LayerNorm {
     static constexpr Signature kSignature{"layer_norm",
-                                          output("output").orInPlace(),
-                                          output("input_standardization").orInPlace().orAbsent(),
+                                          output("output").orInPlace("input"),
+                                          output("input_standardization").orInPlace("input").orAbsent(),
                                           output("input_std_deviation").orAbsent(),
                                           input("input"),
                                           input("weight").orAbsent(),

@@ -14,11 +14,14 @@ struct MoeAlign {
 
     static Plan<Args> plan(const Device &device, const Tensor &sorted_token_ids, const Tensor &expert_ids,
                            const Tensor &num_tokens_post_padded, const Tensor &topk_ids, size_t num_experts,
-                           size_t block_size) {
-        routing::Grouping g = routing::groupingOf(NAMED(topk_ids), num_experts);
+                           size_t block_size, size_t map_length) {
+        routing::Grouping g = routing::groupingOf(device, NAMED(topk_ids), num_experts);
         REQUIRE(block_size > 0 && block_size <= 1 << 30, kBadShape, "block_size is {}; need 1 to 2^30", block_size);
         g.blockSize = static_cast<int>(block_size);
         g.keepsUnrouted = true;
+        g.entries =
+            indexRange(device, "topk_ids", 0, static_cast<int64_t>(std::min<size_t>(map_length, size_t{1} << 31)) - 1,
+                       kNegativePadding);
         const int64_t most =
             g.routes < g.bins() ? int64_t{g.routes} * g.blockSize : g.routes + int64_t{g.bins()} * (g.blockSize - 1);
         g.capacity = routing::requireList(NAMED(sorted_token_ids), most);
@@ -47,7 +50,17 @@ infiniStatus_t infiniopCreateMoeAlignDescriptor(infiniopHandle_t handle, infinio
                                                 infiniopTensorDescriptor_t topk_ids, size_t num_experts,
                                                 size_t block_size) {
     return create<MoeAlign>(handle, desc_ptr, sorted_token_ids, expert_ids, num_tokens_post_padded, topk_ids,
-                            num_experts, block_size);
+                            num_experts, block_size, SIZE_MAX);
+}
+
+infiniStatus_t infiniopCreateMoeAlignMappedDescriptor(infiniopHandle_t handle, infiniopMoeAlignDescriptor_t *desc_ptr,
+                                                      infiniopTensorDescriptor_t sorted_token_ids,
+                                                      infiniopTensorDescriptor_t expert_ids,
+                                                      infiniopTensorDescriptor_t num_tokens_post_padded,
+                                                      infiniopTensorDescriptor_t topk_ids, size_t num_experts,
+                                                      size_t block_size, size_t map_length) {
+    return create<MoeAlign>(handle, desc_ptr, sorted_token_ids, expert_ids, num_tokens_post_padded, topk_ids,
+                            num_experts, block_size, map_length);
 }
 
 infiniStatus_t infiniopGetMoeAlignWorkspaceSize(infiniopMoeAlignDescriptor_t desc, size_t *size) {

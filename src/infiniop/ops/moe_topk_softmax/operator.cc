@@ -9,7 +9,7 @@ namespace {
 
 struct MoeTopkSoftmax {
     static constexpr Signature kSignature{"moe_topk_softmax", output("topk_weights"), output("topk_indices"),
-                                          input("gating_output"), ignored("correction_bias")};
+                                          input("gating_output"), input("correction_bias").orNull()};
     using Args = routing::RouterArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &topk_weights, const Tensor &topk_indices,

@@ -19,9 +19,14 @@ Tensor inHeads(Named operand, int64_t headSize) {
 }
 
 struct MRope {
-    static constexpr Signature kSignature{
-        "mrope",      output("q_out").orInPlace(), output("k_out").orInPlace(), input("q"), input("k"), input("cos"),
-        input("sin"), input("positions")};
+    static constexpr Signature kSignature{"mrope",
+                                          output("q_out").orInPlace("q"),
+                                          output("k_out").orInPlace("k"),
+                                          input("q"),
+                                          input("k"),
+                                          input("cos"),
+                                          input("sin"),
+                                          input("positions")};
     struct Args {
         void *qOut, *kOut;
         const void *q, *k, *cos, *sin, *positions;
@@ -60,7 +65,6 @@ struct MRope {
         const auto queries = planOne(NAMED(q_out), NAMED(q));
         const auto keys = planOne(NAMED(k_out), NAMED(k));
         return {std::max(queries.workspace, keys.workspace), [=](const Args &args, Context context) {
-                    REQUIRE(args.qOut != args.k || args.k == nullptr, kBadParam, "q_out and k are the same buffer");
                     queries.run({args.qOut, args.q, args.positions, args.sin, args.cos}, context);
                     keys.run({args.kOut, args.k, args.positions, args.sin, args.cos}, context);
                 }};

@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct Nrm2 {
-    static constexpr Signature kSignature{"nrm2", input("x"), output("result")};
+    static constexpr Signature kSignature{"nrm2", input("x").fromLowest(), output("result")};
     using Args = fold::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &result) {

@@ -17,7 +17,7 @@ struct NsaCompressPagedCache {
                            const Tensor &v_cache, const Tensor &block_tables, const Tensor &seq_lens,
                            int nsa_block_size, int update_last_only) {
         using namespace sparse;
-        const Blocks blocks = blocksOf(k_cmp, v_cmp, k_cache, v_cache, block_tables, seq_lens, nsa_block_size);
+        const Blocks blocks = blocksOf(device, k_cmp, v_cmp, k_cache, v_cache, block_tables, seq_lens, nsa_block_size);
         if (block_tables.empty()) return {};
         return planOn(device, TypedCompression{{blocks,
                                                 {stridesOf(k_cmp), stridesOf(v_cmp)},

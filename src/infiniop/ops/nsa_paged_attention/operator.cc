@@ -25,7 +25,7 @@ struct NsaPagedAttention {
                            const Tensor &block_tables, const Tensor &seq_lens, const Tensor &gates, float scale,
                            int nsa_block_size, int window_size, int select_blocks) {
         using namespace sparse;
-        const Blocks blocks = blocksOf(k_cmp, v_cmp, k_cache, v_cache, block_tables, seq_lens, nsa_block_size);
+        const Blocks blocks = blocksOf(device, k_cmp, v_cmp, k_cache, v_cache, block_tables, seq_lens, nsa_block_size);
         REQUIRE(window_size >= 0 && select_blocks > 0, kBadShape,
                 "window_size is {} and select_blocks is {}; need at least 0 and 1", window_size, select_blocks);
         requireRank(NAMED(q), 3, 3);

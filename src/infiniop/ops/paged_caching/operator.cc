@@ -7,7 +7,8 @@ using namespace infini;
 
 namespace {
 
-std::optional<copy::IndexedCopy> describeWrite(const Tensor &cache, const Tensor &tokens, const Tensor &slots) {
+std::optional<copy::IndexedCopy> describeWrite(const Device &device, const Tensor &cache, const Tensor &tokens,
+                                               const Tensor &slots) {
     if (tokens.empty()) return {};
     REQUIRE(!cache.empty(), kBadShape, "the cache is {}, which has no slot", cache.shape);
     return copy::IndexedCopy{.elementBytes = sizeOf(cache.dtype),
@@ -16,13 +17,11 @@ std::optional<copy::IndexedCopy> describeWrite(const Tensor &cache, const Tensor
                                             {tokens.strides, Dims{0, cache.strides[1]}, Dims{slots.strides[0], 0}}),
                              .addressing = {.scatters = true,
                                             .type = indexTypeOf(slots.dtype),
-                                            .first = 0,
-                                            .count = cache.shape[0] * cache.shape[2],
+                                            .range = indexRange(device, "slot_mapping", 0,
+                                                                cache.shape[0] * cache.shape[2] - 1, kNegativePadding),
                                             .pageStride = cache.strides[0],
                                             .pageSize = cache.shape[2],
-                                            .rowStride = cache.strides[2]},
-                             .indicesName = "slot_mapping",
-                             .negativeIsPadding = true};
+                                            .rowStride = cache.strides[2]}};
 }
 
 struct PagedCaching {
@@ -41,8 +40,8 @@ struct PagedCaching {
         requireShape(NAMED(k), Dims{k.shape[0], k_cache.shape[1], k_cache.shape[3]}, NAMED(k_cache));
         requireShape(NAMED(v), Dims{k.shape[0], v_cache.shape[1], v_cache.shape[3]}, NAMED(v_cache));
         requireShape(NAMED(slot_mapping), Dims{k.shape[0]}, NAMED(k));
-        return copy::planCacheWrite(device, describeWrite(k_cache, k, slot_mapping),
-                                    describeWrite(v_cache, v, slot_mapping));
+        return copy::planCacheWrite(device, describeWrite(device, k_cache, k, slot_mapping),
+                                    describeWrite(device, v_cache, v, slot_mapping));
     }
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 struct PerChannelQuantI8 {
     static constexpr Signature kSignature{"per_channel_quant_int8", output("x_packed"), output("x_scale"),
-                                          ignored("x_zero"), input("x")};
+                                          output("x_zero").orNull(), input("x")};
     using Args = quantise::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x_packed, const Tensor &x_scale, const Tensor *x_zero,

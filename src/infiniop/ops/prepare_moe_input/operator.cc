@@ -9,8 +9,9 @@ namespace {
 
 struct PrepareMoeInput {
     static constexpr Signature kSignature{
-        "prepare_moe_input",      output("expert_offsets"),    ignored("blockscale_offsets"), output("problem_sizes1"),
-        output("problem_sizes2"), output("input_permutation"), output("output_permutation"),  input("topk_ids")};
+        "prepare_moe_input",          output("expert_offsets"), output("blockscale_offsets").orNull(),
+        output("problem_sizes1"),     output("problem_sizes2"), output("input_permutation"),
+        output("output_permutation"), input("topk_ids")};
     using Args = routing::GroupingArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &expert_offsets, const Tensor *blockscale_offsets,
@@ -19,7 +20,7 @@ struct PrepareMoeInput {
                            size_t k) {
         REQUIRE(std::min({num_experts, n, k}) > 0 && std::max(n, k) < 1 << 30, kBadParam,
                 "num_experts is {}, n is {} and k is {}; need each from 1 to below 2^30", num_experts, n, k);
-        routing::Grouping g = routing::groupingOf(NAMED(topk_ids), num_experts);
+        routing::Grouping g = routing::groupingOf(device, NAMED(topk_ids), num_experts);
         g.fanOut = static_cast<int>(std::clamp<int64_t>(topk_ids.shape[1], 1, 1 << 30));
         g.inner = static_cast<int>(n);
         g.hidden = static_cast<int>(k);
@@ -35,7 +36,6 @@ struct PrepareMoeInput {
                     if (!isRounded) args.roundedOffsets = nullptr;
                     REQUIRE(!isRounded || args.roundedOffsets != nullptr, kBadParam,
                             "blockscale_offsets is NULL, but it had a descriptor");
-                    requireAligned("blockscale_offsets", args.roundedOffsets, sizeof(int));
                     group.run(args, context);
                 }};
     }

@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct RmsNorm {
-    static constexpr Signature kSignature{"rms_norm", output("y").orInPlace(), input("x"), input("w")};
+    static constexpr Signature kSignature{"rms_norm", output("y").orInPlace("x"), input("x"), input("w")};
     using Args = reduce::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &w, float epsilon) {

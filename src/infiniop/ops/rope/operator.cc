@@ -8,8 +8,8 @@ using namespace infini;
 namespace {
 
 struct Rope {
-    static constexpr Signature kSignature{"rope",           output("y").orInPlace(), input("x"),
-                                          input("pos_ids"), input("sin_table"),      input("cos_table")};
+    static constexpr Signature kSignature{"rope",           output("y").orInPlace("x"), input("x"),
+                                          input("pos_ids"), input("sin_table"),         input("cos_table")};
     using Args = rotary::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &pos_ids,

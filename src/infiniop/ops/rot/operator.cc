@@ -8,7 +8,8 @@ using namespace infini;
 namespace {
 
 struct Rot {
-    static constexpr Signature kSignature{"rot", output("x"), output("y"), input("c"), input("s")};
+    static constexpr Signature kSignature{"rot", output("x").fromLowest(), output("y").fromLowest(), input("c"),
+                                          input("s")};
     using Args = level1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &c, const Tensor &s) {

@@ -8,7 +8,7 @@ using namespace infini;
 namespace {
 
 struct Rotm {
-    static constexpr Signature kSignature{"rotm", output("x"), output("y"), input("param")};
+    static constexpr Signature kSignature{"rotm", output("x").fromLowest(), output("y").fromLowest(), input("param")};
     using Args = level1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &param) {

@@ -8,8 +8,8 @@ using namespace infini;
 namespace {
 
 struct Scatter {
-    static constexpr Signature kSignature{"scatter", output("output").orInPlace(), input("input"), input("indices"),
-                                          input("updates")};
+    static constexpr Signature kSignature{"scatter", output("output").orInPlace("input"), input("input"),
+                                          input("indices"), input("updates")};
     using Args = scatter::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &indices,
@@ -27,8 +27,8 @@ struct Scatter {
             REQUIRE(d == axis || indices.shape[d] <= input.shape[d], kBadShape,
                     "indices is {}, which exceeds input {} on axis {}", indices.shape, input.shape, d);
         }
-        return scatter::plan(device,
-                             {output, &input, indices, updates, axis, {static_cast<scatter::Combine>(reduction)}});
+        return scatter::plan(
+            device, {output, &input, indices, updates, axis, {static_cast<scatter::Combine>(reduction)}, "indices"});
     }
 };
 

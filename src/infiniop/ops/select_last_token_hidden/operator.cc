@@ -33,12 +33,11 @@ struct SelectLastTokenHidden {
                               .points = Loop(Dims{shape[1]}, {Dims{output.strides[1]}, {}, input_offsets.strides}),
                               .addressing = {.scatters = false,
                                              .type = indexTypeOf(input_offsets.dtype),
-                                             .first = 1,
-                                             .count = hidden_states.shape[0] * hidden_states.shape[1],
+                                             .range = indexRange(device, "input_offsets", 1,
+                                                                 hidden_states.shape[0] * hidden_states.shape[1]),
                                              .pageStride = hidden_states.strides[0],
                                              .pageSize = hidden_states.shape[1],
-                                             .rowStride = hidden_states.strides[1]},
-                              .indicesName = "input_offsets"});
+                                             .rowStride = hidden_states.strides[1]}});
         const int64_t secondOffset = input_offsets.strides[0] * sizeOf(input_offsets.dtype);
         return {.run = [=](const Args &args, Context context) {
             gather.run({args.dst, args.src, advance(args.indices, secondOffset)}, context);

@@ -16,10 +16,12 @@ struct Take {
         requireSameDtype(NAMED(input), {NAMED(output)});
         requireDtype(NAMED(indices), kIndexTypes);
         requireShape(NAMED(output), indices.shape, NAMED(indices));
-        if (output.empty() || input.empty()) return copy::planConstant(device, output, &Args::y, 0);
+        if (output.empty()) return {};
+        REQUIRE(!input.empty(), kBadShape, "input is {}, which has no element to take", input.shape);
         return planOn(device, gather::Take{sizeOf(input.dtype), indexTypeOf(indices.dtype),
                                            Loop(output.shape, {output.strides, indices.strides}),
-                                           Loop(input.shape, {denseStrides(input.shape), input.strides})});
+                                           Loop(input.shape, {denseStrides(input.shape), input.strides}),
+                                           indexRange(device, "indices", -input.elements(), input.elements() - 1)});
     }
 };
 

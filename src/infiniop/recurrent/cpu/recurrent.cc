@@ -11,12 +11,17 @@ int threadsFor(const Requests &requests, int64_t tasksOfRequest, int64_t element
     return cpu::threadsFor({requests.count * tasksOfRequest, cpu::grainFor(4 * elements * tokens)});
 }
 
+void checkRequests(const Requests &requests, const Indices &indices) {
+    for (int64_t r = 0; r < requests.count; ++r) requests.check(indices, r);
+}
+
 Plan<DeltaArgs> followOnCpu(const cpu::Device &device, const DeltaProblem &p) {
     const Converters convert{
         {device.isa, p.dtype}, {device.isa, p.rule == Rule::kRwkv ? kF32 : p.dtype}, {device.isa, p.gateDtype}};
     const int threads = threadsFor(p.requests, p.heads, int64_t{p.keys} * p.values);
     return {sizeof(float) * scratchOf(p) * threads,
             [=, kernels = kernelsFor(device.isa)](const DeltaArgs &args, Context context) {
+                checkRequests(p.requests, args.indices);
                 cpu::forEachTask(p.requests.count * p.heads, threads, [&](int64_t task, int thread) {
                     kernels.followHead(p, args, convert, task / p.heads, static_cast<int>(task % p.heads),
                                        static_cast<float *>(context.workspace) + thread * scratchOf(p));
@@ -30,6 +35,7 @@ Plan<ConvolutionArgs> convolveOnCpu(const cpu::Device &device, const Convolution
     const int threads = threadsFor(p.requests, across, int64_t{kConvolvedChannels} * p.taps);
     return {.run = [=, kernels = kernelsFor(device.isa),
                     data = cpu::Converter(device.isa, p.dtype)](const ConvolutionArgs &args, Context /*context*/) {
+        checkRequests(p.requests, args.indices);
         cpu::forEachTask(ceilDiv(p.requests.count, kRequests) * across, threads, [&](int64_t task, int /*thread*/) {
             const int64_t begin = task / across * kRequests;
             kernels.convolve(p, args, data, static_cast<int>(task % across) * kConvolvedChannels, begin,

@@ -13,7 +13,9 @@ Plan<GroupingArgs> groupOnCpu(const cpu::Device & /*device*/, const Grouping &g)
                 int *ofBins = static_cast<int *>(context.workspace);
                 std::fill_n(ofBins, g.bins(), 0);
                 for (int route = 0; route < g.routes; ++route) {
-                    if (const int bin = g.binOf(args, args.ids[route]); bin >= 0) ++ofBins[bin];
+                    const int bin = g.binOf(args, args.ids[route]);
+                    if (bin >= 0) ++ofBins[bin];
+                    if (bin < 0) g.check(args, args.ids[route]);
                 }
                 uint64_t before = 0;
                 for (int bin = 0; bin < g.bins(); ++bin) {
@@ -33,8 +35,8 @@ Plan<GroupingArgs> groupOnCpu(const cpu::Device & /*device*/, const Grouping &g)
 Plan<UngroupingArgs> ungroupOnCpu(const cpu::Device & /*device*/, const Ungrouping &u) {
     return {.run = [u](const UngroupingArgs &args, Context /*context*/) {
         for (int place = 0; place < u.capacity; ++place) {
-            if (const int route = u.routeAt(args, place); route >= 0)
-                args.ids[route] = std::max(args.ids[route], args.blockExperts[place / u.blockSize]);
+            if (const auto [route, expert] = u.routeAt(args, place); route >= 0)
+                args.ids[route] = std::max(args.ids[route], expert);
         }
     }};
 }

@@ -81,6 +81,7 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
             __syncwarp();
             if (bin >= 0) g.place(args, int(route), place);
             if (bin >= 0 && peers >> threadIdx.x == 1) ofBins[bin] = place + 1;
+            if (bin < 0 && route < end) g.check(args, ids[u]);
             __syncwarp();
         }
     }
@@ -89,8 +90,7 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
 __global__ __launch_bounds__(kThreads) void ungroup(const Ungrouping ungrouping, const UngroupingArgs args) {
     const int place = blockIdx.x * kThreads + threadIdx.x;
     awaitPreviousKernel();
-    if (const int route = ungrouping.routeAt(args, place); route >= 0)
-        atomicMax(args.ids + route, args.blockExperts[place / ungrouping.blockSize]);
+    if (const auto [route, expert] = ungrouping.routeAt(args, place); route >= 0) atomicMax(args.ids + route, expert);
 }
 
 } // namespace infini::routing

@@ -32,7 +32,8 @@ public:
             for (Cursor list(p_.lists, begin); begin < end; list.next(), ++begin) {
                 Entry *own = entries + list[0] * count;
                 for (int64_t i = 0; i < count; ++i)
-                    own[i] = {static_cast<Word>(p_.axis.targetAt(buffers.indices, list[1], i)), static_cast<Word>(i)};
+                    own[i] = {static_cast<Word>(p_.axis.targetOf(p_.axis.indexAt(buffers.indices, list[1], i))),
+                              static_cast<Word>(i)};
                 sort::sortOnCpu(own, spare + thread * count, count, p_.keyBits());
             }
         });

@@ -37,6 +37,7 @@ INFINI_INLINE void applyLine(Wide<T> *totals, I64 stride, const InOrderParams &p
     const Axis &axis = params.axis;
     const int lane = threadIdx.x % 32;
     const T *updates = static_cast<const T *>(params.buffers.updates) + line.of[kUpdates];
+    I64 outside = 0;
     for (I64 first = 0; first < axis.count; first += 32 * kInFlight) {
         I64 indices[kInFlight];
         V values[kInFlight];
@@ -56,11 +57,13 @@ INFINI_INLINE void applyLine(Wide<T> *totals, I64 stride, const InOrderParams &p
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {
             if (first + 32 * i >= axis.count) break;
+            if (!axis.range.has(indices[i])) outside = indices[i];
             const I64 target = first + 32 * i + lane < axis.count ? axis.targetOf(indices[i]) : I64(axis.extent);
             applyInWarp<kAssigns>(target < axis.extent ? totals + target * stride : nullptr, unsigned(target),
                                   values[i], params.rule);
         }
     }
+    axis.range.require(outside);
 }
 
 // A warp for each line, of fewer than 2^31 targets. Staged lines are widened into shared memory from the input.

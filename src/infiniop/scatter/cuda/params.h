@@ -36,7 +36,17 @@ struct SortedParams {
     Divisor slots, groups;
     long long groupSize;
     long long threads;
+
+    // Runs of at least so many entries are left to the blocks of long_runs.cuh, each of which has 2^columnShift
+    // columns.
+    long long longRun;
+    int columnShift;
+    Divisor columnGroups, probes;
+    long long tasks;
 };
+
+inline constexpr int kLongRunThreads = 32 + 256;
+inline constexpr int kMostRunColumns = 8;
 
 inline constexpr int kHistogramThreads = 512;
 inline constexpr int kHistogramSlots = 4; // That a thread has in flight.

@@ -18,10 +18,13 @@ __global__ __launch_bounds__(kThreads) void listTargets(const __grid_constant__ 
     const I64 thread = I64(blockIdx.x) * kThreads + threadIdx.x;
     const Division own = divide(thread, params.count);
     const Offsets<2> list = lists.offsetsAt(own.quotient);
-    const auto targetAt = [&](I64 i) { return Word(axis.targetAt(params.buffers.indices, list.of[1], i)); };
+    const auto targetAt = [&](I64 i) {
+        return Word(axis.targetOf(axis.indexAt(params.buffers.indices, list.of[1], i)));
+    };
     awaitPreviousKernel();
 
     if (thread >= params.entryCount) return;
+    axis.range.require(axis.indexAt(params.buffers.indices, list.of[1], own.remainder));
     const I64 place =
         axis.count <= sort::kMostRanked ? sort::rankOf(int(own.remainder), int(axis.count), targetAt) : own.remainder;
     static_cast<sort::Entry<Word> *>(params.entries)[list.of[0] * axis.count + place] = {targetAt(own.remainder),
@@ -87,12 +90,14 @@ __global__ __launch_bounds__(kThreads) void combineRuns(const __grid_constant__ 
         const sort::Entry<Word> entry = list[at];
         const I64 neighbour = kAssigns ? at + 1 : at - 1;
         const bool isInner = neighbour >= 0 && neighbour < axis.count && list[neighbour].key == entry.key;
+        const bool isLong =
+            !kAssigns && params.longRun <= axis.count - at && list[at + params.longRun - 1].key == entry.key;
         if (isInner || I64(entry.key) == axis.extent) continue;
         T *output = static_cast<T *>(params.buffers.output) + line.of[kOutput] + I64(entry.key) * axis.outputStride;
         if constexpr (kAssigns) {
             slot.store(slot.load(updates + I64(entry.position) * axis.updateStride, params.updateStride), output,
                        params.outputStride);
-        } else {
+        } else if (!isLong) {
             combineRun(params, list, at, slot, output, updates);
         }
     }

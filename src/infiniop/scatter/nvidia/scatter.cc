@@ -65,6 +65,15 @@ Plan<Buffers> planWarps(const nvidia::Device &device, const Problem &problem) {
     return readsInput ? update : afterCopy(problem.copyInput, update);
 }
 
+// The length from which one thread would take longer over a run than the device does over all updates. It is even.
+int64_t longRunOf(const Problem &problem) {
+    constexpr int64_t kShortest = 128;
+    constexpr int64_t kBytesPerRoundTrip = 512 << 10; // What the device moves while a thread takes one entry.
+    if (problem.rule.combine == Combine::kAssign) return problem.axis.count + 1;
+    const int64_t bytes = problem.lines.count() * problem.axis.count * sizeOf(problem.dtype);
+    return std::max(kShortest, bytes / kBytesPerRoundTrip / 2 * 2);
+}
+
 Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
     const Axis &axis = problem.axis;
     Loop rest = problem.lines;
@@ -73,6 +82,10 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
     // About one run to a group, so that few threads find nothing to do.
     const int64_t groupSize = std::clamp<int64_t>(axis.count / axis.extent, 1, 16);
     const int64_t groups = ceilDiv(axis.count, groupSize);
+    const int64_t longRun = longRunOf(problem);
+    const int columns = static_cast<int>(std::bit_ceil<uint64_t>(std::min<int64_t>(slice.extent, kMostRunColumns)));
+    const int64_t columnGroups = ceilDiv(slice.extent, columns);
+    const int64_t probes = ceilDiv(axis.count, longRun);
     const SortedParams sizes{.axis = axis,
                              .rule = problem.rule,
                              .count = nvidia::divisorOf(axis.count),
@@ -83,27 +96,39 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
                              .slots = nvidia::divisorOf(slots),
                              .groups = nvidia::divisorOf(groups),
                              .groupSize = groupSize,
-                             .threads = rest.count() * groups * slots};
+                             .threads = rest.count() * groups * slots,
+                             .longRun = longRun,
+                             .columnShift = std::countr_zero(static_cast<unsigned>(columns)),
+                             .columnGroups = nvidia::divisorOf(columnGroups),
+                             .probes = nvidia::divisorOf(probes),
+                             .tasks = longRun <= axis.count ? rest.count() * probes * columnGroups : 0};
     const nvidia::LaunchShape listShape(ceilDiv(sizes.entryCount, kThreads), kThreads);
     const nvidia::LaunchShape runShape(ceilDiv(sizes.threads, kThreads), kThreads);
 
+    // An odd number, so that runs of one round length do not all fall to the same block.
+    const nvidia::LaunchShape longShape(std::min<int64_t>(sizes.tasks, 4 * device.traits.multiprocessors - 1),
+                                        kLongRunThreads);
     const Dtype word = wordOfSize(problem.wordBytes());
     const nvidia::Nest lists(problem.lists);
     const nvidia::Nest lines(rest);
     WorkspaceLayout layout;
     const sort::GpuLists entries(device, word, problem.lists.count(), axis.count,
                                  axis.count > sort::kMostRanked ? problem.keyBits() : 0, layout);
-    const std::vector<nvidia::Kernel> kernels = device.load(
-        {.file = "infiniop/scatter/cuda/sorted.cuh",
-         .kernels = {fmt::format("scatter::listTargets<{}, {}>", word, lists.capacity()),
-                     fmt::format("scatter::combineRuns<{}, {}, {}>", elementsOf(problem), word, lines.capacity())}});
-    return {layout.size(), [=](const Buffers &buffers, Context context) {
+    nvidia::ModuleSpec module{
+        .file = "infiniop/scatter/cuda/long_runs.cuh",
+        .kernels = {fmt::format("scatter::listTargets<{}, {}>", word, lists.capacity()),
+                    fmt::format("scatter::combineRuns<{}, {}, {}>", elementsOf(problem), word, lines.capacity())}};
+    if (problem.rule.combine != Combine::kAssign)
+        module.kernels.push_back(fmt::format("scatter::combineLongRuns<{}, {}, {}>", nvidia::typeName(problem.dtype),
+                                             word, lines.capacity()));
+    return {layout.size(), [=, kernels = device.load(module)](const Buffers &buffers, Context context) {
                 SortedParams params = sizes;
                 params.buffers = buffers;
                 params.entries = entries.unsorted(context);
                 kernels[0].launch(listShape, context.stream, &params, lists.data());
                 params.entries = entries.sort(context);
                 kernels[1].launch(runShape, context.stream, &params, lines.data());
+                if (params.tasks > 0) kernels[2].launch(longShape, context.stream, &params, lines.data());
             }};
 }
 

@@ -166,7 +166,7 @@ HWY_INLINE void decodeRecord(void *keys, int64_t place, const uint8_t *record, c
 
 void writeLatent(const LatentWrite &p, const LatentWrite::Args &args, const Converter &bf16, int64_t token) {
     const int64_t slot = args.slots[token];
-    if (slot < 0 || slot >= p.slotCount) return;
+    if (!p.slots.has(slot)) return;
     HWY_ALIGN float x[kLatentSize], weights[kLatentSize];
     bf16.widen(x, args.x, token * kLatentSize, kLatentSize);
     bf16.widen(weights, args.weight, 0, kLatentSize);

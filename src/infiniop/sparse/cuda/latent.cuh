@@ -30,7 +30,7 @@ __global__ __launch_bounds__(kThreads) void writeLatents(const LatentWrite p, co
     }
     const U16 *pair = static_cast<const U16 *>(args.rotary) + token * kRotarySize + 2 * lane;
     const U32 rotary = pair[0] | U32(pair[1]) << 16;
-    if (slot < 0 || slot >= p.slotCount) return;
+    if (!p.slots.admits(slot)) return;
 
     float squares = 0, largest = 0;
 #pragma unroll

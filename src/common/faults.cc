@@ -1,0 +1,27 @@
+#include "common/faults.h"
+
+#include "common/error.h"
+
+namespace infini {
+namespace {
+
+std::string describe(const IndexFault &fault) {
+    if (fault.most < fault.least)
+        return fmt::format("{} holds {}, but no index is valid", fault.tensorName, fault.index);
+    return fmt::format("{} holds {}; need {} to {}", fault.tensorName, fault.index, fault.least, fault.most);
+}
+
+} // namespace
+
+void throwIndexFault(const IndexFault &fault) { throw Error(kBadParam, describe(fault)); }
+
+void takeFault(FaultRecord &record) {
+    const std::atomic_ref state(record.state);
+    unsigned expected = FaultRecord::kReady;
+    if (!state.compare_exchange_strong(expected, FaultRecord::kBusy)) return;
+    const IndexFault fault = record.fault;
+    state.store(FaultRecord::kClear);
+    fail(kBadParam, "an earlier run of {} failed on the device: {}", fault.operatorName, describe(fault));
+}
+
+} // namespace infini
