@@ -1,4 +1,4 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -7,7 +7,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/ListOperators.cmake)
 list_operators(${CMAKE_CURRENT_BINARY_DIR}/generated/operator_list.h)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(_core PRIVATE infiniop infini_common)
 compile_together(_core)
@@ -23,8 +23,7 @@ endforeach()
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION .)
-  # The wheel carries every library but the system's own. Unlike a run path, an RPATH also serves their dependencies.
-  set_property(TARGET infiniop infiniccl APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
+  # The licences of all that is compiled in, and of the libraries that auditwheel will add.
   install(CODE "set(libraries $<TARGET_FILE:infiniop> $<TARGET_FILE:infiniccl>)")
   get_property(fetched GLOBAL PROPERTY INFINI_FETCHED_LICENCES)
   foreach(licence IN LISTS fetched)
@@ -39,5 +38,5 @@ if(SKBUILD)
   install(FILES ${licence} DESTINATION licenses/nanobind)
   # nanobind compiles in this hash map, whose licence stands only at the top of its header.
   install(FILES ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_growth_policy.h DESTINATION licenses/nanobind)
-  install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
+  install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/InstallLicences.cmake)
 endif()

@@ -1,9 +1,9 @@
-# Installs what `libraries` depend on beside them, each under the name that is asked for: a wheel cannot hold links.
-# Their licences go with them, and so do those of the `headers` that were compiled in.
+# Installs the licences of what `libraries` depend on, and of the `headers` that were compiled in.
 set(licences ${CMAKE_INSTALL_PREFIX}/licenses)
 
 function(install_licence_of file)
-  execute_process(COMMAND dpkg-query --search ${file} OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX REPLACE "^/usr" "*" pattern ${file}) # A package may list /usr/lib as /lib.
+  execute_process(COMMAND dpkg-query --search ${pattern} OUTPUT_VARIABLE owner ERROR_QUIET)
   string(REGEX MATCH "^[^:]+" package "${owner}")
   if(NOT EXISTS /usr/share/doc/${package}/copyright)
     message(WARNING "The wheel lacks the licence of ${file}; add it before you distribute the wheel")
@@ -24,9 +24,7 @@ endfunction()
 file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${libraries} RESOLVED_DEPENDENCIES_VAR dependencies
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|infinirt)\\.so")
 foreach(dependency IN LISTS dependencies)
-  cmake_path(GET dependency FILENAME name)
   file(REAL_PATH ${dependency} file)
-  file(INSTALL ${file} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib RENAME ${name})
   install_licence_of(${file})
 endforeach()
 foreach(header IN LISTS headers)
