@@ -48,7 +48,10 @@ def measure(
     copies = (
         memsets(work.peer_inputs[0], work.run[0][0] == 0) if work.name == "Fill" else plain_copies(work.bytes, device)
     )
-    contenders: dict[str, Any] = {"ours": ours, "eager": lambda: work.peer(*work.peer_inputs), **copies}
+    contenders: dict[str, Any] = {"ours": ours}
+    if case.times_peer:
+        contenders["eager"] = lambda: work.peer(*work.peer_inputs)
+    contenders |= copies
     if work.compiles and compiles:
         torch.compiler.reset()
         compiled = torch.compile(work.peer, dynamic=False)

@@ -1,4 +1,4 @@
-"""The rows for experts, recurrences and sparse attention, beside their plain formulations in PyTorch."""
+"""The rows for experts, recurrences and sparse attention, which plain formulations in PyTorch only check."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -203,12 +203,13 @@ def nsa(random: Random, shape: tuple[int, ...]) -> Work:
 
 
 def model_cases() -> Iterator[Case]:
-    gpu, cpu = (partial(Case, devices=(device,), dtypes=HALVES) for device in ("cuda", "cpu"))
+    case = partial(Case, dtypes=HALVES, times_peer=False)
+    gpu, cpu = (partial(case, devices=(device,)) for device in ("cuda", "cpu"))
     for tokens in (1, 4, 16, 4096):
         yield gpu("fused_moe", "top 8", (tokens, 128, 2048, 768), fused_moe)
     for tokens in (1, 16):
         yield cpu("fused_moe", "top 8", (tokens, 32, 2048, 768), fused_moe)
-    yield Case("recurrent_gated_delta_rule", "", (64, 1, 32, 128), delta_rule, dtypes=HALVES)
+    yield case("recurrent_gated_delta_rule", "", (64, 1, 32, 128), delta_rule)
     for on_device, lengths, batch in ((gpu, (256, 1024), 32), (cpu, (64, 256), 2)):
         for tokens in lengths:
             yield on_device("chunk_gated_delta_rule", "", (1, tokens, 32, 128), delta_rule)

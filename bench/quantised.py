@@ -166,4 +166,5 @@ def quantised_cases() -> Iterator[Case]:
             "per_tensor_dequant_int8": per_tensor_dequant,
         }
         for name, build in conversions.items():
-            yield Case(name, "", weights[::-1] if "quant_" in name else weights, build, (device,), HALVES)  # type: ignore[arg-type]
+            shape = weights[::-1] if "quant_" in name else weights
+            yield Case(name, "", shape, build, (device,), HALVES, times_peer=False)  # type: ignore[arg-type]

@@ -40,6 +40,7 @@ class Case:
     build: Callable[[Random, tuple[int, ...]], Work]
     devices: tuple[str, ...] = ("cpu", "cuda")
     dtypes: tuple[str, ...] = ("F32", "BF16", "F16")
+    times_peer: bool = True  # False where PyTorch has no kernel for the job, and the peer serves only as the check
 
     @property
     def title(self) -> str:
