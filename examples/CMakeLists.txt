@@ -8,15 +8,15 @@ foreach(language c cc)
   target_link_libraries(first_steps_${language} PRIVATE infiniop)
 endforeach()
 
-add_library(example_support STATIC support/tensor.cc support/program.cc support/safetensors.cc)
+add_library(example_support STATIC support/tensor.cc support/program.cc support/safetensors.cc support/settings.cc)
 target_include_directories(example_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(example_support PUBLIC infiniop infiniccl nlohmann_json::nlohmann_json)
 
 add_executable(embeddings embeddings/main.cc embeddings/bert.cc)
 target_link_libraries(embeddings PRIVATE example_support)
 
-add_executable(llama llama/main.cc llama/config.cc llama/weights.cc llama/linear.cc llama/model.cc llama/sampler.cc
-  llama/team.cc)
+add_executable(llama llama/main.cc llama/config.cc llama/generation.cc llama/weights.cc llama/linear.cc llama/model.cc
+  llama/sampler.cc llama/team.cc)
 target_link_libraries(llama PRIVATE example_support)
 
 foreach(name raw_kernel fused_expression)

@@ -8,19 +8,26 @@
 namespace example {
 namespace {
 
+Settings encoderSettingsIn(const std::filesystem::path &folder) {
+    Settings config = modelSettingsIn(folder);
+    if (config.get<std::string>("model_type", "") != "bert") config.refuseValue("model_type", "bert");
+    const auto activation = config.get<std::string>("hidden_act", "gelu");
+    if (activation != "gelu" && activation != "gelu_python") config.refuseValue("hidden_act", "gelu");
+    if (config.differs("position_embedding_type", "absolute"))
+        config.refuseValue("position_embedding_type", "absolute positions");
+    for (const char *flag : {"is_decoder", "is_causal", "add_cross_attention"}) config.require(flag, false);
+    return config;
+}
+
 class Encoder {
 public:
     Encoder(Program &program, const std::filesystem::path &folder, const std::vector<Sentence> &sentences)
-        : program_(program), sentences_(sentences), config_(readJson(folder / "config.json")),
-          weights_(folder / "model.safetensors"), words_(weights_.load("embeddings.word_embeddings.weight")),
-          dtype_(words_.dtype()), batch_(sentences.size()),
-          length_(std::ranges::max(sentences, {}, &Sentence::size).size()), width_(config_.at("hidden_size")),
-          heads_(config_.at("num_attention_heads")), state_(dtype_, {batch_ * length_, width_}) {
-        if (config_.at("model_type") != "bert" || config_.at("hidden_act") != "gelu" || heads_ == 0 ||
-            width_ % heads_ != 0 || config_.value("position_embedding_type", "absolute") != "absolute") {
-            throw std::runtime_error("config.json does not describe a BERT model with GELU and absolute positions");
-        }
-        if (length_ > config_.at("max_position_embeddings")) {
+        : program_(program), sentences_(sentences), weights_(folder, "bert."), config_(encoderSettingsIn(folder)),
+          words_(weights_.load("embeddings.word_embeddings.weight")), dtype_(words_.dtype()), batch_(sentences.size()),
+          length_(std::ranges::max(sentences, {}, &Sentence::size).size()), width_(config_.size("hidden_size", 768)),
+          heads_(config_.size("num_attention_heads", 12)), state_(dtype_, {batch_ * length_, width_}) {
+        if (width_ % heads_ != 0) config_.refuseValue("num_attention_heads", "a divisor of hidden_size");
+        if (length_ > config_.size("max_position_embeddings", 512)) {
             throw std::runtime_error("a sentence has " + std::to_string(length_) +
                                      " tokens, more than the model takes");
         }
@@ -33,8 +40,8 @@ public:
         const Tensor projected(dtype_, state_.shape());
         const Tensor split(dtype_, {3, batch_, heads_, length_, width_ / heads_});
         const Tensor scores(dtype_, {batch_ * heads_, length_, length_});
-        const Tensor expanded(dtype_, {batch_ * length_, config_.at("intermediate_size")});
-        for (int layer = 0; layer < config_.at("num_hidden_layers"); ++layer) {
+        const Tensor expanded(dtype_, {batch_ * length_, config_.size("intermediate_size", 3072)});
+        for (size_t layer = 0; layer < config_.size("num_hidden_layers", 12); ++layer) {
             const std::string prefix = "encoder.layer." + std::to_string(layer) + ".";
             attend(prefix + "attention.self.", projected, split, scores, mask);
             addAndNormalize(prefix + "attention.output.", projected);
@@ -79,7 +86,7 @@ private:
 
     void normalize(const std::string &prefix) {
         program_.layerNorm(state_, state_, weights_.load(prefix + "LayerNorm.weight"),
-                           weights_.load(prefix + "LayerNorm.bias"), config_.at("layer_norm_eps"));
+                           weights_.load(prefix + "LayerNorm.bias"), config_.get("layer_norm_eps", 1e-12F));
     }
 
     void addAndNormalize(const std::string &prefix, const Tensor &x) {
@@ -122,8 +129,8 @@ private:
 
     Program &program_;
     const std::vector<Sentence> &sentences_;
-    nlohmann::json config_;
-    Safetensors weights_;
+    Checkpoint weights_;
+    Settings config_;
     Tensor words_;
     infiniDtype_t dtype_;
     size_t batch_, length_, width_, heads_;

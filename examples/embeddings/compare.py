@@ -67,7 +67,7 @@ def main() -> int:
     folder = options.model
     if not Path(folder).is_dir():
         folder = snapshot_download(
-            folder, allow_patterns=["config.json", "model.safetensors", "tokenizer*", "vocab.txt"]
+            folder, allow_patterns=["config.json", "model*.safetensors*", "tokenizer*", "vocab.txt"]
         )
     tokenizer = AutoTokenizer.from_pretrained(folder)
     batch = tokenizer(options.sentences, padding=True, truncation=True, return_tensors="pt")

@@ -1,7 +1,7 @@
 // Sentence embeddings from a BERT model such as all-MiniLM-L6-v2, with this library's operators alone.
 // Reads a JSON array of arrays of token ids, and writes JSON with the embeddings and the time for the batch.
 #include "examples/embeddings/bert.h"
-#include "examples/support/safetensors.h"
+#include "examples/support/settings.h"
 
 #include <algorithm>
 #include <chrono>
@@ -10,6 +10,15 @@
 using namespace example;
 
 namespace {
+
+std::vector<Sentence> sentencesIn(const std::filesystem::path &file) {
+    const nlohmann::json written = readJson(file);
+    auto sentences = written.get<std::vector<Sentence>>();
+    // The conversion truncates and wraps.
+    if (nlohmann::json(sentences) != written)
+        throw std::runtime_error(file.string() + ": a token id is not a 32-bit integer");
+    return sentences;
+}
 
 double medianSeconds(Program &program) {
     constexpr int kRuns = 21;
@@ -32,7 +41,7 @@ int main(int argc, char **argv) try {
     }
     const Device device(deviceNamed(argv[1]));
     Program program(device);
-    const Tensor embeddings = embedSentences(program, argv[2], readJson(argv[3]).get<std::vector<Sentence>>());
+    const Tensor embeddings = embedSentences(program, argv[2], sentencesIn(argv[3]));
     nlohmann::json result{{"device", device.description()}, {"seconds", medianSeconds(program)}};
     for (size_t i = 0; i < embeddings.shape()[0]; ++i)
         result["embeddings"].push_back(embeddings.sliced(0, i, 1).toFloats());

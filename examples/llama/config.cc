@@ -1,6 +1,6 @@
 #include "examples/llama/config.h"
 
-#include "examples/support/safetensors.h"
+#include "examples/support/settings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,99 +11,83 @@ namespace {
 
 using nlohmann::json;
 
-// Configurations write null for a default, too.
-bool has(const json &object, const char *key) { return object.contains(key) && !object[key].is_null(); }
-template <class T> T valueOr(const json &object, const char *key, T otherwise) {
-    return has(object, key) ? object[key].get<T>() : otherwise;
-}
-
-size_t sizeAt(const json &config, const char *key, size_t otherwise = 0) {
-    if (!has(config, key) && otherwise > 0) return otherwise;
-    constexpr size_t kLargest = 1 << 24;
-    if (!has(config, key) || !config[key].is_number_unsigned() || config[key] == 0 || config[key] > kLargest) {
-        throw std::runtime_error(std::string(key) + " is " + config.value(key, json()).dump() +
-                                 "; need a whole number from 1 to 2^24");
-    }
-    return config[key];
-}
-
-void refuseIf(bool condition, const std::string &feature) {
-    if (condition) throw std::runtime_error(feature + " is not supported");
-}
-
 // Llama 3.1 slows the low frequencies, keeps the high ones, and blends those between.
-float stretched(float frequency, const json &rope) {
-    const float turns =
-        rope.at("original_max_position_embeddings").get<float>() * frequency / (2 * std::numbers::pi_v<float>);
-    const float low = rope.at("low_freq_factor");
-    const float high = rope.at("high_freq_factor");
-    return std::lerp(frequency / rope.at("factor").get<float>(), frequency,
+float stretched(float frequency, const Settings &rope, float originalContext) {
+    const float turns = originalContext * frequency / (2 * std::numbers::pi_v<float>);
+    const auto low = rope.get<float>("low_freq_factor");
+    const auto high = rope.get<float>("high_freq_factor");
+    rope.refuseIf(high <= low, "a high_freq_factor that does not exceed low_freq_factor");
+    return std::lerp(frequency / rope.get<float>("factor"), frequency,
                      std::clamp((turns - low) / (high - low), 0.0F, 1.0F));
 }
 
-std::vector<float> frequenciesOf(const json &config, size_t headSize) {
-    const json rope = valueOr(config, "rope_parameters", valueOr(config, "rope_scaling", json::object()));
-    const auto type = valueOr(rope, "rope_type", valueOr<std::string>(rope, "type", "default"));
-    refuseIf(type != "default" && type != "linear" && type != "llama3", "the RoPE type " + type);
-    refuseIf(valueOr(rope, "partial_rotary_factor", valueOr(config, "partial_rotary_factor", 1.0)) != 1,
-             "partial_rotary_factor");
-    const float theta = valueOr(rope, "rope_theta", valueOr(config, "rope_theta", 1e4F));
+std::vector<float> frequenciesOf(const Settings &config, size_t headSize, size_t context) {
+    // The older key replaces the newer one whole, its rope_theta included.
+    const Settings rope = config.object(config.differs("rope_scaling") ? "rope_scaling" : "rope_parameters");
+    rope.refuseIf(std::ranges::any_of(rope.all(), &json::is_object), "a RoPE for each type of layer");
+    const auto type = rope.get("rope_type", rope.get<std::string>("type", "default"));
+    // Dynamic scaling starts only beyond max_position_embeddings.
+    const bool isPlain = type == "default" || type == "dynamic";
+    rope.refuseIf(!isPlain && type != "linear" && type != "llama3", "the RoPE type " + type);
+    (rope.has("partial_rotary_factor") ? rope : config).require("partial_rotary_factor", 1);
+    const float theta = rope.get("rope_theta", config.get("rope_theta", 1e4F));
+    const std::string original = "original_max_position_embeddings";
+    const float originalContext = config.get(original, rope.get(original, static_cast<float>(context)));
+
     std::vector<float> frequencies;
     for (size_t i = 0; i < headSize; i += 2) {
         const float plain = 1 / std::pow(theta, static_cast<float>(i) / static_cast<float>(headSize));
-        frequencies.push_back(type == "llama3" ? stretched(plain, rope)
-                                               : plain / (type == "linear" ? rope.at("factor").get<float>() : 1));
+        frequencies.push_back(type == "llama3" ? stretched(plain, rope, originalContext)
+                                               : plain / (isPlain ? 1 : rope.get<float>("factor")));
     }
     return frequencies;
 }
 
-std::vector<int32_t> endTokensOf(const json &config) {
-    const json tokens = valueOr(config, "eos_token_id", json::array());
-    return tokens.is_array() ? tokens : json::array({tokens});
+void requireOrdinaryLayers(const Settings &config) {
+    const auto activation = config.get<std::string>("hidden_act", "silu");
+    config.refuseIf(activation != "silu" && activation != "swish", "the activation " + activation);
+    config.require("is_causal", true);
+    for (const char *flag : {"mlp_bias", "use_sliding_window"}) config.refuseIf(config.get(flag, false), flag);
+    for (const std::string &type : config.get("layer_types", std::vector<std::string>()))
+        config.refuseIf(type != "full_attention", type + " in layer_types");
 }
 
-Config parse(const json &config) {
-    const auto type = valueOr<std::string>(config, "model_type", "(none)");
-    if (type != "llama" && type != "qwen2") throw std::runtime_error("model_type is " + type + "; need llama or qwen2");
-    const auto activation = valueOr<std::string>(config, "hidden_act", "silu");
-    refuseIf(activation != "silu", "the activation " + activation);
-    refuseIf(has(config, "quantization_config"), "a quantised checkpoint");
-    for (const char *flag : {"mlp_bias", "use_sliding_window"}) refuseIf(valueOr(config, flag, false), flag);
+Config parse(const Settings &config) {
+    const auto type = config.get<std::string>("model_type", "");
+    if (type != "llama" && type != "qwen2") config.refuseValue("model_type", "llama or qwen2");
+    const bool isLlama = type == "llama";
+    requireOrdinaryLayers(config);
 
-    const size_t width = sizeAt(config, "hidden_size");
-    const size_t heads = sizeAt(config, "num_attention_heads");
-    const size_t headSize = sizeAt(config, "head_dim", width / heads);
-    refuseIf(headSize % 2 != 0, "an odd head size");
-    const bool biased = type == "llama" && valueOr(config, "attention_bias", false);
-    return {.layers = sizeAt(config, "num_hidden_layers"),
+    const size_t width = config.size("hidden_size");
+    const size_t heads = config.size("num_attention_heads");
+    const size_t headSize = config.size("head_dim", width / heads);
+    config.refuseIf(headSize % 2 != 0, "an odd head size");
+    std::string contextKey = "max_position_embeddings";
+    const size_t positions = config.size(contextKey, isLlama ? 2048 : 32768);
+    // The cache of transformers forgets the keys outside such a window, although the model has no mask for it.
+    for (const char *window : {"sliding_window", "attention_chunk_size"}) {
+        if (isLlama && config.size(window, positions) < config.size(contextKey, positions)) contextKey = window;
+    }
+    const bool biased = isLlama && config.get("attention_bias", false);
+    return {.layers = config.size("num_hidden_layers"),
             .width = width,
-            .inner = sizeAt(config, "intermediate_size"),
-            .vocabulary = sizeAt(config, "vocab_size"),
+            .inner = config.size("intermediate_size"),
+            .vocabulary = config.size("vocab_size"),
             .heads = heads,
-            .kvHeads = sizeAt(config, "num_key_value_heads", heads),
+            .kvHeads = config.size("num_key_value_heads", heads),
             .headSize = headSize,
-            .longestContext = sizeAt(config, "max_position_embeddings", 2048),
-            .epsilon = valueOr(config, "rms_norm_eps", 1e-6F),
-            .qkvBias = biased || type == "qwen2",
+            .longestContext = config.size(contextKey, positions),
+            .contextKey = contextKey,
+            .epsilon = config.get("rms_norm_eps", 1e-6F),
+            .qkvBias = biased || !isLlama,
             .outputBias = biased,
-            .tiedEmbeddings = valueOr(config, "tie_word_embeddings", false),
-            .frequencies = frequenciesOf(config, headSize),
-            .endTokens = endTokensOf(config)};
+            .tiedEmbeddings = config.get("tie_word_embeddings", false),
+            .frequencies = frequenciesOf(config, headSize, positions)};
 }
 
 } // namespace
 
-Config Config::read(const std::filesystem::path &folder) {
-    json config = readJson(folder / "config.json");
-    const std::filesystem::path generationFile = folder / "generation_config.json";
-    const json generation = std::filesystem::exists(generationFile) ? readJson(generationFile) : json();
-    try {
-        if (has(generation, "eos_token_id")) config["eos_token_id"] = generation["eos_token_id"];
-        return parse(config);
-    } catch (const std::exception &error) {
-        throw std::runtime_error((folder / "config.json").string() + ": " + error.what());
-    }
-}
+Config Config::read(const std::filesystem::path &folder) { return parse(modelSettingsIn(folder)); }
 
 Config Config::named(const std::string &name) {
     static const json kShapes = json::parse(R"({
@@ -115,7 +99,7 @@ Config Config::named(const std::string &name) {
                          "max_position_embeddings": 8192, "tie_word_embeddings": true}})");
     if (!kShapes.contains(name))
         throw std::runtime_error("there is no shape " + name + "; need llama-3-8b or smollm2-135m");
-    return parse(kShapes[name]);
+    return parse({kShapes[name], name});
 }
 
 } // namespace example

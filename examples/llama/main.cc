@@ -1,12 +1,14 @@
 // Generates token ids from a Llama or Qwen2 model, with this library's operators alone.
 #include "examples/llama/model.h"
 #include "examples/llama/sampler.h"
-#include "examples/support/safetensors.h"
+
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <fstream>
 #include <iostream>
 
 using namespace example;
@@ -20,7 +22,8 @@ or random:llama-3-8b or random:smollm2-135m for random weights of that shape.
   --bits B          4 quantises the layers' weights as they are loaded (16, which leaves them)
   --dtype D         F32, F16 or BF16 (BF16)
   --temperature T   0 takes the likeliest token (0)
-  --top-k K, --top-p P, --seed S
+  --top-k K, --top-p P   replace those of generation_config.json
+  --seed S
   --ranks N         shares each layer among that many processes, each with its own GPU or its part of the CPU (1)
   --rank R          is one of those, and reads their unique id from standard input
   --logits FILE     writes each step's logits there, as JSON
@@ -54,8 +57,8 @@ struct Options {
             throw std::runtime_error("--bits is \"" + value + "\"; need 4 or 16");
         if (name == "--bits") return void(quantises = value == "4");
         if (name == "--temperature") return parse(sampling.temperature, name, value);
-        if (name == "--top-k") return parse(sampling.topK, name, value);
-        if (name == "--top-p") return parse(sampling.topP, name, value);
+        if (name == "--top-k") return parse(sampling.topK.emplace(), name, value);
+        if (name == "--top-p") return parse(sampling.topP.emplace(), name, value);
         if (name == "--seed") return parse(sampling.seed, name, value);
         if (name == "--ranks") return parse(ranks, name, value);
         if (name == "--rank") return parse(rank.emplace(), name, value);
@@ -84,19 +87,20 @@ void requireFit(const Options &options, const Config &config) {
     }
     if (options.prompt.size() + options.tokens > config.longestContext) {
         throw std::runtime_error("the prompt and the new tokens exceed the model's context of " +
-                                 std::to_string(config.longestContext));
+                                 std::to_string(config.longestContext) + ", which is its " + config.contextKey);
     }
 }
 
-void generate(Model &model, Sampler &sampler, const Options &options, const Config &config) {
+void generate(Model &model, Sampler &sampler, const Options &options, const Generation &generation) {
     nlohmann::json allLogits = nlohmann::json::array();
     std::vector<int32_t> next = options.prompt;
     for (unsigned i = 0; i < options.tokens; ++i) {
         const Tensor &logits = model.append(next);
         if (!options.logitsFile.empty()) allLogits.push_back(logits.toFloats());
-        next = {sampler.pick(logits)};
+        sampler.noteSeen(next);
+        next = {sampler.pick()};
         std::cout << next[0] << std::endl; // NOLINT(performance-avoid-endl): the reader streams
-        if (std::ranges::count(config.endTokens, next[0]) > 0) break;
+        if (std::ranges::count(generation.endTokens, next[0]) > 0) break;
     }
     if (!options.logitsFile.empty() && !(std::ofstream(options.logitsFile) << allLogits << std::flush))
         throw std::runtime_error("cannot write " + options.logitsFile);
@@ -126,10 +130,14 @@ nlohmann::json time(Model &model, Sampler &sampler, const Options &options) {
     for (unsigned run = 0; run <= options.timedRuns; ++run) {
         model.clear();
         auto start = Clock::now();
-        int32_t token = sampler.pick(model.append(options.prompt));
+        model.append(options.prompt);
+        int32_t token = sampler.pick();
         prefill.push_back(secondsSince(start) / static_cast<double>(options.prompt.size()));
         start = Clock::now();
-        for (unsigned i = 0; i < options.tokens; ++i) token = sampler.pick(model.append({&token, 1}));
+        for (unsigned i = 0; i < options.tokens; ++i) {
+            model.append({&token, 1});
+            token = sampler.pick();
+        }
         decode.push_back(secondsSince(start) / options.tokens);
     }
     const auto medianRate = [](std::vector<double> &seconds) {
@@ -151,8 +159,10 @@ int main(int argc, char **argv) try {
     const std::string source = argv[2];
     const std::string randomPrefix = "random:";
     const bool random = source.starts_with(randomPrefix);
-    const Config config = random ? Config::named(source.substr(randomPrefix.size())) : Config::read(source);
+    Config config = random ? Config::named(source.substr(randomPrefix.size())) : Config::read(source);
     requireFit(options, config);
+    const bool generates = !random && options.tokens > 0 && options.timedRuns == 0;
+    const Generation generation = generates ? Generation::read(source, options.sampling.temperature > 0) : Generation{};
     const unsigned rank = options.rank.value_or(0);
     const Share share(config, rank, options.ranks);
     if (options.ranks > 1 && !options.rank) return launchRanks({argv, argv + argc}, deviceType, options.ranks);
@@ -163,14 +173,14 @@ int main(int argc, char **argv) try {
     const Team team(rank, options.ranks);
     // All ranks get the same logits and draw the same tokens, so one speaks for them.
     if (!team.leads()) std::cout.setstate(std::ios::badbit);
-    const Weights weights = Weights::load(device, config, share, options.dtype, options.quantises,
-                                          random ? randomWeights(options.dtype) : checkpointIn(device, source));
+    const WeightSource stored = random ? randomWeights(options.dtype) : checkpointIn(device, source, config);
+    const Weights weights = Weights::load(device, config, share, options.dtype, options.quantises, stored);
     Model model(device, team, share.narrowed(config), weights, options.prompt.size() + options.tokens);
-    Sampler sampler(device, options.sampling, options.dtype, config.vocabulary);
+    Sampler sampler(device, options.sampling, generation, model.logits());
     if (options.tokens == 0) {
         std::cout << perplexityOf(model, options.prompt) << '\n';
     } else if (options.timedRuns == 0) {
-        generate(model, sampler, options, config);
+        generate(model, sampler, options, generation);
     } else {
         nlohmann::json result = time(model, sampler, options);
         result.update({{"device", device.description()}, {"weight_bytes_per_token", weights.bytesPerToken()}});

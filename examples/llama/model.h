@@ -15,6 +15,7 @@ public:
 
     // Appends tokens to the sequence, and returns the logits of the one that follows.
     const Tensor &append(std::span<const int32_t> tokens);
+    const Tensor &logits() const { return logits_; }
     void clear() { length_ = 0; }
 
 private:

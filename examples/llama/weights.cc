@@ -9,9 +9,13 @@
 
 namespace example {
 
-WeightSource checkpointIn(const Device &device, const std::filesystem::path &folder) {
-    return [&device, checkpoint = std::make_shared<Checkpoint>(folder)](const std::string &name, const Tensor &target) {
-        const Tensor stored = checkpoint->load(name);
+WeightSource checkpointIn(const Device &device, const std::filesystem::path &folder, Config &config) {
+    const Checkpoint checkpoint(folder, "model.");
+    const std::string embeddings = "model.embed_tokens.weight", head = "lm_head.weight";
+    if (checkpoint.has(embeddings) && checkpoint.has(head)) config.tiedEmbeddings = false;
+    const bool isHeadBoth = config.tiedEmbeddings && checkpoint.has(head);
+    return [=, &device](const std::string &name, const Tensor &target) {
+        const Tensor stored = checkpoint.load(isHeadBoth && name == embeddings ? head : name);
         if (stored.shape() != target.shape()) {
             throw std::runtime_error(name + " is " + nlohmann::json(stored.shape()).dump() +
                                      ", but config.json implies " + nlohmann::json(target.shape()).dump());

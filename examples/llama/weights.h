@@ -11,8 +11,9 @@ namespace example {
 // Fills a dense tensor with the weight of that name.
 using WeightSource = std::function<void(const std::string &name, const Tensor &target)>;
 
-// Converts to the target's dtype, and throws if the shapes differ.
-WeightSource checkpointIn(const Device &device, const std::filesystem::path &folder);
+// Converts to the target's dtype, and throws if the shapes differ. As in transformers, tied embeddings come from
+// whichever of the two tensors is stored; if both are, they are untied in `config`.
+WeightSource checkpointIn(const Device &device, const std::filesystem::path &folder, Config &config);
 WeightSource randomWeights(infiniDtype_t dtype);
 
 // Matrices are [outputs, inputs]. Those that share an input are stacked, so that one product serves them.

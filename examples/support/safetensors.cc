@@ -1,16 +1,8 @@
 #include "examples/support/safetensors.h"
 
-namespace example {
+#include <set>
 
-nlohmann::json readJson(const std::filesystem::path &path) {
-    std::ifstream file(path);
-    if (!file) throw std::runtime_error("cannot open " + path.string());
-    try {
-        return nlohmann::json::parse(file);
-    } catch (const nlohmann::json::exception &error) {
-        throw std::runtime_error(path.string() + ": " + error.what());
-    }
-}
+namespace example {
 
 Safetensors::Safetensors(const std::filesystem::path &path) : path_(path), file_(path, std::ios::binary) {
     if (!file_) refuse("cannot open it");
@@ -29,8 +21,7 @@ Safetensors::Safetensors(const std::filesystem::path &path) : path_(path), file_
 }
 
 Tensor Safetensors::load(const std::string &name) {
-    if (!header_.contains(name)) refuse("it has no tensor " + name);
-    const nlohmann::json &entry = header_[name];
+    const nlohmann::json &entry = header_.at(name);
     const auto dtypeName = entry.at("dtype").get<std::string>();
     const std::optional<infiniDtype_t> dtype = floatTypeNamed(dtypeName);
     if (!dtype) refuse(name + " is " + dtypeName + "; need F32, F16 or BF16");
@@ -49,19 +40,47 @@ Tensor Safetensors::load(const std::string &name) {
     return tensor;
 }
 
-Checkpoint::Checkpoint(const std::filesystem::path &folder) : folder_(folder) {
-    const std::filesystem::path index = folder / "model.safetensors.index.json";
-    if (std::filesystem::exists(folder / kSingleFile)) return;
-    if (!std::filesystem::exists(index))
-        throw std::runtime_error(folder.string() + " has neither " + kSingleFile + " nor an index of shards");
-    shards_ = readJson(index).value("weight_map", nlohmann::json::object());
+std::vector<std::string> Safetensors::names() const {
+    std::vector<std::string> all;
+    for (const auto &entry : header_.items()) all.push_back(entry.key());
+    return all;
 }
 
-Tensor Checkpoint::load(const std::string &name) {
-    if (shards_.is_object() && !shards_.contains(name))
-        throw std::runtime_error(folder_.string() + ": no shard has the tensor " + name);
-    const std::string file = shards_.is_object() ? shards_[name].get<std::string>() : kSingleFile;
-    return files_.try_emplace(file, folder_ / file).first->second.load(name);
+Checkpoint::Checkpoint(const std::filesystem::path &folder, std::string basePrefix)
+    : folder_(folder), basePrefix_(std::move(basePrefix)) {
+    const std::string single = "model.safetensors";
+    const auto usual = std::filesystem::exists(folder / single) ? single : single + ".index.json";
+    const auto chosen = Settings(folder / "config.json").get("transformers_weights", usual);
+    if (chosen == usual && !std::filesystem::exists(folder / chosen))
+        throw std::runtime_error(folder.string() + " has neither " + single + " nor an index of shards");
+
+    std::set<std::string> files{chosen};
+    isSharded_ = chosen.ends_with(".json");
+    if (isSharded_) {
+        const Settings shards = Settings(folder / chosen).object("weight_map");
+        files.clear();
+        for (const auto &entry : shards.all().items()) files.insert(shards.get<std::string>(entry.key()));
+    }
+    // As in transformers, the index says only which files there are.
+    for (const std::string &name : files) {
+        const auto file = std::make_shared<Safetensors>(folder / name);
+        for (const std::string &stored : file->names()) tensors_[keyOf(stored)] = {file, stored};
+    }
+}
+
+std::string Checkpoint::keyOf(std::string name) const {
+    if (name.starts_with(basePrefix_)) name.erase(0, basePrefix_.size());
+    if (name.ends_with("LayerNorm.gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
+    if (name.ends_with("LayerNorm.beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
+    return name;
+}
+
+Tensor Checkpoint::load(const std::string &name) const {
+    if (!has(name))
+        throw std::runtime_error(folder_.string() +
+                                 (isSharded_ ? ": no shard has the tensor " : ": it has no tensor ") + name);
+    const auto &[file, stored] = tensors_.at(keyOf(name));
+    return file->load(stored);
 }
 
 void Safetensors::refuse(const std::string &reason) const { throw std::runtime_error(path_.string() + ": " + reason); }

@@ -1,22 +1,19 @@
 #pragma once
 
+#include "examples/support/settings.h"
 #include "examples/support/tensor.h"
 
-#include <nlohmann/json.hpp>
-
-#include <filesystem>
 #include <fstream>
 #include <map>
 
 namespace example {
-
-nlohmann::json readJson(const std::filesystem::path &path);
 
 // A .safetensors file: the length of a JSON header, that header, and the tensors' bytes.
 class Safetensors {
 public:
     explicit Safetensors(const std::filesystem::path &path);
 
+    std::vector<std::string> names() const;
     // Copies a tensor of F32, F16 or BF16 to the current device.
     Tensor load(const std::string &name);
 
@@ -30,19 +27,22 @@ private:
     uint64_t dataBytes_ = 0;
 };
 
-// A model folder's weights, in one file or in shards.
+// A model folder's weights, in one file or in shards, under any of the names that transformers takes for them.
 class Checkpoint {
 public:
-    explicit Checkpoint(const std::filesystem::path &folder);
+    // A model that is saved with a head has `basePrefix`, such as "model.", before the names of its other tensors.
+    Checkpoint(const std::filesystem::path &folder, std::string basePrefix);
 
-    Tensor load(const std::string &name);
+    bool has(const std::string &name) const { return tensors_.contains(keyOf(name)); }
+    Tensor load(const std::string &name) const;
 
 private:
-    static constexpr const char *kSingleFile = "model.safetensors";
+    std::string keyOf(std::string name) const;
 
     std::filesystem::path folder_;
-    nlohmann::json shards_; // From a tensor's name to its file; null without shards.
-    std::map<std::string, Safetensors> files_;
+    std::string basePrefix_;
+    bool isSharded_ = false;
+    std::map<std::string, std::pair<std::shared_ptr<Safetensors>, std::string>> tensors_; // Files, and names in them.
 };
 
 } // namespace example

@@ -19,10 +19,12 @@ import infiniop.torch as ops
 
 
 def attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any) -> Any:
-    # A mask is only made for padding and the like. More keys than queries without one are a static cache's empty end.
-    if mask is not None or 1 < query.shape[2] < key.shape[2]:
+    is_causal = module.is_causal if options.get("is_causal") is None else options["is_causal"]
+    # A mask is only made for padding, windows and the like. More keys than queries without one are a static cache's
+    # empty end.
+    if mask is not None or options.get("dropout") or 1 < query.shape[2] < key.shape[2]:
         return sdpa_attention_forward(module, query, key, value, mask, **options)
-    return ops.flash_attention(query, key, value, None, True, options.get("scaling")).transpose(1, 2), None
+    return ops.flash_attention(query, key, value, None, is_causal, options.get("scaling")).transpose(1, 2), None
 
 
 def norm(module: Any, x: Tensor) -> Any:
@@ -34,8 +36,10 @@ def feed_forward(module: Any, x: Tensor) -> Any:
 
 
 def speed_up(model: Any) -> Any:
-    if model.config.model_type not in ("llama", "qwen2") or model.config.hidden_act != "silu":
-        raise ValueError(f"the model is a {model.config.model_type}; need a Llama or Qwen2 with SiLU")
+    if model.config.model_type not in ("llama", "qwen2"):
+        raise ValueError(f"model_type is {model.config.model_type}; need llama or qwen2")
+    if model.config.hidden_act not in ("silu", "swish"):
+        raise ValueError(f"hidden_act is {model.config.hidden_act}; need silu")
     transformers.AttentionInterface.register("infiniop", attention)
     AttentionMaskInterface.register("infiniop", sdpa_mask)
     model.set_attn_implementation("infiniop")
@@ -49,11 +53,11 @@ def speed_up(model: Any) -> Any:
 def measure(model: Any, prompt: Tensor, new_tokens: int) -> tuple[Tensor, float, float]:
     """The prompt's last logits, the seconds for the prompt, and those for each further token."""
     start = time.perf_counter()
-    result = model(prompt, logits_to_keep=1)
+    result = model(prompt, logits_to_keep=1, use_cache=True)
     logits = result.logits.float().cpu()
     middle = time.perf_counter()
     for _ in range(new_tokens):
-        result = model(result.logits.argmax(-1), past_key_values=result.past_key_values)
+        result = model(result.logits.argmax(-1), past_key_values=result.past_key_values, use_cache=True)
     result.logits.cpu()
     return logits, middle - start, (time.perf_counter() - middle) / new_tokens
 
@@ -71,7 +75,7 @@ def main() -> int:
 
     original = transformers.AutoModelForCausalLM.from_pretrained(options.model, dtype=options.dtype).to(options.device)
     models = {"transformers": original, "with InfiniOP": speed_up(copy.deepcopy(original))}
-    prompt = torch.arange(options.prompt, device=options.device)[None]
+    prompt = torch.arange(options.prompt, device=options.device)[None] % original.config.vocab_size
     exact = copy.deepcopy(original).float()(prompt, logits_to_keep=1).logits.cpu()
     runs = [[measure(model, prompt, options.new) for model in models.values()] for _ in range(1 + options.runs)]
 

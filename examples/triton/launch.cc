@@ -1,10 +1,11 @@
 // Launches the cubin that layer_norm.py wrote, with no Python in the process, and checks it against our LayerNorm.
 #include "examples/support/program.h"
-#include "examples/support/safetensors.h"
+#include "examples/support/settings.h"
 
 #include <infiniop/kernel.hpp>
 
 #include <cmath>
+#include <fstream>
 #include <iostream>
 
 int main(int argc, char **argv) try {

@@ -29,31 +29,59 @@ def test_sentence_embeddings_match_transformers(real_device, dtype):
 
 def test_a_truncated_checkpoint_is_explained(tmp_path):
     (tmp_path / "config.json").write_text("{}")
-    (tmp_path / "tokens.json").write_text("[[1]]")
     (tmp_path / "model.safetensors").write_bytes((1000).to_bytes(8, "little") + b"{")
-    command = [capi.BUILD / "bin/embeddings", "cpu", tmp_path, tmp_path / "tokens.json"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = embed(tmp_path, [[1]])
     assert result.returncode == 1
     assert "model.safetensors: it is truncated" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("settings", "bias", "reason"),
-    [({"position_embedding_type": "relative_key"}, 8, "absolute positions"), ({}, 1, "does not fit the model")],
-)
-def test_a_checkpoint_of_another_form_is_explained(tmp_path, settings, bias, reason):
-    from transformers import BertConfig, BertModel
+def small_bert(kind="BertModel"):
+    import transformers
 
     sizes = {"vocab_size": 4, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
-    model = BertModel(BertConfig(**sizes, intermediate_size=8))
+    return getattr(transformers, kind)(transformers.BertConfig(**sizes, intermediate_size=8, initializer_range=0.5))
+
+
+def embed(folder, tokens):
+    (folder / "tokens.json").write_text(json.dumps(tokens))
+    command = [capi.BUILD / "bin/embeddings", "cpu", folder, folder / "tokens.json"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "bias", "token", "reason"),
+    [
+        ({"position_embedding_type": "relative_key"}, 8, 1, "absolute positions"),
+        ({"is_decoder": True}, 8, 1, "is_decoder = true is not supported"),
+        ({"is_causal": True}, 8, 1, "is_causal = true is not supported"),
+        ({"hidden_act": "gelu_new"}, 8, 1, "hidden_act is gelu_new; need gelu"),
+        ({}, 1, 1, "does not fit the model"),
+        ({}, 8, 2**32 + 1, "not a 32-bit integer"),
+    ],
+)
+def test_a_checkpoint_of_another_form_is_explained(tmp_path, settings, bias, token, reason):
+    model = small_bert()
     model.encoder.layer[0].attention.self.query.bias.data = torch.zeros(bias)
     model.save_pretrained(tmp_path)
     (tmp_path / "config.json").write_text(json.dumps(model.config.to_dict() | settings))
-    (tmp_path / "tokens.json").write_text("[[1]]")
-    command = [capi.BUILD / "bin/embeddings", "cpu", tmp_path, tmp_path / "tokens.json"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = embed(tmp_path, [[token]])
     assert result.returncode == 1
     assert reason in result.stderr
+
+
+def test_a_sharded_checkpoint_with_a_head_and_old_names(tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    model = small_bert("BertForMaskedLM").eval()
+    model.save_pretrained(tmp_path, max_shard_size="2KB")
+    for file in tmp_path.glob("model-*.safetensors"):
+        tensors = {
+            name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor.clone()
+            for name, tensor in load_file(file).items()
+        }
+        save_file(tensors, file)
+    want = torch.nn.functional.normalize(model.bert(torch.tensor([[1, 3, 2]])).last_hidden_state.sum(1))
+    torch.testing.assert_close(torch.tensor(json.loads(embed(tmp_path, [[1, 3, 2]]).stdout)["embeddings"]), want)
 
 
 def test_raw_kernel_example(gpu):

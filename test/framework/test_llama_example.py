@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 
 from examples.llama.generate import DEFAULT_MODEL, PROGRAM, folder_of
 from scripts import capi
@@ -164,11 +165,87 @@ def test_times_random_weights():
     assert result["decode_tokens_per_second"] > 0
 
 
-def edit_config(**changes):
+def edit_config(file="config.json", **changes):
     def edit(folder):
-        (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | changes))
+        (folder / file).write_text(json.dumps(json.loads((folder / file).read_text()) | changes))
 
     return edit
+
+
+def edit_generation(**changes):
+    return edit_config("generation_config.json", **changes)
+
+
+def rename(new_name_of, file="model.safetensors"):
+    """A tensor whose new name is None is dropped."""
+
+    def edit(folder):
+        tensors = {new_name_of(name): t.clone() for name, t in load_file(folder / "model.safetensors").items()}
+        tensors.pop(None, None)
+        save_file(tensors, folder / file, {"format": "pt"})
+
+    return edit
+
+
+def remove(file):
+    return lambda folder: (folder / file).unlink()
+
+
+TIE = edit_config(tie_word_embeddings=True)
+OLD_LLAMA_3_ROPE = {key: value for key, value in LLAMA_3_ROPE.items() if not key.startswith(("original", "rope_theta"))}
+FOLDERS = {
+    "both keys for RoPE": [edit_config(rope_scaling={"type": "linear", "factor": 4.0})],
+    "an empty rope_scaling": [edit_config(rope_scaling={}, rope_theta=10.0)],
+    "RoPE's settings outside it": [
+        edit_config(rope_scaling=OLD_LLAMA_3_ROPE, rope_theta=500.0, max_position_embeddings=64)
+    ],
+    "an original context outside RoPE": [edit_config(original_max_position_embeddings=16)],
+    "dynamic RoPE, and swish": [edit_config(rope_scaling={"rope_type": "dynamic", "factor": 2.0}, hidden_act="swish")],
+    "a window that is not reached": [edit_config(sliding_window=40)],
+    "tied, with a head of its own": [TIE],
+    "tied, with only the head": [TIE, rename(lambda name: None if "embed_tokens" in name else name)],
+    "a base model": [TIE, rename(lambda name: name[6:] if name.startswith("model.") else None)],
+    "a prefix on the head": [rename(lambda name: name.replace("lm_head", "model.lm_head"))],
+    "weights in a named file": [
+        rename(
+            lambda name: (
+                name.replace("layers.0", "layers.1") if "layers.0" in name else name.replace("layers.1", "layers.0")
+            ),
+            "other.safetensors",
+        ),
+        edit_config(transformers_weights="other.safetensors"),
+    ],
+    "a repetition penalty": [edit_generation(repetition_penalty=0.5, min_p=0.1, num_beams=1, suppress_tokens=[])],
+    "generation settings in config.json": [remove("generation_config.json"), edit_config(repetition_penalty=0.5)],
+    "end tokens": [edit_generation(eos_token_id=list(range(150)))],
+    "end tokens that do not count": [edit_config(eos_token_id=list(range(300)))],
+}
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_a_folder_means_what_it_means_to_transformers(tmp_path, name):
+    save_random_model(tmp_path)
+    for edit in FOLDERS[name]:
+        edit(tmp_path)
+    prompt, logits = torch.randint(300, (1, 30)), tmp_path / "logits.json"
+    want = transformers.AutoModelForCausalLM.from_pretrained(tmp_path).generate(
+        prompt, max_new_tokens=6, do_sample=False, output_logits=True, return_dict_in_generate=True
+    )
+    new = tokens_of("cpu", tmp_path, "--dtype", "F32", "--tokens", 6, "--logits", logits, *prompt[0].tolist())
+    assert new == want.sequences[0, 30:].tolist()
+    torch.testing.assert_close(torch.tensor(json.loads(logits.read_text())), torch.cat(want.logits), rtol=0, atol=1e-3)
+
+
+def test_sampling_takes_the_folder_s_settings(real_device, tmp_path):
+    save_random_model(tmp_path)
+    edit_generation(top_k=1, repetition_penalty=100)(tmp_path)
+    command = [real_device.name, tmp_path, "--tokens", 8, *range(250)]
+    greedy = tokens_of(*command)
+    assert min(greedy) >= 250
+    assert len(set(greedy)) == 8
+    assert tokens_of(*command, "--temperature", 5) == greedy != tokens_of(*command, "--temperature", 5, "--top-k", 0)
+    edit_generation(min_p=0.1)(tmp_path)
+    assert "min_p = 0.1 is not supported" in llama(*command, "--temperature", 1).stderr
 
 
 def truncate(folder):
@@ -188,6 +265,17 @@ def truncate(folder):
         (edit_config(model_type="gpt2"), "config.json: model_type is gpt2; need llama or qwen2"),
         (edit_config(quantization_config={"bits": 4}), "a quantised checkpoint is not supported"),
         (edit_config(rope_parameters={"rope_type": "yarn"}), "the RoPE type yarn is not supported"),
+        (edit_config(rope_scaling={"type": "yarn"}), "the RoPE type yarn is not supported"),
+        (edit_config(rope_scaling={"type": "linear"}), "rope_scaling: factor is missing; need a number"),
+        (edit_config(rope_parameters={"full_attention": LLAMA_3_ROPE}), "a RoPE for each type of layer"),
+        (edit_config(is_causal=False), "config.json: is_causal = false is not supported"),
+        (edit_config(sliding_window=8), "context of 8, which is its sliding_window"),
+        (edit_config(layer_types=["full_attention", "sliding_attention"]), "sliding_attention in layer_types"),
+        (edit_config(per_layer_config={"1": {"rms_norm_eps": 1}}), "per_layer_config = "),
+        (edit_config(tie_word_embeddings="yes"), "tie_word_embeddings is yes; need a boolean"),
+        (lambda folder: (folder / "adapter_config.json").write_text("{}"), "an adapter that is not merged"),
+        (edit_generation(num_beams=4), "generation_config.json: num_beams = 4 is not supported"),
+        (edit_generation(suppress_tokens=[3]), "suppress_tokens = [3] is not supported"),
         (edit_config(num_attention_heads=0), "num_attention_heads is 0; need a whole number"),
         (edit_config(num_hidden_layers=3), "no shard has the tensor model.layers.2.input_layernorm.weight"),
         (edit_config(intermediate_size=100), "gate_proj.weight is [200,128], but config.json implies [100,128]"),

@@ -1,3 +1,4 @@
+import copy
 import os
 import subprocess
 import sys
@@ -59,6 +60,37 @@ def test_gradients_are_refused():
         ops.silu(x)
     with torch.no_grad():
         torch.testing.assert_close(ops.silu(x), F.silu(x))
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("Llama", {"is_causal": False}),
+        ("Llama", {"hidden_act": "swish", "mlp_bias": True, "attention_bias": True, "sliding_window": 4}),
+        ("Qwen2", {"use_sliding_window": True, "sliding_window": 4, "max_window_layers": 1}),
+        ("Qwen2", {"is_causal": False}),
+    ],
+)
+@torch.no_grad()
+def test_the_example_follows_the_configuration(kind, settings):
+    import transformers
+
+    from examples.transformers.speed_up import speed_up
+
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "vocab_size": 50}
+    config = getattr(transformers, f"{kind}Config")(
+        **sizes, **settings, num_attention_heads=4, num_key_value_heads=2, initializer_range=0.3
+    )
+    original, ids = transformers.AutoModelForCausalLM.from_config(config).eval(), torch.randint(50, (2, 14))
+
+    def logits_of(model):
+        results = [model(ids[:, :10])]
+        for part in (ids[:, 10:11], ids[:, 11:]):
+            results.append(model(part, past_key_values=results[-1].past_key_values))
+        padded = model(ids, attention_mask=(torch.arange(14) < torch.tensor([[14], [9]])).long())
+        return [result.logits for result in (*results, padded)]
+
+    torch.testing.assert_close(logits_of(speed_up(copy.deepcopy(original))), logits_of(original), rtol=0, atol=1e-4)
 
 
 def test_the_example_keeps_a_real_model_s_logits(real_device):
