@@ -12,7 +12,7 @@
 /** Compiled code, loaded on the handle's device. It may outlive the handle. */
 typedef struct InfiniopModule *infiniopModule_t;
 
-/** One function of a module, which it keeps loaded. Destroy it only after its launches and graphs have finished. */
+/** One function of a module, which it keeps loaded. So does a graph that captured it, so destroy it at any time. */
 typedef struct InfiniopKernel *infiniopKernel_t;
 
 typedef struct {
@@ -83,7 +83,18 @@ typedef enum {
      */
     INFINIOP_ARGUMENT_VIEW = 3,
     INFINIOP_ARGUMENT_WRITABLE_VIEW = 4,
+    /** A VALUE that is an integer, and one that is floating-point. A parameter of the other sort refuses it. */
+    INFINIOP_ARGUMENT_INTEGER = 5,
+    INFINIOP_ARGUMENT_FLOAT = 6,
 } infiniopArgumentKind_t;
+
+/**
+ * How a parameter is declared. `kind` is VALUE, TENSOR for `const T *`, WRITABLE_TENSOR for `T *`, or one of the views.
+ * `dtype` is that of T or of the value, and INVALID for void, char or a struct. Only source tells the types: for a
+ * kernel from PTX or a cubin this gives INFINI_STATUS_NOT_IMPLEMENTED.
+ */
+__INFINI_C __export infiniStatus_t infiniopGetKernelParameterType(infiniopKernel_t kernel, size_t index,
+                                                                  infiniopArgumentKind_t *kind, infiniDtype_t *dtype);
 
 typedef struct {
     infiniopArgumentKind_t kind;
@@ -101,7 +112,8 @@ typedef struct {
 
 /**
  * Queues the kernel on `stream`, where a graph can capture it. The count and sizes of the arguments, the device and
- * layout of each tensor, and the configuration are checked first. The types of the parameters cannot be.
+ * layout of each tensor, and the configuration are checked first. For a kernel from source, so is each tensor's dtype:
+ * it is its parameter's, apart from the sign, unless one of them is bytes or the parameter names its bits or parts.
  */
 __INFINI_C __export infiniStatus_t infiniopLaunchKernel(infiniopKernel_t kernel, const infiniopLaunchConfig_t *config,
                                                         const infiniopKernelArgument_t *arguments, size_t num_arguments,

@@ -101,7 +101,10 @@ inline infiniopKernelArgument_t outView(const Tensor &t) {
 // The bytes of a scalar, a plain struct or a device pointer, which must outlive the result.
 template <class T> infiniopKernelArgument_t argument(const T &value) {
     static_assert(std::is_trivially_copyable_v<T>, "pass a Tensor through in(), out(), inView() or outView()");
-    return {INFINIOP_ARGUMENT_VALUE, &value, sizeof(T), nullptr};
+    constexpr infiniopArgumentKind_t kKind = std::is_integral_v<T>         ? INFINIOP_ARGUMENT_INTEGER
+                                             : std::is_floating_point_v<T> ? INFINIOP_ARGUMENT_FLOAT
+                                                                           : INFINIOP_ARGUMENT_VALUE;
+    return {kKind, &value, sizeof(T), nullptr};
 }
 inline infiniopKernelArgument_t argument(const infiniopKernelArgument_t &ready) { return ready; }
 

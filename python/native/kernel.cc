@@ -1,5 +1,7 @@
 #include "kernel.h"
 
+#include "plain.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -8,47 +10,9 @@ namespace infini::python {
 namespace {
 
 constexpr size_t kMostParameters = 32;
-constexpr size_t kDtypes = INFINI_DTYPE_BF16 + 1;
 
-// The driver knows the size of a kernel's parameters, but not their types. So the source gains a second kernel, whose
-// parameters have sizes that spell the first one's types: 1 + kDtypes * passing + dtype.
-constexpr const char *kProbe = R"(
-struct __half;
-struct __nv_bfloat16;
-namespace infini { struct F16; struct BF16; }
-namespace infiniop { template <class> struct Half; template <class, int> struct TensorView; }
-namespace infiniop_probe {
-template <class T> constexpr int dtype = 0;
-#define INFINIOP_DTYPE(type, value) template <> constexpr int dtype<type> = value;
-INFINIOP_DTYPE(bool, 2) INFINIOP_DTYPE(signed char, 3) INFINIOP_DTYPE(short, 4) INFINIOP_DTYPE(int, 5)
-INFINIOP_DTYPE(long, 6) INFINIOP_DTYPE(long long, 6) INFINIOP_DTYPE(unsigned char, 7) INFINIOP_DTYPE(unsigned short, 8)
-INFINIOP_DTYPE(unsigned, 9) INFINIOP_DTYPE(unsigned long, 10) INFINIOP_DTYPE(unsigned long long, 10)
-INFINIOP_DTYPE(__half, 12) INFINIOP_DTYPE(infiniop::Half<infini::F16>, 12) INFINIOP_DTYPE(float, 13)
-INFINIOP_DTYPE(double, 14) INFINIOP_DTYPE(__nv_bfloat16, 19) INFINIOP_DTYPE(infiniop::Half<infini::BF16>, 19)
-template <class T> constexpr int code = dtype<T>;
-template <class T> constexpr int code<const T *> = 20 + dtype<T>;
-template <class T> constexpr int code<T *> = 40 + dtype<T>;
-template <class T> constexpr int code<T *__restrict__> = code<T *>;
-template <class T, int kRank> constexpr int code<infiniop::TensorView<const T, kRank>> = 60 + dtype<T>;
-template <class T, int kRank> constexpr int code<infiniop::TensorView<T, kRank>> = 80 + dtype<T>;
-template <class F, int kIndex> struct Spelling;
-template <class... P, int kIndex> struct Spelling<void (*)(P...), kIndex> {
-    static constexpr int kCodes[] = {code<P>..., 0};
-    char bytes[1 + kCodes[kIndex < sizeof...(P) ? kIndex : sizeof...(P)]];
-};
-#define INFINIOP_4(i) Spelling<F, i>, Spelling<F, i + 1>, Spelling<F, i + 2>, Spelling<F, i + 3>
-#define INFINIOP_16(i) INFINIOP_4(i), INFINIOP_4(i + 4), INFINIOP_4(i + 8), INFINIOP_4(i + 12)
-template <class F> __global__ void spell(INFINIOP_16(0), INFINIOP_16(16)) {}
-}
-)";
-static_assert(kDtypes == 20);
-
-std::string probeOf(const std::string &kernel) { return "infiniop_probe::spell<decltype(&" + kernel + ")>"; }
-
-std::shared_ptr<InfiniopKernel> find(InfiniopModule &module, const std::string &name) {
-    infiniopKernel_t kernel = nullptr;
-    check(infiniopCreateKernel(&module, &kernel, name.c_str()));
-    return {kernel, infiniopDestroyKernel};
+bool isWritten(infiniopArgumentKind_t kind) {
+    return kind == INFINIOP_ARGUMENT_WRITABLE_TENSOR || kind == INFINIOP_ARGUMENT_WRITABLE_VIEW;
 }
 
 void readExtents(size_t (&extents)[3], const char *name, nb::handle given) {
@@ -64,22 +28,29 @@ void readExtents(size_t (&extents)[3], const char *name, nb::handle given) {
 
 } // namespace
 
-Kernel::Kernel(KernelSource source) : source_(std::move(source)) { source_.text += kProbe; }
+Kernel::Kernel(KernelSource source) : source_(std::move(source)) {
+    requireNoNul("the source", source_.text);
+    requireNoNul("the name", source_.name);
+    for (const std::string &option : source_.options) requireNoNul("an option", option);
+    for (const auto &[name, text] : source_.headers) {
+        requireNoNul("a header's name", name);
+        requireNoNul(name, text);
+    }
+}
 
 std::shared_ptr<InfiniopModule> Kernel::compile(infiniopHandle_t handle) const {
     std::vector<const char *> options;
     std::vector<infiniopSourceHeader_t> headers;
     for (const std::string &option : source_.options) options.push_back(option.c_str());
-    for (const auto &[name, text] : source_.headers) headers.push_back({name.c_str(), text.c_str()});
-    const std::string probe = probeOf(source_.name);
-    const char *names[] = {source_.name.c_str(), probe.c_str()};
+    for (const auto &[file, text] : source_.headers) headers.push_back({file.c_str(), text.c_str()});
+    const char *name = source_.name.c_str();
     const infiniopModuleSource_t source{.text = source_.text.c_str(),
                                         .options = options.data(),
                                         .num_options = options.size(),
                                         .headers = headers.data(),
                                         .num_headers = headers.size(),
-                                        .name_expressions = names,
-                                        .num_name_expressions = 2};
+                                        .name_expressions = &name,
+                                        .num_name_expressions = 1};
     const nb::gil_scoped_release released;
     infiniopModule_t module = nullptr;
     check(infiniopCreateModuleFromSource(handle, &module, &source));
@@ -91,21 +62,19 @@ void Kernel::compileFor(const std::string &architecture) const { compile(makeOff
 std::shared_ptr<const Kernel::Loaded> Kernel::loadedOn(int device) {
     if (device >= 0 && device < std::ssize(loaded_) && loaded_[device]) return loaded_[device];
     const auto module = compile(handleOf({INFINI_DEVICE_NVIDIA, device}));
-    const auto probe = find(*module, probeOf(source_.name));
-    Loaded loaded{find(*module, source_.name)};
+    infiniopKernel_t kernel = nullptr;
+    check(infiniopCreateKernel(module.get(), &kernel, source_.name.c_str()));
+    Loaded loaded{{kernel, infiniopDestroyKernel}};
     size_t count = 0;
-    check(infiniopGetKernelAttribute(loaded.kernel.get(), INFINIOP_KERNEL_PARAMETERS, &count));
+    check(infiniopGetKernelAttribute(kernel, INFINIOP_KERNEL_PARAMETERS, &count));
     if (count > kMostParameters)
         throw Failure{INFINI_STATUS_BAD_PARAM, source_.name + " has more than 32 parameters; put some in a struct"};
     for (size_t i = 0; i < count; ++i) {
-        size_t spelled = 0;
-        size_t bytes = 0;
-        check(infiniopGetKernelParameterSize(probe.get(), i, &spelled));
-        check(infiniopGetKernelParameterSize(loaded.kernel.get(), i, &bytes));
-        const auto dtype =
-            std::ranges::find(Dtype::all(), static_cast<infiniDtype_t>((spelled - 1) % kDtypes), &Dtype::value);
-        loaded.parameters.push_back(
-            {static_cast<Passing>((spelled - 1) / kDtypes), dtype != Dtype::all().end() ? &*dtype : nullptr, bytes});
+        Parameter &parameter = loaded.parameters.emplace_back();
+        infiniDtype_t dtype{};
+        check(infiniopGetKernelParameterSize(kernel, i, &parameter.bytes));
+        check(infiniopGetKernelParameterType(kernel, i, &parameter.kind, &dtype));
+        if (dtype != INFINI_DTYPE_INVALID) parameter.dtype = &*std::ranges::find(Dtype::all(), dtype, &Dtype::value);
     }
     loaded_.resize(std::max<size_t>(loaded_.size(), device + 1));
     if (!loaded_[device]) loaded_[device] = std::make_shared<Loaded>(std::move(loaded));
@@ -155,7 +124,13 @@ void Kernel::launch(nb::handle grid, nb::handle block, nb::handle arguments, siz
     const nb::tuple given(arguments);
     std::vector<Array> arrays(given.size());
     Site site;
-    if (!stream.is_none()) site.useStream(PyLong_AsVoidPtr(nb::int_(stream).ptr()));
+    if (!stream.is_none()) {
+        const uintptr_t address = PyIndex_Check(stream.ptr()) != 0 ? PyLong_AsSize_t(nb::int_(stream).ptr()) : SIZE_MAX;
+        PyErr_Clear();
+        if (address == SIZE_MAX)
+            throw nb::type_error("stream must be a stream's address, such as PyTorch's cuda_stream");
+        site.useStream(std::bit_cast<void *>(address));
+    }
     for (size_t i = 0; i < given.size(); ++i) {
         if (const Kind *kind = Kind::of(given[i])) arrays[i] = site.import(given[i], *kind);
     }
@@ -175,20 +150,22 @@ void Kernel::launch(nb::handle grid, nb::handle block, nb::handle arguments, siz
         const Parameter &parameter = loaded->parameters[i];
         const Array &array = arrays[i];
         const nb::handle argument = given[i];
-        const bool isPointer = parameter.passing == Passing::kInput || parameter.passing == Passing::kOutput;
+        const bool isPointer =
+            parameter.kind == INFINIOP_ARGUMENT_TENSOR || parameter.kind == INFINIOP_ARGUMENT_WRITABLE_TENSOR;
         passed[i] = {INFINIOP_ARGUMENT_VALUE, &numbers[i], parameter.bytes};
         if (isPointer && argument.is_none()) {
             numbers[i] = 0;
-        } else if ((parameter.passing == Passing::kValue) != (array.kind == nullptr)) {
+        } else if ((parameter.kind == INFINIOP_ARGUMENT_VALUE) != (array.kind == nullptr)) {
             refuse(i, array.kind == nullptr ? "must be an array" : "is an array, but the parameter is no pointer");
         } else if (array.kind != nullptr) {
             if (parameter.dtype != nullptr && parameter.dtype != array.dtype)
                 refuse(i, std::string("is ") + array.dtype->name + "; need " + parameter.dtype->name);
-            if (isWritten(parameter.passing)) requireWritable(array);
+            if (isWritten(parameter.kind)) requireWritable(array);
             layouts.push_back(makeLayout(*array.dtype, array.shape, array.strides));
-            passed[i] = {static_cast<infiniopArgumentKind_t>(parameter.passing), array.data, 0, layouts.back().get()};
+            passed[i] = {parameter.kind, array.data, 0, layouts.back().get()};
         } else if (parameter.dtype != nullptr) {
-            numbers[i] = bitsOf(i, *parameter.dtype, argument);
+            const nb::object plain = plainValue(argument);
+            numbers[i] = bitsOf(i, *parameter.dtype, plain.is_valid() ? plain : argument);
         } else {
             if (PyBytes_Check(argument.ptr()) == 0)
                 refuse(i, "is of a type that needs bytes, such as struct.pack gives");
@@ -197,7 +174,7 @@ void Kernel::launch(nb::handle grid, nb::handle block, nb::handle arguments, siz
     }
     check(infiniopLaunchKernel(loaded->kernel.get(), &config, passed, given.size(), site.stream));
     for (size_t i = 0; i < given.size(); ++i) {
-        if (arrays[i].kind != nullptr && isWritten(loaded->parameters[i].passing)) noteWritten(arrays[i]);
+        if (arrays[i].kind != nullptr && isWritten(loaded->parameters[i].kind)) noteWritten(arrays[i]);
     }
 }
 

@@ -24,12 +24,8 @@ public:
     void compileFor(const std::string &architecture) const;
 
 private:
-    // The values of infiniopArgumentKind_t, which the probe in kernel.cc spells.
-    enum class Passing : uint8_t { kValue, kInput, kOutput, kInputView, kOutputView };
-    static bool isWritten(Passing passing) { return passing == Passing::kOutput || passing == Passing::kOutputView; }
-
     struct Parameter {
-        Passing passing;
+        infiniopArgumentKind_t kind;
         const Dtype *dtype; // Null for a struct, or a pointer to one or to void.
         size_t bytes;
     };

@@ -1,4 +1,5 @@
 import ctypes
+import math
 from ctypes import c_double, c_float, c_int, c_int8, c_int16, c_int64, c_size_t, c_void_p
 
 import pytest
@@ -130,6 +131,64 @@ def test_halves_with_and_without_a_toolkit(main_device, toolkit, tmp_path, monke
         assert (y.tolist(), z.tolist()) == ((x + 1).tolist(), (2 * x).tolist())
 
 
+STANDARD_HEADERS = """
+    stdint.h stddef.h limits.h float.h math.h stdio.h stdlib.h string.h assert.h stdbool.h inttypes.h cstdint cstddef
+    climits cfloat cmath cstdio cstdlib cstring cassert cinttypes limits type_traits algorithm utility cuda.h
+    cuda_runtime.h device_launch_parameters.h math_constants.h
+"""
+FLOAT, DOUBLE = torch.finfo(torch.float32), torch.finfo(torch.float64)
+# NVRTC evaluates these itself.
+CONSTANT_FACTS = f"""
+    sizeof(int64_t) == 8 && sizeof(std::uint16_t) == 2 && int8_t(-1) < 0 && sizeof(uintptr_t) == sizeof(void *)
+    INT64_MIN + 1 == -{2**63 - 1} && UINT32_MAX == {2**32 - 1} && SIZE_MAX == size_t(-1) && INT_MIN == -{2**31}
+    UINT64_C(1) << 63 > 0 && CHAR_MAX == char(CHAR_MAX) && offsetof(double2, y) == 8
+    FLT_MAX == {FLOAT.max!r} && FLT_MIN == {FLOAT.tiny!r} && FLT_EPSILON == {FLOAT.eps!r}
+    FLT_TRUE_MIN == {2.0**-149!r} && DBL_TRUE_MIN == {2.0**-1074!r}
+    DBL_MAX == {DOUBLE.max!r} && DBL_MIN == {DOUBLE.tiny!r} && DBL_EPSILON == {DOUBLE.eps!r}
+    INFINITY > FLT_MAX && HUGE_VAL > DBL_MAX && sizeof(INFINITY) == 4 && sizeof(NAN) == 4
+    M_PI == {math.pi!r} && M_E == {math.e!r} && M_SQRT2 == {math.sqrt(2)!r} && M_SQRT1_2 == {math.sqrt(0.5)!r}
+    M_LN2 == {math.log(2)!r} && M_LOG2E == {math.log2(math.e)!r} && M_2_SQRTPI == {2 / math.sqrt(math.pi)!r}
+    std::numeric_limits<float>::lowest() == -FLT_MAX && std::numeric_limits<const double>::infinity() > DBL_MAX
+    std::numeric_limits<int64_t>::digits == 63 && std::numeric_limits<uint8_t>::max() == 255
+    std::is_same_v<std::decay_t<const int &>, int> && !std::is_same_v<long, int> && std::is_pointer_v<int *const>
+    std::is_signed_v<float> && std::is_unsigned_v<size_t> && std::is_integral_v<const short> && !std::is_integral_v<T>
+    std::min(2, 1) == 1 && std::max(2, 1) == 2 && std::clamp(5, 0, 3) == 3
+"""
+
+
+@pytest.mark.parametrize("toolkit", [True, False])
+def test_standard_headers_need_no_toolkit(main_device, toolkit, tmp_path, monkeypatch):
+    if main_device.kind == capi.CPU:
+        pytest.skip("needs NVIDIA")
+    if not toolkit:
+        monkeypatch.setenv("INFINI_CUDA_INCLUDE", str(tmp_path))
+    source = "#define T float\n" + "".join(f"#include <{name}>\n" for name in STANDARD_HEADERS.split())
+    source += "".join(f"static_assert({fact});\n" for fact in CONSTANT_FACTS.strip().splitlines())
+    source += """extern "C" __global__ void f(T *y) {
+        y[0] = std::exp(y[0]) + std::abs(-y[3]), y[1] = -INFINITY, y[2] = std::isnan(NAN) + isinf(CUDART_INF_F);
+        std::swap(y[0], y[3]);
+    }"""
+    module = from_source(main_device, source)
+    with main_device.mapped([], []):
+        Kernel(module, "f")(y := ramp(4), block=(1, 1, 1))
+        assert y.tolist() == [3, -math.inf, 2, 4]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "",
+        "typedef long int64_t; const float INFINITY = 1e30;",
+        "typedef long long int64_t;\n#define INFINITY __int_as_float(0x7F800000)",
+        "// __global__ void old()\n#include <cstdint>\n__global__ void g(int) {} __global__ void g(char) {}",
+        "#include <cstdint>\n#if __has_include(<cuda_pipeline.h>)\n#include <cuda_pipeline.h>\n#endif",
+    ],
+)
+def test_standard_names_are_there_unless_the_source_has_its_own(compiler, cache, start):
+    from_source(compiler, start + '\nextern "C" __global__ void f(float *y, int64_t n) { y[n] = INFINITY; }')
+    assert len(cache()) == 1
+
+
 def test_templates_defines_and_headers(gpu):
     source = (
         '#include "factor.h"\ntemplate <class T, int N> __global__ void scale(T *x) { x[threadIdx.x] *= N * kFactor; }'
@@ -190,6 +249,7 @@ def test_every_check_precedes_the_launch(gpu):
         (good[:3], {}, "BAD_PARAM", "scale: got 3 arguments, but the kernel has 4"),
         ([y, y, a, c_size_t(32)], {}, "BAD_PARAM", "argument 3 is a value of 8 bytes, but the parameter has 4"),
         ([y, y, y, n], {}, "BAD_PARAM", "argument 2 is a pointer of 8 bytes"),
+        ([y, y.half(), a, n], {}, "BAD_TENSOR_DTYPE", "argument 1 is F16, but the parameter takes F32"),
         ([y, y.cpu(), a, n], {}, "BAD_PARAM", "argument 1 is a tensor in CPU memory"),
         ([y, y.cpu().pin_memory(), a, n], {}, "BAD_PARAM", "argument 1 is a tensor in CPU memory"),
         ([y, y.view(4, 8).t(), a, n], {}, "BAD_TENSOR_STRIDES", "pass it as a view"),

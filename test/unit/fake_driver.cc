@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <deque>
 #include <span>
+#include <utility>
 
 using namespace infini::cuda;
 
@@ -14,15 +15,23 @@ struct CUfunc_st {
     unsigned sharedLimit = 48 << 10;
 };
 
+struct CUuserObject_st {
+    void *data;
+    void (*destroy)(void *);
+};
+
 int fakeDriverVersion = 13000;
 bool fakeIsHopper = false;
 std::vector<FakeLaunch> fakeLaunches;
+int fakeUnloads = 0;
 
 namespace {
 
 constexpr Result kInvalidValue = 1;
 std::array<CUctx_st, 2> contexts{{{0}, {1}}};
 std::deque<CUfunc_st> functions;
+std::deque<CUuserObject_st> userObjects;
+std::vector<UserObject> ofGraph;
 thread_local std::vector<Context> stack{nullptr};
 
 template <class T> Result give(T *out, T value) {
@@ -35,6 +44,10 @@ unsigned largestClusterOn(Stream stream) { return stream != nullptr ? stream->la
 } // namespace
 
 int fakeCurrentDevice() { return stack.back() != nullptr ? stack.back()->device : -1; }
+
+void destroyFakeGraph() {
+    for (const UserObject object : std::exchange(ofGraph, {})) object->destroy(object->data);
+}
 
 extern "C" {
 
@@ -74,6 +87,22 @@ int cuDeviceGetAttribute(int *value, int attribute, int /*device*/) {
 int cuModuleLoadDataEx(Module *module, const void * /*image*/, unsigned /*count*/, int * /*options*/,
                        void ** /*values*/) {
     return give(module, reinterpret_cast<Module>(&functions));
+}
+
+int cuModuleUnload(Module /*module*/) { return give(&fakeUnloads, fakeUnloads + 1); }
+
+int cuStreamGetCaptureInfo_v3(Stream stream, int *status, uint64_t * /*id*/, Graph * /*graph*/, void *** /*nodes*/,
+                              void ** /*edges*/, size_t * /*count*/) {
+    return give(status, stream == kFakeCapturingStream ? kCaptureActive : 0);
+}
+
+int cuUserObjectCreate(UserObject *object, void *data, void (*destroy)(void *), unsigned /*count*/,
+                       unsigned /*flags*/) {
+    return give(object, &userObjects.emplace_back(CUuserObject_st{data, destroy}));
+}
+
+int cuGraphRetainUserObject(Graph /*graph*/, UserObject object, unsigned /*count*/, unsigned /*flags*/) {
+    return give(&ofGraph.emplace_back(), object);
 }
 
 int cuModuleGetFunction(Function *function, Module /*module*/, const char * /*name*/) {

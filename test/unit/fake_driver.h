@@ -21,5 +21,9 @@ struct CUstream_st {
 extern int fakeDriverVersion;
 extern bool fakeIsHopper; // Or else an A100.
 extern std::vector<FakeLaunch> fakeLaunches;
+extern int fakeUnloads;
+// Work on this stream is captured. Destroying its graph releases the user objects.
+inline void *const kFakeCapturingStream = &fakeUnloads;
+void destroyFakeGraph();
 // The calling thread's device, or -1.
 int fakeCurrentDevice();

@@ -78,6 +78,58 @@ TEST(TwoGpus, ARawKernelRefusesATensorOnTheOtherOne) {
     EXPECT_STREQ(infiniGetLastError(), "any: argument 0 is a tensor on GPU 1, but the kernel is on GPU 0");
 }
 
+TEST(RawKernels, AModuleIsUnloadedOnlyAfterTheGraphThatCapturedIt) {
+    infinirtSetDevice(INFINI_DEVICE_NVIDIA, 1);
+    const auto launchOn = [](void *stream) {
+        infiniop::Module::fromPtx(infiniop::Handle(), ".version 7.0").kernel("any")({1, 1, 0, stream}, stream);
+    };
+    fakeUnloads = 0;
+    launchOn(kFakeCapturingStream);
+    launchOn(nullptr);
+    EXPECT_EQ(fakeUnloads, 1);
+    destroyFakeGraph();
+    EXPECT_EQ(fakeUnloads, 1); // The driver may not be called from there.
+    launchOn(nullptr);
+    EXPECT_EQ(fakeUnloads, 3);
+}
+
+TEST(RawKernels, ArgumentsAreHeldAgainstTheDeclaredTypes) {
+    infinirtSetDevice(INFINI_DEVICE_NVIDIA, 1);
+    const char *source = R"(
+        #include <infiniop/device.cuh>
+        extern "C" { __global__ void __launch_bounds__(32) indices(const volatile int *__restrict__) {} }
+        extern "C" __global__ void real(double) {}
+        template <class T> __global__ void any(T) {})";
+    const std::string halves = "any<infiniop::f16 *>", bits = "any<uint16_t *>", whole = "any<int64_t>",
+                      quads = "any<float4 *>";
+    const auto module = infiniop::Module::fromSource(infiniop::Handle(), {source, {halves, bits, whole, quads}});
+    const auto refusal = [&](const std::string &name, const auto &argument) -> std::string {
+        try {
+            module.kernel(name)({1, 1}, argument);
+            return "";
+        } catch (const infiniop::Error &error) {
+            return error.what();
+        }
+    };
+    double element = 0;
+    const auto refusalOfTensor = [&](const std::string &name, infiniDtype_t dtype) {
+        return refusal(name, infiniop::in({&element, dtype, {1}}));
+    };
+    EXPECT_EQ(refusalOfTensor("indices", INFINI_DTYPE_I64), "indices: argument 0 is I64, but the parameter takes I32");
+    EXPECT_EQ(refusalOfTensor("indices", INFINI_DTYPE_F32), "indices: argument 0 is F32, but the parameter takes I32");
+    EXPECT_EQ(refusalOfTensor(halves, INFINI_DTYPE_BF16), halves + ": argument 0 is BF16, but the parameter takes F16");
+    EXPECT_EQ(refusal("real", int64_t{1}), "real: argument 0 is an integer, but the parameter is F64");
+    EXPECT_EQ(refusal(whole, 1.0),
+              whole + ": argument 0 is floating-point, but the parameter is an integer or a pointer");
+    for (const auto &[name, dtype] : {std::pair(halves, INFINI_DTYPE_F16),
+                                      {bits, INFINI_DTYPE_BF16},
+                                      {quads, INFINI_DTYPE_F32},
+                                      {"indices", INFINI_DTYPE_U32},
+                                      {"indices", INFINI_DTYPE_U8}})
+        EXPECT_EQ(refusalOfTensor(name, dtype), "");
+    EXPECT_EQ(refusal("real", 1.0) + refusal(whole, size_t{1}), "");
+}
+
 TEST(TwoGpus, QueriesAndTheCpuLeaveTheCudaDeviceAlone) {
     size_t free = 0;
     size_t total = 0;

@@ -14,6 +14,7 @@ struct CUgraph_st;
 struct CUgraphExec_st;
 struct CUmod_st;
 struct CUstream_st;
+struct CUuserObject_st;
 
 namespace infini::cuda {
 
@@ -26,6 +27,7 @@ using Graph = CUgraph_st *;
 using GraphExec = CUgraphExec_st *;
 using Module = CUmod_st *;
 using Stream = CUstream_st *;
+using UserObject = CUuserObject_st *;
 
 // X(our name, value, the vendor's name)
 #define INFINI_CUDA_CONSTANTS(X)                                                                                       \
@@ -38,6 +40,9 @@ using Stream = CUstream_st *;
     X(kCaptureGlobal, 0, CU_STREAM_CAPTURE_MODE_GLOBAL)                                                                \
     X(kCaptureThreadLocal, 1, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)                                                     \
     X(kCaptureRelaxed, 2, CU_STREAM_CAPTURE_MODE_RELAXED)                                                              \
+    X(kCaptureActive, 1, CU_STREAM_CAPTURE_STATUS_ACTIVE)                                                              \
+    X(kUserObjectNoSync, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)                                                         \
+    X(kUserObjectMove, 1, CU_GRAPH_USER_OBJECT_MOVE)                                                                   \
     X(kDeviceMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)                                            \
     X(kDeviceL2Bytes, 38, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                                                           \
     X(kDeviceMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)                                                  \
@@ -127,6 +132,8 @@ struct LaunchConfig {
     X(graphLaunch, cuGraphLaunch, GraphExec, Stream)                                                                   \
     X(graphDestroy, cuGraphDestroy, Graph)                                                                             \
     X(graphExecDestroy, cuGraphExecDestroy, GraphExec)                                                                 \
+    X(userObjectCreate, cuUserObjectCreate, UserObject *, void *, void (*)(void *), unsigned, unsigned)                \
+    X(graphRetainUserObject, cuGraphRetainUserObject, Graph, UserObject, unsigned, unsigned)                           \
     X(moduleLoadData, cuModuleLoadData, Module *, const void *)                                                        \
     X(moduleLoadDataEx, cuModuleLoadDataEx, Module *, const void *, unsigned, int *, void **)                          \
     X(moduleUnload, cuModuleUnload, Module)                                                                            \
@@ -141,7 +148,9 @@ struct LaunchConfig {
     X(launchKernelEx, cuLaunchKernelEx, const LaunchConfig *, Function, void **, void **)
 
 // Null with a driver older than CUDA 12.4.
-#define INFINI_CUDA_RECENT_FUNCTIONS(X) X(funcGetParamInfo, cuFuncGetParamInfo, Function, size_t, size_t *, size_t *)
+#define INFINI_CUDA_RECENT_FUNCTIONS(X)                                                                                \
+    X(funcGetParamInfo, cuFuncGetParamInfo, Function, size_t, size_t *, size_t *)                                      \
+    X(streamGetCaptureInfo, cuStreamGetCaptureInfo_v3, Stream, int *, uint64_t *, Graph *, void ***, void **, size_t *)
 
 #define INFINI_DECLARE_FUNCTION(name, symbol, ...) int (*name)(__VA_ARGS__) = nullptr;
 #define INFINI_BIND_FUNCTION(name, symbol, ...) library.bind(name, #symbol);

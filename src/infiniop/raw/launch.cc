@@ -1,4 +1,5 @@
 // Checks a launch of a user's kernel, and queues it.
+#include "common/nvidia/capture.h"
 #include "common/nvidia/context.h"
 #include "infiniop/core/tensor.h"
 #include "infiniop/raw/module.h"
@@ -77,6 +78,29 @@ void requireUsableTensor(size_t index, const infiniopKernelArgument_t &argument,
     requireOnDevice(index, argument.data, ordinal);
 }
 
+// Whether a kernel that declares elements of one dtype can mean a tensor of another.
+bool canStandFor(Dtype declared, Dtype given) {
+    constexpr DtypeSet kBytes{INFINI_DTYPE_BYTE, INFINI_DTYPE_U8};
+    if (declared == given || declared == INFINI_DTYPE_INVALID || kBytes.has(declared) || kBytes.has(given)) return true;
+    if (kIntegers.has(declared)) return sizeOf(declared) == sizeOf(given) && given != kF32 && given != kF64;
+    const bool isComplex = !kRealTypes.has(given);
+    return isComplex && 2 * sizeOf(declared) == sizeOf(given);
+}
+
+void requireDeclaredType(size_t index, const infiniopKernelArgument_t &argument, raw::ParameterType declared) {
+    if (argument.kind == INFINIOP_ARGUMENT_INTEGER) {
+        REQUIRE(declared.kind != INFINIOP_ARGUMENT_VALUE || (declared.dtype != kF32 && declared.dtype != kF64),
+                kBadDtype, "argument {} is an integer, but the parameter is {}", index, declared.dtype);
+    } else if (argument.kind == INFINIOP_ARGUMENT_FLOAT) {
+        REQUIRE(declared.kind == INFINIOP_ARGUMENT_VALUE && !kIntegers.has(declared.dtype), kBadDtype,
+                "argument {} is floating-point, but the parameter is an integer or a pointer", index);
+    } else if (argument.kind != INFINIOP_ARGUMENT_VALUE) {
+        const Tensor &tensor = *argument.tensor;
+        REQUIRE(canStandFor(declared.dtype, tensor.dtype), kBadDtype, "argument {} is {}, but the parameter takes {}",
+                index, tensor.dtype, declared.dtype);
+    }
+}
+
 // Returns the address of the parameter's value. A view is built in `arena`.
 const void *valueOf(const InfiniopKernel &kernel, size_t index, const infiniopKernelArgument_t &argument,
                     std::pmr::memory_resource &arena) {
@@ -85,9 +109,9 @@ const void *valueOf(const InfiniopKernel &kernel, size_t index, const infiniopKe
                 "argument {} is {} of {} bytes, but the parameter has {}", index, what, bytes,
                 kernel.parameterBytes[index]);
     };
-    REQUIRE(static_cast<unsigned>(argument.kind) <= INFINIOP_ARGUMENT_WRITABLE_VIEW, kBadParam,
+    REQUIRE(static_cast<unsigned>(argument.kind) <= INFINIOP_ARGUMENT_FLOAT, kBadParam,
             "argument {} is of the unknown kind {}", index, static_cast<int>(argument.kind));
-    if (argument.kind == INFINIOP_ARGUMENT_VALUE) {
+    if (argument.kind == INFINIOP_ARGUMENT_VALUE || argument.kind >= INFINIOP_ARGUMENT_INTEGER) {
         requireBytes(argument.size, "a value");
         REQUIRE(argument.data != nullptr, kNullPointer, "the data of argument {} is NULL", index);
         return argument.data;
@@ -121,8 +145,12 @@ infiniStatus_t infiniopLaunchKernel(infiniopKernel_t kernel, const infiniopLaunc
         std::array<std::byte, 2048> stack;
         std::pmr::monotonic_buffer_resource arena(stack.data(), stack.size());
         std::pmr::vector<const void *> values(num_arguments, &arena);
-        for (size_t i = 0; i < num_arguments; ++i) values[i] = valueOf(*kernel, i, arguments[i], arena);
+        for (size_t i = 0; i < num_arguments; ++i) {
+            values[i] = valueOf(*kernel, i, arguments[i], arena);
+            if (kernel->signature) requireDeclaredType(i, arguments[i], kernel->signature->at(i));
+        }
         if (std::ranges::count(config->grid, 0) > 0) return;
+        cuda::shareWithGraph(static_cast<cuda::Stream>(stream), kernel->module.loaded);
 
         // Never as a dependent launch: a user's kernel does not wait for its predecessor.
         cuda::LaunchAttribute cluster{.id = cuda::kLaunchClusterDimension};

@@ -1,6 +1,7 @@
 // Loads users' modules, and finds and describes their kernels.
 #include "infiniop/raw/module.h"
 
+#include "common/nvidia/capture.h"
 #include "common/nvidia/context.h"
 #include "infiniop/raw/cubin.h"
 #include "infiniop/raw/source.h"
@@ -30,7 +31,7 @@ std::shared_ptr<CUmod_st> load(cuda::Context context, const std::string &image) 
             }};
 }
 
-// `imageFor` returns the code for a device, and may add symbols to the module.
+// `imageFor` returns the code for a device, and may add declarations to the module.
 template <class ImageFor>
 infiniStatus_t createModule(infiniopHandle_t handle, infiniopModule_t *module_ptr, const ImageFor &imageFor) {
     return guard("module", [&] {
@@ -41,19 +42,22 @@ infiniStatus_t createModule(infiniopHandle_t handle, infiniopModule_t *module_pt
         const auto &device = static_cast<const nvidia::Device &>(*handle);
         InfiniopModule module{.context = device.context, .ordinal = device.id, .traits = device.traits};
         const std::string image = imageFor(module);
+        cuda::releaseFromDestroyedGraphs();
         if (!device.offline) module.loaded = load(device.context, image);
         *module_ptr = new InfiniopModule(std::move(module));
     });
 }
 
 cuda::Function findFunction(const InfiniopModule &module, const std::string &name) {
-    const auto expression = module.symbols.find(name);
-    const std::string &symbol = expression != module.symbols.end() ? expression->second : name;
+    const auto declared = module.declared.find(name);
+    const std::string &symbol = declared != module.declared.end() ? declared->second.symbol : name;
     cuda::Function function = nullptr;
     const cuda::Result result = cuda::driver().moduleGetFunction(&function, module.loaded.get(), symbol.c_str());
     if (result == cuda::kErrorNotFound || name.empty()) {
         std::string listed;
-        for (const auto &entry : module.symbols) listed += fmt::format("\n  {}", entry.first);
+        for (const auto &[expression, declaration] : module.declared) {
+            if (declaration.symbol != expression) listed += fmt::format("\n  {}", expression);
+        }
         fail(kBadParam,
              "the module has no kernel \"{}\"; a kernel must be extern \"C\", or one of its name expressions{}", name,
              listed);
@@ -73,6 +77,11 @@ std::vector<size_t> parameterBytesOf(cuda::Function function) {
     return sizes;
 }
 
+void requireParameter(const InfiniopKernel &kernel, size_t index) {
+    REQUIRE(index < kernel.parameterBytes.size(), kBadParam, "index is {}, but {} has {} parameters", index,
+            kernel.name, kernel.parameterBytes.size());
+}
+
 size_t attributeOf(const InfiniopKernel &kernel, int attribute) {
     int value = 0;
     cuda::check(cuda::ScopedContext(kernel.module.context)->funcGetAttribute(&value, attribute, kernel.function),
@@ -86,10 +95,9 @@ infiniStatus_t infiniopCreateModuleFromSource(infiniopHandle_t handle, infiniopM
                                               const infiniopModuleSource_t *source) {
     return createModule(handle, module_ptr, [&](InfiniopModule &module) {
         REQUIRE_NOT_NULL(source);
-        nvidia::Binary binary = raw::compile(*source, module.traits.architecture);
-        for (size_t i = 0; i < binary.symbols.size(); ++i)
-            module.symbols[source->name_expressions[i]] = binary.symbols[i];
-        return std::move(binary.cubin);
+        raw::Compiled compiled = raw::compile(*source, module.traits.architecture);
+        module.declared = std::move(compiled.kernels);
+        return std::move(compiled.cubin);
     });
 }
 
@@ -128,6 +136,8 @@ infiniStatus_t infiniopCreateKernel(infiniopModule_t module, infiniopKernel_t *k
         const cuda::RelaxedCapture relaxed;
         InfiniopKernel kernel{*module, name, findFunction(*module, name)};
         kernel.parameterBytes = parameterBytesOf(kernel.function);
+        if (const auto declared = module->declared.find(name); declared != module->declared.end())
+            kernel.signature = declared->second.signature;
         kernel.maxThreads = attributeOf(kernel, cuda::kFunctionMaxThreads);
         kernel.maxSharedBytes = nvidia::liftLimits(kernel.function, module->traits);
         *kernel_ptr = new InfiniopKernel(std::move(kernel));
@@ -161,9 +171,26 @@ infiniStatus_t infiniopGetKernelParameterSize(infiniopKernel_t kernel, size_t in
     return guard("kernel", [&] {
         REQUIRE_NOT_NULL(kernel);
         REQUIRE_NOT_NULL(size);
-        REQUIRE(index < kernel->parameterBytes.size(), kBadParam, "index is {}, but {} has {} parameters", index,
-                kernel->name, kernel->parameterBytes.size());
+        requireParameter(*kernel, index);
         *size = kernel->parameterBytes[index];
+    });
+}
+
+infiniStatus_t infiniopGetKernelParameterType(infiniopKernel_t kernel, size_t index, infiniopArgumentKind_t *kind,
+                                              infiniDtype_t *dtype) {
+    return guard("kernel", [&] {
+        REQUIRE_NOT_NULL(kernel);
+        REQUIRE_NOT_NULL(kind);
+        REQUIRE_NOT_NULL(dtype);
+        requireParameter(*kernel, index);
+        if (!kernel->signature) {
+            fail(
+                INFINI_STATUS_NOT_IMPLEMENTED,
+                "the types of {} are unknown; it must come from source, and be a name expression if a macro declares it",
+                kernel->name);
+        }
+        *kind = kernel->signature->at(index).kind;
+        *dtype = kernel->signature->at(index).dtype;
     });
 }
 

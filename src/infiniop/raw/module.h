@@ -1,10 +1,8 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/device.h"
+#include "infiniop/raw/source.h"
 
-#include <infiniop/kernel.h>
-
-#include <map>
 #include <memory>
 
 struct InfiniopModule {
@@ -12,7 +10,7 @@ struct InfiniopModule {
     infini::cuda::Context context;
     int ordinal;
     infini::nvidia::Traits traits;
-    std::map<std::string, std::string> symbols; // Of the name expressions.
+    std::map<std::string, infini::raw::Declaration> declared; // Empty unless it is from source.
 };
 
 struct InfiniopKernel {
@@ -20,5 +18,6 @@ struct InfiniopKernel {
     std::string name;
     infini::cuda::Function function;
     std::vector<size_t> parameterBytes;
+    std::optional<infini::raw::Signature> signature;
     size_t maxThreads, maxSharedBytes;
 };

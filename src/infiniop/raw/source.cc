@@ -1,12 +1,10 @@
 #include "infiniop/raw/source.h"
 
-#include "common/environment.h"
 #include "common/error.h"
 #include "common/immortal.h"
 #include "infiniop/core/memo.h"
 #include "infiniop/devices/nvidia/compiler.h"
-#include "infiniop/devices/nvidia/nvrtc.h"
-#include "infiniop/devices/nvidia/sources.h"
+#include "infiniop/raw/headers.h"
 
 #include <algorithm>
 #include <cstring>
@@ -16,7 +14,6 @@
 namespace infini::raw {
 namespace {
 
-namespace fs = std::filesystem;
 using nvidia::SourceFile;
 
 constexpr size_t kMaxTextBytes = 16 << 20;
@@ -31,20 +28,6 @@ std::vector<std::string> stringsOf(const char *const *items, size_t count, const
     for (const char *item : listOf(items, count, name))
         strings.push_back(cleanText(item, fmt::format("one of the {}", name)));
     return strings;
-}
-
-// The headers that belong to the loaded NVRTC, if it has any. Those of another version might not compile.
-std::optional<fs::path> toolkitHeaders(int architecture) {
-    const fs::path chosen = environment("INFINI_CUDA_INCLUDE");
-    const fs::path root = nvidia::nvrtc(architecture).path.parent_path().parent_path();
-    const std::vector<fs::path> candidates =
-        !chosen.empty() ? std::vector{chosen}
-                        : std::vector{root / "include", root.parent_path() / "cuda_runtime/include",
-                                      root.parent_path() / "include"};
-    std::error_code ignored;
-    const auto found = std::ranges::find_if(
-        candidates, [&](const fs::path &folder) { return fs::exists(folder / "cuda_fp16.h", ignored); });
-    return found != candidates.end() ? std::optional(*found) : std::nullopt;
 }
 
 // Whether the compiler may read files of the user's from disk, whose changes no cache key would notice.
@@ -70,23 +53,36 @@ bool readsUsersFiles(const nvidia::Program &program) {
            std::ranges::any_of(program.headers, includesByPath);
 }
 
-void addStandardHeaders(nvidia::Program &program) {
-    static constexpr std::string_view kDevice = "#include \"infiniop/raw/cuda/device.cuh\"\n";
-    static constexpr std::string_view kHalves = "#include \"infiniop/raw/cuda/toolkit_halves.cuh\"\n";
-    std::vector<SourceFile> provided = nvidia::embeddedIncludesOf(kHalves);
-    provided.push_back({"infiniop/device.cuh", kDevice});
-    if (const std::optional<fs::path> folder = toolkitHeaders(program.architecture)) {
-        std::error_code ignored;
-        const auto installed = fs::last_write_time(*folder / "cuda_fp16.h", ignored).time_since_epoch().count();
-        program.options.push_back("-I" + folder->string());
-        program.options.push_back("-I" + (*folder / "cccl").string());
-        program.options.push_back(
-            fmt::format("-DINFINI_TOOLKIT_STAMP={}", installed)); // Changes the key on an upgrade.
-    } else {
-        provided.insert(provided.end(), {{"cuda_fp16.h", kHalves}, {"cuda_bf16.h", kHalves}});
-    }
-    for (const SourceFile &file : provided) {
-        if (std::ranges::count(program.headers, file.name, &SourceFile::name) == 0) program.headers.push_back(file);
+// With probes for its name expressions and for `unlisted`.
+Compiled compileWithProbes(nvidia::Program program, const std::vector<std::string> &unlisted, bool cacheable) {
+    std::vector<std::string> names = program.kernels;
+    const size_t listed = names.size();
+    const Probes probes(names, unlisted);
+    names.insert(names.end(), unlisted.begin(), unlisted.end());
+    const std::string text = std::string(program.source.text) + (names.empty() ? "" : probes.text);
+    program.source.text = text;
+    program.kernels.insert(program.kernels.end(), probes.expressions.begin(), probes.expressions.end());
+
+    nvidia::Binary binary = cacheable ? nvidia::build(program) : nvidia::compile(program);
+    Compiled compiled{.cubin = std::move(binary.cubin)};
+    for (size_t i = 0; i < names.size(); ++i)
+        compiled.kernels[names[i]] = {i < listed ? binary.symbols[i] : names[i],
+                                      signatureIn(binary.symbols[listed + i])};
+    return compiled;
+}
+
+// Source that was written for bare NVRTC may define int64_t or FLT_MAX in its own way, and then does without ours.
+Compiled compileWithStandardHeaders(const nvidia::Program &bare, bool cacheable) {
+    nvidia::Program program = bare;
+    addStandardHeaders(program);
+    try {
+        return compileWithProbes(program, unlistedKernelsIn(bare.source.text, bare.kernels), cacheable);
+    } catch (const Error &error) {
+        try {
+            return compileWithProbes(bare, {}, cacheable);
+        } catch (const Error &) {
+            throw error;
+        }
     }
 }
 
@@ -107,7 +103,7 @@ std::string cleanText(const char *text, std::string_view what) {
     return clean;
 }
 
-nvidia::Binary compile(const infiniopModuleSource_t &source, int architecture) {
+Compiled compile(const infiniopModuleSource_t &source, int architecture) {
     std::deque<std::string> texts; // The program only views them.
     const auto keep = [&](const char *text, std::string_view what) -> std::string_view {
         return texts.emplace_back(cleanText(text, what));
@@ -125,12 +121,12 @@ nvidia::Binary compile(const infiniopModuleSource_t &source, int architecture) {
     }
     const bool cacheable = !readsUsersFiles(program);
     program.options.emplace_back("--no-source-include"); // Or else the working directory would be searched.
-    addStandardHeaders(program);
-    if (!cacheable) return nvidia::compile(program);
+    addCudaHeaders(program);
+    if (!cacheable) return compileWithStandardHeaders(program, false);
 
-    static auto &binaries = immortal<Memo<std::string, nvidia::Binary>>(256);
-    return *binaries.get(nvidia::cacheKey(program, {}),
-                         [&] { return std::make_shared<nvidia::Binary>(nvidia::build(program)); });
+    static auto &known = immortal<Memo<std::string, Compiled>>(256);
+    return *known.get(nvidia::cacheKey(program, {}),
+                      [&] { return std::make_shared<Compiled>(compileWithStandardHeaders(program, true)); });
 }
 
 } // namespace infini::raw
