@@ -8,7 +8,8 @@
  *
  * Buffers are in the device's memory, and counts are in elements of F16, BF16, F32, I32, I64, U32 or U64. On a GPU the
  * work is queued on `stream`, which may be capturing; on the CPU it is complete on return. The ranks must make matching
- * calls in the same order. A call's two buffers must not overlap, except in the way that it names as in place.
+ * calls in the same order, empty ones included; on the CPU others time out. A call's two buffers must not overlap,
+ * except in the way that it names as in place.
  *
  * A rank that waits for another for longer than INFINI_CCL_TIMEOUT_MS gives up. Its communicator has then failed: that
  * call's result is undefined, and later calls return INTERNAL_ERROR.
@@ -38,7 +39,8 @@ __INFINI_C __export infiniStatus_t infinicclCommInitAll(infiniDevice_t device_ty
 
 /**
  * For ranks on the current kind of device. The process then listens for them, on loopback unless INFINI_CCL_INTERFACE
- * names an interface, and must live until all have joined.
+ * names an interface, and must live until all have joined. The id expires if no rank uses it within
+ * INFINI_CCL_TIMEOUT_MS.
  */
 __INFINI_C __export infiniStatus_t infinicclGetUniqueId(infinicclUniqueId_t *unique_id);
 

@@ -26,6 +26,7 @@ struct Call {
     void *stream;
     infinicclReduceOp_t reduction = INFINICCL_SUM;
     int peer = 0;                // Or the root.
+    uint64_t emptyBefore = 0;    // The communicator's empty collectives so far, of which no back end hears.
     std::vector<int64_t> starts; // Of each rank's part, or of the only one; and then the end.
 };
 

@@ -3,6 +3,7 @@
 #include "infiniccl/call.h"
 #include "infiniccl/rendezvous.h"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -23,6 +24,7 @@ public:
     const infiniDevice_t device;
     const int rank, ranks;
     const Milliseconds timeout;
+    std::atomic<uint64_t> emptyCalls = 0;
 
 private:
     mutable std::mutex mutex_;

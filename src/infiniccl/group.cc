@@ -16,16 +16,16 @@ thread_local Group *openGroup = nullptr;
 
 // Nobody else could ever complete them.
 void requireOwnTransfersMatch(const Batch &batch) {
-    const auto sizesOf = [&](Call::Kind kind) {
-        std::vector<int64_t> sizes;
+    const auto contentsOf = [&](Call::Kind kind) {
+        std::vector<std::pair<Dtype, int64_t>> contents;
         for (const Call &call : batch.calls) {
             if (call.kind == kind && call.peer == batch.communicator->rank)
-                sizes.push_back(call.bytesOf(call.elements()));
+                contents.emplace_back(call.dtype, call.elements());
         }
-        return sizes;
+        return contents;
     };
-    REQUIRE(sizesOf(Call::kSend) == sizesOf(Call::kReceive), kBadParam,
-            "rank {} is its own peer, which needs a send and a receive of one size in one group",
+    REQUIRE(contentsOf(Call::kSend) == contentsOf(Call::kReceive), kBadParam,
+            "rank {} is its own peer, which needs a send and a receive of one count and datatype in one group",
             batch.communicator->rank);
 }
 
@@ -51,7 +51,8 @@ void endGroup() {
 void submit(const std::shared_ptr<Communicator> &communicator, Call call) {
     validate(call, communicator->rank, communicator->ranks);
     communicator->requireHealthy();
-    if (call.elements() == 0) return;
+    if (call.elements() == 0) return void(++communicator->emptyCalls);
+    call.emptyBefore = communicator->emptyCalls;
     std::vector<Batch> alone;
     std::vector<Batch> &batches = openGroup != nullptr ? openGroup->batches : alone;
     REQUIRE(batches.empty() || batches.front().communicator->device == communicator->device, kBadParam,

@@ -46,7 +46,8 @@ std::string receiveText(const Socket &socket, Clock::time_point deadline) {
 
 class Meeting {
 public:
-    Meeting(Socket listener, const Secret &secret) : listener_(std::move(listener)), secret_(secret) {}
+    Meeting(Socket listener, const Secret &secret, Milliseconds timeout)
+        : listener_(std::move(listener)), secret_(secret), timeout_(timeout) {}
 
     void operator()() {
         std::string answer;
@@ -93,9 +94,10 @@ private:
         for (const Guest &guest : guests_) sockets.push_back(guest.socket.readiness());
         for (const Caller &caller : callers_) sockets.push_back(caller.socket.readiness());
         sockets.push_back(listener_.readiness());
-        REQUIRE(awaitAny(sockets, deadline_) && Clock::now() < deadline_, kInternal,
-                "rank {} of {} did not join within {} ms", fmt::to_string(fmt::join(absentRanks(), ", ")),
-                guests_.size(), timeout_.count());
+        const bool isInTime = awaitAny(sockets, deadline_) && Clock::now() < deadline_;
+        REQUIRE(isInTime || !guests_.empty(), kInternal, "no rank used the id within {} ms", timeout_.count());
+        REQUIRE(isInTime, kInternal, "rank {} of {} did not join within {} ms",
+                fmt::to_string(fmt::join(absentRanks(), ", ")), guests_.size(), timeout_.count());
         for (size_t rank = 0; rank < guests_.size(); ++rank)
             REQUIRE(sockets[rank].revents == 0, kInternal, "rank {} left before all had joined", rank);
 
@@ -130,9 +132,9 @@ private:
     Socket listener_;
     Secret secret_;
     std::deque<Caller> callers_;
-    Socket newest_;                   // A rank that is being admitted.
-    std::vector<Guest> guests_;       // By rank.
-    Milliseconds timeout_ = kForever; // That of the first rank to join, from then on.
+    Socket newest_;             // A rank that is being admitted.
+    std::vector<Guest> guests_; // By rank.
+    Milliseconds timeout_;      // The host's until a rank joins, and then that rank's.
     Clock::time_point deadline_ = Clock::now() + timeout_;
 };
 
@@ -151,9 +153,10 @@ bool isSameSecret(const Secret &a, const Secret &b) {
 }
 
 Invitation Invitation::issue(infiniDevice_t device, const Interface &interface) {
+    const Milliseconds timeout = configuredTimeout();
     Socket listener = Socket::listen(interface.address);
     const Invitation invitation{kFormat, device, listener.address(), randomSecret()};
-    std::thread(Meeting(std::move(listener), invitation.secret)).detach();
+    std::thread(Meeting(std::move(listener), invitation.secret, timeout)).detach();
     return invitation;
 }
 
@@ -194,7 +197,8 @@ std::vector<std::string> Member::exchange(const std::string &card) const {
         for (std::string &text : texts) text = receiveText(socket, deadline + kGrace);
     } catch (const Error &error) {
         fail(kInternal,
-             "cannot meet the other ranks at {}: {}. An id serves once, unchanged, while its process lives{}",
+             "cannot meet the other ranks at {}: {}. An id serves once, unchanged, while its process lives, "
+             "and within INFINI_CCL_TIMEOUT_MS of being made{}",
              host.toString(), error.what(), host.isLoopback() ? "; other hosts need INFINI_CCL_INTERFACE" : "");
     }
     REQUIRE(status == INFINI_STATUS_SUCCESS, status, "{}", texts.front());

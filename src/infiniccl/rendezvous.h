@@ -20,7 +20,7 @@ bool isSameSecret(const Secret &a, const Secret &b);
 
 // What an infinicclUniqueId_t holds.
 struct Invitation {
-    // Starts a thread that hosts the meeting.
+    // Starts a thread that hosts the meeting. It gives up if nobody comes within the timeout.
     static Invitation issue(infiniDevice_t device, const Interface &interface);
     static Invitation fromId(const infinicclUniqueId_t &id);
     infinicclUniqueId_t toId() const;

@@ -51,6 +51,18 @@ def test_one_thread_drives_all_ranks_in_a_group():
     assert values.tolist() == [[6, 9]] * 3
 
 
+def test_a_graph_outlives_its_communicator(gpu):
+    x, y = torch.zeros(2, 1000, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with communicators(capi.NVIDIA, 1) as [made], torch.cuda.graph(graph):
+        rank = Rank(made, 0, 1, "cuda")
+        rank.stream = torch.cuda.current_stream().cuda_stream
+        rank.call("AllReduce", x, y, 1000, F32, "SUM")
+    x.fill_(3)
+    graph.replay()
+    assert torch.equal(y, x)
+
+
 def all_reduced_on_cpu(rows, reduction):
     with communicators(capi.CPU, len(rows)) as made:
         on_threads(

@@ -126,6 +126,41 @@ def test_calls_that_do_not_match_fail_on_the_cpu(monkeypatch, calls):
         on_threads(2, member)
 
 
+@pytest.mark.parametrize("mismatch", ["transfer", "empty call"])
+def test_data_never_reaches_a_call_that_it_is_not_for(monkeypatch, mismatch):
+    monkeypatch.setenv("INFINI_CCL_TIMEOUT_MS", "1000")
+    with communicators(capi.CPU, 2) as made:
+
+        def member(r):
+            x, rank = torch.full((4,), r + 1.0), Rank(made[r], r, 2)
+            with fails("INTERNAL_ERROR", f"rank {1 - r} is gone, is late or made another call"):
+                if mismatch == "transfer":
+                    rank.call(("Send", "Recv")[r], x, 4, (torch.float32, torch.int32)[r], 1 - r)
+                else:
+                    for count in (4 * r, 4):
+                        rank.call("AllReduce", x, x, count, torch.float32, "SUM")
+            assert x.tolist() == [r + 1] * 4
+
+        on_threads(2, member)
+
+
+def test_unused_ids_expire():
+    code = """
+def held():
+    return [len(os.listdir(f"/proc/self/{kind}")) for kind in ("task", "fd")]
+before, deadline = held(), time.monotonic() + 20
+for _ in range(100):
+    check(ccl.infinicclGetUniqueId(c.byref(identifier := Id())))
+assert held() > before
+while held() != before:
+    assert time.monotonic() < deadline
+    time.sleep(0.05)
+assert ccl.infinicclCommInitRank(c.byref(c.c_void_p()), 1, identifier, 0)
+print(lib.infiniGetLastError().decode())
+"""
+    assert "within INFINI_CCL_TIMEOUT_MS of being made" in process.run(LIGHT_RANK + code, INFINI_CCL_TIMEOUT_MS=500)
+
+
 def test_bad_settings_are_named(monkeypatch):
     identifier = capi.unique_id(capi.CPU)
     monkeypatch.setenv("INFINI_CCL_TIMEOUT_MS", "soon")

@@ -13,8 +13,9 @@ namespace {
 
 // Calls that do not match never meet, so they time out instead of mixing their data.
 uint64_t tagOf(const Call &call) {
-    if (call.isTransfer()) return mixed(0, Call::kSend);
-    uint64_t tag = 1;
+    if (call.isTransfer()) return mixed(mixed(0, Call::kSend), call.dtype);
+    // A rank whose count alone was 0 would otherwise answer with its next call.
+    uint64_t tag = mixed(1, call.emptyBefore);
     for (const int value : {int{call.kind}, int{call.dtype}, int{call.reduction}, call.peer}) tag = mixed(tag, value);
     for (const int64_t start : call.starts) tag = mixed(tag, start);
     return tag;

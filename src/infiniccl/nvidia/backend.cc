@@ -1,3 +1,4 @@
+#include "common/nvidia/capture.h"
 #include "common/nvidia/context.h"
 #include "infiniccl/communicator.h"
 #include "infiniccl/nvidia/nccl_api.h"
@@ -61,7 +62,7 @@ public:
         : Communicator(member), context_(cuda::primaryContext(member.deviceId)) {
         const cuda::ScopedContext current(context_);
         const cuda::RelaxedCapture relaxed;
-        if (timeout < kForever) progress_.emplace();
+        if (timeout < kForever) progress_.emplace(context_);
         comm_ = connect(member, context_);
         watcher_ = std::thread([this] { guard("watching NCCL", [&] { watch(); }); });
     }
@@ -76,18 +77,22 @@ public:
         watcher_.join();
         guard("infinicclCommDestroy", [&] {
             if (!isLive) return;
-            if (!aborted_) within(timeout, context_, [comm = comm_] { return api().commDestroy(comm); });
-            const cuda::ScopedContext current(context_);
-            progress_.reset();
+            cuda::releaseFromDestroyedGraphs();
+            // NCCL goes on only when the graphs that use it are destroyed, which this very thread may do next.
+            constexpr Milliseconds kPatienceWithGraphs(5000);
+            const Milliseconds patience = wasCaptured_ ? std::min(timeout, kPatienceWithGraphs) : timeout;
+            if (!aborted_) within(patience, context_, [comm = comm_] { return api().commDestroy(comm); });
         });
     }
 
     // Around the outermost group, which is what starts the work.
     void mark(std::span<const Call> calls, bool isBusy) {
-        if (!progress_) return;
         const cuda::ScopedContext current(context_);
         for (size_t i = 0; i < calls.size(); ++i) {
-            if (i == 0 || calls[i].stream != calls[i - 1].stream) progress_->markStream(calls[i].stream, isBusy);
+            if (i > 0 && calls[i].stream == calls[i - 1].stream) continue;
+            const auto stream = static_cast<cuda::Stream>(calls[i].stream);
+            if (isBusy && cuda::shareWithGraph(stream, progress_ ? progress_->memory() : nullptr)) wasCaptured_ = true;
+            if (progress_) progress_->markStream(stream, isBusy);
         }
     }
     void markHost(bool isBusy) const {
@@ -166,7 +171,7 @@ private:
     cuda::Context context_;
     std::optional<Progress> progress_; // Absent without a timeout.
     nccl::Comm comm_ = nullptr;
-    bool aborted_ = false;
+    bool aborted_ = false, wasCaptured_ = false;
     std::promise<void> leaving_;
     std::thread watcher_;
 };

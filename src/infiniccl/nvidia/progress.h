@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <vector>
 
 namespace infini::ccl {
@@ -14,13 +15,12 @@ namespace infini::ccl {
 // events, that also works each time a graph is replayed.
 class Progress {
 public:
-    // The device's context is current for these three.
-    Progress();
-    ~Progress();
+    // The context is current for these two.
+    explicit Progress(cuda::Context context);
     void markStream(void *stream, bool isBusy); // By one thread at a time.
 
-    Progress(const Progress &) = delete;
-    Progress &operator=(const Progress &) = delete;
+    // What a graph that captured a mark goes on writing to.
+    std::shared_ptr<const void> memory() const { return words_; }
 
     void markHost(bool isBusy) const { word(kWords - 1) = isBusy ? kBusy : kIdle; }
 
@@ -31,9 +31,9 @@ private:
     static constexpr size_t kWords = 62; // A prime number for the streams, and one for the host.
     enum State : uint32_t { kIdle, kBusy, kSeen };
 
-    std::atomic_ref<uint32_t> word(size_t index) const { return std::atomic_ref(words_[index]); }
+    std::atomic_ref<uint32_t> word(size_t index) const { return std::atomic_ref(words_.get()[index]); }
 
-    uint32_t *words_ = nullptr;
+    std::shared_ptr<uint32_t[]> words_;
     std::vector<void *> streams_; // The first ones, which have a word each. Any later ones share those.
     std::array<Clock::time_point, kWords> seenAt_{};
 };
