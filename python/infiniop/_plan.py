@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -18,6 +18,8 @@ from infiniop._views import Shape, View, dense_strides
 
 LONG_ELEMENTS = 1 << 14  # From here on, CPU work is worth releasing the GIL for.
 ALIGNMENT = 256
+# The positions of MXFP4 codes among an operator's tensors. Their scales follow each.
+MXFP4_CODES = {"Mxfp4Dequantize": (1,), "LinearMxfp4": (2,), "FusedMoeMxfp4": (4, 6)}
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Step:
         return 1 if self.name in ("AwqMarlinGemm", "GptqMarlinGemm", "GptqQyblasGemm") else len(self.tensors)
 
 
+def _with_mxfp4_as_bytes(operator: str, tensors: Sequence[View | None]) -> list[View | None]:
+    parts = {
+        (position + i, dtype)
+        for position in MXFP4_CODES.get(operator, ())
+        for i, dtype in enumerate(("float4_e2m1fn_x2", "float8_e8m0fnu"))
+    }
+    return [replace(t, dtype="uint8") if t and (i, t.dtype) in parts else t for i, t in enumerate(tensors)]
+
+
 @dataclass
 class Plan:
     adapter: Adapter
@@ -71,7 +82,7 @@ class Plan:
         for tensor in tensors:
             if not isinstance(tensor, View | None):
                 raise TypeError(f"{name} needs an array with DLPack, not {tensor!r}")
-        self.steps.append(Step(name, tensors, create, run, undescribed))
+        self.steps.append(Step(name, _with_mxfp4_as_bytes(name, tensors), create, run, undescribed))
 
     def evaluate(self, text: str, outputs: dict[str, View], operands: dict[str, View | Scalar]) -> None:
         """A fused expression. Where it has integers, the numbers that are integers join them exactly."""

@@ -45,7 +45,15 @@ class RawKernel(_core.Kernel):
         defines: Mapping[str, object] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        flags = [*options, *(f"-D{macro}={value}" for macro, value in (defines or {}).items())]
+        if isinstance(options, str):
+            raise TypeError(f"options is the string {options!r}; need a sequence of strings")
+        flags = [
+            *options,
+            *(
+                f"-D{macro}={int(value) if isinstance(value, bool) else value}"
+                for macro, value in (defines or {}).items()
+            ),
+        ]
         self.name = name
         super().__init__(source, flags, list((headers or {}).items()), name)
         if warmed_architecture:

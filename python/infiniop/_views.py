@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
-from infiniop._error import require_shape
+from infiniop._error import Error, require_shape
 
 Shape = tuple[int, ...]
 
@@ -34,6 +34,10 @@ class View:
     shape: Shape
     strides: Shape
     offset: int = 0
+
+    def __post_init__(self) -> None:
+        if max(map(abs, (*self.shape, *self.strides, self.offset, math.prod(self.shape)))) >= 1 << 63:
+            raise Error(f"a tensor would be {list(self.shape)}, whose size does not fit in 63 bits", "BAD_TENSOR_SHAPE")
 
     @property
     def rank(self) -> int:

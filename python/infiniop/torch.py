@@ -1,18 +1,21 @@
 """The norms, activations, RoPE and attention as torch.library operators, which torch.compile(fullgraph=True) keeps.
 
 Importing this registers torch.ops.infiniop.NAME for each. They take the arguments of the functions in infiniop, but
-no `out`, and they have no backward formula.
+no `out`, and like them they refuse a tensor that requires gradients or has a tangent.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 import infiniop
+from infiniop._arrays import refuse_derivatives
 
 _LIBRARY = torch.library.Library("infiniop", "DEF")
+_DEVICE_KEYS = (torch._C.DispatchKey.CPU, torch._C.DispatchKey.CUDA)
 
 
 def _like_first(first: Tensor, *_: Any, **__: Any) -> Tensor:
@@ -28,14 +31,29 @@ def _broadcast_attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **_
     return query.new_empty((*batch, *query.shape[-3:-1], value.shape[-1]))
 
 
+def _below_autograd(function: Callable[..., Any], operator: Any, keys: Any, *arguments: Any) -> Any:
+    """PyTorch's own fallback would only warn, and torch.compile and torch.func would then take derivatives as 0."""
+    keys &= torch._C._after_autograd_keyset
+    if keys.highestPriorityTypeId() in _DEVICE_KEYS:  # Nothing else intercepts the call, and the function checks.
+        return function(*arguments)
+    if not torch.compiler.is_exporting():  # An exported program comes here again when it runs.
+        for argument in arguments:
+            if isinstance(argument, Tensor):
+                refuse_derivatives(argument)
+    with torch._C._AutoDispatchBelowAutograd():
+        return operator.redispatch(keys, *arguments)
+
+
 def _register(schema: str, describe: Callable[..., Any] = _like_first) -> Any:
     """`describe` gives results of the right layout without computing them, which is all that tracing needs."""
     name = schema.partition("(")[0]
     _LIBRARY.define(schema)
-    for key in ("CPU", "CUDA"):
-        _LIBRARY.impl(name, getattr(infiniop, name), key)
+    function, operator = getattr(infiniop, name), getattr(torch.ops.infiniop, name).default
+    for key in _DEVICE_KEYS:
+        _LIBRARY.impl(name, function, key.name)
+    _LIBRARY.impl(name, partial(_below_autograd, function, operator), "Autograd", with_keyset=True)
     torch.library.register_fake(f"infiniop::{name}", describe, lib=_LIBRARY)
-    return getattr(torch.ops.infiniop, name).default
+    return operator
 
 
 layer_norm = _register(

@@ -13,9 +13,7 @@ namespace {
 
 // Never destroyed, since that would happen after the interpreter has ended.
 struct Names {
-    nb::handle requiresGrad = PyUnicode_InternFromString("requires_grad");
     nb::handle dlpack = PyUnicode_InternFromString("__dlpack__");
-    nb::handle written = PyUnicode_InternFromString("written");
     nb::handle maxVersion = nb::make_tuple(nb::handle(PyUnicode_InternFromString("max_version"))).release();
     nb::handle stream = nb::make_tuple(nb::handle(PyUnicode_InternFromString("stream"))).release();
     nb::handle unordered = nb::int_(-1).release();
@@ -79,7 +77,9 @@ const Kind *Kind::of(nb::handle object) {
         if (!kind.adapter.is_none()) {
             kind.exchange = exchangeOf(type);
             kind.streamOn = kind.adapter.attr("stream_on");
-            kind.isTorch = nb::cast<bool>(kind.adapter.attr("is_torch"));
+            kind.check = kind.adapter.attr("check");
+            kind.isAlwaysChecked = nb::cast<bool>(kind.adapter.attr("is_always_checked"));
+            if (nb::cast<bool>(kind.adapter.attr("is_torch"))) kind.torch.emplace(kind.adapter);
             kind.isHostOnly = nb::cast<bool>(kind.adapter.attr("is_host_only"));
         }
         found = kinds.emplace(type.ptr(), std::move(kind)).first;
@@ -147,9 +147,8 @@ void Site::request(Array &array, dlpack::Tensor &tensor) {
     tensor = openCapsule(array);
 }
 
-Array Site::import(nb::handle object, const Kind &kind) {
+Array Site::view(nb::handle object, const Kind &kind) {
     Array array{object, &kind};
-    if (kind.isTorch && object.attr(names().requiresGrad).ptr() == Py_True) kind.adapter.attr("refuse_gradients")();
     dlpack::Tensor tensor{};
     if (!borrow(array, tensor) && !requestUnordered(array, tensor)) request(array, tensor);
     if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr))
@@ -158,11 +157,27 @@ Array Site::import(nb::handle object, const Kind &kind) {
     array.dtype = &Dtype::of(tensor.type);
     array.shape = {tensor.shape, static_cast<size_t>(tensor.rank)};
     array.strides = tensor.strides;
-    // Only complex tensors and views of their parts can carry a sign that DLPack would lose.
-    const bool isComplex = array.dtype->value == INFINI_DTYPE_C64 || array.dtype->value == INFINI_DTYPE_C128;
-    if (kind.isTorch && (isComplex || !array.isDense() || array.elements() == 1))
-        kind.adapter.attr("refuse_lazy_signs")(object);
     return array;
+}
+
+Array Site::import(nb::handle object, const Kind &kind) {
+    if (kind.torch && !isInTorchMode_) isInTorchMode_ = kind.torch->isInMode();
+    if (kind.isAlwaysChecked || (kind.torch && (*isInTorchMode_ || kind.torch->isFlagged(object)))) kind.check(object);
+    try {
+        Array array = view(object, kind);
+        const bool mayBeConjugated = array.dtype->value == INFINI_DTYPE_C64 || array.dtype->value == INFINI_DTYPE_C128;
+        if (kind.torch && (mayBeConjugated || kind.torch->lacksMemory(object, array.data, array.dtype->bytes())))
+            kind.check(object);
+        return array;
+    } catch (const nb::python_error &) {
+        kind.check(object); // It names the cause better than the export does.
+        throw;
+    }
+}
+
+void *Site::importNew(nb::handle object) {
+    const Kind &kind = *Kind::of(object);
+    return (kind.isAlwaysChecked ? import(object, kind) : view(object, kind)).data;
 }
 
 void requireWritable(const Array &array) {
@@ -170,7 +185,7 @@ void requireWritable(const Array &array) {
 }
 
 void noteWritten(const Array &array) {
-    if (array.kind->isTorch) array.kind->adapter.attr(names().written)(array.object);
+    if (array.kind->torch) array.kind->torch->noteWritten(array.object);
 }
 
 nb::object makeEmpty(const std::vector<size_t> &shape, const std::string &dtypeName, const std::string &device) {

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "library.h"
+#include "torch_state.h"
+
+#include <optional>
 
 namespace infini::python {
 
@@ -11,7 +14,9 @@ struct Kind {
     nb::object adapter; // From infiniop._arrays.
     const dlpack::Exchange *exchange = nullptr;
     nb::object streamOn; // From a GPU's number to the current stream, whose address is `ptr`; or None.
-    bool isTorch = false;
+    nb::object check;    // Raises if an array has state that DLPack drops. It is too slow to call on every one.
+    bool isAlwaysChecked = false;
+    std::optional<TorchState> torch;
     bool isHostOnly = false;
 
     // Null unless the object is an array.
@@ -43,12 +48,15 @@ public:
 
     // The array's producer orders its earlier work before our stream.
     Array import(nb::handle object, const Kind &kind);
+    // The address of an array that our own allocator just made, and that so has no state to check.
+    void *importNew(nb::handle object);
     bool isKnown() const { return isKnown_; }
 
     Place place;
     void *stream = nullptr;
 
 private:
+    Array view(nb::handle object, const Kind &kind);
     void settle(Place found);
     bool borrow(Array &array, dlpack::Tensor &tensor);
     bool requestUnordered(Array &array, dlpack::Tensor &tensor);
@@ -56,6 +64,7 @@ private:
 
     bool isKnown_ = false;
     bool hasStream_ = false;
+    std::optional<bool> isInTorchMode_;
     const void *streamOwner_ = nullptr; // An Exchange or a Kind.
 };
 

@@ -115,10 +115,11 @@ Value scalarFor(const Entry &entry, const Parameter &parameter, nb::handle numbe
         if (real == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
         return {.real = real};
     }
-    const int64_t integer = PyLong_AsLongLong(number.ptr());
+    int overflow = 0;
+    const int64_t integer = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
     if (integer == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-    if (integer < parameter.least || integer > parameter.most) {
-        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": " + std::to_string(integer) +
+    if (overflow != 0 || integer < parameter.least || integer > parameter.most) {
+        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": " + nb::str(number).c_str() +
                                                    " is outside the range of its parameter"};
     }
     return {.integer = integer};

@@ -191,7 +191,7 @@ nb::object Function::call(std::span<PyObject *const> arguments) {
     // The arrays' own library allocates, so that the memory follows its streams and its graph capture.
     const auto allocate = [&](const nb::object &allocator, size_t base) {
         nb::object made = allocator(call.first->object);
-        bases[base] = call.site.import(made, *Kind::of(made)).data;
+        bases[base] = call.site.importNew(made);
         return made;
     };
     std::pmr::vector<nb::object> results(call.arrays.get_allocator());

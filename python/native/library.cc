@@ -1,5 +1,7 @@
 #include "library.h"
 
+#include "plain.h"
+
 #include <algorithm>
 #include <charconv>
 #include <future>
@@ -34,15 +36,26 @@ infiniopHandle_t handleOf(Place place) {
 
 std::span<const Dtype> Dtype::all() {
     constexpr uint8_t kInt = 0, kUnsigned = 1, kFloat = 2, kBfloat = 4, kComplex = 5, kBool = 6, kFloat8 = 10;
+    constexpr uint8_t kExponent8 = 14, kFloat4 = 17;
     static constexpr Dtype kAll[] = {
-        {"float32", INFINI_DTYPE_F32, {kFloat, 32, 1}},     {"bfloat16", INFINI_DTYPE_BF16, {kBfloat, 16, 1}},
-        {"float16", INFINI_DTYPE_F16, {kFloat, 16, 1}},     {"float64", INFINI_DTYPE_F64, {kFloat, 64, 1}},
-        {"int64", INFINI_DTYPE_I64, {kInt, 64, 1}},         {"int32", INFINI_DTYPE_I32, {kInt, 32, 1}},
-        {"int16", INFINI_DTYPE_I16, {kInt, 16, 1}},         {"int8", INFINI_DTYPE_I8, {kInt, 8, 1}},
-        {"uint64", INFINI_DTYPE_U64, {kUnsigned, 64, 1}},   {"uint32", INFINI_DTYPE_U32, {kUnsigned, 32, 1}},
-        {"uint16", INFINI_DTYPE_U16, {kUnsigned, 16, 1}},   {"uint8", INFINI_DTYPE_U8, {kUnsigned, 8, 1}},
-        {"bool", INFINI_DTYPE_BOOL, {kBool, 8, 1}},         {"float8_e4m3fn", INFINI_DTYPE_F8, {kFloat8, 8, 1}},
-        {"complex64", INFINI_DTYPE_C64, {kComplex, 64, 1}}, {"complex128", INFINI_DTYPE_C128, {kComplex, 128, 1}},
+        {"float32", INFINI_DTYPE_F32, {kFloat, 32, 1}},
+        {"bfloat16", INFINI_DTYPE_BF16, {kBfloat, 16, 1}},
+        {"float16", INFINI_DTYPE_F16, {kFloat, 16, 1}},
+        {"float64", INFINI_DTYPE_F64, {kFloat, 64, 1}},
+        {"int64", INFINI_DTYPE_I64, {kInt, 64, 1}},
+        {"int32", INFINI_DTYPE_I32, {kInt, 32, 1}},
+        {"int16", INFINI_DTYPE_I16, {kInt, 16, 1}},
+        {"int8", INFINI_DTYPE_I8, {kInt, 8, 1}},
+        {"uint64", INFINI_DTYPE_U64, {kUnsigned, 64, 1}},
+        {"uint32", INFINI_DTYPE_U32, {kUnsigned, 32, 1}},
+        {"uint16", INFINI_DTYPE_U16, {kUnsigned, 16, 1}},
+        {"uint8", INFINI_DTYPE_U8, {kUnsigned, 8, 1}},
+        {"bool", INFINI_DTYPE_BOOL, {kBool, 8, 1}},
+        {"float8_e4m3fn", INFINI_DTYPE_F8, {kFloat8, 8, 1}},
+        {"complex64", INFINI_DTYPE_C64, {kComplex, 64, 1}},
+        {"complex128", INFINI_DTYPE_C128, {kComplex, 128, 1}},
+        {"float4_e2m1fn_x2", INFINI_DTYPE_INVALID, {kFloat4, 4, 2}},
+        {"float8_e8m0fnu", INFINI_DTYPE_INVALID, {kExponent8, 8, 1}},
     };
     return kAll;
 }
@@ -62,12 +75,17 @@ const Dtype &Dtype::of(dlpack::Type type) {
 }
 
 OwnedHandle makeOfflineHandle(const std::string &architecture) {
+    requireNoNul("the architecture", architecture);
     infiniopHandle_t handle = nullptr;
     check(infiniopCreateOfflineHandle(&handle, INFINI_DEVICE_NVIDIA, architecture.c_str()));
     return {handle, infiniopDestroyHandle};
 }
 
 Layout makeLayout(const Dtype &dtype, std::span<const int64_t> shape, const int64_t *strides) {
+    if (dtype.value == INFINI_DTYPE_INVALID) {
+        throw Failure{INFINI_STATUS_BAD_TENSOR_DTYPE,
+                      std::string(dtype.name) + " is supported only as its part of the MXFP4 functions' weights"};
+    }
     infiniopTensorDescriptor_t descriptor = nullptr;
     check(infiniopCreateTensorDescriptor(&descriptor, shape.size(), reinterpret_cast<const size_t *>(shape.data()),
                                          strides, dtype.value));

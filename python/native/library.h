@@ -54,11 +54,11 @@ OwnedHandle makeOfflineHandle(const std::string &architecture);
 inline infiniopHandle_t warmedHandle = nullptr;
 
 struct Dtype {
-    const char *name; // As in PyTorch and NumPy.
-    infiniDtype_t value;
+    const char *name;    // As in PyTorch and NumPy.
+    infiniDtype_t value; // INVALID for the parts of MXFP4, which C takes as bytes where it takes them at all.
     dlpack::Type dlpack;
 
-    int bytes() const { return dlpack.bits / 8; }
+    int bytes() const { return dlpack.bits * dlpack.lanes / 8; }
     static std::span<const Dtype> all();
     static const Dtype &named(std::string_view name);
     static const Dtype &of(dlpack::Type type);

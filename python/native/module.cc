@@ -2,6 +2,8 @@
 #include "compact.h"
 #include "function.h"
 #include "kernel.h"
+#include "plain.h"
+#include "shutdown.h"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -24,6 +26,9 @@ void raiseFailure(const std::exception_ptr &exception, void * /*payload*/) {
             std::string(infiniStatusString(failure.status)).substr(std::size("INFINI_STATUS_") - 1);
         const nb::object error = nb::module_::import_("infiniop._error").attr("Error")(message, status);
         PyErr_SetObject(error.type().ptr(), error.ptr());
+    } catch (const nb::cast_error &) {
+        PyErr_SetString(PyExc_TypeError,
+                        "an argument is of the wrong type, or is a number that its C type cannot hold");
     }
 }
 
@@ -45,7 +50,12 @@ nb::object callWith(Function &function, const nb::args &arguments) {
     std::array<PyObject *, Function::kMostArguments> items;
     const size_t count = arguments.size();
     if (count > items.size()) throw nb::type_error("the number of arguments is wrong");
-    for (size_t i = 0; i < count; ++i) items[i] = arguments[i].ptr();
+    std::vector<nb::object> converted;
+    for (size_t i = 0; i < count; ++i) {
+        items[i] = arguments[i].ptr();
+        if (nb::object plain = plainValue(items[i]); plain.is_valid())
+            items[i] = converted.emplace_back(std::move(plain)).ptr();
+    }
     return function.call({items.data(), count});
 }
 
@@ -70,10 +80,12 @@ void upload(nb::handle target, const nb::bytes &bytes) {
 NB_MODULE(_core, module) {
     nb::set_leak_warnings(false); // Functions and their plans live as long as the interpreter.
     nb::register_exception_translator(raiseFailure);
+    awaitCallsAtExit();
+    const nb::call_guard<ActiveCall> active; // For all that may release the GIL or run Python.
 
     nb::class_<Function>(module, "Function")
         .def(nb::init<nb::object, size_t, size_t>())
-        .def("__call__", callWith)
+        .def("__call__", callWith, active)
         .def_prop_ro("plans", &Function::plans);
     nb::class_<Kernel>(module, "Kernel")
         .def("__init__",
@@ -82,18 +94,19 @@ NB_MODULE(_core, module) {
                  new (kernel) Kernel({std::move(text), std::move(options), std::move(headers), std::move(name)});
              })
         .def("__call__", &Kernel::launch, nb::arg("grid"), nb::arg("block"), nb::arg("args"), nb::arg("shared_mem") = 0,
-             nb::kw_only(), nb::arg("cluster") = nb::none(), nb::arg("stream") = nb::none(), nb::arg("device") = 0)
-        .def("_attribute", &Kernel::attribute)
-        .def("_compile_for", &Kernel::compileFor);
+             nb::kw_only(), nb::arg("cluster") = nb::none(), nb::arg("stream") = nb::none(), nb::arg("device") = 0,
+             active)
+        .def("_attribute", &Kernel::attribute, active)
+        .def("_compile_for", &Kernel::compileFor, active);
 
     module.attr("__version__") =
         nb::str("{}.{}.{}").format(INFINIOP_VERSION_MAJOR, INFINIOP_VERSION_MINOR, INFINIOP_VERSION_PATCH);
     module.attr("DECLARATIONS") = declarations();
     module.attr("DTYPE_SIZES") = dtypeSizes();
-    module.def("compact", compact, nb::arg(), nb::arg().none());
+    module.def("compact", compact, nb::arg(), nb::arg().none(), active);
     module.def("empty", makeEmpty);
-    module.def("upload", upload);
-    module.def("validate", validate);
+    module.def("upload", upload, active);
+    module.def("validate", validate, active);
     module.def("warm_for",
                [](const std::string &architecture) { warmedHandle = makeOfflineHandle(architecture).release(); });
     module.def("synchronize", [](const std::string &device) {

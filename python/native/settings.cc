@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include "plain.h"
+
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -17,13 +19,6 @@ template <class T> Bytes arrayOf(const Entry &entry, nb::handle list, int64_t co
 template Bytes arrayOf<float>(const Entry &, nb::handle, int64_t);
 template Bytes arrayOf<int>(const Entry &, nb::handle, int64_t);
 template Bytes arrayOf<int64_t>(const Entry &, nb::handle, int64_t);
-
-void requireNoNul(const Entry &entry, std::string_view text) {
-    if (const size_t at = text.find('\0'); at != std::string_view::npos) {
-        throw Failure{INFINI_STATUS_BAD_PARAM,
-                      std::string(entry.name) + ": a string has a NUL character at index " + std::to_string(at)};
-    }
-}
 
 Settings::Settings(const Entry &entry, std::vector<Value> layouts, const nb::list &scalars)
     : entry_(entry), layouts_(std::move(layouts)) {
@@ -58,7 +53,7 @@ Value Settings::arrayAt(const nb::list &scalars, size_t position, Slot slot) {
     if (slot == Slot::kText) {
         std::string text;
         if (!nb::try_cast(setting, text)) throw nb::type_error("need a string");
-        requireNoNul(entry_, text);
+        requireNoNul(entry_.name, text);
         bytes.assign(text.begin(), text.end());
     } else {
         // These two take a void * to something else than 64-bit integers.

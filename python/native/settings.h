@@ -10,9 +10,6 @@ using Bytes = std::vector<char>;
 // A list of exactly `count` numbers as a C array. T is float, double, int or int64_t.
 template <class T> Bytes arrayOf(const Entry &entry, nb::handle list, int64_t count);
 
-// C would take a NUL for the string's end.
-void requireNoNul(const Entry &entry, std::string_view text);
-
 class Settings {
 public:
     Settings(const Entry &entry, std::vector<Value> layouts, const nb::list &scalars);

@@ -1,5 +1,6 @@
 #include "step.h"
 
+#include "plain.h"
 #include "settings.h"
 
 #include <nanobind/stl/string.h>
@@ -78,9 +79,9 @@ void Step::createExpression(nb::handle description, const std::vector<Layout> &l
     const auto names = nb::cast<std::vector<std::string>>(create[2]);
     std::vector<infiniopNamedTensor_t> named;
     std::vector<const char *> scalarNames;
-    requireNoNul(kExpression, text);
+    requireNoNul(kExpression.name, text);
     for (size_t i = 0; i < names.size(); ++i) {
-        requireNoNul(kExpression, names[i]);
+        requireNoNul(kExpression.name, names[i]);
         if (i < layouts.size()) {
             named.push_back({names[i].c_str(), layouts[i].get()});
         } else {
