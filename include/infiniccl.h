@@ -52,8 +52,8 @@ __INFINI_C __export infiniStatus_t infinicclCommInitRank(infinicclComm_t *comm, 
 __INFINI_C __export infiniStatus_t infinicclCommDestroy(infinicclComm_t comm);
 
 /**
- * Fails if the communicator has. On a GPU, work that times out ends as if it had succeeded, so call this after
- * synchronising and before trusting a result. It is an addition to InfiniCore's interface.
+ * Fails if the communicator has. On a GPU, work that times out is aborted, and the device's next synchronisation in
+ * infinirt fails; after synchronising by other means, call this. It is an addition to InfiniCore's interface.
  */
 __INFINI_C __export infiniStatus_t infinicclCommCheck(infinicclComm_t comm);
 

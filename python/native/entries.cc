@@ -117,9 +117,10 @@ Value scalarFor(const Entry &entry, const Parameter &parameter, nb::handle numbe
     }
     int overflow = 0;
     const int64_t integer = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+    if (overflow != 0) PyErr_Format(PyExc_OverflowError, "%s: %S does not fit in int64", entry.name, number.ptr());
     if (integer == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-    if (overflow != 0 || integer < parameter.least || integer > parameter.most) {
-        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": " + nb::str(number).c_str() +
+    if (integer < parameter.least || integer > parameter.most) {
+        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": " + std::to_string(integer) +
                                                    " is outside the range of its parameter"};
     }
     return {.integer = integer};

@@ -15,12 +15,22 @@ std::string describe(const IndexFault &fault) {
 
 void throwIndexFault(const IndexFault &fault) { throw Error(kBadParam, describe(fault)); }
 
+void recordAbortedCollective(FaultRecord &record) {
+    const std::atomic_ref state(record.state);
+    unsigned expected = FaultRecord::kClear;
+    if (!state.compare_exchange_strong(expected, FaultRecord::kBusy)) return;
+    record.fault = {}; // Unlike any index's, it names no tensor.
+    state.store(FaultRecord::kReady);
+}
+
 void takeFault(FaultRecord &record) {
     const std::atomic_ref state(record.state);
     unsigned expected = FaultRecord::kReady;
     if (!state.compare_exchange_strong(expected, FaultRecord::kBusy)) return;
     const IndexFault fault = record.fault;
     state.store(FaultRecord::kClear);
+    REQUIRE(fault.tensorName != nullptr, kInternal,
+            "a collective was aborted, and its result is undefined; infinicclCommCheck gives the cause");
     fail(kBadParam, "an earlier run of {} failed on the device: {}", fault.operatorName, describe(fault));
 }
 

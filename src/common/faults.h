@@ -15,6 +15,9 @@ namespace infini {
 // For a fault that the host has found itself.
 [[noreturn]] void throwIndexFault(const IndexFault &fault);
 
+// Its stream goes on as if it had succeeded, so the next synchronisation must say otherwise.
+void recordAbortedCollective(FaultRecord &record);
+
 // Throws the record's fault and clears it, unless another thread has just done so.
 void takeFault(FaultRecord &record);
 

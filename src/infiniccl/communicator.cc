@@ -2,9 +2,11 @@
 
 namespace infini::ccl {
 
-void Communicator::markFailed(const std::string &cause) {
+bool Communicator::markFailed(const std::string &cause) {
     const std::lock_guard lock(mutex_);
-    if (failure_.empty()) failure_ = cause;
+    if (!failure_.empty()) return false;
+    failure_ = cause;
+    return true;
 }
 
 void Communicator::requireHealthy() const {

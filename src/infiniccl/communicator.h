@@ -17,8 +17,9 @@ public:
         : device(member.invitation.device), rank(member.rank), ranks(member.ranks), timeout(member.timeout) {}
     virtual ~Communicator() = default;
 
-    // Once the ranks may be out of step, nothing more can be trusted. The first cause is kept.
-    void markFailed(const std::string &cause);
+    // Once the ranks may be out of step, nothing more can be trusted. The first cause is kept, and only for
+    // that does this return true.
+    bool markFailed(const std::string &cause);
     void requireHealthy() const;
 
     const infiniDevice_t device;

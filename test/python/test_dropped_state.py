@@ -232,7 +232,7 @@ def test_a_huge_integer_is_explained(huge):
         lambda: infiniop.pad(x, (huge, huge, huge, huge)),
         lambda: infiniop.Operator("Softmax", huge)(x, x),
     ):
-        with pytest.raises((infiniop.Error, IndexError), match=r"\d{10}"):
+        with pytest.raises((infiniop.Error, IndexError, OverflowError), match=r"\d{10}"):
             call()
 
 

@@ -82,8 +82,10 @@ def all_reduce(comm, value, count=4):
     check(lib.infinirtMemcpy(memory, host, c.c_size_t(4 * count), 1))
     if ccl.infinicclAllReduce(memory, memory, c.c_size_t(count), 13, 0, comm, None):
         return lib.infiniGetLastError().decode()
-    check(lib.infinirtMemcpy(host, memory, c.c_size_t(4), 2))
-    return lib.infiniGetLastError().decode() if ccl.infinicclCommCheck(comm) else host[0]
+    if not lib.infinirtMemcpy(host, memory, c.c_size_t(4), 2):
+        return host[0]
+    assert b"a collective was aborted" in lib.infiniGetLastError() and ccl.infinicclCommCheck(comm)
+    return lib.infiniGetLastError().decode()
 """
 
 

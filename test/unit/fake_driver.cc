@@ -93,7 +93,7 @@ int cuModuleUnload(Module /*module*/) { return give(&fakeUnloads, fakeUnloads + 
 
 int cuStreamGetCaptureInfo_v3(Stream stream, int *status, uint64_t * /*id*/, Graph * /*graph*/, void *** /*nodes*/,
                               void ** /*edges*/, size_t * /*count*/) {
-    return give(status, stream == kFakeCapturingStream ? kCaptureActive : 0);
+    return give(status, stream->isCapturing ? kCaptureActive : 0);
 }
 
 int cuUserObjectCreate(UserObject *object, void *data, void (*destroy)(void *), unsigned /*count*/,

@@ -13,17 +13,17 @@ struct FakeLaunch {
     unsigned cluster;
 };
 
-// Stands for a green context's stream.
+// Stands for a green context's stream, or one that is being captured.
 struct CUstream_st {
     unsigned largestCluster;
+    bool isCapturing = false;
 };
 
 extern int fakeDriverVersion;
 extern bool fakeIsHopper; // Or else an A100.
 extern std::vector<FakeLaunch> fakeLaunches;
 extern int fakeUnloads;
-// Work on this stream is captured. Destroying its graph releases the user objects.
-inline void *const kFakeCapturingStream = &fakeUnloads;
+// Releases the user objects of all that was captured.
 void destroyFakeGraph();
 // The calling thread's device, or -1.
 int fakeCurrentDevice();

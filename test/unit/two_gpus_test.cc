@@ -84,7 +84,8 @@ TEST(RawKernels, AModuleIsUnloadedOnlyAfterTheGraphThatCapturedIt) {
         infiniop::Module::fromPtx(infiniop::Handle(), ".version 7.0").kernel("any")({1, 1, 0, stream}, stream);
     };
     fakeUnloads = 0;
-    launchOn(kFakeCapturingStream);
+    CUstream_st captured{1, true};
+    launchOn(&captured);
     launchOn(nullptr);
     EXPECT_EQ(fakeUnloads, 1);
     destroyFakeGraph();

@@ -1,3 +1,4 @@
+#include "common/faults.h"
 #include "common/nvidia/capture.h"
 #include "common/nvidia/context.h"
 #include "infiniccl/communicator.h"
@@ -62,6 +63,8 @@ public:
         : Communicator(member), context_(cuda::primaryContext(member.deviceId)) {
         const cuda::ScopedContext current(context_);
         const cuda::RelaxedCapture relaxed;
+        const infiniStatus_t status = infinirtOpenFaultRecord(member.deviceId, &faults_);
+        REQUIRE(status == INFINI_STATUS_SUCCESS, status, "{}", infiniGetLastError());
         if (timeout < kForever) progress_.emplace(context_);
         comm_ = connect(member, context_);
         watcher_ = std::thread([this] { guard("watching NCCL", [&] { watch(); }); });
@@ -157,8 +160,10 @@ private:
             int result = 0;
             api().commGetAsyncError(comm_, &result);
             if (result == 0 && (!progress_ || progress_->longestWait() < timeout)) continue;
-            markFailed(result != 0 ? "NCCL reports " + nccl::describe(result)
-                                   : fmt::format("a rank is gone, or was over {} ms late", timeout.count()));
+            const bool isNews =
+                markFailed(result != 0 ? "NCCL reports " + nccl::describe(result)
+                                       : fmt::format("a rank is gone, or was over {} ms late", timeout.count()));
+            if (isNews && (!progress_ || progress_->isBusyOnlyOnStreams())) recordAbortedCollective(*faults_);
             // No further call starts now. One that is stuck inside NCCL returns only when it is aborted.
             for (int tries = 0; tries < 10 && !std::unique_lock(issuing, std::try_to_lock); ++tries)
                 std::this_thread::sleep_for(interval);
@@ -170,6 +175,7 @@ private:
 
     cuda::Context context_;
     std::optional<Progress> progress_; // Absent without a timeout.
+    FaultRecord *faults_ = nullptr;
     nccl::Comm comm_ = nullptr;
     bool aborted_ = false, wasCaptured_ = false;
     std::promise<void> leaving_;

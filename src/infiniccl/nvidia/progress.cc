@@ -29,6 +29,12 @@ void Progress::markStream(void *stream, bool isBusy) {
                 "mark a collective's progress");
 }
 
+bool Progress::isBusyOnlyOnStreams() const {
+    bool isBusy = false;
+    for (size_t i = 0; i < kWords - 1; ++i) isBusy |= word(i) != kIdle;
+    return isBusy && word(kWords - 1) == kIdle;
+}
+
 Clock::duration Progress::longestWait() {
     const Clock::time_point now = Clock::now();
     Clock::duration longest{};

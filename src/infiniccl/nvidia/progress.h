@@ -24,6 +24,8 @@ public:
 
     void markHost(bool isBusy) const { word(kWords - 1) = isBusy ? kBusy : kIdle; }
 
+    // Whether a call that has returned is still under way on its stream, and none is being made.
+    bool isBusyOnlyOnStreams() const;
     // For one thread, from time to time: how long the oldest call that is under way has been seen so.
     Clock::duration longestWait();
 
