@@ -11,7 +11,7 @@ def test_matches_pytorch(device, case, dtype):
     check_slices(device, "IndexAdd", case, dtype, alpha=-0.75)
 
 
-@each([SLICES[2], SLICES[7]], [torch.float16, torch.float64, torch.int32, torch.int64])
+@each([SLICES[2], SLICES[7], SLICES[12]], [torch.float16, torch.float64, torch.int32, torch.int64])
 def test_dtypes(main_device, case, dtype):
     check_slices(main_device, "IndexAdd", case, dtype, alpha=-3)
 
@@ -38,6 +38,15 @@ def test_sums_in_the_order_of_the_indices(main_device, count, width):
     for target, row in zip(index.tolist(), source, strict=True):
         want[target] += row
     assert_same_bits(output, want)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64], ids=str)
+def test_a_million_indices_of_few_targets(main_device, dtype):
+    index = torch.tensor([5, 0, 3, 1, 2]).repeat_interleave(torch.tensor([127, 128, 129, 416, 1_000_000]))
+    index, source = index[torch.randperm(len(index))], torch.randint(4, index.shape).to(dtype)
+    output, inputs = Buffer.of(torch.ones(6, dtype=dtype)), [Buffer.of(index), Buffer.of(source)]
+    main_device.execute(main_device.create("IndexAdd", output, None, 0, *inputs, 2), [output], [None, *inputs], [])
+    assert_same_bits(output, torch.ones(6, dtype=dtype).index_add(0, index, source, alpha=2))
 
 
 def test_refusals(main_device):

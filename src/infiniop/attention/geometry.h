@@ -89,11 +89,20 @@ struct Geometry {
                                              queryStarts.at(args.queryStarts, index + 1));
     }
 
-    // The page that holds a sequence's keys from `entry * pageSize` on.
-    int pageOf(const Args &args, int sequence, int entry) const {
+    // Those of the pages in use whose entries are `first`, and so on in steps.
+    void checkPages(const Args &args, int index, int first, int step) const {
+        if (!tables.isPresent() || headsInSlots != 0) return;
+        const Sequence sequence = sequenceAt(args, index);
+        for (long long entry = first; sequence.queries > 0 && entry * pageSize < sequence.keys; entry += step)
+            tables.range.require(tables.at(args.tables, entry, index * tablePitch));
+    }
+
+    // The page that holds a sequence's keys from `entry * pageSize` on. kChecks stands in for checkPages() on a GPU.
+    template <bool kChecks = false> int pageOf(const Args &args, int sequence, int entry) const {
         if (!tables.isPresent()) return sequence;
         const long long page = tables.at(args.tables, entry, sequence * tablePitch);
-        return tables.range.admits(page) ? static_cast<int>(page) : 0;
+        if constexpr (kChecks) return tables.range.admits(page) ? static_cast<int>(page) : 0;
+        return clamped(page, 0, pages - 1);
     }
 
     struct Place {

@@ -10,10 +10,8 @@ double inspectIndices(const Problem &p, const Args &args) {
     double pairs = 0;
     for (int s = 0; s < p.sequences; ++s) {
         p.checkSequence(args, s);
+        p.checkPages(args, s, 0, 1);
         const Sequence sequence = p.sequenceAt(args, s);
-        const bool hasPages = p.tables.isPresent() && p.headsInSlots == 0 && sequence.queries > 0;
-        for (int64_t entry = 0; hasPages && entry * p.pageSize < sequence.keys; ++entry)
-            p.tables.range.require(p.tables.at(args.tables, entry, s * p.tablePitch));
         pairs += static_cast<double>(sequence.queries) * (sequence.keys + 1);
     }
     return pairs;

@@ -116,7 +116,7 @@ private:
                 offsets = {g_.k.of(page, head, row), g_.v.of(page, head, row)};
             } else if (key < endKey_) {
                 const Division place = divide(key, params_.pageSize);
-                const int page = g_.pageOf(params_.args, tile_.sequence.index, int(place.quotient));
+                const int page = g_.template pageOf<true>(params_.args, tile_.sequence.index, int(place.quotient));
                 offsets = {g_.k.of(page, kvHead_, place.remainder), g_.v.of(page, kvHead_, place.remainder)};
             }
             offsetsOf(firstStep)[i] = offsets;

@@ -49,15 +49,6 @@ INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool
     }
 }
 
-// The first warp of each block takes a share of the lengths and offsets. Pages are checked where they are looked up.
-INFINI_INLINE void checkSequences(const Params &params) {
-    if (threadIdx.x >= 32) return;
-#pragma unroll 1
-    for (I64 index = I64(blockIdx.x) * 32 + threadIdx.x; index < params.geometry.sequences;
-         index += I64(gridDim.x) * 32)
-        params.geometry.checkSequence(params.args, int(index));
-}
-
 INFINI_INLINE I64 offsetOfQuery(const Geometry &g, const Tile &tile, int kvHead, int row) {
     return row < tile.rows ? g.offsetOfRow(g.q, tile.sequence, kvHead, tile.firstRow + row) : kAbsent;
 }

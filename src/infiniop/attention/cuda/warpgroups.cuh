@@ -15,6 +15,7 @@ public:
         : params_(params), feed_(feed), warpgroup_(warpgroup) {}
 
     INFINI_INLINE void run() {
+        checkIndices();
         if (warpgroup_ == 1) arriveAt(kTurnBarrier, kWorkers);
 #pragma unroll 1
         for (;; ++number_) {
@@ -32,6 +33,20 @@ private:
     static constexpr int kClearedBarrier = 1, kTurnBarrier = 2; // And the one after it.
 
     static INFINI_INLINE int worker() { return threadIdx.x - kWarpgroupThreads; }
+
+    // While the first tiles are on their way. The producer has no registers to spare for it.
+    INFINI_INLINE void checkIndices() const {
+        const Geometry &g = params_.geometry;
+        const int warps = gridDim.x * Feed::kWorkerWarps, warp = blockIdx.x * Feed::kWorkerWarps + worker() / 32;
+        const int team = max(warps / g.sequences, 1); // The warps that share a sequence.
+        const int member = warp % team * 32 + worker() % 32;
+#pragma unroll 1
+        for (int index = warp / team; index < g.sequences; index += warps / team) {
+            if (member == 0) g.checkSequence(params_.args, index);
+            g.checkPages(params_.args, index, member, 32 * team);
+        }
+        __syncwarp();
+    }
 
     INFINI_INLINE void attend(const Job &job) {
         const int firstRow = worker() / 32 * 16;
@@ -165,7 +180,6 @@ __global__ __launch_bounds__(WarpgroupTiling::kThreads,
     if (warpgroup == 0) {
         releaseRegisters<40>();
         feed.run(params, maps, schedule);
-        checkSequences(params);
     } else {
         claimRegisters<232>();
         Worker<T, kDepth, kValueDepth>(params, feed, warpgroup - 1).run();

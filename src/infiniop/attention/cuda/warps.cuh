@@ -5,6 +5,15 @@
 
 namespace infini::attention {
 
+// The first warp of each block takes a share of the lengths and offsets. Pages are checked where they are looked up.
+INFINI_INLINE void checkSequences(const Params &params) {
+    if (threadIdx.x >= 32) return;
+#pragma unroll 1
+    for (I64 index = I64(blockIdx.x) * 32 + threadIdx.x; index < params.geometry.sequences;
+         index += I64(gridDim.x) * 32)
+        params.geometry.checkSequence(params.args, int(index));
+}
+
 // A block for each tile of rows and each KV head.
 template <class Block>
 __global__ __launch_bounds__(Block::kThreads) void prefill(const __grid_constant__ Params params) {

@@ -26,7 +26,7 @@ __global__ __launch_bounds__(kIndexedThreads) void copyIndexed(const __grid_cons
             if (slot.first < params.width) visit(slot, u);
         }
     };
-    Pack<Word> packs[kSlots];
+    Pack<Word> packs[kSlots] = {}; // Until a fault is returned, a result must not show what its memory held before.
     const auto loadFrom = [&](const Word *row) {
         forEachSlot([&](const AnySlot<Word> &slot, int u) { packs[u] = slot.load(row, params.srcStride); });
     };
@@ -35,18 +35,16 @@ __global__ __launch_bounds__(kIndexedThreads) void copyIndexed(const __grid_cons
     if (thread >= params.threads) return;
     if constexpr (kScatters) loadFrom(src);
     const I64 index = readIndex(params.indices, point.of[2], params.addressing.type);
-    if (!params.addressing.range.admits(index)) {
-        // Until the fault is returned, a result must not show what its memory held before.
-        if constexpr (!kScatters)
-            forEachSlot([&](const AnySlot<Word> &slot, int) { slot.store({}, dst, params.dstStride); });
-        return;
-    }
-    const Division page = divide(index - params.addressing.range.least, params.pageSize);
+    const bool exists = params.addressing.range.has(index);
+    const Division page = divide(exists ? index - params.addressing.range.least : 0, params.pageSize);
     const I64 offset = params.addressing.offsetOf(page.quotient, page.remainder);
-    if constexpr (!kScatters) loadFrom(src + offset);
-    forEachSlot([&](const AnySlot<Word> &slot, int u) {
-        slot.store(packs[u], kScatters ? dst + offset : dst, params.dstStride);
-    });
+    if (!kScatters && exists) loadFrom(src + offset);
+    if (!kScatters || exists) {
+        forEachSlot([&](const AnySlot<Word> &slot, int u) {
+            slot.store(packs[u], kScatters ? dst + offset : dst, params.dstStride);
+        });
+    }
+    if (place.remainder == 0) params.addressing.range.require(index);
 }
 
 } // namespace infini::copy

@@ -6,17 +6,17 @@
 
 namespace infini::scatter {
 
-// The first position in [begin, end) that does not pass the test, of which all that pass come first. By all threads.
-template <class Test> INFINI_INLINE I64 partitionPoint(I64 begin, I64 end, Test passes) {
-    while (begin < end) {
-        const I64 step = (end - begin - 1) / kLongRunThreads + 1;
-        const I64 own = begin + threadIdx.x * step;
-        const int passed = __syncthreads_count(own < end && passes(own));
-        if (passed == 0) break;
-        end = min(end, begin + passed * step);
-        begin += (passed - 1) * step + 1;
+// Where the run of `key` ends, if it has all entries from its start to `known`. The block's threads each probe one
+// place, at steps that grow until one probe is past the end, and then shrink.
+template <class Word> INFINI_INLINE I64 endOfRun(const sort::Entry<Word> *list, I64 count, Word key, I64 known) {
+    bool isBounded = false;
+    for (I64 step = 1; step > 0; step = isBounded ? step / kLongRunThreads : step * kLongRunThreads) {
+        const I64 own = known + (threadIdx.x + 1) * step;
+        const int within = __syncthreads_count(own < count && list[own].key == key);
+        known += within * step;
+        isBounded |= within < kLongRunThreads;
     }
-    return begin;
+    return known + 1;
 }
 
 template <class T, class Word> class LongRun {
@@ -30,26 +30,39 @@ public:
         const int shift = params.columnShift;
         const int rows = kTileSize >> shift;
         const int pitch = rows + kPackSize<V>; // Columns start in different banks.
-        const bool adds = threadIdx.x < columns;
-        V total = adds ? widen(output[threadIdx.x * params.outputStride]) : V(0);
+        // Sums of integers need no order, so all lanes of the first warp share them.
+        const int column = threadIdx.x & ((1 << shift) - 1);
+        const bool leads = threadIdx.x < columns, adds = kIsInteger ? threadIdx.x < 32 && column < columns : leads;
+        V total = leads ? widen(output[column * params.outputStride]) : V(0);
+        const V alpha = params.rule.alphaAs<V>();
 
         int stage = 0;
         for (I64 first = 0; first < length + rows; first += rows, stage ^= 1) {
             if (threadIdx.x >= 32 && first < length) {
                 load(params, tiles[stage], pitch, list + first, int(min(length - first, I64(rows))), columns, updates);
             } else if (adds && first > 0) {
-                const V *column = tiles[stage ^ 1] + threadIdx.x * pitch;
+                const V *terms = tiles[stage ^ 1] + column * pitch;
                 const int count = int(min(length - first + rows, I64(rows)));
-                total = params.rule.combine == Combine::kAdd
-                            ? follow<Combine::kAdd>(total, column, count, params.rule.alphaAs<V>())
-                            : follow<Combine::kMultiply>(total, column, count, V(1));
+                if constexpr (kIsInteger) {
+#pragma unroll 8
+                    for (int row = threadIdx.x >> shift; row < count; row += 32 >> shift) total += alpha * terms[row];
+                } else {
+                    total = params.rule.combine == Combine::kAdd
+                                ? follow<Combine::kAdd>(total, terms, count, alpha)
+                                : follow<Combine::kMultiply>(total, terms, count, alpha);
+                }
             }
             __syncthreads();
         }
-        if (adds) output[threadIdx.x * params.outputStride] = narrow<T>(total);
+        if constexpr (kIsInteger) {
+            for (int distance = 16; distance >= 1 << shift; distance /= 2)
+                total += __shfl_xor_sync(~0U, total, distance);
+        }
+        if (leads) output[column * params.outputStride] = narrow<T>(total);
     }
 
 private:
+    static constexpr bool kIsInteger = V(0.5) == V(0);
     static constexpr int kLoaders = kLongRunThreads - 32;
     static constexpr int kEach = 64 / sizeof(V), kTileSize = kEach * kLoaders;
 
@@ -98,7 +111,8 @@ template <class T, class Word, int kCapacity>
 __global__
 __launch_bounds__(kLongRunThreads) void combineLongRuns(const __grid_constant__ SortedParams params,
                                                         const __grid_constant__ Nest<kOperands, kCapacity> lines) {
-    __shared__ unsigned candidates[kLongRunThreads / 32];
+    __shared__ I64 starts[kLongRunThreads];
+    __shared__ unsigned found[kLongRunThreads / 32];
     const Axis &axis = params.axis;
     const I64 longRun = params.longRun;
     struct Task {
@@ -113,32 +127,42 @@ __launch_bounds__(kLongRunThreads) void combineLongRuns(const __grid_constant__ 
         return Task{line, static_cast<const sort::Entry<Word> *>(params.entries) + line.of[kList] * axis.count,
                     inList.remainder * longRun, inSlice.remainder << params.columnShift};
     };
-    // A long run also reaches half that far to one side of its probe.
-    const auto isCandidate = [&](const Task &task) {
+    // Where the long run starts whose first probe this is, or -1.
+    const auto startOf = [&](const Task &task) -> I64 {
         const Word key = task.list[task.probe].key;
-        const auto reaches = [&](I64 at) { return at >= 0 && at < axis.count && task.list[at].key == key; };
-        return I64(key) != axis.extent && !reaches(task.probe - longRun) &&
-               (reaches(task.probe - longRun / 2) || reaches(task.probe + longRun / 2));
+        const auto isInRun = [&](I64 at) { return at >= 0 && at < axis.count && task.list[at].key == key; };
+        if (I64(key) == axis.extent || isInRun(task.probe - longRun)) return -1;
+        if (!isInRun(task.probe - longRun / 2) && !isInRun(task.probe + longRun / 2)) return -1; // Most end here.
+        I64 start = task.probe;
+        for (I64 before = start - longRun; start - before > 1;) {
+            const I64 middle = before + (start - before) / 2;
+            if (isInRun(middle)) {
+                start = middle;
+            } else {
+                before = middle;
+            }
+        }
+        return isInRun(start + longRun - 1) ? start : -1;
     };
     awaitPreviousKernel();
 
     for (I64 first = blockIdx.x; first < params.tasks; first += I64(gridDim.x) * kLongRunThreads) {
         const I64 own = first + I64(threadIdx.x) * gridDim.x;
-        const unsigned ofWarp = __ballot_sync(~0U, own < params.tasks && isCandidate(taskAt(own)));
+        const I64 start = own < params.tasks ? startOf(taskAt(own)) : -1;
+        const unsigned ofWarp = __ballot_sync(~0U, start >= 0);
         __syncthreads();
-        if (threadIdx.x % 32 == 0) candidates[threadIdx.x / 32] = ofWarp;
+        starts[threadIdx.x] = start;
+        if (threadIdx.x % 32 == 0) found[threadIdx.x / 32] = ofWarp;
         __syncthreads();
 #pragma unroll 1
         for (int warp = 0; warp < kLongRunThreads / 32; ++warp) {
 #pragma unroll 1
-            for (unsigned left = candidates[warp]; left != 0; left &= left - 1) {
-                const Task task = taskAt(first + I64(32 * warp + __ffs(left) - 1) * gridDim.x);
+            for (unsigned left = found[warp]; left != 0; left &= left - 1) {
+                const int finder = 32 * warp + __ffs(left) - 1;
+                const Task task = taskAt(first + I64(finder) * gridDim.x);
                 const sort::Entry<Word> *list = task.list;
                 const Word key = list[task.probe].key;
-                const I64 begin = partitionPoint(max(task.probe - longRun, I64(0)), task.probe,
-                                                 [&](I64 at) { return list[at].key != key; });
-                const I64 end = partitionPoint(task.probe, axis.count, [&](I64 at) { return list[at].key == key; });
-                if (end - begin < longRun) continue;
+                const I64 begin = starts[finder], end = endOfRun(list, axis.count, key, begin + longRun - 1);
                 LongRun<T, Word>::combine(params, list + begin, end - begin,
                                           int(min(params.width - task.column, I64(1) << params.columnShift)),
                                           static_cast<T *>(params.buffers.output) + task.line.of[kOutput] +
