@@ -55,4 +55,5 @@ def marlin_scales(scales: Tensor) -> Tensor:
 def mxfp4_values(packed: Tensor, exponents: Tensor, dtype: torch.dtype) -> Tensor:
     table = torch.tensor(E2M1, dtype=dtype, device=packed.device)
     values = torch.cat([table, -table])[fields(packed).int()].unflatten(-1, (-1, 32))
-    return (values * (exponents.to(dtype) - 127).exp2()[..., None]).flatten(-2)
+    scales = (exponents.to(dtype) - 127).exp2().masked_fill(exponents == 255, torch.nan)
+    return (values * scales[..., None]).flatten(-2)

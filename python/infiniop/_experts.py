@@ -100,8 +100,6 @@ def _moe_align(plan: Plan, ids: View, experts: int, block: int, expert_map: View
         raise Error("expert_map must be a dense vector of int32", "BAD_TENSOR_DTYPE")
     routes = ids.shape[0] * ids.shape[1]
     blocks = routes if routes <= experts else -(-(routes + (experts + 1) * (block - 1)) // block)
-    if block < 16:  # MoeFusedDense would take fewer for blocks of 16.
-        blocks = max(blocks, 16)
     tables = [plan.output((size,), "int32", i) for i, size in enumerate((blocks * block, blocks, 1))]
     plan.call("Fill", tables[1], run=[-1])  # For the blocks that are not in use.
     sizes = [experts, block, expert_map.shape[0] if expert_map else 0]

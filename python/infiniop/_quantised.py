@@ -5,7 +5,7 @@ from typing import Any
 
 from infiniop._arrays import A, Array
 from infiniop._dtypes import name_of
-from infiniop._error import require_rank, require_shape
+from infiniop._error import Error, require_rank, require_shape
 from infiniop._plan import Plan, planned
 from infiniop._views import View
 
@@ -83,9 +83,11 @@ def _marlin(
 ) -> None:
     """Only AWQ's form has a bias."""
     require_rank(2, codes=b, scales=scales)
+    # An empty array stands for none, but its pointer need not be NULL.
+    zeros, g_idx, perm, *biases = (x if x and 0 not in x.shape else None for x in (zeros, g_idx, perm, *bias))
     bits = 2 * b.shape[1] // max(scales.shape[1], 1)
     kind = 1 << 50 | bits << 8 | (0 if zeros else 1 << 16 + min(bits, 8))
-    middle = (*bias, scales, None) if bias else (scales,)
+    middle = (*biases, scales, None) if bias else (scales,)
     with plan.merged_output((*a.shape[:-1], scales.shape[1]), a.dtype, 1) as out:
         tensors = out, plan.merged(a, 1), b, *middle, None, zeros, g_idx, perm
         plan.call("AwqMarlinGemm" if bias else "GptqMarlinGemm", *tensors, run=[kind, is_k_full, False, True, False])
@@ -138,6 +140,8 @@ def dequantize_gptq(qweight: A, scales: Array, zeros: Array, g_idx: Array, *, ou
 
 @planned()
 def _qyblas(plan: Plan, a: View, b: View, scales: View, zeros: View | None, quant_type: int, bits: int) -> None:
+    if zeros and quant_type != 0:
+        raise Error(f"quant_type {quant_type} has no zero points, so zeros must be None")
     with plan.merged_output((*a.shape[:-1], *b.shape[1:]), a.dtype, 1) as out:
         plan.call("GptqQyblasGemm", out, plan.merged(a, 1), b, scales, zeros, run=[quant_type, bits])
 

@@ -47,6 +47,32 @@ def test_a_forked_child_can_compute():
     assert process.run(code, OMP_NUM_THREADS=4, PYTHONWARNINGS="ignore").split() == ["400.0", "800.0"]
 
 
+@pytest.mark.parametrize(
+    "settings", [{"OMP_THREAD_LIMIT": 1}, {"OMP_DYNAMIC": "true"}, {"OMP_MAX_ACTIVE_LEVELS": 0}], ids="".join
+)
+def test_a_team_that_openmp_would_make_smaller(settings):
+    """On one CPU a dynamic team has one thread. Each descriptor also runs under other counts than it was made for."""
+    code = """
+        handle, workspace = make(lib.infiniopCreateHandle, []), c.create_string_buffer(1 << 26)
+        ones, room = (c.c_float * (1 << 18))(*[1] * (1 << 18)), c.c_size_t(len(workspace))
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        for planned in (2, 1):
+            lib.omp_set_num_threads(planned)
+            gemm = make(lib.infiniopCreateGemmDescriptor, [handle], tensor(256, 256), tensor(256, 512), tensor(512, 256))
+            shapes = tensor(4, 16, 32, 32), tensor(4, 16, 34, 34), tensor(16, 16, 3, 3)
+            conv = make(lib.infiniopCreateConvDescriptor, [handle], *shapes, None, None, None, None, c.c_size_t(2))
+            for threads in (2, 1, 4):
+                lib.omp_set_num_threads(threads)
+                product, image = (c.c_float * 65536)(), (c.c_float * 65536)()
+                check(lib.infiniopGemm(gemm, workspace, room, product, ones, ones, c.c_float(1), c.c_float(0), None))
+                check(lib.infiniopConv(conv, workspace, room, image, ones, ones, None, None))
+                assert (set(product), set(image)) == ({512}, {144})
+                tanh_on_cpu()
+        print(lib.omp_get_dynamic())
+    """
+    assert process.run(code, **settings) == f"{int('OMP_DYNAMIC' in settings)}\n"
+
+
 def test_follows_openmps_thread_count():
     code = "tanh_on_cpu(); print(len(os.listdir('/proc/self/task')))"
     assert process.run(code, OMP_NUM_THREADS=1) == "1\n"

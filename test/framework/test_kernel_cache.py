@@ -106,3 +106,17 @@ def test_a_sweep_over_tokens_compiles_at_most_8_kernels(name, tmp_path, monkeypa
     for tokens in range(1, 4097):
         device.create(name.split()[0], *sweeps()[name](tokens))
     assert 1 <= len(list(tmp_path.iterdir())) <= 8
+
+
+def test_a_few_fused_kernels_serve_every_row_width(tmp_path):
+    code = """
+        class Named(c.Structure):
+            _fields_ = [("name", c.c_char_p), ("tensor", c.c_void_p)]
+
+        handle, one = offline(), c.c_size_t(1)
+        for width in range(40, 8192, 98):
+            y, x = (c.byref(Named(name, tensor(width % 7 + 2, width))) for name in (b"y", b"x"))
+            text = b"y = x * rsqrt(mean(x * x))"
+            make(lib.infiniopCreateFusedDescriptor, [handle], text, y, one, x, one, None, c.c_size_t(0))
+    """
+    assert compilations(tmp_path, code) == 4

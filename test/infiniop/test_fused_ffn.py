@@ -81,3 +81,10 @@ def test_says_which_tensor_is_wrong(main_device):
         main_device.create("FusedFFN", x, x, None, norm, gate_up, Layout(torch.float16, (8, 20)), EPSILON)
     with fails("BAD_TENSOR_DTYPE", "down_weight is F32 and gate_up_weight is F16"):
         main_device.create("FusedFFN", x, x, None, norm, gate_up, Layout(torch.float32, (8, 10)), EPSILON)
+
+
+@each([((8, 16), (8, 8)), ((8, 8), (4, 8))])
+def test_does_not_guess_whether_a_square_matrix_is_transposed(main_device, case):
+    x, norm, gate_up, down = (Layout(torch.float32, shape) for shape in ((2, 8), (8,), *case))
+    with fails("BAD_TENSOR_SHAPE", "one is transposed, and the other, being square, may be too"):
+        main_device.create("FusedFFN", x, x, None, norm, gate_up, down, EPSILON)

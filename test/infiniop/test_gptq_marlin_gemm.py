@@ -22,6 +22,8 @@ RARE_CASES = [
     Product("groups of two strips", 19, 768, 128, group=256, zeros=True),
     Product("uneven groups", 2, 256, 128, group=64, order="uneven"),
     Product("many rows in uneven groups", 97, 128, 64, group=32, order="uneven"),
+    Product("g_idx without perm", 2, 256, 128, group=64, order="g_idx"),
+    Product("perm without g_idx", 2, 256, 128, group=64, order="perm"),
     Product("8 bits", 4, 256, 128, bits=8),
     Product("8 bits and zero points in many rows", 97, 128, 64, bits=8, zeros=True),
     Product("a short depth", 2, 96, 64, group=32),

@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, each
@@ -28,3 +29,14 @@ def test_weights_need_not_fit_f16(main_device, case):
     x, out = Buffer.of((torch.randn(case, 64) * 1e4).half()), Buffer(torch.float16, (case, 16))
     main_device.run("LinearMxfp4", [out], [x, packed, scales, None], [1024])
     assert_within_ulps(out, 1024 * x.double() @ weights.T, 6, scale=1024 * x.double().abs() @ weights.abs().T)
+
+
+@each(dtypes=FLOATS_UP_TO_32)
+@pytest.mark.parametrize("rows", [1, 130])
+def test_the_scale_255_is_nan(real_device, dtype, rows):
+    packed, scales = torch.full((3, 32), 0x22).byte(), torch.tensor([[127, 127], [127, 255], [127, 0]]).byte()
+    out = Buffer(dtype, (rows, 3))
+    real_device.run(
+        "LinearMxfp4", [out], [*map(Buffer.of, (torch.ones(rows, 64).to(dtype), packed, scales)), None], [1]
+    )
+    assert out.read().nan_to_num(-1, 0, 0).tolist() == [[64, -1, 32]] * rows

@@ -10,7 +10,8 @@ def test_is_exact_for_every_scale(device, case, dtype):
     packed, scales, weights = mxfp4(*case[0], scales=(0, 256))
     out = Buffer(dtype, case[0], offset=case[1])
     device.run("Mxfp4Dequantize", [out], [packed, scales])
-    assert_same_bits(out, weights.float().to(dtype))
+    assert torch.equal(out.read().isnan(), weights.isnan())
+    assert_same_bits(out.read()[~weights.isnan()], weights.float().to(dtype)[~weights.isnan()])
 
 
 def test_says_what_is_wrong(main_device):

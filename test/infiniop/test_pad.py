@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from scripts import capi
-from support import FLOATS, fails
+from support import FLOATS, Buffer, fails
 from support.gather import BACKWARDS, CHANNELS_LAST, RAGGED, STEPPED, Row, check_moves, f32, ints, padded, table
 
 MODES = ["constant", "reflect", "replicate", "circular"]
@@ -45,9 +45,14 @@ def test_on_every_target(device):
     check(device, ROWS[0], torch.bfloat16, "reflect")
 
 
-@pytest.mark.parametrize("mode", [None, "mirror"])
-def test_any_other_mode_is_constant(main_device, mode):
-    check(main_device, ROWS[0], torch.float32, mode, math.inf)
+def test_no_mode_is_constant(main_device):
+    check(main_device, ROWS[0], torch.float32, None, math.inf)
+
+
+@pytest.mark.parametrize("mode", ["reflection", "Reflect", " "])
+def test_an_unknown_mode_is_refused(main_device, mode):
+    with fails("BAD_PARAM", f'mode is "{mode}"; need constant, reflect, replicate or circular'):
+        main_device.create("Pad", Buffer(torch.float32, (5,)), Buffer(torch.float32, (3,)), *settings((1, 1), mode))
 
 
 @pytest.mark.parametrize("mode", ["constant", "replicate", "circular"])

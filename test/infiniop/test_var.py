@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from support import Buffer, Case, assert_within_ulps, constant, each, normal
-from support.fold import USUAL, WALKS, check_moments, run_over_axes
+from support import Buffer, Case, assert_within_ulps, constant, each, fails, normal
+from support.fold import USUAL, WALKS, axis_list, check_moments, run_over_axes
 
 CASES = [
     *WALKS,
@@ -35,3 +35,10 @@ def test_a_first_element_far_from_the_rest_does_not_cancel(main_device, axis):
     x, y = Buffer.of(values), Buffer(torch.float32, (32,))
     run_over_axes(main_device, "Var", [y], x, [axis], True, False)
     assert_within_ulps(y, values.double().var(axis), 256 / 2)
+
+
+def test_a_run_cannot_change_unbiased(real_device):
+    x, y = Buffer.of(torch.tensor([1.0, 2, 4])), Buffer(torch.float32, ())
+    operator = real_device.create("Var", y, x, *axis_list([0]), True, False)
+    with fails("BAD_PARAM", "unbiased is false, but desc was created with true"):
+        real_device.execute(operator, [y], [x], [*axis_list([0]), False, False])

@@ -19,7 +19,7 @@ class Product:
     group: int = 128
     bits: int = 4
     zeros: bool = False
-    order: str = ""  # "full", or "uneven" for groups that g_idx lists
+    order: str = ""  # "full", "uneven" for groups that g_idx lists, or "g_idx" or "perm" for that list alone
     padding: int = 0
     offset: int = 0
 
@@ -33,7 +33,8 @@ def check_product(device, name, case, dtype, has_bias=False, scales=None):
     codes, zeros = torch.randint(1 << case.bits, (k, n)), torch.randint(1 << case.bits, (groups, n))
     exact, scales = scales is None, powers_of_two(groups, n) if scales is None else scales
     g_idx = torch.randint(groups, (k,)).sort().values if case.order == "uneven" else torch.arange(k) // case.group
-    perm = torch.randperm(k) if case.order else torch.arange(k)
+    g_idx = g_idx[torch.randperm(k)] if case.order == "g_idx" else g_idx
+    perm = torch.arange(k) if case.order in ("", "g_idx") else torch.randperm(k)
     a = Buffer.in_order(torch.randn(m, k).to(dtype), padding=case.padding, offset=case.offset)
     out, bias = Buffer(dtype, (m, n), (n + case.padding, 1), case.offset), torch.randn(n).to(dtype) * has_bias
 
@@ -42,7 +43,10 @@ def check_product(device, name, case, dtype, has_bias=False, scales=None):
         stored = [stored[0], Buffer.of(packing.channel_order(bias)) if has_bias else None, stored[1], None]
     absent = Buffer(torch.int32, (0,))
     points = Buffer.of(packing.awq(packing.grouped_order(zeros), case.bits)) if case.zeros else absent
-    lists = [Buffer.of(x.int()) for x in (g_idx, perm)] if case.order else [Buffer(torch.int32, (0, 0), (0, 1)), None]
+    lists = [
+        Buffer(torch.int32, (0, 0), (0, 1)) if case.order in ("", "perm") else Buffer.of(g_idx.int()),
+        None if case.order in ("", "g_idx") else Buffer.of(perm.int()),
+    ]
     kinds = (packing.UINT4B8, packing.UINT4) if case.bits == 4 else (packing.UINT8B128, packing.UINT8)
     device.run(
         name,

@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * y = alpha * x + y, in place.
+ * y = alpha * x + y, in place. As in BLAS, an alpha of 0 leaves y as it is, whatever x holds.
  *
  * x and y have rank 1, one length and any strides. alpha is one element in device memory, and all have one dtype (F16,
  * BF16, F32 or F64). x may be y.

@@ -4,8 +4,8 @@
 #include "../operator_descriptor.h"
 
 /**
- * out[k, n] = (code[k, n] - (zero[g, n] + 1)) * scales[g, n], rounded once. g is g_idx[k], or 0 if the pointer is NULL.
- * One outside [0, G) is an error.
+ * out[k, n] = (code[k, n] - (zero[g, n] + 1) % 16) * scales[g, n], rounded once. g is g_idx[k], and one outside [0, G)
+ * is an error. The pointer of g_idx may be NULL only if G is 1.
  *
  * out is [K, N] and scales is [G, N], both F16 or both BF16. qweight is I32 [ceil(K / 8), N] in GPTQ's layout of
  * docs/quantisation.md, zeros is I32 [G, ceil(N / 8)] with each word's columns in order, and g_idx is I32 [K]. All are

@@ -11,7 +11,7 @@
  *
  * out, in and residual are [N, D] of one dtype: F16, BF16 or F32. residual may be NULL, and out may be in or residual.
  * norm_weight is [D], as in RMSNorm. gate_up_weight is [2 * I, D] and down_weight is [D, I], both of the data's dtype
- * or both F32. Either may also be given with the transposed shape; if both readings fit, the one above holds. All have
+ * or both F32. If neither is square, either may also be given with the transposed shape. All have
  * any strides. The intermediate results are rounded to the dtype of the two matrices.
  */
 typedef struct InfiniopDescriptor *infiniopFusedFFNDescriptor_t;

@@ -21,10 +21,10 @@
  * / 32], and g_idx and perm are I32 [K]. The last three are optional. An absent one has a NULL or an empty descriptor,
  * and a run's pointers decide which there are. global_scales is always absent.
  *
- * b_q_type_id is one of the INFINIOP_MARLIN_ types. The two without a bias need b_zeros, and the others take none. perm
- * counts only together with g_idx; an entry out of range is an error in either. Row k is in group k / (K / G), unless
- * there is a perm and is_k_full is false: then it is in g_idx[k]. is_zp_float must be false, and the two other flags
- * have no effect.
+ * b_q_type_id is one of the INFINIOP_MARLIN_ types. The two without a bias need b_zeros, and the others take none.
+ * Without perm, perm[k] is k. Row k is in group g_idx[k], or without g_idx in k / (K / G); an entry out of range is an
+ * error in either list. With a perm, is_k_full says that those two groups agree, which is much faster. is_zp_float must
+ * be false. use_atomic_add and use_fp32_reduce are hints: sums are always in F32, and repeat from run to run.
  */
 typedef struct InfiniopDescriptor *infiniopGptqMarlinGemmDescriptor_t;
 

@@ -7,8 +7,7 @@
  * output = input / max(norm, eps), where norm = sum(|input|^p)^(1/p) along an axis, which may count from the end.
  *
  * The tensors have one shape, one dtype (F16, BF16, F32 or F64) and any strides. output may be input. p is 1 or more,
- * and eps is not negative. Neither the norm nor eps is rounded to 16 bits. As in PyTorch, for p = 2 the sum of the
- * squares must be within the range of F32, or of F64 for F64 tensors.
+ * and eps is not negative. Neither the norm nor eps is rounded to 16 bits. The powers neither overflow nor underflow.
  */
 typedef struct InfiniopDescriptor *infiniopLPNormDescriptor_t;
 

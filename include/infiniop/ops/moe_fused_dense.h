@@ -9,9 +9,9 @@
  *
  * Position p < num_tokens_post_padded[0] has the route sorted_token_ids[p] and the expert expert_ids[p / B]; it is
  * skipped if either is negative or the route is T * K, and anything else out of range is an error. A route stands in
- * the table at most once. For tables of lengths L >= T * K and N, B is 16 if ceil(L / 16) = N, and otherwise ceil(L /
- * N). So MoeAlign's least sizes serve only for B = 16: for any other B make L = N * B, and N at least 16 if B is less
- * than 16.
+ * the table at most once. For tables of lengths L >= T * K and N, B is the one block size for which N = ceil(L / B) and
+ * the length in use is whole blocks; if there is none, that is an error. So MoeAlign's least sizes serve, also those
+ * for a larger batch, and L may be rounded up to a multiple of 4.
  */
 typedef struct InfiniopDescriptor *infiniopMoeFusedDenseDescriptor_t;
 

@@ -10,8 +10,8 @@
  * are those sigmoids without the bias, divided by their sum if renormalize is set.
  *
  * The logits are [T, E], F16, BF16 or F32, with a last stride of 1; E is at most 8,192. The bias is a dense F32 [E].
- * topk_weights is F32 [T, K] and topk_indices is I32 [T, K], both dense. Choices come best first; of equal ones the
- * lower expert does.
+ * topk_weights is F32 [T, K] and topk_indices is I32 [T, K], both dense. Choices come best first; of scores that are
+ * equal in F32, that of the greater logit does, and then that of the lower expert.
  */
 typedef struct InfiniopDescriptor *infiniopMoeTopkSigmoidDescriptor_t;
 

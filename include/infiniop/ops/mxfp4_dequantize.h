@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * out[..., k] = value(code k) * 2^(scales[..., k / 32] - 127), rounded once. No scale is special.
+ * out[..., k] = value(code k) * 2^(scales[..., k / 32] - 127), rounded once. The scale byte 255 is NaN.
  *
  * Code k is in byte k / 2, low bits first. Its bit 3 is the sign, and the others choose among 0, 0.5, 1, 1.5, 2, 3, 4
  * and 6. out is [..., K], F16, BF16 or F32, with K a positive multiple of 32. packed is U8 [..., K / 2] and scales is

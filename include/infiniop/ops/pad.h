@@ -8,8 +8,8 @@
  * its size in bytes. It has 1 to rank pairs and no negative amount, and each extent of y is x's plus its pair.
  *
  * mode says what lies beyond the ends of an axis: "replicate" repeats the end; "circular" repeats the whole axis;
- * "reflect" mirrors it about the end, and needs amounts below the extent. With any other mode, NULL included, it is
- * value, rounded to the dtype; only then may a padded axis of x be empty.
+ * "reflect" mirrors it about the end, and needs amounts below the extent. With "constant" or NULL it is value,
+ * rounded to the dtype; only then may a padded axis of x be empty. Any other mode is BAD_PARAM.
  *
  * x and y have one dtype (F16, BF16, F32 or F64) and any strides. Elements are copied bit for bit. Padding more than
  * three axes takes a workspace.

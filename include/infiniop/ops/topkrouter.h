@@ -4,9 +4,9 @@
 #include "../operator_descriptor.h"
 
 /**
- * DeepSeek-V3's router. With s = sigmoid(x), rounded to the dtype of x, an expert's score is s + correction_bias. Of 8
- * groups of 32, those outside the 4 with the greatest sum of their two best scores have their scores set to 0. The best
- * topk experts are chosen, best first, and their values are routed_scaling_factor * s / (the sum of their s + 1e-9).
+ * DeepSeek-V3's router. With s = sigmoid(x) in F32, an expert's score is s + correction_bias. Of 8 groups of 32, the 4
+ * with the greatest sum of their two best scores are kept. Their best topk experts are chosen, at most 128, in the
+ * order of MoeTopkSigmoid. The values are routed_scaling_factor * s / (the sum of their s + 1e-9).
  *
  * x is [T, 256], F16, BF16 or F32, with a last stride of 1, and correction_bias is a dense F32 [256]. values is F32 [T,
  * topk] and indices is I32 [T, topk], both dense.

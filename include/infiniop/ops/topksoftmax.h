@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * The topk greatest elements of the softmax of each row of x, best first, and their indices; of equal ones the lower
+ * The topk greatest elements of the softmax of each row of x, best first, and their indices; of equal logits the lower
  * index comes first. If norm is not 0 they are divided by their sum.
  *
  * x is [T, E], F16, BF16 or F32, with a last stride of 1; E is at most 8,192. values is F32 [T, topk] and indices is

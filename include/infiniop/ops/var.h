@@ -9,8 +9,8 @@
  * var_output = sum((input - mean)^2) / n over the n elements along the axes in dim, or / (n - 1) if unbiased is set.
  *
  * Both tensors have one dtype (F16, BF16, F32 or F64) and any strides. The result is NaN if the divisor is not positive
- * or an element is not finite. A large mean costs no precision. dim and keepdim are as in sum.h, and a run ignores its
- * unbiased too.
+ * or an element is not finite. A large mean costs no precision. dim and keepdim are as in sum.h, and a run must repeat
+ * the unbiased of create.
  */
 typedef struct InfiniopDescriptor *infiniopVarDescriptor_t;
 

@@ -1,9 +1,21 @@
 // Functions that several formulas share, on all devices. No guard, no includes: read after the device's own functions.
 
+template <class V> INFINI_INLINE V largestFinite() {
+    return V(kLaneBits<V> == 32 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023);
+}
+
+// For a factor whose partner vanishes as it falls, so that their product is 0 at -infinity too. NaN may be lost.
+template <class V> INFINI_INLINE V aboveMinusInfinity(V x) { return quickMax(x, -largestFinite<V>()); }
+
+// weight * x, where a weight of 0 cancels an infinity too. NaN stays NaN.
+template <class V> INFINI_INLINE V weighted(V weight, V x) {
+    return weight * select(weight == V(0), select(abs(x) > V(1), copysign(V(1), x), x), x);
+}
+
 // x / (1 + e^-z), in a form whose exponential cannot overflow.
 template <class V> INFINI_INLINE V timesSigmoid(V x, V z) {
     const V decay = expNonPositive(-abs(z));
-    return quotient(select(z < V(0), x * decay, x), V(1) + decay);
+    return quotient(select(z < V(0), aboveMinusInfinity(x) * decay, x), V(1) + decay);
 }
 
 // The probability that a standard normal variable exceeds a >= 0, with small relative error far into the tail.

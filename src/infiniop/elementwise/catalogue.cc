@@ -10,6 +10,7 @@ template <class V> [[maybe_unused]] constexpr int kResultBits = 0;
 template <class V> [[maybe_unused]] constexpr int kLaneBits = 0;
 template <class V> [[maybe_unused]] constexpr bool kHasIntegerLanes = false;
 template <class V> bool anyLane(bool condition);
+template <class V> V largestFinite();
 
 #include "infiniop/elementwise/formulas.inc"
 #include "infiniop/elementwise/primitives.h"

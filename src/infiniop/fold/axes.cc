@@ -69,7 +69,10 @@ Plan<AxisArgs> planOverAxes(const Device &device, const Formula &formula, std::i
         workspace = std::max(workspace, plans.emplace_back(plan(device, fold)).workspace);
     }
 
-    return {workspace, [shape, choices, plans = std::move(plans)](const AxisArgs &args, Context context) {
+    const bool unbiased = formula.combiner.name == "Moments" && formula.combiner.as<Moments>().unbiased;
+    return {workspace, [=, plans = std::move(plans)](const AxisArgs &args, Context context) {
+                REQUIRE(args.unbiased == unbiased, kBadParam, "unbiased is {}, but desc was created with {}",
+                        args.unbiased, unbiased);
                 const Axes wanted = args.axes.dim != nullptr ? significant(parse(args.axes, shape), shape) : choices[0];
                 const auto choice = std::ranges::find(choices, wanted);
                 REQUIRE(choice != choices.end(), kBadParam,

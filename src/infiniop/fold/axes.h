@@ -13,6 +13,7 @@ struct AxisList {
 struct AxisArgs {
     Args data;
     AxisList axes; // A null list stands for that of create.
+    bool unbiased = false;
 };
 
 // Checks the shapes. Since a run cannot plan, this also plans the other sets of axes that give the same output shape.

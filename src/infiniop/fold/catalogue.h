@@ -16,6 +16,7 @@
     X(Difference, Minkowski, 2)
 #define INFINI_FOLDS(X)                                                                                                \
     INFINI_DISTANCES(X)                                                                                                \
+    X(Difference, ScaledEuclidean, 2)                                                                                  \
     X(Unchanged, Total, 1)                                                                                             \
     X(Unchanged, Conjunction, 1)                                                                                       \
     X(Unchanged, Moments, 1)                                                                                           \
@@ -42,6 +43,7 @@ namespace infini::fold {
 
 // The host only fills in the formulas' parameters, so it needs no definition.
 template <class V> extern const int kResultBits;
+template <class V> V largestFinite();
 
 #include "infiniop/fold/formulas.h"
 

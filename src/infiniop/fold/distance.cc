@@ -15,7 +15,7 @@ Formula distanceOf(double p, double threshold) {
     REQUIRE(!std::isnan(p), kBadParam, "p is NaN");
     if (p == 0) return {Difference{}, Hamming{.threshold = threshold}};
     if (p == 1) return {Difference{}, Taxicab{}};
-    if (p == 2) return {Difference{}, Euclidean{}};
+    if (p == 2) return {Difference{}, ScaledEuclidean{}};
     // From here on p times a logarithm could overflow, and the norm differs from its limit by less than a rounding.
     if (std::abs(p) > 0x1p64) return {Difference{}, Chebyshev{.sign = p > 0 ? 1.0 : -1.0}};
     return {Difference{}, Minkowski{.p = p}};
@@ -27,7 +27,7 @@ Formula tripletLossOf(int p, double margin, double eps, bool swap) {
         return Formula(Unchanged{}, Triplet<Norm>{.norm = norm, .margin = margin, .eps = eps, .swap = swap});
     };
     if (p == 1) return with(Taxicab{});
-    return p == 2 ? with(Euclidean{}) : with(Minkowski{.p = static_cast<double>(p)});
+    return p == 2 ? with(ScaledEuclidean{}) : with(Minkowski{.p = static_cast<double>(p)});
 }
 
 Plan<Args> planPairs(const Device &device, const Pairs &pairs) {
@@ -35,8 +35,11 @@ Plan<Args> planPairs(const Device &device, const Pairs &pairs) {
     constexpr int64_t kFewestRows = 16;
     const Dims &shape = pairs.y.shape;
     const int64_t depth = pairs.x1.shape[2];
-    if (std::min(shape[1], shape[2]) >= kFewestRows && depth > 0 && pairs.y.elements() / kFewestRows >= depth)
-        return planOn(device, pairs);
+    if (std::min(shape[1], shape[2]) >= kFewestRows && depth > 0 && pairs.y.elements() / kFewestRows >= depth) {
+        Pairs tiled = pairs;
+        if (pairs.distance.combiner.name == "ScaledEuclidean") tiled.distance = {Difference{}, Euclidean{}};
+        return planOn(device, tiled);
+    }
 
     int64_t terms = 0;
     REQUIRE(!__builtin_mul_overflow(pairs.y.elements(), depth, &terms), kBadShape,

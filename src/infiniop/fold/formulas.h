@@ -16,10 +16,6 @@
 #include "infiniop/ops/hinge_embedding_loss/formula.h"
 #include "infiniop/ops/huber_loss/formula.h"
 
-template <class V> INFINI_INLINE V largestFinite() {
-    return V(kResultBits<V> <= 24 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023);
-}
-
 // NaN stays NaN.
 template <class V> INFINI_INLINE V atLeastZero(V x) { return select(x < V(0), V(0), x); }
 
@@ -46,7 +42,7 @@ struct Logistic : LogisticTerm {
 
 struct WeightedLogistic {
     template <class V, class... Optional> V operator()(V x, V target, V weight, Optional... positiveWeight) const {
-        return weight * Logistic()(x, target, positiveWeight...);
+        return weighted(weight, Logistic()(x, target, positiveWeight...));
     }
 };
 
@@ -221,7 +217,7 @@ struct MarginLoss : Plain {
         state[kSum] = fma(excess, squared ? excess : V(1), state[kSum]);
     }
     template <class V> void finish(V *state, V count) const {
-        state[0] = select(samePosition(state[kPosition], V(0)), V(0), state[kWeight] * state[kSum] / count);
+        state[0] = select(samePosition(state[kPosition], V(0)), V(0), weighted(state[kWeight], state[kSum] / count));
     }
 };
 
@@ -238,7 +234,10 @@ struct Taxicab : Plain {
     template <class V> void add(V *state, V /*position*/, V x) const { state[0] = state[0] + abs(x); }
 };
 
+// For pairs of rows, which measure again with the next one those distances that are out of its range.
 struct Euclidean : Plain {
+    template <class V> static V least() { return V(kResultBits<V> <= 24 ? 0x1p-50 : 0x1p-450); }
+
     template <class V> void add(V *state, V /*position*/, V x) const { state[0] = fma(x, x, state[0]); }
     template <class V> void finish(V *state, V /*count*/) const { state[0] = sqrt(state[0]); }
 };
@@ -334,7 +333,7 @@ template <class Norm> struct Triplet : Plain {
     }
 };
 using TaxicabTriplet = Triplet<Taxicab>;
-using EuclideanTriplet = Triplet<Euclidean>;
+using EuclideanTriplet = Triplet<ScaledEuclidean>;
 using MinkowskiTriplet = Triplet<Minkowski>;
 
 template <class Term, class Combiner, class V, class... Inputs>

@@ -11,7 +11,9 @@ struct Scale {
 struct AddScaled {
     static constexpr int kScalars = 1;
     static constexpr Use kX = Use::kRead;
-    template <class V> void operator()(const V *alpha, V &x, V &y) const { y = fma(*alpha, x, y); }
+    template <class V> void operator()(const V *alpha, V &x, V &y) const {
+        y = select(*alpha == V(0), y, fma(*alpha, x, y));
+    }
 };
 
 struct Rotate {

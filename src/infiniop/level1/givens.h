@@ -35,14 +35,16 @@ struct ModifiedGivens {
             v[kFlag] = -2;
             return 1U << kFlag;
         }
-        const bool xLeads = fabs(p1 * x1) > fabs(p2 * y1);
+        const double q1 = fabs(p1 * x1), q2 = fabs(p2 * y1);
+        const bool squaresFit = q1 + q2 > 0x1p-900 && q1 + q2 < 0x1p900;
+        const bool xLeads = squaresFit ? q1 > q2 : sqrt(d1) * fabs(x1) > sqrt(fabs(d2)) * fabs(y1);
         v[kFlag] = xLeads ? 0 : 1;
         v[kH11] = xLeads ? 1 : p1 / p2;
         v[kH21] = xLeads ? -y1 / x1 : -1;
         v[kH12] = xLeads ? p2 / p1 : 1;
         v[kH22] = xLeads ? 1 : x1 / y1;
         const double u = v[kH11] * v[kH22] - v[kH12] * v[kH21];
-        if (xLeads ? u <= 0 : p2 * y1 < 0) return degenerate(v);
+        if (xLeads ? u <= 0 : d2 < 0) return degenerate(v);
         v[kD1] = (xLeads ? d1 : d2) / u;
         v[kD2] = (xLeads ? d2 : d1) / u;
         v[kX1] = (xLeads ? x1 : y1) * u;

@@ -41,14 +41,14 @@ inline int channelPlace(int n) { return n / 32 * 32 + n % 8 / 2 * 8 + n % 32 / 8
 
 inline float valueOfMxfp4(unsigned code) { return floatOfBits((code & 7) << 22 | (code & 8) << 28) * 0x1p126F; }
 
-// 2^(byte - 127), as two normal factors.
-struct Mxfp4Scale {
-    float first, second;
+// E8M0: 2^(byte - 127), and NaN for 255.
+inline float scaleOfMxfp4(unsigned byte) {
+    const float power = floatOfBits(byte << 23 > 1U << 22 ? byte << 23 : 1U << 22);
+    return power * 0 + power;
+}
 
-    explicit Mxfp4Scale(unsigned byte)
-        : first(floatOfBits((byte / 2 + 63) << 23)), second(floatOfBits((byte - byte / 2 + 64) << 23)) {}
-    float times(float value) const { return value * first * second; }
-};
+// GPTQ stores a zero point less one, so 0 as 15. This restores the eight of a word.
+inline unsigned zerosOfGptq(unsigned word) { return ((word & 0x77777777) + 0x11111111) ^ (word & 0x88888888); }
 
 // weight(k, n) = (code - zero point) * scale, where the last two are those of the row's group.
 struct Format {
@@ -124,7 +124,7 @@ struct Format {
         if (packing == Packing::kStrided) return zeros.at(matrix.zeros, group, n);
         const long long wide = columns;
         if (packing == Packing::kGptq)
-            return static_cast<float>(fieldAt(matrix.zeros, group * ((wide + 7) / 8 * 8) + n) + 1);
+            return static_cast<float>(zerosOfGptq(fieldAt(matrix.zeros, group * ((wide + 7) / 8 * 8) + n)) & 15);
         return static_cast<float>(
             fieldAt(matrix.zeros, group * wide + interleaved(packing == Packing::kMarlin ? groupedPlace(n) : n)));
     }

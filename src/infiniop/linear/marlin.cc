@@ -100,10 +100,12 @@ Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &o
                 admit(given);
                 Format actual = format;
                 actual.zero = zeroOf(given, format.bits);
-                const bool reorders = given.g_idx != nullptr && given.perm != nullptr;
-                const auto *groups = static_cast<const int *>(reorders && !given.isKFull ? given.g_idx : nullptr);
+                const bool reorders = given.perm != nullptr;
+                // Only the order that perm gives is known to make the groups equal runs.
+                const bool hasEqualGroups = format.groups == 1 || (reorders && given.isKFull);
+                const auto *groups = static_cast<const int *>(hasEqualGroups ? nullptr : given.g_idx);
                 REQUIRE(groups != nullptr || format.depth % format.groups == 0, kBadParam,
-                        "{} groups do not divide K = {}; need g_idx and perm, and is_k_full false", format.groups,
+                        "{} groups do not divide K = {}; need g_idx, and with a perm is_k_full false", format.groups,
                         format.depth);
                 checkGroups.run(groups, context);
                 Args args{.y = given.out,
@@ -141,6 +143,7 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
     const auto check =
         indices::planCheck(device, indexRange(device, "perm", 0, depth - 1), indices::kInt32, permutes ? depth : 0);
     return {repack.workspace, [=](const Repacking::Args &args, Context context) {
+                REQUIRE(!permutes || args.rows != nullptr, kNullPointer, "perm is NULL, but it had a descriptor");
                 check.run(args.rows, context);
                 repack.run({args.y, args.codes, permutes ? args.rows : nullptr}, context);
             }};

@@ -96,8 +96,8 @@ std::optional<Columns> findColumns(const Normalization &n, const Loop &along) {
     // Fewer columns leave lanes idle, and longer ones fall out of the cache between passes. A transpose serves both.
     constexpr int64_t kFewestColumns = 16;
     constexpr int64_t kLongestColumn = 4096;
-    if (rolesOf(n) != (1U << kY | 1U << kX) || n.causal || along.rank() != 1 || along.count() > kLongestColumn)
-        return {};
+    const bool isSoftmax = n.kind == Kind::kSoftmax || n.kind == Kind::kLogSoftmax;
+    if (!isSoftmax || n.causal || along.rank() != 1 || along.count() > kLongestColumn) return {};
     Loop batches = loopAcrossRows(n, 2);
     const Loop::Dim side = batches.take(0);
     if (side.strides[kY] != 1 || side.strides[kX] != 1 || side.extent < kFewestColumns) return {};

@@ -10,7 +10,7 @@
 namespace infini::reduce {
 
 // X(struct in formulas.h)
-#define INFINI_NORMALIZATIONS(X) X(RmsNorm) X(LayerNorm) X(Softmax) X(LogSoftmax)
+#define INFINI_NORMALIZATIONS(X) X(RmsNorm) X(L1Norm) X(L2Norm) X(LayerNorm) X(Softmax) X(LogSoftmax)
 
 enum class Kind : uint8_t {
 #define INFINI_ENUMERATE(Formula) k##Formula,
@@ -71,7 +71,7 @@ struct Rows {
     Loop loop;
 };
 
-// Strided rows of y and x alone, which lie side by side: it is the neighbouring rows that are dense.
+// Strided rows of a softmax, which lie side by side: it is the neighbouring rows that are dense.
 struct Columns {
     using Args = reduce::Args;
 

@@ -24,10 +24,11 @@ struct Pointers {
     void *of[kRoles];
 };
 
-// What is known of a part of a row.
+// What is known of a part of a row, after its elements are multiplied by the scale.
 template <class V> struct Partial {
     V pivot, count;
     V sums[2];
+    V scale;
 };
 
 } // namespace infini::reduce

@@ -4,12 +4,16 @@
 #include "infiniop/core/indices.h"
 #include "infiniop/core/reals.h"
 
+#ifndef __CUDACC_RTC__
+#include <cmath>
+#endif
+
 namespace infini::routing {
 
 // Kernels keep a few words for each expert in shared memory.
 inline constexpr int kMostExperts = 8192;
 
-enum class Scoring : int { kSigmoid, kRoundedSigmoid, kSoftmax };
+enum class Scoring : int { kSigmoid, kSoftmax };
 
 struct ChoiceArgs {
     float *weights;
@@ -21,7 +25,8 @@ struct ChoiceArgs {
     float factor = 1;
 };
 
-// Each token takes the experts whose score plus bias is greatest, and of equal ones the first.
+// Each token takes the experts whose score plus bias is greatest. Scores saturate and underflow, so of equal ones it
+// takes that with the greater logit, and then the first. logitOf(expert) reads the token's logits.
 struct Choice {
     using Args = ChoiceArgs;
 
@@ -30,10 +35,9 @@ struct Choice {
     Scoring scoring;
     float cap = 0; // Of the logits, unless it is 0.
     int groups = 1, keptGroups = 1;
-    bool droppedScoreZero = false; // Otherwise the experts of other groups cannot be chosen.
-    float epsilon = 0;             // Added to the sum that normalises.
-    int shared = 0;                // Further experts that every token has.
-    float sharedWeight = 0;
+    float epsilon = 0;      // Added to the sum that normalises.
+    int shared = 0;         // Further experts that every token has.
+    float sharedWeight = 0; // Not multiplied by the factor.
 
     int groupSize() const { return experts / groups; }
 
@@ -50,22 +54,52 @@ struct Choice {
         return orderedKeyOf(size > 1 ? best + second : best);
     }
 
-    bool keeps(const unsigned *groupKeys, int group) const {
-        int better = 0;
-        for (int other = 0; other < groups; ++other)
-            better +=
-                groupKeys[other] > groupKeys[group] || (groupKeys[other] == groupKeys[group] && other < group) ? 1 : 0;
+    template <class LogitOf> unsigned keyOfBestLogit(int group, const LogitOf &logitOf) const {
+        unsigned best = 0;
+        for (int e = group * groupSize(); e < (group + 1) * groupSize(); ++e)
+            best = orderedKeyOf(logitOf(e)) > best ? orderedKeyOf(logitOf(e)) : best;
+        return best;
+    }
+
+    template <class LogitOf> bool keeps(const unsigned *groupKeys, int group, const LogitOf &logitOf) const {
+        int better = 0, equal = 0;
+        for (int other = 0; other < groups; ++other) {
+            better += groupKeys[other] > groupKeys[group] ? 1 : 0;
+            equal += groupKeys[other] == groupKeys[group] ? 1 : 0;
+        }
+        if (better >= keptGroups || better + equal <= keptGroups) return better < keptGroups;
+        const unsigned own = keyOfBestLogit(group, logitOf);
+        for (int other = 0; other < groups; ++other) {
+            if (groupKeys[other] != groupKeys[group]) continue;
+            const unsigned key = keyOfBestLogit(other, logitOf);
+            better += key > own || (key == own && other < group) ? 1 : 0;
+        }
         return better < keptGroups;
     }
 
-    unsigned keyOfDropped() const { return droppedScoreZero ? orderedKeyOf(0) : 0; }
+    // Whether the chosen scores may have underflowed, although their shares of their sum have not.
+    bool needsLogits(const Args &args, float total) const {
+        return args.normalises && epsilon == 0 && total < 0x1p-40F;
+    }
+
+    // Scores that small are in proportion to the exponentials of their logits.
+    template <class LogitOf> void weighByLogits(const Args &args, long long first, const LogitOf &logitOf) const {
+        const auto exponentOf = [&](int i) {
+            const float logit = logitOf(args.indices[first + i]);
+            return cap == 0 ? logit : cap * tanhf(logit / cap);
+        };
+        float greatest = exponentOf(0), total = 0;
+        for (int i = 1; i < args.chosen; ++i) greatest = fmaxf(greatest, exponentOf(i));
+        for (int i = 0; i < args.chosen; ++i) total += args.weights[first + i] = expf(exponentOf(i) - greatest);
+        for (int i = 0; i < args.chosen; ++i) args.weights[first + i] = weightOf(args, args.weights[first + i], total);
+    }
 
     float weightOf(const Args &args, float score, float total) const {
         return (args.normalises ? score / (total + epsilon) : score) * args.factor;
     }
     void writeShared(const Args &args, long long first, int i) const {
         args.indices[first + args.chosen + i] = experts + i;
-        args.weights[first + args.chosen + i] = sharedWeight * args.factor;
+        args.weights[first + args.chosen + i] = sharedWeight;
     }
 };
 
@@ -150,16 +184,30 @@ struct UngroupingArgs {
 struct Ungrouping {
     using Args = UngroupingArgs;
 
-    int routes, capacity, blockSize;
-    IndexRange lengths, entries, experts; // The number of routes is an entry too, which stands for none.
+    int routes, capacity, blocks;
+    IndexRange lengths, remainders, entries, experts; // The number of routes is an entry too, which stands for none.
+
+    // The tables have `blocks` blocks in `capacity` places, of which the last few may be rounding. Several block sizes
+    // can fit those numbers, but only one of them divides the length in use.
+    int blockSizeAt(int length) const {
+        const auto ceilOf = [](long long a, long long b) { return static_cast<int>((a + b - 1) / b); };
+        for (int places = capacity; places > capacity - 4 && places >= length && length > 0; --places) {
+            const int used = length / ceilOf(places, blocks);
+            if (used > 0 && length % used == 0 && ceilOf(places, length / used) == blocks) return length / used;
+        }
+        return ceilOf(capacity, 16) == blocks ? 16 : ceilOf(capacity, blocks);
+    }
 
     struct Route {
         int number, expert;
     };
 
     // Its number is -1 if the place holds no route.
-    Route routeAt(const Args &args, int place) const {
-        if (place == 0) lengths.require(*args.length);
+    Route routeAt(const Args &args, int place, int blockSize) const {
+        if (place == 0) {
+ lengths.require(*args.length);
+ remainders.require(*args.length % blockSize);
+}
         if (place >= capacity || place >= *args.length) return {-1};
         const int route = args.order[place], expert = args.blockExperts[place / blockSize];
         entries.require(route);

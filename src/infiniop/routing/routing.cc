@@ -20,7 +20,8 @@ Plan<ChoiceArgs> planChoice(const Device &device, Named logits, Named bias, Choi
     return {.run = [choice, inner = planOn(device, TypedChoice{choice, logits.tensor->dtype}),
                     hasBias = bias.tensor != nullptr,
                     ofLogits = footprintOf(*logits.tensor)](const ChoiceArgs &given, Context context) {
-        REQUIRE(given.chosen <= choice.experts, kBadParam, "topk is more than the {} experts", choice.experts);
+        const int eligible = choice.groupSize() * choice.keptGroups;
+        REQUIRE(given.chosen <= eligible, kBadParam, "topk is more than the {} experts that can be chosen", eligible);
         REQUIRE(given.weights != nullptr && given.indices != nullptr, kNullPointer, "values or indices is NULL");
         REQUIRE(!hasBias || given.bias != nullptr, kBadParam, "correction_bias is NULL, but it had a descriptor");
         ChoiceArgs args = given;

@@ -34,16 +34,24 @@ inline bool isOptimised(const dnnl::primitive_desc &chosen) {
     return chosen && !std::string_view(chosen.impl_info_str()).starts_with("ref");
 }
 
-// oneDNN sizes its teams by OpenMP's setting, which knows nothing of a CPU quota.
+// oneDNN sizes its teams by OpenMP's setting, which knows nothing of a CPU quota. It divides the work when it plans, so
+// OpenMP must not choose a smaller team.
 class ScopedThreads {
 public:
-    explicit ScopedThreads(int threads) { omp_set_num_threads(threads); }
-    ~ScopedThreads() { omp_set_num_threads(previous_); }
+    explicit ScopedThreads(int threads) {
+        omp_set_num_threads(threads);
+        omp_set_dynamic(0);
+    }
+    ~ScopedThreads() {
+        omp_set_num_threads(previous_);
+        omp_set_dynamic(wasDynamic_);
+    }
     ScopedThreads(const ScopedThreads &) = delete;
     ScopedThreads &operator=(const ScopedThreads &) = delete;
 
 private:
     int previous_ = omp_get_max_threads();
+    int wasDynamic_ = omp_get_dynamic();
 };
 
 } // namespace infini::onednn

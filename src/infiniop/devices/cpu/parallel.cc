@@ -24,7 +24,8 @@ int threadCount() {
     static const int quota =
         readCpuQuota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(std::numeric_limits<int>::max());
     if (forked.load(std::memory_order_relaxed) || omp_in_parallel() != 0) return 1;
-    return std::min(omp_get_max_threads(), quota);
+    if (omp_get_max_active_levels() == 0) return 1;
+    return std::min({omp_get_max_threads(), omp_get_thread_limit(), quota});
 }
 
 int threadsFor(Work work) {

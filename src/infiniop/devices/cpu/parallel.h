@@ -7,7 +7,7 @@
 
 namespace infini::cpu {
 
-// How many threads the calling thread may use now: OpenMP's setting, limited by the container's CPU quota.
+// How many threads the calling thread may use now: OpenMP's setting, within its limit and the container's CPU quota.
 // It is 1 inside a parallel region, and in a forked child, where OpenMP's pool no longer exists.
 int threadCount();
 

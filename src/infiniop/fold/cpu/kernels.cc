@@ -190,6 +190,18 @@ HWY_FLATTEN void finish(const Part &part, States states, int64_t count, int64_t 
     }
 }
 
+// Measures a vector of distances again, without overflow or underflow.
+template <class T> HWY_NOINLINE void remeasurePairs(T *distances, const T *left, const T *right, int64_t depth) {
+    using V = Vec<T>;
+    const ScaledEuclidean norm;
+    V state[ScaledEuclidean::kWords];
+    norm.start(state, Label<V>{});
+    for (int64_t at = 0; at < depth * Block<V>::kSize; at += Block<V>::kSize)
+        norm.add(state, V(0), V(left[at]) - loadVec<V>(right + at));
+    norm.finish(state, V(depth));
+    storeVec(state[0], distances);
+}
+
 template <class Norm, class T>
 HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, const void *leftPanel,
                               const void *rightPanel, int64_t depth) {
@@ -208,10 +220,27 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
             for (int i = 0; i < 2 * kRows; ++i)
                 addElement(Difference(), norm, states[i], V(0), V(left[i / 2]), loadVec<V>(right + i % 2 * V::kLanes));
         }
+        const auto distancesOf = [&](int i) {
+            return static_cast<T *>(distances) + (row + i / 2) * pitch + i % 2 * V::kLanes;
+        };
+        V least(1), total(0);
         INFINI_UNROLL
         for (int i = 0; i < 2 * kRows; ++i) {
             norm.finish(states[i], V(depth));
-            storeVec(states[i][0], static_cast<T *>(distances) + (row + i / 2) * pitch + i % 2 * V::kLanes);
+            storeVec(states[i][0], distancesOf(i));
+            least = quickMin(least, states[i][0]);
+            total = total + states[i][0];
+        }
+        if constexpr (std::is_same_v<Norm, Euclidean>) {
+            const auto isInRange = [](V low, V high) HWY_ATTR {
+                return hn::AllTrue(typename V::Tag(), hn::And(Euclidean::least<V>() < low, high < largestFinite<V>()));
+            };
+            if (isInRange(least, total)) continue;
+            for (int i = 0; i < 2 * kRows; ++i) {
+                if (isInRange(loadVec<V>(distancesOf(i)), loadVec<V>(distancesOf(i)))) continue;
+                remeasurePairs(distancesOf(i), static_cast<const T *>(leftPanel) + row + i / 2,
+                               static_cast<const T *>(rightPanel) + i % 2 * V::kLanes, depth);
+            }
         }
     }
 }

@@ -4,6 +4,25 @@
 
 namespace infini::fold {
 
+// Measures a distance again if its squares may have overflowed or underflowed.
+template <class T> INFINI_INLINE void remeasurePair(const PairParams &params, I64 batch, I64 row, I64 column) {
+    using V = Lane<T>;
+    const auto &strides = params.strides;
+    T &distance =
+        static_cast<T *>(params.args.output)[batch * strides[2][0] + row * strides[2][1] + column * strides[2][2]];
+    if (widen(distance) > Euclidean::least<V>() && widen(distance) < largestFinite<V>()) return;
+    const T *a = static_cast<const T *>(params.args.inputs[0]) + batch * strides[0][0] + row * strides[0][1];
+    const T *b = static_cast<const T *>(params.args.inputs[1]) + batch * strides[1][0] + column * strides[1][1];
+    const ScaledEuclidean norm;
+    V state[ScaledEuclidean::kWords];
+    norm.start(state, Label<V>{});
+#pragma unroll 8
+    for (I64 k = 0; k < params.depth; ++k)
+        norm.add(state, V(0), widen(a[k * strides[0][2]]) - widen(b[k * strides[1][2]]));
+    norm.finish(state, V(params.depth));
+    distance = narrow<T>(state[0]);
+}
+
 // A block takes kPairSide * kEach rows of each input, a few elements at a time through shared memory. Its threads form
 // a square, and each has the pairs of the rows that are its two coordinates modulo the square's side.
 template <class Norm, class T, int kEach>
@@ -63,6 +82,7 @@ __global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid
     const int rowsLeft = int(min(params.rows[0] - row, I64(kPairSide * kEach)));
     const int columnsLeft = int(min(params.rows[1] - column, I64(kPairSide * kEach)));
     T *line = static_cast<T *>(params.args.output) + batch * strides[0] + row * strides[1] + column * strides[2];
+    V least = 1, total = 0;
 #pragma unroll
     for (int r = 0; r < kEach; ++r, line += kPairSide * strides[1]) {
         T *target = line;
@@ -70,6 +90,16 @@ __global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid
         for (int c = 0; c < kEach; ++c, target += kPairSide * strides[2]) {
             norm.finish(states[r][c], V(params.depth));
             if (r * kPairSide < rowsLeft && c * kPairSide < columnsLeft) *target = narrow<T>(states[r][c][0]);
+            least = fmin(least, states[r][c][0]);
+            total += states[r][c][0];
+        }
+    }
+    if constexpr (kSame<Norm, Euclidean> && !kSame<T, F16>) {
+        if (least > Euclidean::least<V>() && total < largestFinite<V>()) return;
+#pragma unroll 1
+        for (int i = 0; i < kEach * kEach; ++i) {
+            const int down = i / kEach * kPairSide, across = i % kEach * kPairSide;
+            if (down < rowsLeft && across < columnsLeft) remeasurePair<T>(params, batch, row + down, column + across);
         }
     }
 }

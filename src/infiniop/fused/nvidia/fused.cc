@@ -8,8 +8,17 @@
 namespace infini::fused {
 namespace {
 
-// The faster exponential is good enough where only 16-bit results are kept.
+// The faster functions are good enough where only 16-bit results are kept. A few have no more digits than that, so
+// nothing that could cancel them may follow.
 Dtype precisionOf(const Problem &problem) {
+    constexpr std::string_view kCoarse[] = {"gelu", "tanhshrink", "binary_cross_entropy_with_logits"};
+    std::vector<bool> isCoarse;
+    for (const Step &step : problem.steps) {
+        const std::string_view name = step.formula != nullptr ? step.formula->name : "";
+        const bool follows = std::ranges::any_of(step.inputs, [&](int input) { return isCoarse[input]; });
+        if (follows && step.kind != Step::kConvert && name != "mul") return kF32;
+        isCoarse.push_back(follows || std::ranges::count(kCoarse, name) > 0);
+    }
     const auto isKeptInHalves = [&](int result) { return isHalf(problem.steps[result].dtype); };
     return std::ranges::all_of(problem.results, isKeptInHalves) ? kF16 : kF32;
 }

@@ -39,9 +39,10 @@ HWY_INLINE void forEachCode(const void *words, int count, const uint32_t (&shift
     }
 }
 
-HWY_INLINE void unpackCodes(float *codes, const void *words, int count, const uint32_t (&shifts)[8], float added = 0) {
+HWY_INLINE void unpackCodes(float *codes, const void *words, int count, const uint32_t (&shifts)[8],
+                            uint32_t added = 0) {
     forEachCode(words, count, shifts, [&](int at, auto fields) HWY_ATTR {
-        hn::StoreU(hn::Add(lowBits(fields, 15), hn::Set(Octet(), added)), Octet(), codes + at);
+        hn::StoreU(lowBits(hn::Add(fields, hn::Set(OctetWords(), added)), 15), Octet(), codes + at);
     });
 }
 
@@ -55,7 +56,7 @@ HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const linear::Region 
     static const auto magnitudesByScale = [] {
         std::array<std::array<float, 8>, 256> all{};
         for (unsigned i = 0; i < 256 * 8; ++i)
-            all[i / 8][i % 8] = linear::Mxfp4Scale(i / 8).times(linear::valueOfMxfp4(i % 8));
+            all[i / 8][i % 8] = linear::scaleOfMxfp4(i / 8) * linear::valueOfMxfp4(i % 8);
         return all;
     }();
     for (int c = 0; c < region.width; ++c) {

@@ -45,8 +45,8 @@ template <class T> struct Mxfp4Column {
 #pragma unroll
             for (int i = 0; i < kPackSize<T> / 2; ++i) word |= U32(codes[at / 2 + i]) << 8 * i;
         }
-        const Mxfp4Scale scale(scales[at / 32]);
-        return Pack<T>::from([&](int i) { return scale.times(valueOfMxfp4((k == at ? word : 0) >> 4 * i)); });
+        const float scale = scaleOfMxfp4(scales[at / 32]);
+        return Pack<T>::from([&](int i) { return scale * valueOfMxfp4((k == at ? word : 0) >> 4 * i); });
     }
 };
 

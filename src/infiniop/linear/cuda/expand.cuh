@@ -99,6 +99,7 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
     for (int r = 0; r < 8; ++r) {
         scales[r] = loadAligned(static_cast<const T *>(matrix.scales) + I64(groups[r]) * format.columns + n);
         zeros[r] = static_cast<const U32 *>(matrix.zeros)[groups[r] * words + at.remainder];
+        if (!kIsAwq) zeros[r] = zerosOfGptq(zeros[r]);
     }
     using Strip = MarlinStrip<T, 1>;
 #pragma unroll
@@ -109,8 +110,8 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
             const U32 *both = codes[i / 2].words + i % 2 * 2;
             const U32 code = kIsAwq ? codes[r / 4].words[r % 4] >> 4 * i
                                     : __byte_perm(both[0], both[1], r < 4 ? 0x5410 : 0x7632) >> r % 4 * 4;
-            const U32 zero = kIsAwq ? Strip::withOffset(zeros[r] >> 4 * i)
-                                    : Strip::withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001) + 0x10001;
+            const U32 zero =
+                kIsAwq ? Strip::withOffset(zeros[r] >> 4 * i) : Strip::withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001);
             pack.words[i] = pairProduct<T>(pairDifference<T>(Strip::withOffset(code), zero), scales[r].words[i]);
         }
         storeAligned(pack, y + I64(r) * format.columns);

@@ -99,15 +99,15 @@ template <class X> struct Mxfp4Reader : TwoColumns<Mxfp4Column<X>> {
         transposeQuad(codes[1].words);
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-            const Mxfp4Scale scale[] = {Mxfp4Scale(__shfl_sync(~0U, scales[0], i, 4)),
-                                        Mxfp4Scale(__shfl_sync(~0U, scales[1], i, 4))};
+            const float scale[] = {scaleOfMxfp4(__shfl_sync(~0U, scales[0], i, 4)),
+                                   scaleOfMxfp4(__shfl_sync(~0U, scales[1], i, 4))};
 #pragma unroll
             for (int r = 0; r < kRowTiles; ++r) {
                 Sums block = {};
                 multiplyAddPacks(block, decoded(codes[0].words[i]), decoded(codes[1].words[i]), x.of[i][r]);
 #pragma unroll
                 for (int s = 0; s < 4; ++s)
-                    sums[0][r][s] += scale[s / 2].times(block[s] * (kSame<X, F16> ? 0x1p14F : 1.0F));
+                    sums[0][r][s] += scale[s / 2] * (block[s] * (kSame<X, F16> ? 0x1p14F : 1.0F));
             }
         }
     }

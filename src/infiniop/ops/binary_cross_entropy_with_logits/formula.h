@@ -11,8 +11,9 @@ struct LogisticTerm {
         const V decay = expNonPositive(-abs(x));
         const V s = quickQuotient(decay, V(2) + decay);
         const V tail = s * series<0, kTerms>(s * s);
-        const V positive = quickMax(x, V(0));
-        return fma(V(1) - target, positive + tail, positiveWeight * target * (tail - quickMin(x, V(0))));
+        const V ofNegatives = V(1) - target, ofPositives = positiveWeight * target;
+        const V slope = select(x < V(0), ofPositives, ofNegatives);
+        return fma(slope, select(slope == V(0), slope, abs(x)), (ofNegatives + ofPositives) * tail);
     }
 
     template <int kFirst, int kEnd, class V> static V series(V square) {

@@ -28,9 +28,10 @@ Plan<Stage> planNorm(const Device &device, const FeedForward &block, const Tenso
                         context);
                 }};
     }
-    // Only expressions mix dtypes.
+    // Only expressions mix dtypes. The unit keeps the squares in range.
     const auto norm = fused::planBuiltin(
-        device, "y = x * rsqrt(mean(x * x) + eps) * w",
+        device,
+        "unit = maximum(max(abs(x)), sqrt(eps)); u = x / unit; y = u * rsqrt(mean(u * u) + eps / unit / unit) * w",
         {named("y", normed), named("x", block.in), named("w", block.normWeight), {"eps", block.epsilon}});
     return {norm.workspace, [=](const Stage &stage, Context context) {
                 norm.run({stage.intermediate, {stage.args.in, stage.args.normWeight}}, context);

@@ -36,6 +36,12 @@ struct FusedFfn {
         REQUIRE(down.shape == Dims({inner, width}), kBadShape,
                 "down_weight is {0}, but gate_up_weight of shape {1} needs [{2}, {3}] or [{3}, {2}]", down_weight.shape,
                 gate_up_weight.shape, width, inner);
+        const bool isAnyTransposed = gate_up_weight.shape[1] != width || down_weight.shape[0] != width;
+        REQUIRE(
+            !isAnyTransposed || (inner != width && 2 * inner != width), kBadShape,
+            "gate_up_weight is {} and down_weight is {}: one is transposed, and the other, being square, may be too; "
+            "describe them as [2I, D] and [D, I], with any strides",
+            gate_up_weight.shape, down_weight.shape);
         return planFeedForward(device, {out, in, residual, norm_weight, gateUp, down, epsilon});
     }
 };

@@ -27,8 +27,11 @@ struct FusedGatedDeltaNetGating {
         requireDtype(NAMED(g), {kF32});
         requireShape(NAMED(g), a.shape, NAMED(a));
         requireAlike(NAMED(g), {NAMED(beta_output)});
+        // exp(A_log) alone may overflow although g does not.
         const Plan<Args> gates =
-            fused::plan(device, "g = -exp(A_log) * softplus(a + dt_bias, beta, threshold); beta_output = sigmoid(b)",
+            fused::plan(device,
+                        "root = exp(0.5 * A_log); g = -root * softplus(a + dt_bias, beta, threshold) * root;"
+                        "beta_output = sigmoid(b)",
                         {{"g", "beta_output", "A_log", "a", "b", "dt_bias"},
                          {"beta", "threshold"},
                          {&g, &beta_output, &A_log, &a, &b, &dt_bias},

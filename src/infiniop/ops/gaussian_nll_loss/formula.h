@@ -6,6 +6,6 @@ struct GaussianTerm {
     template <class V> V operator()(V input, V target, V var) const {
         const V variance = select(var < V(eps), V(eps), var);
         const V d = input - target;
-        return fma(V(0.5), quickLog(variance) + quickDivide(d * d, variance), V(constant));
+        return fma(V(0.5), fma(quickDivide(d, variance), d, quickLog(variance)), V(constant));
     }
 };

@@ -3,6 +3,6 @@ struct Gelu {
     static constexpr bool kIsCostly = true;
     template <class V> V operator()(V x) const {
         const V tail = normalTail(abs(x));
-        return x * select(x < V(0), tail, V(1) - tail);
+        return aboveMinusInfinity(x) * select(x < V(0), tail, V(1) - tail);
     }
 };

@@ -2,6 +2,6 @@
 struct HardSwish {
     template <class V> V operator()(V x) const {
         const V ramp = x + V(3);
-        return select(x > V(3), x, quotient(x * select(ramp < V(0), V(0), ramp), V(6)));
+        return select(x > V(3), x, select(ramp < V(0), V(-0.0), quotient(x * ramp, V(6))));
     }
 };

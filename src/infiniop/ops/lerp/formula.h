@@ -4,6 +4,10 @@ struct Lerp {
     // From the nearer end, so that both ends are exact.
     template <class V> V operator()(V start, V end, V weight) const {
         const auto nearStart = weight < V(0.5);
-        return fma(select(nearStart, weight, weight - V(1)), end - start, select(nearStart, start, end));
+        const V gap = end - start;
+        const V result = fma(select(nearStart, weight, weight - V(1)), gap, select(nearStart, start, end));
+        const auto overflows = abs(gap) > largestFinite<V>();
+        if (!anyLane<V>(overflows)) return result;
+        return select(overflows, weighted(V(1) - weight, start) + weighted(weight, end), result);
     }
 };

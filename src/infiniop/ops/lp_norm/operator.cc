@@ -27,26 +27,18 @@ struct LpNormalize {
         const Tensor y = withAxisLast(output, axis);
         const Tensor x = withAxisLast(input, axis);
 
-        // A product is faster than a quotient, but the reciprocal of a subnormal norm could overflow.
-        const auto dividedBy = [&](const char *divisor) {
-            return std::isnormal(eps) ? fmt::format("y = x * (1 / maximum({}, eps))", divisor)
-                                      : fmt::format("y = x / maximum({}, eps)", divisor);
-        };
-
-        // An expression reads a row once, but gives it to a single thread or block.
-        constexpr int64_t kLongestRow = 16384;
-        if (p <= 2 && x.hasDenseRows() && y.hasDenseRows() && x.shape.back() <= kLongestRow) {
-            const std::string text = dividedBy(p == 1 ? "sum(abs(x))" : "sqrt(sum(x * x))");
-            const auto rows = fused::planBuiltin(device, text, {NAMED(y), NAMED(x), {"eps", eps}});
+        if (p <= 2 && x.hasDenseRows() && y.hasDenseRows()) {
+            const auto rows = reduce::plan(device, {p == 1 ? reduce::Kind::kL1Norm : reduce::Kind::kL2Norm, y, x, eps});
             return {rows.workspace, [=](const Args &args, Context context) {
-                        rows.run({args.output, {args.inputs[0]}}, context);
+                        rows.run({args.output, args.inputs[0]}, context);
                     }};
         }
 
         const Tensor norms = Tensor::dense(computeTypeOf(x.dtype), x.narrowed(-1, 1).shape);
         const Plan<Args> measure = fold::plan(device, {norm, {x}, fold::Axes{1} << (x.rank() - 1), {norms}});
-        const auto divide =
-            fused::planBuiltin(device, dividedBy("n"), {NAMED(y), NAMED(x), named("n", norms), {"eps", eps}});
+        // A product is faster than a quotient, but the reciprocal of a subnormal norm could overflow.
+        const char *text = std::isnormal(eps) ? "y = x * (1 / maximum(n, eps))" : "y = x / maximum(n, eps)";
+        const auto divide = fused::planBuiltin(device, text, {NAMED(y), NAMED(x), named("n", norms), {"eps", eps}});
         WorkspaceLayout layout;
         layout.reserve(norms.denseBytes());
         const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(measure.workspace, divide.workspace)));

@@ -39,12 +39,12 @@ struct MoeFusedDense {
         requireTensor(NAMED(num_tokens_post_padded), kI32, {1}, NAMED(topk_ids));
         if (output.empty()) return {};
 
-        const auto blockSize = static_cast<int>(ceilDiv(capacity, 16) == blocks ? 16 : ceilDiv(capacity, blocks));
         const auto clear = copy::planFill(device, topk_ids);
         const auto ungroup =
             planOn(device,
-                   routing::Ungrouping{static_cast<int>(topk_ids.elements()), capacity, blockSize,
+                   routing::Ungrouping{static_cast<int>(topk_ids.elements()), capacity, blocks,
                                        indexRange(device, "num_tokens_post_padded", 0, capacity),
+ indexRange(device, "the rest of num_tokens_post_padded after whole blocks", 0, 0),
                                        indexRange(device, "sorted_token_ids", 0, topk_ids.elements(), kNegativePadding),
                                        indexRange(device, "expert_ids", 0, w2.shape[0] - 1, kNegativePadding)});
         WorkspaceLayout layout;

@@ -26,7 +26,7 @@ struct MoeFusedGate {
                                      .groups = static_cast<int>(groups),
                                      .keptGroups = static_cast<int>(std::min(keptGroups, groups)),
                                      .shared = static_cast<int>(shared),
-                                     .sharedWeight = 1 / factor};
+                                     .sharedWeight = appliesFactor ? 1 : 1 / factor};
         return routing::planRouter(device, topk_weights, topk_indices, NAMED(input), NAMED(bias), choice, true,
                                    appliesFactor ? factor : 1);
     }

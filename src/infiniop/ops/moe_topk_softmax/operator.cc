@@ -3,6 +3,8 @@
 
 #include <infiniop/ops/moe_topk_softmax.h>
 
+#include <cmath>
+
 using namespace infini;
 
 namespace {
@@ -15,8 +17,10 @@ struct MoeTopkSoftmax {
     static Plan<Args> plan(const Device &device, const Tensor &topk_weights, const Tensor &topk_indices,
                            const Tensor &gating_output, const Tensor *correction_bias, bool renormalize,
                            float moe_softcapping) {
+        REQUIRE(!std::isnan(moe_softcapping), kBadParam, "moe_softcapping is NaN");
+        const float cap = std::isinf(moe_softcapping) ? 0 : moe_softcapping;
         return routing::planRouter(device, topk_weights, topk_indices, NAMED(gating_output), NAMED(correction_bias),
-                                   {.scoring = routing::Scoring::kSoftmax, .cap = moe_softcapping}, renormalize);
+                                   {.scoring = routing::Scoring::kSoftmax, .cap = cap}, renormalize);
     }
 };
 

@@ -16,7 +16,9 @@ struct Pad {
     static gather::Rule ruleOf(std::string_view mode) {
         if (mode == "replicate") return gather::Rule::kReplicate;
         if (mode == "reflect") return gather::Rule::kReflect;
-        return mode == "circular" ? gather::Rule::kCircular : gather::Rule::kConstant;
+        if (mode == "circular") return gather::Rule::kCircular;
+        REQUIRE(mode == "constant", kBadParam, "mode is \"{}\"; need constant, reflect, replicate or circular", mode);
+        return gather::Rule::kConstant;
     }
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const void *pad, size_t pad_size,
@@ -28,7 +30,7 @@ struct Pad {
                 "pad_size is {}; need 8 bytes for each of 1 to {} pairs", pad_size, x.rank());
         REQUIRE_NOT_NULL(pad);
 
-        const gather::Rule rule = ruleOf(mode != nullptr ? mode : "");
+        const gather::Rule rule = ruleOf(mode != nullptr ? mode : "constant");
         Dims shape = x.shape;
         Dims before(x.rank());
         for (size_t pair = 0; pair < pairs; ++pair) {

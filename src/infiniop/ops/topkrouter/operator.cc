@@ -14,12 +14,9 @@ struct Topkrouter {
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &correction_bias) {
         requireRank(NAMED(x), 2, 2);
         REQUIRE(x.shape[1] == 256, kBadParam, "x is {}; need 256 experts", x.shape);
-        return routing::planChoice(device, NAMED(x), NAMED(correction_bias),
-                                   {.scoring = routing::Scoring::kRoundedSigmoid,
-                                    .groups = 8,
-                                    .keptGroups = 4,
-                                    .droppedScoreZero = true,
-                                    .epsilon = 1e-9F});
+        return routing::planChoice(
+            device, NAMED(x), NAMED(correction_bias),
+            {.scoring = routing::Scoring::kSigmoid, .groups = 8, .keptGroups = 4, .epsilon = 1e-9F});
     }
 
     static Args bind(const void *x, const void *bias, void *values, void *indices, float factor, size_t topk) {

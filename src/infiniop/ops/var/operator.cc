@@ -19,7 +19,9 @@ struct Variance {
                                   NAMED(input), axes, keepdim);
     }
 
-    static Args bind(void *variance, const void *input, fold::AxisList axes) { return {{variance, {input}}, axes}; }
+    static Args bind(void *variance, const void *input, fold::AxisList axes, bool unbiased) {
+        return {{variance, {input}}, axes, unbiased};
+    }
 };
 
 } // namespace
@@ -37,10 +39,10 @@ infiniStatus_t infiniopGetVarWorkspaceSize(infiniopVarDescriptor_t desc, size_t 
 }
 
 infiniStatus_t infiniopVar(infiniopVarDescriptor_t desc, void *workspace, size_t workspace_size, void *var_output,
-                           const void *input, size_t *dim, size_t dim_size, bool /*unbiased*/, bool /*keepdim*/,
+                           const void *input, size_t *dim, size_t dim_size, bool unbiased, bool /*keepdim*/,
                            void *stream) {
     return execute<Variance>(desc, {workspace, workspace_size}, stream, var_output, input,
-                             fold::AxisList{dim, dim_size});
+                             fold::AxisList{dim, dim_size}, unbiased);
 }
 
 infiniStatus_t infiniopDestroyVarDescriptor(infiniopVarDescriptor_t desc) { return destroy(desc); }

@@ -20,8 +20,8 @@ struct VarianceAndMean {
                                   NAMED(input), axes, keepdim);
     }
 
-    static Args bind(void *variance, void *mean, const void *input, fold::AxisList axes) {
-        return {{.output = variance, .inputs = {input}, .secondOutput = mean}, axes};
+    static Args bind(void *variance, void *mean, const void *input, fold::AxisList axes, bool unbiased) {
+        return {{.output = variance, .inputs = {input}, .secondOutput = mean}, axes, unbiased};
     }
 };
 
@@ -42,9 +42,9 @@ infiniStatus_t infiniopGetVarMeanWorkspaceSize(infiniopVarMeanDescriptor_t desc,
 
 infiniStatus_t infiniopVarMean(infiniopVarMeanDescriptor_t desc, void *workspace, size_t workspace_size,
                                void *var_output, void *mean_output, const void *input, size_t *dim, size_t dim_size,
-                               bool /*unbiased*/, bool /*keepdim*/, void *stream) {
+                               bool unbiased, bool /*keepdim*/, void *stream) {
     return execute<VarianceAndMean>(desc, {workspace, workspace_size}, stream, var_output, mean_output, input,
-                                    fold::AxisList{dim, dim_size});
+                                    fold::AxisList{dim, dim_size}, unbiased);
 }
 
 infiniStatus_t infiniopDestroyVarMeanDescriptor(infiniopVarMeanDescriptor_t desc) { return destroy(desc); }

@@ -21,6 +21,8 @@ constexpr int64_t kSize = Block<V>::kSize;
 
 // Truncating this gives the code, which is 0 for NaN.
 HWY_INLINE V beforeTruncation(V value, const Scaling &scaling) {
+    if (scaling.isTiny) [[unlikely]]
+        value = value * V(Scaling::kBoost);
     const V scaled = fma(value, V(scaling.factor), V(scaling.zero));
     return nudged(select(isNumber(scaled), quickMin(quickMax(scaled, V(scaling.least)), V(127)), V(0)));
 }
@@ -68,7 +70,7 @@ template <class T> HWY_FLATTEN void decode(void *output, const int8_t *codes, in
 }
 
 template <class T> HWY_FLATTEN Scaling measure(const void *input, int64_t count, bool hasZero) {
-    const V lowest(-3.4e38F);
+    const V lowest(-std::numeric_limits<float>::infinity());
     Block<V> greatest{lowest, lowest}, ofNegatives = greatest;
     const auto greater = [](V a, V b) HWY_ATTR { return select(b > a, b, a); }; // Passes over NaN, as the GPU does.
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {

@@ -44,7 +44,8 @@ template <class T, bool kAligned> struct Piece {
     INFINI_INLINE void encode(const Pack<T> &pack, const Scaling &scaling) const {
         // The conversions make 0 of NaN, and saturate at 127.
         const auto codeOf = [&](int i) {
-            return max(__float2int_rz(nudged(fmaf(pack[i], scaling.factor, scaling.zero))), int(scaling.least));
+            const float value = pack[i] * (scaling.isTiny ? Scaling::kBoost : 1.0F);
+            return max(__float2int_rz(nudged(fmaf(value, scaling.factor, scaling.zero))), int(scaling.least));
         };
         Codes all{};
 #pragma unroll
@@ -120,7 +121,8 @@ __global__ __launch_bounds__(kThreads) void encodeRows(const __grid_constant__ P
 #pragma unroll
         for (int u = 0; u < kInFlight; ++u) packs[u] = pieceAt(first + u * kTeam).loadValues();
     };
-    float extremes[] = {-3.4e38F, -3.4e38F}; // Of the values, and of their negatives
+    const float lowest = __uint_as_float(0xFF800000);
+    float extremes[] = {lowest, lowest}; // Of the values, and of their negatives
     I64 first = threadIdx.x % kTeam;
 #pragma unroll 1
     for (; first < count; first += kInFlight * kTeam) {

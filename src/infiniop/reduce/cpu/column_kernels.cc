@@ -45,13 +45,10 @@ HWY_FLATTEN void normalizeColumns(void *output, const void *input, int64_t colum
     };
     const auto discard = [](const auto &...) {};
 
-    if constexpr (Formula::kPivot != Pivot::kZero) {
-        const auto fold = [](State &state, V x) HWY_ATTR { return state.pivot = foldPivot<Formula>(state.pivot, x); };
-        sweep(0, row.extent, fold, discard);
-        for (State &state : states) state.pivot = Formula::kPivot == Pivot::kMax ? state.pivot : state.pivot / count;
-    }
+    const auto fold = [](State &state, V x) HWY_ATTR { return state.pivot = foldPivot<Formula>(state.pivot, x); };
+    sweep(0, row.extent, fold, discard);
     const auto add = [&](State &state, V x) HWY_ATTR {
-        formula.add(state.stretch, formula.term(centre<Formula>(x, state.pivot)));
+        formula.add(state.stretch, formula.term(x - state.pivot));
         return x;
     };
     for (int64_t begin = 0; begin < row.extent; begin += kStretch) {
@@ -63,18 +60,17 @@ HWY_FLATTEN void normalizeColumns(void *output, const void *input, int64_t colum
             }
         }
     }
-    for (State &state : states) state.factors = formula.finish(state.sums, count);
-    const auto normalize = [&](const State &state, V x) HWY_ATTR {
-        return formula.normalize(formula.term(centre<Formula>(x, state.pivot)), state.factors);
-    };
+    for (State &state : states) state.factors = formula.finish(state.sums, count, V(1));
+    const auto normalize = [&](const State &state, V x)
+                               HWY_ATTR { return formula.normalize(formula.term(x - state.pivot), state.factors); };
     sweep(0, row.extent, normalize, [&](const auto &position, Block<V> y, int64_t r) HWY_ATTR {
         position.store(y, static_cast<T *>(output) + r * row.strides[kY]);
     });
 }
 
 ColumnKernel columnKernel(Kind kind, Dtype dtype) {
-    return withFormula(kind, [&]<class Formula>() {
-        return withFloat(dtype, []<class T>() -> ColumnKernel { return &normalizeColumns<Formula, T>; });
+    return withFloat(dtype, [&]<class T>() -> ColumnKernel {
+        return kind == Kind::kSoftmax ? &normalizeColumns<Softmax, T> : &normalizeColumns<LogSoftmax, T>;
     });
 }
 

@@ -32,10 +32,6 @@ template <class Formula, class V> HWY_INLINE V foldPivot(V pivot, V x) {
     return Formula::kPivot == Pivot::kMax ? quickMax(x, pivot) : pivot + x;
 }
 
-template <class Formula, class V> HWY_INLINE V centre(V x, V pivot) {
-    return Formula::kPivot == Pivot::kZero ? x : x - pivot;
-}
-
 } // namespace infini::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

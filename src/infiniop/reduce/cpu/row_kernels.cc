@@ -41,15 +41,15 @@ private:
     int64_t ahead_;
 };
 
-template <class Formula, class Source> HWY_INLINE auto findPivot(const Source &reader, int64_t count) {
-    using V = typename Source::V;
+template <class Formula, class Source, class V> HWY_INLINE V findPivot(const Source &reader, int64_t count, V scale) {
     const V start = firstPivot<Formula, V>();
     if constexpr (Formula::kPivot == Pivot::kZero) return start;
     // Two blocks take turns, which gives four independent chains of arithmetic.
     Block<V> current{start, start};
     Block<V> resting = current;
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
-        const Block<V> folded = map(foldPivot<Formula, V>, current, position.mask(reader.load(position), start));
+        const Block<V> scaled = map([&](V x) HWY_ATTR { return x * scale; }, reader.load(position));
+        const Block<V> folded = map(foldPivot<Formula, V>, current, position.mask(scaled, start));
         current = resting;
         resting = folded;
     });
@@ -58,7 +58,7 @@ template <class Formula, class Source> HWY_INLINE auto findPivot(const Source &r
     return Formula::kPivot == Pivot::kMax ? maxOfLanes(lanes) : sumOfLanes(lanes) / V(count);
 }
 
-template <class Formula, class T, bool kAdds> HWY_FLATTEN Statistics measure(const Segment &segment) {
+template <class Formula, class T, bool kAdds> HWY_INLINE Statistics measureAt(const Segment &segment, Wide<T> scale) {
     using V = VecFor<T>;
     constexpr int kSums = Formula::kSums;
     const Formula formula{segment.epsilon};
@@ -74,7 +74,7 @@ template <class Formula, class T, bool kAdds> HWY_FLATTEN Statistics measure(con
         }
     }
     Reader<T, kAdds> reader(segment, 0);
-    const V pivot = findPivot<Formula>(reader, count);
+    const Origin<V> origin{findPivot<Formula>(reader, count, V(scale)), V(scale)};
     const V addsNothing(Formula::kPivot == Pivot::kMax ? -std::numeric_limits<float>::infinity() : 0);
 
     // Summing in short stretches keeps the rounding error from growing with the length.
@@ -86,7 +86,7 @@ template <class Formula, class T, bool kAdds> HWY_FLATTEN Statistics measure(con
         } current{}, resting{};
         forEachBlock<V>(begin, std::min(begin + kStretch, count), count, [&](const auto &position) HWY_ATTR {
             reader.prefetch();
-            const auto centred = map([&](V x) HWY_ATTR { return centre<Formula>(x, pivot); }, reader.load(position));
+            const auto centred = map([&](V x) HWY_ATTR { return centre<Formula>(x, origin); }, reader.load(position));
             const auto term = map([&](V x) HWY_ATTR { return formula.term(x); }, position.mask(centred, addsNothing));
             if (kKeepsTerms<Formula> && terms != nullptr) position.store(term, terms);
             formula.add(current.first, term.first);
@@ -100,8 +100,25 @@ template <class Formula, class T, bool kAdds> HWY_FLATTEN Statistics measure(con
             totals[i] = totals[i] + ((current.first[i] + current.second[i]) + (resting.first[i] + resting.second[i]));
         }
     }
-    Statistics statistics{firstLane(pivot), static_cast<double>(count)};
+    Statistics statistics{firstLane(origin.pivot), static_cast<double>(count), {}, scale};
     for (int i = 0; i < kSums; ++i) statistics.sums[i] = firstLane(sumOfLanes(totals[i]));
+    return statistics;
+}
+
+template <class Formula, class T, bool kAdds>
+HWY_NOINLINE HWY_FLATTEN Statistics measureScaled(const Segment &segment, Wide<T> scale) {
+    return measureAt<Formula, T, kAdds>(segment, scale);
+}
+
+template <class Formula, class T, bool kAdds> HWY_FLATTEN Statistics measure(const Segment &segment) {
+    using V = VecFor<T>;
+    const Statistics statistics = measureAt<Formula, T, kAdds>(segment, 1);
+    if constexpr (kRescales<Formula, V>) {
+        const V sums[] = {V(statistics.sums[0]), V(statistics.sums[1])};
+        const Wide<T> scale = firstLane(scaleFor(Formula{segment.epsilon}, V(statistics.pivot), sums));
+        if (scale != 1) [[unlikely]]
+            return measureScaled<Formula, T, kAdds>(segment, scale);
+    }
     return statistics;
 }
 
@@ -109,16 +126,17 @@ template <class Formula, class T, bool kAdds> HWY_FLATTEN Statistics measure(con
 template <class Formula, class Lane> HWY_FLATTEN Statistics merge(std::span<const Statistics> segments) {
     using V = Vec<double>;
     V pivot = firstPivot<Formula, V>();
-    Statistics row{};
+    Statistics row{.scale = std::ranges::min(segments, {}, &Statistics::scale).scale};
+    const auto pivotOf = [&](const Statistics &segment) { return segment.pivot * (row.scale / segment.scale); };
     for (const Statistics &segment : segments) {
-        pivot = foldPivot<Formula>(pivot,
-                                   V(Formula::kPivot == Pivot::kMax ? segment.pivot : segment.pivot * segment.count));
+        pivot = foldPivot<Formula>(pivot, V(pivotOf(segment) * (Formula::kPivot == Pivot::kMax ? 1 : segment.count)));
         row.count += segment.count;
     }
     row.pivot = static_cast<Lane>(Formula::kPivot == Pivot::kMax ? firstLane(pivot) : firstLane(pivot) / row.count);
     for (const Statistics &segment : segments) {
         V sums[] = {V(segment.sums[0]), V(segment.sums[1])};
-        Formula{}.rebase(sums, V(segment.count), V(segment.pivot - row.pivot));
+        if constexpr (kRescales<Formula, V>) Formula{}.rescale(sums, V(row.scale / segment.scale));
+        Formula{}.rebase(sums, V(segment.count), V(pivotOf(segment) - row.pivot));
         for (int i = 0; i < Formula::kSums; ++i) row.sums[i] += firstLane(sums[i]);
     }
     return row;
@@ -129,9 +147,9 @@ HWY_FLATTEN void apply(const Segment &segment, const Statistics &row) {
     using V = VecFor<T>;
     constexpr bool kIsNorm = Formula::kPivot != Pivot::kMax; // Only norms have the optional tensors.
     const Formula formula{segment.epsilon};
-    const V pivot(row.pivot);
+    const Origin<V> origin{V(row.pivot), V(row.scale)};
     const V sums[] = {V(row.sums[0]), V(row.sums[1])};
-    const Factors<V> factors = formula.finish(sums, V(row.count));
+    const Factors<V> factors = formula.finish(sums, V(row.count), origin.scale);
 
     T *const y = static_cast<T *>(segment.data.of[kY]);
     T *const side = static_cast<T *>(segment.data.of[kSide]);
@@ -149,7 +167,7 @@ HWY_FLATTEN void apply(const Segment &segment, const Statistics &row) {
             result = position.load(terms);
         } else {
             value = reader.load(position);
-            result = map([&](V x) HWY_ATTR { return formula.term(centre<Formula>(x, pivot)); }, value);
+            result = map([&](V x) HWY_ATTR { return formula.term(centre<Formula>(x, origin)); }, value);
         }
         result = map([&](V term) HWY_ATTR { return formula.normalize(term, factors); }, result);
         if constexpr (kIsNorm) {

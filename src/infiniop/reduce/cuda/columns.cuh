@@ -79,17 +79,13 @@ __global__ __launch_bounds__(kColumnThreads) void normalizeColumns(const __grid_
 
     Values pivots;
     forEachColumn([&](int i) { pivots.of[i] = firstPivot<Formula, V>(); });
-    if constexpr (Formula::kPivot != Pivot::kZero) {
-        forEachPack(true, [&](const Pack<T> &pack, int) {
-            forEachColumn([&](int i) { pivots.of[i] = FoldPivot<Formula>()(pivots.of[i], pack[i]); });
-        });
-        acrossParts(pivots, 0, FoldPivot<Formula>());
-        if constexpr (Formula::kPivot == Pivot::kNearMean)
-            forEachColumn([&](int i) { pivots.of[i] /= V(params.length); });
-    }
+    forEachPack(true, [&](const Pack<T> &pack, int) {
+        forEachColumn([&](int i) { pivots.of[i] = FoldPivot<Formula>()(pivots.of[i], pack[i]); });
+    });
+    acrossParts(pivots, 0, FoldPivot<Formula>());
     V sums[kSize][Formula::kSums] = {};
-    forEachPack(Formula::kPivot == Pivot::kZero, [&](const Pack<T> &pack, int) {
-        forEachColumn([&](int i) { formula.add(sums[i], termOf(formula, pack[i], pivots.of[i])); });
+    forEachPack(false, [&](const Pack<T> &pack, int) {
+        forEachColumn([&](int i) { formula.add(sums[i], formula.term(pack[i] - pivots.of[i])); });
     });
 #pragma unroll
     for (int s = 0; s < Formula::kSums; ++s) {
@@ -99,10 +95,10 @@ __global__ __launch_bounds__(kColumnThreads) void normalizeColumns(const __grid_
         forEachColumn([&](int i) { sums[i][s] = totals.of[i]; });
     }
     Factors<V> factors[kSize];
-    forEachColumn([&](int i) { factors[i] = formula.finish(sums[i], V(params.length)); });
+    forEachColumn([&](int i) { factors[i] = formula.finish(sums[i], V(params.length), V(1)); });
     forEachPack(false, [&](const Pack<T> &pack, int at) {
         const auto result =
-            Pack<T>::from([&](int i) { return formula.normalize(termOf(formula, pack[i], pivots.of[i]), factors[i]); });
+            Pack<T>::from([&](int i) { return formula.normalize(formula.term(pack[i] - pivots.of[i]), factors[i]); });
         T *target = y + at * params.yStride;
         if (params.aligned) return storeAligned(result, target);
         forEachColumn([&](int i) {

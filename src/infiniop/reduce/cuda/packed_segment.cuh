@@ -51,12 +51,12 @@ public:
         });
     }
 
-    INFINI_INLINE void apply(V pivot, const Factors<V> &factors) {
-        if (!aligned_) return forEachElement([&](int at) { this->applyToElement(at, pivot, factors); });
+    INFINI_INLINE void apply(const Origin<V> &origin, const Factors<V> &factors) {
+        if (!aligned_) return forEachElement([&](int at) { this->applyToElement(at, origin, factors); });
         forEachPack([&](int at) {
             V values[kSize];
             this->valuesAt(at, LoadAligned(), values);
-            const Pack<T> result = this->resultOf(values, affine_, pivot, factors,
+            const Pack<T> result = this->resultOf(values, affine_, origin, factors,
                                                   [&](Pack<T> pack) { storeAligned(pack, this->side + at); });
             // The compiler may not move these loads above the store itself.
             if (at + kStep < length) affine_ = this->affineAt(at + kStep, LoadAligned());

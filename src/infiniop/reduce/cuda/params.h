@@ -6,6 +6,7 @@
 namespace infini::reduce {
 
 inline constexpr int kMaxBlockThreads = 512;
+inline constexpr int kSharedBlockThreads = 128; // The most in a block of several rows.
 inline constexpr int kMaxCluster = 16;
 inline constexpr int kMergeThreads = 128;
 inline constexpr int kColumnThreads = 256;

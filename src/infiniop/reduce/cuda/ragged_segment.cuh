@@ -51,7 +51,7 @@ public:
         for (; at < visible; at += Kind::kThreads) visit(this->valueAt(at));
     }
 
-    INFINI_INLINE void apply(V pivot, const Factors<V> &factors) const {
+    INFINI_INLINE void apply(const Origin<V> &origin, const Factors<V> &factors) const {
         // Shifted reads must stay inside the weights.
         constexpr int kMargin = Kind::has(kWeight) || Kind::has(kBias) ? kSize : 0;
         const int head = min(toAlignment(y) + kMargin, length);
@@ -64,7 +64,7 @@ public:
 #pragma unroll 1
         for (int i = lane; i < beforeTail + length - packsEnd; i += Kind::kThreads) {
             this->applyToElement(i < head ? i : (i < beforeTail ? visibleEnd + i - head : packsEnd + i - beforeTail),
-                                 pivot, factors);
+                                 origin, factors);
         }
 
         const auto shifted = [](const auto *source) { return loadShifted(source); };
@@ -78,7 +78,7 @@ public:
                 at, [&](const T *source) { return stagedIsAligned ? loadAligned(source) : loadShifted(source); },
                 values);
             const auto storeSide = [&](Pack<T> pack) { Slot<T>(0, kSize).store(pack, this->side + at, 1); };
-            storeAligned(this->resultOf(values, affine, pivot, factors, storeSide), y + at);
+            storeAligned(this->resultOf(values, affine, origin, factors, storeSide), y + at);
         }
         if constexpr (Kind::kMasks) {
 #pragma unroll 1

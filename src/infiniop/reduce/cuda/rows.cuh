@@ -8,19 +8,36 @@
 namespace infini::reduce {
 
 template <class Kind, class AnySegment, class V>
-INFINI_INLINE Partial<V> measure(const AnySegment &segment, Exchange<V> &exchange) {
+INFINI_INLINE Partial<V> measureAt(const AnySegment &segment, V scale, Exchange<V> &exchange) {
     using Formula = typename Kind::Formula;
     V pivot = firstPivot<Formula, V>();
     if constexpr (Formula::kPivot == Pivot::kMax) {
         segment.forEachValue([&](V x) { pivot = quickMax(pivot, x); });
         pivot = groupPivot<Kind::kThreads, Formula>(pivot, exchange);
     } else if constexpr (Formula::kPivot == Pivot::kNearMean) { // The mean of a sample is near enough.
-        pivot =
-            groupPivot<Kind::kThreads, Formula>(segment.sample(), exchange) * quotient(V(1), V(segment.sampleCount()));
+        pivot = groupPivot<Kind::kThreads, Formula>(segment.sample() * scale, exchange) *
+                quotient(V(1), V(segment.sampleCount()));
     }
+    const Origin<V> origin{pivot, scale};
     V sums[Formula::kSums] = {};
-    segment.forEachValue([&](V x) { segment.formula.add(sums, termOf(segment.formula, x, pivot)); });
-    return groupPartial<Kind::kThreads>(pivot, V(segment.visible), sums, exchange);
+    segment.forEachValue([&](V x) { segment.formula.add(sums, termOf(segment.formula, x, origin)); });
+    return groupPartial<Kind::kThreads>(origin, V(segment.visible), sums, exchange);
+}
+
+template <class Kind, class AnySegment, class V>
+INFINI_INLINE Partial<V> measure(const AnySegment &segment, Exchange<V> &exchange) {
+    const Partial<V> partial = measureAt<Kind>(segment, V(1), exchange);
+    if constexpr (kRescales<typename Kind::Formula, V>) {
+        const V scale = scaleFor(segment.formula, partial.pivot, partial.sums);
+        // Groups that share a warp or a barrier measure again together.
+        constexpr bool kSharesBarrier = Kind::kThreads > 32 && Kind::kThreads < kSharedBlockThreads;
+        if (kSharesBarrier ? __syncthreads_or(scale != 1)
+                           : (Kind::kThreads < 32 ? __any_sync(~0U, scale != 1) : scale != 1)) {
+            if (Kind::kThreads > 32) __syncthreads();
+            return measureAt<Kind>(segment, scale, exchange);
+        }
+    }
+    return partial;
 }
 
 // Each block of a cluster holds one segment of the same rows, and sends its partials to all of them.
@@ -88,8 +105,8 @@ __global__ __launch_bounds__(kMaxBlockThreads,
     if constexpr (kStage == kMeasure) {
         if (leads) partials[index] = statistics;
     } else {
-        const Factors<V> factors = Formula{params.epsilon}.finish(statistics.sums, statistics.count);
-        segment.apply(statistics.pivot, factors);
+        const Factors<V> factors = Formula{params.epsilon}.finish(statistics.sums, statistics.count, statistics.scale);
+        segment.apply({statistics.pivot, statistics.scale}, factors);
         if (Kind::has(kDeviation) && leads && index == 0) {
             static_cast<T *>(params.data.of[kDeviation])[offsets.of[kDeviation]] = narrow<T>(factors.deviation);
         }

@@ -76,11 +76,11 @@ template <class Kind> struct Segment {
 
     // Returns the pack of y, and hands that of the side output to `storeSide`.
     template <class StoreSide>
-    INFINI_INLINE Pack<T> resultOf(const V (&values)[kSize], const Affine &affine, V pivot, const Factors<V> &factors,
-                                   StoreSide storeSide) const {
+    INFINI_INLINE Pack<T> resultOf(const V (&values)[kSize], const Affine &affine, const Origin<V> &origin,
+                                   const Factors<V> &factors, StoreSide storeSide) const {
         V normalized[kSize];
 #pragma unroll
-        for (int i = 0; i < kSize; ++i) normalized[i] = formula.normalize(termOf(formula, values[i], pivot), factors);
+        for (int i = 0; i < kSize; ++i) normalized[i] = formula.normalize(termOf(formula, values[i], origin), factors);
         if constexpr (Kind::has(kSide))
             storeSide(Pack<T>::from([&](int i) { return Kind::has(kAddend) ? values[i] : normalized[i]; }));
         return Pack<T>::from([&](int i) {
@@ -90,13 +90,13 @@ template <class Kind> struct Segment {
         });
     }
 
-    INFINI_INLINE void applyToElement(int at, V pivot, const Factors<V> &factors) const {
+    INFINI_INLINE void applyToElement(int at, const Origin<V> &origin, const Factors<V> &factors) const {
         if (Kind::kMasks && at >= visible) {
             y[at] = T{};
             return;
         }
         const V value = valueAt(at);
-        const V normalized = formula.normalize(termOf(formula, value, pivot), factors);
+        const V normalized = formula.normalize(termOf(formula, value, origin), factors);
         const V result = scaleAndShift(normalized, Kind::has(kWeight) ? widen(weight[at]) : 0,
                                        Kind::has(kBias) ? widen(bias[at]) : 0);
         if constexpr (Kind::has(kSide)) side[at] = narrow<T>(Kind::has(kAddend) ? value : normalized);

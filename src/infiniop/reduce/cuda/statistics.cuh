@@ -21,12 +21,13 @@ template <class Formula> struct FoldPivot {
     }
 };
 
-template <class Formula, class V> INFINI_INLINE V termOf(const Formula &formula, V x, V pivot) {
-    return formula.term(Formula::kPivot == Pivot::kZero ? x : x - pivot);
+template <class Formula, class V> INFINI_INLINE V termOf(const Formula &formula, V x, const Origin<V> &origin) {
+    return formula.term(centre<Formula>(x, origin));
 }
 
-// Shared memory for the two reductions that make a Partial.
+// Shared memory for the reductions that make a Partial.
 template <class V> struct Exchange {
+    V scales[kMergeThreads / 32];
     V pivots[kMaxBlockThreads / 32];
     V sums[kMaxBlockThreads / 32 * 2];
 };
@@ -38,9 +39,9 @@ template <int kThreads, class Formula, class V> INFINI_INLINE V groupPivot(V fol
 }
 
 template <int kThreads, int kSums, class V>
-INFINI_INLINE Partial<V> groupPartial(V pivot, V count, V (&sums)[kSums], Exchange<V> &exchange) {
+INFINI_INLINE Partial<V> groupPartial(const Origin<V> &origin, V count, V (&sums)[kSums], Exchange<V> &exchange) {
     reduceGroup<kThreads>(sums, exchange.sums, Plus());
-    return {pivot, count, {sums[0], sums[kSums - 1]}};
+    return {origin.pivot, count, {sums[0], sums[kSums - 1]}, origin.scale};
 }
 
 // Merges the partials of a row of `width` elements, with a group of kThreads threads.
@@ -48,22 +49,38 @@ template <int kThreads, class Formula, class V>
 INFINI_INLINE Partial<V> merge(const Formula &formula, const Partial<V> *partials, unsigned count, V width,
                                Exchange<V> &exchange) {
     const unsigned lane = threadIdx.x % kThreads;
+    V scale[] = {V(1)};
+    if constexpr (kRescales<Formula, V>) {
+        scale[0] = partials[0].scale;
+#pragma unroll 1
+        for (unsigned i = lane; i < count; i += kThreads) scale[0] = quickMin(scale[0], partials[i].scale);
+        reduceGroup<kThreads>(scale, exchange.scales, [](V a, V b) { return quickMin(a, b); });
+    }
+    const auto partialAt = [&](unsigned i) {
+        Partial<V> partial = partials[i];
+        if constexpr (kRescales<Formula, V>) {
+            if (partial.scale == scale[0]) return partial;
+            partial.pivot *= scale[0] / partial.scale;
+            formula.rescale(partial.sums, scale[0] / partial.scale);
+        }
+        return partial;
+    };
     V folded = firstPivot<Formula, V>();
 #pragma unroll 1
     for (unsigned i = lane; i < count; i += kThreads) {
         const V share = Formula::kPivot == Pivot::kMax ? V(1) : partials[i].count / width;
-        folded = FoldPivot<Formula>()(folded, partials[i].pivot * share);
+        folded = FoldPivot<Formula>()(folded, partialAt(i).pivot * share);
     }
     const V pivot = groupPivot<kThreads, Formula>(folded, exchange);
     V sums[Formula::kSums] = {};
 #pragma unroll 1
     for (unsigned i = lane; i < count; i += kThreads) {
-        Partial<V> partial = partials[i];
+        Partial<V> partial = partialAt(i);
         formula.rebase(partial.sums, partial.count, partial.pivot - pivot);
 #pragma unroll
         for (int s = 0; s < Formula::kSums; ++s) sums[s] += partial.sums[s];
     }
-    return groupPartial<kThreads>(pivot, width, sums, exchange);
+    return groupPartial<kThreads>(Origin<V>{pivot, scale[0]}, width, sums, exchange);
 }
 
 // One block for each row.

@@ -41,11 +41,10 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     tiling.threads = static_cast<int>(
         std::clamp<int64_t>(powerOfTwoAbove(ceilDiv(packs * inputs, mostPacksPerThread)), 4, kMaxBlockThreads));
 
-    constexpr int kBlockThreads = 128;
     const int64_t rowsInWarp = std::max(32 / tiling.threads, 1);
     // With few rows, smaller blocks reach more multiprocessors.
     const int64_t rowsPerBlock =
-        std::min<int64_t>(kBlockThreads / tiling.threads, rows.loop.count() / gpu.multiprocessors);
+        std::min<int64_t>(kSharedBlockThreads / tiling.threads, rows.loop.count() / gpu.multiprocessors);
     tiling.rowsPerBlock = static_cast<int>(roundUp(std::max<int64_t>(rowsPerBlock, 1), rowsInWarp));
     // One more pack lets a ragged row keep its misalignment.
     tiling.stagedPitch = static_cast<int>(tiling.segmentLength * elementBytes) + kPackBytes;

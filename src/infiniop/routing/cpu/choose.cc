@@ -2,6 +2,8 @@
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/routing/routing.h"
 
+#include <bit>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "infiniop/routing/cpu/choose.cc"
 #include <hwy/foreach_target.h>
@@ -38,42 +40,45 @@ HWY_INLINE void score(float *scores, const Choice &choice) {
     update([&](V x) HWY_ATTR { return x / total; });
 }
 
-// The first of the greatest keys, which are padded with zeros.
-HWY_INLINE int bestOf(const uint32_t *keys, int count) {
+// The expert with the greatest key. The keys are padded with zeros, which no choosable expert has.
+template <class LogitOf> HWY_INLINE int bestOf(const uint32_t *keys, int count, const LogitOf &logitOf) {
     const hn::ScalableTag<uint32_t> tag;
     auto best = hn::Zero(tag);
     for (int e = 0; e < count; e += V::kLanes) best = hn::Max(best, hn::LoadU(tag, keys + e));
     best = hn::MaxOfLanes(tag, best);
-    for (int e = 0;; e += V::kLanes) {
-        if (const intptr_t lane = hn::FindFirstTrue(tag, hn::Eq(hn::LoadU(tag, keys + e), best)); lane >= 0)
-            return e + static_cast<int>(lane);
+    int winner = -1;
+    for (int first = 0; first < count; first += V::kLanes) {
+        uint8_t bits[8] = {};
+        hn::StoreMaskBits(tag, hn::Eq(hn::LoadU(tag, keys + first), best), bits);
+        for (unsigned lanes = bits[0] | bits[1] << 8U; lanes != 0; lanes &= lanes - 1) {
+            const int e = first + std::countr_zero(lanes);
+            if (winner < 0 || orderedKeyOf(logitOf(e)) > orderedKeyOf(logitOf(winner))) winner = e;
+        }
     }
+    return winner;
 }
 
 template <class T>
 HWY_FLATTEN void chooseFor(const Choice &choice, const ChoiceArgs &args, int64_t begin, int64_t end) {
-    HWY_ALIGN float scores[kMostExperts], biased[kMostExperts];
+    HWY_ALIGN float logits[kMostExperts], scores[kMostExperts], biased[kMostExperts];
     HWY_ALIGN uint32_t keys[kMostExperts], groupKeys[kMostExperts];
     const int experts = choice.experts, size = choice.groupSize();
+    const auto logitOf = [&](int expert) { return logits[expert]; };
     std::fill(keys + experts, keys + roundUp(experts, kSize), 0);
     for (int64_t token = begin; token < end; ++token) {
-        convertSpan(scores, static_cast<const T *>(args.logits) + token * choice.pitch, experts);
+        convertSpan(logits, static_cast<const T *>(args.logits) + token * choice.pitch, experts);
+        std::copy_n(logits, experts, scores);
         score(scores, choice);
         forEachBlock<V>(0, experts, experts, [&](const auto &position) HWY_ATTR {
-            Block<V> block = position.load(scores);
-            if (choice.scoring == Scoring::kRoundedSigmoid) {
-                HWY_ALIGN T rounded[kSize];
-                Whole<V>{0}.store(block, rounded);
-                position.store(block = Whole<V>{0}.load(rounded), scores);
-            }
+            const Block<V> block = position.load(scores);
             position.store(args.bias != nullptr ? block + position.load(args.bias) : block, biased);
         });
         const bool drops = choice.keptGroups < choice.groups;
         for (int group = 0; drops && group < choice.groups; ++group)
             groupKeys[group] = choice.keyOfGroup(biased, group);
         for (int group = 0, e = 0; group < choice.groups; ++group, e += size) {
-            if (drops && !choice.keeps(groupKeys, group)) {
-                std::fill_n(keys + e, size, choice.keyOfDropped());
+            if (drops && !choice.keeps(groupKeys, group, logitOf)) {
+                std::fill_n(keys + e, size, 0);
             } else {
                 std::transform(biased + e, biased + e + size, keys + e, orderedKeyOf);
             }
@@ -82,12 +87,13 @@ HWY_FLATTEN void chooseFor(const Choice &choice, const ChoiceArgs &args, int64_t
         const int64_t first = token * (args.chosen + choice.shared);
         float total = 0;
         for (int i = 0; i < args.chosen; ++i) {
-            const int best = args.indices[first + i] = bestOf(keys, experts);
+            const int best = args.indices[first + i] = bestOf(keys, experts, logitOf);
             keys[best] = 0;
             total += scores[best];
         }
         for (int i = 0; i < args.chosen; ++i)
             args.weights[first + i] = choice.weightOf(args, scores[args.indices[first + i]], total);
+        if (choice.needsLogits(args, total)) choice.weighByLogits(args, first, logitOf);
         for (int i = 0; i < choice.shared; ++i) choice.writeShared(args, first, i);
     }
 }

@@ -34,8 +34,9 @@ Plan<GroupingArgs> groupOnCpu(const cpu::Device & /*device*/, const Grouping &g)
 
 Plan<UngroupingArgs> ungroupOnCpu(const cpu::Device & /*device*/, const Ungrouping &u) {
     return {.run = [u](const UngroupingArgs &args, Context /*context*/) {
+        const int blockSize = u.blockSizeAt(*args.length);
         for (int place = 0; place < u.capacity; ++place) {
-            if (const auto [route, expert] = u.routeAt(args, place); route >= 0)
+            if (const auto [route, expert] = u.routeAt(args, place, blockSize); route >= 0)
                 args.ids[route] = std::max(args.ids[route], expert);
         }
     }};

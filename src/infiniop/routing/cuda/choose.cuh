@@ -8,6 +8,17 @@ namespace infini::routing {
 
 #include "infiniop/routing/formulas.h"
 
+// Of the experts that have this key, the one with the greatest logit.
+template <class LogitOf> INFINI_INLINE int breakTie(const U32 *keys, U32 key, int experts, const LogitOf &logitOf) {
+    U32 best = 0;
+    int own = 0;
+#pragma unroll 1
+    for (int e = threadIdx.x % 32; e < experts; e += 32) {
+        if (keys[e] == key && orderedKeyOf(logitOf(e)) > best) best = orderedKeyOf(logitOf(e)), own = e;
+    }
+    return __reduce_min_sync(~0U, best == __reduce_max_sync(~0U, best) ? own : experts);
+}
+
 // A warp for each token. A lane has every 32nd expert, in shared memory.
 template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choice choice, const ChoiceArgs args) {
     extern __shared__ float ofWarps[];
@@ -25,22 +36,27 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
 
     if (token >= choice.tokens) return;
     const T *logits = static_cast<const T *>(args.logits) + token * choice.pitch;
+    const auto logitOf = [&](int expert) { return widen(logits[expert]); };
+    // Without a bias or groups, the logits themselves are in the order of the scores.
+    const bool ranksLogits = args.bias == nullptr && choice.keptGroups == choice.groups;
     float greatest = -__int_as_float(0x7F800000);
     forEachOwn([&](int e) {
-        greatest = fmaxf(greatest, scores[e] = capped(widen(logits[e]), choice.cap));
-        biased[e] = args.bias != nullptr ? args.bias[e] : 0.0F;
+        const float logit = logitOf(e);
+        greatest = fmaxf(greatest, scores[e] = capped(logit, choice.cap));
+        biased[e] = args.bias != nullptr ? args.bias[e] : (ranksLogits ? logit : 0.0F);
     });
+    const auto setScore = [&](int e, float score) {
+        scores[e] = score;
+        if (!ranksLogits) biased[e] += score;
+    };
     if (choice.scoring == Scoring::kSoftmax) {
         greatest = reduceLanes<32>(greatest, FloatMax());
         float total = 0;
         forEachOwn([&](int e) { total += scores[e] = expNonPositive(scores[e] - greatest); });
         total = reduceLanes<32>(total, Plus());
-        forEachOwn([&](int e) { biased[e] += scores[e] /= total; });
+        forEachOwn([&](int e) { setScore(e, scores[e] / total); });
     } else {
-        forEachOwn([&](int e) {
-            const float score = timesSigmoid(1.0F, scores[e]);
-            biased[e] += scores[e] = choice.scoring == Scoring::kRoundedSigmoid ? widen(narrow<T>(score)) : score;
-        });
+        forEachOwn([&](int e) { setScore(e, timesSigmoid(1.0F, scores[e])); });
     }
 
     if (choice.keptGroups < choice.groups) {
@@ -52,8 +68,8 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
     bool isKept = true;
     for (int e = lane; e < experts; e += 32) {
         if (choice.keptGroups < choice.groups && e / choice.groupSize() != group)
-            isKept = choice.keeps(groupKeys, group = e / choice.groupSize());
-        keys[e] = isKept ? orderedKeyOf(biased[e]) : choice.keyOfDropped();
+            isKept = choice.keeps(groupKeys, group = e / choice.groupSize(), logitOf);
+        keys[e] = isKept ? orderedKeyOf(biased[e]) : 0;
     }
     __syncwarp();
 
@@ -61,13 +77,16 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
     float total = 0;
     int lastOwn = 0;
     for (int round = 0; round < args.chosen; ++round) {
-        U32 best = 0;
+        U32 best = 0, second = 0;
         int own = 0;
         forEachOwn([&](int e) {
+            second = max(second, min(best, keys[e]));
             if (keys[e] > best) best = keys[e], own = e;
         });
         const U32 bestOfAll = __reduce_max_sync(~0U, best);
-        const int winner = __reduce_min_sync(~0U, best == bestOfAll ? own : experts);
+        int winner = __reduce_min_sync(~0U, best == bestOfAll ? own : experts);
+        if (!ranksLogits && __reduce_add_sync(~0U, int(best == bestOfAll) + int(second == bestOfAll)) > 1)
+            winner = breakTie(keys, bestOfAll, experts, logitOf);
         if (winner % 32 == lane) keys[winner] = 0;
         if (round % 32 == lane) args.indices[first + round] = lastOwn = winner;
         total += scores[winner];
@@ -75,6 +94,10 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
     for (int i = lane; i < args.chosen; i += 32)
         args.weights[first + i] =
             choice.weightOf(args, scores[args.chosen <= 32 ? lastOwn : args.indices[first + i]], total);
+    if (choice.needsLogits(args, total)) {
+        __syncwarp();
+        if (lane == 0) choice.weighByLogits(args, first, logitOf);
+    }
     for (int i = lane; i < choice.shared; i += 32) choice.writeShared(args, first, i);
 }
 

@@ -90,7 +90,8 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
 __global__ __launch_bounds__(kThreads) void ungroup(const Ungrouping ungrouping, const UngroupingArgs args) {
     const int place = blockIdx.x * kThreads + threadIdx.x;
     awaitPreviousKernel();
-    if (const auto [route, expert] = ungrouping.routeAt(args, place); route >= 0) atomicMax(args.ids + route, expert);
+    const int blockSize = ungrouping.blockSizeAt(*args.length);
+    if (const auto [route, expert] = ungrouping.routeAt(args, place, blockSize); route >= 0) atomicMax(args.ids + route, expert);
 }
 
 } // namespace infini::routing
