@@ -93,7 +93,7 @@ def float_power(random: Random, shape: Shape) -> Work:
 def floor_divide(random: Random, shape: Shape) -> Work:
     inputs = [random(shape), positive(random(shape))]
     tensors = [torch.empty_like(inputs[0]), *inputs]
-    return Work("FloorDivide", tensors, torch.floor_divide, inputs, reference=lambda a, b: (a / b).floor())
+    return Work("FloorDivide", tensors, torch.floor_divide, inputs)
 
 
 def ldexp(random: Random, shape: Shape) -> Work:

@@ -1,49 +1,71 @@
 """Arithmetic, activations, fills and copies."""
 
-import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from infiniop._arrays import A, Array
-from infiniop._dtypes import FLOAT, category, dtype_of, result_type
-from infiniop._error import Error, require_shape
-from infiniop._plan import Plan, Scalar, like_input, planned
+from infiniop._dtypes import (
+    FLOAT,
+    FLOATS,
+    INDICES,
+    NUMBERS,
+    REALS,
+    Operand,
+    category,
+    dtype_of,
+    name_of,
+    require_dtype,
+    result_type,
+)
+from infiniop._error import Error, refuse, require, require_shape
+from infiniop._expressions import common_shape, evaluate
+from infiniop._plan import Plan, Scalar, planned, writable
 from infiniop._views import View, broadcast_shapes
 
-Operand = View | Scalar
-NATIVE = {"float16", "bfloat16", "float32", "float64", "int32", "int64"}
+
+def call_elementwise(plan: Plan, operator: str, dtype: str, *inputs: View) -> None:
+    y = plan.output(common_shape(*inputs), dtype)
+    plan.call(operator, y, *(x.expand(y.shape) for x in inputs))
 
 
-def evaluate(plan: Plan, text: str, dtype: str, **operands: Operand) -> None:
-    """Sets the result, of this dtype, to an expression."""
-    y = plan.output(broadcast_shapes(*(x.shape for x in operands.values() if not isinstance(x, Scalar))), dtype)
-    common = result_type(*operands.values())
-    if category(common) != FLOAT:
-        # An expression's scalars are floats, which would lose the low bits of large integers.
-        operands = {name: plan.constant(x, "int64") if isinstance(x, Scalar) else x for name, x in operands.items()}
-    elif common == "float64":  # Or else a step on narrower operands alone would be in F32.
-        text = re.sub(rf"\b({'|'.join(operands)})\b", r"f64(\1)", text)
-    plan.evaluate(f"y = {text}", {"y": y}, operands)
+def require_factor(name: str, factor: Operand, dtype: str) -> None:
+    fits = category(dtype) == FLOAT or category(dtype_of(factor)) != FLOAT
+    require(fits, f"{name} must be an integer for a result of {dtype}")
 
 
-def _arithmetic(operator: str, sign: str, plan: Plan, a: Operand, b: Operand, alpha: Scalar | None) -> None:
-    dtype = result_type(a, b)
-    if isinstance(a, View) and isinstance(b, View) and alpha is None and a.dtype == b.dtype in NATIVE:
-        y = plan.output(broadcast_shapes(a.shape, b.shape), dtype)
-        plan.call(operator, y, a.expand(y.shape), b.expand(y.shape))
-    elif alpha is None:
-        evaluate(plan, f"a {sign} b", dtype, a=a, b=b)
-    elif category(dtype) != FLOAT and category(dtype_of(alpha)) == FLOAT:
-        raise Error(f"alpha must be an integer for a result of {dtype}")
+def _arithmetic(
+    operator: str, sign: str, plan: Plan, input: View | Scalar, other: View | Scalar, alpha: Scalar | None
+) -> None:
+    require_dtype(NUMBERS if operator == "Sub" else REALS, input, other)
+    dtype = result_type(input, other)
+    if alpha is not None:
+        require_factor("alpha", alpha, dtype)
+        evaluate(plan, f"a {sign} alpha * b", dtype, a=input, b=other, alpha=alpha)
+    elif isinstance(input, View) and isinstance(other, View) and input.dtype == other.dtype in FLOATS + INDICES:
+        call_elementwise(plan, operator, dtype, input, other)
     else:
-        evaluate(plan, f"a {sign} alpha * b", dtype, a=a, b=b, alpha=alpha)
+        evaluate(plan, f"a {sign} b", dtype, a=input, b=other)
+
+
+def _unary(operator: str, dtypes: tuple[str, ...], plan: Plan, input: View) -> None:
+    require_dtype(dtypes, input)
+    if input.dtype in FLOATS:
+        plan.call(operator, plan.like(input), input)
+    else:
+        evaluate(plan, f"{operator.lower()}(x)", input.dtype if dtypes == NUMBERS else "float32", x=input)
+
+
+def unary(operator: str, dtypes: tuple[str, ...] = REALS) -> Any:
+    """function(out, input). Integers keep their dtype if `dtypes` is NUMBERS, and otherwise give float32."""
+    return planned()(partial(_unary, operator, dtypes))
 
 
 _add, _sub, _mul = (
     planned(run_scalars=3)(partial(_arithmetic, *names)) for names in (("Add", "+"), ("Sub", "-"), ("Mul", "*"))
 )
-_gelus = {"none": like_input("Gelu"), "tanh": like_input("GeluTanh")}
-_silu, _tanh = like_input("Silu"), like_input("Tanh")
+_gelus = {"none": unary("Gelu", FLOATS), "tanh": unary("GeluTanh", FLOATS)}
+_silu, _tanh = unary("Silu", FLOATS), unary("Tanh")
 
 
 def add(input: A, other: Array | float, *, alpha: float | None = None, out: A | None = None) -> A:
@@ -101,46 +123,60 @@ def silu_and_mul(input: A, *, out: A | None = None) -> A:
 
 
 @planned(run_scalars=1)
-def _fill(plan: Plan, model: View, value: Scalar) -> None:
-    if not isinstance(value, Scalar):
-        raise TypeError("the value must be a number")
-    plan.call("Fill", plan.like(model), run=[value])
+def _fill(plan: Plan, input: View, dtype: str | None, device: str | None, value: View | Scalar) -> None:
+    refuse(device not in (None, plan.device, plan.device.partition(":")[0]), f"a device other than {plan.device}")
+    shape = input.shape
+    if plan.arguments[0] == replace(input, base=0):  # Elements that share their memory are set once.
+        shape = tuple(extent if stride else min(extent, 1) for extent, stride in zip(shape, input.strides, strict=True))
+        plan.arguments[0] = replace(plan.arguments[0], shape=shape)
+    out = plan.output(shape, dtype or input.dtype)
+    if isinstance(value, Scalar):
+        plan.call("Fill", out, run=[value])
+    elif value.rank:
+        raise TypeError(f"{value}; need a number, or an array of rank 0")
+    else:
+        plan.copy(out, value)
 
 
-def fill_(input: A, value: float) -> A:
-    """Sets every element, in place. For an integer array the value must be a whole number in its range."""
-    return _fill(input, input, value)
+def fill_(input: A, value: Array | float) -> A:
+    """Sets every element, in place. For an integer array a number must be whole and in its range."""
+    return _fill(input, input, None, None, value)
 
 
-def full_like(input: A, fill_value: float, *, out: A | None = None) -> A:
-    """A dense array with the shape and dtype of input, set to a value."""
-    return _fill(out, input, fill_value)
+def full_like(input: A, fill_value: float, *, dtype: Any = None, device: Any = None, out: A | None = None) -> A:
+    """A dense array with the shape and the device of input, and by default its dtype, set to a value."""
+    return _fill(out, input, None if dtype is None else name_of(dtype), device and str(device), fill_value)
 
 
-def zeros_like(input: A, *, out: A | None = None) -> A:
+def zeros_like(input: A, *, dtype: Any = None, device: Any = None, out: A | None = None) -> A:
     """full_like(input, 0)"""
-    return _fill(out, input, 0)
+    return full_like(input, 0, dtype=dtype, device=device, out=out)
 
 
-def ones_like(input: A, *, out: A | None = None) -> A:
+def ones_like(input: A, *, dtype: Any = None, device: Any = None, out: A | None = None) -> A:
     """full_like(input, 1)"""
-    return _fill(out, input, 1)
+    return full_like(input, 1, dtype=dtype, device=device, out=out)
 
 
 @planned()
-def _copy(plan: Plan, source: View, converts: bool) -> None:
-    target: Any = plan.arguments[0] if converts else plan.like(source)
-    if target.dtype == source.dtype:
-        plan.call("Rearrange", target, source.expand(target.shape))
-    else:
-        plan.evaluate("y = x", {"y": target}, {"x": source.expand(target.shape)})
+def _copy(plan: Plan, src: View) -> None:
+    if not isinstance(plan.arguments[0], View):
+        raise TypeError(f"input must be an array with DLPack, not {plan.arguments[0]!r}")
+    plan.copy(writable(replace(plan.arguments[0], name="input")), src)
 
 
-def copy_(input: A, src: Array) -> A:
-    """Copies src into input, broadcasting it and converting its dtype."""
-    return _copy(input, src, True)
+def copy_(input: A, src: Array, non_blocking: bool = False) -> A:
+    """Copies src into input on the same device, broadcasting it and converting its dtype. It never blocks."""
+    return _copy(input, src)
 
 
-def clone(input: A, *, out: A | None = None) -> A:
+@planned()
+def _clone(plan: Plan, input: View) -> None:
+    plan.copy(plan.like(input), input)
+
+
+def clone(input: A, *, memory_format: Any = None, out: A | None = None) -> A:
     """A dense, row-major copy."""
-    return _copy(out, input, False)
+    if memory_format is not None:
+        refuse("channels_last" in str(memory_format), f"memory_format={memory_format}")
+    return _clone(out, input)

@@ -9,6 +9,17 @@ class Error(RuntimeError):
         self.status = status
 
 
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise Error(message)
+
+
+def refuse(condition: object, feature: str) -> None:
+    """For what PyTorch does and this library does not."""
+    if condition:
+        raise Error(f"{feature} is not supported", "NOT_IMPLEMENTED")
+
+
 def require_shape(condition: object, message: str) -> None:
     if not condition:
         raise Error(message, "BAD_TENSOR_SHAPE")

@@ -1,72 +1,115 @@
 """Elementwise functions of mathematics and activations. All broadcast and promote as PyTorch's do."""
 
-from functools import partial
-
 from infiniop import _core
 from infiniop._arrays import A, Array
-from infiniop._dtypes import FLOAT, category, dtype_of, result_type
-from infiniop._elementwise import Operand, evaluate
-from infiniop._error import Error
-from infiniop._plan import Plan, Scalar, like_input, planned
-from infiniop._views import View, broadcast_shapes
+from infiniop._dtypes import (
+    FLOAT,
+    FLOATS,
+    INDICES,
+    INTEGERS,
+    NUMBERS,
+    REALS,
+    Operand,
+    category,
+    element,
+    narrows,
+    require_dtype,
+    require_same_dtype,
+    result_type,
+)
+from infiniop._elementwise import call_elementwise, require_factor, unary
+from infiniop._error import Error, require, require_shape
+from infiniop._expressions import cast, common_shape, evaluate
+from infiniop._plan import Plan, Scalar, planned
+from infiniop._views import View
 
-NATIVE_INTEGERS = {"kept": ("int32", "int64"), "needed": [f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)]}
-CASTS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32"}
+EVERY_INTEGER = (*INTEGERS, "uint64")
+# The floored remainder, moved to the side of the dividend.
+INTEGER_FMOD = "r = {0} - {1} * floor_divide({0}, {1}); where(r != 0 && (r < 0) != ({0} < 0), r - {1}, r)"
 
 
-def _apply(operator: str, formula: str, integers: str, plan: Plan, *operands: Operand) -> None:
+def _binary(
+    operator: str, formula: str, native: tuple[str, ...], results: tuple[str, ...], plan: Plan, a: Operand, b: Operand
+) -> None:
     """Calls the operator where it takes the operands as they are, and otherwise evaluates its formula.
 
-    `integers` says what becomes of them: they are "kept", "promoted" to float32, "refused", or all that is "needed".
+    `native` are the operator's dtypes. Integers give float32 if `results` has only floats.
     """
-    dtype = result_type(*operands)
-    is_float = category(dtype) == FLOAT
-    if integers == ("needed" if is_float else "refused"):
-        raise Error(f"{formula} does not take {dtype}", "BAD_TENSOR_DTYPE")
-    views = [x for x in operands if isinstance(x, View) and x.dtype == dtype]
-    if len(views) == len(operands) and (is_float or dtype in NATIVE_INTEGERS.get(integers, ())):
-        y = plan.output(broadcast_shapes(*(x.shape for x in views)), dtype)
-        plan.call(operator, y, *(x.expand(y.shape) for x in views))
+    if isinstance(a, View) and isinstance(b, View) and a.dtype == b.dtype in native:
+        call_elementwise(plan, operator, a.dtype, a, b)
         return
-    named = dict(zip("ab", operands, strict=False))
-    dtype = "float32" if integers == "promoted" and not is_float else dtype
-    evaluate(plan, f"{formula}({', '.join(named)})", dtype, **named)
+    require_dtype(REALS, a, b)
+    dtype = result_type(a, b)
+    dtype = "float32" if results == FLOATS and category(dtype) != FLOAT else dtype
+    if dtype not in results:
+        raise Error(f"{formula} does not take {dtype}", "BAD_TENSOR_DTYPE")
+    # These formulas have steps, so it matters where the operands are rounded. PyTorch keeps a divisor's digits.
+    precise = formula == "floor_divide" and dtype in ("float16", "bfloat16") and not common_shape(b)
+    operands = cast("a", a, dtype), cast("b", b, "float32" if precise else dtype)
+    text = INTEGER_FMOD if formula == "fmod" and dtype not in FLOATS else formula + "({0}, {1})"
+    evaluate(plan, text.format(*operands), dtype, a=a, b=b)
 
 
-def _function(operator: str, integers: str = "promoted", formula: str = "", numbers: int = 0) -> _core.Function:
-    return planned(run_scalars=numbers)(partial(_apply, operator, formula or operator.lower(), integers))
+def _require_array_beside_integers(input: View, other: Operand) -> None:
+    """For the functions in which PyTorch takes only arrays, and a number is an extension for floats."""
+    if not isinstance(other, View) and category(input.dtype) != FLOAT:
+        raise TypeError(f"other must be an array with DLPack, since input is {input.dtype}")
 
 
-_acos = _function("Acos")
-_asin = _function("Asin")
-_asinh = _function("Asinh")
-_atanh = _function("Atanh")
-_digamma = _function("Digamma")
-_erf = _function("Erf")
-_erfc = _function("Erfc")
-_erfinv = _function("Erfinv")
-_floor = _function("Floor", "kept")
-_hardswish = _function("HardSwish", "refused")
-_log10 = _function("Log10")
-_log1p = _function("Log1p")
-_quickgelu = _function("QuickGelu")
-_reciprocal = _function("Reciprocal")
-_relu = _function("Relu", "refused")
-_relu6 = _function("Relu6", "refused")
-_selu = _function("Selu", "refused")
-_sigmoid = _function("Sigmoid")
-_sinh = _function("Sinh")
-_softsign = _function("Softsign")
-_tan = _function("Tan")
-_tanhshrink = _function("Tanhshrink")
-_bitwise_right_shift = _function("BitwiseRightShift", "needed", "bitwise_right_shift", numbers=1)
-_floor_divide = _function("FloorDivide", "kept", "floor_divide", numbers=1)
-_fmin = _function("Fmin", "kept", numbers=1)
-_fmod = _function("Fmod", "refused", numbers=1)
-_hypot = _function("Hypot", numbers=1)
-_logaddexp = _function("LogAddExp", numbers=1)
-_logaddexp2 = _function("LogAddExp2", numbers=1)
-_hardtanh, _prelu, _softplus = like_input("HardTanh"), like_input("Prelu"), like_input("Softplus")
+def _of_arrays(operator: str, native: tuple[str, ...] = FLOATS, results: tuple[str, ...] = FLOATS) -> _core.Function:
+    @planned(run_scalars=1)
+    def function(plan: Plan, input: View, other: View | Scalar) -> None:
+        _require_array_beside_integers(input, other)
+        _binary(operator, operator.lower(), native, results, plan, input, other)
+
+    return function
+
+
+@planned(run_scalars=2)
+def _bitwise_right_shift(plan: Plan, input: View | Scalar, other: View | Scalar) -> None:
+    _binary("BitwiseRightShift", "bitwise_right_shift", EVERY_INTEGER, INTEGERS, plan, input, other)
+
+
+@planned(run_scalars=2)
+def _floor_divide(plan: Plan, input: View | Scalar, other: View | Scalar) -> None:
+    _binary("FloorDivide", "floor_divide", FLOATS + INDICES, NUMBERS, plan, input, other)
+
+
+@planned(run_scalars=1)
+def _fmod(plan: Plan, input: View, other: View | Scalar) -> None:
+    _binary("Fmod", "fmod", FLOATS, NUMBERS, plan, input, other)
+
+
+@planned()
+def _floor(plan: Plan, input: View) -> None:
+    require_dtype(FLOATS + EVERY_INTEGER, input)
+    plan.call("Floor", plan.like(input), input)
+
+
+_acos = unary("Acos")
+_asin = unary("Asin")
+_asinh = unary("Asinh")
+_atanh = unary("Atanh")
+_digamma = unary("Digamma")
+_erf = unary("Erf")
+_erfc = unary("Erfc")
+_erfinv = unary("Erfinv")
+_hardswish = unary("HardSwish", FLOATS)
+_log10 = unary("Log10")
+_log1p = unary("Log1p")
+_quickgelu = unary("QuickGelu")
+_reciprocal = unary("Reciprocal")
+_relu = unary("Relu", NUMBERS)
+_selu = unary("Selu", FLOATS)
+_sigmoid = unary("Sigmoid")
+_sinh = unary("Sinh")
+_softsign = unary("Softsign")
+_tan = unary("Tan")
+_tanhshrink = unary("Tanhshrink")
+_fmin = _of_arrays("Fmin", FLOATS + INDICES, REALS)
+_hypot = _of_arrays("Hypot")
+_logaddexp = _of_arrays("LogAddExp")
+_logaddexp2 = _of_arrays("LogAddExp2")
 
 
 def acos(input: A, *, out: A | None = None) -> A:
@@ -166,7 +209,7 @@ def relu(input: A, inplace: bool = False, *, out: A | None = None) -> A:
 
 def relu6(input: A, inplace: bool = False, *, out: A | None = None) -> A:
     """min(max(input, 0), 6)"""
-    return _relu6(input if inplace else out, input)
+    return _hardtanh(input if inplace else out, input, 0, 6)
 
 
 def hardswish(input: A, inplace: bool = False, *, out: A | None = None) -> A:
@@ -185,7 +228,7 @@ def bitwise_right_shift(input: A, other: Array | float, *, out: A | None = None)
 
 
 def floor_divide(input: A, other: Array | float, *, out: A | None = None) -> A:
-    """floor(input / other). For floats, unlike in PyTorch, the quotient is rounded first. An integer over 0 is 0."""
+    """The floor of the exact quotient. An integer over 0 is 0."""
     return _floor_divide(out, input, other)
 
 
@@ -195,7 +238,7 @@ def fmin(input: A, other: Array | float, *, out: A | None = None) -> A:
 
 
 def fmod(input: A, other: Array | float, *, out: A | None = None) -> A:
-    """The exact remainder of floats, with the sign of input."""
+    """The exact remainder, with the sign of input. An integer over 0 is its own remainder."""
     return _fmod(out, input, other)
 
 
@@ -214,16 +257,46 @@ def logaddexp2(input: A, other: Array | float, *, out: A | None = None) -> A:
     return _logaddexp2(out, input, other)
 
 
+@planned()
+def _hardtanh(plan: Plan, input: View, min_val: float, max_val: float) -> None:
+    require_dtype(NUMBERS, input)
+    require(not min_val > max_val, f"min_val is {min_val}, which exceeds max_val {max_val}")
+    require(min_val > -1 or not input.dtype.startswith("u"), f"min_val is {min_val}, but input is {input.dtype}")
+    if input.dtype in FLOATS and not narrows(input.dtype, min_val, max_val):
+        plan.call("HardTanh", plan.like(input), input, create=[min_val, max_val])
+    else:
+        low, high = element("min_val", min_val, input.dtype), element("max_val", max_val, input.dtype)
+        evaluate(plan, "minimum(maximum(x, low), high)", input.dtype, x=input, low=low, high=high)
+
+
 def hardtanh(
     input: A, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False, *, out: A | None = None
 ) -> A:
-    """min(max(input, min_val), max_val), with the bounds rounded to float32."""
+    """min(max(input, min_val), max_val)"""
     return _hardtanh(input if inplace else out, input, min_val, max_val)
+
+
+@planned()
+def _softplus(plan: Plan, input: View, beta: float, threshold: float) -> None:
+    require_dtype(FLOATS, input)
+    if narrows(input.dtype, beta, threshold):
+        evaluate(plan, "softplus(x, beta, threshold)", input.dtype, x=input, beta=beta, threshold=threshold)
+    else:
+        plan.call("Softplus", plan.like(input), input, create=[beta, threshold])
 
 
 def softplus(input: A, beta: float = 1.0, threshold: float = 20.0, *, out: A | None = None) -> A:
     """ln(1 + exp(beta * input)) / beta, or input where beta * input exceeds the threshold."""
     return _softplus(out, input, beta, threshold)
+
+
+@planned()
+def _prelu(plan: Plan, input: View, weight: View) -> None:
+    require_dtype(FLOATS, input)
+    require_same_dtype(input, weight)
+    channels = input.shape[1:2] or (1,)
+    require_shape(weight.shape in ((), (1,), channels), f"{weight}, but {input}; need one element, or {list(channels)}")
+    plan.call("Prelu", plan.like(input), input, weight)
 
 
 def prelu(input: A, weight: Array, *, out: A | None = None) -> A:
@@ -232,11 +305,10 @@ def prelu(input: A, weight: Array, *, out: A | None = None) -> A:
 
 
 @planned(run_scalars=1)
-def _addcmul(plan: Plan, x: View, a: View, b: View, value: Scalar) -> None:
-    dtype = result_type(x, a, b)
-    if category(dtype) != FLOAT and category(dtype_of(value)) == FLOAT:
-        raise Error(f"value must be an integer for a result of {dtype}")
-    evaluate(plan, "value * a * b + x", dtype, x=x, a=a, b=b, value=value)
+def _addcmul(plan: Plan, input: View, tensor1: View, tensor2: View, value: Scalar) -> None:
+    dtype = result_type(input, tensor1, tensor2)
+    require_factor("value", value, dtype)
+    evaluate(plan, "value * a * b + x", dtype, x=input, a=tensor1, b=tensor2, value=value)
 
 
 def addcmul(input: A, tensor1: Array, tensor2: Array, *, value: float = 1, out: A | None = None) -> A:
@@ -244,26 +316,33 @@ def addcmul(input: A, tensor1: Array, tensor2: Array, *, value: float = 1, out: 
     return _addcmul(out, input, tensor1, tensor2, value)
 
 
-@planned(run_scalars=2)
-def _clip(plan: Plan, x: View, low: Operand | None, high: Operand | None) -> None:
-    bounds = {name: bound for name, bound in (("low", low), ("high", high)) if bound is not None}
-    if not bounds:
-        raise Error("clip needs min or max")
-    raised = "x" if low is None else "maximum(x, low)"
-    evaluate(
-        plan, raised if high is None else f"minimum({raised}, high)", result_type(x, *bounds.values()), x=x, **bounds
-    )
+def _limit(plan: Plan, input: View, min: Operand | None, max: Operand | None) -> None:
+    require(min is not None or max is not None, "clip needs min or max")
+    require_dtype(REALS, input, min, max)
+    bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
+    dtype = result_type(input, *bounds.values())
+    text, operands = "x", {}
+    for name, bound in bounds.items():
+        function, limit = ("maximum", "low") if name == "min" else ("minimum", "high")
+        text = f"{function}({text}, {limit if dtype in FLOATS else cast(limit, bound, dtype)})"
+        operands[limit] = element(name, bound, dtype) if isinstance(bound, int) else bound
+    evaluate(plan, text, dtype, x=input, **operands)
+
+
+# An integer bound must fit an integer dtype, so its value is part of the plan.
+_clip, _clip_to_floats = planned()(_limit), planned(run_scalars=2)(_limit)
 
 
 def clip(input: A, min: Array | float | None = None, max: Array | float | None = None, *, out: A | None = None) -> A:
     """Limits input to [min, max]. Where the bounds cross, max wins, as in PyTorch; in the C operator min does."""
-    return _clip(out, input, min, max)
+    return (_clip_to_floats if isinstance(min, float) or isinstance(max, float) else _clip)(out, input, min, max)
 
 
 @planned(run_scalars=1)
-def _eq(plan: Plan, a: View, b: Operand) -> None:
-    cast = CASTS.get(result_type(a, b), "") if a.dtype != dtype_of(b) else ""
-    evaluate(plan, f"{cast}(a) == {cast}(b)", "bool", a=a, b=b)
+def _eq(plan: Plan, input: View, other: View | Scalar) -> None:
+    require_dtype(REALS, input, other)
+    dtype = result_type(input, other)
+    evaluate(plan, f"{cast('a', input, dtype)} == {cast('b', other, dtype)}", "bool", a=input, b=other)
 
 
 def eq(input: A, other: Array | float, *, out: A | None = None) -> A:
@@ -271,9 +350,9 @@ def eq(input: A, other: Array | float, *, out: A | None = None) -> A:
     return _eq(out, input, other)
 
 
-@planned(run_scalars=1)
-def _float_power(plan: Plan, x: View, exponent: Operand) -> None:
-    evaluate(plan, "float_power(f64(x), exponent)", "float64", x=x, exponent=exponent)
+@planned(run_scalars=2)
+def _float_power(plan: Plan, input: View | Scalar, exponent: View | Scalar) -> None:
+    evaluate(plan, "float_power(f64(x), f64(exponent))", "float64", x=input, exponent=exponent)
 
 
 def float_power(input: A, exponent: Array | float, *, out: A | None = None) -> A:
@@ -282,25 +361,26 @@ def float_power(input: A, exponent: Array | float, *, out: A | None = None) -> A
 
 
 @planned(run_scalars=1)
-def _ldexp(plan: Plan, x: View, n: Operand) -> None:
-    dtype = result_type(x, n)
-    evaluate(plan, "ldexp(x, n)", dtype if category(dtype) == FLOAT else "float32", x=x, n=n)
+def _ldexp(plan: Plan, input: View, other: View | Scalar) -> None:
+    _require_array_beside_integers(input, other)
+    dtype = result_type(input, other)
+    evaluate(plan, "ldexp(x, n)", dtype if category(dtype) == FLOAT else "float32", x=input, n=other)
 
 
 def ldexp(input: A, other: Array | float, *, out: A | None = None) -> A:
-    """input * 2 ** other. Unlike in PyTorch, a fraction in other is dropped."""
+    """input * 2 ** other, which overflows only if the result does."""
     return _ldexp(out, input, other)
 
 
 @planned(run_scalars=1)
-def _lerp(plan: Plan, start: View, end: View, weight: Operand) -> None:
-    if category(dtype := result_type(start, end)) != FLOAT:
+def _lerp(plan: Plan, input: View, end: View, weight: View | Scalar) -> None:
+    require_dtype(REALS, input, end)
+    if category(dtype := result_type(input, end)) != FLOAT:
         raise Error(f"lerp does not take {dtype}", "BAD_TENSOR_DTYPE")
-    if isinstance(weight, View) and start.dtype == end.dtype == weight.dtype:
-        y = plan.output(broadcast_shapes(start.shape, end.shape, weight.shape), dtype)
-        plan.call("Lerp", y, start, end, weight, create=[0])
+    if isinstance(weight, View) and input.dtype == end.dtype == weight.dtype:
+        plan.call("Lerp", plan.output(common_shape(input, end, weight), dtype), input, end, weight, create=[0])
     else:
-        evaluate(plan, "lerp(a, b, weight)", result_type(start, end, weight), a=start, b=end, weight=weight)
+        evaluate(plan, "lerp(a, b, weight)", result_type(input, end, weight), a=input, b=end, weight=weight)
 
 
 def lerp(input: A, end: Array, weight: Array | float, *, out: A | None = None) -> A:

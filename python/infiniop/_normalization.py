@@ -2,21 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from infiniop._arrays import A, Array
+from infiniop._dtypes import FLOATS, UP_TO_F32, name_of, narrows, require_dtype
 from infiniop._error import require_shape
+from infiniop._expressions import assign
 from infiniop._plan import Plan, like_input, planned
-from infiniop._views import View, dense_strides
+from infiniop._views import View
+from infiniop._windows import Sizes, batched
 
-_softmax, _log_softmax, _causal_softmax = map(like_input, ("Softmax", "LogSoftmax", "CausalSoftmax"))
+_causal_softmax = like_input("CausalSoftmax")
+RMS_NORM = "x * rsqrt(mean(x * x) + eps) * w"
 
 
-def _normalized_rank(x: View, normalized_shape: int | Sequence[int]) -> int:
+def _normalized_dims(input: View, normalized_shape: Sizes, *parameters: View | None) -> range:
+    require_dtype(FLOATS, input, *parameters)
     shape = tuple(normalized_shape) if isinstance(normalized_shape, Sequence) else (normalized_shape,)
-    require_shape(
-        shape and x.shape[-len(shape) :] == shape, f"normalized_shape is {list(shape)}, but input is {list(x.shape)}"
-    )
-    return len(shape)
+    require_shape(shape and input.shape[-len(shape) :] == shape, f"normalized_shape is {list(shape)}, but {input}")
+    for parameter in filter(None, parameters):
+        require_shape(parameter.shape == shape, f"{parameter}; need {list(shape)}")
+    return range(input.rank - len(shape), input.rank)
+
+
+def _takes(x: View, eps: float) -> bool:
+    """Whether the operators do."""
+    return eps >= 0 and not narrows(x.dtype, eps)
 
 
 def _default_epsilon(x: View) -> float:
@@ -24,8 +36,18 @@ def _default_epsilon(x: View) -> float:
 
 
 @planned()
-def _layer_norm(plan: Plan, x: View, shape: Sequence[int], weight: View | None, bias: View | None, eps: float) -> None:
-    plan.call("LayerNormFromAxis", plan.like(x), None, None, x, weight, bias, create=[-_normalized_rank(x, shape), eps])
+def _layer_norm(
+    plan: Plan, input: View, normalized_shape: Sizes, weight: View | None, bias: View | None, eps: float
+) -> None:
+    dims, out = _normalized_dims(input, normalized_shape, weight, bias), plan.like(input)
+    if all(p.dtype == input.dtype for p in (weight, bias) if p) and _takes(input, eps):
+        plan.call("LayerNormFromAxis", out, None, None, input, weight, bias, create=[dims[0], eps])
+        return
+    w, b = (p and plan.merged(p, 0) for p in (weight, bias))
+    # The second mean removes what the first one's rounding left.
+    text = "d = x - mean(x); c = d - mean(d); c * rsqrt(mean(c * c) + eps)" + " * w" * bool(w) + " + b" * bool(b)
+    with plan.rows_output(out, dims) as y:
+        assign(plan, y, text, x=plan.rows(input, dims), w=w, b=b, eps=eps)
 
 
 def layer_norm(
@@ -42,20 +64,17 @@ def layer_norm(
 
 
 @planned()
-def _rms_norm(plan: Plan, x: View, shape: Sequence[int], weight: View | None, eps: float | None) -> None:
-    rank = _normalized_rank(x, shape)
-    y, normalized, create = plan.like(x), x.shape[-rank:], [_default_epsilon(x) if eps is None else eps]
-    weight = weight or plan.constant(1, x.dtype).expand(normalized)
-    require_shape(weight.shape == normalized, f"weight is {list(weight.shape)}; need {list(normalized)}")
-    if rank == 1:
-        plan.call("RMSNorm", y, x, weight, create=create)
-        return
-    # The operator takes one dimension, so it works on dense copies.
-    dense, weight = plan.temporary(x.shape, x.dtype), plan.merged(weight, 0)
-    rows = replace(dense, shape=(shape := (*x.shape[:-rank], *weight.shape)), strides=dense_strides(shape))
-    plan.call("Rearrange", dense, x)
-    plan.call("RMSNorm", rows, rows, weight, create=create)
-    plan.call("Rearrange", y, dense)
+def _rms_norm(plan: Plan, input: View, normalized_shape: Sizes, weight: View | None, eps: float | None) -> None:
+    eps = _default_epsilon(input) if eps is None else eps
+    dims = _normalized_dims(input, normalized_shape, weight)
+    x = plan.rows(input, dims)
+    w = plan.merged(weight, 0) if weight else plan.constant(1, x.dtype).expand(x.shape[-1:])
+    takes_weight = w.dtype == x.dtype or (x.dtype in ("float16", "bfloat16") and w.dtype in UP_TO_F32)
+    with plan.rows_output(plan.like(input), dims) as y:
+        if takes_weight and _takes(x, eps):
+            plan.call("RMSNorm", y, x, w, create=[eps])
+        else:
+            assign(plan, y, RMS_NORM, x=x, w=w, eps=eps)
 
 
 def rms_norm(
@@ -71,16 +90,16 @@ def rms_norm(
 
 
 @planned(outputs=2)
-def _add_rms_norm(plan: Plan, x: View, residual: View, weight: View, eps: float | None) -> None:
-    plan.call(
-        "AddRMSNorm",
-        plan.like(x),
-        plan.like(x, 1),
-        x,
-        residual,
-        weight,
-        create=[_default_epsilon(x) if eps is None else eps],
-    )
+def _add_rms_norm(plan: Plan, input: View, residual: View, weight: View, eps: float | None) -> None:
+    eps = _default_epsilon(input) if eps is None else eps
+    normed, total = plan.like(input), plan.like(input, 1)
+    if input.dtype == residual.dtype == weight.dtype == "float64" and narrows(input.dtype, eps):
+        _normalized_dims(input, input.shape[-1:], weight)
+        require_shape(residual.shape == input.shape, f"{residual}, but {input}")
+        operands = {"a": input, "b": residual, "w": weight}
+        plan.evaluate(f"x = a + b; y = {RMS_NORM}", {"y": normed, "x": total}, {**operands, "eps": eps})
+    else:
+        plan.call("AddRMSNorm", normed, total, input, residual, weight, create=[eps])
 
 
 def add_rms_norm(
@@ -91,14 +110,24 @@ def add_rms_norm(
     return _add_rms_norm(normed, total, input, residual, weight, eps)
 
 
-def softmax(input: A, dim: int, *, out: A | None = None) -> A:
-    """exp(input) / sum(exp(input)) along a dimension."""
-    return _softmax(out, input, dim)
+def _along(operator: str, plan: Plan, input: View, dim: int | None, dtype: str | None) -> None:
+    x = plan.converted(input, dtype or input.dtype)
+    require_dtype(FLOATS, replace(x, name="dtype") if dtype else x)
+    axis = x.axis(int(x.rank not in (0, 1, 3)) if dim is None else dim)
+    plan.call(operator, batched(plan.like(x), 1), batched(x, 1), create=[axis])
 
 
-def log_softmax(input: A, dim: int, *, out: A | None = None) -> A:
-    """input - log(sum(exp(input))) along a dimension."""
-    return _log_softmax(out, input, dim)
+_softmax, _log_softmax = (planned()(partial(_along, name)) for name in ("Softmax", "LogSoftmax"))
+
+
+def softmax(input: A, dim: int | None = None, dtype: Any = None, *, out: A | None = None) -> A:
+    """exp(input) / sum(exp(input)) along a dimension, after any conversion to dtype."""
+    return _softmax(out, input, dim, None if dtype is None else name_of(dtype))
+
+
+def log_softmax(input: A, dim: int | None = None, dtype: Any = None, *, out: A | None = None) -> A:
+    """input - log(sum(exp(input))) along a dimension, after any conversion to dtype."""
+    return _log_softmax(out, input, dim, None if dtype is None else name_of(dtype))
 
 
 def causal_softmax(input: A, *, out: A | None = None) -> A:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 from infiniop import _core
+from infiniop._arguments import Scalar as Scalar
+from infiniop._arguments import checked, plain
 from infiniop._arrays import Adapter, Allocator
+from infiniop._dtypes import FLOAT, REALS, Operand, category, dtype_of, require_dtype
 from infiniop._error import Error, require_shape
 from infiniop._views import Shape, View, dense_strides
 
@@ -20,14 +23,6 @@ LONG_ELEMENTS = 1 << 14  # From here on, CPU work is worth releasing the GIL for
 ALIGNMENT = 256
 # The positions of MXFP4 codes among an operator's tensors. Their scales follow each.
 MXFP4_CODES = {"Mxfp4Dequantize": (1,), "LinearMxfp4": (2,), "FusedMoeMxfp4": (4, 6)}
-
-
-@dataclass(frozen=True)
-class Scalar:
-    """An argument whose value is known only at run."""
-
-    position: int
-    kind: type
 
 
 @dataclass(frozen=True)
@@ -57,6 +52,23 @@ def _with_mxfp4_as_bytes(operator: str, tensors: Sequence[View | None]) -> list[
     return [replace(t, dtype="uint8") if t and (i, t.dtype) in parts else t for i, t in enumerate(tensors)]
 
 
+def _dense(base: int, dtype: str, shape: Shape, offset: int = 0) -> View:
+    size = math.prod(max(extent, 1) for extent in shape) * _core.DTYPE_SIZES[dtype]
+    require_shape(size < 1 << 63, f"a result of shape {list(shape)} is too large")
+    return View(base, dtype, shape, dense_strides(shape), offset)
+
+
+def writable(array: View) -> View:
+    """Refuses one whose elements overlap, before an operator would by a name of its own."""
+    if array.strides != dense_strides(array.shape):
+        try:
+            _core.validate(Step("Fill", [array]), "cpu")
+        except Error as error:
+            layout = f"shape {list(array.shape)} and strides {list(array.strides)}"
+            raise Error(f"the array to write, of {layout}, overlaps itself", error.status) from None
+    return array
+
+
 @dataclass
 class Plan:
     adapter: Adapter
@@ -84,17 +96,14 @@ class Plan:
                 raise TypeError(f"{name} needs an array with DLPack, not {tensor!r}")
         self.steps.append(Step(name, _with_mxfp4_as_bytes(name, tensors), create, run, undescribed))
 
-    def evaluate(self, text: str, outputs: dict[str, View], operands: dict[str, View | Scalar]) -> None:
+    def evaluate(self, text: str, outputs: dict[str, View], operands: Mapping[str, Operand]) -> None:
         """A fused expression. Where it has integers, the numbers that are integers join them exactly."""
         inputs = {name: operand for name, operand in operands.items() if isinstance(operand, View)}
         scalars = {name: operand for name, operand in operands.items() if name not in inputs}
         tensors = [*outputs.values(), *inputs.values()]
         has_integers = any("float" not in t.dtype for t in tensors) or re.search(r"\bi(32|64)\s*\(", text)
         declared = [
-            f"{name}:i64"
-            if has_integers and issubclass(x.kind if isinstance(x, Scalar) else type(x), Integral)
-            else name
-            for name, x in scalars.items()
+            f"{name}:i64" if has_integers and category(dtype_of(x)) != FLOAT else name for name, x in scalars.items()
         ]
         create = text, len(outputs), [*outputs, *inputs, *declared]
         self.call("Fused", *tensors, create=create, run=[*scalars.values()])
@@ -104,7 +113,7 @@ class Plan:
         given = self.arguments[position]
         if given is None:
             assert dtype is not None
-            made = View(position, dtype, shape, dense_strides(shape))
+            made = _dense(position, dtype, shape)
             like_first = (self.first.dtype, self.first.shape, self.first.strides) == (dtype, shape, made.strides)
             self.allocators[position] = self.adapter.allocator(shape, dtype, self.device, like_first)
             return made
@@ -113,14 +122,14 @@ class Plan:
         require_shape(given.shape == shape, f"out is {list(given.shape)}, but the result is {list(shape)}")
         if dtype not in (None, given.dtype):
             raise Error(f"out is {given.dtype}, but the result is {dtype}", "BAD_TENSOR_DTYPE")
-        return given
+        return writable(given)
 
     def like(self, model: View, position: int = 0) -> View:
         return self.output(model.shape, model.dtype, position)
 
     def temporary(self, shape: Shape, dtype: str) -> View:
         size = _core.DTYPE_SIZES[dtype]
-        made = View(len(self.arguments), dtype, shape, dense_strides(shape), self.temporary_bytes // size)
+        made = _dense(len(self.arguments), dtype, shape, self.temporary_bytes // size)
         self.temporary_bytes += -(-max(math.prod(shape), 1) * size // ALIGNMENT) * ALIGNMENT
         return made
 
@@ -128,26 +137,65 @@ class Plan:
         self.call("Fill", made := self.temporary((), dtype), run=[value])
         return made
 
-    def merged(self, tensor: View, kept: int) -> View:
-        """As View.merged(), through a copy if need be."""
-        if (view := tensor.merged(kept)) is None:
-            self.call("Rearrange", dense := self.temporary(tensor.shape, tensor.dtype), tensor)
-            view = dense.merged(kept)
+    def copy(self, target: View, source: View) -> None:
+        """With broadcasting and conversion."""
+        if target.dtype == source.dtype:
+            self.call("Rearrange", target, source.expand(target.shape))
+        else:
+            require_dtype(REALS, source, target)
+            self.evaluate("y = x", {"y": target}, {"x": source.expand(target.shape)})
+
+    def dense_copy(self, tensor: View, dtype: str | None = None) -> View:
+        self.copy(made := self.temporary(tensor.shape, dtype or tensor.dtype), tensor)
+        return replace(made, name=tensor.name)
+
+    def converted(self, tensor: View, dtype: str) -> View:
+        return tensor if tensor.dtype == dtype else self.dense_copy(tensor, dtype)
+
+    @contextmanager
+    def _staged(self, out: View, dtype: str, is_needed: bool) -> Iterator[View]:
+        staged = self.temporary(out.shape, dtype) if is_needed else out
+        yield staged
+        if is_needed:
+            self.copy(out, staged)
+
+    def converted_output(self, out: View, dtype: str) -> AbstractContextManager[View]:
+        """A stand-in of that dtype for a result."""
+        return self._staged(out, dtype, out.dtype != dtype)
+
+    def piecewise_output(self, out: View, pieces: int) -> AbstractContextManager[View]:
+        """For a result that a step for each piece writes. In the caller's array, each pair would be checked for overlap."""
+        return self._staged(out, out.dtype, pieces > 1 and self.arguments[0] is not None)
+
+    def reshaped(self, tensor: View, reshape: Callable[[View], View | None]) -> View:
+        """Through a copy if the strides do not allow it."""
+        view = reshape(tensor) or reshape(self.dense_copy(tensor))
         assert view is not None
         return view
 
     @contextmanager
-    def merged_output(self, shape: Shape, dtype: str, kept: int) -> Iterator[View]:
-        """The result with all but its last `kept` dimensions as one, through a copy if need be."""
-        out = self.output(shape, dtype)
-        staged = None if out.merged(kept) else self.temporary(shape, dtype)
-        yield self.merged(staged or out, kept)
-        if staged:
-            self.call("Rearrange", out, staged)
+    def reshaped_output(self, out: View, reshape: Callable[[View], View | None]) -> Iterator[View]:
+        with self._staged(out, out.dtype, reshape(out) is None) as staged:
+            yield self.reshaped(staged, reshape)
+
+    def merged(self, tensor: View, kept: int) -> View:
+        return self.reshaped(tensor, lambda view: view.merged(kept))
+
+    def merged_output(self, shape: Shape, dtype: str, kept: int) -> AbstractContextManager[View]:
+        """The result with all but its last `kept` dimensions as one."""
+        return self.reshaped_output(self.output(shape, dtype), lambda view: view.merged(kept))
+
+    def rows(self, tensor: View, dims: Sequence[int]) -> View:
+        """With those dimensions as one, the last."""
+        return self.reshaped(tensor.with_last(*dims), lambda view: view.as_rows(len(dims)))
+
+    def rows_output(self, out: View, dims: Sequence[int]) -> AbstractContextManager[View]:
+        return self.reshaped_output(out.with_last(*dims), lambda view: view.as_rows(len(dims)))
 
 
 def _build(
     planner: Callable[..., None],
+    parameters: Sequence[inspect.Parameter],
     outputs: int,
     run_scalars: int,
     adapter: Adapter,
@@ -160,11 +208,15 @@ def _build(
         if layout is not None:
             dtype, shape, strides = layout
             arguments[position] = View(position, dtype, tuple(shape), tuple(strides) or dense_strides(shape))
+            if position < outputs:
+                arguments[position] = replace(arguments[position], name="out")
         elif position >= len(arguments) - run_scalars and arguments[position] is not None:
-            arguments[position] = Scalar(position, type(arguments[position]))
+            arguments[position] = Scalar(position, type(plain(arguments[position])))
+        else:
+            arguments[position] = plain(arguments[position])
     plan = Plan(adapter, device, arguments, arguments[first])
     try:
-        planner(plan, *arguments[outputs:])
+        planner(plan, *checked(parameters, arguments[outputs:]))
     except AttributeError as error:
         if isinstance(error.obj, View | Plan):
             raise
@@ -176,8 +228,14 @@ def planned(outputs: int = 1, run_scalars: int = 0) -> Callable[[Callable[..., N
     """Makes planner(plan, *inputs) into function(*outputs, *inputs), where an output may be None.
 
     The plan may depend on any input but the values of the last `run_scalars`, which reach the planner as Scalars.
+    Inputs are checked against the planner's annotations, and messages use the names of its parameters.
     """
-    return lambda planner: _core.Function(partial(_build, planner, outputs, run_scalars), outputs, run_scalars)
+
+    def function(planner: Callable[..., None]) -> _core.Function:
+        _, *parameters = inspect.signature(planner).parameters.values()
+        return _core.Function(partial(_build, planner, parameters, outputs, run_scalars), outputs, run_scalars)
+
+    return function
 
 
 def like_input(operator: str) -> _core.Function:

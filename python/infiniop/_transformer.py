@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from infiniop._arrays import A, Array
-from infiniop._error import Error, require_shape
+from infiniop._dtypes import UP_TO_F32, require_dtype, require_same_dtype
+from infiniop._error import Error, refuse, require_shape
 from infiniop._plan import Plan, Scalar, in_place, like_input, planned
 from infiniop._views import View, broadcast_shapes
+from infiniop._windows import batched
+
+WIDEST_HEAD = 576
 
 _paged_caching, _kv_caching = in_place("PagedCaching"), in_place("KVCaching")
 _rope, _fused_ffn = like_input("RoPE"), like_input("FusedFFN")
@@ -18,18 +22,38 @@ def _attended(plan: Plan, q: View, v: View, scale: float | None) -> tuple[View, 
 
 
 @planned()
-def _dot_product_attention(plan: Plan, q: View, k: View, v: View, causal: bool, scale: float | None, gqa: bool) -> None:
-    batch = broadcast_shapes(q.shape[:-3], k.shape[:-3], v.shape[:-3])
-    out, scale = _attended(plan, q.expand(batch + q.shape[-3:]), v, scale)
-    q, k, v = (plan.merged(t.expand(batch + (1, *t.shape)[-3:]), 3) for t in (q, k, v))
+def _dot_product_attention(
+    plan: Plan, query: View, key: View, value: View, is_causal: bool, scale: float | None, enable_gqa: bool
+) -> None:
+    require_dtype(UP_TO_F32, query)
+    require_same_dtype(query, key, value)
+    shapes = f"{query}, {key} and {value}"
     require_shape(
-        gqa or k.shape[1] in (1, q.shape[1]),
-        f"query has {q.shape[1]} heads and key has {k.shape[1]}; pass enable_gqa=True",
+        min(query.rank, key.rank, value.rank) > 1 and key.shape[-2:] == (value.shape[-2], query.shape[-1]),
+        f"{shapes}; need [..., L, E], [..., S, E] and [..., S, Ev]",
     )
-    direct = (out.unsqueeze(0) if out.rank == 2 else out).merged(3)
-    staged = None if direct else plan.temporary(out.shape, out.dtype)
-    result = direct or plan.merged(staged or out, 3)
+    refuse(max(query.shape[-1], value.shape[-1]) > WIDEST_HEAD, f"a query or value wider than {WIDEST_HEAD}")
+    rank = max(query.rank, key.rank, value.rank)
+    q, k, v = (batched(t, max(rank, 3)) for t in (query, key, value))
+    batch = broadcast_shapes(q.shape[:-3], k.shape[:-3], v.shape[:-3])
+    refuse(enable_gqa and len({k.shape[-3], v.shape[-3]} - {1}) > 1, "enable_gqa with unequal heads in key and value")
+    (groups,) = broadcast_shapes(k.shape[-3:-2], v.shape[-3:-2])
+    heads = groups if q.shape[-3] == 1 and not enable_gqa else q.shape[-3]
+    require_shape(
+        groups in (1, heads) or (enable_gqa and groups and heads % groups == 0),
+        f"query has {heads} heads and key has {groups}; {'need a multiple' if enable_gqa else 'pass enable_gqa=True'}",
+    )
+    shape = (*batch, heads, q.shape[-2], v.shape[-1])
+    scale = max(q.shape[-1], 1) ** -0.5 if scale is None else scale
+    out = plan.output(shape[-rank:], q.dtype)
+    if 0 in shape:
+        return
+    q, k, v = (plan.merged(t.expand((*batch, n, *t.shape[-2:])), 3) for t, n in ((q, heads), (k, groups), (v, groups)))
+    with plan.reshaped_output(batched(out, 3), lambda view: view.merged(3)) as result:
+        _attend_from_first_key(plan, result, q, k, v, is_causal, scale)
 
+
+def _attend_from_first_key(plan: Plan, result: View, q: View, k: View, v: View, causal: bool, scale: float) -> None:
     def attend(first: int, rows: int, keys: int, masked: bool) -> None:
         lengths = plan.constant(keys, "int32").expand(q.shape[:1])
         plan.call(
@@ -48,8 +72,6 @@ def _dot_product_attention(plan: Plan, q: View, k: View, v: View, causal: bool, 
         attend(0, square, square, True)
     if square < q.shape[2]:
         attend(square, q.shape[2] - square, k.shape[2], False)
-    if staged:
-        plan.call("Rearrange", out, staged)
 
 
 def scaled_dot_product_attention(

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise, zip_longest
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, product, zip_longest
 
-from infiniop._error import Error, require_shape
+from infiniop._error import Error, require, require_shape
 
 Shape = tuple[int, ...]
 
@@ -34,6 +34,10 @@ class View:
     shape: Shape
     strides: Shape
     offset: int = 0
+    name: str = field(default="an array", compare=False)  # For messages
+
+    def __str__(self) -> str:
+        return f"{self.name} is {list(self.shape)}"
 
     def __post_init__(self) -> None:
         if max(map(abs, (*self.shape, *self.strides, self.offset, math.prod(self.shape)))) >= 1 << 63:
@@ -43,10 +47,15 @@ class View:
     def rank(self) -> int:
         return len(self.shape)
 
+    def axis(self, dim: int) -> int:
+        """Counted from the front. A scalar has one axis."""
+        rank = max(self.rank, 1)
+        require(-rank <= dim < rank, f"dim is {dim}, but {self}; need {-rank} to {rank - 1}")
+        return dim % rank
+
     def expand(self, shape: Shape) -> View:
-        require_shape(
-            broadcast_shapes(self.shape, shape) == shape, f"{list(self.shape)} does not broadcast to {list(shape)}"
-        )
+        fits = all(own in (1, extent) for own, extent in zip(self.shape[::-1], shape[::-1], strict=False))
+        require_shape(fits and self.rank <= len(shape), f"{self}, which does not broadcast to {list(shape)}")
         strides = (0 if extent == 1 else stride for extent, stride in zip(self.shape, self.strides, strict=True))
         return replace(self, shape=shape, strides=(0,) * (len(shape) - self.rank) + tuple(strides))
 
@@ -60,6 +69,18 @@ class View:
         return replace(
             self, shape=(*self.shape[:-2], *self.shape[:-3:-1]), strides=(*self.strides[:-2], *self.strides[:-3:-1])
         )
+
+    def permuted(self, order: Sequence[int]) -> View:
+        return replace(self, shape=tuple(self.shape[d] for d in order), strides=tuple(self.strides[d] for d in order))
+
+    def with_last(self, *dims: int) -> View:
+        return self.permuted([*(d for d in range(self.rank) if d not in dims), *dims])
+
+    def items(self, kept: int) -> Iterator[View]:
+        """The last `kept` dimensions at each index of the others."""
+        item = replace(self, shape=self.shape[-kept:], strides=self.strides[-kept:])
+        for index in product(*map(range, self.shape[:-kept])):
+            yield replace(item, offset=self.offset + sum(i * s for i, s in zip(index, self.strides, strict=False)))
 
     def split(self, dim: int, size: int) -> View:
         """With a dimension as two, the second of that size."""
@@ -86,3 +107,8 @@ class View:
             shape=(math.prod(self.shape[:split]), *self.shape[split:]),
             strides=(outer[-1][1] if outer else 0, *self.strides[split:]),
         )
+
+    def as_rows(self, count: int) -> View | None:
+        """With the last `count` dimensions as one, if the strides allow that."""
+        merged = self.with_last(*range(self.rank - count)).merged(self.rank - count)
+        return merged and merged.with_last(0)

@@ -1,18 +1,18 @@
 """The arguments and the shapes of functions with spatial dimensions."""
 
-import operator
 from collections.abc import Sequence
 
-from infiniop._error import Error, require_shape
+from infiniop._error import require, require_shape
 from infiniop._views import Shape, View
 
 Sizes = int | Sequence[int]  # One for all spatial dimensions, or one for each
 
 
-def per_axis(setting: Sizes, axes: int) -> Shape:
-    sizes = tuple(map(operator.index, setting if isinstance(setting, Sequence) else [setting]))
-    if len(sizes) not in (1, axes) or min(sizes) < 0:
-        raise Error(f"an argument is {setting}; need 1 or {axes} numbers, none negative")
+def per_axis(name: str, setting: Sizes, axes: int, least: int = 1, bits: int = 31) -> Shape:
+    sizes = tuple(setting) if isinstance(setting, Sequence) else (setting,)
+    counts = "1 number" if axes == 1 else f"1 or {axes} numbers"
+    fits = len(sizes) in (1, axes) and least <= min(sizes) and max(sizes) < 1 << bits
+    require(fits, f"{name} is {setting}; need {counts} from {least} to 2^{bits} - 1")
     return sizes * (axes // len(sizes))
 
 
@@ -22,10 +22,13 @@ def batched(tensor: View, rank: int) -> View:
 
 
 def require_images(x: View, axes: int) -> None:
-    require_shape(x.rank - axes in (1, 2), f"input is {list(x.shape)}; need rank {axes + 1} or {axes + 2}")
+    require_shape(x.rank - axes in (1, 2), f"{x}; need rank {axes + 1} or {axes + 2}")
 
 
 def places(x: View, kernel: Shape, stride: Shape, padding: Shape, dilation: Shape) -> Shape:
-    """How often a window fits along the last dimensions. Where that makes no sense, the operator says why."""
+    """How often a window fits along the last dimensions."""
     axes = zip(x.shape[-len(kernel) :], kernel, stride, padding, dilation, strict=True)
-    return tuple(max((n + 2 * p - d * (k - 1) - 1) // max(s, 1) + 1, 0) for n, k, s, p, d in axes)
+    counts = tuple((n + 2 * p - d * (k - 1) - 1) // s + 1 for n, k, s, p, d in axes)
+    window = f"a kernel of {list(kernel)} with dilation {list(dilation)}"
+    require_shape(min(*counts, *kernel) > 0, f"{x} and padding is {list(padding)}; {window} does not fit")
+    return counts

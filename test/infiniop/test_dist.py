@@ -30,10 +30,10 @@ def test_high_powers_do_not_overflow(main_device):
     assert_within_ulps(y, torch.tensor([3e4 * 2**0.02], dtype=torch.float64), 32)
 
 
-def test_tiny_differences_are_not_counted(main_device):
+def test_tiny_differences_are_counted(main_device):
     a, b, y = Buffer.of(torch.tensor([1e-11, 1e-9, 0, -2])), Buffer.of(torch.zeros(4)), Buffer(torch.float32, ())
     main_device.run("Dist", [y], [a, b], [0])
-    assert y.read() == 2
+    assert y.read() == 3
 
 
 def test_says_which_argument_is_wrong(main_device):

@@ -8,8 +8,16 @@ class TestFloorDivide(FormulaTests):
     name = "FloorDivide"
     inputs = 2
 
-    def expected(self, dtype, a, b):
-        return (a / b).to(torch.promote_types(dtype, torch.float32)).floor().double()
+    reference = torch.floor_divide
+
+    def ulps(self, a, b):
+        """Exact until the floats are so far apart that PyTorch's own steps round."""
+        return 2 * ((a / b).abs() > 2**22)
+
+    @each(dtypes=[torch.float32, torch.float64])
+    def test_quotients_that_round_to_whole_numbers(self, main_device, dtype):
+        b = torch.randn(5000, dtype=dtype)
+        self.check_values(main_device, b * torch.randint(-1000, 1000, b.shape), b)
 
 
 @each(dtypes=[torch.int32, torch.int64])

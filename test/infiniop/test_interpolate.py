@@ -57,10 +57,12 @@ def test_area(main_device, row, dtype):
     check_blends(main_device, "Interpolate", row.numbers(dtype), row.y.buffer, resize, create)
 
 
-def test_a_scale_factor_only_gives_the_shape(main_device):
-    resize = partial(F.interpolate, scale_factor=1.7, mode="bilinear", recompute_scale_factor=True)
+@pytest.mark.parametrize("factor", [1.7, 2, 0.45, math.pi, 1 / 3])
+def test_a_scale_factor_spaces_the_samples(main_device, factor):
     x = Buffer.of(torch.randn(1, 2, 5, 9))
-    check_blends(main_device, "Interpolate", x, DENSE.buffer, resize, [b"bilinear", None, scale(1.7), 0])
+    for mode in ("bilinear", "area", "nearest"):
+        resize = partial(F.interpolate, scale_factor=factor, mode=mode)
+        check_blends(main_device, "Interpolate", x, DENSE.buffer, resize, [mode.encode(), None, scale(factor), 0])
 
 
 def test_refusals(main_device):

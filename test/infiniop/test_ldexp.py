@@ -10,16 +10,20 @@ from support.formulas import FormulaTests, random_integers
 
 def reference(x, exponent):
     """In steps that are exact until the last, since 2^exponent may be out of range where the result is not."""
-    whole = exponent.trunc().clamp(-2200, 2200)
-    last = whole.clamp(-1000, 1000)
-    half = ((whole - last) / 2).floor()
-    return x * 2**half * 2 ** (whole - last - half) * 2**last
+    x = torch.where(exponent.isinf(), x * 2**exponent, x)
+    exponent = exponent.clamp(-2200, 2200)
+    rest = exponent.trunc() - exponent.trunc().clamp(-1000, 1000)
+    half = (rest / 2).floor()
+    return x * 2**half * 2 ** (rest - half) * 2 ** (exponent - rest)
 
 
 class TestLdexp(FormulaTests):
     name = "Ldexp"
     reference = reference
     inputs = 2
+
+    def ulps(self, x, exponent):
+        return super().ulps() * (exponent != exponent.floor())
 
     @pytest.mark.parametrize("integer", [torch.int32, torch.int64], ids=str)
     @each(dtypes=FLOATS)

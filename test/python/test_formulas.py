@@ -92,7 +92,7 @@ def test_integers_stay_exact(random):
     ("call", "reason"),
     [
         (lambda x: infiniop.bitwise_right_shift(x, 1), "does not take float32"),
-        (lambda x: infiniop.fmod(x.long(), 3), "does not take int64"),
+        (lambda x: infiniop.fmod(x > 0, True), "does not take bool"),
         (lambda x: infiniop.lerp(x.long(), x.long(), 0.5), "does not take int64"),
         (lambda x: infiniop.addcmul(*[x.long()] * 3, value=0.5), "value must be an integer"),
         (lambda x: infiniop.clip(x), "needs min or max"),

@@ -92,8 +92,8 @@ def test_mistakes_get_a_message(random):
     for call, message in [
         (lambda: infiniop.sum(x, 2), "dim is 2"),
         (lambda: infiniop.sum(x, (0, -2)), "twice"),
-        (lambda: infiniop.var(x, correction=2), "correction is 2"),
-        (lambda: infiniop.normalize(x, 1.5), "p is 1.5"),
+        (lambda: infiniop.var(x, (1, 1)), "twice"),
+        (lambda: infiniop.cdist(x, x, -1.5), "p is -1.5"),
         (lambda: infiniop.huber_loss(x, x, "max"), "reduction is 'max'"),
         (lambda: infiniop.Operator("Sum", [1], 2, False)(x[:, 0].clone(), x, [1], 1, False), "needs 2 numbers"),
     ]:

@@ -61,7 +61,7 @@ def test_mistakes_get_a_message(random):
         (lambda: infiniop.masked_select(x, random(5) > 0), "do not broadcast"),
         (lambda: infiniop.masked_select(x, x), "mask is F32"),
         (lambda: infiniop.scatter(x, 0, x.long(), x[:1]), "does not fit in src"),
-        (lambda: infiniop.histc(x, 10, 0, 0), "min_val is 0"),
+        (lambda: infiniop.histc(x, 10, 1, 0), "min is 1"),
     ]:
         with pytest.raises(infiniop.Error, match=reason):
             call()

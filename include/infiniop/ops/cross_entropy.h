@@ -8,9 +8,9 @@
 /**
  * y = log(sum(exp(x))) - x[target], with the classes along the last axis of x.
  *
- * x is [..., V] with V < 2^31, and y and target are [...]; all have any strides. x and y have one dtype (F16, BF16, F32
- * or F64), and target is I32 or I64. A target of INFINIOP_IGNORE_INDEX gives a loss of 0, and any other outside
- * [0, V) is an error.
+ * x is [..., V] with V < 2^31, and y and target are [...]; all have any strides. x is F16, BF16, F32 or F64, and y has
+ * its dtype, or F32 for a 16-bit x. target is I32 or I64. A target of INFINIOP_IGNORE_INDEX gives a loss of 0, and any
+ * other outside [0, V) is an error.
  */
 typedef struct InfiniopDescriptor *infiniopCrossEntropyDescriptor_t;
 

@@ -7,8 +7,8 @@
  * y = sum(|x1 - x2|^p)^(1/p) over all elements.
  *
  * x1 and x2 have one shape and any strides, and y has one element; all have one dtype (F16, BF16, F32 or F64). p = 0
- * counts the differences above 1e-10, p = infinity gives the largest difference and p = -infinity the smallest. p is
- * not NaN.
+ * counts the elements that differ, NaN aside, p = infinity gives the largest difference and p = -infinity the smallest.
+ * p is not NaN.
  */
 typedef struct InfiniopDescriptor *infiniopDistDescriptor_t;
 

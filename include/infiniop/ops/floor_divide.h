@@ -4,9 +4,9 @@
 #include "../operator_descriptor.h"
 
 /**
- * c = floor(a / b). For floats this is the floor of the quotient as rounded to F32, or to F64: in F32, 1 and 0.1 give
- * 10, where PyTorch gives 9. For integers it is exact; a divisor of 0 gives 0, and the lowest value divided by -1 wraps
- * to itself.
+ * c = floor(a / b), of the exact quotient: 1 and 0.1 give 9, since that float is above a tenth. As in Python, an
+ * infinite a gives NaN; over 0 it stays infinite. For integers a divisor of 0 gives 0, and the lowest value divided by
+ * -1 wraps to itself.
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64, I32, I64. The output may be an input.

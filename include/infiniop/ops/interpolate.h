@@ -12,8 +12,9 @@
  * BAD_PARAM.
  *
  * Exactly one of size and scale_factor is not NULL. size is a host array of int64_t that repeats y's spatial extents.
- * scale_factor points to one double, and each of those extents must be trunc(in * scale_factor). Sampling depends on
- * the shapes alone.
+ * scale_factor points to one double, and each of those extents must be trunc(in * scale_factor). It then takes the
+ * place of O / I in the positions of nearest, and of the linear modes without align_corners, as in PyTorch. The linear
+ * modes copy an axis that keeps its extent.
  */
 typedef struct InfiniopDescriptor *infiniopInterpolateDescriptor_t;
 

@@ -4,11 +4,11 @@
 #include "../operator_descriptor.h"
 
 /**
- * y = x * 2^exp. A floating-point exp is first truncated toward 0, where PyTorch would use its fraction.
+ * y = x * 2^exp. A floating-point exp may have a fraction.
  *
  * x and exp broadcast to the shape of y, as in NumPy. All tensors have any strides.
  * Dtypes: F16, BF16, F32 or F64 for both y and x; exp has theirs, I32 or I64. The output may be an input of its layout.
- * Accuracy: correctly rounded.
+ * Accuracy: within 3 ulp, and 1 ulp in F16 and BF16; correctly rounded for a whole exp.
  */
 typedef struct InfiniopDescriptor *infiniopLdexpDescriptor_t;
 

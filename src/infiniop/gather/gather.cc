@@ -4,6 +4,7 @@
 #include "infiniop/gather/maps.h"
 #include "infiniop/gather/walk.h"
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -22,20 +23,41 @@ Axis meanAxis(const Tensor &x, int dim, const Sliding &window) {
     return axis;
 }
 
+// The first convergent of 1 / factor that has all its digits, or else the last with a numerator up to `most`.
+std::pair<int64_t, int64_t> reciprocalOf(double factor, int64_t most) {
+    std::pair<int64_t, int64_t> fraction{1, 0};
+    std::pair<int64_t, int64_t> previous{0, 1};
+    double dividend = 1;
+    double divisor = factor;
+    while (divisor != 0 && static_cast<double>(fraction.second) / static_cast<double>(fraction.first) != factor) {
+        const double rest = std::fmod(dividend, divisor);
+        const double term = std::round((dividend - rest) / divisor);
+        if (fraction.second != 0 && (term + 1) * static_cast<double>(fraction.first) > static_cast<double>(most)) break;
+        const auto whole = static_cast<int64_t>(term);
+        previous = std::exchange(fraction,
+                                 {whole * fraction.first + previous.first, whole * fraction.second + previous.second});
+        dividend = std::exchange(divisor, rest);
+    }
+    return fraction;
+}
+
 // Positions are exact fractions, so that they are as good at the end of a long axis as at its start.
-Axis resizedAxis(const Tensor &x, int dim, int64_t outputs, Sampling sampling) {
+Axis resizedAxis(const Tensor &x, int dim, int64_t outputs, Sampling sampling, double factor) {
     const int64_t inputs = x.shape[dim];
     if (sampling == Sampling::kNearest) {
         Axis axis = axisOf(x, dim, Rule::kNearest);
-        axis.ratio = static_cast<float>(inputs) / static_cast<float>(outputs);
+        axis.ratio =
+            factor != 0 ? static_cast<float>(1 / factor) : static_cast<float>(inputs) / static_cast<float>(outputs);
         return axis;
     }
     const bool pools = sampling == Sampling::kMean || sampling == Sampling::kMaximum;
     if (pools && inputs % outputs == 0) return meanAxis(x, dim, {inputs / outputs, inputs / outputs, 0});
 
     const bool corners = sampling == Sampling::kLinearBetweenCorners;
-    const int64_t from = corners ? inputs - 1 : inputs;
-    const int64_t to = corners ? std::max<int64_t>(outputs - 1, 1) : outputs;
+    int64_t from = corners ? inputs - 1 : inputs;
+    int64_t to = corners ? std::max<int64_t>(outputs - 1, 1) : outputs;
+    if (sampling == Sampling::kLinear && static_cast<double>(inputs) * factor > static_cast<double>(outputs))
+        std::tie(from, to) = reciprocalOf(factor, kFarthest / (outputs + 1));
     Axis axis = axisOf(x, dim, pools ? Rule::kAdaptive : Rule::kLinear);
     axis.scale = from / std::gcd(from, to);
     axis.denominator = to / std::gcd(from, to);
@@ -137,7 +159,7 @@ Plan<Args> planMeans(const Device &device, Named y, Named x, std::span<const Sli
     return planBlend(device, *y.tensor, *x.tensor, maps);
 }
 
-Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling) {
+Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling, double factor) {
     const int rank = x.tensor->rank();
     requireDtype(x, sampling == Sampling::kNearest ? kFloats | kIntegers : kFloats);
     requireSameDtype(x, {y});
@@ -151,7 +173,8 @@ Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling
         REQUIRE(shape[d] > 0 && x.tensor->shape[d] > 0, kBadShape,
                 "{} is {} and {} is {}; axis {} is resized, so it cannot be empty", y.name, shape, x.name,
                 x.tensor->shape, d);
-        if (shape[d] != x.tensor->shape[d]) maps.push_back({resizedAxis(*x.tensor, d, shape[d], sampling), d});
+        if (shape[d] != x.tensor->shape[d] || (sampling == Sampling::kNearest && factor > 1))
+            maps.push_back({resizedAxis(*x.tensor, d, shape[d], sampling, factor), d});
     }
     if (y.tensor->empty()) return {};
     if (sampling == Sampling::kNearest) return planPick(device, *y.tensor, x.tensor->strides, maps);

@@ -34,8 +34,9 @@ Plan<Args> planMeans(const Device &device, Named y, Named x, std::span<const Sli
 
 enum class Sampling : uint8_t { kNearest, kLinear, kLinearBetweenCorners, kMean, kMaximum };
 
-// Resizes at most three last axes. Validates the tensors.
-Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling);
+// Resizes at most three last axes. Validates the tensors. A factor other than 0 is the one that gave y its extents, and
+// spaces the samples of kNearest and kLinear.
+Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling, double factor = 0);
 
 // y[...] is the indices[...]-th element of x. A negative index counts from the end.
 struct Take {

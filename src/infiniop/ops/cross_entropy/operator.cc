@@ -14,7 +14,7 @@ struct CrossEntropy {
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &target) {
         requireDtype(NAMED(x), kFloats);
-        requireSameDtype(NAMED(x), {NAMED(y)});
+        requireDtype(NAMED(y), {x.dtype, computeTypeOf(x.dtype)});
         requireDtype(NAMED(target), kIndexTypes);
         requireRank(NAMED(x), 1);
         for (const Named &each : {NAMED(y), NAMED(target)}) requireShape(each, leadingExtents(x), NAMED(x));

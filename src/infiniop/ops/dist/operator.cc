@@ -12,7 +12,7 @@ struct Dist {
     using Args = fold::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x1, const Tensor &x2, double p) {
-        return fold::planScalar(device, fold::distanceOf(p, 1e-10), NAMED(y), {NAMED(x1), NAMED(x2)});
+        return fold::planScalar(device, fold::distanceOf(p, 0), NAMED(y), {NAMED(x1), NAMED(x2)});
     }
 };
 

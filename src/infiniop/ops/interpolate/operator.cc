@@ -43,7 +43,7 @@ struct Interpolate {
                                            : scaled(shape[2 + k], entryOr<double>(scale_factor, 0, 0));
         REQUIRE(y.shape == shape, kBadShape, "y is {}, but x {} and {} need {}", y.shape, x.shape,
                 size != nullptr ? "size" : "scale_factor", shape);
-        return gather::planResize(device, NAMED(y), NAMED(x), axes, sampling);
+        return gather::planResize(device, NAMED(y), NAMED(x), axes, sampling, entryOr<double>(scale_factor, 0, 0));
     }
 };
 

@@ -1,0 +1,101 @@
+"""PyTorch's own database of samples, reference inputs and error inputs, on every function that has one of its names."""
+
+import re
+
+import hypothesis
+import pytest
+import torch
+
+from scripts import capi
+from support.parity import NAMES, outcomes_of, report
+
+# Importing it freezes PyTorch's flags and loads a profile of Hypothesis, which other tests must not inherit.
+with torch.backends.__allow_nonbracketed_mutation():
+    profile = hypothesis.settings.get_current_profile_name()
+    from torch.testing._internal.common_methods_invocations import op_db
+    from torch.testing._internal.opinfo.core import SampleInput
+
+    hypothesis.settings.load_profile(profile)
+
+FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
+# The entries whose inputs serve a function that has none of its own.
+BORROWED = {"copy_": "mul", "fill_": "fill", "affine_grid": None}
+
+
+def entries_of(name):
+    wanted = {f"{module}{BORROWED.get(name, name)}" for module in ("", "nn.functional.", "linalg.")}
+    return [op for op in op_db if wanted & {op.name, *(alias.name for alias in op.aliases)}]
+
+
+def documented_dtypes(name):
+    """From the manual's table, which lists the functions that take fewer than PyTorch's."""
+    manual = (capi.REPOSITORY / "docs/python.md").read_text()
+    row = re.search(rf"^\| ((?:B?F\d\d,? )+)\|.*`{name}`", manual, re.MULTILINE)
+    if row is None:
+        return FLOATS + INTEGERS
+    return [
+        dtype
+        for short, dtype in zip(("F16", "BF16", "F32", "F64"), FLOATS, strict=True)
+        if short in re.findall(r"\w+", row[1])
+    ]
+
+
+def call_of(name, sample):
+    arguments = sample.input, *sample.args
+    if name == "embedding":  # Its entry puts the weight first.
+        arguments = arguments[1], arguments[0], *arguments[2:]
+    if name == "block_diag" and not isinstance(sample.input, torch.Tensor):
+        arguments = *sample.input, *sample.args
+    return name, arguments, sample.kwargs
+
+
+def samples_of(name, dtype):
+    """The reference inputs begin with the samples."""
+    for op in entries_of(name):
+        if dtype in op.supported_dtypes("cpu"):
+            yield from op.reference_inputs("cpu", dtype, set_seed=False)
+    if name == "affine_grid" and dtype in FLOATS:
+        for size in [(2, 3, 4, 5), (1, 1, 2, 7)]:
+            for corners in (None, False, True):
+                yield SampleInput(torch.randn(size[0], 2, 3).to(dtype), size, align_corners=corners)
+
+
+def calls_of(name, dtype):
+    for sample in samples_of(name, dtype):
+        yield call_of(name, sample)
+        if any(isinstance(x, torch.Tensor) and x.is_contiguous() and x.numel() for x in (sample.input, *sample.args)):
+            yield call_of(name, sample.noncontiguous())
+
+
+def test_every_function_has_samples():
+    assert len(NAMES) > 100
+    assert [
+        name for name in NAMES if not any(next(samples_of(name, d), None) for d in (torch.float32, torch.int64))
+    ] == []
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("dtypes", [FLOATS[:2], FLOATS[2:], None], ids=["16-bit floats", "wide floats", "others"])
+def test_samples(real_device, name, dtypes):
+    if dtypes is None:
+        dtypes = sorted({d for op in entries_of(name) for d in op.supported_dtypes("cpu")} - set(FLOATS), key=str)
+    failures = []
+    for dtype in dtypes:
+        outcomes = outcomes_of(calls_of(name, dtype), real_device, failures)
+        # Refusing is no way to pass: in a documented dtype only options and outputs' layouts may be unsupported.
+        answered, valid = outcomes["answered"], outcomes.total()
+        answers = answered + outcomes["NOT_IMPLEMENTED"] + outcomes["BAD_TENSOR_STRIDES"] == valid <= 3 * answered
+        if dtype in documented_dtypes(name) and not answers:
+            failures.append(f"in {dtype} the outcomes are {dict(outcomes)}")
+    report(failures)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", [name for name in NAMES if any(op.error_inputs_func for op in entries_of(name))])
+def test_error_inputs(real_device, name):
+    errors = [error for op in entries_of(name) if op.error_inputs_func for error in op.error_inputs("cpu")]
+    failures = []
+    outcomes_of([call_of(name, error.sample_input) for error in errors], real_device, failures)
+    report(failures)

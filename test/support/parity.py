@@ -1,0 +1,194 @@
+"""Judges a call of a function that has a name of PyTorch's: it gives PyTorch's answer, or says what it refuses.
+
+PyTorch always runs on the CPU, so both devices have one oracle, and its assertions cannot spoil the GPU's context.
+"""
+
+import inspect
+import re
+import warnings
+from collections import Counter
+
+import torch
+import torch.nn.functional as F
+
+import infiniop
+
+# Relative, and absolute for the errors of terms that cancel. That of float64 notices a scalar that was a C float.
+TOLERANCES = {
+    torch.float16: (2**-10, 1e-5),
+    torch.bfloat16: (2**-7, 1e-5),
+    torch.float32: (1.3e-6, 1e-5),
+    torch.float64: (1e-13, 1e-13),
+}
+
+
+def counterpart(name):
+    return getattr(F, name, None) or getattr(torch, name, None) or getattr(torch.Tensor, name, None)
+
+
+NAMES = [name for name in infiniop.__all__ if inspect.isfunction(getattr(infiniop, name)) and counterpart(name)]
+
+
+def _tensors(call):
+    return [value for value in (*call[0], *call[1].values()) if isinstance(value, torch.Tensor)]
+
+
+def _with_tensors(change, call):
+    def changed(value):
+        if type(value) is tuple:
+            return tuple(map(changed, value))
+        return change(value) if isinstance(value, torch.Tensor) else value
+
+    return changed(tuple(call[0])), {name: changed(value) for name, value in call[1].items()}
+
+
+def _copied(call, device):
+    """With the same strides, and the same overlaps between its tensors."""
+    storages = {}
+
+    def copy(tensor):
+        old = tensor.untyped_storage()
+        if old.data_ptr() not in storages:
+            whole = torch.empty(0, dtype=torch.uint8).set_(old)
+            storages[old.data_ptr()] = whole.to(device, copy=True).untyped_storage()
+        made = torch.empty(0, dtype=tensor.dtype, device=device)
+        return made.set_(storages[old.data_ptr()], tensor.storage_offset(), tensor.shape, tensor.stride())
+
+    arguments, options = _with_tensors(copy, call)
+    return arguments, options | ({"device": device} if "device" in options else {})
+
+
+def _from_pytorch(name, call):
+    arguments, options = _copied(call, "cpu")
+    if "sorted" in options:  # Any order is right otherwise, so this one is.
+        options["sorted"] = True
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        result = counterpart(name)(*arguments, **options)
+    return tuple(result) if isinstance(result, tuple) else (result,)
+
+
+def _in_float64(call, largest=torch.inf):
+    """Integers beside floats may be indices, so they stay."""
+    has_floats = any(tensor.is_floating_point() for tensor in _tensors(call))
+
+    def widen(tensor):
+        if tensor.is_floating_point() or not has_floats:
+            return torch.where(tensor.isinf(), tensor.double().sign() * largest, tensor.double())
+        return tensor
+
+    return _with_tensors(widen, call)
+
+
+def _is_close(got, want):
+    relative, absolute = TOLERANCES[got.dtype]
+    got, want = (x.to(torch.promote_types(got.dtype, torch.float32)) for x in (got, want.to(got.dtype)))
+    close = (got - want).abs_() - relative * want.abs() <= absolute
+    return close if close.all() else close | (got == want) | (got.isnan() & want.isnan())
+
+
+def _wrong_elements(name, call, position, got, want):
+    """PyTorch rounds its intermediates, so its answer in float64 is right too. Where that is NaN at an infinite input,
+    so is the limit."""
+    if got.dtype not in TOLERANCES:
+        return (got != want) & ((got == got) | (want == want))
+    wrong = ~_is_close(got, want)
+    if wrong.any():
+        exact = _from_pytorch(name, _in_float64(call))[position]
+        wrong &= ~_is_close(got, exact)
+        if (wrong & exact.isnan()).any():
+            limit = _from_pytorch(name, _in_float64(call, 1e300))[position]
+            wrong &= ~(exact.isnan() & _is_close(got, torch.where(limit.abs() > 1e200, limit * torch.inf, limit)))
+    return wrong
+
+
+def _check_indices(name, call, values, indices):
+    """Any of several equal elements may be named, but none twice."""
+    bound = inspect.signature(getattr(infiniop, name)).bind(*call[0], **call[1])
+    bound.apply_defaults()
+    x, dim = torch.atleast_1d(bound.arguments["input"]), bound.arguments["dim"]
+    if values.dim() < x.dim():
+        values, indices = values.unsqueeze(dim), indices.unsqueeze(dim)
+    torch.testing.assert_close(x.gather(dim, indices), values, rtol=0, atol=0, equal_nan=True)
+    assert indices.sort(dim).values.diff(dim=dim).all(), "an index is repeated"
+
+
+def _check_answer(name, call, result, wanted):
+    results = [part.cpu() for part in (result if isinstance(result, tuple) else [result])]
+    layouts = [[(part.dtype, list(part.shape)) for part in parts] for parts in (results, wanted)]
+    assert layouts[0] == layouts[1], f"gives {layouts[0]}, and PyTorch {layouts[1]}"
+    if getattr(result, "_fields", ()) == ("values", "indices"):
+        _check_indices(name, call, *results)
+        results.pop()
+    for position, (got, want) in enumerate(zip(results, wanted, strict=False)):
+        if torch.equal(got, want):
+            continue
+        wrong = _wrong_elements(name, call, position, got, want)
+        assert not wrong.any(), f"gives {got[wrong][:4].tolist()}, and PyTorch {want[wrong][:4].tolist()}"
+
+
+def _parameters(name):
+    return set(inspect.signature(getattr(infiniop, name)).parameters)
+
+
+def _check_refusal(name, call, error):
+    """The message is in the caller's terms: its arguments by their names, shapes or dtypes, and no other operator."""
+    message = str(error)
+    assert isinstance(error, infiniop.Error | TypeError), f"raises {error!r}"
+    known = _parameters(name) | call[1].keys()
+    subjects = set(re.findall(r"(\w+) (?:is|has|must) (?!not)", message)) - {"result", "which", "tensors"}
+    assert subjects <= known, f"names {subjects - known} in {message!r}"
+    assert re.match(rf"{name}: |(?!\w+: )", message), f"names another operator in {message!r}"
+    assert not re.search(r"std::|\bobject\b|NoneType|\w\(\w+=|line \d", message), f"leaks {message!r}"
+    described = [text for t in _tensors(call) for text in (str(list(t.shape)), str(t.dtype).removeprefix("torch."))]
+    names_cause = (known | {name}) & set(re.findall(r"\w+", message)) or any(text in message for text in described)
+    assert names_cause or (not _tensors(call) and "array" in message), f"names no argument in {message!r}"
+
+
+def _is_real(arguments, options):
+    """Whether it has an array, and no complex number."""
+    leaves, tensors = (*arguments, *options.values()), _tensors((arguments, options))
+    return tensors and not any(t.is_complex() for t in tensors) and not any(isinstance(x, complex) for x in leaves)
+
+
+def judge(name, arguments, options, device):
+    """Returns "answered", "invalid" if PyTorch raises too, or else the status of the refusal."""
+    call = tuple(arguments), dict(options)
+    try:
+        wanted = _from_pytorch(name, call)
+    except (RuntimeError, TypeError, ValueError, IndexError, AssertionError) as error:
+        wanted = error
+    arguments, options = _copied(call, device)
+    try:
+        result = getattr(infiniop, name)(*arguments, **options)
+        if device != "cpu":
+            infiniop.synchronize(device)
+    except Exception as error:
+        _check_refusal(name, call, error)
+        return "invalid" if isinstance(wanted, Exception) else getattr(error, "status", "TypeError")
+    assert not isinstance(wanted, Exception), f"answers where PyTorch raises {wanted!r}"
+    _check_answer(name, call, result, wanted)
+    return "answered"
+
+
+def _described(name, arguments, options):
+    def text(x):
+        return f"{str(x.dtype).removeprefix('torch.')}{list(x.shape)}{'' if x.is_contiguous() else ' strided'}"
+
+    return f"{name}{_with_tensors(text, (arguments, options))}"
+
+
+def outcomes_of(calls, device, failures):
+    """Counts those of the calls that PyTorch answers and that have real arrays. Each call is (name, arguments, options)."""
+    outcomes = Counter()
+    for name, arguments, options in calls:
+        try:
+            outcome = judge(name, arguments, options, device.torch)
+            outcomes[outcome] += outcome != "invalid" and bool(_is_real(arguments, options))
+        except AssertionError as error:
+            failures.append(f"{_described(name, arguments, options)} {str(error).splitlines()[0]}")
+    return +outcomes
+
+
+def report(failures):
+    assert not failures, "\n".join([f"{len(failures)} calls differ", *failures[:: len(failures) // 30 + 1]])
