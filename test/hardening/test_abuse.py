@@ -12,6 +12,7 @@ from scripts import capi
 from support import strides_in_order
 from support.buffers import dense_strides
 from support.devices import Device
+from support.restricted_layouts import ALIGNED, is_legal
 from support.samples import OPERATORS, trial_of
 from support.trials import Array, Refused, assert_alike
 
@@ -167,25 +168,48 @@ def layouts_of(tensor):
     return layouts | {"stepped backwards": tuple(-2 * stride for stride in dense)}
 
 
+def parameters_of(trial):
+    """The name of each described tensor. Those of a list have none."""
+    declared = capi.parameters(trial.function("create"))
+    return dict(enumerate(name for name, ctype in declared.items() if ctype == "infiniopTensorDescriptor_t"))
+
+
 def test_negative_and_other_strides(real_device, name):
     trial = trial_of(name)
-    want = trial.outcome(real_device)
+    want, parameters = trial.outcome(real_device), parameters_of(trial)
     for i, tensor in present(trial):
-        refused_or_alike(real_device, trial.with_tensor(i, offset=1), want, i, "off its alignment")
+        with about(i, "off its alignment"):
+            if (trial.name, parameters.get(i)) in ALIGNED:
+                assert_refused(real_device, trial.with_tensor(i, offset=1), "BAD_PARAM")
+            else:
+                assert_alike(trial.with_tensor(i, offset=1).outcome(real_device), want, ROUNDING)
         for why, strides in layouts_of(tensor).items():
-            refused_or_alike(real_device, trial.with_tensor(i, strides=strides), want, i, why)
+            with about(i, why):
+                if is_legal(trial.name, parameters.get(i), tensor.shape, strides):
+                    assert_alike(trial.with_tensor(i, strides=strides).outcome(real_device), want, ROUNDING)
+                else:
+                    assert_refused(real_device, trial.with_tensor(i, strides=strides), "BAD_TENSOR_STRIDES")
 
 
 def test_broadcast_inputs(real_device, name):
     """A stride of 0 must give what a dense tensor of the same values gives. An output with one is refused."""
     trial = trial_of(name)
+    parameters = parameters_of(trial)
     for i, tensor in present(trial) if name not in FIND_NOTHING_IN_A_BROADCAST else ():
         for d in (d for d, extent in enumerate(tensor.shape) if extent > 1):
             strides = tuple(0 if k == d else s for k, s in enumerate(dense_strides(tensor.shape)))
             repeated = trial.with_tensor(i, repeated_along=d)
-            with about(i, d), suppress(Refused):
-                got = repeated.with_tensor(i, described_strides=strides).outcome(real_device)
-                assert_alike(got, repeated.outcome(real_device), ROUNDING)
+            if (want := outcome_unless_refused(real_device, repeated)) is None:
+                continue  # Equal indices may be invalid.
+            with about(i, d):
+                try:
+                    got = repeated.with_tensor(i, described_strides=strides).outcome(real_device)
+                except Refused as error:
+                    is_output = "overlap" in str(error)
+                    if not is_output and is_legal(trial.name, parameters.get(i), tensor.shape, strides):
+                        raise
+                else:
+                    assert_alike(got, want, ROUNDING)
 
 
 def test_the_pointers_of_absent_tensors_are_not_used(real_device, name):

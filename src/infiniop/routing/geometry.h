@@ -205,9 +205,9 @@ struct Ungrouping {
     // Its number is -1 if the place holds no route.
     Route routeAt(const Args &args, int place, int blockSize) const {
         if (place == 0) {
- lengths.require(*args.length);
- remainders.require(*args.length % blockSize);
-}
+            lengths.require(*args.length);
+            remainders.require(*args.length % blockSize);
+        }
         if (place >= capacity || place >= *args.length) return {-1};
         const int route = args.order[place], expert = args.blockExperts[place / blockSize];
         entries.require(route);

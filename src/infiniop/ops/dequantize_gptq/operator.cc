@@ -23,7 +23,8 @@ struct DequantizeGPTQ {
                                               indices::kInt32, out.shape[0]);
         const int64_t groups = out.empty() ? 1 : scales.shape[0];
         return {expand.workspace, [=](const Args &args, Context context) {
-                    REQUIRE(groups == 1 || args.matrix.groups != nullptr, kNullPointer, "g_idx is NULL, but there are {} groups", groups);
+                    REQUIRE(groups == 1 || args.matrix.groups != nullptr, kNullPointer,
+                            "g_idx is NULL, but there are {} groups", groups);
                     check.run(args.matrix.groups, context);
                     expand.run(args, context);
                 }};

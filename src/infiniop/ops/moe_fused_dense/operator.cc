@@ -40,13 +40,13 @@ struct MoeFusedDense {
         if (output.empty()) return {};
 
         const auto clear = copy::planFill(device, topk_ids);
-        const auto ungroup =
-            planOn(device,
-                   routing::Ungrouping{static_cast<int>(topk_ids.elements()), capacity, blocks,
-                                       indexRange(device, "num_tokens_post_padded", 0, capacity),
- indexRange(device, "the rest of num_tokens_post_padded after whole blocks", 0, 0),
-                                       indexRange(device, "sorted_token_ids", 0, topk_ids.elements(), kNegativePadding),
-                                       indexRange(device, "expert_ids", 0, w2.shape[0] - 1, kNegativePadding)});
+        const auto ungroup = planOn(
+            device,
+            routing::Ungrouping{static_cast<int>(topk_ids.elements()), capacity, blocks,
+                                indexRange(device, "num_tokens_post_padded", 0, capacity),
+                                indexRange(device, "the rest of num_tokens_post_padded after whole blocks", 0, 0),
+                                indexRange(device, "sorted_token_ids", 0, topk_ids.elements(), kNegativePadding),
+                                indexRange(device, "expert_ids", 0, w2.shape[0] - 1, kNegativePadding)});
         WorkspaceLayout layout;
         layout.reserve(topk_ids.denseBytes());
         const size_t scratch = layout.reserve(static_cast<int64_t>(layer.workspace));

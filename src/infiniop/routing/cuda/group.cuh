@@ -91,7 +91,8 @@ __global__ __launch_bounds__(kThreads) void ungroup(const Ungrouping ungrouping,
     const int place = blockIdx.x * kThreads + threadIdx.x;
     awaitPreviousKernel();
     const int blockSize = ungrouping.blockSizeAt(*args.length);
-    if (const auto [route, expert] = ungrouping.routeAt(args, place, blockSize); route >= 0) atomicMax(args.ids + route, expert);
+    if (const auto [route, expert] = ungrouping.routeAt(args, place, blockSize); route >= 0)
+        atomicMax(args.ids + route, expert);
 }
 
 } // namespace infini::routing
