@@ -26,21 +26,20 @@ std::span<const infini::Backend *const> infini::allBackends() { return backends:
 ")
 
 foreach(formula IN LISTS FORMULAS)
-  cmake_path(GET formula PARENT_PATH folder)
-  cmake_path(GET folder FILENAME folder)
+  string(REGEX REPLACE "^.*/([^/]+)(/formula|-device)\\.h$" "\\1" name ${formula})
   file(STRINGS ${ROOT}/${formula} line REGEX "^struct " LIMIT_COUNT 1)
   string(REGEX REPLACE "^struct ([A-Za-z0-9]+).*" "\\1" struct "${line}")
   string(APPEND includes "#include \"${formula}\"\n")
-  string(APPEND entries " \\\n    X(${folder}, ${struct})")
+  string(APPEND entries " \\\n    X(${name}, ${struct}, \"${formula}\")")
 endforeach()
-publish(infiniop/elementwise/formulas.inc "${includes}")
-publish(infiniop/elementwise/formula_list.h "#pragma once\n#define INFINI_FORMULAS(X)${entries}\n")
+publish(infiniop/elementwise/formulas/all.inc "${includes}")
+publish(infiniop/elementwise/formulas/list.h "#pragma once\n#define INFINI_FORMULAS(X)${entries}\n")
 
 foreach(name IN LISTS DEVICE_CODE)
   file(READ ${ROOT}/${name} text)
   string(APPEND files "    {\"${name}\", R\"embedded(${text})embedded\"sv},\n")
 endforeach()
-publish(embedded_sources.cc "#include \"infiniop/devices/nvidia/sources.h\"
+publish(embedded_sources.cc "#include \"infiniop/devices/jit/sources.h\"
 using namespace std::string_view_literals;
 static constexpr infini::nvidia::SourceFile kFiles[] = {
 ${files}};

@@ -10,7 +10,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 
-FORMULA = """// No guard, no includes: see elementwise/elementwise.h.
+FORMULA = """// No guard, no includes: see elementwise/map/map.h.
 struct {title} {{
     template <class V> V operator()(V x) const {{ return x / (V(1) + abs(x)); }}
 }};
@@ -54,7 +54,7 @@ def files_for(name: str) -> dict[str, str]:
 
 def is_taken(name: str) -> bool:
     """By an operator, or by a primitive of fused expressions, whose structs share a namespace with the formulas."""
-    primitives = re.findall(r"X\((\w+), ", (REPOSITORY / "src/infiniop/elementwise/catalogue.h").read_text())
+    primitives = re.findall(r"X\((\w+), ", (REPOSITORY / "src/infiniop/elementwise/formulas/catalogue.h").read_text())
     operators = [header.stem for header in (REPOSITORY / "include/infiniop/ops").rglob("*.h")]
     return name.replace("_", "") in {other.replace("_", "") for other in primitives + operators}
 

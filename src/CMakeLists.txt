@@ -54,17 +54,15 @@ else()
 endif()
 
 find_files(SOURCES infiniop/*.cc)
-find_files(FORMULAS infiniop/ops/*/formula.h)
-find_files(DEVICE_CODE infiniop/*.cuh infiniop/*.h)
-# Beside the cuda folders, NVRTC reads the headers that both devices share.
-set(shared_headers "args|cast|format|formula|formula_math|formulas|geometry|givens|indices|operands|polynomial|primitives|reals|spans")
-list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|/(${shared_headers})\\.h$")
-list(APPEND DEVICE_CODE common/fault_record.h)
+find_files(FORMULAS infiniop/ops/*/formula.h infiniop/elementwise/formulas/operators/*.h)
+find_files(DEVICE_CODE *.cuh *.h)
+# Beside the cuda folders and the formulas, NVRTC reads the headers whose suffix says that devices share them.
+list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|(/formula|-device)\\.h$")
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(generated_files
   ${generated}/backends.cc ${generated}/embedded_sources.cc
-  ${generated}/infiniop/elementwise/formulas.inc ${generated}/infiniop/elementwise/formula_list.h)
+  ${generated}/infiniop/elementwise/formulas/all.inc ${generated}/infiniop/elementwise/formulas/list.h)
 file(CONFIGURE OUTPUT ${generated}/lists.cmake
   CONTENT "set(SOURCES @SOURCES@)\nset(FORMULAS @FORMULAS@)\nset(DEVICE_CODE @DEVICE_CODE@)\n")
 add_custom_command(OUTPUT ${generated_files}
@@ -83,11 +81,11 @@ target_link_libraries(infiniop_objects PUBLIC infini_common infinirt infini_simd
 target_compile_options(infiniop_objects PRIVATE -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT INFINI_CHECKING_BUILD)
   # Interleaves the two vectors of a block. Otherwise long formulas are bound by latency.
-  set_source_files_properties(infiniop/elementwise/cpu/kernels.cc infiniop/reduce/cpu/row_kernels.cc
+  set_source_files_properties(infiniop/elementwise/map/cpu/kernels.cc infiniop/reduce/norm/cpu/row_kernels.cc
     PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
 endif()
 if(INFINI_WITH_ONEDNN)
-  set_source_files_properties(infiniop/matmul/cpu/onednn.cc infiniop/convolution/cpu/onednn.cc
+  set_source_files_properties(infiniop/gemm/dense/cpu/onednn.cc infiniop/composite/conv/cpu/onednn.cc
     PROPERTIES COMPILE_DEFINITIONS INFINI_WITH_ONEDNN)
   target_include_directories(infiniop_objects SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
   target_link_libraries(infiniop_objects PUBLIC ${ONEDNN_LIBRARY})
@@ -99,9 +97,10 @@ compile_together(infiniop_objects)
 set_target_properties(infiniop_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS SOURCES)
   file(STRINGS ${source} includes_itself REGEX "foreach_target")
-  string(REGEX REPLACE "^infiniop/([^/]+)/.*" "\\1" group ${source})
+  string(REGEX REPLACE "^infiniop/|/(cpu|nvidia)/[^/]*$|/[^/]*$" "" group ${source})
+  string(REPLACE / _ group ${group})
   if(INFINI_CHECKING_BUILD)
-    if(NOT group STREQUAL "ops")
+    if(NOT group MATCHES "^ops")
       set(group engines)
     endif()
   elseif(source MATCHES "^infiniop/ops/(.)")

@@ -1,7 +1,7 @@
 // The host's side of an index out of range.
 #pragma once
 
-#include "common/fault_record.h"
+#include "common/fault_record-device.h"
 
 #include <infinicore.h>
 

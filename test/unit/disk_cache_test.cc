@@ -1,8 +1,8 @@
-#include "infiniop/devices/nvidia/disk_cache.h"
+#include "infiniop/devices/jit/disk_cache.h"
 
+#include "infiniop/devices/jit/digest.h"
+#include "infiniop/devices/jit/sources.h"
 #include "infiniop/devices/nvidia/compiler.h"
-#include "infiniop/devices/nvidia/digest.h"
-#include "infiniop/devices/nvidia/sources.h"
 #include "scratch_folder.h"
 
 #include <set>
@@ -98,10 +98,10 @@ TEST(CacheKey, DependsOnEveryInput) {
 
 TEST(EmbeddedSources, IncludesAreFollowedAndNothingElse) {
     std::set<std::string_view> names;
-    for (const SourceFile &file : embeddedIncludesOf("#include \"infiniop/reduce/cuda/rows.cuh\""))
+    for (const SourceFile &file : embeddedIncludesOf("#include \"infiniop/reduce/norm/cuda/rows.cuh\""))
         names.insert(file.name);
-    EXPECT_TRUE(names.contains("infiniop/devices/polynomial.h"));
-    EXPECT_FALSE(names.contains("infiniop/reduce/cuda/columns.cuh"));
+    EXPECT_TRUE(names.contains("infiniop/devices/polynomial-device.h"));
+    EXPECT_FALSE(names.contains("infiniop/reduce/norm/cuda/columns.cuh"));
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "infiniop/reduce/nvidia/tiling.h"
+#include "infiniop/reduce/norm/nvidia/tiling.h"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
 // Holds our declarations of the vendor's interfaces against the vendor's headers. Built only where those are present.
 #include "infiniccl/nvidia/nccl_api.h"
-#include "infiniop/convolution/nvidia/cudnn_api.h"
+#include "infiniop/composite/conv/nvidia/cudnn_api.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
-#include "infiniop/matmul/nvidia/cublaslt_api.h"
+#include "infiniop/gemm/dense/nvidia/cublaslt_api.h"
 
 #define CUDA_ENABLE_DEPRECATED
 #include <cublasLt.h>

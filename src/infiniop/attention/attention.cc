@@ -1,6 +1,6 @@
 #include "infiniop/attention/attention.h"
 
-#include "infiniop/copy/staged.h"
+#include "infiniop/elementwise/copy/staged.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // The engine for softmax(q @ k^T) @ v over dense and paged caches. It keeps a running softmax, never the scores.
 #pragma once
 
-#include "infiniop/attention/geometry.h"
+#include "infiniop/attention/sequences-device.h"
 #include "infiniop/core/device.h"
 #include "infiniop/core/validate.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/core/indices.h"
+#include "infiniop/core/indices-device.h"
 #include "infiniop/core/plan.h"
 
 #include <infiniop/handle.h>

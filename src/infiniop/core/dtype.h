@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/error.h"
-#include "infiniop/core/indices.h"
-#include "infiniop/core/reals.h"
+#include "infiniop/core/indices-device.h"
+#include "infiniop/core/reals-device.h"
 
 #include <cstdint>
 #include <initializer_list>

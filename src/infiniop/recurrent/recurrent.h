@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infiniop/core/operator.h"
-#include "infiniop/recurrent/geometry.h"
+#include "infiniop/recurrent/requests-device.h"
 
 namespace infini::recurrent {
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "infiniop/attention/cuda/rows.cuh"
-#include "infiniop/devices/nvidia/cuda/bulk.cuh"
-#include "infiniop/devices/nvidia/cuda/warpgroup.cuh"
+#include "infiniop/devices/nvidia/cuda/tma.cuh"
+#include "infiniop/devices/nvidia/cuda/wgmma.cuh"
 
 namespace infini::attention {
 

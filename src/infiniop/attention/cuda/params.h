@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/attention/geometry.h"
+#include "infiniop/attention/sequences-device.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/devices/nvidia/cuda/tensor_map.h"
 

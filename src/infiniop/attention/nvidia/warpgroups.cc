@@ -1,5 +1,5 @@
 #include "infiniop/attention/nvidia/plans.h"
-#include "infiniop/devices/nvidia/box_layout.h"
+#include "infiniop/devices/nvidia/tma_layout.h"
 
 #include <numeric>
 

@@ -29,7 +29,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 
-#include "infiniop/devices/polynomial.h"
+#include "infiniop/devices/polynomial-device.h"
 
 #if defined(__clang__) && (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
 // Unless the whole file is compiled for wide vectors, Clang passes them on the stack. SLEEF takes them in registers.
@@ -235,7 +235,7 @@ template <class V> HWY_INLINE V quickQuotient(V a, V b) { return a / b; }
 template <class V> HWY_INLINE V quickDivide(V a, V b) { return a / b; }
 template <class V> HWY_INLINE V quickLog(V x) { return log(x); }
 
-#include "infiniop/devices/formula_math.h"
+#include "infiniop/devices/math-device.h"
 
 } // namespace infini::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,8 +2,8 @@
 
 #include "common/error.h"
 #include "common/log.h"
-#include "infiniop/devices/nvidia/digest.h"
-#include "infiniop/devices/nvidia/disk_cache.h"
+#include "infiniop/devices/jit/digest.h"
+#include "infiniop/devices/jit/disk_cache.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/devices/nvidia/program.h"
+#include "infiniop/devices/jit/program.h"
 
 namespace infini::nvidia {
 

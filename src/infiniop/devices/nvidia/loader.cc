@@ -3,10 +3,10 @@
 #include "common/immortal.h"
 #include "common/nvidia/context.h"
 #include "infiniop/core/memo.h"
+#include "infiniop/devices/jit/sources.h"
 #include "infiniop/devices/nvidia/compiler.h"
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
-#include "infiniop/devices/nvidia/sources.h"
 
 #include <future>
 #include <limits>

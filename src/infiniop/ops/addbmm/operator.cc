@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/matmul/contract.h"
+#include "infiniop/gemm/dense/contract.h"
 
 #include <infiniop/ops/addbmm.h>
 

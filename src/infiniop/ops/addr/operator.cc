@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fused/builtin.h"
+#include "infiniop/elementwise/expr/builtin.h"
 
 #include <infiniop/ops/addr.h>
 

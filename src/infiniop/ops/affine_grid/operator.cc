@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/gather/maps.h"
+#include "infiniop/index/gather/maps.h"
 
 #include <infiniop/ops/affine_grid.h>
 

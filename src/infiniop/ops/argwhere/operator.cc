@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/select/compact.h"
+#include "infiniop/sort/topk/compact.h"
 
 #include <infiniop/ops/argwhere.h>
 

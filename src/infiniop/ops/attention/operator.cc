@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
-#include "infiniop/copy/copy.h"
+#include "infiniop/elementwise/copy/copy.h"
 
 #include <infiniop/ops/attention.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/host_array.h"
-#include "infiniop/gather/gather.h"
+#include "infiniop/index/gather/gather.h"
 
 #include <infiniop/ops/avg_pool3d.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/linear/marlin.h"
+#include "infiniop/gemm/packed/marlin.h"
 
 #include <infiniop/ops/awq_marlin_repack.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/level1/level1.h"
+#include "infiniop/elementwise/blas1/blas1.h"
 
 #include <infiniop/ops/axpy.h>
 

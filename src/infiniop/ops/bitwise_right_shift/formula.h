@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct BitwiseRightShift {
     static constexpr bool kTakesOnlyIntegers = true;
     template <class V> V operator()(V x, V count) const {

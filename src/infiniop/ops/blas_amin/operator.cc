@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/extreme.h"
+#include "infiniop/reduce/axes/extreme.h"
 
 #include <infiniop/ops/blas_amin.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/copy.h"
-#include "infiniop/level1/level1.h"
+#include "infiniop/elementwise/blas1/blas1.h"
+#include "infiniop/elementwise/copy/copy.h"
 
 #include <infiniop/ops/blas_copy.h>
 

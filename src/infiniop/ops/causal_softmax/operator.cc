@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/reduce/normalize.h"
+#include "infiniop/reduce/norm/normalize.h"
 
 #include <infiniop/ops/causal_softmax.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/distance.h"
+#include "infiniop/reduce/axes/distance.h"
 
 #include <infiniop/ops/cdist.h>
 

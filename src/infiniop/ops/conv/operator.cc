@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/convolution/convolution.h"
+#include "infiniop/composite/conv/convolution.h"
 #include "infiniop/core/host_array.h"
 
 #include <infiniop/ops/conv.h>

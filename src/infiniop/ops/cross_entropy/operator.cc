@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/views.h"
-#include "infiniop/fold/fold.h"
+#include "infiniop/reduce/axes/reduction.h"
 
 #include <infiniop/ops/cross_entropy.h>
 

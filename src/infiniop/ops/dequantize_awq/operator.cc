@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/linear/linear.h"
+#include "infiniop/gemm/packed/packed.h"
 
 #include <infiniop/ops/dequantize_awq.h>
 

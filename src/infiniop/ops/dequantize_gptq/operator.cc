@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/indices/indices.h"
-#include "infiniop/linear/linear.h"
+#include "infiniop/elementwise/check/check.h"
+#include "infiniop/gemm/packed/packed.h"
 
 #include <infiniop/ops/dequantize_gptq.h>
 

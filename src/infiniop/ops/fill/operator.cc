@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/copy.h"
-#include "infiniop/ops/fill/value.h"
+#include "infiniop/elementwise/copy/copy.h"
+#include "infiniop/elementwise/copy/value.h"
 
 #include <infiniop/ops/fill.h>
 

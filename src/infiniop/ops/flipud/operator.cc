@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/copy.h"
+#include "infiniop/elementwise/copy/copy.h"
 
 #include <infiniop/ops/flipud.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/sparse/sparse.h"
+#include "infiniop/attention/sparse/sparse.h"
 
 #include <infiniop/ops/fp8_indexer_quant.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
-#include "infiniop/sparse/sparse.h"
+#include "infiniop/attention/sparse/sparse.h"
 
 #include <infiniop/ops/fp8_sparse_mla.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/ops/fused_ffn/feed_forward.h"
-#include "infiniop/reduce/normalize.h"
+#include "infiniop/composite/ffn/feed_forward.h"
+#include "infiniop/reduce/norm/normalize.h"
 
 #include <infiniop/ops/fused_ffn.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fused/fused.h"
+#include "infiniop/elementwise/expr/problem.h"
 
 #include <infiniop/ops/fused_gated_delta_net_gating.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/experts/experts.h"
+#include "infiniop/composite/moe/experts/experts.h"
 
 #include <infiniop/ops/fused_moe_mxfp4.h>
 

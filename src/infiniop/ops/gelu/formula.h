@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct Gelu {
     static constexpr bool kIsCostly = true;
     template <class V> V operator()(V x) const {

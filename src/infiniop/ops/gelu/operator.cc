@@ -1,4 +1,4 @@
-#include "infiniop/elementwise/elementwise.h"
+#include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/gelu.h>
 

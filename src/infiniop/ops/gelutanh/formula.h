@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct GeluTanh {
     static constexpr bool kIsCostly = true;
     // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative x.

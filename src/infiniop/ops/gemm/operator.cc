@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/matmul/matmul.h"
+#include "infiniop/gemm/dense/gemm.h"
 
 #include <infiniop/ops/gemm.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fused/builtin.h"
-#include "infiniop/scatter/histogram.h"
+#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/index/scatter/histogram.h"
 
 #include <infiniop/ops/histc.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/loss.h"
+#include "infiniop/reduce/axes/loss.h"
 
 #include <infiniop/ops/huber_loss.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/staged.h"
-#include "infiniop/linear/linear.h"
+#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/gemm/packed/packed.h"
 
 #include <infiniop/ops/int8_gemm.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/elementwise/elementwise.h"
+#include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/kron.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/views.h"
-#include "infiniop/select/select.h"
+#include "infiniop/sort/topk/topk.h"
 
 #include <infiniop/ops/kthvalue.h>
 

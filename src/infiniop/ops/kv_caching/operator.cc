@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/indexed.h"
+#include "infiniop/index/rows/rows.h"
 
 #include <infiniop/ops/kv_caching.h>
 

@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct Ldexp {
     template <class V> V operator()(V x, V exponent) const {
         const V whole = floor(exponent);

@@ -1,4 +1,4 @@
-#include "infiniop/fused/builtin.h"
+#include "infiniop/elementwise/expr/builtin.h"
 
 #include <infiniop/ops/ldexp.h>
 

@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct Lerp {
     static constexpr int kNumbers = 1;
     // From the nearer end, so that both ends are exact.

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/copy.h"
-#include "infiniop/lu/lu.h"
+#include "infiniop/composite/linalg/lu/lu.h"
+#include "infiniop/elementwise/copy/copy.h"
 
 #include <infiniop/ops/logdet.h>
 

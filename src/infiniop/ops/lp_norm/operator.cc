@@ -1,8 +1,8 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/views.h"
-#include "infiniop/fold/distance.h"
-#include "infiniop/fused/builtin.h"
-#include "infiniop/reduce/normalize.h"
+#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/reduce/axes/distance.h"
+#include "infiniop/reduce/norm/normalize.h"
 
 #include <infiniop/ops/lp_norm.h>
 

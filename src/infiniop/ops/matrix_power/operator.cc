@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/matmul/power.h"
+#include "infiniop/composite/linalg/power.h"
 
 #include <infiniop/ops/matrix_power.h>
 

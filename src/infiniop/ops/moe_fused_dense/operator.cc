@@ -1,7 +1,7 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/copy.h"
-#include "infiniop/experts/experts.h"
-#include "infiniop/routing/routing.h"
+#include "infiniop/composite/moe/experts/experts.h"
+#include "infiniop/composite/moe/routing/routing.h"
+#include "infiniop/elementwise/copy/copy.h"
 
 #include <infiniop/ops/moe_fused_dense.h>
 

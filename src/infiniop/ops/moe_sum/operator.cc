@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/fold.h"
+#include "infiniop/reduce/axes/reduction.h"
 
 #include <infiniop/ops/moe_sum.h>
 

@@ -1,5 +1,5 @@
-#include "infiniop/elementwise/elementwise.h"
-#include "infiniop/fused/fused.h"
+#include "infiniop/elementwise/expr/problem.h"
+#include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/mul_scalar.h>
 

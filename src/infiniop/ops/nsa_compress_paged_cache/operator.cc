@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/sparse/sparse.h"
+#include "infiniop/attention/sparse/sparse.h"
 
 #include <infiniop/ops/nsa_compress_paged_cache.h>
 

@@ -1,8 +1,8 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
-#include "infiniop/copy/staged.h"
-#include "infiniop/fused/fused.h"
-#include "infiniop/sparse/sparse.h"
+#include "infiniop/attention/sparse/sparse.h"
+#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/elementwise/expr/problem.h"
 
 #include <infiniop/ops/nsa_paged_attention.h>
 

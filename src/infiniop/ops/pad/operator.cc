@@ -1,7 +1,7 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/host_array.h"
-#include "infiniop/gather/gather.h"
-#include "infiniop/ops/fill/value.h"
+#include "infiniop/elementwise/copy/value.h"
+#include "infiniop/index/gather/gather.h"
 
 #include <infiniop/ops/pad.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/quantise/quantise.h"
+#include "infiniop/gemm/quantize/quantize.h"
 
 #include <infiniop/ops/quant/per_channel_quant_int8.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/quantise/quantise.h"
+#include "infiniop/gemm/quantize/quantize.h"
 
 #include <infiniop/ops/dequant/per_tensor_dequant_int8.h>
 

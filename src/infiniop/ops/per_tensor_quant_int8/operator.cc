@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/fold.h"
-#include "infiniop/quantise/quantise.h"
+#include "infiniop/gemm/quantize/quantize.h"
+#include "infiniop/reduce/axes/reduction.h"
 
 #include <infiniop/ops/quant/per_tensor_quant_int8.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/saturating.h"
-#include "infiniop/gather/gather.h"
+#include "infiniop/index/gather/gather.h"
 
 #include <infiniop/ops/pixel_shuffle.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/scalar.h"
-#include "infiniop/sample/sample.h"
+#include "infiniop/sort/sample/sample.h"
 
 #include <infiniop/ops/random_sample.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/rotary/rotary.h"
+#include "infiniop/attention/rope/rope.h"
 
 #include <infiniop/ops/rope.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/scatter/scatter.h"
+#include "infiniop/index/scatter/scatter.h"
 
 #include <infiniop/ops/scatter.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/copy/indexed.h"
+#include "infiniop/index/rows/rows.h"
 
 #include <infiniop/ops/select_last_token_hidden.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/ops/silu_and_mul/gate.h"
+#include "infiniop/elementwise/map/gate.h"
 
 #include <infiniop/ops/silu_and_mul.h>
 

@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct Softplus {
     static constexpr bool kIsCostly = true;
     static constexpr int kNumbers = 2;

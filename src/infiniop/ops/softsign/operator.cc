@@ -1,5 +1,5 @@
-#include "infiniop/copy/copy.h"
-#include "infiniop/elementwise/elementwise.h"
+#include "infiniop/elementwise/copy/copy.h"
+#include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/softsign.h>
 

@@ -1,4 +1,4 @@
-// No guard, no includes: see elementwise/elementwise.h.
+// No guard, no includes: see elementwise/map/map.h.
 struct Tanhshrink {
     static constexpr bool kIsCostly = true;
     // Near 0 the difference cancels. There Lambert's continued fraction gives it as x s / (s + 3 + s / (5 + s / (7 +

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/select/select.h"
+#include "infiniop/sort/topk/topk.h"
 
 #include <infiniop/ops/topk.h>
 

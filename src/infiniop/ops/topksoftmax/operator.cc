@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/routing/routing.h"
+#include "infiniop/composite/moe/routing/routing.h"
 
 #include <infiniop/ops/topksoftmax.h>
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/distance.h"
-#include "infiniop/fold/loss.h"
+#include "infiniop/reduce/axes/distance.h"
+#include "infiniop/reduce/axes/loss.h"
 
 #include <infiniop/ops/triplet_margin_loss.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/gather/gather.h"
+#include "infiniop/index/gather/gather.h"
 
 #include <infiniop/ops/upsample_bilinear.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/scan/scan.h"
+#include "infiniop/reduce/scan/scan.h"
 
 #include <infiniop/ops/vander.h>
 

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/fold/axes.h"
+#include "infiniop/reduce/axes/axes.h"
 
 #include <infiniop/ops/var_mean.h>
 

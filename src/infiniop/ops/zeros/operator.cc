@@ -1,4 +1,4 @@
-#include "infiniop/ops/fill/constant.h"
+#include "infiniop/elementwise/copy/constant.h"
 
 #include <infiniop/ops/zeros.h>
 

@@ -14,7 +14,7 @@ namespace {
 using namespace recurrent;
 using V = Vec<float>;
 
-#include "infiniop/recurrent/formulas.h"
+#include "infiniop/recurrent/formulas-device.h"
 
 // Takes four rows of the state through a tile of tokens at a time, so that they stay in the first-level cache.
 class Head {

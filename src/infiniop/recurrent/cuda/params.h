@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/recurrent/geometry.h"
+#include "infiniop/recurrent/requests-device.h"
 
 namespace infini::recurrent {
 

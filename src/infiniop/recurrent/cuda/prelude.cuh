@@ -7,6 +7,6 @@
 
 namespace infini::recurrent {
 
-#include "infiniop/recurrent/formulas.h"
+#include "infiniop/recurrent/formulas-device.h"
 
 } // namespace infini::recurrent

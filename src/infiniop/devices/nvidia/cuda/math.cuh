@@ -10,7 +10,7 @@ template <class V> inline constexpr int kResultBits = sizeof(V) == 8 ? 53 : INFI
 template <class V> inline constexpr int kLaneBits = 8 * sizeof(V);
 template <class V> inline constexpr bool kHasIntegerLanes = !kSame<V, float> && !kSame<V, double>;
 
-#include "infiniop/devices/polynomial.h"
+#include "infiniop/devices/polynomial-device.h"
 
 template <class V> INFINI_INLINE V select(bool condition, V yes, V no) { return condition ? yes : no; }
 template <class V> INFINI_INLINE bool anyLane(bool condition) { return condition; }
@@ -90,6 +90,6 @@ template <class V> INFINI_INLINE V tanh(V x) {
     }
 }
 
-#include "infiniop/devices/formula_math.h"
+#include "infiniop/devices/math-device.h"
 
 } // namespace infini

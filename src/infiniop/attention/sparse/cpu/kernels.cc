@@ -1,0 +1,255 @@
+#include "infiniop/attention/sparse/cpu/kernels.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "infiniop/attention/sparse/cpu/kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "infiniop/devices/cpu/padded-inl.h"
+#include "infiniop/devices/cpu/panel-inl.h"
+#include "infiniop/devices/cpu/transpose-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infini::cpu::HWY_NAMESPACE {
+namespace {
+
+using namespace sparse;
+using V = Vec<float>;
+using Integers = hn::ScalableTag<int32_t>;
+using Bytes = hn::Rebind<uint8_t, Integers>;
+
+HWY_INLINE auto integer(int32_t value) { return hn::Set(Integers(), value); }
+HWY_INLINE auto bitsOf(V x) { return hn::BitCast(Integers(), x.raw); }
+
+// As encodeF8() of each quotient. The values are padded to whole vectors.
+HWY_INLINE void encodeLine(uint8_t *codes, const float *values, int count, float scale) {
+    int i = 0;
+    for (; i + V::kLanes <= count; i += V::kLanes) {
+        const V x = loadVec<V>(values + i) / V(scale);
+        const auto bits = bitsOf(abs(x));
+        const auto odd = hn::And(hn::ShiftRight<20>(bits), integer(1));
+        const auto normal =
+            hn::Min(hn::ShiftRight<20>(hn::Add(hn::Add(bits, integer(0x7FFFF - (120 << 23))), odd)), integer(0x7E));
+        auto code = hn::IfThenElse(hn::Lt(bits, integer(121 << 23)), hn::And(bitsOf(abs(x) + V(0x1p14F)), integer(0xF)),
+                                   normal);
+        code = hn::IfThenElse(hn::Gt(bits, integer(0x7F800000)), integer(0x7F), code);
+        hn::StoreU(hn::DemoteTo(Bytes(), hn::Or(code, hn::And(hn::ShiftRight<24>(bitsOf(x)), integer(0x80)))), Bytes(),
+                   codes + i);
+    }
+    for (; i < count; ++i) codes[i] = static_cast<uint8_t>(encodeF8(values[i] / scale));
+}
+
+// As decodeF8() of kHeadSize codes, times a scale.
+HWY_INLINE void decodeHead(float *values, const uint8_t *codes, float scale) {
+    for (int i = 0; i < kHeadSize; i += V::kLanes) {
+        const auto code = hn::PromoteTo(Integers(), hn::LoadU(Bytes(), codes + i));
+        const auto magnitude = hn::And(code, integer(0x7F));
+        auto bits =
+            hn::IfThenElse(hn::Lt(magnitude, integer(8)), bitsOf(V(hn::ConvertTo(V::Tag(), magnitude)) * V(0x1p-9F)),
+                           hn::Add(hn::ShiftLeft<20>(magnitude), integer(120 << 23)));
+        bits = hn::Or(bits, hn::VecFromMask(Integers(), hn::Eq(magnitude, integer(0x7F))));
+        storeVec(V(hn::BitCast(V::Tag(), hn::Or(bits, hn::ShiftLeft<24>(hn::Xor(code, magnitude))))) * V(scale),
+                 values + i);
+    }
+}
+
+// Passes over NaN, as the GPU does.
+HWY_INLINE float largestOf(const float *values, int count) {
+    V largest(0);
+    for (int i = 0; i < count; i += V::kLanes)
+        largest = select(abs(loadVec<V>(values + i)) > largest, abs(loadVec<V>(values + i)), largest);
+    return firstLane(maxOfLanes(largest));
+}
+
+HWY_INLINE float inverseDeviation(const float *values, int count, float epsilon) {
+    return 1 / std::sqrt(sumOfLines(
+                             count, [](V x) HWY_ATTR { return x * x; }, values) /
+                             static_cast<float>(count) +
+                         epsilon);
+}
+
+void quantiseRow(const IndexerRows &p, const IndexerRows::Args &args, const Converter &data, int64_t token, int head) {
+    const IndexerRows::Target target = p.targetOf(args, token, head);
+    if (target.codes == nullptr) return;
+    HWY_ALIGN float x[IndexerRows::kWidest + V::kLanes], factors[kHeadSize], terms[kHeadSize];
+    float weight = 1;
+    std::fill_n(x + p.depth, V::kLanes, 0.0F);
+    if (head < p.heads) {
+        data.widen(x, args.q, (token * p.heads + head) * p.depth, p.depth);
+        data.widen(&weight, args.weights, p.weightOf(token, head), 1);
+        if (p.weightsScale != 1) data.round(&(weight *= p.weightsScale), 1);
+    } else {
+        data.widen(x, args.weights, p.keyOf(token), kHeadSize);
+        data.widen(factors, args.normWeight, 0, kHeadSize);
+        data.widen(terms, args.normBias, 0, kHeadSize);
+        const V mean(sumOfLines(
+                         kHeadSize, [](V value) HWY_ATTR { return value; }, x) /
+                     kHeadSize);
+        mapLines(
+            x, kHeadSize, [&](V value) HWY_ATTR { return value - mean; }, x);
+        const V factor(inverseDeviation(x, kHeadSize, p.epsilon));
+        mapLines(
+            x, kHeadSize, [&](V value, V scale, V bias) HWY_ATTR { return fma(value * factor, scale, bias); }, x,
+            factors, terms);
+    }
+    if (p.rotated > 0) {
+        data.widen(factors, args.table, p.anglesOf(args, token), p.rotated);
+#pragma omp simd
+        for (int i = 0; i < p.rotated / 2; ++i) {
+            const float even = x[2 * i], odd = x[2 * i + 1], cosine = factors[i], sine = factors[p.rotated / 2 + i];
+            x[2 * i] = even * cosine - odd * sine, x[2 * i + 1] = even * sine + odd * cosine;
+        }
+        data.round(x, kHeadSize);
+    }
+    const float scale = powerOfTwoScale(largestOf(x, p.depth));
+    encodeLine(target.codes, x, p.depth, scale);
+    *target.scale = weight * scale;
+}
+
+// The heads lie in the lanes, as panels.
+HWY_FLATTEN void scorePages(const IndexerLogits &p, const IndexerLogits::Args &args, int64_t token, int begin, int end,
+                            float *scratch) {
+    const int64_t padded = roundUp(p.heads, kPanelWidth);
+    float *keys = scratch, *weights = keys + kScoredPageSize * kHeadSize, *panels = weights + padded;
+    bool isPacked = false;
+    for (int entry = begin; entry < end; ++entry) {
+        float *logits = args.logits + token * p.width + int64_t{entry} * kScoredPageSize;
+        const int count = std::min(kScoredPageSize, p.width - entry * kScoredPageSize);
+        const uint8_t *page = p.pageOf(args, token, entry);
+        const int seen = page != nullptr ? static_cast<int>(std::min<int64_t>(
+                                               count - 1, args.positions[token] - int64_t{entry} * kScoredPageSize)) +
+                                               1
+                                         : 0;
+        std::fill(logits + seen, logits + count, -std::numeric_limits<float>::infinity());
+        if (seen == 0) continue;
+        for (int64_t first = 0; first < padded && !isPacked; first += kPanelWidth) {
+            std::fill_n(keys, kPanelWidth * kHeadSize, 0.0F);
+            for (int64_t h = first; h < first + kPanelWidth; ++h) {
+                weights[h] = h < p.heads ? args.weights[token * p.heads + h] : 0;
+                if (h < p.heads)
+                    decodeHead(keys + (h - first) * kHeadSize, args.q + (token * p.heads + h) * kHeadSize, 1);
+            }
+            transposeTile(panels + first * kHeadSize, kPanelWidth, keys, kHeadSize, kPanelWidth, kHeadSize);
+        }
+        isPacked = true;
+        const auto *scales = reinterpret_cast<const float *>(page + kScoredPageSize * kHeadSize);
+        for (int top = 0; top < seen; top += PanelTile::kRows) {
+            V totals[PanelTile::kRows]{};
+            for (int r = 0; r < PanelTile::kRows; ++r)
+                decodeHead(keys + r * kHeadSize, page + (top + r) * kHeadSize, 1);
+            for (int64_t first = 0; first < padded; first += kPanelWidth) {
+                PanelTile tile{};
+                tile.add<false>(keys, kHeadSize * sizeof(float), sizeof(float), panels + first * kHeadSize, kHeadSize);
+                tile.forEach([&](V dot, int at) HWY_ATTR {
+                    const V score = dot * V(scales[top + at / kPanelWidth]);
+                    V &total = totals[at / kPanelWidth];
+                    total =
+                        fma(loadVec<V>(weights + first + at % kPanelWidth), select(score > V(0), score, V(0)), total);
+                });
+            }
+            for (int r = 0; r < std::min(PanelTile::kRows, seen - top); ++r)
+                logits[top + r] = firstLane(sumOfLanes(totals[r]));
+        }
+    }
+}
+
+HWY_INLINE void decodeRecord(void *keys, int64_t place, const uint8_t *record, const Converter &bf16) {
+    HWY_ALIGN float latent[kLatentSize];
+    for (int j = 0; j < kLatentScales; ++j)
+        decodeHead(latent + j * kHeadSize, record + j * kHeadSize,
+                   reinterpret_cast<const float *>(record + kLatentSize)[j]);
+    bf16.narrow(keys, place * kKeySize, latent, kLatentSize);
+    std::memcpy(static_cast<BF16 *>(keys) + place * kKeySize + kLatentSize, record + kRotaryOffset,
+                sizeof(BF16) * kRotarySize);
+}
+
+void writeLatent(const LatentWrite &p, const LatentWrite::Args &args, const Converter &bf16, int64_t token) {
+    const int64_t slot = args.slots[token];
+    if (!p.slots.has(slot)) return;
+    HWY_ALIGN float x[kLatentSize], weights[kLatentSize];
+    bf16.widen(x, args.x, token * kLatentSize, kLatentSize);
+    bf16.widen(weights, args.weight, 0, kLatentSize);
+    const V factor(inverseDeviation(x, kLatentSize, p.epsilon));
+    mapLines(
+        x, kLatentSize, [&](V value, V weight) HWY_ATTR { return value * factor * weight; }, x, weights);
+    bf16.round(x, kLatentSize);
+    uint8_t *record = static_cast<uint8_t *>(args.cache) + slot * kRecordBytes;
+    for (int j = 0; j < kLatentScales; ++j) {
+        const float scale = reinterpret_cast<float *>(record + kLatentSize)[j] =
+            largestOf(x + j * kHeadSize, kHeadSize) / kLargestF8;
+        scale == 0 ? void(std::fill_n(record + j * kHeadSize, kHeadSize, 0))
+                   : encodeLine(record + j * kHeadSize, x + j * kHeadSize, kHeadSize, scale);
+    }
+    std::memcpy(record + kRotaryOffset, static_cast<const BF16 *>(args.rotary) + token * kRotarySize,
+                sizeof(BF16) * kRotarySize);
+    if (args.decoded != nullptr) decodeRecord(args.decoded, slot, record, bf16);
+}
+
+void readLatents(const LatentRead &p, const LatentRead::Args &args, const Converter &bf16, int64_t token) {
+    constexpr int kAhead = 4;
+    int count = 0;
+    for (int i = 0; i < p.listed; ++i) {
+        if (const int64_t slot = p.slotAt(args, token, i + kAhead); slot >= 0)
+            prefetchSpan(args.cache + slot * kRecordBytes, kRecordBytes);
+        if (const int64_t slot = p.slotAt(args, token, i); slot >= 0)
+            decodeRecord(args.keys, token * p.listed + count++, args.cache + slot * kRecordBytes, bf16);
+    }
+    args.counts[token] = count;
+}
+
+void compress(const Compression &p, const Compression::Args &args, const Converter &data, int sequence, int block) {
+    const auto [slot, count] = p.runOf(args, sequence, block);
+    for (int i = 0; i < 2 * p.blocks.kvHeads && count > 0; ++i) {
+        const int side = i % 2, head = i / 2;
+        HWY_ALIGN float sums[kHeadSize] = {}, x[kHeadSize];
+        for (int t = 0; t < count; ++t) {
+            data.widen(x, args.caches[side],
+                       p.caches[side].of(slot / p.blocks.pageSize, head, slot % p.blocks.pageSize + t), kHeadSize);
+            mapLines(
+                sums, kHeadSize, [](V sum, V value) HWY_ATTR { return sum + value; }, sums, x);
+        }
+        mapLines(
+            sums, kHeadSize, [divisor = V(count)](V sum) HWY_ATTR { return sum / divisor; }, sums);
+        data.narrow(args.means[side], p.means[side].of(slot / p.blocks.blockSize, head, 0), sums, kHeadSize);
+    }
+}
+
+void selectBlocks(const Selection &p, const Selection::Args &args, const Converter &data, int sequence, int head) {
+    if (head == 0) p.listWindow(args, sequence, 0, 1);
+    const int64_t row = int64_t{sequence} * p.heads + head;
+    const int count = p.blocks.blocksOf(args.lists, sequence);
+    unsigned *keys = args.keys + row * p.blocks.mostBlocks();
+    HWY_ALIGN float q[kHeadSize], mean[kHeadSize];
+    data.widen(q, args.q, p.q.of(sequence, head, 0), kHeadSize);
+    for (int block = 0; block < count; ++block) {
+        data.widen(mean, args.means, p.meanOf(args, sequence, head, block), kHeadSize);
+        keys[block] = orderedKeyOf(sumOfLines(
+                                       kHeadSize, [](V a, V b) HWY_ATTR { return a * b; }, q, mean) *
+                                   p.scale);
+    }
+    int listed = 0;
+    for (int round = 0; round < std::min(p.selected, count); ++round) {
+        unsigned *best = std::max_element(keys, keys + count);
+        *best = 0;
+        listed = p.listBlock(args, sequence, head, static_cast<int>(best - keys), listed, 0, 1);
+    }
+    args.selectedCounts[row] = listed;
+}
+
+CpuKernels sparseKernels() { return {&quantiseRow, &scorePages, &writeLatent, &readLatents, &compress, &selectBlocks}; }
+
+} // namespace
+} // namespace infini::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace infini {
+
+sparse::CpuKernels sparse::kernelsFor(cpu::Isa isa) {
+    using namespace cpu;
+    return INFINI_FOR_ISA(isa, sparseKernels)();
+}
+
+} // namespace infini
+#endif

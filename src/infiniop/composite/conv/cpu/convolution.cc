@@ -1,0 +1,27 @@
+#include "infiniop/composite/conv/cpu/onednn.h"
+#include "infiniop/devices/cpu/device.h"
+#include "infiniop/devices/cpu/parallel.h"
+
+namespace infini::convolution {
+namespace {
+
+Plan<Args> convolveOnCpu(const cpu::Device &device, const Convolution &problem) {
+    constexpr int64_t kColumnBytesPerThread = 2 << 20; // So that the product finds them in the cache.
+    const int threads = cpu::threadCount();
+    Plan<Args> ours = planProducts(device, problem, threads * kColumnBytesPerThread);
+
+    // oneDNN picks its own instruction set, and emulates the types that it has no instructions for.
+    const bool native = problem.y.dtype == kF32 || (problem.y.dtype == kBF16 && device.multipliesBf16);
+    const auto theirs =
+        native && !device.isaIsCapped && suitsVendor(problem) ? planOneDnn(device, problem, threads) : std::nullopt;
+    if (!theirs) return ours;
+    return {std::max(ours.workspace, theirs->workspace), [=](const Args &args, Context context) {
+                // A primitive insists on its team, which a forked child or a parallel region cannot start.
+                (cpu::threadCount() < threads ? ours : *theirs).run(args, context);
+            }};
+}
+
+} // namespace
+} // namespace infini::convolution
+
+BACKEND(convolution, Convolution, cpu, convolveOnCpu)

@@ -1,0 +1,175 @@
+#include "infiniop/composite/conv/cpu/onednn.h"
+
+#ifdef INFINI_WITH_ONEDNN
+
+#include "infiniop/devices/cpu/onednn.h"
+
+namespace infini::convolution {
+namespace {
+
+using namespace onednn;
+using Layout = dnnl::memory::desc;
+using Tag = dnnl::memory::format_tag;
+
+Layout denseLayout(Dtype dtype, const Dims &shape) {
+    Dims strides(shape.size());
+    for (size_t d = 0; d < shape.size(); ++d) strides[d] = product(DimsView(shape).subspan(d + 1));
+    return {shape, typeOf(dtype), strides};
+}
+
+Layout layoutOf(const Tensor &tensor, Tag tag) { return {tensor.shape, typeOf(tensor.dtype), tag}; }
+
+dnnl::convolution_forward::primitive_desc describe(const Convolution &slab, const Layout &x, const Layout &y) {
+    const Layout bias = slab.bias ? denseLayout(slab.bias->dtype, slab.bias->shape) : Layout();
+    Dims steps;
+    Dims gaps;
+    Dims padding;
+    for (const gather::Sliding &window : slab.windows) {
+        steps.push_back(window.step);
+        gaps.push_back(window.dilation - 1);
+        padding.push_back(window.padding);
+    }
+    const auto described = [&](const auto &make) {
+        return make(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, x,
+                    layoutOf(slab.w, Tag::any), bias, y, steps, gaps, padding, padding);
+    };
+    return described([](const auto &...arguments) -> dnnl::convolution_forward::primitive_desc {
+#if DNNL_VERSION_MAJOR >= 3
+        return {engine(), arguments..., shareable(), true};
+#else
+        return {dnnl::convolution_forward::desc(arguments...), shareable(), engine(), true};
+#endif
+    });
+}
+
+// Left to itself oneDNN puts the channels last. In F32, blocks of 16 compute as fast and are quicker to reorder.
+dnnl::convolution_forward::primitive_desc choose(const Convolution &slab) {
+    constexpr Tag kBlocked[] = {Tag::aBc16b, Tag::aBcd16b, Tag::aBcde16b};
+    const bool hasFewChannels = slab.x.shape[1] < 4; // Such an input is read as it is.
+    if (slab.x.dtype == kF32 && slab.y.shape[1] % 16 == 0 && (hasFewChannels || slab.x.shape[1] % 16 == 0)) {
+        const Tag blocked = kBlocked[slab.windows.size() - 1];
+        auto chosen = describe(slab, hasFewChannels ? denseLayout(kF32, slab.x.shape) : layoutOf(slab.x, blocked),
+                               layoutOf(slab.y, blocked));
+        if (isOptimised(chosen)) return chosen;
+    }
+    return describe(slab, layoutOf(slab.x, Tag::any), layoutOf(slab.y, Tag::any));
+}
+
+// A dense tensor, and its copy in the workspace if the primitive wants another layout.
+class Reordered {
+public:
+    Reordered(const Tensor &tensor, const Layout &wanted, bool isOutput, WorkspaceLayout &layout)
+        : dense_(denseLayout(tensor.dtype, tensor.shape)), wanted_(wanted) {
+        if (dense_ == wanted_) return;
+        const dnnl::reorder::primitive_desc chosen(engine(), isOutput ? wanted_ : dense_, engine(),
+                                                   isOutput ? dense_ : wanted_, shareable());
+        reorder_ = dnnl::reorder(chosen);
+        scratch_ = chosen.scratchpad_desc();
+        offset_ = layout.reserve(static_cast<int64_t>(wanted_.get_size()));
+        scratchOffset_ = layout.reserve(static_cast<int64_t>(scratch_.get_size()));
+    }
+
+    // What the primitive takes.
+    dnnl::memory memory(const void *data, Context context) const {
+        return memoryAt(wanted_, reorder_ ? context.from(offset_).workspace : data);
+    }
+    dnnl::memory load(const void *data, Context context, const dnnl::stream &stream) const {
+        dnnl::memory loaded = memory(data, context);
+        if (reorder_) reorder(loaded, memoryAt(dense_, data), context, stream);
+        return loaded;
+    }
+    void store(void *data, const dnnl::memory &result, Context context, const dnnl::stream &stream) const {
+        if (reorder_) reorder(memoryAt(dense_, data), result, context, stream);
+    }
+
+private:
+    void reorder(const dnnl::memory &to, const dnnl::memory &from, Context context, const dnnl::stream &stream) const {
+        const dnnl::memory scratch = memoryAt(scratch_, context.from(scratchOffset_).workspace);
+        static_cast<const dnnl::primitive &>(reorder_).execute(
+            stream, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}, {DNNL_ARG_SCRATCHPAD, scratch}});
+    }
+
+    Layout dense_, wanted_, scratch_;
+    dnnl::reorder reorder_;
+    size_t offset_ = 0, scratchOffset_ = 0;
+};
+
+// oneDNN's kernels count in 32 bits.
+bool isSmallEnough(const Convolution &slab) {
+    constexpr int64_t kMostBytes = 1 << 30;
+    constexpr int64_t kMostSetting = 1 << 15;
+    return std::max({slab.x.denseBytes(), slab.y.denseBytes(), slab.w.denseBytes()}) < kMostBytes &&
+           std::ranges::all_of(slab.windows, [](const gather::Sliding &window) {
+               return std::max({window.step, window.padding, window.dilation}) < kMostSetting;
+           });
+}
+
+} // namespace
+
+std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &problem, int threads) {
+    // Slabs of images keep the reordered copies in the cache, and bound the workspace. They have one size, so the
+    // last may overlap the one before it.
+    constexpr int64_t kBytesPerThread = 2 << 20;
+    const int64_t batch = problem.y.shape[0];
+    const int64_t xBytes = problem.x.denseBytes() / batch;
+    const int64_t yBytes = problem.y.denseBytes() / batch;
+    const int64_t fitting = std::max<int64_t>(threads * kBytesPerThread / std::max(xBytes, yBytes), 1);
+    const int64_t images = ceilDiv(batch, ceilDiv(batch, fitting));
+    Convolution slab = problem;
+    slab.x.shape[0] = slab.y.shape[0] = images;
+    if (!isSmallEnough(slab)) return {};
+
+    const ScopedThreads limit(threads);
+    const dnnl::convolution_forward::primitive_desc chosen = choose(slab);
+    if (!isOptimised(chosen)) return {};
+    const dnnl::convolution_forward primitive(chosen);
+    const Layout biasLayout = chosen.bias_desc();
+    const Layout scratch = chosen.scratchpad_desc();
+
+    WorkspaceLayout layout;
+    const copy::StagedInput denseX(device, problem.x, problem.x.isDense(), layout);
+    const copy::StagedInput denseW(device, problem.w, problem.w.isDense(), layout);
+    const auto denseBias =
+        problem.bias ? std::optional(copy::StagedInput(device, *problem.bias, problem.bias->isDense(), layout))
+                     : std::nullopt;
+    const copy::StagedOutput denseY(device, problem.y, problem.y.isDense(), layout);
+    const Reordered x(slab.x, chosen.src_desc(), false, layout);
+    const Reordered w(slab.w, chosen.weights_desc(), false, layout);
+    const Reordered y(slab.y, chosen.dst_desc(), true, layout);
+    const size_t scratchOffset = layout.reserve(static_cast<int64_t>(scratch.get_size()));
+
+    const auto run = [=](const Args &args, Context context) {
+        const void *input = denseX.prepare(args.x, context);
+        const void *weights = denseW.prepare(args.w, context);
+        const void *bias = denseBias ? denseBias->prepare(args.bias, context) : nullptr;
+        {
+            const ScopedThreads team(threads);
+            const dnnl::stream stream(engine());
+            std::unordered_map<int, dnnl::memory> operands{
+                {DNNL_ARG_WEIGHTS, w.load(weights, context, stream)},
+                {DNNL_ARG_SCRATCHPAD, memoryAt(scratch, context.from(scratchOffset).workspace)}};
+            if (denseBias) operands[DNNL_ARG_BIAS] = memoryAt(biasLayout, bias);
+            for (int64_t done = 0; done < batch; done += images) {
+                const int64_t image = std::min(done, batch - images);
+                void *output = advance(denseY.target(args.y, context), image * yBytes);
+                operands[DNNL_ARG_SRC] = x.load(advance(input, image * xBytes), context, stream);
+                operands[DNNL_ARG_DST] = y.memory(output, context);
+                primitive.execute(stream, operands);
+                y.store(output, operands[DNNL_ARG_DST], context, stream);
+            }
+        }
+        denseY.deliver(args.y, context);
+    };
+    return Plan<Args>{layout.size(), run};
+}
+
+} // namespace infini::convolution
+
+#else
+
+std::optional<infini::Plan<infini::convolution::Args>> infini::convolution::planOneDnn(const Device &,
+                                                                                       const Convolution &, int) {
+    return {};
+}
+
+#endif

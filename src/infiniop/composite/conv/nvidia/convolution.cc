@@ -1,0 +1,22 @@
+#include "infiniop/composite/conv/nvidia/cudnn.h"
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/devices/nvidia/slots.h"
+
+namespace infini::convolution {
+namespace {
+
+Plan<Args> convolveOnNvidia(const nvidia::Device &device, const Convolution &problem) {
+    constexpr int64_t kColumnBytes = 32 << 20; // So that the product finds most of them in the second-level cache.
+    Plan<Args> ours = planProducts(device, problem, kColumnBytes);
+    const auto theirs = suitsVendor(problem) ? planCudnn(device, problem) : std::nullopt;
+    if (!theirs) return ours;
+    return {std::max(ours.workspace, theirs->workspace), [=](const Args &args, Context context) {
+                const bool aligned = nvidia::startPacks(args.y, args.x, args.w);
+                (aligned ? *theirs : ours).run(args, context);
+            }};
+}
+
+} // namespace
+} // namespace infini::convolution
+
+BACKEND(convolution, Convolution, nvidia, convolveOnNvidia)

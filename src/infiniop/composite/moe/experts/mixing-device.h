@@ -1,0 +1,30 @@
+// Read by the host and by NVRTC.
+#pragma once
+
+#include "infiniop/core/indices-device.h"
+
+namespace infini::experts {
+
+// y[t] = the sum over the token's routes to a real expert of weight * output, rounded once.
+struct Mixing {
+    struct Args {
+        void *y;
+        const float *outputs; // A row for each route
+        const int *ids;
+        const float *weights;
+    };
+
+    long long tokens, yPitch, outputPitch;
+    int width, routesPerToken;
+    IndexRange experts;
+
+    bool counts(const Args &args, long long route) const { return experts.has(args.ids[route]); }
+};
+
+// As many pointers as a launch can carry.
+struct Pointers {
+    static constexpr int kMost = 448;
+    const void *of[kMost];
+};
+
+} // namespace infini::experts

@@ -1,0 +1,39 @@
+#include "infiniop/devices/nvidia/tma_layout.h"
+
+#include "common/nvidia/context.h"
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+
+#include <algorithm>
+
+namespace infini::nvidia {
+
+std::optional<BoxLayout> BoxLayout::of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled) {
+    constexpr int64_t kStrideLimit = int64_t{1} << 40;
+    if (swizzled && box[2] * kSwizzleBytes % kSwizzlePeriod != 0) return {};
+    BoxLayout layout;
+    layout.swizzled_ = swizzled;
+    std::ranges::reverse_copy(box, layout.box_.begin());
+    std::ranges::reverse_copy(tensor.shape, layout.extents_.begin());
+    for (int d = 1; d < kRank; ++d) {
+        const int64_t bytes =
+            layout.extents_[d] == 1 ? kSwizzleBytes : tensor.strides[kRank - 1 - d] * sizeOf(tensor.dtype);
+        if (bytes <= 0 || bytes >= kStrideLimit || bytes % kPackBytes != 0) return {};
+        layout.strideBytes_[d - 1] = bytes;
+    }
+    return layout;
+}
+
+TensorMap BoxLayout::mapAt(const void *data, cuda::Context context) const {
+    constexpr std::array<uint32_t, kRank> kEveryElement{1, 1, 1, 1};
+    TensorMap map{};
+    const cuda::ScopedContext driver(context);
+    cuda::check(driver->tensorMapEncodeTiled(&map, cuda::kTensorMapWords16, kRank, const_cast<void *>(data),
+                                             extents_.data(), strideBytes_.data(), box_.data(), kEveryElement.data(),
+                                             cuda::kTensorMapNotInterleaved,
+                                             swizzled_ ? cuda::kTensorMapSwizzle128 : cuda::kTensorMapNotSwizzled,
+                                             cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
+                "describe a tensor for bulk copies");
+    return map;
+}
+
+} // namespace infini::nvidia

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "infiniop/elementwise/blas1/args-device.h"
+
+namespace infini::level1 {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kSlotsPerThread = 2;
+
+struct Params {
+    Args args;
+    long long count, xStride, yStride;
+};
+
+} // namespace infini::level1

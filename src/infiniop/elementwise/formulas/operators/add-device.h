@@ -1,0 +1,5 @@
+// No guard, no includes: see elementwise/map/map.h.
+struct Add {
+    static constexpr bool kTakesIntegers = true;
+    template <class V> V operator()(V a, V b) const { return a + b; }
+};

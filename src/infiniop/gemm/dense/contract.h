@@ -1,0 +1,30 @@
+// One product of tensors of any floating-point dtype, rank and strides.
+#pragma once
+
+#include "infiniop/gemm/dense/gemm.h"
+
+namespace infini::matmul {
+
+// A tensor whose axes before `split` number the rows of a matrix, and whose others number the columns.
+struct Folded {
+    Tensor tensor;
+    int split = 1;
+    bool transposed = false;
+};
+
+struct ContractionArgs {
+    void *c;
+    const void *a, *b;
+    const void *addend = nullptr; // May be c.
+};
+
+struct Contraction {
+    Folded c, a, b;
+    float alpha = 1, beta = 0;
+    const Tensor *addend = nullptr; // With the shape of c. Needed unless beta is 0.
+};
+
+// c = alpha * a @ b + beta * addend. What is no matrix to a BLAS goes through the workspace.
+Plan<ContractionArgs> planContraction(const Device &device, const Contraction &contraction);
+
+} // namespace infini::matmul

@@ -1,0 +1,205 @@
+#include "common/immortal.h"
+#include "common/nvidia/context.h"
+#include "common/nvidia/libraries.h"
+#include "infiniop/core/memo.h"
+#include "infiniop/gemm/dense/nvidia/cublaslt_api.h"
+#include "infiniop/gemm/dense/nvidia/plans.h"
+
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+namespace infini::matmul {
+namespace {
+
+using namespace cublaslt;
+
+struct Api {
+    Api() {
+        const SharedLibrary library = nvidia::openToolkitLibrary(
+            {"cublasLt", "cublas", "install the CUDA toolkit or the nvidia-cublas wheel, or set CUDA_HOME"});
+        INFINI_CUBLASLT_FUNCTIONS(INFINI_BIND_FUNCTION)
+        library.bind(getStatusString, "cublasLtGetStatusString");
+    }
+
+    INFINI_CUBLASLT_FUNCTIONS(INFINI_DECLARE_FUNCTION)
+    const char *(*getStatusString)(int) = nullptr;
+};
+
+const Api &api() {
+    static const Api &instance = immortal<Api>();
+    return instance;
+}
+
+void check(int status, const char *action) {
+    REQUIRE(status == 0, kInternal, "cuBLASLt cannot {}: {}", action, api().getStatusString(status));
+}
+
+using Owned = std::unique_ptr<void, int (*)(Object)>;
+
+template <class... Values>
+Owned make(int (*create)(Object *, Values...), int (*destroy)(Object), std::type_identity_t<Values>... values) {
+    Object object = nullptr;
+    check(create(&object, values...), "describe the product");
+    return {object, destroy};
+}
+
+template <class Value>
+void set(int (*setter)(Object, int, const void *, size_t), const Owned &object, int attribute, Value value) {
+    check(setter(object.get(), attribute, &value, sizeof(value)), "describe the product");
+}
+
+// One for each device, never destroyed. Its context is current.
+Object handleOf(int ordinal) {
+    static auto &handles = immortal<Memo<int, Object>>(std::numeric_limits<size_t>::max());
+    return *handles.get(ordinal, [] {
+        auto handle = std::make_shared<Object>();
+        check(api().create(handle.get()), "start");
+        return handle;
+    });
+}
+
+constexpr int64_t kFastAlignment = 16;
+
+int typeOf(Dtype dtype) {
+    if (isHalf(dtype)) return dtype == kF16 ? kRealF16 : kRealBF16;
+    return dtype == kF64 ? kRealF64 : kRealF32;
+}
+
+// A product in cuBLASLt's terms. That is column-major, so it computes the transpose: its first operand is b.
+class Description {
+public:
+    Description(int ordinal, const Product &p)
+        : p_(p), handle_(handleOf(ordinal)),
+          operation_(make(api().operationCreate, api().operationDestroy, p.dtype == kF64 ? kComputeF64 : kComputeF32,
+                          typeOf(computeTypeOf(p.dtype)))),
+          a_(layoutOf(p.a, p.m, p.k)), b_(layoutOf(p.b, p.k, p.n)), c_(layoutOf(p.c, p.m, p.n)) {
+        set(api().operationSet, operation_, kTransposeFirst, p.b.rowMajor ? kAsStored : kTransposed);
+        set(api().operationSet, operation_, kTransposeSecond, p.a.rowMajor ? kAsStored : kTransposed);
+    }
+
+    // Takes over 100 microseconds.
+    Heuristic search(int64_t pointerAlignment, size_t workspaceLimit) const {
+        const Owned preference = make(api().preferenceCreate, api().preferenceDestroy);
+        set(api().preferenceSet, preference, kMaxWorkspaceBytes, uint64_t{workspaceLimit});
+        set(api().preferenceSet, preference, kReductionSchemes, uint32_t{kReduceInComputeType});
+        const auto promise = [&](int attribute, const Matrix &matrix) {
+            const int64_t steps = std::gcd(matrix.pitch, matrix.batchStride) * sizeOf(p_.dtype);
+            set(api().preferenceSet, preference, attribute, static_cast<uint32_t>(std::gcd(pointerAlignment, steps)));
+        };
+        promise(kAlignmentOfFirst, p_.b);
+        promise(kAlignmentOfSecond, p_.a);
+        promise(kAlignmentOfAddend, p_.c);
+        promise(kAlignmentOfResult, p_.c);
+
+        Heuristic choice{};
+        int found = 0;
+        const int status = api().getHeuristic(handle_, operation_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
+                                              preference.get(), 1, &choice, &found);
+        REQUIRE(status == 0 && found > 0, kBadShape, "cuBLASLt has no kernel for {} products of {} x {} x {} in {}: {}",
+                p_.batches, p_.m, p_.k, p_.n, p_.dtype, api().getStatusString(status));
+        return choice;
+    }
+
+    // The choice that was made for a similar product, if it serves this one too.
+    std::optional<Heuristic> adopt(const Heuristic &other) const {
+        Heuristic choice{};
+        if (api().checkAlgorithm(handle_, operation_.get(), b_.get(), a_.get(), c_.get(), c_.get(), &other.algorithm,
+                                 &choice) != 0)
+            return {};
+        choice.algorithm = other.algorithm;
+        choice.workspaceBytes = std::max(choice.workspaceBytes, other.workspaceBytes);
+        return choice;
+    }
+
+    void run(const Heuristic &choice, const Args &args, Context context) const {
+        // With a beta of exactly 1, cuBLASLt may round the product to 16 bits before it adds c.
+        const float narrow[] = {args.alpha,
+                                args.beta == 1 && isHalf(p_.dtype) ? std::nextafter(1.0F, 0.0F) : args.beta};
+        const double wide[] = {args.alpha, args.beta};
+        const auto scale = [&](int i) { return p_.dtype == kF64 ? static_cast<const void *>(&wide[i]) : &narrow[i]; };
+        check(api().matmul(handle_, operation_.get(), scale(0), args.b, b_.get(), args.a, a_.get(), scale(1), args.c,
+                           c_.get(), args.c, c_.get(), &choice.algorithm, context.workspace, choice.workspaceBytes,
+                           static_cast<cuda::Stream>(context.stream)),
+              "multiply");
+    }
+
+private:
+    Owned layoutOf(const Matrix &matrix, int64_t rows, int64_t columns) const {
+        Owned layout = make(api().layoutCreate, api().layoutDestroy, typeOf(p_.dtype), matrix.rowMajor ? columns : rows,
+                            matrix.rowMajor ? rows : columns, matrix.pitch);
+        if (p_.batches > 1) {
+            set(api().layoutSet, layout, kBatchCount, static_cast<int32_t>(p_.batches));
+            set(api().layoutSet, layout, kBatchStride, matrix.batchStride);
+        }
+        return layout;
+    }
+
+    Product p_;
+    Object handle_;
+    Owned operation_, a_, b_, c_;
+};
+
+// Whether a run's pointers are aligned is known only then.
+struct Choices {
+    Heuristic aligned, misaligned;
+};
+
+Choices search(const nvidia::Device &device, const Description &description, Dtype dtype) {
+    const size_t workspaceLimit = size_t{device.traits.architecture >= 90 ? 32U : 4U} << 20; // As NVIDIA advises.
+    const Heuristic aligned = description.search(kFastAlignment, workspaceLimit);
+    return {aligned, description.search(sizeOf(dtype), aligned.workspaceBytes)};
+}
+
+// A linear layer sees a new row count at almost every step. Counts that fill the same tiles share one search.
+Choices choose(const nvidia::Device &device, const Description &description, const Product &product) {
+    if (product.batches == 1 && product.a.rowMajor && product.m > 8) {
+        Product rounded = product;
+        rounded.m = roundUp(product.m, product.m <= 64 ? 8 : (product.m <= 512 ? 32 : 64));
+        static auto &searches = immortal<Memo<std::pair<Product, int>, Choices>>(4096);
+        const auto shared = searches.get({rounded, device.id}, [&] {
+            return std::make_shared<Choices>(search(device, Description(device.id, rounded), product.dtype));
+        });
+        const auto aligned = description.adopt(shared->aligned);
+        const auto misaligned = description.adopt(shared->misaligned);
+        if (aligned && misaligned) return {*aligned, *misaligned};
+    }
+    return search(device, description, product.dtype);
+}
+
+struct Prepared {
+    Prepared(const nvidia::Device &device, const Product &product)
+        : description(device.id, product), choices(choose(device, description, product)) {}
+
+    Description description;
+    Choices choices;
+};
+
+} // namespace
+
+Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product) {
+    const int64_t longest = std::max({product.batches, product.m, product.n, product.k});
+    REQUIRE(longest <= std::numeric_limits<int32_t>::max(), kBadShape, "an extent is {}; cuBLASLt takes less than 2^31",
+            longest);
+    if (device.offline) return {};
+
+    static auto &products = immortal<Memo<std::pair<Product, int>, Prepared>>(4096);
+    const auto prepared = products.get({product, device.id}, [&] {
+        const cuda::ScopedContext current(device.context);
+        const cuda::RelaxedCapture relaxed;
+        return std::make_shared<Prepared>(device, product);
+    });
+    const Choices &choices = prepared->choices;
+    return {std::max(choices.aligned.workspaceBytes, choices.misaligned.workspaceBytes),
+            [prepared, gpu = device.context](const Args &args, Context context) {
+                const bool aligned = isAligned(args.a, kFastAlignment) && isAligned(args.b, kFastAlignment) &&
+                                     isAligned(args.c, kFastAlignment);
+                const cuda::ScopedContext current(gpu);
+                prepared->description.run(aligned ? prepared->choices.aligned : prepared->choices.misaligned, args,
+                                          context);
+            }};
+}
+
+} // namespace infini::matmul
+
+BACKEND(matmul, DoubleProduct, nvidia, planCublasLt)

@@ -1,0 +1,47 @@
+#include "infiniop/devices/nvidia/slots.h"
+#include "infiniop/gemm/dense/cuda/params.h"
+#include "infiniop/gemm/dense/nvidia/plans.h"
+
+namespace infini::matmul {
+
+namespace {
+
+bool hasPackedLines(const Product &p) { return (p.k | p.a.pitch | p.b.pitch) % (kPackBytes / sizeOf(p.dtype)) == 0; }
+
+} // namespace
+
+bool suitsFewRows(const Product &p) {
+    // Narrow products would leave most multiprocessors idle, since a block takes all of k.
+    const bool fillsDevice = p.k <= 8 * p.n;
+    const bool beatsVectorProducts = p.m > 1 || (hasPackedLines(p) && p.k >= 2048);
+    return isHalf(p.dtype) && p.batches == 1 && p.m <= kMostFewRows && p.a.rowMajor && !p.b.rowMajor && fillsDevice &&
+           beatsVectorProducts && p.k < (1 << 30);
+}
+
+Plan<Args> planFewRows(const nvidia::Device &device, const Product &p) {
+    const FewRowsTiling tiling{p.m <= 4 ? 4 : kMostFewRows};
+    const nvidia::LaunchShape shape(ceilDiv(p.n, tiling.columns()), tiling.threads());
+    const auto named = [&](bool aligned) {
+        return fmt::format("matmul::multiplyFewRows<{}, {}, {}>", nvidia::typeName(p.dtype), tiling.mostRows, aligned);
+    };
+    const std::vector<nvidia::Kernel> kernels =
+        device.load({.file = "infiniop/gemm/dense/cuda/few_rows.cuh", .kernels = {named(true), named(false)}});
+
+    return {.run = [=, packed = hasPackedLines(p)](const Args &args, Context context) {
+        const FewRowsParams params{args.c,
+                                   args.a,
+                                   args.b,
+                                   p.c.pitch,
+                                   p.a.pitch,
+                                   p.b.pitch,
+                                   p.n,
+                                   static_cast<int>(p.m),
+                                   static_cast<int>(p.k),
+                                   args.alpha,
+                                   args.beta};
+        const bool aligned = packed && nvidia::startPacks(args.a, args.b);
+        kernels[aligned ? 0 : 1].launch(shape, context.stream, &params);
+    }};
+}
+
+} // namespace infini::matmul

@@ -1,0 +1,19 @@
+#include "infiniop/gemm/dense/nvidia/plans.h"
+
+namespace infini::matmul {
+namespace {
+
+Plan<Args> planNvidia(const nvidia::Device &device, const Product &product) {
+    if (product.k == 0) return planVectorProducts(device, product); // cuBLASLt refuses it.
+    if (suitsFewRows(product)) return planFewRows(device, product);
+    // cuBLASLt reads one large row-major b as fast as we do, and faster if its rows are misaligned.
+    constexpr int64_t kLargeB = 1 << 20;
+    const bool ours =
+        product.m == 1 && !(product.b.rowMajor && product.batches == 1 && product.k * product.n >= kLargeB);
+    return ours ? planVectorProducts(device, product) : planCublasLt(device, product);
+}
+
+} // namespace
+} // namespace infini::matmul
+
+BACKEND(matmul, Product, nvidia, planNvidia)

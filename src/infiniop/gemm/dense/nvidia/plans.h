@@ -1,0 +1,18 @@
+// The three ways in which the GPU multiplies.
+#pragma once
+
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/gemm/dense/gemm.h"
+
+namespace infini::matmul {
+
+// Our own kernels, which treat each row of a as a product of its own.
+Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &product);
+
+// Our own kernel for a linear layer on a few tokens.
+bool suitsFewRows(const Product &product);
+Plan<Args> planFewRows(const nvidia::Device &device, const Product &product);
+
+Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product);
+
+} // namespace infini::matmul

@@ -1,0 +1,215 @@
+#include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/gemm/dense/cpu/kernels.h"
+#include "infiniop/gemm/packed/cpu/kernels.h"
+
+#include <cmath>
+#include <utility>
+
+namespace infini::linear {
+namespace {
+
+static_assert(kWidestRegion == matmul::kBlockWidth);
+
+// A task is some rows of one expert, and a range of columns. Weights are decoded a region at a time, into the cache.
+class CpuProduct {
+public:
+    CpuProduct(const cpu::Device &device, const Problem &problem)
+        : p_(problem), kernels_(kernelsFor(device.isa, outputTypeOf(p_))),
+          ofFloats_(matmul::kernelsFor(device.isa, kF32)),
+          ofInputs_(matmul::kernelsFor(device.isa, p_.xType == INFINI_DTYPE_I8 ? kF32 : p_.xType)),
+          rowPitch_(roundUp(p_.format.depth, 16)) {
+        constexpr int64_t kTallest = 384;
+        if (p_.experts == 0) p_.tileRows = static_cast<int>(ceilDiv(p_.rows, ceilDiv(p_.rows, kTallest)));
+        const int64_t weights = int64_t{p_.format.depth} * p_.format.columns;
+        threads_ =
+            cpu::threadsFor({std::min<int64_t>(weights, 1 << 30) * std::min<int64_t>(p_.rows, 1 << 20), 1 << 17});
+        while (width_ > 64 && threads_ > 1 && p_.tiles() * ceilDiv(p_.format.columns, width_) < int64_t{4} * threads_)
+            width_ /= 2;
+
+        const int64_t height = roundUp(p_.tileRows, ofFloats_.tileRows);
+        const int64_t few = std::min(p_.tileRows, kFewRows);
+        sumsApart_ = height * kWidestRegion;
+        layout_.reserve(p_.halves() * sumsApart_, sizeof(float));
+        inputs_ = layout_.reserve(std::max(p_.tileRows > kFewRows ? height * matmul::kPackedPitch : 0, few * rowPitch_),
+                                  sizeof(float));
+        const int64_t spread = p_.format.isCommonMarlin() ? few * spreadSize(p_.format.depth) : 0;
+        decoded_ =
+            layout_.reserve(p_.format.packing == Packing::kPlain ? 0 : std::max(spread, kRegionFloats), sizeof(float));
+        packed_ = layout_.reserve(p_.tileRows > kFewRows ? kRegionFloats : 0, sizeof(float));
+        lists_ = layout_.reserve(int64_t{2} * p_.tileRows, sizeof(int64_t));
+        lastTile_ = layout_.reserve(1, sizeof(int64_t));
+    }
+
+    size_t workspace() const { return layout_.size() * threads_; }
+
+    void operator()(const Args &args, Context context) const {
+        const int64_t ranges = ceilDiv(p_.format.columns, width_);
+        const int64_t tiles = p_.experts > 0 && !p_.unsorted ? *args.routes.length / p_.tileRows : p_.tiles();
+        const auto lastTileOf = [&](int thread) {
+            return static_cast<int64_t *>(context.from(thread * layout_.size() + lastTile_).workspace);
+        };
+        for (int thread = 0; thread < threads_; ++thread) *lastTileOf(thread) = -1;
+        cpu::forEachTask(tiles * ranges, threads_, [&](int64_t task, int thread) {
+            const bool hasRows = std::exchange(*lastTileOf(thread), task / ranges) == task / ranges;
+            multiply(args, p_.tileAt(args, task / ranges), static_cast<int>(task % ranges) * width_, hasRows,
+                     context.from(thread * layout_.size()));
+        });
+    }
+
+private:
+    static constexpr int kFewRows = 2 * matmul::kMaxFewRows;
+    static constexpr int64_t kRegionFloats = matmul::kDepth * kWidestRegion;
+
+    struct Task {
+        const void *const *rows; // Of x
+        int count;
+        bool hasRows; // Whether few rows are still there from the thread's last task, widened and spread.
+        Region region;
+        float *sums, *inputs, *decoded, *packed;
+    };
+
+    void multiply(const Args &args, const Tile &tile, int first, bool hasRows, Context scratch) const {
+        if (tile.expert < 0) return;
+        const auto floatsAt = [&](size_t offset) { return static_cast<float *>(scratch.from(offset).workspace); };
+        auto *outputs = static_cast<int64_t *>(scratch.from(lists_).workspace);
+        auto *rows = reinterpret_cast<const void **>(outputs + p_.tileRows);
+        int count = 0;
+        for (; count < p_.tileRows && (outputs[count] = p_.rowAt(args, tile, count)) >= 0; ++count)
+            rows[count] = advance(args.x, p_.inputOf(outputs[count]) * sizeOf(p_.xType));
+
+        const Format &format = args.format != nullptr ? *args.format : p_.format;
+        const int width = std::min(width_, format.columns - first);
+        float columnScales[2 * kWidestRegion] = {};
+        float biases[2 * kWidestRegion] = {};
+        for (int half = 0; half < p_.halves(); ++half) {
+            const Matrix matrix = p_.matrixOf(args, tile.expert, half);
+            add({rows,
+                 count,
+                 hasRows,
+                 {format, matrix, 0, format.depth, first, width},
+                 floatsAt(0) + half * sumsApart_,
+                 floatsAt(inputs_),
+                 floatsAt(decoded_),
+                 floatsAt(packed_)});
+            for (int n = 0; n < width; ++n) {
+                columnScales[half * kWidestRegion + n] =
+                    args.columnScales != nullptr ? args.columnScales[first + n] : p_.alpha;
+                if (args.bias != nullptr)
+                    biases[half * kWidestRegion + n] =
+                        readReal(args.bias, p_.biasOf(tile.expert, half, first + n), realTypeOf(p_.dtype));
+            }
+        }
+        for (int r = 0; r < count; ++r) {
+            kernels_.finish(advance(args.y, (outputs[r] * p_.yPitch + first) * sizeOf(outputTypeOf(p_))),
+                            {floatsAt(0) + r * kWidestRegion, columnScales, biases, sumsApart_,
+                             args.rowScales != nullptr ? args.rowScales[outputs[r]] : 1.0F, p_.activation, width});
+        }
+    }
+
+    void add(const Task &task) const {
+        if (p_.xType == INFINI_DTYPE_I8) return kernels_.multiplyBytes(task.sums, task.rows, task.count, task.region);
+        if (task.count > kFewRows) return addManyRows(task);
+        const Region &all = task.region;
+        if (!task.hasRows) widenRows(task, rowPitch_, 0, all.depth);
+        if (!all.format.isCommonMarlin() || all.matrix.groups != nullptr) return addFewRows(task);
+        if (!task.hasRows) spreadRows(task);
+        kernels_.multiplySpread(task.sums, task.decoded, task.count, all);
+        // That subtracts the zero points after the sums, which makes NaN of an infinite x.
+        for (int r = 0; r < task.count; ++r) {
+            if (std::isfinite(task.sums[r * kWidestRegion])) continue;
+            addFewRows(task);
+            return spreadRows(task);
+        }
+    }
+
+    void spreadRows(const Task &task) const {
+        const int depth = task.region.depth;
+        for (int r = 0; r < task.count; ++r)
+            kernels_.spreadRow(task.decoded + r * spreadSize(depth), task.inputs + r * rowPitch_, depth);
+    }
+
+    void widenRows(const Task &task, int64_t pitch, int first, int depth) const {
+        for (int r = 0; r < task.count; ++r)
+            ofInputs_.widen(task.inputs + r * pitch, 0,
+                            {advance(task.rows[r], int64_t{first} * sizeOf(p_.xType)), {true, 0, 0}, 1, depth});
+    }
+
+    // A region as a matrix of the dtype of kernelsOf().
+    matmul::Panel panelOf(const Region &region, float *decoded) const {
+        const Format &format = region.format;
+        if (format.packing == Packing::kPlain) {
+            const int64_t offset = region.n * format.columnStride + region.k;
+            return {advance(region.matrix.codes, offset * sizeOf(p_.xType)),
+                    {false, format.columnStride, 0},
+                    region.depth,
+                    region.width};
+        }
+        const int64_t pitch = format.isByColumns() ? region.depth : kWidestRegion;
+        kernels_.decode(decoded, pitch, region);
+        return {decoded, {!format.isByColumns(), pitch, 0}, region.depth, region.width};
+    }
+    const matmul::CpuKernels &kernelsOf(const Format &format) const {
+        return format.packing == Packing::kPlain ? ofInputs_ : ofFloats_;
+    }
+
+    // Regions follow the order of memory, and fit the first-level cache.
+    void addFewRows(const Task &task) const {
+        const Region &all = task.region;
+        const bool isPlain = all.format.packing == Packing::kPlain;
+        const bool byColumns = all.format.isByColumns();
+        const int deepest = isPlain ? all.depth : (byColumns ? 1024 : 32);
+        const int widest = byColumns && !isPlain ? 4 : all.width;
+        const auto kernel = byColumns ? kernelsOf(all.format).fewRowsByColumns : ofFloats_.fewRowsByRows;
+        float sums[matmul::kMaxFewRows][kWidestRegion];
+        for (int n = 0; n < all.width; n += widest) {
+            for (int k = 0; k < all.depth; k += deepest) {
+                const matmul::Panel panel = panelOf({all.format, all.matrix, k, std::min(deepest, all.depth - k),
+                                                     all.n + n, std::min(widest, all.width - n)},
+                                                    task.decoded);
+                for (int top = 0; top < task.count; top += matmul::kMaxFewRows) {
+                    const int rows = std::min(matmul::kMaxFewRows, task.count - top);
+                    kernel({sums[0], task.inputs + top * rowPitch_ + k, panel.data, kWidestRegion, rowPitch_,
+                            panel.layout.pitch, rows, panel.columns, panel.rows});
+                    for (int r = 0; r < rows; ++r)
+                        ofFloats_.finishRow(task.sums + (top + r) * kWidestRegion + n, sums[r], panel.columns, 1, 0, 1,
+                                            k > 0 ? 1 : 0);
+                }
+            }
+        }
+    }
+
+    void addManyRows(const Task &task) const {
+        const Region &all = task.region;
+        const int64_t strip = ofFloats_.tileRows;
+        std::fill(task.inputs + task.count * matmul::kPackedPitch,
+                  task.inputs + roundUp(task.count, strip) * matmul::kPackedPitch, 0.0F);
+        for (int k = 0; k < all.depth; k += matmul::kDepth) {
+            const int depth = std::min<int>(matmul::kDepth, all.depth - k);
+            widenRows(task, matmul::kPackedPitch, k, depth);
+            kernelsOf(all.format)
+                .packB(task.packed, panelOf({all.format, all.matrix, k, depth, all.n, all.width}, task.decoded));
+            for (int64_t r = 0; r < task.count; r += strip)
+                ofFloats_.multiplyStrip(task.sums + r * kWidestRegion, task.inputs + r * matmul::kPackedPitch,
+                                        task.packed, all.width, depth, k > 0);
+        }
+    }
+
+    Problem p_;
+    CpuKernels kernels_;
+    matmul::CpuKernels ofFloats_, ofInputs_;
+    int64_t rowPitch_, sumsApart_;
+    int threads_;
+    int width_ = kWidestRegion;
+    WorkspaceLayout layout_; // Of one thread. The sums come first.
+    size_t inputs_, decoded_, packed_, lists_, lastTile_;
+};
+
+Plan<Args> multiplyOnCpu(const cpu::Device &device, const Problem &problem) {
+    const CpuProduct product(device, problem);
+    return {product.workspace(), product};
+}
+
+} // namespace
+} // namespace infini::linear
+
+BACKEND(linear, Problem, cpu, multiplyOnCpu)

@@ -1,0 +1,121 @@
+// Writes weights out in a floating-point type.
+#pragma once
+
+#include "infiniop/gemm/packed/cuda/marlin.cuh"
+
+namespace infini::linear {
+
+// As [columns, depth].
+template <class Column, class T>
+__global__ __launch_bounds__(kConvertThreads) void expandColumns(const __grid_constant__ ExpandParams params) {
+    const Format &format = params.format;
+    const I64 first = I64(blockIdx.x) * (kConvertThreads * kExpandedPacks) + threadIdx.x;
+    const auto columnAt = [&](const Division &at) { return Column(format, params.matrix, int(at.quotient)); };
+    const auto lineAt = [&](const Division &at) { return static_cast<T *>(params.y) + at.quotient * format.depth; };
+    awaitPreviousKernel();
+
+    if (Column::kPacking == Packing::kMxfp4 && params.aligned) {
+        Pack<T> packs[kExpandedPacks];
+#pragma unroll
+        for (int u = 0; u < kExpandedPacks; ++u) {
+            const Division at = divide(min(first + u * kConvertThreads, params.count - 1), params.across);
+            packs[u] = columnAt(at).template packAt<true>(format, int(at.remainder) * kPackSize<T>);
+        }
+#pragma unroll
+        for (int u = 0; u < kExpandedPacks; ++u) {
+            const I64 index = first + u * kConvertThreads;
+            if (index < params.count) storeAligned(packs[u], static_cast<T *>(params.y) + index * kPackSize<T>);
+        }
+        return;
+    }
+#pragma unroll 1
+    for (I64 index = first; index < min(first + kConvertThreads * kExpandedPacks, params.count);
+         index += kConvertThreads) {
+        const Division at = divide(index, params.across);
+        const int k = int(at.remainder) * kPackSize<T>;
+        Slot<T>(k, format.depth).store(columnAt(at).template packAt<false>(format, k), lineAt(at), 1);
+    }
+}
+
+// The same for common Marlin, with a warp for each strip. Neighbouring warps write neighbouring parts of a column.
+template <class T, int kGroups>
+__global__ __launch_bounds__(kConvertThreads) void expandStrips(const __grid_constant__ ExpandParams params) {
+    using Strip = MarlinStrip<T, kGroups>;
+    const I64 warp = (I64(blockIdx.x) * kConvertThreads + threadIdx.x) / 32;
+    const Division at = divide(warp, params.across);
+    const int k = int(at.remainder) * Strip::kDepth, first = int(at.quotient) * Strip::kColumns;
+    awaitPreviousKernel();
+
+    if (warp >= params.count) return;
+    const Strip strip(params.format, params.matrix, k, first);
+#pragma unroll
+    for (int i = 0; i < 32; ++i) {
+        const int eighth = i / 4, step = i % 4 * 2;
+        const Fragment early = strip.fragmentAt(eighth / 2, step), late = strip.fragmentAt(eighth / 2, step + 1);
+        Pack<T> pack{
+            {early.parts[eighth % 2], early.parts[2 + eighth % 2], late.parts[eighth % 2], late.parts[2 + eighth % 2]}};
+        transposeQuad(pack.words);
+        storeAligned(pack, static_cast<T *>(params.y) + I64(first + 8 * eighth + ownRow()) * params.format.depth + k +
+                               16 * step + threadIdx.x % 4 * 8);
+    }
+}
+
+// As [depth, columns], from kAwq or kGptq with 4 bits. A thread has 8 rows of 8 columns.
+template <Packing kPacking, class T>
+__global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_constant__ ExpandParams params) {
+    constexpr bool kIsAwq = kPacking == Packing::kAwq;
+    Format format = params.format;
+    format.packing = kPacking;
+    format.bits = 4;
+    const Matrix &matrix = params.matrix;
+    const I64 index = I64(blockIdx.x) * kConvertThreads + threadIdx.x;
+    const Division at = divide(index, params.across);
+    const int k = int(at.quotient) * 8, n = int(at.remainder) * 8;
+    const I64 words = params.across.value;
+    T *y = static_cast<T *>(params.y) + I64(k) * format.columns + n;
+    awaitPreviousKernel();
+
+    if (index >= params.count) return;
+    if (!params.aligned || k + 8 > format.depth) {
+#pragma unroll 1
+        for (int i = 0; i < 64; ++i) {
+            if (k + i / 8 < format.depth && n + i % 8 < format.columns)
+                y[I64(i / 8) * format.columns + i % 8] = narrow<T>(format.weightAt(matrix, k + i / 8, n + i % 8));
+        }
+        return;
+    }
+    const U32 *source = static_cast<const U32 *>(matrix.codes) + k * words;
+    Pack<U32> codes[2];
+    int groups[8];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+        if (kIsAwq) codes[i / 4].words[i % 4] = source[i * words + at.remainder];
+        if (!kIsAwq && i % 4 == 0) codes[i / 4] = loadAligned(source + n + i);
+        groups[i] = format.groupOf(matrix, k + i);
+    }
+    Pack<T> scales[8];
+    U32 zeros[8];
+#pragma unroll
+    for (int r = 0; r < 8; ++r) {
+        scales[r] = loadAligned(static_cast<const T *>(matrix.scales) + I64(groups[r]) * format.columns + n);
+        zeros[r] = static_cast<const U32 *>(matrix.zeros)[groups[r] * words + at.remainder];
+        if (!kIsAwq) zeros[r] = zerosOfGptq(zeros[r]);
+    }
+    using Strip = MarlinStrip<T, 1>;
+#pragma unroll
+    for (int r = 0; r < 8; ++r) {
+        Pack<T> pack;
+#pragma unroll
+        for (int i = 0; i < 4; ++i) { // The columns 2i and 2i + 1
+            const U32 *both = codes[i / 2].words + i % 2 * 2;
+            const U32 code = kIsAwq ? codes[r / 4].words[r % 4] >> 4 * i
+                                    : __byte_perm(both[0], both[1], r < 4 ? 0x5410 : 0x7632) >> r % 4 * 4;
+            const U32 zero =
+                kIsAwq ? Strip::withOffset(zeros[r] >> 4 * i) : Strip::withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001);
+            pack.words[i] = pairProduct<T>(pairDifference<T>(Strip::withOffset(code), zero), scales[r].words[i]);
+        }
+        storeAligned(pack, y + I64(r) * format.columns);
+    }
+}
+
+} // namespace infini::linear

@@ -1,0 +1,111 @@
+#include "infiniop/gemm/packed/nvidia/convert.h"
+
+#include "infiniop/devices/nvidia/slots.h"
+#include "infiniop/gemm/packed/cuda/params.h"
+
+namespace infini::linear {
+namespace {
+
+constexpr std::string_view kExpandFile = "infiniop/gemm/packed/cuda/expand.cuh";
+constexpr std::string_view kReorderFile = "infiniop/gemm/packed/cuda/reorder.cuh";
+
+std::string nameOf(Packing packing) { return fmt::format("linear::Packing({})", static_cast<int>(packing)); }
+
+// A kernel over `lines` of `across` items each, of which a block takes `perBlock`.
+class Converter {
+public:
+    Converter(const nvidia::Device &device, std::string_view file, const std::string &name, int64_t lines,
+              int64_t across, int perBlock)
+        : across_(nvidia::divisorOf(across)), count_(lines * across),
+          shape_(ceilDiv(count_, perBlock), kConvertThreads),
+          kernel_(device.load({.file = file, .kernels = {name}})[0]) {}
+
+    template <class... More>
+    void launch(void *y, const Format &format, const Matrix &matrix, bool aligned, Context context,
+                const More *...more) const {
+        const ExpandParams params{format, matrix, y, across_, count_, aligned};
+        kernel_.launch(shape_, context.stream, &params, more...);
+    }
+
+private:
+    Divisor across_;
+    int64_t count_;
+    nvidia::LaunchShape shape_;
+    nvidia::Kernel kernel_;
+};
+
+PlanFor<Expansion> expandOnNvidia(const nvidia::Device &device, const Expansion &problem) {
+    const Format format = problem.format;
+    if (format.isByColumns()) {
+        return {.run = [format, expand = planExpandedColumns(device, problem.dtype, format)](
+                           const Expansion::Args &args, Context context) {
+            expand.run({args.y, args.matrix, &format}, context);
+        }};
+    }
+    const Converter rows(
+        device, kExpandFile,
+        fmt::format("linear::expandRows<{}, {}>", nameOf(format.packing), nvidia::typeName(problem.dtype)),
+        ceilDiv(format.depth, 8), ceilDiv(format.columns, 8), kConvertThreads);
+    return {.run = [=](const Expansion::Args &args, Context context) {
+        const bool aligned =
+            format.columns % 8 == 0 && nvidia::startPacks(args.y, args.matrix.codes, args.matrix.scales);
+        rows.launch(args.y, format, args.matrix, aligned, context);
+    }};
+}
+
+PlanFor<Repacking> repackOnNvidia(const nvidia::Device &device, const Repacking &problem) {
+    const Format from = problem.from;
+    const Converter regions(
+        device, kReorderFile,
+        fmt::format("linear::repack<{}, {}, {}>", nameOf(from.packing), nameOf(problem.to), from.bits),
+        ceilDiv(from.depth, kRepackedDepth), ceilDiv(from.columns, kRepackedWidth), 1);
+    return {.run = [=](const Repacking::Args &args, Context context) {
+        regions.launch(args.y, from, {args.codes}, false, context, &args.rows);
+    }};
+}
+
+PlanFor<Reordering> reorderOnNvidia(const nvidia::Device &device, const Reordering &problem) {
+    const int64_t count = problem.rows * problem.depth;
+    const nvidia::LaunchShape shape(ceilDiv(count, kConvertThreads), kConvertThreads);
+    const nvidia::Kernel kernel = device.load({.file = kReorderFile, .kernels = {"linear::reorder"}})[0];
+    return {.run = [=, depth = nvidia::divisorOf(problem.depth)](const Reordering::Args &args, Context context) {
+        kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &depth,
+                      &problem.range);
+    }};
+}
+
+} // namespace
+
+std::string columnTypeOf(Packing packing, Dtype dtype) {
+    const char *type = nvidia::typeName(dtype);
+    if (packing == Packing::kPlain) return fmt::format("linear::PlainColumn<{}>", type);
+    if (packing == Packing::kMxfp4) return fmt::format("linear::Mxfp4Column<{}>", type);
+    return fmt::format("linear::AnyColumn<{}, {}>", nameOf(packing), type);
+}
+
+bool suitsStrips(const Format &format, const Matrix &matrix) {
+    return hasStrips(format) && matrix.groups == nullptr && nvidia::startPacks(matrix.codes, matrix.scales);
+}
+
+Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dtype, const Format &format) {
+    const char *type = nvidia::typeName(dtype);
+    const Converter packs(
+        device, kExpandFile, fmt::format("linear::expandColumns<{}, {}>", columnTypeOf(format.packing, dtype), type),
+        format.columns, ceilDiv(format.depth, kPackBytes / sizeOf(dtype)), kConvertThreads * kExpandedPacks);
+    std::optional<Converter> strips;
+    if (hasStrips(format)) {
+        strips.emplace(device, kExpandFile, fmt::format("linear::expandStrips<{}, {}>", type, groupsPerStrip(format)),
+                       format.columns / 64, format.depth / 128, kConvertThreads / 32);
+    }
+    return {.run = [=](const ColumnExpansion &args, Context context) {
+        const bool aligned = nvidia::startPacks(args.y, args.matrix.codes);
+        (strips && suitsStrips(*args.format, args.matrix) ? *strips : packs)
+            .launch(args.y, *args.format, args.matrix, aligned, context);
+    }};
+}
+
+} // namespace infini::linear
+
+BACKEND(linear, Expansion, nvidia, expandOnNvidia)
+BACKEND(linear, Repacking, nvidia, repackOnNvidia)
+BACKEND(linear, Reordering, nvidia, reorderOnNvidia)

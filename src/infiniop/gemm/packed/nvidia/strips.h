@@ -1,0 +1,33 @@
+// Plans cuda/strips.cuh.
+#pragma once
+
+#include "infiniop/devices/nvidia/tma_layout.h"
+#include "infiniop/gemm/packed/cuda/params.h"
+#include "infiniop/gemm/packed/nvidia/convert.h"
+
+namespace infini::linear {
+
+class StreamedStrips {
+public:
+    // For a format that has strips. Nothing if the device has no bulk copies, or they do not take the rows of x.
+    static std::optional<StreamedStrips> plan(const nvidia::Device &device, const Problem &problem);
+
+    // For a run that suits strips, and whose x, y and zero points are whole aligned packs.
+    void operator()(const Args &args, Context context) const;
+
+private:
+    struct Layouts {
+        nvidia::BoxLayout codes, scales, zeros, x;
+    };
+
+    StreamedStrips(const nvidia::Device &device, const Problem &problem, const StripRing &ring, const Layouts &layouts);
+
+    Params params_;
+    StripRing ring_;
+    Layouts layouts_;
+    nvidia::LaunchShape shape_;
+    nvidia::Kernel kernel_;
+    cuda::Context context_;
+};
+
+} // namespace infini::linear

@@ -1,0 +1,74 @@
+#include "infiniop/gemm/packed/packed.h"
+
+#include "infiniop/elementwise/copy/staged.h"
+
+namespace infini::linear {
+
+int extentOf(const char *what, int64_t extent) {
+    REQUIRE(extent <= 1 << 30, kBadShape, "there are {} {}; the limit is 2^30", extent, what);
+    return static_cast<int>(extent);
+}
+
+Format mxfp4Format(Named packed, Named scales, DimsView shape, Named source) {
+    const int64_t depth = shape.back();
+    REQUIRE(depth > 0 && depth % 32 == 0, kBadShape,
+            "{} is {}, which gives rows of {} weights; need a positive multiple of 32", source.name,
+            source.tensor->shape, depth);
+    Dims stored(shape.begin(), shape.end());
+    for (const auto &[operand, perByte] : {std::pair{packed, 2}, std::pair{scales, 32}}) {
+        stored.back() = depth / perByte;
+        requireTensor(operand, INFINI_DTYPE_U8, stored, source);
+    }
+    return {Packing::kMxfp4, 4, extentOf("weights in a row", depth),
+            extentOf("rows of weights", product(shape.first(shape.size() - 1)))};
+}
+
+PlanFor<Expansion> planWordExpansion(const Device &device, Packing packing, const Tensor &out, const Tensor &qweight,
+                                     const Tensor &scales, const Tensor &zeros) {
+    const bool isAwq = packing == Packing::kAwq;
+    requireDtype(NAMED(out), kHalves);
+    requireTensor(NAMED(out), out.dtype, {kAnyExtent, kAnyExtent}, NAMED(qweight));
+    const int depth = widthOf(NAMED(out), 0);
+    const int columns = widthOf(NAMED(out), 1);
+    requireTensor(NAMED(scales), out.dtype, {kAnyExtent, columns}, NAMED(out));
+    const int groups = widthOf(NAMED(scales), 0);
+    REQUIRE(groups > 0 && (!isAwq || (depth % groups == 0 && columns % 8 == 0)), kBadShape,
+            "out is {} and scales is {}; need {}", out.shape, scales.shape,
+            isAwq ? "equal groups, and whole words of 8 columns" : "1 group or more");
+    requireTensor(NAMED(qweight), kI32, isAwq ? Dims{depth, columns / 8} : Dims{ceilDiv(depth, 8), columns},
+                  NAMED(out));
+    requireTensor(NAMED(zeros), kI32, {groups, ceilDiv(columns, 8)}, NAMED(scales));
+    if (out.empty()) return {};
+    return planOn(device, Expansion{out.dtype,
+                                    {.packing = packing,
+                                     .bits = 4,
+                                     .depth = depth,
+                                     .columns = columns,
+                                     .groups = groups,
+                                     .groupDepth = isAwq ? depth / groups : depth,
+                                     .scales = {realTypeOf(out.dtype), columns, 1}}});
+}
+
+Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem) {
+    if (y.empty()) return {};
+    REQUIRE(!x.empty(), kBadShape, "the input is {}; need rows of 1 element or more", x.shape);
+    WorkspaceLayout layout;
+    const copy::StagedOutput output(device, y, y.hasDenseRows() && (y.shape[0] == 1 || y.strides[0] > 0), layout);
+    const copy::StagedInput input(device, x, x.hasDenseRows(), layout);
+    problem.rows = y.shape[0];
+    problem.xPitch = input.tensor.strides[0];
+    problem.yPitch = output.tensor.strides[0];
+    problem.xType = x.dtype;
+    problem.dtype = y.dtype;
+    const Plan<Args> product = planOn(device, problem);
+    const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
+    return {layout.size(), [=](const Args &args, Context context) {
+                Args staged = args;
+                staged.y = output.target(args.y, context);
+                staged.x = input.prepare(args.x, context);
+                product.run(staged, context.from(scratch));
+                output.deliver(args.y, context);
+            }};
+}
+
+} // namespace infini::linear

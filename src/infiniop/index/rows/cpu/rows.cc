@@ -1,0 +1,58 @@
+#include "infiniop/index/rows/rows.h"
+
+#include "infiniop/devices/cpu/copy_kernels.h"
+#include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/devices/cpu/stream.h"
+#include "infiniop/elementwise/check/check.h"
+
+namespace infini::copy {
+namespace {
+
+PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCopy &copy) {
+    const RunKernel copyRow = kernelsFor(device.isa, copy.elementBytes).run;
+    const int64_t rowBytes = copy.row.extent * copy.elementBytes;
+    const int64_t bytesPerPoint = (copy.hasTwin ? 4 : 2) * rowBytes;
+    const bool large = device.shouldStream(copy.points.count(), bytesPerPoint);
+    const cpu::Work work{copy.points.count(), cpu::grainFor(bytesPerPoint)};
+    const int to = copy.addressing.scatters ? 1 : 0;
+    const int from = 1 - to;
+    const auto check = indices::planCheck(device, copy.addressing.range, copy.addressing.type, copy.points, 2);
+
+    return {.run = [=](const IndexedCopy::Args &args, Context context) {
+        check.run(args.indices, context);
+        const Addressing &addressing = copy.addressing;
+        cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
+            for (Cursor point(copy.points, begin); begin < end; point.next(), ++begin) {
+                const int64_t index = readIndex(args.indices, point[2], addressing.type);
+                if (!addressing.range.has(index)) continue;
+                const int64_t place = index - addressing.range.least;
+                const int64_t offsets[] = {
+                    point[0], point[1] + addressing.offsetOf(place / addressing.pageSize, place % addressing.pageSize)};
+                const auto copyBetween = [&](void *dst, const void *src) {
+                    void *row = advance(dst, offsets[to] * copy.elementBytes);
+                    copyRow(row, copy.row.strides[to], advance(src, offsets[from] * copy.elementBytes),
+                            copy.row.strides[from], copy.row.extent, large && cpu::paysToStream(row, rowBytes));
+                };
+                copyBetween(args.dst, args.src);
+                if (copy.hasTwin) copyBetween(args.twinDst, args.twinSrc);
+            }
+            cpu::finishStreaming(large);
+        });
+    }};
+}
+
+PlanFor<PaddingFill> planPaddingOnCpu(const cpu::Device & /*device*/, const PaddingFill &fill) {
+    return {.run = [fill](const PaddingFill::Args &args, Context /*context*/) {
+        fill.forEachPart(args, [](unsigned char *start, int64_t bytes) {
+            cpu::parallelFor({bytes, cpu::grainFor(1)}, [&](int64_t begin, int64_t end, int /*thread*/) {
+                std::fill(start + begin, start + end, 0);
+            });
+        });
+    }};
+}
+
+} // namespace
+} // namespace infini::copy
+
+BACKEND(copy, IndexedCopy, cpu, planIndexedOnCpu)
+BACKEND(copy, PaddingFill, cpu, planPaddingOnCpu)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/divisor.h"
+#include "infiniop/index/rows/addressing-device.h"
+
+namespace infini::copy {
+
+inline constexpr int kIndexedThreads = 128;
+
+struct IndexedParams {
+    void *dst[2]; // With a twin, the blocks alternate.
+    const void *src[2];
+    unsigned twins; // 0 or 1.
+    const void *indices;
+    Addressing addressing;
+    Divisor pageSize;
+    long long width, dstStride, srcStride;
+    Divisor threadsPerRow;
+    long long threads;
+};
+
+} // namespace infini::copy

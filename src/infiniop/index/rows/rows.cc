@@ -1,0 +1,37 @@
+#include "infiniop/index/rows/rows.h"
+
+#include <algorithm>
+
+namespace infini::copy {
+namespace {
+
+// The indices and the element size of a pair of caches are always the same.
+bool haveSameLayouts(const IndexedCopy &a, const IndexedCopy &b) {
+    const auto same = [](const Loop::Dim &x, const Loop::Dim &y) {
+        return x.extent == y.extent && x.strides == y.strides;
+    };
+    return same(a.row, b.row) && std::ranges::equal(a.points.dims(), b.points.dims(), same) &&
+           a.addressing.pageStride == b.addressing.pageStride && a.addressing.rowStride == b.addressing.rowStride;
+}
+
+} // namespace
+
+Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<IndexedCopy> &keys,
+                                const std::optional<IndexedCopy> &values) {
+    if (keys && values && haveSameLayouts(*keys, *values)) {
+        IndexedCopy both = *keys;
+        both.hasTwin = true;
+        return {.run = [plan = planOn(device, both)](const CacheWrite &args, Context context) {
+            plan.run({args.kCache, args.k, args.indices, args.vCache, args.v}, context);
+        }};
+    }
+    const auto planOf = [&](const std::optional<IndexedCopy> &copy) {
+        return copy ? planOn(device, *copy) : PlanFor<IndexedCopy>{};
+    };
+    return {.run = [ofKeys = planOf(keys), ofValues = planOf(values)](const CacheWrite &args, Context context) {
+        ofKeys.run({args.kCache, args.k, args.indices}, context);
+        ofValues.run({args.vCache, args.v, args.indices}, context);
+    }};
+}
+
+} // namespace infini::copy

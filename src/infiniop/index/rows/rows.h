@@ -1,0 +1,41 @@
+// Copies of rows whose place on one side comes from an index in device memory: table lookups and cache writes.
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/loop.h"
+#include "infiniop/index/rows/addressing-device.h"
+
+#include <optional>
+
+namespace infini::copy {
+
+// One row for each point of a loop. A row whose index is padding is skipped.
+struct IndexedCopy {
+    struct Args {
+        void *dst;
+        const void *src;
+        const void *indices;
+        void *twinDst;
+        const void *twinSrc;
+    };
+
+    int elementBytes;
+    Loop::Dim row; // Over the side that is walked in order, then the indexed side.
+    Loop points;   // Over those two and the indices.
+    Addressing addressing;
+
+    bool hasTwin = false; // Whether a second pair of tensors with the same layouts is copied too.
+};
+
+// Writes a pair of caches, with one index for both.
+struct CacheWrite {
+    void *kCache, *vCache;
+    const void *k, *v;
+    const void *indices;
+};
+
+// One that is absent has nothing to write.
+Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<IndexedCopy> &keys,
+                                const std::optional<IndexedCopy> &values);
+
+} // namespace infini::copy

@@ -1,0 +1,32 @@
+#include "infiniop/index/scatter/histogram.h"
+
+#include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/index/scatter/cpu/kernels.h"
+
+namespace infini::scatter {
+namespace {
+
+// Each thread has counts of its own, and takes at least as many elements.
+PlanFor<Histogram> countOnCpu(const cpu::Device &device, const Histogram &problem) {
+    const auto countBins = kernelsFor(device.isa, problem.dtype).countBins;
+    const int64_t pitch = roundUp(problem.bins.count + 1, kWorkspaceAlignment / sizeof(int64_t));
+    cpu::Work work{problem.length, std::max(cpu::grainFor(8), pitch)};
+    work.maxThreads = cpu::threadsFor(work);
+    const int64_t strideBytes = problem.stride * sizeOf(problem.dtype);
+
+    return {work.maxThreads * pitch * sizeof(int64_t), [=](const Histogram::Args &args, Context context) {
+                auto *counts = static_cast<int64_t *>(context.workspace);
+                std::fill_n(counts, work.maxThreads * pitch, 0);
+                cpu::parallelFor(work, [&](int64_t begin, int64_t end, int thread) {
+                    countBins(counts + thread * pitch, advance(args.x, begin * strideBytes), problem.stride,
+                              end - begin, problem.bins);
+                });
+                for (int thread = 1; thread < work.maxThreads; ++thread)
+                    std::transform(counts, counts + pitch, counts + thread * pitch, counts, std::plus());
+            }};
+}
+
+} // namespace
+} // namespace infini::scatter
+
+BACKEND(scatter, Histogram, cpu, countOnCpu)

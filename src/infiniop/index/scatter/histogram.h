@@ -1,0 +1,21 @@
+// Counts values into bins. Counts are integers until the end, so their order does not matter.
+#pragma once
+
+#include "infiniop/core/device.h"
+#include "infiniop/core/dtype.h"
+#include "infiniop/index/scatter/targets-device.h"
+
+namespace infini::scatter {
+
+// Leaves an I64 count for each bin at the start of its workspace.
+struct Histogram {
+    struct Args {
+        const void *x;
+    };
+
+    Dtype dtype;
+    int64_t length, stride;
+    Bins bins;
+};
+
+} // namespace infini::scatter

@@ -1,5 +1,0 @@
-// No guard, no includes: see elementwise/elementwise.h.
-struct Add {
-    static constexpr bool kTakesIntegers = true;
-    template <class V> V operator()(V a, V b) const { return a + b; }
-};

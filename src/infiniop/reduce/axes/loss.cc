@@ -1,0 +1,71 @@
+#include "infiniop/reduce/axes/loss.h"
+
+namespace infini::fold {
+namespace {
+
+void requireOutput(Named output, const Tensor &input, DimsView losses, int reduction) {
+    REQUIRE(reduction >= INFINIOP_REDUCTION_NONE && reduction <= INFINIOP_REDUCTION_SUM, kBadParam,
+            "reduction is {}; need 0 (none), 1 (mean) or 2 (sum)", reduction);
+    requireSameDtype(NAMED(input), {output});
+    reduction == INFINIOP_REDUCTION_NONE ? requireShape(output, losses, NAMED(input)) : requireOneElement(output);
+}
+
+} // namespace
+
+Plan<Args> planSampleLoss(const Device &device, Fold losses, Named output, int reduction) {
+    const Tensor &input = losses.inputs.front();
+    Dims samples;
+    for (int d = 0; d < input.rank(); ++d) {
+        if ((losses.reduced >> d & 1U) == 0) samples.push_back(input.shape[d]);
+    }
+    requireOutput(output, input, samples, reduction);
+    if (reduction == INFINIOP_REDUCTION_NONE) {
+        losses.outputs = {*output.tensor};
+        return plan(device, losses);
+    }
+
+    // The losses wait in the workspace, unrounded.
+    losses.outputs = {Tensor::dense(computeTypeOf(input.dtype), samples)};
+    const Plan<Args> each = plan(device, losses);
+    const Plan<Args> total =
+        plan(device, {totalOf(Unchanged{}, reduction), losses.outputs, kEveryAxis, {*output.tensor}});
+    WorkspaceLayout layout;
+    layout.reserve(product(samples), sizeOf(losses.outputs[0].dtype));
+    const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(each.workspace, total.workspace)));
+    return {layout.size(), [=](const Args &args, Context context) {
+                Args staged = args;
+                staged.output = context.workspace;
+                each.run(staged, context.from(scratch));
+                total.run({args.output, {staged.output}}, context.from(scratch));
+            }};
+}
+
+Plan<Args> planTermLoss(const Device &device, const Formula &total, Named output, std::vector<Tensor> inputs,
+                        int reduction) {
+    requireOutput(output, inputs.front(), inputs.front().shape, reduction);
+    const Axes reduced = reduction == INFINIOP_REDUCTION_NONE ? 0 : kEveryAxis;
+    return plan(device, {total, std::move(inputs), reduced, {*output.tensor}});
+}
+
+Plan<Args> planElementwiseLoss(const Device &device, const Formula &total, std::string_view folder,
+                               const elementwise::Formula &term, Named output, std::initializer_list<Named> inputs,
+                               int reduction) {
+    const Named first = *inputs.begin();
+    requireDtype(first, kFloats);
+    requireAlike(first, inputs);
+    std::vector<Tensor> copies;
+    std::vector<const Tensor *> tensors{output.tensor};
+    for (const Named &input : inputs) {
+        copies.push_back(*input.tensor);
+        tensors.push_back(input.tensor);
+    }
+    if (reduction != INFINIOP_REDUCTION_NONE) return planTermLoss(device, total, output, std::move(copies), reduction);
+
+    requireAlike(first, {output});
+    const auto map = elementwise::planMap(device, folder, tensors, term);
+    return {map.workspace, [map](const Args &args, Context context) {
+                map.run({args.output, {args.inputs[0], args.inputs[1], args.inputs[2]}}, context);
+            }};
+}
+
+} // namespace infini::fold

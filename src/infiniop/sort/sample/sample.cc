@@ -1,0 +1,44 @@
+#include "infiniop/sort/sample/sample.h"
+
+#include "infiniop/elementwise/copy/staged.h"
+
+#include <bit>
+
+namespace infini::sample {
+namespace {
+
+void requireScalars(const Args &args, int64_t row) {
+    REQUIRE(args.random[row] >= 0 && args.random[row] <= 1, kBadParam, "random_val is {}; need 0 to 1",
+            args.random[row]);
+    REQUIRE(args.topP[row] >= 0, kBadParam, "topp is {}; need 0 or more", args.topP[row]);
+    REQUIRE(args.temperature[row] >= 0, kBadParam, "temperature is {}; need 0 or more", args.temperature[row]);
+}
+
+} // namespace
+
+Plan<Args> plan(const Device &device, const Tensor &result, const Tensor &probs) {
+    constexpr int64_t kLargestVocabulary = int64_t{1} << 30;
+    requireDtype(NAMED(result), kIntegers);
+    requireDtype(NAMED(probs), kFloats);
+    const int64_t rows = probs.shape[0];
+    const int64_t vocabulary = probs.shape[1];
+    REQUIRE(vocabulary > 0 && vocabulary <= kLargestVocabulary, kBadShape,
+            "probs has {} logits in a row; need 1 to 2^30", vocabulary);
+    const IndexType type = indexTypeOf(result.dtype);
+    REQUIRE(static_cast<int>(std::bit_width(static_cast<uint64_t>(vocabulary - 1))) <= 8 * type.bytes - type.isSigned,
+            kBadDtype, "result is {}, which cannot hold the index {}", result.dtype, vocabulary - 1);
+    if (rows == 0) return {};
+
+    WorkspaceLayout layout;
+    const copy::StagedInput logits(device, probs, probs.hasDenseRows(), layout);
+    const Plan<Args> pick =
+        planOn(device, Problem{{rows, vocabulary, logits.tensor.strides[0], result.strides[0], type}, probs.dtype});
+    const size_t scratch = layout.reserve(static_cast<int64_t>(pick.workspace));
+    return {layout.size(), [=](Args args, Context context) {
+                for (int64_t row = 0; row < rows; ++row) requireScalars(args, row);
+                args.logits = logits.prepare(args.logits, context);
+                pick.run(args, context.from(scratch));
+            }};
+}
+
+} // namespace infini::sample

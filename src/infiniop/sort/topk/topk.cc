@@ -1,0 +1,56 @@
+#include "infiniop/sort/topk/topk.h"
+
+#include "infiniop/core/views.h"
+#include "infiniop/elementwise/copy/staged.h"
+
+namespace infini::selection {
+namespace {
+
+Order orderOf(Dtype dtype, bool largest) {
+    const int bits = 8 * sizeOf(dtype);
+    const uint64_t sign = uint64_t{1} << (bits - 1);
+    const uint64_t flip = largest ? sign - 1 + sign : 0;
+    if (!kFloats.has(dtype)) return {0, ~uint64_t{0}, indexTypeOf(dtype).isSigned ? flip ^ sign : flip, bits};
+    const int exponentBits = dtype == kF16 ? 5 : (dtype == kF64 ? 11 : 8);
+    return {sign, sign - (sign >> exponentBits), flip, bits};
+}
+
+} // namespace
+
+std::vector<Round> Problem::rounds(int64_t chunkSize, int64_t longestWhole) const {
+    constexpr int64_t kLeastReduction = 8;
+    std::vector<Round> all;
+    int64_t left = length;
+    for (; left > longestWhole && k <= chunkSize / kLeastReduction; left = all.back().kept())
+        all.push_back({Spans::ofSize(left, chunkSize), k, false});
+    all.push_back({Spans::ofSize(left, left), k, lastOnly});
+    return all;
+}
+
+Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values, const Tensor &indices,
+                const Tensor &x) {
+    if (values.empty()) return {};
+    const Tensor rows = withAxisLast(x, choice.axis);
+    const Tensor valueRows = withAxisLast(values, choice.axis);
+    const Tensor indexRows = withAxisLast(indices, choice.axis);
+    const int64_t length = rows.shape.back();
+    REQUIRE(indices.dtype == kI64 || length <= int64_t{1} << 31, kBadDtype,
+            "the indices are {}, but the axis has {} elements; need I64", indices.dtype, length);
+
+    WorkspaceLayout layout;
+    const copy::StagedInput dense(device, rows, rows.hasDenseRows(), layout);
+    const Plan<Args> pick = planOn(
+        device,
+        Problem{.order = orderOf(x.dtype, choice.largest),
+                .length = length,
+                .k = choice.k,
+                .lastOnly = choice.lastOnly,
+                .results = {valueRows.strides.back(), indexRows.strides.back(), indexTypeOf(indices.dtype)},
+                .rows = Loop(leadingExtents(rows), {dense.tensor.strides, valueRows.strides, indexRows.strides})});
+    const size_t scratch = layout.reserve(static_cast<int64_t>(pick.workspace));
+    return {layout.size(), [=](const Args &args, Context context) {
+                pick.run({args.values, args.indices, dense.prepare(args.x, context)}, context.from(scratch));
+            }};
+}
+
+} // namespace infini::selection
