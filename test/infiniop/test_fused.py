@@ -291,11 +291,14 @@ def test_errors_give_the_place(main_device, text, message):
 def test_every_formula_without_parameters_is_a_function(main_device):
     """In one expression, so that their names are also shown not to collide."""
     lines = ["y = 0"]
-    for path in sorted((capi.REPOSITORY / "src/infiniop/ops").glob("*/formula.h")):
+    sources = capi.REPOSITORY / "src/infiniop"
+    formulas = {path.parent.name: path for path in sources.glob("ops/*/formula.h")}
+    formulas |= {path.name.split("-")[0]: path for path in sources.glob("elementwise/formulas/operators/*.h")}
+    for name, path in sorted(formulas.items()):
         if re.search(r"^    (bool|int|float|double) \w", path.read_text(), re.MULTILINE):
             continue  # It has parameters.
         operands = re.search(r"operator\(\)\(([^)]*)", path.read_text())[1].count("V ")
-        lines.append(f"y = y + {path.parent.name}({', '.join(['i32(x)'] * operands)})")
+        lines.append(f"y = y + {name}({', '.join(['i32(x)'] * operands)})")
     assert len(lines) > 40
     create(main_device, ";".join(lines))
 

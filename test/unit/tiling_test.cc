@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace infini::reduce {
+namespace infini::norm {
 namespace {
 
 RowTiling tile(const nvidia::Traits &gpu, Dtype dtype, unsigned roles, int64_t count, int64_t width) {
@@ -42,4 +42,4 @@ TEST(RowTiling, FitsEveryGpuAndIgnoresTheBatch) {
 }
 
 } // namespace
-} // namespace infini::reduce
+} // namespace infini::norm

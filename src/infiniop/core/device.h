@@ -45,7 +45,7 @@ struct Backend {
 
 template <class Problem> inline constexpr char kProblemIdentity = 0;
 
-// Ends a back end's file, at global scope: BACKEND(matmul, Problem, cpu, planCpu). `space` and `device` are namespaces
+// Ends a back end's file, at global scope: BACKEND(gemm, Problem, cpu, planCpu). `space` and `device` are namespaces
 // in infini, and `function` is in `space`. The build gathers these lines into one constant table, so nothing runs at
 // load time and a new device edits no operator.
 #define BACKEND(space, Problem, device, function)                                                                      \

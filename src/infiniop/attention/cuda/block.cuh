@@ -33,7 +33,7 @@ public:
         __syncthreads();
         RunningSoftmax<T> softmax(params_, tile_, kvHead_, firstRow, endKey_);
         const int plainKeys = min(softmax.plainKeysOf(g_, tile_, firstRow), endKey_);
-        Sums sums[kColumnsPerWarp / 8] = {};
+        Accumulator sums[kColumnsPerWarp / 8] = {};
 #pragma unroll 1
         for (int step = 1 - kStages; step < steps_; ++step) {
             if constexpr (kStages == 1) { // No room to load ahead.
@@ -52,7 +52,7 @@ public:
             locate(step + kStages, 1);
 
             const int firstKey = keyWarp * kKeysPerWarp;
-            Sums scores[kKeysPerWarp / 8] = {};
+            Accumulator scores[kKeysPerWarp / 8] = {};
             addScores(scores, queries().from(firstRow), keysOf(step).from(firstKey));
             const int key = firstKey_ + step * kKeys + firstKey;
             softmax.weigh(scores, key, key + kKeysPerWarp <= plainKeys);

@@ -26,7 +26,7 @@ public:
         queries.reset(kWorkerWarps);
         keys.reset(kWorkerWarps);
         values.reset(kWorkerWarps);
-        publishShared();
+        fenceAsyncProxy();
     }
 
     // By the four warps of a warpgroup.
@@ -58,8 +58,8 @@ public:
         return stageOf<kValueDepth>(keysAt(0).data + kStages * kKeys * kDepth * sizeof(T), number);
     }
 
-    Handover<tiling().queryStages()> queries;
-    Handover<WarpgroupTiling::kStages> keys, values;
+    Pipeline<tiling().queryStages()> queries;
+    Pipeline<WarpgroupTiling::kStages> keys, values;
 
 private:
     static constexpr unsigned kQueryStages = tiling().queryStages(), kStages = WarpgroupTiling::kStages;
@@ -76,7 +76,7 @@ private:
     }
 
     INFINI_INLINE Job see(unsigned number) {
-        jobs_.awaitFilled(number);
+        jobs_.consumerWait(number);
         return slots_[number % kJobStages];
     }
 
@@ -93,7 +93,7 @@ private:
         const auto next = [&] { return schedule.taken != nullptr ? gridDim.x + atomicAdd(schedule.taken, 1U) : ~0U; };
 #pragma unroll 1
         for (unsigned number = 0;; ++number) {
-            jobs_.awaitEmptied(number);
+            jobs_.producerAcquire(number);
             Job &job = slots_[number % kJobStages];
             job.tile.rows = 0;
 #pragma unroll 1
@@ -101,7 +101,7 @@ private:
                 job = jobAt(params, schedule, index);
                 if (job.tile.rows > 0) break;
             }
-            jobs_.filledBy(number).arrive();
+            jobs_.fullBarrier(number).arrive();
             if (job.tile.rows == 0) return;
         }
     }
@@ -113,7 +113,7 @@ private:
         for (unsigned number = 0;; ++number) {
             const Job job = take(number);
             if (job.tile.rows == 0) return;
-            queries.awaitEmptied(number);
+            queries.producerAcquire(number);
 #pragma unroll 1
             for (int first = 0; first < kRows; first += 32) {
                 const I64 offset = offsetOfQuery(g, job.tile, job.kvHead, first + lane);
@@ -123,15 +123,15 @@ private:
                     [&](int row, int column) { return queriesAt(number).packAt(first + row, column); });
             }
             awaitCopiesToShared();
-            publishShared();
+            fenceAsyncProxy();
             __syncwarp();
-            if (lane == 0) queries.filledBy(number).arrive();
+            if (lane == 0) queries.fullBarrier(number).arrive();
         }
     }
 
     // Each lane for which `row` lies in the tile copies one box of keys.
     template <int kWidth>
-    INFINI_INLINE void loadCache(const Params &params, Handover<kStages> &handover, char *stages, const TensorMap &map,
+    INFINI_INLINE void loadCache(const Params &params, Pipeline<kStages> &handover, char *stages, const TensorMap &map,
                                  int keysPerBox) {
         const Geometry &g = params.geometry;
         const int row = threadIdx.x % 32 * keysPerBox;
@@ -147,14 +147,14 @@ private:
                 const int key = min((left - 1) * kKeys + row, lastBox);
                 const int page = g.pageOf(params.args, job.tile.sequence.index, key / g.pageSize);
                 const int token = key % g.pageSize;
-                handover.awaitEmptied(item);
-                if (row == 0) handover.filledBy(item).arriveAndExpect(kKeys * kWidth * sizeof(T));
+                handover.producerAcquire(item);
+                if (row == 0) handover.fullBarrier(item).arriveAndExpect(kKeys * kWidth * sizeof(T));
                 __syncwarp();
 #pragma unroll
                 for (int column = 0; column < kWidth; column += SwizzledMatrix<kKeys>::kTileColumns) {
                     if (row < kKeys) {
-                        startBoxCopy(stageOf<kWidth>(stages, item).packAt(row, column), map, column, token, job.kvHead,
-                                     page, handover.filledBy(item));
+                        tmaLoad(stageOf<kWidth>(stages, item).packAt(row, column), map, column, token, job.kvHead, page,
+                                handover.fullBarrier(item));
                     }
                 }
             }
@@ -164,7 +164,7 @@ private:
         }
     }
 
-    Handover<kJobStages> jobs_;
+    Pipeline<kJobStages> jobs_;
     Job slots_[kJobStages];
 };
 

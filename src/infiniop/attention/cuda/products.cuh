@@ -21,7 +21,7 @@ template <class T, int kWidth> struct SharedRows {
 
 // scores += 16 queries @ (8 * kCount keys)^T
 template <int kDepth, class T, int kCount>
-INFINI_INLINE void addScores(Sums (&scores)[kCount], SharedRows<T, kDepth> queries, SharedRows<T, kDepth> keys) {
+INFINI_INLINE void addScores(Accumulator (&scores)[kCount], SharedRows<T, kDepth> queries, SharedRows<T, kDepth> keys) {
     const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
 #pragma unroll 8
@@ -39,7 +39,7 @@ INFINI_INLINE void addScores(Sums (&scores)[kCount], SharedRows<T, kDepth> queri
         constexpr int kPiece = 32; // Short sums round less.
 #pragma unroll 1
         for (int first = 0; first < kDepth; first += kPiece) {
-            Sums piece[kCount] = {};
+            Accumulator piece[kCount] = {};
 #pragma unroll 2
             for (int d = first; d < first + kPiece; d += kPackSize<T>) {
                 const Pack<T> q[] = {loadAligned(queries.at(ownRow(), d)),
@@ -62,7 +62,8 @@ INFINI_INLINE void addScores(Sums (&scores)[kCount], SharedRows<T, kDepth> queri
 
 // sums += weights @ (8 * kCount rows of values, 8 * kWidth wide)
 template <int kValueDepth, class T, int kWidth, int kCount>
-INFINI_INLINE void addValues(Sums (&sums)[kWidth], const Sums (&weights)[kCount], SharedRows<T, kValueDepth> values) {
+INFINI_INLINE void addValues(Accumulator (&sums)[kWidth], const Accumulator (&weights)[kCount],
+                             SharedRows<T, kValueDepth> values) {
     const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
 #pragma unroll

@@ -72,7 +72,8 @@ public:
     }
 
     // By all lanes, each with its share of row `r` of a warp's sums. A quad trades pairs until each lane has a pack.
-    template <int kCount> INFINI_INLINE void storeFromQuad(const Sums (&sums)[kCount], int r, bool exists) const {
+    template <int kCount>
+    INFINI_INLINE void storeFromQuad(const Accumulator (&sums)[kCount], int r, bool exists) const {
         const int lane = threadIdx.x % 4;
 #pragma unroll
         for (int first = 0; first < kCount; first += 4) {

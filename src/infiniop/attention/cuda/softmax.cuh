@@ -37,7 +37,7 @@ public:
     }
 
     // Turns dot products with the keys from `firstKey` on into weights.
-    template <int kCount> INFINI_INLINE void weigh(Sums (&scores)[kCount], int firstKey, bool arePlain) {
+    template <int kCount> INFINI_INLINE void weigh(Accumulator (&scores)[kCount], int firstKey, bool arePlain) {
         float factor = scale_;
         if (!arePlain) {
             adjust(scores, firstKey + ownColumn());
@@ -62,7 +62,7 @@ public:
     }
 
     // Brings sums of the earlier weights to the scale of the latest ones.
-    template <int kCount> INFINI_INLINE void rescale(Sums (&sums)[kCount]) const {
+    template <int kCount> INFINI_INLINE void rescale(Accumulator (&sums)[kCount]) const {
 #pragma unroll
         for (int i = 0; i < 4 * kCount; ++i) sums[i / 4][i % 4] *= decay_[i % 4 / 2];
     }
@@ -73,7 +73,7 @@ public:
     float maximum[2] = {kNoMaximum, kNoMaximum};
 
 private:
-    template <int kCount> INFINI_INLINE void adjust(Sums (&scores)[kCount], int ownKey) const {
+    template <int kCount> INFINI_INLINE void adjust(Accumulator (&scores)[kCount], int ownKey) const {
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
             const float distance = float(ownKey - position_[r]);

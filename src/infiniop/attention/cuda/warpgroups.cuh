@@ -16,7 +16,7 @@ public:
 
     INFINI_INLINE void run() {
         checkIndices();
-        if (warpgroup_ == 1) arriveAt(kTurnBarrier, kWorkers);
+        if (warpgroup_ == 1) namedBarrierArrive(kTurnBarrier, kWorkers);
 #pragma unroll 1
         for (;; ++number_) {
             Job job = feed_.take(number_);
@@ -24,7 +24,7 @@ public:
             job.steps = uniform(job.steps);
             attend(job);
         }
-        if (warpgroup_ == 0) meetAt(kTurnBarrier, kWorkers); // Takes the last turn that was passed on.
+        if (warpgroup_ == 0) namedBarrierSync(kTurnBarrier, kWorkers); // Takes the last turn that was passed on.
     }
 
 private:
@@ -51,8 +51,8 @@ private:
     INFINI_INLINE void attend(const Job &job) {
         const int firstRow = worker() / 32 * 16;
         RunningSoftmax<T> softmax(params_, job.tile, job.kvHead, firstRow, job.tile.sequence.keys);
-        Sums sums[kValueDepth / 8] = {};
-        feed_.queries.awaitFilled(number_);
+        Accumulator sums[kValueDepth / 8] = {};
+        feed_.queries.consumerWait(number_);
         if (job.steps > 0) {
             clearValuesFrom(uniform(job.tile.sequence.keys) - Feed::firstKeyOf(job, 0));
             accumulate(job, sums, softmax);
@@ -71,49 +71,50 @@ private:
     INFINI_INLINE void clearValuesFrom(int key) const {
         constexpr int kPacks = kValueDepth / kPackSize<T>;
         if (key >= kKeys) return;
-        feed_.values.awaitFilled(item_);
+        feed_.values.consumerWait(item_);
 #pragma unroll 1
         for (int i = key * kPacks + worker(); i < kKeys * kPacks; i += kWorkers)
             *reinterpret_cast<Pack<T> *>(Feed::valuesAt(item_).packAt(i / kPacks, i % kPacks * kPackSize<T>)) = {};
-        publishShared();
-        meetAt(kClearedBarrier, kWorkers);
+        fenceAsyncProxy();
+        namedBarrierSync(kClearedBarrier, kWorkers);
     }
 
-    INFINI_INLINE void startScores(Sums (&scores)[kKeys / 8], unsigned item) const {
+    INFINI_INLINE void startScores(Accumulator (&scores)[kKeys / 8], unsigned item) const {
         const auto queries =
             SwizzledMatrix<Feed::kRows>{Feed::queriesAt(number_).packAt(64 * warpgroup_, 0)}.descriptors();
         const auto keys = Feed::keysAt(item).descriptors();
-        beginProducts();
+        wgmmaFence();
 #pragma unroll
         for (int d = 0; d < kDepth; d += 16) {
-            startProductOfRows<T, kKeys>(scores, queries.at(0, d), keys.at(0, d), d > 0);
+            wgmmaSharedShared<T, kKeys>(scores, queries.at(0, d), keys.at(0, d), d > 0);
         }
-        endProducts();
+        wgmmaCommit();
     }
 
-    INFINI_INLINE void startSums(Sums (&sums)[kValueDepth / 8], Fragment (&weights)[kKeys / 16], unsigned item) const {
+    INFINI_INLINE void startSums(Accumulator (&sums)[kValueDepth / 8], Fragment (&weights)[kKeys / 16],
+                                 unsigned item) const {
         constexpr int kColumns = kValueDepth % 128 == 0 ? 128 : 64;
         const auto values = Feed::valuesAt(item).descriptors();
-        feed_.values.awaitFilled(item);
-        pin(sums);
-        pin(weights);
-        beginProducts();
+        feed_.values.consumerWait(item);
+        fenceOperands(sums);
+        fenceOperands(weights);
+        wgmmaFence();
 #pragma unroll
         for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
             for (int column = 0; column < kValueDepth; column += kColumns) {
-                startProduct<T, kColumns>(sums + column / 8, weights[key / 16], values.at(key, column));
+                wgmmaRegisterShared<T, kColumns>(sums + column / 8, weights[key / 16], values.at(key, column));
             }
         }
-        endProducts();
+        wgmmaCommit();
     }
 
     // Each step's scores are computed beside the previous step's sums.
-    INFINI_INLINE void accumulate(const Job &job, Sums (&sums)[kValueDepth / 8], RunningSoftmax<T> &softmax) {
-        Sums scores[kKeys / 8];
+    INFINI_INLINE void accumulate(const Job &job, Accumulator (&sums)[kValueDepth / 8], RunningSoftmax<T> &softmax) {
+        Accumulator scores[kKeys / 8];
         Fragment weights[kKeys / 16];
         const auto weigh = [&](int firstKey, bool arePlain) {
-            pin(scores);
+            fenceOperands(scores);
             feed_.keys.release(item_);
             softmax.weigh(scores, firstKey, arePlain);
         };
@@ -122,25 +123,25 @@ private:
             for (int i = 0; i < kKeys / 16; ++i) weights[i] = fragmentOf<T>(scores[2 * i], scores[2 * i + 1]);
         };
         const auto awaitSums = [&] {
-            awaitProducts<0>();
-            pin(sums);
-            pin(weights);
+            wgmmaWait<0>();
+            fenceOperands(sums);
+            fenceOperands(weights);
             feed_.values.release(item_ - 1);
         };
 
-        feed_.keys.awaitFilled(item_);
+        feed_.keys.consumerWait(item_);
         startScores(scores, item_);
-        awaitProducts<0>();
+        wgmmaWait<0>();
         weigh(Feed::firstKeyOf(job, 0), false);
         roundWeights();
         ++item_;
         const auto step = [&](int firstKey, bool arePlain) {
-            feed_.keys.awaitFilled(item_);
-            meetAt(kTurnBarrier + warpgroup_, kWorkers);
+            feed_.keys.consumerWait(item_);
+            namedBarrierSync(kTurnBarrier + warpgroup_, kWorkers);
             startScores(scores, item_);
             startSums(sums, weights, item_ - 1);
-            arriveAt(kTurnBarrier + 1 - warpgroup_, kWorkers);
-            awaitProducts<1>();
+            namedBarrierArrive(kTurnBarrier + 1 - warpgroup_, kWorkers);
+            wgmmaWait<1>();
             weigh(firstKey, arePlain);
             awaitSums();
             softmax.rescale(sums);

@@ -9,7 +9,7 @@ std::optional<Plan<Args>> planPrefillInWarpgroups(const nvidia::Device &device, 
     constexpr int kLargestHead = 256;
     constexpr int kMostHeadsTogether = 8; // Their keys and values share the L2 cache.
     constexpr int kTileColumns = kSwizzleBytes / 2;
-    if (!device.traits.warpgroupProducts || !isHalf(p.dtype) || !hasAlignedLayout(p) || p.capacity == 0 ||
+    if (!device.traits.wgmma || !isHalf(p.dtype) || !hasAlignedLayout(p) || p.capacity == 0 ||
         std::max(p.depth, p.valueDepth) > kLargestHead)
         return {};
 
@@ -18,7 +18,7 @@ std::optional<Plan<Args>> planPrefillInWarpgroups(const nvidia::Device &device, 
     // A box lies in one page, and is whole periods of the swizzle.
     const int keysPerBox = p.tables.isPresent() ? std::gcd(p.pageSize, tiling.keys()) : tiling.keys();
     const auto layoutOf = [&](const Strides &strides, int depth) {
-        return nvidia::BoxLayout::of(
+        return nvidia::TmaLayout::of(
             {p.dtype, {p.pages, p.kvHeads, p.pageSize, depth}, {strides.outer, strides.head, strides.token, 1}},
             keysPerBox);
     };

@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/copy/staged.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 
 void requireTables(Named sin, Named cos, Named x, int64_t pairs) {
     requireDtype(x, kFloats);
@@ -41,4 +41,4 @@ Plan<Args> plan(const Device &device, const Rotation &r) {
             }};
 }
 
-} // namespace infini::rotary
+} // namespace infini::rope

@@ -6,7 +6,7 @@
 #include "infiniop/core/loop.h"
 #include "infiniop/core/validate.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 
 // A rotation as an operator describes it, with shapes and dtypes already checked.
 struct Rotation {
@@ -26,7 +26,7 @@ Plan<Args> plan(const Device &device, const Rotation &rotation);
 
 // Heads and tables are dense along their last dimension.
 struct Problem {
-    using Args = rotary::Args;
+    using Args = rope::Args;
 
     Dtype dtype;
     Heads heads;
@@ -34,4 +34,4 @@ struct Problem {
     Loop tokens; // Over y, x and the positions.
 };
 
-} // namespace infini::rotary
+} // namespace infini::rope

@@ -3,7 +3,7 @@
 
 #include "infiniop/core/indices-device.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 
 inline constexpr int kAxes = 3;
 
@@ -48,4 +48,4 @@ struct Tables {
     }
 };
 
-} // namespace infini::rotary
+} // namespace infini::rope

@@ -3,7 +3,7 @@
 #include "common/environment.h"
 #include "infiniop/gemm/dense/gemm.h"
 
-namespace infini::convolution {
+namespace infini::conv {
 namespace {
 
 // Then the windows are x itself.
@@ -40,9 +40,9 @@ struct Piece {
             windows = gather::planWindows(device, Tensor::dense(dtype, shape), problem.x.narrowed(0, images),
                                           problem.windows, firstPlace);
         }
-        multiply = matmul::plan(device, matrices(dtype, {images, y[1], width}, y[1] * imagePlaces, imagePlaces),
-                                matrices(dtype, {images, y[1], depth}, 0, depth),
-                                Tensor::dense(dtype, Dims{images, depth, width}));
+        multiply = gemm::plan(device, matrices(dtype, {images, y[1], width}, y[1] * imagePlaces, imagePlaces),
+                              matrices(dtype, {images, y[1], depth}, 0, depth),
+                              Tensor::dense(dtype, Dims{images, depth, width}));
         productOffset = layout.reserve(static_cast<int64_t>(multiply.workspace));
         workspace = layout.size();
     }
@@ -53,7 +53,7 @@ struct Piece {
     }
 
     std::optional<Plan<gather::Args>> windows;
-    Plan<matmul::Args> multiply;
+    Plan<gemm::Args> multiply;
     int64_t yOffset;
     size_t productOffset, workspace;
 };
@@ -111,4 +111,4 @@ Plan<Args> planProducts(const Device &device, const Convolution &problem, int64_
             }};
 }
 
-} // namespace infini::convolution
+} // namespace infini::conv

@@ -4,7 +4,7 @@
 #include "infiniop/elementwise/copy/staged.h"
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::convolution {
+namespace infini::conv {
 
 struct Args {
     void *y;
@@ -13,7 +13,7 @@ struct Args {
 
 // x is [N, Cin, extents...], w is [Cout, Cin, sizes...] and y, which is not empty, is [N, Cout, places...].
 struct Convolution {
-    using Args = convolution::Args;
+    using Args = conv::Args;
 
     Tensor y, x, w;
     std::optional<Tensor> bias;
@@ -29,4 +29,4 @@ bool suitsVendor(const Convolution &problem);
 // Sets each element of a y of this layout to its channel's bias, which a product then adds to before it rounds.
 PlanFor<copy::Copy> planBias(const Device &device, const Tensor &y, int channelDim, const Tensor &bias);
 
-} // namespace infini::convolution
+} // namespace infini::conv

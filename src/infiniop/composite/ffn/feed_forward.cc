@@ -19,17 +19,15 @@ struct Stage {
 
 Plan<Stage> planNorm(const Device &device, const FeedForward &block, const Tensor &normed) {
     if (normed.dtype == block.in.dtype) {
-        const auto norm =
-            reduce::plan(device, reduce::Normalization(reduce::Kind::kRmsNorm, normed, block.in, block.epsilon)
-                                     .with(reduce::kWeight, &block.normWeight));
+        const auto norm = norm::plan(device, norm::Normalization(norm::Kind::kRmsNorm, normed, block.in, block.epsilon)
+                                                 .with(norm::kWeight, &block.normWeight));
         return {norm.workspace, [=](const Stage &stage, Context context) {
-                    norm.run(
-                        reduce::Args(stage.intermediate, stage.args.in).with(reduce::kWeight, stage.args.normWeight),
-                        context);
+                    norm.run(norm::Args(stage.intermediate, stage.args.in).with(norm::kWeight, stage.args.normWeight),
+                             context);
                 }};
     }
     // Only expressions mix dtypes. The unit keeps the squares in range.
-    const auto norm = fused::planBuiltin(
+    const auto norm = expr::planBuiltin(
         device,
         "unit = maximum(max(abs(x)), sqrt(eps)); u = x / unit; y = u * rsqrt(mean(u * u) + eps / unit / unit) * w",
         {named("y", normed), named("x", block.in), named("w", block.normWeight), {"eps", block.epsilon}});
@@ -40,7 +38,7 @@ Plan<Stage> planNorm(const Device &device, const FeedForward &block, const Tenso
 
 // The product adds to the residual where it lies in out.
 Plan<Stage> planDownInPlace(const Device &device, const FeedForward &block, const Tensor &gated) {
-    const auto product = matmul::plan(device, block.out, gated, block.down);
+    const auto product = gemm::plan(device, block.out, gated, block.down);
     const bool adds = block.residual != nullptr;
     const auto start = adds ? copy::planCopy(device, block.out, *block.residual) : PlanFor<copy::Copy>{};
     return {product.workspace, [=](const Stage &stage, Context context) {
@@ -53,9 +51,9 @@ Plan<Stage> planDownInPlace(const Device &device, const FeedForward &block, cons
 // For an out that a product cannot write: of another dtype, or of an unusual layout.
 Plan<Stage> planDownThroughWorkspace(const Device &device, const FeedForward &block, const Tensor &gated) {
     const Tensor projected = Tensor::dense(gated.dtype, block.out.shape);
-    const auto product = matmul::plan(device, projected, gated, block.down);
-    const auto finish = fused::planBuiltin(device, block.residual != nullptr ? "y = p + r" : "y = p",
-                                           {named("y", block.out), named("p", projected), named("r", block.residual)});
+    const auto product = gemm::plan(device, projected, gated, block.down);
+    const auto finish = expr::planBuiltin(device, block.residual != nullptr ? "y = p + r" : "y = p",
+                                          {named("y", block.out), named("p", projected), named("r", block.residual)});
     WorkspaceLayout layout;
     layout.reserve(projected.denseBytes());
     const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(product.workspace, finish.workspace)));
@@ -75,9 +73,9 @@ PlanFor<FeedForward> planFeedForward(const Device &device, const FeedForward &bl
     const Tensor gated = rowsOf(block.down.shape[0]);
 
     const auto norm = planNorm(device, block, normed);
-    const auto up = matmul::plan(device, gateUp, normed, block.gateUp);
+    const auto up = gemm::plan(device, gateUp, normed, block.gateUp);
     const auto gate = planSiluGate(device, gated, gateUp);
-    const bool direct = block.out.dtype == gated.dtype && matmul::canWrite(block.out);
+    const bool direct = block.out.dtype == gated.dtype && gemm::canWrite(block.out);
     const auto down = (direct ? planDownInPlace : planDownThroughWorkspace)(device, block, gated);
 
     WorkspaceLayout layout;

@@ -7,13 +7,13 @@
 
 #include <bit>
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 Plan<PowerArgs> planIdentity(const Device &device, const Tensor &y) {
     const Tensor diagonal{y.dtype, {y.shape[0]}, {y.strides[0] + y.strides[1]}};
     const auto clear = copy::planFill(device, y);
-    const auto setOnes = fused::planBuiltin(device, "diagonal = one", {NAMED(diagonal), {"one", 1}});
+    const auto setOnes = expr::planBuiltin(device, "diagonal = one", {NAMED(diagonal), {"one", 1}});
     return {setOnes.workspace, [=](const PowerArgs &args, Context context) {
                 clear.run({args.y, 0}, context);
                 setOnes.run({args.y}, context);
@@ -83,9 +83,9 @@ Plan<PowerArgs> planHalves(const Device &device, const Tensor &y, const Tensor &
 
 Plan<PowerArgs> planWidened(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent) {
     const Tensor wide = Tensor::dense(kF32, x.shape);
-    const auto widen = fused::planBuiltin(device, "wide = x", {NAMED(wide), NAMED(x)});
+    const auto widen = expr::planBuiltin(device, "wide = x", {NAMED(wide), NAMED(x)});
     const auto raise = planSquarings(device, wide, wide, exponent, planUniform);
-    const auto narrow = fused::planBuiltin(device, "y = wide", {NAMED(y), NAMED(wide)});
+    const auto narrow = expr::planBuiltin(device, "y = wide", {NAMED(y), NAMED(wide)});
     WorkspaceLayout layout;
     layout.reserve(wide.denseBytes());
     const size_t powerOffset = layout.reserve(wide.denseBytes());
@@ -115,4 +115,4 @@ Plan<PowerArgs> planPower(const Device &device, const Tensor &y, const Tensor &x
     return exponent <= kHighestMixed ? planHalves(device, y, x, exponent) : planWidened(device, y, x, exponent);
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

@@ -3,7 +3,7 @@
 #include "infiniop/core/device.h"
 #include "infiniop/core/tensor.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 struct PowerArgs {
     void *y;
@@ -13,4 +13,4 @@ struct PowerArgs {
 // y = x to the power of `exponent`, for squares of any floating-point dtype and strides.
 Plan<PowerArgs> planPower(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent);
 
-} // namespace infini::matmul
+} // namespace infini::gemm

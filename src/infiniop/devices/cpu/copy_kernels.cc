@@ -49,7 +49,7 @@ template <class T> constexpr int64_t kTileRows = 256 / sizeof(T);
 constexpr int64_t kTileColumns = 192;
 
 // Going through a buffer lets both tensors be walked along their rows, whatever their pitches do to the cache.
-template <class T> HWY_FLATTEN void transposeThroughBuffer(const copy::Tile &tile, bool stream) {
+template <class T> HWY_FLATTEN void transposeThroughBuffer(const cpu::TransposeTile &tile, bool stream) {
     constexpr int64_t kLine = kCacheLine / sizeof(T);
     constexpr int64_t kPitch = kLine + kTileRows<T>;
     HWY_ALIGN T buffer[kTileColumns][kPitch];
@@ -67,9 +67,9 @@ template <class T> HWY_FLATTEN void transposeThroughBuffer(const copy::Tile &til
     }
 }
 
-copy::CpuKernels copyKernels(int elementBytes) {
+cpu::CopyKernels copyKernels(int elementBytes) {
     return withWord(elementBytes, []<class T>() {
-        return copy::CpuKernels{&copyRun<T>, &transposeThroughBuffer<T>, kTileRows<T>, kTileColumns};
+        return cpu::CopyKernels{&copyRun<T>, &transposeThroughBuffer<T>, kTileRows<T>, kTileColumns};
     });
 }
 
@@ -80,7 +80,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-copy::CpuKernels copy::kernelsFor(cpu::Isa isa, int elementBytes) {
+cpu::CopyKernels cpu::copyKernelsFor(cpu::Isa isa, int elementBytes) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, copyKernels)(elementBytes);
 }

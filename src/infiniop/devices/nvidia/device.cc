@@ -35,7 +35,7 @@ Traits typicalTraits(int architecture) {
             .largestCluster = modern ? largestCluster : 1,
             .dependentLaunch = modern,
             .l2Bytes = (modern ? 50 : 40) << 20,
-            .warpgroupProducts = architecture == 90};
+            .wgmma = architecture == 90};
 }
 
 Traits traitsOf(int ordinal) {
@@ -59,7 +59,7 @@ std::string imposeFeatures(Traits &traits) {
     traits.sharedBytesPerBlock = std::min(traits.sharedBytesPerBlock, limits.sharedBytesPerBlock);
     traits.largestCluster = std::min(traits.largestCluster, limits.largestCluster);
     traits.dependentLaunch &= limits.dependentLaunch;
-    traits.warpgroupProducts &= limits.warpgroupProducts;
+    traits.wgmma &= limits.wgmma;
     return fmt::format("sm_{} as sm_{}", traits.architecture, imposed);
 }
 

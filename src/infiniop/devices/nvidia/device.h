@@ -21,7 +21,7 @@ struct Traits {
     int largestCluster; // 1 without clusters. A part of a GPU may allow fewer: see Kernel::fits.
     bool dependentLaunch;
     int l2Bytes;
-    bool warpgroupProducts; // Whether it runs cuda/warpgroup.cuh.
+    bool wgmma; // Whether it runs cuda/warpgroup.cuh.
 
     // tile(multiprocessors), unless that would need other kernels than the nominal count does, as variantOf(tiling)
     // tells.

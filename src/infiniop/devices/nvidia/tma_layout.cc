@@ -7,10 +7,10 @@
 
 namespace infini::nvidia {
 
-std::optional<BoxLayout> BoxLayout::of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled) {
+std::optional<TmaLayout> TmaLayout::of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled) {
     constexpr int64_t kStrideLimit = int64_t{1} << 40;
     if (swizzled && box[2] * kSwizzleBytes % kSwizzlePeriod != 0) return {};
-    BoxLayout layout;
+    TmaLayout layout;
     layout.swizzled_ = swizzled;
     std::ranges::reverse_copy(box, layout.box_.begin());
     std::ranges::reverse_copy(tensor.shape, layout.extents_.begin());
@@ -23,7 +23,7 @@ std::optional<BoxLayout> BoxLayout::of(const Tensor &tensor, const std::array<in
     return layout;
 }
 
-TensorMap BoxLayout::mapAt(const void *data, cuda::Context context) const {
+TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
     constexpr std::array<uint32_t, kRank> kEveryElement{1, 1, 1, 1};
     TensorMap map{};
     const cuda::ScopedContext driver(context);

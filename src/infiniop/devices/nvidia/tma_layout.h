@@ -11,12 +11,12 @@
 namespace infini::nvidia {
 
 // A 16-bit tensor of rank 4 with dense rows, which is copied in boxes.
-class BoxLayout {
+class TmaLayout {
 public:
     // Nothing if the copy engine does not take the layout.
-    static std::optional<BoxLayout> of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled);
+    static std::optional<TmaLayout> of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled);
     // For boxes of some rows of one swizzled tile.
-    static std::optional<BoxLayout> of(const Tensor &tensor, int rowsPerBox) {
+    static std::optional<TmaLayout> of(const Tensor &tensor, int rowsPerBox) {
         return of(tensor, {1, 1, rowsPerBox, kSwizzleBytes / sizeOf(tensor.dtype)}, true);
     }
 

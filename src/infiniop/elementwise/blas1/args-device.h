@@ -1,7 +1,7 @@
 // Read by the host and by NVRTC.
 #pragma once
 
-namespace infini::level1 {
+namespace infini::blas1 {
 
 inline constexpr int kMaxScalars = 9;
 
@@ -11,4 +11,4 @@ struct Args {
     void *scalars[kMaxScalars]; // One element each, of the vectors' dtype.
 };
 
-} // namespace infini::level1
+} // namespace infini::blas1

@@ -1,6 +1,6 @@
 #include "infiniop/elementwise/blas1/blas1.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 namespace {
 
 constexpr int kParamSize = 5;
@@ -56,4 +56,4 @@ Plan<Args> withParam(const Plan<Args> &plan, const Tensor &param, int first) {
             }};
 }
 
-} // namespace infini::level1
+} // namespace infini::blas1

@@ -5,13 +5,13 @@
 #include "infiniop/core/scalar.h"
 #include "infiniop/elementwise/blas1/args-device.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 
 // X(struct in formulas-device.h)
 #define INFINI_ARITHMETIC_UPDATES(X) X(Scale) X(AddScaled) X(Rotate) X(RotateModified)
 
 struct Update {
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     std::string_view formula; // Its struct in formulas-device.h.
     Dtype dtype;
@@ -21,7 +21,7 @@ struct Update {
 
 // Makes a rotation from scalars, with a struct of givens-device.h.
 struct Construction {
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     bool modified;
     Dtype dtype;
@@ -45,4 +45,4 @@ Plan<Args> fromLowestAddresses(const Plan<Args> &plan, const Tensor &x, const Te
 // The scalar at `first` points to the five elements of `param`, which the plan takes one by one.
 Plan<Args> withParam(const Plan<Args> &plan, const Tensor &param, int first);
 
-} // namespace infini::level1
+} // namespace infini::blas1

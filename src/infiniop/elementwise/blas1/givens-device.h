@@ -5,7 +5,7 @@
 #include <cmath>
 #endif
 
-namespace infini::level1 {
+namespace infini::blas1 {
 
 // Each takes its first kRead scalars, changes some, and returns a bit for each of those. A magnitude up to `underflow`
 // rounds to 0 in the scalars' dtype.
@@ -81,4 +81,4 @@ private:
     }
 };
 
-} // namespace infini::level1
+} // namespace infini::blas1

@@ -1,7 +1,7 @@
 // Read by the host and by NVRTC.
 #pragma once
 
-namespace infini::fused {
+namespace infini::expr {
 
 inline constexpr unsigned kMaxTensors = 16;
 inline constexpr unsigned kMaxScalars = 16;
@@ -11,4 +11,4 @@ struct Args {
     double scalars[kMaxScalars]; // That of an integer scalar has the bits of its I64.
 };
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/expr/problem.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 PlanFor<elementwise::Map> planBuiltin(const Device &device, std::string_view text,
                                       std::initializer_list<TensorOrNumber> operands) {
@@ -27,4 +27,4 @@ PlanFor<elementwise::Map> planBuiltin(const Device &device, std::string_view tex
             }};
 }
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -3,7 +3,7 @@
 
 #include "infiniop/elementwise/map/map.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 // An operand by its name in the text: the tensor, or where there is none the number.
 struct TensorOrNumber {
@@ -18,4 +18,4 @@ struct TensorOrNumber {
 PlanFor<elementwise::Map> planBuiltin(const Device &device, std::string_view text,
                                       std::initializer_list<TensorOrNumber> operands);
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 // In the order of promotion.
@@ -223,4 +223,4 @@ Problem lower(const Tree &tree, const Operands &operands, int64_t width) {
     return Lowering(tree, operands, width).run();
 }
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -12,7 +12,7 @@
 #include <map>
 
 // NOLINTBEGIN(misc-no-recursion): the nesting is limited
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
@@ -236,5 +236,5 @@ private:
 
 Tree parse(std::string_view text, const Operands &operands) { return Parser(text, operands).run(); }
 
-} // namespace infini::fused
+} // namespace infini::expr
 // NOLINTEND(misc-no-recursion)

@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/expr/problem.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 // A part of an expression. Operators become calls, and a name stands for the node that it was given.
 struct Node {
@@ -24,4 +24,4 @@ struct Tree {
 // An error gives the line and the column.
 Tree parse(std::string_view text, const Operands &operands);
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -3,7 +3,7 @@
 #include "infiniop/core/validate.h"
 #include "infiniop/elementwise/expr/lower.h"
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 constexpr DtypeSet kSupported =
@@ -88,4 +88,4 @@ PlanFor<Problem> plan(const Device &device, std::string_view text, const Operand
     return planOn(device, problem);
 }
 
-} // namespace infini::fused
+} // namespace infini::expr

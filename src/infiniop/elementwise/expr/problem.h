@@ -9,7 +9,7 @@
 
 #include <bitset>
 
-namespace infini::fused {
+namespace infini::expr {
 
 inline constexpr size_t kMaxCharacters = 4096;
 
@@ -39,7 +39,7 @@ struct Step {
 };
 
 struct Problem {
-    using Args = fused::Args;
+    using Args = expr::Args;
 
     // Which steps the pass over a row needs: those for its reductions, or in the last pass for the outputs.
     std::vector<bool> stepsOfPass(int pass) const;
@@ -57,4 +57,4 @@ Dims commonShape(const Operands &operands);
 
 PlanFor<Problem> plan(const Device &device, std::string_view text, const Operands &operands, const Dims &shape);
 
-} // namespace infini::fused
+} // namespace infini::expr

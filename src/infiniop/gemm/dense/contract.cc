@@ -4,7 +4,7 @@
 #include "infiniop/elementwise/copy/staged.h"
 #include "infiniop/elementwise/expr/builtin.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 std::optional<Tensor> matrixOf(const Tensor &tensor, const Folded &folded) {
@@ -19,7 +19,7 @@ copy::StagedInput stage(const Device &device, const Folded &input, WorkspaceLayo
 Plan<ContractionArgs> planEmptySum(const Device &device, const Contraction &p) {
     if (p.beta == 0) return copy::planConstant(device, p.c.tensor, &ContractionArgs::c, 0);
     const auto scale =
-        fused::planBuiltin(device, "c = beta * x", {named("c", p.c.tensor), named("x", p.addend), {"beta", p.beta}});
+        expr::planBuiltin(device, "c = beta * x", {named("c", p.c.tensor), named("x", p.addend), {"beta", p.beta}});
     return {scale.workspace, [scale](const ContractionArgs &args, Context context) {
                 scale.run({args.c, {args.addend}}, context);
             }};
@@ -49,4 +49,4 @@ Plan<ContractionArgs> planContraction(const Device &device, const Contraction &p
             }};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

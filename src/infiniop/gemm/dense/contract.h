@@ -3,7 +3,7 @@
 
 #include "infiniop/gemm/dense/gemm.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // A tensor whose axes before `split` number the rows of a matrix, and whose others number the columns.
 struct Folded {
@@ -27,4 +27,4 @@ struct Contraction {
 // c = alpha * a @ b + beta * addend. What is no matrix to a BLAS goes through the workspace.
 Plan<ContractionArgs> planContraction(const Device &device, const Contraction &contraction);
 
-} // namespace infini::matmul
+} // namespace infini::gemm

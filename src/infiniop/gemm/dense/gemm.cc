@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/copy/staged.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 // The last two dimensions of a tensor and its batch stride. As in a Tensor, an extent of 1 has stride 0.
@@ -96,4 +96,4 @@ Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Te
             }};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

@@ -6,7 +6,7 @@
 
 #include <compare>
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // A batch of matrices as a BLAS would take it: each line is dense, and the pitch is at least a line's length.
 struct Matrix {
@@ -29,7 +29,7 @@ struct Args {
 
 // a is m x k, b is k x n, and c is row-major. Only k may be 0. If m is 1, a is row-major unless its elements are apart.
 struct Product {
-    using Args = matmul::Args;
+    using Args = gemm::Args;
 
     Dtype dtype;
     int64_t batches, m, n, k;
@@ -47,4 +47,4 @@ bool canWrite(const Tensor &c);
 // The tensors have rank 2 or 3 and matching shapes. Inputs whose layout no BLAS takes are copied into the workspace.
 Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b);
 
-} // namespace infini::matmul
+} // namespace infini::gemm

@@ -3,7 +3,7 @@
 #include "infiniop/core/device.h"
 #include "infiniop/core/dtype.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // c = a @ b for dense row-major squares, each either F32 or of one 16-bit type. No operand is rounded to 16 bits.
 // Sums may be cut off instead of rounded, as tensor cores do, so the result can be low by several ulps of F32.
@@ -17,4 +17,4 @@ struct MixedProduct {
     Dtype c, a, b;
 };
 
-} // namespace infini::matmul
+} // namespace infini::gemm

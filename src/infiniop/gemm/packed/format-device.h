@@ -4,7 +4,7 @@
 
 #include "infiniop/core/reals-device.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 enum class Packing : int {
     kPlain,          // Columns of the activations' dtype
@@ -141,4 +141,4 @@ struct Format {
     }
 };
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace infini::linear {
+namespace infini::packed {
 namespace {
 
 // Checks an optional tensor, unless it is absent.
@@ -149,4 +149,4 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
             }};
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -3,7 +3,7 @@
 
 #include "infiniop/gemm/packed/packed.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // An optional one is null or empty if it is absent.
 struct MarlinOperands {
@@ -23,4 +23,4 @@ Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &o
 PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, const Tensor &input, const Tensor *perm,
                                  Packing from, int64_t num_bits, bool forBytes);
 
-} // namespace infini::linear
+} // namespace infini::packed

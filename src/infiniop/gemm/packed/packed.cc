@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/copy/staged.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 int extentOf(const char *what, int64_t extent) {
     REQUIRE(extent <= 1 << 30, kBadShape, "there are {} {}; the limit is 2^30", extent, what);
@@ -71,4 +71,4 @@ Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem 
             }};
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

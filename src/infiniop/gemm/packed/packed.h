@@ -5,11 +5,11 @@
 #include "infiniop/core/validate.h"
 #include "infiniop/gemm/packed/tiles-device.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // Nothing is empty. x is F16, BF16 or F32, or with plain weights I8. y and the bias are of the type `dtype`.
 struct Problem : Geometry {
-    using Args = linear::Args;
+    using Args = packed::Args;
 
     Dtype xType, dtype;
     bool keepsF32 = false; // Whether y is F32 instead.
@@ -68,4 +68,4 @@ PlanFor<Expansion> planWordExpansion(const Device &device, Packing packing, cons
 // x is [M, K] and y is [M, N], of any strides and already validated. The rest of `problem` is filled in.
 Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem);
 
-} // namespace infini::linear
+} // namespace infini::packed

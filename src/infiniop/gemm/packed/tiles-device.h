@@ -3,7 +3,7 @@
 
 #include "infiniop/gemm/packed/format-device.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 inline constexpr int kFewTileRows = 16, kManyTileRows = 128, kLoneTileRows = 8;
 
@@ -103,4 +103,4 @@ struct Geometry {
     }
 };
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -3,7 +3,7 @@
 #include "infiniop/core/scalar.h"
 #include "infiniop/elementwise/copy/staged.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 
 Plan<Args> planTensor(const Device &device, Job job, const Tensor &x_packed, const Tensor &x_scale, const Tensor &x) {
     requireDtype(NAMED(x), kFloatsUpTo32);
@@ -33,4 +33,4 @@ Plan<Args> planTensor(const Device &device, Job job, const Tensor &x_packed, con
             }};
 }
 
-} // namespace infini::quantise
+} // namespace infini::quantize

@@ -5,13 +5,13 @@
 #include "infiniop/core/loop.h"
 #include "infiniop/gemm/quantize/scaling-device.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 
 enum class Job : uint8_t { kEncodeTensor, kDecodeTensor, kEncodeRows };
 
 // Dense rows. The loop is over the codes, the values and the scales.
 struct Problem {
-    using Args = quantise::Args;
+    using Args = quantize::Args;
 
     Job job;
     Dtype dtype;
@@ -22,4 +22,4 @@ struct Problem {
 // Validates tensors of any strides that have one scale.
 Plan<Args> planTensor(const Device &device, Job job, const Tensor &x_packed, const Tensor &x_scale, const Tensor &x);
 
-} // namespace infini::quantise
+} // namespace infini::quantize

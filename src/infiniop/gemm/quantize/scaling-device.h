@@ -1,7 +1,7 @@
 // Read by the host and by NVRTC.
 #pragma once
 
-namespace infini::quantise {
+namespace infini::quantize {
 
 struct Args {
     void *codes, *values;
@@ -35,4 +35,4 @@ struct Scaling {
     }
 };
 
-} // namespace infini::quantise
+} // namespace infini::quantize

@@ -179,9 +179,9 @@ Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling
     if (y.tensor->empty()) return {};
     if (sampling == Sampling::kNearest) return planPick(device, *y.tensor, x.tensor->strides, maps);
     if (sampling == Sampling::kMean && product(DimsView(shape).last(axes)) == 1) {
-        const fold::Axes reduced = ((fold::Axes{1} << axes) - 1) << (rank - axes);
-        const auto mean =
-            fold::plan(device, {{fold::Unchanged{}, fold::Total{.mean = true}}, {*x.tensor}, reduced, {*y.tensor}});
+        const reduction::Axes reduced = ((reduction::Axes{1} << axes) - 1) << (rank - axes);
+        const auto mean = reduction::plan(
+            device, {{reduction::Unchanged{}, reduction::Total{.mean = true}}, {*x.tensor}, reduced, {*y.tensor}});
         return {mean.workspace, [=](const Args &args, Context context) { mean.run({args.dst, {args.src}}, context); }};
     }
     return planBlend(device, *y.tensor, *x.tensor, maps, sampling == Sampling::kMaximum);

@@ -3,7 +3,7 @@
 
 #include "infiniop/core/indices-device.h"
 
-namespace infini::copy {
+namespace infini::rows {
 
 // From an index to a place in pages of rows. Without pages, each row is a page.
 struct Addressing {
@@ -40,4 +40,4 @@ struct PaddingFill {
     }
 };
 
-} // namespace infini::copy
+} // namespace infini::rows

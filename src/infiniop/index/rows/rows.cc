@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace infini::copy {
+namespace infini::rows {
 namespace {
 
 // The indices and the element size of a pair of caches are always the same.
@@ -34,4 +34,4 @@ Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<Indexe
     }};
 }
 
-} // namespace infini::copy
+} // namespace infini::rows

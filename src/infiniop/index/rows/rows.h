@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace infini::copy {
+namespace infini::rows {
 
 // One row for each point of a loop. A row whose index is padding is skipped.
 struct IndexedCopy {
@@ -38,4 +38,4 @@ struct CacheWrite {
 Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<IndexedCopy> &keys,
                                 const std::optional<IndexedCopy> &values);
 
-} // namespace infini::copy
+} // namespace infini::rows

@@ -15,7 +15,7 @@ struct AddRmsNorm {
                                           input("a"),
                                           input("b"),
                                           input("weight")};
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor *residual_out, const Tensor &a,
                            const Tensor &b, const Tensor &weight, float epsilon) {
@@ -23,16 +23,16 @@ struct AddRmsNorm {
         requireDtype(NAMED(a), kFloats);
         requireRank(NAMED(a), 1);
         requireAlike(NAMED(a), {NAMED(b), NAMED(y), NAMED(residual_out)});
-        reduce::requireRmsWeight(NAMED(weight), NAMED(a));
-        reduce::requireEpsilon("epsilon", epsilon);
-        return reduce::plan(device, reduce::Normalization(reduce::Kind::kRmsNorm, y, a, epsilon)
-                                        .with(reduce::kAddend, &b)
-                                        .with(reduce::kSide, residual_out)
-                                        .with(reduce::kWeight, &weight));
+        norm::requireRmsWeight(NAMED(weight), NAMED(a));
+        norm::requireEpsilon("epsilon", epsilon);
+        return norm::plan(device, norm::Normalization(norm::Kind::kRmsNorm, y, a, epsilon)
+                                      .with(norm::kAddend, &b)
+                                      .with(norm::kSide, residual_out)
+                                      .with(norm::kWeight, &weight));
     }
 
     static Args bind(void *y, void *residual_out, const void *a, const void *b, const void *weight) {
-        return Args(y, a).with(reduce::kAddend, b).with(reduce::kSide, residual_out).with(reduce::kWeight, weight);
+        return Args(y, a).with(norm::kAddend, b).with(norm::kSide, residual_out).with(norm::kWeight, weight);
     }
 };
 

@@ -10,7 +10,7 @@ namespace {
 struct Addbmm {
     static constexpr Signature kSignature{"addbmm", output("out").orInPlace("input"), input("input"), input("batch1"),
                                           input("batch2")};
-    using Args = matmul::ContractionArgs;
+    using Args = gemm::ContractionArgs;
 
     static Args bind(void *out, const void *input, const void *batch1, const void *batch2) {
         return {out, batch1, batch2, input};
@@ -27,12 +27,12 @@ struct Addbmm {
         REQUIRE(batch1.shape[0] == batch2.shape[0] && batch1.shape[2] == batch2.shape[1] && out.shape == shape,
                 kBadShape, "batch1 is {}, batch2 is {} and out is {}; need [B, N, M], [B, M, P] and [N, P]",
                 batch1.shape, batch2.shape, out.shape);
-        return matmul::planContraction(device, {.c = {out},
-                                                .a = {batch1.permuted({1, 0, 2})},
-                                                .b = {batch2, 2},
-                                                .alpha = alpha,
-                                                .beta = beta,
-                                                .addend = &input});
+        return gemm::planContraction(device, {.c = {out},
+                                              .a = {batch1.permuted({1, 0, 2})},
+                                              .b = {batch2, 2},
+                                              .alpha = alpha,
+                                              .beta = beta,
+                                              .addend = &input});
     }
 };
 

@@ -22,7 +22,7 @@ struct Addr {
         REQUIRE(out.shape == shape, kBadShape, "out is {}, but vec1 and vec2 need {}", out.shape, shape);
 
         const Tensor column = vec1.permuted({0, Tensor::kNewAxis});
-        return fused::planBuiltin(
+        return expr::planBuiltin(
             device, beta == 0 ? "out = alpha * column * vec2" : "out = alpha * column * vec2 + beta * input",
             {NAMED(out), NAMED(input), NAMED(column), NAMED(vec2), {"alpha", alpha}, {"beta", beta}});
     }

@@ -9,7 +9,7 @@ namespace {
 
 struct Argwhere {
     static constexpr Signature kSignature{"argwhere", input("input")};
-    using Args = selection::Compaction::Args;
+    using Args = topk::Compaction::Args;
 
     static Args bind(const void *input, void **output, size_t *count) {
         REQUIRE_NOT_NULL(output);
@@ -19,7 +19,7 @@ struct Argwhere {
 
     static Plan<Args> plan(const Device &device, const Tensor &input) {
         requireDtype(NAMED(input), kFloats | kIntegers | DtypeSet{INFINI_DTYPE_BOOL, INFINI_DTYPE_BYTE});
-        return selection::planCompaction(device, input, nullptr);
+        return topk::planCompaction(device, input, nullptr);
     }
 };
 

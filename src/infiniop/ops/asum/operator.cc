@@ -9,11 +9,11 @@ namespace {
 
 struct Asum {
     static constexpr Signature kSignature{"asum", input("x"), output("result")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &result) {
         requireRank(NAMED(x), 1, 1);
-        return fold::planScalar(device, fold::normOf(1), NAMED(result), {NAMED(x)});
+        return reduction::planScalar(device, reduction::normOf(1), NAMED(result), {NAMED(x)});
     }
 
     static Args bind(const void *x, void *result) { return {result, {x}}; }

@@ -19,13 +19,13 @@ struct AwqMarlinGemm {
                                           input("b_zeros").orNull(),
                                           input("g_idx").orNull(),
                                           input("perm").orNull()};
-    using Args = linear::MarlinArgs;
+    using Args = packed::MarlinArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &a, const Tensor &b,
                            const Tensor *b_bias, const Tensor &b_scales, const Tensor * /*a_scales*/,
                            const Tensor * /*global_scales*/, const Tensor *b_zeros, const Tensor *g_idx,
                            const Tensor *perm) {
-        return linear::planMarlinProduct(device, {out, a, b, b_scales, b_bias, b_zeros, g_idx, perm});
+        return packed::planMarlinProduct(device, {out, a, b, b_scales, b_bias, b_zeros, g_idx, perm});
     }
 };
 

@@ -9,11 +9,11 @@ namespace {
 
 struct AwqMarlinRepack {
     static constexpr Signature kSignature{"awq_marlin_repack", output("output"), input("input")};
-    using Args = linear::Repacking::Args;
+    using Args = packed::Repacking::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, int64_t num_bits,
                            bool is_a_8bit) {
-        return linear::planRepacking(device, output, input, nullptr, linear::Packing::kAwq, num_bits, is_a_8bit);
+        return packed::planRepacking(device, output, input, nullptr, packed::Packing::kAwq, num_bits, is_a_8bit);
     }
 };
 

@@ -9,11 +9,11 @@ namespace {
 
 struct Axpy {
     static constexpr Signature kSignature{"axpy", input("alpha"), input("x"), output("y").orInPlace("x")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &alpha, const Tensor &x, const Tensor &y) {
-        level1::requireOperands({NAMED(x), NAMED(y)}, {NAMED(alpha)});
-        return level1::planUpdate(device, "AddScaled", x, y);
+        blas1::requireOperands({NAMED(x), NAMED(y)}, {NAMED(alpha)});
+        return blas1::planUpdate(device, "AddScaled", x, y);
     }
 
     static Args bind(const void *alpha, const void *x, void *y) {

@@ -11,13 +11,14 @@ struct BceWithLogits {
     static constexpr Signature kSignature{
         "binary_cross_entropy_with_logits", output("out"), input("logits"), input("target"), input("weight").orAbsent(),
         input("pos_weight").orAbsent()};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &logits, const Tensor &target,
                            const Tensor *weight, const Tensor *pos_weight, int reduction) {
         if (weight == nullptr && pos_weight == nullptr) {
-            return fold::planElementwiseLoss(device, fold::totalOf(fold::Logistic{}, reduction), kSignature.name,
-                                             kFloats, NAMED(out), {NAMED(logits), NAMED(target)}, reduction);
+            return reduction::planElementwiseLoss(device, reduction::totalOf(reduction::Logistic{}, reduction),
+                                                  kSignature.name, kFloats, NAMED(out), {NAMED(logits), NAMED(target)},
+                                                  reduction);
         }
         requireDtype(NAMED(logits), kFloats);
         requireAlike(NAMED(logits), {NAMED(target)});
@@ -27,10 +28,10 @@ struct BceWithLogits {
             if (factor.tensor != nullptr) inputs.push_back(broadcast(factor, NAMED(logits)));
         }
         if (weight != nullptr)
-            return fold::planTermLoss(device, fold::totalOf(fold::WeightedLogistic{}, reduction), NAMED(out), inputs,
-                                      reduction);
-        const Plan<Args> loss =
-            fold::planTermLoss(device, fold::totalOf(fold::Logistic{}, reduction), NAMED(out), inputs, reduction);
+            return reduction::planTermLoss(device, reduction::totalOf(reduction::WeightedLogistic{}, reduction),
+                                           NAMED(out), inputs, reduction);
+        const Plan<Args> loss = reduction::planTermLoss(device, reduction::totalOf(reduction::Logistic{}, reduction),
+                                                        NAMED(out), inputs, reduction);
         return {loss.workspace, [loss](const Args &args, Context context) {
                     loss.run({args.output, {args.inputs[0], args.inputs[1], args.inputs[3]}}, context);
                 }};

@@ -9,10 +9,10 @@ namespace {
 
 struct BlasAmax {
     static constexpr Signature kSignature{"blas_amax", input("x").fromLowest(), output("result")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &result) {
-        return fold::planExtremePosition(device, x, result, 1);
+        return reduction::planExtremePosition(device, x, result, 1);
     }
 
     static Args bind(const void *x, void *result) { return {result, {x}}; }

@@ -13,7 +13,7 @@ struct BlasCopy {
     using Args = copy::Copy::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y) {
-        level1::requireOperands({NAMED(x), NAMED(y)}, {});
+        blas1::requireOperands({NAMED(x), NAMED(y)}, {});
         return copy::planCopy(device, y, x);
     }
 

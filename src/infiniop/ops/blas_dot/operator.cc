@@ -11,14 +11,14 @@ namespace {
 struct BlasDot {
     static constexpr Signature kSignature{"blas_dot", input("x").fromLowest(), input("y").fromLowest(),
                                           output("result")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &result) {
         requireRank(NAMED(x), 1, 1);
-        const Plan<Args> dot =
-            fold::planScalar(device, {fold::Product{}, fold::Total{}}, NAMED(result), {NAMED(x), NAMED(y)});
-        return {dot.workspace, [dot, toX = level1::firstElementOf(x),
-                                toY = level1::firstElementOf(y)](const Args &args, Context context) {
+        const Plan<Args> dot = reduction::planScalar(device, {reduction::Product{}, reduction::Total{}}, NAMED(result),
+                                                     {NAMED(x), NAMED(y)});
+        return {dot.workspace, [dot, toX = blas1::firstElementOf(x), toY = blas1::firstElementOf(y)](const Args &args,
+                                                                                                     Context context) {
                     dot.run({args.output, {advance(args.inputs[0], toX), advance(args.inputs[1], toY)}}, context);
                 }};
     }

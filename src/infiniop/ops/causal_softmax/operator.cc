@@ -9,7 +9,7 @@ namespace {
 
 struct CausalSoftmax {
     static constexpr Signature kSignature{"causal_softmax", output("y").orInPlace(), input("x")};
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x) {
         requireDtype(NAMED(x), kFloats);
@@ -17,9 +17,9 @@ struct CausalSoftmax {
         requireAlike(NAMED(x), {NAMED(y)});
         REQUIRE(x.shape.back() >= x.shape.end()[-2], kBadShape, "x is {}; need at least as many columns as rows",
                 x.shape);
-        reduce::Normalization softmax(reduce::Kind::kSoftmax, y, x);
+        norm::Normalization softmax(norm::Kind::kSoftmax, y, x);
         softmax.causal = true;
-        return reduce::plan(device, softmax);
+        return norm::plan(device, softmax);
     }
 };
 

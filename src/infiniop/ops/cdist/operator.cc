@@ -9,7 +9,7 @@ namespace {
 
 struct Cdist {
     static constexpr Signature kSignature{"cdist", output("y"), input("x1"), input("x2")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x1, const Tensor &x2, double p) {
         REQUIRE(p >= 0, kBadParam, "p is {}; need 0 or more", p);
@@ -17,7 +17,7 @@ struct Cdist {
         requireSameDtype(NAMED(y), {NAMED(x1), NAMED(x2)});
         for (const Named &each : {NAMED(y), NAMED(x1), NAMED(x2)}) requireRank(each, 2, 3);
         const auto batched = [](const Tensor &x) { return x.rank() == 3 ? x : x.permuted({Tensor::kNewAxis, 0, 1}); };
-        fold::Pairs pairs{fold::distanceOf(p, 0), batched(y), batched(x1), batched(x2)};
+        reduction::Pairs pairs{reduction::distanceOf(p, 0), batched(y), batched(x1), batched(x2)};
         const Dims &shape = pairs.y.shape;
         const auto fits = [&](const Tensor &x, int64_t rows) {
             return (x.shape[0] == 1 || x.shape[0] == shape[0]) && x.shape[1] == rows && x.shape[2] == x1.shape.back();
@@ -26,7 +26,7 @@ struct Cdist {
                 "x1 is {}, x2 is {} and y is {}; need [M, D], [N, D] and [M, N], and batches of 1 or of y's size",
                 x1.shape, x2.shape, y.shape);
         pairs.x1.shape[0] = pairs.x2.shape[0] = shape[0];
-        return fold::planPairs(device, pairs);
+        return reduction::planPairs(device, pairs);
     }
 };
 

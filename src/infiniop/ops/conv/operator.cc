@@ -10,7 +10,7 @@ namespace {
 
 struct Conv {
     static constexpr Signature kSignature{"conv", output("y"), input("x"), input("w"), input("bias").orAbsent()};
-    using Args = convolution::Args;
+    using Args = conv::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &w, const Tensor *bias,
                            const void *pads, const void *strides, const void *dilations, size_t n) {
@@ -33,8 +33,8 @@ struct Conv {
         shape.insert(shape.begin(), {x.shape[0], w.shape[0]});
         requireShape(NAMED(y), shape, NAMED(x));
         if (y.empty()) return {};
-        return planOn(
-            device, convolution::Convolution{y, x, w, bias != nullptr ? std::optional(*bias) : std::nullopt, windows});
+        return planOn(device,
+                      conv::Convolution{y, x, w, bias != nullptr ? std::optional(*bias) : std::nullopt, windows});
     }
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 struct CrossEntropy {
     static constexpr Signature kSignature{"cross_entropy", output("y"), input("x"), input("target")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &target) {
         requireDtype(NAMED(x), kFloats);
@@ -18,13 +18,13 @@ struct CrossEntropy {
         requireDtype(NAMED(target), kIndexTypes);
         requireRank(NAMED(x), 1);
         for (const Named &each : {NAMED(y), NAMED(target)}) requireShape(each, leadingExtents(x), NAMED(x));
-        return fold::plan(device, {{fold::Unchanged{}, fold::SoftmaxLoss{}},
-                                   {x},
-                                   fold::Axes{1} << (x.rank() - 1),
-                                   {y},
-                                   &target,
-                                   nullptr,
-                                   {INFINIOP_IGNORE_INDEX, INFINIOP_IGNORE_INDEX}});
+        return reduction::plan(device, {{reduction::Unchanged{}, reduction::SoftmaxLoss{}},
+                                        {x},
+                                        reduction::Axes{1} << (x.rank() - 1),
+                                        {y},
+                                        &target,
+                                        nullptr,
+                                        {INFINIOP_IGNORE_INDEX, INFINIOP_IGNORE_INDEX}});
     }
 
     static Args bind(void *y, const void *x, const void *target) { return {y, {x}, target}; }

@@ -29,7 +29,7 @@ struct DeepseekMoe {
             intermediate_size, chosen, num_experts);
         const auto layer =
             experts::plan(device, {NAMED(out), NAMED(hidden), NAMED(topk_indices), NAMED(topk_weights), num_experts,
-                                   static_cast<int64_t>(intermediate_size), linear::Activation::kSwiglu});
+                                   static_cast<int64_t>(intermediate_size), packed::Activation::kSwiglu});
         if (out.empty()) return {};
         const auto count = static_cast<int>(num_experts);
         WorkspaceLayout layout;

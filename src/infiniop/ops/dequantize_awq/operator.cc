@@ -10,11 +10,11 @@ namespace {
 struct DequantizeAWQ {
     static constexpr Signature kSignature{"dequantize_awq", output("out"), input("qweight"), input("scales"),
                                           input("zeros")};
-    using Args = linear::Expansion::Args;
+    using Args = packed::Expansion::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &qweight, const Tensor &scales,
                            const Tensor &zeros) {
-        return linear::planWordExpansion(device, linear::Packing::kAwq, out, qweight, scales, zeros);
+        return packed::planWordExpansion(device, packed::Packing::kAwq, out, qweight, scales, zeros);
     }
 
     static Args bind(void *out, const void *qweight, const void *scales, const void *zeros) {

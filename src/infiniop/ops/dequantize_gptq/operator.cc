@@ -11,14 +11,14 @@ namespace {
 struct DequantizeGPTQ {
     static constexpr Signature kSignature{"dequantize_gptq", output("out"),  input("qweight"),
                                           input("scales"),   input("zeros"), input("g_idx").orNull()};
-    using Args = linear::Expansion::Args;
+    using Args = packed::Expansion::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &qweight, const Tensor &scales,
                            const Tensor &zeros, const Tensor *g_idx) {
         REQUIRE(g_idx != nullptr, kNullPointer, "the descriptor of g_idx is NULL");
         requireRank(NAMED(out), 2, 2);
         requireTensor(NAMED(g_idx), kI32, {out.shape[0]}, NAMED(out));
-        const auto expand = linear::planWordExpansion(device, linear::Packing::kGptq, out, qweight, scales, zeros);
+        const auto expand = packed::planWordExpansion(device, packed::Packing::kGptq, out, qweight, scales, zeros);
         const auto check = indices::planCheck(device, indexRange(device, "g_idx", 0, scales.shape[0] - 1),
                                               indices::kInt32, out.shape[0]);
         const int64_t groups = out.empty() ? 1 : scales.shape[0];

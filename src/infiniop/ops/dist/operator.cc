@@ -9,10 +9,10 @@ namespace {
 
 struct Dist {
     static constexpr Signature kSignature{"dist", output("y"), input("x1"), input("x2")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x1, const Tensor &x2, double p) {
-        return fold::planScalar(device, fold::distanceOf(p, 0), NAMED(y), {NAMED(x1), NAMED(x2)});
+        return reduction::planScalar(device, reduction::distanceOf(p, 0), NAMED(y), {NAMED(x1), NAMED(x2)});
     }
 };
 

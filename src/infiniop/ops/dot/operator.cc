@@ -9,7 +9,7 @@ namespace {
 
 struct Dot {
     static constexpr Signature kSignature{"dot", output("y"), input("a"), input("b")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &a, const Tensor &b) {
         REQUIRE(a.rank() == 1 && b.shape == a.shape && y.elements() == 1, kBadParam,
@@ -17,7 +17,8 @@ struct Dot {
                 y.shape);
         REQUIRE(a.shape[0] <= 1 || (a.strides[0] > 0 && b.strides[0] > 0), kBadStrides,
                 "the strides of a and b are {} and {}; need positive ones", a.strides[0], b.strides[0]);
-        return fold::planScalar(device, {fold::Product{}, fold::Total{}}, NAMED(y), {NAMED(a), NAMED(b)});
+        return reduction::planScalar(device, {reduction::Product{}, reduction::Total{}}, NAMED(y),
+                                     {NAMED(a), NAMED(b)});
     }
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 struct Embedding {
     static constexpr Signature kSignature{"embedding", output("output"), input("input"), input("weight")};
-    using Args = copy::IndexedCopy::Args;
+    using Args = rows::IndexedCopy::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &weight) {
         requireDtype(NAMED(input), kIndexTypes);
@@ -24,7 +24,7 @@ struct Embedding {
         REQUIRE(!weight.empty(), kBadShape, "weight is {}, which has no row for input to index", weight.shape);
 
         return planOn(device,
-                      copy::IndexedCopy{.elementBytes = sizeOf(weight.dtype),
+                      rows::IndexedCopy{.elementBytes = sizeOf(weight.dtype),
                                         .row = {weight.shape[1], {output.strides.back(), weight.strides[1]}},
                                         .points = Loop(input.shape, {output.strides, {}, input.strides}),
                                         .addressing = {.scatters = false,

@@ -16,7 +16,7 @@ struct Equal {
         requireAlike(NAMED(a), {NAMED(b)});
         requireShape(NAMED(c), a.shape, NAMED(a));
         const Tensor truths{INFINI_DTYPE_BOOL, c.shape, c.strides};
-        return fused::planBuiltin(device, "c = a == b", {named("c", truths), NAMED(a), NAMED(b)});
+        return expr::planBuiltin(device, "c = a == b", {named("c", truths), NAMED(a), NAMED(b)});
     }
 };
 

@@ -20,8 +20,8 @@ struct FloatPower {
         const char *power = "float_power(base, exponent)";
         if (exponent == nullptr && scalar_exponent == 2) power = "base * base";
         if (exponent == nullptr && scalar_exponent == 3) power = "base * base * base";
-        return fused::planBuiltin(device, fmt::format("base = {}; y = {}", y.dtype == kF64 ? "f64(x)" : "x", power),
-                                  {NAMED(y), NAMED(x), {NAMED(exponent), scalar_exponent}});
+        return expr::planBuiltin(device, fmt::format("base = {}; y = {}", y.dtype == kF64 ? "f64(x)" : "x", power),
+                                 {NAMED(y), NAMED(x), {NAMED(exponent), scalar_exponent}});
     }
 };
 

@@ -36,7 +36,7 @@ struct Interface {
             operands.scalarNames.emplace_back(bare);
         }
         operands.outputs = static_cast<int>(outputs.size());
-        shape = fused::commonShape(operands);
+        shape = expr::commonShape(operands);
         for (size_t &i = ownSignature.count; i < operands.tensors.size(); ++i) {
             const char *name = operands.tensorNames[i].c_str();
             // One thread writes a row's single result while others may still be reading.
@@ -45,7 +45,7 @@ struct Interface {
         }
     }
 
-    fused::Operands operands; // Its tensors are valid only during create.
+    expr::Operands operands; // Its tensors are valid only during create.
     Dims shape;
     Signature ownSignature{kName};
 };
@@ -54,15 +54,15 @@ struct FusedDescriptor final : Interface, InfiniopDescriptor {
     template <class... Lists>
     explicit FusedDescriptor(const Device &device, const Lists &...lists)
         : Interface(lists...), InfiniopDescriptor(ownSignature, device, operands.tensors) {}
-    PlanFor<fused::Problem> plan;
+    PlanFor<expr::Problem> plan;
 };
 
-// A scalar as fused::Args holds it.
-double stored(const infiniopScalar_t &scalar, const fused::Operands & /*operands*/, size_t /*index*/) {
+// A scalar as expr::Args holds it.
+double stored(const infiniopScalar_t &scalar, const expr::Operands & /*operands*/, size_t /*index*/) {
     return std::bit_cast<double>(scalar);
 }
 
-double stored(double scalar, const fused::Operands &operands, size_t index) {
+double stored(double scalar, const expr::Operands &operands, size_t index) {
     if (!operands.integerScalars[index]) return scalar;
     REQUIRE(std::trunc(scalar) == scalar && scalar >= -0x1p63 && scalar < 0x1p63, kBadParam,
             "{} is {}, which is not a 64-bit integer", operands.scalarNames[index], scalar);
@@ -84,7 +84,7 @@ infiniStatus_t runFused(infiniopFusedDescriptor_t desc, void *workspace, size_t 
         REQUIRE(scalars != nullptr || scalarCount == 0, kNullPointer, "scalars is NULL");
 
         const auto range = desc->annotate();
-        fused::Args args{};
+        expr::Args args{};
         for (size_t i = 0; i < tensorCount; ++i)
             args.data[i] = i < outputCount ? outputs[i] : const_cast<void *>(inputs[i - outputCount]);
         for (size_t i = 0; i < scalarCount; ++i) args.scalars[i] = stored(scalars[i], descriptor.operands, i);
@@ -106,17 +106,17 @@ infiniStatus_t infiniopCreateFusedDescriptor(infiniopHandle_t handle, infiniopFu
         REQUIRE_NOT_NULL(outputs);
         REQUIRE(inputs != nullptr || num_inputs == 0, kNullPointer, "inputs is NULL");
         REQUIRE(scalar_names != nullptr || num_scalars == 0, kNullPointer, "scalar_names is NULL");
-        REQUIRE(num_outputs <= fused::kMaxTensors && num_inputs <= fused::kMaxTensors - num_outputs, kBadParam,
+        REQUIRE(num_outputs <= expr::kMaxTensors && num_inputs <= expr::kMaxTensors - num_outputs, kBadParam,
                 "there are {} outputs and {} inputs; the limit is {} tensors", num_outputs, num_inputs,
-                fused::kMaxTensors);
-        REQUIRE(num_scalars <= fused::kMaxScalars, kBadParam, "there are {} scalars; the limit is {}", num_scalars,
-                fused::kMaxScalars);
+                expr::kMaxTensors);
+        REQUIRE(num_scalars <= expr::kMaxScalars, kBadParam, "there are {} scalars; the limit is {}", num_scalars,
+                expr::kMaxScalars);
 
         auto descriptor =
             std::make_unique<FusedDescriptor>(*handle, std::span(outputs, num_outputs), std::span(inputs, num_inputs),
                                               std::span(scalar_names, num_scalars));
-        descriptor->plan = fused::plan(*handle, {text, strnlen(text, fused::kMaxCharacters + 1)}, descriptor->operands,
-                                       descriptor->shape);
+        descriptor->plan = expr::plan(*handle, {text, strnlen(text, expr::kMaxCharacters + 1)}, descriptor->operands,
+                                      descriptor->shape);
         descriptor->needWorkspace(descriptor->plan.workspace);
         *desc_ptr = descriptor.release();
     });

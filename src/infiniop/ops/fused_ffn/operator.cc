@@ -21,8 +21,8 @@ struct FusedFfn {
         requireDtype(NAMED(in), kFloatsUpTo32);
         for (const Named operand : {NAMED(in), NAMED(gate_up_weight), NAMED(down_weight)}) requireRank(operand, 2, 2);
         requireAlike(NAMED(in), {NAMED(out), NAMED(residual)});
-        reduce::requireRmsWeight(NAMED(norm_weight), NAMED(in));
-        reduce::requireEpsilon("epsilon", epsilon);
+        norm::requireRmsWeight(NAMED(norm_weight), NAMED(in));
+        norm::requireEpsilon("epsilon", epsilon);
         requireDtype(NAMED(gate_up_weight), {in.dtype, kF32});
         requireSameDtype(NAMED(gate_up_weight), {NAMED(down_weight)});
 

@@ -15,7 +15,7 @@ struct FusedGatedDeltaNetGating {
                                           input("a"),
                                           input("b"),
                                           input("dt_bias")};
-    using Args = fused::Args;
+    using Args = expr::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &g, const Tensor &beta_output, const Tensor &A_log,
                            const Tensor &a, const Tensor &b, const Tensor &dt_bias, float beta, float threshold) {
@@ -29,14 +29,14 @@ struct FusedGatedDeltaNetGating {
         requireAlike(NAMED(g), {NAMED(beta_output)});
         // exp(A_log) alone may overflow although g does not.
         const Plan<Args> gates =
-            fused::plan(device,
-                        "root = exp(0.5 * A_log); g = -root * softplus(a + dt_bias, beta, threshold) * root;"
-                        "beta_output = sigmoid(b)",
-                        {{"g", "beta_output", "A_log", "a", "b", "dt_bias"},
-                         {"beta", "threshold"},
-                         {&g, &beta_output, &A_log, &a, &b, &dt_bias},
-                         2},
-                        a.shape);
+            expr::plan(device,
+                       "root = exp(0.5 * A_log); g = -root * softplus(a + dt_bias, beta, threshold) * root;"
+                       "beta_output = sigmoid(b)",
+                       {{"g", "beta_output", "A_log", "a", "b", "dt_bias"},
+                        {"beta", "threshold"},
+                        {&g, &beta_output, &A_log, &a, &b, &dt_bias},
+                        2},
+                       a.shape);
         return {gates.workspace, [=](Args args, Context context) {
                     args.scalars[0] = beta;
                     args.scalars[1] = threshold;

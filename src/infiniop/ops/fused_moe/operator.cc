@@ -22,7 +22,7 @@ struct FusedMoe {
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &input,
                            const Tensor &token_selected_experts, const Tensor &token_final_scales, const Tensor &w1,
                            const Tensor &w2, const Tensor *b1, const Tensor *b2, int activation) {
-        const linear::Activation kind = experts::activationOf(activation);
+        const packed::Activation kind = experts::activationOf(activation);
         experts::requireWeights(NAMED(input), NAMED(w1), NAMED(w2), kind);
         requireTensor(NAMED(b1), input.dtype, {w1.shape[0], w1.shape[1]}, NAMED(w1));
         requireTensor(NAMED(b2), input.dtype, {w2.shape[0], w2.shape[1]}, NAMED(w2));

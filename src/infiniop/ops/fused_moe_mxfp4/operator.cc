@@ -16,16 +16,16 @@ struct FusedMoeMxfp4 {
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input,
                            const Tensor &selected_experts, const Tensor &routing_weights, const Tensor &w13_packed,
                            const Tensor &w13_scale, const Tensor &w2_packed, const Tensor &w2_scale, int activation) {
-        const linear::Activation kind = experts::activationOf(activation);
-        REQUIRE(kind != linear::Activation::kSilu, kBadParam, "activation is SILU; need SWIGLU or SITUGLU");
+        const packed::Activation kind = experts::activationOf(activation);
+        REQUIRE(kind != packed::Activation::kSilu, kBadParam, "activation is SILU; need SWIGLU or SITUGLU");
         requireRank(NAMED(input), 2, 2);
         requireRank(NAMED(w2_packed), 3, 3);
         const int64_t count = w2_packed.shape[0];
         const int64_t inner = int64_t{2} * widthOf(NAMED(w2_packed), 2);
-        linear::mxfp4Format(NAMED(w2_packed), NAMED(w2_scale), Dims{count, input.shape[1], inner}, NAMED(w2_packed));
-        linear::mxfp4Format(NAMED(w13_packed), NAMED(w13_scale), Dims{count, 2 * inner, input.shape[1]}, NAMED(input));
+        packed::mxfp4Format(NAMED(w2_packed), NAMED(w2_scale), Dims{count, input.shape[1], inner}, NAMED(w2_packed));
+        packed::mxfp4Format(NAMED(w13_packed), NAMED(w13_scale), Dims{count, 2 * inner, input.shape[1]}, NAMED(input));
         return experts::plan(device, {NAMED(output), NAMED(input), NAMED(selected_experts), NAMED(routing_weights),
-                                      static_cast<size_t>(count), inner, kind, linear::Packing::kMxfp4});
+                                      static_cast<size_t>(count), inner, kind, packed::Packing::kMxfp4});
     }
 
     static Args bind(void *output, const void *input, const void *ids, const void *weights, const void *w13,

@@ -10,14 +10,14 @@ namespace {
 struct GaussianNllLoss {
     static constexpr Signature kSignature{"gaussian_nll_loss", output("y"), input("input"), input("target"),
                                           input("var")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &input, const Tensor &target,
                            const Tensor &var, int full, double eps, int reduction) {
         constexpr double kHalfLogTwoPi = 0.91893853320467274;
-        const fold::GaussianTerm term{.eps = eps, .constant = full != 0 ? kHalfLogTwoPi : 0};
-        return fold::planElementwiseLoss(device, "gaussian_nll_loss", term, NAMED(y),
-                                         {NAMED(input), NAMED(target), NAMED(var)}, reduction);
+        const reduction::GaussianTerm term{.eps = eps, .constant = full != 0 ? kHalfLogTwoPi : 0};
+        return reduction::planElementwiseLoss(device, "gaussian_nll_loss", term, NAMED(y),
+                                              {NAMED(input), NAMED(target), NAMED(var)}, reduction);
     }
 };
 

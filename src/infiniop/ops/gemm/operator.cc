@@ -9,7 +9,7 @@ namespace {
 
 struct Gemm {
     static constexpr Signature kSignature{"gemm", output("c"), input("a"), input("b")};
-    using Args = matmul::Args;
+    using Args = gemm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b) {
         requireDtype(NAMED(c), kFloatsUpTo32);
@@ -25,7 +25,7 @@ struct Gemm {
                     "{} is {} and c is {}; need the same batch count, or 1", operand.name, operand.tensor->shape,
                     c.shape);
         }
-        return matmul::plan(device, c, a, b);
+        return gemm::plan(device, c, a, b);
     }
 };
 

@@ -10,11 +10,11 @@ namespace {
 struct GptqMarlinRepack {
     static constexpr Signature kSignature{"gptq_marlin_repack", output("output"), input("input"),
                                           input("perm").orNull()};
-    using Args = linear::Repacking::Args;
+    using Args = packed::Repacking::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor *perm,
                            int64_t num_bits, bool is_a_8bit) {
-        return linear::planRepacking(device, output, input, perm, linear::Packing::kGptq, num_bits, is_a_8bit);
+        return packed::planRepacking(device, output, input, perm, packed::Packing::kGptq, num_bits, is_a_8bit);
     }
 
     static Args bind(void *output, const void *input, const void *perm) {

@@ -31,24 +31,24 @@ public:
         requireShape(NAMED(b), Dims{hasPairs ? depth / 2 : depth, columns}, NAMED(a));
         if (hasPairs) requireDense({NAMED(b)});
 
-        const linear::Format codes{.packing = linear::Packing::kStrided,
+        const packed::Format codes{.packing = packed::Packing::kStrided,
                                    .bits = hasPairs ? 4 : 8,
                                    .depth = depth,
                                    .columns = columns,
                                    .code =
                                        b.dtype == INFINI_DTYPE_U8
-                                           ? linear::Code::kUnsigned
-                                           : (b.dtype == INFINI_DTYPE_I8 ? linear::Code::kSigned : linear::Code::kF8),
+                                           ? packed::Code::kUnsigned
+                                           : (b.dtype == INFINI_DTYPE_I8 ? packed::Code::kSigned : packed::Code::kF8),
                                    .depthStride = hasPairs ? columns : b.strides[0],
                                    .columnStride = hasPairs ? 1 : b.strides[1]};
-        const Plan<linear::Args> product = linear::plan(device, out, a, {{.format = codes}});
+        const Plan<packed::Args> product = packed::plan(device, out, a, {{.format = codes}});
         return {product.workspace,
                 [=, zeros = b_zeros != nullptr ? *b_zeros : Tensor{}](const Args &args, Context context) {
                     REQUIRE(args.type >= 0 && args.type <= 3 && args.bits == codes.bits &&
                                 (args.type == 0) == (b.dtype == INFINI_DTYPE_U8),
                             kBadParam, "quant_type is {} and bit is {}, which does not suit a b of {} {}", args.type,
                             args.bits, b.dtype, b.shape);
-                    const linear::Format format =
+                    const packed::Format format =
                         args.type == 0 ? withGroups(codes, b_scales, zeros, args.zeros)
                                        : (args.type == 1 ? withChannels(codes, b_scales) : withBlocks(codes, b_scales));
                     product.run({.y = args.out,
@@ -60,11 +60,11 @@ public:
     }
 
 private:
-    static linear::Grid gridOf(const Tensor &t, int groupDim) {
+    static packed::Grid gridOf(const Tensor &t, int groupDim) {
         return {realTypeOf(t.dtype), t.strides[groupDim], t.strides[1 - groupDim]};
     }
 
-    static linear::Format withGroups(linear::Format format, const Tensor &scales, const Tensor &zeros,
+    static packed::Format withGroups(packed::Format format, const Tensor &scales, const Tensor &zeros,
                                      const void *b_zeros) {
         REQUIRE(scales.shape[0] > 0 && format.depth % scales.shape[0] == 0 && scales.shape[1] == format.columns &&
                     zeros.shape == scales.shape,
@@ -80,7 +80,7 @@ private:
         return format;
     }
 
-    static linear::Format withChannels(linear::Format format, const Tensor &scales) {
+    static packed::Format withChannels(packed::Format format, const Tensor &scales) {
         REQUIRE(scales.elements() == format.columns && std::ranges::count(scales.shape, 1) > 0, kBadShape,
                 "b_scales is {0}; quant_type 1 needs [1, {1}] or [{1}, 1]", scales.shape, format.columns);
         format.groupDepth = format.depth;
@@ -88,7 +88,7 @@ private:
         return format;
     }
 
-    static linear::Format withBlocks(linear::Format format, const Tensor &scales) {
+    static packed::Format withBlocks(packed::Format format, const Tensor &scales) {
         for (const int side : {128, 64, 32}) {
             if (scales.shape[0] != ceilDiv(format.columns, side) || scales.shape[1] != ceilDiv(format.depth, side))
                 continue;

@@ -9,12 +9,12 @@ namespace {
 
 struct HingeEmbeddingLoss {
     static constexpr Signature kSignature{"hinge_embedding_loss", output("y"), input("input"), input("target")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &input, const Tensor &target,
                            double margin, int reduction) {
-        return fold::planElementwiseLoss(device, "hinge_embedding_loss", fold::HingeTerm{margin}, NAMED(y),
-                                         {NAMED(input), NAMED(target)}, reduction);
+        return reduction::planElementwiseLoss(device, "hinge_embedding_loss", reduction::HingeTerm{margin}, NAMED(y),
+                                              {NAMED(input), NAMED(target)}, reduction);
     }
 };
 

@@ -33,7 +33,7 @@ struct Histc {
         const auto count = planOn(
             device, scatter::Histogram{x.dtype, x.shape[0], x.strides[0], {min_val, max_val, static_cast<int>(bins)}});
         const Tensor counts = Tensor::dense(kI64, y.shape);
-        const auto round = fused::planBuiltin(device, "y = counts", {NAMED(y), NAMED(counts)});
+        const auto round = expr::planBuiltin(device, "y = counts", {NAMED(y), NAMED(counts)});
         WorkspaceLayout layout;
         layout.reserve(static_cast<int64_t>(count.workspace));
         const size_t scratch = layout.reserve(static_cast<int64_t>(round.workspace));

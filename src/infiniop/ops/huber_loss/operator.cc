@@ -9,14 +9,14 @@ namespace {
 
 struct HuberLoss {
     static constexpr Signature kSignature{"huber_loss", output("output"), input("input"), input("target")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &target,
                            float delta, int reduction) {
         REQUIRE(delta > 0, kBadParam, "delta is {}; need more than 0", delta);
-        const fold::HuberTerm term{.threshold = delta, .curvature = 0.5, .slope = delta};
-        return fold::planElementwiseLoss(device, "huber_loss", term, NAMED(output), {NAMED(input), NAMED(target)},
-                                         reduction);
+        const reduction::HuberTerm term{.threshold = delta, .curvature = 0.5, .slope = delta};
+        return reduction::planElementwiseLoss(device, "huber_loss", term, NAMED(output), {NAMED(input), NAMED(target)},
+                                              reduction);
     }
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 struct Inner {
     static constexpr Signature kSignature{"inner", output("out"), input("input"), input("other")};
-    using Args = matmul::ContractionArgs;
+    using Args = gemm::ContractionArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &input, const Tensor &other) {
         requireDtype(NAMED(out), kFloats);
@@ -21,7 +21,7 @@ struct Inner {
         shape.insert(shape.end(), other.shape.begin(), other.shape.end() - 1);
         REQUIRE(out.shape == shape, kBadShape, "out is {}, but input {} and other {} need {}", out.shape, input.shape,
                 other.shape, shape);
-        return matmul::planContraction(
+        return gemm::planContraction(
             device,
             {.c = {out, input.rank() - 1}, .a = {input, input.rank() - 1}, .b = {other, other.rank() - 1, true}});
     }

@@ -11,7 +11,7 @@ namespace {
 struct I8Gemm {
     static constexpr Signature kSignature{"int8_gemm",      output("out"),    input("bias").orNull(), input("x"),
                                           input("x_scale"), input("weights"), input("weights_scale")};
-    using Args = linear::Args;
+    using Args = packed::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor *bias, const Tensor &x,
                            const Tensor &x_scale, const Tensor &weights, const Tensor &weights_scale) {
@@ -37,8 +37,8 @@ struct I8Gemm {
         WorkspaceLayout layout;
         const Tensor byColumns = weights.permuted({1, 0});
         const copy::StagedInput codes(device, byColumns, byColumns.hasDenseRows(), layout);
-        const Plan<Args> product = linear::plan(device, out, x,
-                                                {{.format = {.packing = linear::Packing::kPlain,
+        const Plan<Args> product = packed::plan(device, out, x,
+                                                {{.format = {.packing = packed::Packing::kPlain,
                                                              .bits = 8,
                                                              .depth = static_cast<int>(x.shape[1]),
                                                              .columns = columns,

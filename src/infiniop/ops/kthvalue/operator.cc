@@ -10,11 +10,11 @@ namespace {
 
 struct Kthvalue {
     static constexpr Signature kSignature{"kthvalue", output("values"), output("indices"), input("input")};
-    using Args = selection::Args;
+    using Args = topk::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &values, const Tensor &indices, const Tensor &input,
                            int k, int dim, int keepdim) {
-        requireDtype(NAMED(input), selection::kOrderedTypes);
+        requireDtype(NAMED(input), topk::kOrderedTypes);
         requireSameDtype(NAMED(input), {NAMED(values)});
         requireDtype(NAMED(indices), kIndexTypes);
         const int axis = resolveAxis("dim", dim, NAMED(input));
@@ -31,8 +31,8 @@ struct Kthvalue {
             return withNewAxis(*result.tensor, axis);
         };
         const Tensor valueRows = withAxis(NAMED(values));
-        return selection::plan(device, {.axis = axis, .k = k, .largest = false, .lastOnly = true}, valueRows,
-                               withAxis(NAMED(indices)), input);
+        return topk::plan(device, {.axis = axis, .k = k, .largest = false, .lastOnly = true}, valueRows,
+                          withAxis(NAMED(indices)), input);
     }
 };
 

@@ -7,14 +7,14 @@ using namespace infini;
 
 namespace {
 
-std::optional<copy::IndexedCopy> describeAppend(const Device &device, const Tensor &cache, const Tensor &tokens,
+std::optional<rows::IndexedCopy> describeAppend(const Device &device, const Tensor &cache, const Tensor &tokens,
                                                 const Tensor &past) {
     if (tokens.empty()) return {};
     Loop points(tokens.shape, {tokens.strides, cache.strides, Dims{past.strides[0], 0, 0, 0}});
     // A row has one index.
     const bool hasRow = points.rank() > 0 && points.dims()[0].strides[2] == 0;
     const Loop::Dim row = points.take(hasRow ? 0 : points.rank());
-    return copy::IndexedCopy{
+    return rows::IndexedCopy{
         .elementBytes = sizeOf(cache.dtype),
         .row = row,
         .points = points,
@@ -27,7 +27,7 @@ std::optional<copy::IndexedCopy> describeAppend(const Device &device, const Tens
 struct KvCaching {
     static constexpr Signature kSignature{"kv_caching", output("k_cache"), output("v_cache"),
                                           input("k"),   input("v"),        input("past_kv_lengths")};
-    using Args = copy::CacheWrite;
+    using Args = rows::CacheWrite;
 
     static Plan<Args> plan(const Device &device, const Tensor &k_cache, const Tensor &v_cache, const Tensor &k,
                            const Tensor &v, const Tensor &past_kv_lengths) {
@@ -42,7 +42,7 @@ struct KvCaching {
         requireShape(NAMED(k), k_cache.narrowed(2, tokens).shape, NAMED(k_cache));
         requireShape(NAMED(v), v_cache.narrowed(2, tokens).shape, NAMED(v_cache));
         requireShape(NAMED(past_kv_lengths), Dims{k.shape[0]}, NAMED(k));
-        return copy::planCacheWrite(device, describeAppend(device, k_cache, k, past_kv_lengths),
+        return rows::planCacheWrite(device, describeAppend(device, k_cache, k, past_kv_lengths),
                                     describeAppend(device, v_cache, v, past_kv_lengths));
     }
 };

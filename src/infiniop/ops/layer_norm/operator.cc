@@ -15,7 +15,7 @@ struct LayerNorm {
                                           input("input"),
                                           input("weight").orAbsent(),
                                           input("bias").orAbsent()};
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor *input_standardization,
                            const Tensor *input_std_deviation, const Tensor &input, const Tensor *weight,
@@ -29,23 +29,23 @@ struct LayerNorm {
         requireShape(NAMED(input_std_deviation), shape.first(first), NAMED(input));
         requireShape(NAMED(weight), shape.subspan(first), NAMED(input));
         requireShape(NAMED(bias), shape.subspan(first), NAMED(input));
-        reduce::requireEpsilon("eps", eps);
+        norm::requireEpsilon("eps", eps);
 
-        reduce::Normalization norm(reduce::Kind::kLayerNorm, output, input, eps);
+        norm::Normalization norm(norm::Kind::kLayerNorm, output, input, eps);
         norm.firstAxis = first;
-        return reduce::plan(device, norm.with(reduce::kSide, input_standardization)
-                                        .with(reduce::kDeviation, input_std_deviation)
-                                        .with(reduce::kWeight, weight)
-                                        .with(reduce::kBias, bias));
+        return norm::plan(device, norm.with(norm::kSide, input_standardization)
+                                      .with(norm::kDeviation, input_std_deviation)
+                                      .with(norm::kWeight, weight)
+                                      .with(norm::kBias, bias));
     }
 
     static Args bind(void *output, void *standardization, void *deviation, const void *input, const void *weight,
                      const void *bias) {
         return Args(output, input)
-            .with(reduce::kSide, standardization)
-            .with(reduce::kDeviation, deviation)
-            .with(reduce::kWeight, weight)
-            .with(reduce::kBias, bias);
+            .with(norm::kSide, standardization)
+            .with(norm::kDeviation, deviation)
+            .with(norm::kWeight, weight)
+            .with(norm::kBias, bias);
     }
 };
 

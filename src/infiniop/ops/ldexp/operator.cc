@@ -14,7 +14,7 @@ struct Ldexp {
         requireDtype(NAMED(y), kFloats);
         requireSameDtype(NAMED(y), {NAMED(x)});
         requireDtype(NAMED(exp), kIndexTypes | DtypeSet{y.dtype});
-        return fused::planBuiltin(device, "y = ldexp(x, exp)", {NAMED(y), NAMED(x), NAMED(exp)});
+        return expr::planBuiltin(device, "y = ldexp(x, exp)", {NAMED(y), NAMED(x), NAMED(exp)});
     }
 };
 

@@ -10,7 +10,7 @@ namespace {
 struct LinearMxfp4 {
     static constexpr Signature kSignature{"linear_mxfp4",         output("output"),      input("input"),
                                           input("packed_weight"), input("weight_scale"), input("bias").orAbsent()};
-    using Args = linear::Args;
+    using Args = packed::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &packed_weight,
                            const Tensor &weight_scale, const Tensor *bias, float alpha) {
@@ -18,13 +18,13 @@ struct LinearMxfp4 {
         requireRank(NAMED(input), 1);
         requireRank(NAMED(packed_weight), 2, 2);
         const int64_t columns = packed_weight.shape[0];
-        const linear::Format format = linear::mxfp4Format(NAMED(packed_weight), NAMED(weight_scale),
+        const packed::Format format = packed::mxfp4Format(NAMED(packed_weight), NAMED(weight_scale),
                                                           Dims{columns, input.shape.back()}, NAMED(input));
         requireTensor(NAMED(output), input.dtype, input.narrowed(-1, columns).shape, NAMED(input));
         requireTensor(NAMED(bias), input.dtype, {columns}, NAMED(packed_weight));
         requireDense({NAMED(input)});
         const int64_t rows = input.elements() / format.depth;
-        return linear::plan(device, Tensor::dense(input.dtype, Dims{rows, columns}),
+        return packed::plan(device, Tensor::dense(input.dtype, Dims{rows, columns}),
                             Tensor::dense(input.dtype, Dims{rows, format.depth}), {{.format = format, .alpha = alpha}});
     }
 

@@ -9,10 +9,10 @@ namespace {
 
 struct LogSoftmax {
     static constexpr Signature kSignature{"log_softmax", output("output").orInPlace(), input("input")};
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, int dim) {
-        return reduce::planAlongAxis(device, reduce::Kind::kLogSoftmax, NAMED(output), NAMED(input), "dim", dim);
+        return norm::planAlongAxis(device, norm::Kind::kLogSoftmax, NAMED(output), NAMED(input), "dim", dim);
     }
 };
 

@@ -14,31 +14,31 @@ namespace {
 
 struct LpNormalize {
     static constexpr Signature kSignature{"lp_norm", output("output").orInPlace(), input("input")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, int givenAxis, int p,
                            float eps) {
         requireDtype(NAMED(input), kFloats);
         requireAlike(NAMED(input), {NAMED(output)});
-        reduce::requireEpsilon("eps", eps);
+        norm::requireEpsilon("eps", eps);
         const int axis = resolveAxis("axis", givenAxis, NAMED(input));
-        const fold::Formula norm = fold::normOf(p);
+        const reduction::Formula norm = reduction::normOf(p);
         if (input.empty()) return {};
         const Tensor y = withAxisLast(output, axis);
         const Tensor x = withAxisLast(input, axis);
 
         if (p <= 2 && x.hasDenseRows() && y.hasDenseRows()) {
-            const auto rows = reduce::plan(device, {p == 1 ? reduce::Kind::kL1Norm : reduce::Kind::kL2Norm, y, x, eps});
+            const auto rows = norm::plan(device, {p == 1 ? norm::Kind::kL1Norm : norm::Kind::kL2Norm, y, x, eps});
             return {rows.workspace, [=](const Args &args, Context context) {
                         rows.run({args.output, args.inputs[0]}, context);
                     }};
         }
 
         const Tensor norms = Tensor::dense(computeTypeOf(x.dtype), x.narrowed(-1, 1).shape);
-        const Plan<Args> measure = fold::plan(device, {norm, {x}, fold::Axes{1} << (x.rank() - 1), {norms}});
+        const Plan<Args> measure = reduction::plan(device, {norm, {x}, reduction::Axes{1} << (x.rank() - 1), {norms}});
         // A product is faster than a quotient, but the reciprocal of a subnormal norm could overflow.
         const char *text = std::isnormal(eps) ? "y = x * (1 / maximum(n, eps))" : "y = x / maximum(n, eps)";
-        const auto divide = fused::planBuiltin(device, text, {NAMED(y), NAMED(x), named("n", norms), {"eps", eps}});
+        const auto divide = expr::planBuiltin(device, text, {NAMED(y), NAMED(x), named("n", norms), {"eps", eps}});
         WorkspaceLayout layout;
         layout.reserve(norms.denseBytes());
         const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(measure.workspace, divide.workspace)));

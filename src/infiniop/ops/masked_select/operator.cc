@@ -9,7 +9,7 @@ namespace {
 
 struct MaskedSelect {
     static constexpr Signature kSignature{"masked_select", input("input"), input("mask")};
-    using Args = selection::Compaction::Args;
+    using Args = topk::Compaction::Args;
 
     static Args bind(const void *input, const void *mask, void **data_ptr, size_t *dlen) {
         REQUIRE_NOT_NULL(data_ptr);
@@ -21,7 +21,7 @@ struct MaskedSelect {
         requireDtype(NAMED(input), kWordSizedTypes);
         requireDtype(NAMED(mask), {INFINI_DTYPE_BOOL});
         requireShape(NAMED(mask), input.shape, NAMED(input));
-        return selection::planCompaction(device, mask, &input);
+        return topk::planCompaction(device, mask, &input);
     }
 };
 

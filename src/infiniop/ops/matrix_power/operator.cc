@@ -9,14 +9,14 @@ namespace {
 
 struct MatrixPower {
     static constexpr Signature kSignature{"matrix_power", output("y"), input("x")};
-    using Args = matmul::PowerArgs;
+    using Args = gemm::PowerArgs;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, int n) {
         requireDtype(NAMED(x), kFloats);
         requireAlike(NAMED(x), {NAMED(y)});
         REQUIRE(x.rank() == 2 && x.shape[0] == x.shape[1], kBadShape, "x is {}; need a square", x.shape);
         REQUIRE(n >= 0, kBadParam, "n is {}; need 0 or more", n);
-        return matmul::planPower(device, y, x, n);
+        return gemm::planPower(device, y, x, n);
     }
 };
 

@@ -29,7 +29,7 @@ struct MoeFusedDense {
                            const Tensor &w2, const Tensor &topk_weights, const Tensor &topk_ids,
                            const Tensor &sorted_token_ids, const Tensor &expert_ids,
                            const Tensor &num_tokens_post_padded) {
-        constexpr auto kActivation = linear::Activation::kSwiglu;
+        constexpr auto kActivation = packed::Activation::kSwiglu;
         experts::requireWeights(NAMED(hidden_states), NAMED(w13), NAMED(w2), kActivation);
         const auto layer =
             experts::plan(device, {NAMED(output), NAMED(hidden_states), NAMED(topk_ids), NAMED(topk_weights),

@@ -9,14 +9,15 @@ namespace {
 
 struct MoeSum {
     static constexpr Signature kSignature{"moe_sum", output("output"), input("input")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input) {
         requireDtype(NAMED(input), kFloats);
         requireRank(NAMED(input), 3, 3);
         requireSameDtype(NAMED(input), {NAMED(output)});
         requireShape(NAMED(output), Dims{input.shape[0], input.shape[2]}, NAMED(input));
-        return fold::plan(device, {{fold::Unchanged{}, fold::Total{}}, {input}, fold::Axes{1} << 1, {output}});
+        return reduction::plan(
+            device, {{reduction::Unchanged{}, reduction::Total{}}, {input}, reduction::Axes{1} << 1, {output}});
     }
 
     static Args bind(void *output, const void *input) { return {output, {input}}; }

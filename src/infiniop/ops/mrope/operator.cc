@@ -47,20 +47,20 @@ struct MRope {
         requireShape(NAMED(k), Dims{q.shape[0], k.shape[1]}, NAMED(q));
         requireAlike(NAMED(q), {NAMED(q_out)});
         requireAlike(NAMED(k), {NAMED(k_out)});
-        rotary::requireTables(NAMED(sin), NAMED(cos), q.empty() ? NAMED(k) : NAMED(q), rotary_dim / 2);
+        rope::requireTables(NAMED(sin), NAMED(cos), q.empty() ? NAMED(k) : NAMED(q), rotary_dim / 2);
         requireDtype(NAMED(positions), kIntegers);
-        requireShape(NAMED(positions), positions.rank() == 1 ? Dims{q.shape[0]} : Dims{rotary::kAxes, q.shape[0]},
+        requireShape(NAMED(positions), positions.rank() == 1 ? Dims{q.shape[0]} : Dims{rope::kAxes, q.shape[0]},
                      NAMED(q));
 
         constexpr int kNew = Tensor::kNewAxis;
         const auto planOne = [&](Named y, Named x) {
-            return rotary::plan(device, {.y = inHeads(y, head_size),
-                                         .x = inHeads(x, head_size),
-                                         .positions = positions.rank() == 1 ? positions.permuted({kNew, kNew, 0})
-                                                                            : positions.permuted({0, kNew, 1}),
-                                         .sin = sin,
-                                         .cos = cos,
-                                         .sections = {section_h, section_w, interleaved}});
+            return rope::plan(device, {.y = inHeads(y, head_size),
+                                       .x = inHeads(x, head_size),
+                                       .positions = positions.rank() == 1 ? positions.permuted({kNew, kNew, 0})
+                                                                          : positions.permuted({0, kNew, 1}),
+                                       .sin = sin,
+                                       .cos = cos,
+                                       .sections = {section_h, section_w, interleaved}});
         };
         const auto queries = planOne(NAMED(q_out), NAMED(q));
         const auto keys = planOne(NAMED(k_out), NAMED(k));

@@ -9,13 +9,13 @@ namespace {
 
 struct MulScalar {
     static constexpr Signature kSignature = elementwise::signature("mul_scalar", "output", "input");
-    using Args = fused::Args;
+    using Args = expr::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input) {
         requireDtype(NAMED(output), kFloats);
         requireAlike(NAMED(output), {NAMED(input)});
-        const fused::Operands operands{{"output", "input"}, {"alpha"}, {&output, &input}, 1};
-        return fused::plan(device, "output = input * alpha", operands, output.shape);
+        const expr::Operands operands{{"output", "input"}, {"alpha"}, {&output, &input}, 1};
+        return expr::plan(device, "output = input * alpha", operands, output.shape);
     }
 
     static Args bind(void *output, const void *input, double alpha) {

@@ -10,7 +10,7 @@ namespace {
 struct MultiMarginLoss {
     static constexpr Signature kSignature{"multi_margin_loss", output("output"), input("input"), input("target"),
                                           input("weight").orAbsent()};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &target,
                            const Tensor *weight, int p, float margin, int reduction) {
@@ -21,9 +21,10 @@ struct MultiMarginLoss {
         requireRank(NAMED(input), 2, 2);
         requireShape(NAMED(target), DimsView(input.shape).first(1), NAMED(input));
         requireShape(NAMED(weight), DimsView(input.shape).last(1), NAMED(input));
-        const fold::Formula loss(fold::Unchanged{}, fold::MarginLoss{.margin = margin, .squared = p == 2});
-        return fold::planSampleLoss(device, {loss, {input}, fold::Axes{1} << 1, {}, &target, weight}, NAMED(output),
-                                    reduction);
+        const reduction::Formula loss(reduction::Unchanged{},
+                                      reduction::MarginLoss{.margin = margin, .squared = p == 2});
+        return reduction::planSampleLoss(device, {loss, {input}, reduction::Axes{1} << 1, {}, &target, weight},
+                                         NAMED(output), reduction);
     }
 
     static Args bind(void *output, const void *input, const void *target, const void *weight) {

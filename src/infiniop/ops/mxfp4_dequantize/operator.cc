@@ -9,14 +9,14 @@ namespace {
 
 struct Mxfp4Dequantize {
     static constexpr Signature kSignature{"mxfp4_dequantize", output("out"), input("packed"), input("scales")};
-    using Args = linear::Expansion::Args;
+    using Args = packed::Expansion::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &packed, const Tensor &scales) {
         requireDtype(NAMED(out), kFloatsUpTo32);
         requireRank(NAMED(out), 1);
         requireDense({NAMED(out)});
-        const linear::Format format = linear::mxfp4Format(NAMED(packed), NAMED(scales), out.shape, NAMED(out));
-        return out.empty() ? Plan<Args>{} : planOn(device, linear::Expansion{out.dtype, format});
+        const packed::Format format = packed::mxfp4Format(NAMED(packed), NAMED(scales), out.shape, NAMED(out));
+        return out.empty() ? Plan<Args>{} : planOn(device, packed::Expansion{out.dtype, format});
     }
 
     static Args bind(void *out, const void *packed, const void *scales) { return {out, {packed, scales}}; }

@@ -9,13 +9,13 @@ namespace {
 
 struct Nrm2 {
     static constexpr Signature kSignature{"nrm2", input("x").fromLowest(), output("result")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &result) {
         requireRank(NAMED(x), 1, 1);
         // From the lowest address, the same elements lie ahead.
         const Tensor forwards{x.dtype, x.shape, {x.empty() ? 0 : std::abs(x.strides[0])}};
-        return fold::planScalar(device, fold::normOf(2), NAMED(result), {named("x", forwards)});
+        return reduction::planScalar(device, reduction::normOf(2), NAMED(result), {named("x", forwards)});
     }
 
     static Args bind(const void *x, void *result) { return {result, {x}}; }

@@ -80,7 +80,7 @@ struct NsaPagedAttention {
                                   branch(k_cache, v_cache, countsOfHeads, selected, Operands::kSlotsAndHeads),
                                   branch(k_cache, v_cache, counts, window, Operands::kSlots)};
         const Tensor gate = gates.permuted({0, 2, Tensor::kNewAxis});
-        const auto mix = fused::plan(
+        const auto mix = expr::plan(
             device, "out = f * a + g * b + h * c",
             {{"out", "a", "b", "c", "f", "g", "h"}, {}, {&out, &dense, &dense, &dense, &gate, &gate, &gate}, 1},
             q.shape);

@@ -7,11 +7,11 @@ using namespace infini;
 
 namespace {
 
-std::optional<copy::IndexedCopy> describeWrite(const Device &device, const Tensor &cache, const Tensor &tokens,
+std::optional<rows::IndexedCopy> describeWrite(const Device &device, const Tensor &cache, const Tensor &tokens,
                                                const Tensor &slots) {
     if (tokens.empty()) return {};
     REQUIRE(!cache.empty(), kBadShape, "the cache is {}, which has no slot", cache.shape);
-    return copy::IndexedCopy{.elementBytes = sizeOf(cache.dtype),
+    return rows::IndexedCopy{.elementBytes = sizeOf(cache.dtype),
                              .row = {tokens.shape[2], {tokens.strides[2], cache.strides[3]}},
                              .points = Loop(DimsView(tokens.shape).first(2),
                                             {tokens.strides, Dims{0, cache.strides[1]}, Dims{slots.strides[0], 0}}),
@@ -27,7 +27,7 @@ std::optional<copy::IndexedCopy> describeWrite(const Device &device, const Tenso
 struct PagedCaching {
     static constexpr Signature kSignature{"paged_caching", output("k_cache"), output("v_cache"),
                                           input("k"),      input("v"),        input("slot_mapping")};
-    using Args = copy::CacheWrite;
+    using Args = rows::CacheWrite;
 
     static Plan<Args> plan(const Device &device, const Tensor &k_cache, const Tensor &v_cache, const Tensor &k,
                            const Tensor &v, const Tensor &slot_mapping) {
@@ -40,7 +40,7 @@ struct PagedCaching {
         requireShape(NAMED(k), Dims{k.shape[0], k_cache.shape[1], k_cache.shape[3]}, NAMED(k_cache));
         requireShape(NAMED(v), Dims{k.shape[0], v_cache.shape[1], v_cache.shape[3]}, NAMED(v_cache));
         requireShape(NAMED(slot_mapping), Dims{k.shape[0]}, NAMED(k));
-        return copy::planCacheWrite(device, describeWrite(device, k_cache, k, slot_mapping),
+        return rows::planCacheWrite(device, describeWrite(device, k_cache, k, slot_mapping),
                                     describeWrite(device, v_cache, v, slot_mapping));
     }
 };

@@ -10,7 +10,7 @@ namespace {
 struct PerChannelQuantI8 {
     static constexpr Signature kSignature{"per_channel_quant_int8", output("x_packed"), output("x_scale"),
                                           output("x_zero").orNull(), input("x")};
-    using Args = quantise::Args;
+    using Args = quantize::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x_packed, const Tensor &x_scale, const Tensor *x_zero,
                            const Tensor &x) {
@@ -23,7 +23,7 @@ struct PerChannelQuantI8 {
             requireTensor(column, kF32, {x.shape[0], 1}, NAMED(x));
         if (x.shape[0] == 0) return {};
         REQUIRE(!x.empty(), kBadShape, "x is {}; an empty row has no scale", x.shape);
-        return planOn(device, quantise::Problem{quantise::Job::kEncodeRows, x.dtype,
+        return planOn(device, quantize::Problem{quantize::Job::kEncodeRows, x.dtype,
                                                 Loop(Dims{x.shape[0]}, {x_packed.strides, x.strides, x_scale.strides}),
                                                 x.shape[1]});
     }

@@ -10,11 +10,11 @@ namespace {
 struct PerTensorDequantI8 {
     static constexpr Signature kSignature{"per_tensor_dequant_int8", output("x"), input("x_packed"), input("x_scale"),
                                           ignored("x_zero")};
-    using Args = quantise::Args;
+    using Args = quantize::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &x_packed, const Tensor &x_scale,
                            const Tensor * /*x_zero*/) {
-        return quantise::planTensor(device, quantise::Job::kDecodeTensor, x_packed, x_scale, x);
+        return quantize::planTensor(device, quantize::Job::kDecodeTensor, x_packed, x_scale, x);
     }
 
     static Args bind(void *x, const void *x_packed, const void *x_scale, const void *x_zero) {

@@ -19,10 +19,11 @@ struct PerTensorQuantI8 {
 
     static Plan<Args> plan(const Device &device, const Tensor &x_packed, const Tensor &x_scale,
                            const Tensor * /*x_zero*/, const Tensor &x) {
-        const auto encode = quantise::planTensor(device, quantise::Job::kEncodeTensor, x_packed, x_scale, x);
+        const auto encode = quantize::planTensor(device, quantize::Job::kEncodeTensor, x_packed, x_scale, x);
         if (x.empty()) return {};
-        const auto measure = fold::plan(
-            device, {{fold::NumberOrZero{}, fold::Chebyshev{.sign = 1}}, {x}, fold::kEveryAxis, {Tensor{kF32}}});
+        const auto measure = reduction::plan(
+            device,
+            {{reduction::NumberOrZero{}, reduction::Chebyshev{.sign = 1}}, {x}, reduction::kEveryAxis, {Tensor{kF32}}});
         WorkspaceLayout layout;
         layout.reserve(sizeof(float));
         const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(encode.workspace, measure.workspace)));

@@ -9,19 +9,18 @@ namespace {
 
 struct RmsNorm {
     static constexpr Signature kSignature{"rms_norm", output("y").orInPlace("x"), input("x"), input("w")};
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &w, float epsilon) {
         requireDtype(NAMED(x), kFloats);
         requireRank(NAMED(x), 1);
         requireAlike(NAMED(x), {NAMED(y)});
-        reduce::requireRmsWeight(NAMED(w), NAMED(x));
-        reduce::requireEpsilon("epsilon", epsilon);
-        return reduce::plan(device,
-                            reduce::Normalization(reduce::Kind::kRmsNorm, y, x, epsilon).with(reduce::kWeight, &w));
+        norm::requireRmsWeight(NAMED(w), NAMED(x));
+        norm::requireEpsilon("epsilon", epsilon);
+        return norm::plan(device, norm::Normalization(norm::Kind::kRmsNorm, y, x, epsilon).with(norm::kWeight, &w));
     }
 
-    static Args bind(void *y, const void *x, const void *w) { return Args(y, x).with(reduce::kWeight, w); }
+    static Args bind(void *y, const void *x, const void *w) { return Args(y, x).with(norm::kWeight, w); }
 };
 
 } // namespace

@@ -10,7 +10,7 @@ namespace {
 struct Rope {
     static constexpr Signature kSignature{"rope",           output("y").orInPlace("x"), input("x"),
                                           input("pos_ids"), input("sin_table"),         input("cos_table")};
-    using Args = rotary::Args;
+    using Args = rope::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &pos_ids,
                            const Tensor &sin_table, const Tensor &cos_table, int algo) {
@@ -18,7 +18,7 @@ struct Rope {
         requireRank(NAMED(x), 3, 4);
         requireAlike(NAMED(x), {NAMED(y)});
         REQUIRE(x.shape.back() % 2 == 0, kBadShape, "x is {}; need an even head size", x.shape);
-        rotary::requireTables(NAMED(sin_table), NAMED(cos_table), NAMED(x), x.shape.back() / 2);
+        rope::requireTables(NAMED(sin_table), NAMED(cos_table), NAMED(x), x.shape.back() / 2);
         requireDtype(NAMED(pos_ids), kIntegers);
         requireRank(NAMED(pos_ids), 1, 2);
 
@@ -26,20 +26,20 @@ struct Rope {
         const auto batched = [](const Tensor &heads) {
             return heads.rank() == 4 ? heads : heads.permuted({kNew, 0, 1, 2});
         };
-        const rotary::Rotation rotation{.y = batched(y),
-                                        .x = batched(x),
-                                        .positions = pos_ids.rank() == 1 ? pos_ids.permuted({kNew, kNew, 0})
-                                                                         : pos_ids.permuted({kNew, 0, 1}),
-                                        .sin = sin_table,
-                                        .cos = cos_table,
-                                        .adjacent = algo == INFINIOP_ROPE_ALGO_GPT_J,
-                                        .positionsName = "pos_ids"};
+        const rope::Rotation rotation{.y = batched(y),
+                                      .x = batched(x),
+                                      .positions = pos_ids.rank() == 1 ? pos_ids.permuted({kNew, kNew, 0})
+                                                                       : pos_ids.permuted({kNew, 0, 1}),
+                                      .sin = sin_table,
+                                      .cos = cos_table,
+                                      .adjacent = algo == INFINIOP_ROPE_ALGO_GPT_J,
+                                      .positionsName = "pos_ids"};
         const Dims &shape = rotation.x.shape;
         const Dims &given = rotation.positions.shape;
         REQUIRE(given[2] == shape[1] && (given[1] == 1 || given[1] == shape[0]), kBadShape,
                 "pos_ids is {0}, but x of shape {1} needs [{3}] or [{2}, {3}]", pos_ids.shape, x.shape, shape[0],
                 shape[1]);
-        return rotary::plan(device, rotation);
+        return rope::plan(device, rotation);
     }
 };
 

@@ -10,11 +10,11 @@ namespace {
 struct Rot {
     static constexpr Signature kSignature{"rot", output("x").fromLowest(), output("y").fromLowest(), input("c"),
                                           input("s")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &c, const Tensor &s) {
-        level1::requireOperands({NAMED(x), NAMED(y)}, {NAMED(c), NAMED(s)});
-        return level1::fromLowestAddresses(level1::planUpdate(device, "Rotate", x, y), x, y);
+        blas1::requireOperands({NAMED(x), NAMED(y)}, {NAMED(c), NAMED(s)});
+        return blas1::fromLowestAddresses(blas1::planUpdate(device, "Rotate", x, y), x, y);
     }
 
     static Args bind(void *x, void *y, const void *c, const void *s) {

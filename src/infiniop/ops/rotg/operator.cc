@@ -9,11 +9,11 @@ namespace {
 
 struct Rotg {
     static constexpr Signature kSignature{"rotg", output("x"), output("y"), output("c"), output("s")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &c, const Tensor &s) {
-        level1::requireOperands({}, {NAMED(x), NAMED(y), NAMED(c), NAMED(s)});
-        return planOn(device, level1::Construction{.modified = false, .dtype = x.dtype});
+        blas1::requireOperands({}, {NAMED(x), NAMED(y), NAMED(c), NAMED(s)});
+        return planOn(device, blas1::Construction{.modified = false, .dtype = x.dtype});
     }
 
     static Args bind(void *x, void *y, void *c, void *s) { return {.scalars = {x, y, c, s}}; }

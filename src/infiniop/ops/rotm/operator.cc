@@ -9,13 +9,13 @@ namespace {
 
 struct Rotm {
     static constexpr Signature kSignature{"rotm", output("x").fromLowest(), output("y").fromLowest(), input("param")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y, const Tensor &param) {
-        level1::requireOperands({NAMED(x), NAMED(y)}, {});
-        level1::requireParam(param, NAMED(x));
-        const Plan<Args> rotate = level1::planUpdate(device, "RotateModified", x, y);
-        return level1::fromLowestAddresses(level1::withParam(rotate, param, 0), x, y);
+        blas1::requireOperands({NAMED(x), NAMED(y)}, {});
+        blas1::requireParam(param, NAMED(x));
+        const Plan<Args> rotate = blas1::planUpdate(device, "RotateModified", x, y);
+        return blas1::fromLowestAddresses(blas1::withParam(rotate, param, 0), x, y);
     }
 
     static Args bind(void *x, void *y, const void *param) { return {x, y, {const_cast<void *>(param)}}; }

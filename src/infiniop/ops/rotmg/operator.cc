@@ -10,13 +10,13 @@ namespace {
 struct Rotmg {
     static constexpr Signature kSignature{"rotmg",      output("d1"), output("d2"),
                                           output("x1"), input("y1"),  output("param")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &d1, const Tensor &d2, const Tensor &x1, const Tensor &y1,
                            const Tensor &param) {
-        level1::requireOperands({}, {NAMED(d1), NAMED(d2), NAMED(x1), NAMED(y1)});
-        level1::requireParam(param, NAMED(d1));
-        return level1::withParam(planOn(device, level1::Construction{.modified = true, .dtype = d1.dtype}), param, 4);
+        blas1::requireOperands({}, {NAMED(d1), NAMED(d2), NAMED(x1), NAMED(y1)});
+        blas1::requireParam(param, NAMED(d1));
+        return blas1::withParam(planOn(device, blas1::Construction{.modified = true, .dtype = d1.dtype}), param, 4);
     }
 
     static Args bind(void *d1, void *d2, void *x1, const void *y1, void *param) {

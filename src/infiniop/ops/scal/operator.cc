@@ -9,11 +9,11 @@ namespace {
 
 struct Scal {
     static constexpr Signature kSignature{"scal", input("alpha"), output("x")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &alpha, const Tensor &x) {
-        level1::requireOperands({NAMED(x)}, {NAMED(alpha)});
-        return level1::planUpdate(device, "Scale", x, x);
+        blas1::requireOperands({NAMED(x)}, {NAMED(alpha)});
+        return blas1::planUpdate(device, "Scale", x, x);
     }
 
     static Args bind(const void *alpha, void *x) { return {.y = x, .scalars = {const_cast<void *>(alpha)}}; }

@@ -10,7 +10,7 @@ namespace {
 struct SelectLastTokenHidden {
     static constexpr Signature kSignature{"select_last_token_hidden", output("output"), input("hidden_states"),
                                           input("input_offsets")};
-    using Args = copy::IndexedCopy::Args;
+    using Args = rows::IndexedCopy::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &hidden_states,
                            const Tensor &input_offsets) {
@@ -28,7 +28,7 @@ struct SelectLastTokenHidden {
 
         const auto gather = planOn(
             device,
-            copy::IndexedCopy{.elementBytes = sizeOf(output.dtype),
+            rows::IndexedCopy{.elementBytes = sizeOf(output.dtype),
                               .row = {shape[2], {output.strides[2], hidden_states.strides[2]}},
                               .points = Loop(Dims{shape[1]}, {Dims{output.strides[1]}, {}, input_offsets.strides}),
                               .addressing = {.scatters = false,

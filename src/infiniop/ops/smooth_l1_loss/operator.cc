@@ -11,15 +11,15 @@ namespace {
 
 struct SmoothL1Loss {
     static constexpr Signature kSignature{"smooth_l1_loss", output("output"), input("input"), input("target")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &target,
                            float beta, int reduction) {
         REQUIRE(beta >= 0, kBadParam, "beta is {}; need 0 or more", beta);
         const double curvature = 0.5 / std::max(beta, std::numeric_limits<float>::min());
-        const fold::HuberTerm term{.threshold = beta, .curvature = curvature, .slope = 1};
-        return fold::planElementwiseLoss(device, "huber_loss", term, NAMED(output), {NAMED(input), NAMED(target)},
-                                         reduction);
+        const reduction::HuberTerm term{.threshold = beta, .curvature = curvature, .slope = 1};
+        return reduction::planElementwiseLoss(device, "huber_loss", term, NAMED(output), {NAMED(input), NAMED(target)},
+                                              reduction);
     }
 };
 

@@ -9,10 +9,10 @@ namespace {
 
 struct Softmax {
     static constexpr Signature kSignature{"softmax", output("y").orInPlace(), input("x")};
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, int axis) {
-        return reduce::planAlongAxis(device, reduce::Kind::kSoftmax, NAMED(y), NAMED(x), "axis", axis);
+        return norm::planAlongAxis(device, norm::Kind::kSoftmax, NAMED(y), NAMED(x), "axis", axis);
     }
 };
 

@@ -9,11 +9,11 @@ namespace {
 
 struct SwapVectors {
     static constexpr Signature kSignature{"swap", output("x"), output("y")};
-    using Args = level1::Args;
+    using Args = blas1::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &x, const Tensor &y) {
-        level1::requireOperands({NAMED(x), NAMED(y)}, {});
-        return level1::planUpdate(device, "Exchange", x, {wordOfSize(sizeOf(y.dtype)), y.shape, y.strides});
+        blas1::requireOperands({NAMED(x), NAMED(y)}, {});
+        return blas1::planUpdate(device, "Exchange", x, {wordOfSize(sizeOf(y.dtype)), y.shape, y.strides});
     }
 };
 

@@ -10,7 +10,7 @@ namespace {
 struct TopK {
     static constexpr Signature kSignature{"topk", output("values_output"), output("indices_output"), input("input")};
     struct Args {
-        selection::Args buffers;
+        topk::Args buffers;
         size_t k, dim;
         bool largest;
     };
@@ -21,17 +21,17 @@ struct TopK {
 
     static Plan<Args> plan(const Device &device, const Tensor &values_output, const Tensor &indices_output,
                            const Tensor &input, size_t k, size_t dim, bool largest) {
-        requireDtype(NAMED(input), selection::kOrderedTypes);
+        requireDtype(NAMED(input), topk::kOrderedTypes);
         requireSameDtype(NAMED(input), {NAMED(values_output)});
         requireDtype(NAMED(indices_output), kIndexTypes);
         REQUIRE(dim < input.shape.size(), kBadParam, "dim is {}, but input is {}", dim, input.shape);
         REQUIRE(k <= static_cast<size_t>(input.shape[dim]), kBadParam,
                 "k is {}, but axis {} of input {} has fewer elements", k, dim, input.shape);
-        const selection::Choice choice{static_cast<int>(dim), static_cast<int64_t>(k), largest, false};
+        const topk::Choice choice{static_cast<int>(dim), static_cast<int64_t>(k), largest, false};
         for (const Named result : {NAMED(values_output), NAMED(indices_output)})
             requireShape(result, input.narrowed(choice.axis, choice.k).shape, NAMED(input));
 
-        const auto pick = selection::plan(device, choice, values_output, indices_output, input);
+        const auto pick = topk::plan(device, choice, values_output, indices_output, input);
         return {pick.workspace, [=](const Args &args, Context context) {
                     REQUIRE(args.k == k && args.dim == dim && args.largest == largest, kBadParam,
                             "k, dim and largest are {}, {} and {}, but were {}, {} and {} at create", args.k, args.dim,

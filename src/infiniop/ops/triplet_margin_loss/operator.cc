@@ -11,16 +11,16 @@ namespace {
 struct TripletMarginLoss {
     static constexpr Signature kSignature{"triplet_margin_loss", output("output"), input("anchor"), input("positive"),
                                           input("negative")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &anchor, const Tensor &positive,
                            const Tensor &negative, float margin, int p, float eps, int swap, int reduction) {
         requireDtype(NAMED(anchor), kFloats);
         requireRank(NAMED(anchor), 1);
         requireAlike(NAMED(anchor), {NAMED(positive), NAMED(negative)});
-        const fold::Fold losses{
-            fold::tripletLossOf(p, margin, eps, swap != 0), {anchor, positive, negative}, ~fold::Axes{1}};
-        return fold::planSampleLoss(device, losses, NAMED(output), reduction);
+        const reduction::Fold losses{
+            reduction::tripletLossOf(p, margin, eps, swap != 0), {anchor, positive, negative}, ~reduction::Axes{1}};
+        return reduction::planSampleLoss(device, losses, NAMED(output), reduction);
     }
 };
 

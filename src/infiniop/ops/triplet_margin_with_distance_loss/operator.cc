@@ -11,7 +11,7 @@ namespace {
 struct TripletMarginWithDistanceLoss {
     static constexpr Signature kSignature{"triplet_margin_with_distance_loss", output("output"), input("anchor"),
                                           input("positive"), input("negative")};
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &given, const Tensor &anchor, const Tensor &positive,
                            const Tensor &negative, float margin, int swap, int reduction) {
@@ -28,9 +28,10 @@ struct TripletMarginWithDistanceLoss {
                     given.strides);
             output = Tensor::dense(given.dtype, DimsView(given.shape).first(features));
         }
-        const fold::Fold losses{
-            fold::tripletLossOf(2, margin, 1e-6, swap != 0), {anchor, positive, negative}, fold::Axes{1} << features};
-        return fold::planSampleLoss(device, losses, NAMED(output), reduction);
+        const reduction::Fold losses{reduction::tripletLossOf(2, margin, 1e-6, swap != 0),
+                                     {anchor, positive, negative},
+                                     reduction::Axes{1} << features};
+        return reduction::planSampleLoss(device, losses, NAMED(output), reduction);
     }
 };
 

@@ -9,17 +9,17 @@ namespace {
 
 struct Variance {
     static constexpr Signature kSignature{"var", output("var_output"), input("input")};
-    using Args = fold::AxisArgs;
+    using Args = reduction::AxisArgs;
 
-    static Plan<Args> plan(const Device &device, const Tensor &var_output, const Tensor &input, fold::AxisList axes,
-                           bool unbiased, bool keepdim) {
+    static Plan<Args> plan(const Device &device, const Tensor &var_output, const Tensor &input,
+                           reduction::AxisList axes, bool unbiased, bool keepdim) {
         requireDtype(NAMED(input), kFloats);
         requireSameDtype(NAMED(input), {NAMED(var_output)});
-        return fold::planOverAxes(device, {fold::Unchanged{}, fold::Moments{.unbiased = unbiased}}, {NAMED(var_output)},
-                                  NAMED(input), axes, keepdim);
+        return reduction::planOverAxes(device, {reduction::Unchanged{}, reduction::Moments{.unbiased = unbiased}},
+                                       {NAMED(var_output)}, NAMED(input), axes, keepdim);
     }
 
-    static Args bind(void *variance, const void *input, fold::AxisList axes, bool unbiased) {
+    static Args bind(void *variance, const void *input, reduction::AxisList axes, bool unbiased) {
         return {{variance, {input}}, axes, unbiased};
     }
 };
@@ -30,7 +30,7 @@ infiniStatus_t infiniopCreateVarDescriptor(infiniopHandle_t handle, infiniopVarD
                                            infiniopTensorDescriptor_t var_output_desc,
                                            infiniopTensorDescriptor_t input_desc, size_t *dim, size_t dim_size,
                                            bool unbiased, bool keepdim) {
-    return create<Variance>(handle, desc_ptr, var_output_desc, input_desc, fold::AxisList{dim, dim_size}, unbiased,
+    return create<Variance>(handle, desc_ptr, var_output_desc, input_desc, reduction::AxisList{dim, dim_size}, unbiased,
                             keepdim);
 }
 
@@ -42,7 +42,7 @@ infiniStatus_t infiniopVar(infiniopVarDescriptor_t desc, void *workspace, size_t
                            const void *input, size_t *dim, size_t dim_size, bool unbiased, bool /*keepdim*/,
                            void *stream) {
     return execute<Variance>(desc, {workspace, workspace_size}, stream, var_output, input,
-                             fold::AxisList{dim, dim_size}, unbiased);
+                             reduction::AxisList{dim, dim_size}, unbiased);
 }
 
 infiniStatus_t infiniopDestroyVarDescriptor(infiniopVarDescriptor_t desc) { return destroy(desc); }

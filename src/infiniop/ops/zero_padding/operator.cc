@@ -9,7 +9,7 @@ namespace {
 
 struct ZeroPadding {
     static constexpr Signature kSignature{"zero_padding", output("y"), input("cu_seqlens")};
-    using Args = copy::PaddingFill::Args;
+    using Args = rows::PaddingFill::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &cu_seqlens) {
         requireDtype(NAMED(y), kAllTypes);
@@ -19,7 +19,7 @@ struct ZeroPadding {
         requireRank(NAMED(cu_seqlens), 1, 1);
         REQUIRE(!cu_seqlens.empty(), kBadShape, "cu_seqlens is [0]; need 1 entry or more");
         if (y.empty()) return {};
-        return planOn(device, copy::PaddingFill{.rowBytes = y.denseBytes() / y.shape[0],
+        return planOn(device, rows::PaddingFill{.rowBytes = y.denseBytes() / y.shape[0],
                                                 .type = indexTypeOf(cu_seqlens.dtype),
                                                 .lastOffset = (cu_seqlens.shape[0] - 1) * cu_seqlens.strides[0],
                                                 .rows = indexRange(device, "cu_seqlens", 0, y.shape[0])});

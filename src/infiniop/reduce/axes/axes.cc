@@ -1,6 +1,6 @@
 #include "infiniop/reduce/axes/axes.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 // Enough for any input of rank 9.
@@ -82,4 +82,4 @@ Plan<AxisArgs> planOverAxes(const Device &device, const Formula &formula, std::i
             }};
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -3,7 +3,7 @@
 
 #include "infiniop/reduce/axes/reduction.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 struct AxisList {
     const size_t *dim;
@@ -20,4 +20,4 @@ struct AxisArgs {
 Plan<AxisArgs> planOverAxes(const Device &device, const Formula &formula, std::initializer_list<Named> outputs,
                             Named input, AxisList axes, bool keepdim);
 
-} // namespace infini::fold
+} // namespace infini::reduction

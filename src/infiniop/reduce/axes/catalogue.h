@@ -39,7 +39,7 @@
     X(WeightedLogistic, Total, 3)                                                                                      \
     X(WeightedLogistic, Total, 4)
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // The host only fills in the formulas' parameters, so it needs no definition.
 template <class V> extern const int kResultBits;
@@ -90,4 +90,4 @@ private:
     }
 };
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace infini::fold {
+namespace infini::reduction {
 
 Formula normOf(int p) {
     REQUIRE(p >= 1, kBadParam, "p is {}; need 1 or more", p);
@@ -49,4 +49,4 @@ Plan<Args> planPairs(const Device &device, const Pairs &pairs) {
     return plan(device, {pairs.distance, inputs, Axes{1} << 3, {pairs.y}});
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

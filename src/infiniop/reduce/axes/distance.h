@@ -3,7 +3,7 @@
 
 #include "infiniop/reduce/axes/reduction.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // Of one input, for p >= 1.
 Formula normOf(int p);
@@ -15,7 +15,7 @@ Formula tripletLossOf(int p, double margin, double eps, bool swap);
 // The distances between all rows of two batches of matrices. Unlike a fold, it uses each element that it loads many
 // times over. Nothing is empty, and a matrix that all batches share has a batch stride of 0.
 struct Pairs {
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     Formula distance;
     Tensor y, x1, x2; // [B, M, N], [B, M, D] and [B, N, D]
@@ -24,4 +24,4 @@ struct Pairs {
 // Takes any sizes.
 Plan<Args> planPairs(const Device &device, const Pairs &pairs);
 
-} // namespace infini::fold
+} // namespace infini::reduction

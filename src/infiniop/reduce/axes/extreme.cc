@@ -1,6 +1,6 @@
 #include "infiniop/reduce/axes/extreme.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 Plan<Args> planExtremePosition(const Device &device, const Tensor &x, const Tensor &result, double sign) {
     requireDtype(NAMED(x), kFloats);
@@ -12,4 +12,4 @@ Plan<Args> planExtremePosition(const Device &device, const Tensor &x, const Tens
     return plan(device, {{Unchanged{}, ExtremePosition{.sign = sign}}, {searched}, kEveryAxis, {result}});
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

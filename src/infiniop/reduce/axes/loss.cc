@@ -1,6 +1,6 @@
 #include "infiniop/reduce/axes/loss.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 void requireOutput(Named output, const Tensor &input, DimsView losses, int reduction) {
@@ -68,4 +68,4 @@ Plan<Args> planElementwiseLoss(const Device &device, const Formula &total, std::
             }};
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

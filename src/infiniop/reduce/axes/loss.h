@@ -6,7 +6,7 @@
 
 #include <infiniop/ops/binary_cross_entropy_with_logits.h>
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // Each of the fold's results is a loss. It has no outputs yet; for none, `output` has the shape of its kept axes.
 Plan<Args> planSampleLoss(const Device &device, Fold losses, Named output, int reduction);
@@ -30,4 +30,4 @@ Plan<Args> planElementwiseLoss(const Device &device, std::string_view folder, co
     return planElementwiseLoss(device, totalOf(term, reduction), folder, {term, kFloats}, output, inputs, reduction);
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -3,7 +3,7 @@
 
 #include "infiniop/core/indices-device.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 inline constexpr int kMaxInputs = 4;
 
@@ -33,4 +33,4 @@ struct Labels {
     }
 };
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 // Those of a tensor's dimensions that are among `axes` and not of extent 1.
@@ -79,4 +79,4 @@ Plan<Args> planScalar(const Device &device, const Formula &formula, Named output
     return plan(device, fold);
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -9,7 +9,7 @@
 #include "infiniop/reduce/axes/catalogue.h"
 #include "infiniop/reduce/axes/operands-device.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // A bit for each axis.
 using Axes = uint64_t;
@@ -44,7 +44,7 @@ struct Space {
 };
 
 struct Problem {
-    using Args = fold::Args;
+    using Args = reduction::Args;
 
     // Whether neighbouring outputs read memory that is closer together than the terms of one output are.
     bool favoursColumns() const;
@@ -60,4 +60,4 @@ struct Problem {
     Labels labels;
 };
 
-} // namespace infini::fold
+} // namespace infini::reduction

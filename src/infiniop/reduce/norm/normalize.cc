@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/copy/copy.h"
 
-namespace infini::reduce {
+namespace infini::norm {
 namespace {
 
 constexpr bool isPerRow(int role) { return role == kDeviation; }
@@ -189,4 +189,4 @@ void requireRmsWeight(Named weight, Named x) {
     requireShape(weight, DimsView(x.tensor->shape).last(1), x);
 }
 
-} // namespace infini::reduce
+} // namespace infini::norm

@@ -7,7 +7,7 @@
 #include "infiniop/core/validate.h"
 #include "infiniop/reduce/norm/operands-device.h"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 // X(struct in formulas-device.h)
 #define INFINI_NORMALIZATIONS(X) X(RmsNorm) X(L1Norm) X(L2Norm) X(LayerNorm) X(Softmax) X(LogSoftmax)
@@ -57,7 +57,7 @@ void requireRmsWeight(Named weight, Named x);
 
 // Rows that are dense in every tensor.
 struct Rows {
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     bool has(Role role) const { return (roles >> role & 1U) != 0; }
 
@@ -73,7 +73,7 @@ struct Rows {
 
 // Strided rows of a softmax, which lie side by side: it is the neighbouring rows that are dense.
 struct Columns {
-    using Args = reduce::Args;
+    using Args = norm::Args;
 
     Kind kind;
     float epsilon;
@@ -83,4 +83,4 @@ struct Columns {
     Loop batches;
 };
 
-} // namespace infini::reduce
+} // namespace infini::norm

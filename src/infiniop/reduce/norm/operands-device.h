@@ -1,7 +1,7 @@
 // Read by the host and by NVRTC.
 #pragma once
 
-namespace infini::reduce {
+namespace infini::norm {
 
 // The tensors of a normalisation. All but kY and kX are optional.
 enum Role {
@@ -31,4 +31,4 @@ template <class V> struct Partial {
     V scale;
 };
 
-} // namespace infini::reduce
+} // namespace infini::norm

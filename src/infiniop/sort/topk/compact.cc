@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/copy/staged.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 PlanFor<Compaction> planCompaction(const Device &device, const Tensor &flags, const Tensor *elements) {
     const bool wantsElements = elements != nullptr;
@@ -30,4 +30,4 @@ PlanFor<Compaction> planCompaction(const Device &device, const Tensor &flags, co
             }};
 }
 
-} // namespace infini::selection
+} // namespace infini::topk

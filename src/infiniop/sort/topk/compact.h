@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace infini::selection {
+namespace infini::topk {
 
 // Flags and elements are dense. A first pass turns each flag into a bit, and a second follows the bits.
 struct Compaction {
@@ -40,4 +40,4 @@ using HostResult = std::unique_ptr<void, HostDeleter>;
 
 inline HostResult allocateOnHost(size_t bytes) { return HostResult(::operator new[](bytes)); }
 
-} // namespace infini::selection
+} // namespace infini::topk

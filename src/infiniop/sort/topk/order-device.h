@@ -5,7 +5,7 @@
 #include "infiniop/core/spans-device.h"
 #include "infiniop/sort/radix/entry-device.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 // Turns the bits of any dtype into an unsigned key, such that the better element has the smaller key.
 struct Order {
@@ -65,4 +65,4 @@ struct Results {
     }
 };
 
-} // namespace infini::selection
+} // namespace infini::topk

@@ -3,7 +3,7 @@
 #include "infiniop/core/views.h"
 #include "infiniop/elementwise/copy/staged.h"
 
-namespace infini::selection {
+namespace infini::topk {
 namespace {
 
 Order orderOf(Dtype dtype, bool largest) {
@@ -53,4 +53,4 @@ Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values
             }};
 }
 
-} // namespace infini::selection
+} // namespace infini::topk

@@ -5,7 +5,7 @@
 #include "infiniop/core/loop.h"
 #include "infiniop/sort/topk/order-device.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 inline constexpr DtypeSet kOrderedTypes = kFloats | DtypeSet{kI32, kI64, INFINI_DTYPE_U32, INFINI_DTYPE_U64};
 
@@ -22,7 +22,7 @@ Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values
 
 // Rows of x are dense.
 struct Problem {
-    using Args = selection::Args;
+    using Args = topk::Args;
 
     Order order;
     int64_t length, k;
@@ -37,4 +37,4 @@ struct Problem {
     std::vector<Round> rounds(int64_t chunkSize, int64_t longestWhole) const;
 };
 
-} // namespace infini::selection
+} // namespace infini::topk

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using namespace rotary;
+using namespace rope;
 
 // One token's row of a table, widened once for all its heads. `spare` has room for another.
 template <class T>
@@ -86,7 +86,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-rotary::CpuKernel rotary::kernelFor(cpu::Isa isa, Dtype dtype) {
+rope::CpuKernel rope::kernelFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, rotaryKernel)(dtype);
 }

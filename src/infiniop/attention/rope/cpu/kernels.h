@@ -3,7 +3,7 @@
 #include "infiniop/attention/rope/rope.h"
 #include "infiniop/devices/cpu/device.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 
 // Rotates the tokens [begin, end). `scratch` has room for four values of the arithmetic's type for each pair.
 using CpuKernel = void (*)(const Problem &problem, const Args &args, int64_t begin, int64_t end, void *scratch,
@@ -11,4 +11,4 @@ using CpuKernel = void (*)(const Problem &problem, const Args &args, int64_t beg
 
 CpuKernel kernelFor(cpu::Isa isa, Dtype dtype);
 
-} // namespace infini::rotary
+} // namespace infini::rope

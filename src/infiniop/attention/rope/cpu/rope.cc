@@ -3,7 +3,7 @@
 #include "infiniop/devices/cpu/stream.h"
 #include "infiniop/elementwise/check/check.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 namespace {
 
 Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
@@ -31,6 +31,6 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::rotary
+} // namespace infini::rope
 
-BACKEND(rotary, Problem, cpu, planCpu)
+BACKEND(rope, Problem, cpu, planCpu)

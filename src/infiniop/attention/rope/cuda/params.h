@@ -3,7 +3,7 @@
 #include "infiniop/attention/rope/tables-device.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 
 inline constexpr int kThreads = 128;
 inline constexpr int kHeadsPerThread = 4;
@@ -18,4 +18,4 @@ struct Params {
     long long threads;
 };
 
-} // namespace infini::rotary
+} // namespace infini::rope

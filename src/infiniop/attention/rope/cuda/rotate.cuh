@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 
-namespace infini::rotary {
+namespace infini::rope {
 
 // The angles of kCount pairs from `first` on.
 template <class T, int kCount, class AnySlot> struct Angles {
@@ -99,4 +99,4 @@ __global__ __launch_bounds__(kThreads) void rotate(const __grid_constant__ Param
     }
 }
 
-} // namespace infini::rotary
+} // namespace infini::rope

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/slots.h"
 
-namespace infini::rotary {
+namespace infini::rope {
 namespace {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
@@ -22,7 +22,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const nvidia::LaunchShape shape(ceilDiv(sizes.threads, kThreads), kThreads);
     const nvidia::Nest tokens(problem.tokens);
     const auto named = [&](const char *slot) {
-        return fmt::format("rotary::rotate<{}, {}, {}>", nvidia::typeName(problem.dtype), heads.adjacent, slot);
+        return fmt::format("rope::rotate<{}, {}, {}>", nvidia::typeName(problem.dtype), heads.adjacent, slot);
     };
     const std::vector<nvidia::Kernel> kernels = device.load(
         {.file = "infiniop/attention/rope/cuda/rotate.cuh", .kernels = {named("AlignedSlot"), named("Slot")}});
@@ -40,6 +40,6 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::rotary
+} // namespace infini::rope
 
-BACKEND(rotary, Problem, nvidia, planNvidia)
+BACKEND(rope, Problem, nvidia, planNvidia)

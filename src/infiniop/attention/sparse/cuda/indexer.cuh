@@ -119,7 +119,7 @@ __global__ __launch_bounds__(kThreads) void scoreKeys(const IndexerLogits p, con
                     decodeEight(codes[i / 4][i % 4 / 2].words[i % 2 * 2], codes[i / 4][i % 4 / 2].words[i % 2 * 2 + 1]);
 #pragma unroll 2
             for (int head = 0; head < padded; head += 8) {
-                Sums dots[2] = {};
+                Accumulator dots[2] = {};
 #pragma unroll
                 for (int i = 0; i < 4; ++i) {
                     const Pack<F16> q = *packOfHead(head + ownRow(), i, lane % 4);

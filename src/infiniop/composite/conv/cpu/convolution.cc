@@ -2,7 +2,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/devices/cpu/parallel.h"
 
-namespace infini::convolution {
+namespace infini::conv {
 namespace {
 
 Plan<Args> convolveOnCpu(const cpu::Device &device, const Convolution &problem) {
@@ -22,6 +22,6 @@ Plan<Args> convolveOnCpu(const cpu::Device &device, const Convolution &problem) 
 }
 
 } // namespace
-} // namespace infini::convolution
+} // namespace infini::conv
 
-BACKEND(convolution, Convolution, cpu, convolveOnCpu)
+BACKEND(conv, Convolution, cpu, convolveOnCpu)

@@ -4,7 +4,7 @@
 
 #include "infiniop/devices/cpu/onednn.h"
 
-namespace infini::convolution {
+namespace infini::conv {
 namespace {
 
 using namespace onednn;
@@ -163,12 +163,11 @@ std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &pr
     return Plan<Args>{layout.size(), run};
 }
 
-} // namespace infini::convolution
+} // namespace infini::conv
 
 #else
 
-std::optional<infini::Plan<infini::convolution::Args>> infini::convolution::planOneDnn(const Device &,
-                                                                                       const Convolution &, int) {
+std::optional<infini::Plan<infini::conv::Args>> infini::conv::planOneDnn(const Device &, const Convolution &, int) {
     return {};
 }
 

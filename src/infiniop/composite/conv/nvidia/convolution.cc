@@ -2,7 +2,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/devices/nvidia/slots.h"
 
-namespace infini::convolution {
+namespace infini::conv {
 namespace {
 
 Plan<Args> convolveOnNvidia(const nvidia::Device &device, const Convolution &problem) {
@@ -17,6 +17,6 @@ Plan<Args> convolveOnNvidia(const nvidia::Device &device, const Convolution &pro
 }
 
 } // namespace
-} // namespace infini::convolution
+} // namespace infini::conv
 
-BACKEND(convolution, Convolution, nvidia, convolveOnNvidia)
+BACKEND(conv, Convolution, nvidia, convolveOnNvidia)

@@ -8,7 +8,7 @@
 #include "infiniop/core/memo.h"
 #include "infiniop/core/views.h"
 
-namespace infini::convolution {
+namespace infini::conv {
 namespace {
 
 using namespace cudnn;
@@ -182,4 +182,4 @@ std::optional<Plan<Args>> planCudnn(const nvidia::Device &device, const Convolut
         }};
 }
 
-} // namespace infini::convolution
+} // namespace infini::conv

@@ -23,7 +23,7 @@ PlanFor<Problem> planInPanels(const Device &device, const Problem &problem, cons
     struct Step {
         int64_t width;
         Plan<PanelArgs> factor;
-        Plan<matmul::Args> update;
+        Plan<gemm::Args> update;
     };
     std::vector<Step> steps;
     size_t scratchBytes = 0;
@@ -31,7 +31,7 @@ PlanFor<Problem> planInPanels(const Device &device, const Problem &problem, cons
         const Panel panel{pitch, left, std::min(method.width(left), left), steps.empty()};
         left -= panel.width;
         steps.push_back({panel.width, method.plan(panel),
-                         matmul::plan(device, block(left, left), block(left, panel.width), block(panel.width, left))});
+                         gemm::plan(device, block(left, left), block(left, panel.width), block(panel.width, left))});
         scratchBytes = std::max(scratchBytes, steps.back().update.workspace);
     }
     const size_t scratch = layout.reserve(static_cast<int64_t>(scratchBytes));

@@ -4,17 +4,17 @@
 
 namespace infini::experts {
 
-linear::Activation activationOf(int activation) {
+packed::Activation activationOf(int activation) {
     REQUIRE(activation >= 0 && activation <= 2, kBadParam, "activation is {}; need SILU, SWIGLU or SITUGLU",
             activation);
-    return static_cast<linear::Activation>(activation + static_cast<int>(linear::Activation::kSilu));
+    return static_cast<packed::Activation>(activation + static_cast<int>(packed::Activation::kSilu));
 }
 
-void requireWeights(Named input, Named first, Named second, linear::Activation activation) {
+void requireWeights(Named input, Named first, Named second, packed::Activation activation) {
     requireRank(input, 2, 2);
     const int64_t hidden = input.tensor->shape[1];
     requireTensor(second, input.tensor->dtype, {kAnyExtent, hidden, kAnyExtent}, input);
-    const int64_t halves = linear::halvesOf(activation);
+    const int64_t halves = packed::halvesOf(activation);
     requireTensor(first, input.tensor->dtype, {second.tensor->shape[0], halves * widthOf(second, 2), hidden}, second);
 }
 
@@ -35,27 +35,27 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     if (input.empty()) return {};
 
     const int hidden = widthOf(NAMED(input), 1);
-    const int inner = linear::extentOf("inner features", layer.inner);
+    const int inner = packed::extentOf("inner features", layer.inner);
     // A single token's routes have no weights to share.
     const bool unsorted = input.shape[0] == 1;
     const auto productOf = [&](int depth, int columns) {
-        const int bits = layer.packing == linear::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
-        return linear::Problem{
+        const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
+        return packed::Problem{
             {.format =
                  {.packing = layer.packing, .bits = bits, .depth = depth, .columns = columns, .columnStride = depth},
              .rows = grouping.routes,
              .yPitch = roundUp(columns, 8),
              .experts = grouping.experts,
-             .tileRows = unsorted ? linear::kLoneTileRows : linear::tileRowsFor(grouping.routes, grouping.experts),
+             .tileRows = unsorted ? packed::kLoneTileRows : packed::tileRowsFor(grouping.routes, grouping.experts),
              .unsorted = unsorted},
             input.dtype,
             input.dtype};
     };
-    linear::Problem first = productOf(hidden, inner);
+    packed::Problem first = productOf(hidden, inner);
     first.xPitch = input.strides[0];
     first.fanOut = static_cast<int>(perToken);
     first.activation = layer.activation;
-    linear::Problem second = productOf(inner, hidden);
+    packed::Problem second = productOf(inner, hidden);
     second.xPitch = first.yPitch;
     second.keepsF32 = true;
     grouping.blockSize = first.tileRows;
@@ -63,7 +63,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     routing::Grouping unreported = grouping; // A GPU's mixing sees every id, and a fault is reported once.
     unreported.ids.record = nullptr;
     const auto group = planOn(device, unreported);
-    const Plan<linear::Args> products[] = {planOn(device, first), planOn(device, second)};
+    const Plan<packed::Args> products[] = {planOn(device, first), planOn(device, second)};
     const auto mix = planOn(device, TypedMixing{{input.shape[0], layer.out.tensor->strides[0], second.yPitch, hidden,
                                                  first.fanOut, grouping.ids},
                                                 input.dtype});
@@ -83,7 +83,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
                 if (!unsorted)
                     group.run({.ids = ids, .order = order, .blockExperts = experts, .length = length, .pads = true},
                               scratch);
-                const linear::Routes routes{order, unsorted ? ids : experts, length};
+                const packed::Routes routes{order, unsorted ? ids : experts, length};
                 void *activated = context.from(activations).workspace;
                 void *results = context.from(outputs).workspace;
                 products[0].run({.y = activated,

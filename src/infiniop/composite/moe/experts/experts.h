@@ -11,24 +11,24 @@ struct Layer {
     Named ids, weights; // [T, K]
     size_t experts;
     int64_t inner;
-    linear::Activation activation;
-    linear::Packing packing = linear::Packing::kPlain;
+    packed::Activation activation;
+    packed::Packing packing = packed::Packing::kPlain;
 };
 
 // The first product's weights are [E, I or 2I, H], and the second's [E, H, I].
 struct Args {
     void *out;
     const void *input, *ids, *weights;
-    linear::Matrix first, second;
+    packed::Matrix first, second;
     const void *firstBias, *secondBias;
     const void *const *tables[3]; // In place of those matrices: the gates', the ups' and the downs'.
 };
 
 // The activation of a C enumerator.
-linear::Activation activationOf(int activation);
+packed::Activation activationOf(int activation);
 
 // Validates plain weights against the input.
-void requireWeights(Named input, Named first, Named second, linear::Activation activation);
+void requireWeights(Named input, Named first, Named second, packed::Activation activation);
 
 // Validates the layer's own four tensors.
 Plan<Args> plan(const Device &device, const Layer &layer);

@@ -7,7 +7,7 @@
 namespace infini {
 
 // 16 x 8 sums: two in the upper part, then two in the lower one.
-using Sums = float[4];
+using Accumulator = float[4];
 
 // Four parts of 16-bit elements. As a 16 x 16 left operand: upper left, lower left, upper right, lower right.
 struct Fragment {
@@ -50,13 +50,13 @@ template <bool kTransposed> INFINI_INLINE Fragment loadFragment(const void *row)
 }
 
 // Rounds 16 x 16 sums into a left operand.
-template <class T> INFINI_INLINE Fragment fragmentOf(const Sums &left, const Sums &right) {
+template <class T> INFINI_INLINE Fragment fragmentOf(const Accumulator &left, const Accumulator &right) {
     return {{narrowPair<T>(left[0], left[1]), narrowPair<T>(left[2], left[3]), narrowPair<T>(right[0], right[1]),
              narrowPair<T>(right[2], right[3])}};
 }
 
 // sums += a @ b^T, where b is 8 x 16 and comes as its left and right part.
-template <class T> INFINI_INLINE void multiplyAdd(Sums &sums, const Fragment &a, U32 left, U32 right) {
+template <class T> INFINI_INLINE void multiplyAdd(Accumulator &sums, const Fragment &a, U32 left, U32 right) {
 #define INFINI_MMA(type)                                                                                               \
     asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                                        \
                  "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                     \
@@ -79,7 +79,7 @@ template <class T> INFINI_INLINE void multiplyAdd(int (&sums)[4], const Fragment
 }
 
 // The same for 8 terms in F32, of which only the first 11 significant bits count. Parts are 8 x 4, one element a lane.
-INFINI_INLINE void multiplyAddTf32(Sums &sums, const float (&a)[4], const float (&b)[2]) {
+INFINI_INLINE void multiplyAddTf32(Accumulator &sums, const float (&a)[4], const float (&b)[2]) {
     asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
                  "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                  : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])

@@ -7,7 +7,7 @@
 namespace infini {
 
 // In shared memory. A round ends when its arrivals, and the bytes that they announced, are all there.
-struct Barrier {
+struct Mbarrier {
     U64 state;
 
     INFINI_INLINE void reset(int arrivals) {
@@ -35,8 +35,8 @@ struct Barrier {
 };
 
 // Passes numbered items from one writer to some warps, through stages that the items take in turn.
-template <unsigned kStages> struct Handover {
-    Barrier filled[kStages], emptied[kStages];
+template <unsigned kStages> struct Pipeline {
+    Mbarrier filled[kStages], emptied[kStages];
 
     INFINI_INLINE void reset(int readingWarps) {
         for (int stage = 0; stage < kStages; ++stage) {
@@ -45,22 +45,22 @@ template <unsigned kStages> struct Handover {
         }
     }
 
-    INFINI_INLINE void awaitEmptied(unsigned item) { emptied[item % kStages].await(int(item / kStages) - 1); }
-    INFINI_INLINE Barrier &filledBy(unsigned item) { return filled[item % kStages]; }
+    INFINI_INLINE void producerAcquire(unsigned item) { emptied[item % kStages].await(int(item / kStages) - 1); }
+    INFINI_INLINE Mbarrier &fullBarrier(unsigned item) { return filled[item % kStages]; }
 
-    INFINI_INLINE void awaitFilled(unsigned item) { filledBy(item).await(item / kStages); }
+    INFINI_INLINE void consumerWait(unsigned item) { fullBarrier(item).await(item / kStages); }
     INFINI_INLINE void release(unsigned item) {
         if (threadIdx.x % 32 == 0) emptied[item % kStages].arrive();
     }
 };
 
 // Orders this thread's writes to shared memory before bulk copies and warpgroup products, given a barrier after it.
-INFINI_INLINE void publishShared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+INFINI_INLINE void fenceAsyncProxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-INFINI_INLINE void prefetchMap(const TensorMap &map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+INFINI_INLINE void prefetchTensorMap(const TensorMap &map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
 // Copies the map's box from these coordinates on, the innermost first. What lies outside the tensor reads as zero.
-INFINI_INLINE void startBoxCopy(void *shared, const TensorMap &map, int x, int y, int z, int w, Barrier &done) {
+INFINI_INLINE void tmaLoad(void *shared, const TensorMap &map, int x, int y, int z, int w, Mbarrier &done) {
     asm volatile(
         "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], [%6];" ::
             "r"(sharedAddressOf(shared)),

@@ -42,22 +42,22 @@ template <int kRows> struct SwizzledMatrix {
 };
 
 // Products run in the background. A group of them is begun and ended, and the wait leaves the last kPending running.
-INFINI_INLINE void beginProducts() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-INFINI_INLINE void endProducts() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-template <int kPending> INFINI_INLINE void awaitProducts() {
+INFINI_INLINE void wgmmaFence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INFINI_INLINE void wgmmaCommit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int kPending> INFINI_INLINE void wgmmaWait() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
 // Keeps the compiler from moving uses of these registers across the products' begin or wait.
-template <int kCount> INFINI_INLINE void pin(Sums (&sums)[kCount]) {
+template <int kCount> INFINI_INLINE void fenceOperands(Accumulator (&sums)[kCount]) {
 #pragma unroll
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
 }
-template <int kCount> INFINI_INLINE void pin(int (&sums)[kCount][4]) {
+template <int kCount> INFINI_INLINE void fenceOperands(int (&sums)[kCount][4]) {
 #pragma unroll
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(sums[i / 4][i % 4])::"memory");
 }
-template <int kCount> INFINI_INLINE void pin(Fragment (&fragments)[kCount]) {
+template <int kCount> INFINI_INLINE void fenceOperands(Fragment (&fragments)[kCount]) {
 #pragma unroll
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(fragments[i / 4].parts[i % 4])::"memory");
 }
@@ -94,7 +94,7 @@ template <int kCount> INFINI_INLINE void pin(Fragment (&fragments)[kCount]) {
     }
 
 // sums = a @ b^T, or with `adds` +=. a is 64 x 16 and b is kColumns x 16, both in shared memory.
-template <class T, int kColumns> INFINI_INLINE void startProductOfRows(Sums *sums, U64 a, U64 b, bool adds) {
+template <class T, int kColumns> INFINI_INLINE void wgmmaSharedShared(Accumulator *sums, U64 a, U64 b, bool adds) {
     static_assert(kColumns == 64 || kColumns == 128);
     if constexpr (kColumns == 64) {
         INFINI_WGMMA(64, "%34", "%32, %33, adds, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(adds)))
@@ -104,7 +104,7 @@ template <class T, int kColumns> INFINI_INLINE void startProductOfRows(Sums *sum
 }
 
 // sums += a @ b. a is 64 x 16 in registers, and b is 16 x kColumns in shared memory.
-template <class T, int kColumns> INFINI_INLINE void startProduct(Sums *sums, const Fragment &a, U64 b) {
+template <class T, int kColumns> INFINI_INLINE void wgmmaRegisterShared(Accumulator *sums, const Fragment &a, U64 b) {
     static_assert(kColumns == 64 || kColumns == 128);
     const U32 *parts = a.parts;
     if constexpr (kColumns == 64) {
@@ -117,7 +117,7 @@ template <class T, int kColumns> INFINI_INLINE void startProduct(Sums *sums, con
 }
 
 // sums += a @ b^T for 256 columns and 32 bytes of each row, with both in shared memory. T may be I8.
-template <class T, class Sum> INFINI_INLINE void startWideProduct(Sum (&sums)[32][4], U64 a, U64 b) {
+template <class T, class Sum> INFINI_INLINE void wgmma256(Sum (&sums)[32][4], U64 a, U64 b) {
     if constexpr (kSame<T, I8>) {
         asm volatile(
             "{ .reg .pred adds; setp.ne.b32 adds, 1, 0; wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" INFINI_PLACES_256
@@ -149,10 +149,10 @@ template <int kWanted> INFINI_INLINE void claimRegisters() {
 }
 
 // The block's barriers 1 to 15, for that many threads. One that only arrives does not wait.
-INFINI_INLINE void meetAt(int barrier, int threads) {
+INFINI_INLINE void namedBarrierSync(int barrier, int threads) {
     asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
-INFINI_INLINE void arriveAt(int barrier, int threads) {
+INFINI_INLINE void namedBarrierArrive(int barrier, int threads) {
     asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 

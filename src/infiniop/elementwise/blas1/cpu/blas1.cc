@@ -5,7 +5,7 @@
 #include "infiniop/elementwise/blas1/givens-device.h"
 #include "infiniop/elementwise/expr/cpu/kernels.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 namespace {
 
 // A vector that is not dense goes through a tile.
@@ -13,7 +13,7 @@ Plan<Args> planCpuUpdate(const cpu::Device &device, const Update &update) {
     constexpr int64_t kTileBytes = 4096;
     const int64_t bytes = sizeOf(update.dtype);
     const CpuUpdate kernel = updateFor(device.isa, update);
-    const copy::RunKernel copyRun = copy::kernelsFor(device.isa, sizeOf(update.dtype)).run;
+    const cpu::CopyRun copyRun = cpu::copyKernelsFor(device.isa, sizeOf(update.dtype)).run;
     const bool tilesX = kernel.readsX && update.xStride != 1;
     const bool tilesY = update.yStride != 1;
 
@@ -39,9 +39,9 @@ Plan<Args> planCpuUpdate(const cpu::Device &device, const Update &update) {
 
 template <class Rotation> Plan<Args> planConstructing(cpu::Isa isa, const Construction &construction) {
     const Dtype wide = computeTypeOf(construction.dtype);
-    const fused::ConvertKernel widen = fused::findConversion(isa, construction.dtype, wide);
-    const fused::ConvertKernel toDouble = fused::findConversion(isa, wide, kF64);
-    const fused::ConvertKernel round = fused::findConversion(isa, kF64, construction.dtype);
+    const expr::ConvertKernel widen = expr::findConversion(isa, construction.dtype, wide);
+    const expr::ConvertKernel toDouble = expr::findConversion(isa, wide, kF64);
+    const expr::ConvertKernel round = expr::findConversion(isa, kF64, construction.dtype);
     return {.run = [=, underflow = construction.underflow()](const Args &args, Context /*context*/) {
         double values[kMaxScalars] = {};
         for (int i = 0; i < Rotation::kRead; ++i) {
@@ -62,7 +62,7 @@ Plan<Args> planCpuConstruction(const cpu::Device &device, const Construction &co
 }
 
 } // namespace
-} // namespace infini::level1
+} // namespace infini::blas1
 
-BACKEND(level1, Update, cpu, planCpuUpdate)
-BACKEND(level1, Construction, cpu, planCpuConstruction)
+BACKEND(blas1, Update, cpu, planCpuUpdate)
+BACKEND(blas1, Construction, cpu, planCpuConstruction)

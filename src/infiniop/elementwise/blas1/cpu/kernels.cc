@@ -12,7 +12,7 @@ namespace {
 
 #include "infiniop/elementwise/blas1/formulas-device.h"
 
-template <class Formula, class T> HWY_FLATTEN void updateDense(const level1::Args &args, int64_t count) {
+template <class Formula, class T> HWY_FLATTEN void updateDense(const blas1::Args &args, int64_t count) {
     using V = Vec<Wide<T>>;
     constexpr int64_t kAhead = 2048 / sizeof(T);
     V scalars[Formula::kScalars + 1] = {};
@@ -35,12 +35,12 @@ template <class Formula, class T> HWY_FLATTEN void updateDense(const level1::Arg
 }
 
 template <class Formula> struct UpdateOf {
-    template <class T> level1::CpuUpdate operator()() const {
+    template <class T> blas1::CpuUpdate operator()() const {
         return {&updateDense<Formula, T>, Formula::kX != Use::kNone, Formula::kX == Use::kUpdate};
     }
 };
 
-level1::CpuUpdate updateKernel(const level1::Update &update) {
+blas1::CpuUpdate updateKernel(const blas1::Update &update) {
 #define INFINI_MATCH(Formula)                                                                                          \
     if (update.formula == #Formula) return withFloat(update.dtype, UpdateOf<Formula>());
     INFINI_ARITHMETIC_UPDATES(INFINI_MATCH)
@@ -56,7 +56,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-level1::CpuUpdate level1::updateFor(cpu::Isa isa, const Update &update) {
+blas1::CpuUpdate blas1::updateFor(cpu::Isa isa, const Update &update) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, updateKernel)(update);
 }

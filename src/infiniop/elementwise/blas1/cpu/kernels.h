@@ -3,7 +3,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/elementwise/blas1/blas1.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 
 struct CpuUpdate {
     void (*run)(const Args &dense, int64_t count);
@@ -12,4 +12,4 @@ struct CpuUpdate {
 
 CpuUpdate updateFor(cpu::Isa isa, const Update &update);
 
-} // namespace infini::level1
+} // namespace infini::blas1

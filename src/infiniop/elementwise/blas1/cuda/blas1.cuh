@@ -6,7 +6,7 @@
 #include "infiniop/elementwise/blas1/cuda/params.h"
 #include "infiniop/elementwise/blas1/givens-device.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 
 #include "infiniop/elementwise/blas1/formulas-device.h"
 
@@ -67,4 +67,4 @@ __global__ void construct(const __grid_constant__ Args args, const double underf
     }
 }
 
-} // namespace infini::level1
+} // namespace infini::blas1

@@ -2,7 +2,7 @@
 
 #include "infiniop/elementwise/blas1/args-device.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 
 inline constexpr int kThreads = 256;
 inline constexpr int kSlotsPerThread = 2;
@@ -12,4 +12,4 @@ struct Params {
     long long count, xStride, yStride;
 };
 
-} // namespace infini::level1
+} // namespace infini::blas1

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/elementwise/blas1/cuda/params.h"
 
-namespace infini::level1 {
+namespace infini::blas1 {
 namespace {
 
 nvidia::Kernel loadKernel(const nvidia::Device &device, const std::string &name) {
@@ -17,7 +17,7 @@ Plan<Args> planNvidiaUpdate(const nvidia::Device &device, const Update &update) 
     const nvidia::LaunchShape shape(ceilDiv(update.count + packSize - 1, packSize * kSlotsPerThread * kThreads),
                                     kThreads);
     const nvidia::Kernel kernel =
-        loadKernel(device, fmt::format("level1::update<level1::{}, {}, {}>", update.formula,
+        loadKernel(device, fmt::format("blas1::update<blas1::{}, {}, {}>", update.formula,
                                        nvidia::typeName(update.dtype), update.xStride == 1 && update.yStride == 1));
     return {.run = [=](const Args &args, Context context) {
         const Params params{args, update.count, update.xStride, update.yStride};
@@ -26,7 +26,7 @@ Plan<Args> planNvidiaUpdate(const nvidia::Device &device, const Update &update) 
 }
 
 Plan<Args> planNvidiaConstruction(const nvidia::Device &device, const Construction &construction) {
-    const nvidia::Kernel kernel = loadKernel(device, fmt::format("level1::construct<level1::{}, {}>",
+    const nvidia::Kernel kernel = loadKernel(device, fmt::format("blas1::construct<blas1::{}, {}>",
                                                                  construction.modified ? "ModifiedGivens" : "Givens",
                                                                  nvidia::typeName(construction.dtype)));
     return {.run = [kernel, underflow = construction.underflow()](const Args &args, Context context) {
@@ -35,7 +35,7 @@ Plan<Args> planNvidiaConstruction(const nvidia::Device &device, const Constructi
 }
 
 } // namespace
-} // namespace infini::level1
+} // namespace infini::blas1
 
-BACKEND(level1, Update, nvidia, planNvidiaUpdate)
-BACKEND(level1, Construction, nvidia, planNvidiaConstruction)
+BACKEND(blas1, Update, nvidia, planNvidiaUpdate)
+BACKEND(blas1, Construction, nvidia, planNvidiaConstruction)

@@ -11,7 +11,7 @@ namespace {
 class RowCopy {
 public:
     RowCopy(const cpu::Device &device, int elementBytes, const Loop &loop)
-        : kernel_(kernelsFor(device.isa, elementBytes).run),
+        : kernel_(cpu::copyKernelsFor(device.isa, elementBytes).run),
           elementBytes_(elementBytes), work_{loop.count(), cpu::grainFor(2 * elementBytes_)}, rows_(loop),
           row_(rows_.take(0)), stream_(row_.extent * elementBytes_ >= cpu::kLeastStreamedBytes &&
                                        device.shouldStream(loop.count(), loop.operands() * elementBytes_)) {}
@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    RunKernel kernel_;
+    cpu::CopyRun kernel_;
     int64_t elementBytes_;
     cpu::Work work_;
     Loop rows_;
@@ -37,7 +37,7 @@ private:
 };
 
 PlanFor<Copy> planTranspose(const cpu::Device &device, int64_t elementBytes, const Transpose &transpose) {
-    const CpuKernels kernels = kernelsFor(device.isa, static_cast<int>(elementBytes));
+    const cpu::CopyKernels kernels = cpu::copyKernelsFor(device.isa, static_cast<int>(elementBytes));
     const int64_t down = ceilDiv(transpose.rows, kernels.tileRows);
     const int64_t across = ceilDiv(transpose.columns, kernels.tileColumns);
     const int64_t tileSize =

@@ -10,8 +10,8 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using fused::Chain;
-using fused::Link;
+using expr::Chain;
+using expr::Link;
 using V = Vec<float>;
 constexpr int64_t kSize = Block<V>::kSize;
 
@@ -130,7 +130,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-fused::ChainKernel fused::findChainKernel(cpu::Isa isa) {
+expr::ChainKernel expr::findChainKernel(cpu::Isa isa) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, runChain);
 }

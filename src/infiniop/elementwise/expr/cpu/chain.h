@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace infini::fused {
+namespace infini::expr {
 
 // One operation on the running value, with the memory of a step as its operand.
 struct Link {
@@ -27,4 +27,4 @@ using ChainKernel = void (*)(const Chain &chain, const void *const *values, int6
 
 ChainKernel findChainKernel(cpu::Isa isa);
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 class Chainer {
@@ -127,4 +127,4 @@ std::vector<Action> chainSteps(Program &program, const std::vector<int> &steps, 
     return Chainer(program, steps, isLastPass, folds).actions;
 }
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 constexpr int64_t kListedTiles = kTileSize - 1;
@@ -196,6 +196,6 @@ PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::fused
+} // namespace infini::expr
 
-BACKEND(fused, Problem, cpu, planCpu)
+BACKEND(expr, Problem, cpu, planCpu)

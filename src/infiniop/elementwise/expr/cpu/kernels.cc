@@ -76,13 +76,13 @@ template <class Visit> auto withInteger(Dtype dtype, const Visit &visit) {
     }
 }
 
-fused::FoldKernel folding(Dtype dtype, bool isSum) {
+expr::FoldKernel folding(Dtype dtype, bool isSum) {
     return withArithmetic(dtype,
-                          [&]<class T>() -> fused::FoldKernel { return isSum ? &fold<Add, T> : &fold<Maximum, T>; });
+                          [&]<class T>() -> expr::FoldKernel { return isSum ? &fold<Add, T> : &fold<Maximum, T>; });
 }
 
-fused::ConvertKernel conversion(Dtype from, Dtype to) {
-    using Kernel = fused::ConvertKernel;
+expr::ConvertKernel conversion(Dtype from, Dtype to) {
+    using Kernel = expr::ConvertKernel;
     if (from == kF16) return &convert<float, F16>;
     if (from == kBF16) return &convert<float, BF16>;
     if (from == INFINI_DTYPE_BOOL) return &convert<float, Bool>;
@@ -101,12 +101,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-fused::FoldKernel fused::findFold(cpu::Isa isa, Dtype dtype, bool isSum) {
+expr::FoldKernel expr::findFold(cpu::Isa isa, Dtype dtype, bool isSum) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, folding)(dtype, isSum);
 }
 
-fused::ConvertKernel fused::findConversion(cpu::Isa isa, Dtype from, Dtype to) {
+expr::ConvertKernel expr::findConversion(cpu::Isa isa, Dtype from, Dtype to) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, conversion)(from, to);
 }

@@ -3,7 +3,7 @@
 #include "infiniop/core/dtype.h"
 #include "infiniop/devices/cpu/device.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 using ConvertKernel = void (*)(void *dst, const void *src, int64_t count, bool stream);
 
@@ -16,4 +16,4 @@ using FoldKernel = void (*)(void *result, const void *values, int64_t count);
 
 FoldKernel findFold(cpu::Isa isa, Dtype dtype, bool isSum);
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -2,12 +2,12 @@
 
 #include "infiniop/devices/cpu/stream.h"
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 Instruction instructionFor(cpu::Isa isa, const Problem &problem, const Step &step) {
     Instruction instruction{step, sizeOf(step.dtype)};
-    instruction.copyRun = copy::kernelsFor(isa, sizeOf(step.dtype)).run;
+    instruction.copyRun = cpu::copyKernelsFor(isa, sizeOf(step.dtype)).run;
     if (step.kind == Step::kReduce) instruction.fold = findFold(isa, step.dtype, step.formula->name == "add");
     if (step.kind == Step::kApply) instruction.kernel = elementwise::findKernel(isa, step.formula->name, step.dtype);
     if (step.kind == Step::kScalar && step.dtype == kF32) instruction.convert = findConversion(isa, kF64, kF32);
@@ -100,4 +100,4 @@ Program programFor(const cpu::Device &device, const Problem &problem) {
     return program;
 }
 
-} // namespace infini::fused
+} // namespace infini::expr

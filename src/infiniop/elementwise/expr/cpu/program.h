@@ -7,7 +7,7 @@
 #include "infiniop/elementwise/expr/problem.h"
 #include "infiniop/elementwise/map/cpu/kernels.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 inline constexpr int64_t kTileSize = 1024; // The least, unless the row is shorter.
 
@@ -18,7 +18,7 @@ struct Instruction : Step {
     elementwise::DenseKernel kernel = nullptr;
     ConvertKernel convert = nullptr;
     FoldKernel fold = nullptr;
-    copy::RunKernel copyRun = nullptr;
+    cpu::CopyRun copyRun = nullptr;
     bool sharedByRows = false;    // Whether it is computed once, for a whole row, and kept.
     bool convertsInStore = false; // Whether it is computed straight into the one output that needs it.
     bool readsInPlace = false;    // Whether a load needs no copy.
@@ -56,4 +56,4 @@ std::vector<Action> chainSteps(Program &program, const std::vector<int> &steps, 
 
 Program programFor(const cpu::Device &device, const Problem &problem);
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -15,7 +15,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/elementwise/expr/cuda/params.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 #include "infiniop/elementwise/expr/cast-device.h"
 
@@ -226,4 +226,4 @@ __launch_bounds__(kMostRowThreads) void reduceChunks(const __grid_constant__ Par
     });
 }
 
-} // namespace infini::fused
+} // namespace infini::expr

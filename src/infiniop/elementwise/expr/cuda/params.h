@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/elementwise/expr/args-device.h"
 
-namespace infini::fused {
+namespace infini::expr {
 
 inline constexpr int kBlockThreads = 128; // Unless a row takes more.
 inline constexpr int kMostRowThreads = 512;
@@ -24,4 +24,4 @@ struct Params {
     int rowsPerBlock;
 };
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 using nvidia::typeName;
@@ -41,7 +41,7 @@ public:
         }
         line("namespace infini {{");
         for (const std::string_view file : files) line("#include \"{}\"", file);
-        line("namespace fused {{\nstruct Body {{");
+        line("namespace expr {{\nstruct Body {{");
         declarations();
         line(
             "template <int kPass> static INFINI_INLINE void pass(const Chunk<Body> &chunk, const Inputs &in, Row &row) {{");
@@ -203,4 +203,4 @@ int chunkSizeOf(const Problem &problem) {
 
 std::string generateBody(const Problem &problem) { return Generator(problem).run(); }
 
-} // namespace infini::fused
+} // namespace infini::expr

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-namespace infini::fused {
+namespace infini::expr {
 namespace {
 
 // The faster functions are good enough where only 16-bit results are kept. A few have no more digits than that, so
@@ -51,7 +51,7 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned i
     // A row that starts inside a pack may need one more chunk.
     const int64_t chunks = std::max<int64_t>(ceilDiv(problem.row.extent + (aligned ? 0 : chunkSize - 1), chunkSize), 1);
     if (problem.lastPass == 0) {
-        return {fmt::format("fused::mapChunks<fused::Body, {}, {}>", aligned, capacity),
+        return {fmt::format("expr::mapChunks<expr::Body, {}, {}>", aligned, capacity),
                 nvidia::divisorOf(chunks),
                 {ceilDiv(rows * chunks, kBlockThreads * kChunksInFlight), kBlockThreads}};
     }
@@ -66,7 +66,7 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned i
     const auto threads = static_cast<int>(wanted <= 32 ? std::bit_ceil(wanted) : roundUp(wanted, 32));
     const int64_t atATime = fallback ? 1 : each + (holds && !aligned ? 1 : 0);
     const int rowsPerBlock = threads <= 32 ? kBlockThreads / threads : 1;
-    return {fmt::format("fused::reduceChunks<fused::Body, {}, {}, {}, {}, {}>", atATime, holds, aligned,
+    return {fmt::format("expr::reduceChunks<expr::Body, {}, {}, {}, {}, {}>", atATime, holds, aligned,
                         holds ? inStep : 0, capacity),
             nvidia::divisorOf(chunks),
             {ceilDiv(rows, rowsPerBlock), threads * rowsPerBlock},
@@ -109,6 +109,6 @@ PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem
 }
 
 } // namespace
-} // namespace infini::fused
+} // namespace infini::expr
 
-BACKEND(fused, Problem, nvidia, planNvidia)
+BACKEND(expr, Problem, nvidia, planNvidia)

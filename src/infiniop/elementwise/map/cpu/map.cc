@@ -16,7 +16,7 @@ public:
     CpuMap(const cpu::Device &device, const Map &map, const FormulaInfo &formula)
         : kernel_(findKernel(device.isa, map.formula, map.dtype, map.loop.operands() - 1 < formula.inputs)),
           parameters_(map.parameters), inputs_(map.loop.operands() - 1), elementBytes_(sizeOf(map.dtype)),
-          count_(map.loop.count()), copyRun_(copy::kernelsFor(device.isa, sizeOf(map.dtype)).run), rows_(map.loop),
+          count_(map.loop.count()), copyRun_(cpu::copyKernelsFor(device.isa, sizeOf(map.dtype)).run), rows_(map.loop),
           row_(rows_.take(0)), plane_(row_.extent * (rows_.rank() > 0 ? rows_.dims().front().extent : 1)) {
         // Short rows share a tile, so that the kernel's start and end are paid once for many.
         constexpr int64_t kShortRow = 32;
@@ -140,7 +140,7 @@ private:
     int inputs_;
     int64_t elementBytes_;
     int64_t count_;
-    copy::RunKernel copyRun_;
+    cpu::CopyRun copyRun_;
     Loop rows_;
     Loop::Dim row_;
     int64_t plane_; // Elements in the two densest dimensions.

@@ -27,7 +27,7 @@ struct Scales {
 
 // Up to kRows rows of c by up to a strip of columns.
 HWY_INLINE void multiplyTile(double *c, int64_t cPitch, int64_t rows, int64_t columns, const double *a,
-                             const matmul::Matrix &layout, const double *strip, int64_t depth, Scales scales) {
+                             const gemm::Matrix &layout, const double *strip, int64_t depth, Scales scales) {
     V sums[kRows][kPanelVectors];
     int64_t starts[kRows];
 #pragma GCC unroll 8
@@ -61,7 +61,7 @@ HWY_INLINE void multiplyTile(double *c, int64_t cPitch, int64_t rows, int64_t co
     }
 }
 
-void multiplyBlock(const matmul::Product &p, const matmul::Args &args, int64_t batch, int64_t top, int64_t left,
+void multiplyBlock(const gemm::Product &p, const gemm::Args &args, int64_t batch, int64_t top, int64_t left,
                    double *packed) {
     const int64_t width = std::min(kBlockWidth, p.n - left);
     const int64_t across = p.b.offsetOf(0, 0, 1);
@@ -86,7 +86,7 @@ void multiplyBlock(const matmul::Product &p, const matmul::Args &args, int64_t b
     }
 }
 
-Plan<matmul::Args> planBlocks(const matmul::Product &p) {
+Plan<gemm::Args> planBlocks(const gemm::Product &p) {
     const int64_t down = ceilDiv(p.m, kBlockHeight);
     const int64_t across = ceilDiv(p.n, kBlockWidth);
     const int64_t multiplies =
@@ -94,7 +94,7 @@ Plan<matmul::Args> planBlocks(const matmul::Product &p) {
     Work work{p.batches * down * across, grainFor(multiplies)};
     work.maxThreads = threadsFor(work);
     const int64_t packedSize = std::min(p.k, kDepth) * roundUp(std::min(p.n, kBlockWidth), kStrip);
-    return {work.maxThreads * packedSize * sizeof(double), [=](const matmul::Args &args, Context context) {
+    return {work.maxThreads * packedSize * sizeof(double), [=](const gemm::Args &args, Context context) {
                 parallelFor(work, [&](int64_t begin, int64_t end, int thread) {
                     for (int64_t task = begin; task < end; ++task) {
                         multiplyBlock(p, args, task / across / down, task / across % down * kBlockHeight,
@@ -110,7 +110,7 @@ Plan<matmul::Args> planBlocks(const matmul::Product &p) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 Plan<Args> planDoubles(const cpu::Device &device, const DoubleProduct &product) {
@@ -119,7 +119,7 @@ Plan<Args> planDoubles(const cpu::Device &device, const DoubleProduct &product) 
 }
 
 } // namespace
-} // namespace infini::matmul
+} // namespace infini::gemm
 
-BACKEND(matmul, DoubleProduct, cpu, planDoubles)
+BACKEND(gemm, DoubleProduct, cpu, planDoubles)
 #endif

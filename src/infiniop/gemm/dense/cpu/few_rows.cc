@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 class FewRowsPlan {
@@ -110,4 +110,4 @@ Plan<Args> planFewRows(const CpuKernels &kernels, const Product &product) {
     return {plan.workspace(), plan};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

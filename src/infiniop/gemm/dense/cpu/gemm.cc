@@ -1,7 +1,7 @@
 #include "infiniop/gemm/dense/cpu/plans.h"
 #include "infiniop/gemm/dense/mixed.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 Plan<Args> planManyRows(const cpu::Device &device, const CpuKernels &kernels, const Product &product) {
@@ -33,7 +33,7 @@ PlanFor<MixedProduct> planMixed(const cpu::Device &device, const MixedProduct &p
 }
 
 } // namespace
-} // namespace infini::matmul
+} // namespace infini::gemm
 
-BACKEND(matmul, Product, cpu, planCpu)
-BACKEND(matmul, MixedProduct, cpu, planMixed)
+BACKEND(gemm, Product, cpu, planCpu)
+BACKEND(gemm, MixedProduct, cpu, planMixed)

@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using namespace matmul;
+using namespace gemm;
 using V = Vec<float>;
 
 // The tile's sums, one row of b and one element of a fill the register file.
@@ -214,7 +214,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-matmul::CpuKernels matmul::kernelsFor(cpu::Isa isa, Dtypes dtypes) {
+gemm::CpuKernels gemm::kernelsFor(cpu::Isa isa, Dtypes dtypes) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, matmulKernels)(dtypes);
 }

@@ -4,7 +4,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/gemm/dense/gemm.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // Packed blocks are this deep in k, and a block of b is at most this wide: together they fit the second-level cache.
 inline constexpr int64_t kDepth = 256;
@@ -58,4 +58,4 @@ struct CpuKernels {
 CpuKernels kernelsFor(cpu::Isa isa, Dtypes dtypes);
 inline CpuKernels kernelsFor(cpu::Isa isa, Dtype dtype) { return kernelsFor(isa, Dtypes{dtype, dtype, dtype}); }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

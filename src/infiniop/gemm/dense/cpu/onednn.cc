@@ -6,7 +6,7 @@
 #include "infiniop/devices/cpu/onednn.h"
 #include "infiniop/devices/cpu/parallel.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 using namespace onednn;
@@ -105,11 +105,11 @@ std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &p
                       }};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm
 
 #else
 
-std::optional<infini::Plan<infini::matmul::Args>> infini::matmul::planOneDnn(const CpuKernels &, const Product &) {
+std::optional<infini::Plan<infini::gemm::Args>> infini::gemm::planOneDnn(const CpuKernels &, const Product &) {
     return {};
 }
 

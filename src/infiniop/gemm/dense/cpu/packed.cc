@@ -1,7 +1,7 @@
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/gemm/dense/cpu/plans.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 // Each task is one rectangle of c, from all of k. So threads never wait for each other, sums stay in F32 until the
@@ -111,4 +111,4 @@ Plan<Args> planPacked(const CpuKernels &kernels, const Product &product) {
     return {plan.workspace(), plan};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // Streams b straight from memory. For so few rows that reading b is the whole cost.
 Plan<Args> planFewRows(const CpuKernels &kernels, const Product &product);
@@ -16,4 +16,4 @@ Plan<Args> planPacked(const CpuKernels &kernels, const Product &product);
 // For inputs that are both F32 or both BF16. Nothing if the build has no oneDNN.
 std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product);
 
-} // namespace infini::matmul
+} // namespace infini::gemm

@@ -10,7 +10,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/gemm/dense/cuda/finish.cuh"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // kAligned promises that rows and columns are whole aligned packs. The warps of a block take turns along k.
 template <class T, int kMostRows, bool kAligned>
@@ -35,7 +35,7 @@ __global__ __launch_bounds__(
     };
     awaitPreviousKernel();
 
-    Sums sums[kRowTiles] = {};
+    Accumulator sums[kRowTiles] = {};
 #pragma unroll 1
     for (int first = warp * kLoads * kLoadDepth; first < params.k; first += kWarps * kLoads * kLoadDepth) {
         const auto packOf = [&](const T *from, int u, bool once) {
@@ -78,4 +78,4 @@ __global__ __launch_bounds__(
     finish(params, static_cast<T *>(params.c) + row * params.cPitch + firstColumn + column, sum);
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

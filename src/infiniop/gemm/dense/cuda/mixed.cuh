@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/gemm/dense/cuda/params.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // What the operands are made of: only elements, aligned Fours, or whole tiles of those, which need no bounds.
 enum class Grain { kElements, kFours, kTiles };
@@ -62,7 +62,8 @@ template <class A, class B> struct Step {
         return step;
     }
 
-    INFINI_INLINE void addTo(Sums (&sums)[kMixedRows / 16][4], Sums (&corrections)[kMixedRows / 16][4]) const {
+    INFINI_INLINE void addTo(Accumulator (&sums)[kMixedRows / 16][4],
+                             Accumulator (&corrections)[kMixedRows / 16][4]) const {
 #pragma unroll
         for (int k = 0; k < 4; k += 2) {
 #pragma unroll
@@ -95,7 +96,7 @@ __global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_c
     const int warp = threadIdx.x / 32;
     awaitPreviousKernel();
 
-    Sums sums[kMixedRows / 16][4] = {}, corrections[kMixedRows / 16][4] = {};
+    Accumulator sums[kMixedRows / 16][4] = {}, corrections[kMixedRows / 16][4] = {};
     Terms next = Terms::template load<kGrain>(params, top, left, warp * Terms::kDepth);
 #pragma unroll 1
     for (int first = warp * Terms::kDepth; first < params.side;) {
@@ -135,4 +136,4 @@ __global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_c
     }
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

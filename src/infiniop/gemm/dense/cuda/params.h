@@ -1,6 +1,6 @@
 #pragma once
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 inline constexpr int kVectorThreads = 128;
 inline constexpr int kColumnPacksInFlight = 4;
@@ -59,4 +59,4 @@ struct alignas(16) MixedSums {
     float of[kMixedWarps][kMixedRows][kMixedColumns + 4];
 };
 
-} // namespace infini::matmul
+} // namespace infini::gemm

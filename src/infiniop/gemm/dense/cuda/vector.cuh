@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/gemm/dense/cuda/finish.cuh"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // The offsets of c, a and b for each vector.
 using Vectors = Nest<3, 3>;
@@ -144,4 +144,4 @@ __global__ __launch_bounds__(kVectorThreads) void sumSlabs(const __grid_constant
     if (index < count && threadIdx.x % 4 == 0) finish(params, c, sum);
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

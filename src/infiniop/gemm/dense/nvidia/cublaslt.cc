@@ -9,7 +9,7 @@
 #include <numeric>
 #include <optional>
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 using namespace cublaslt;
@@ -200,6 +200,6 @@ Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product) {
             }};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm
 
-BACKEND(matmul, DoubleProduct, nvidia, planCublasLt)
+BACKEND(gemm, DoubleProduct, nvidia, planCublasLt)

@@ -2,7 +2,7 @@
 #include "infiniop/gemm/dense/cuda/params.h"
 #include "infiniop/gemm/dense/nvidia/plans.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 namespace {
 
@@ -22,7 +22,7 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Product &p) {
     const FewRowsTiling tiling{p.m <= 4 ? 4 : kMostFewRows};
     const nvidia::LaunchShape shape(ceilDiv(p.n, tiling.columns()), tiling.threads());
     const auto named = [&](bool aligned) {
-        return fmt::format("matmul::multiplyFewRows<{}, {}, {}>", nvidia::typeName(p.dtype), tiling.mostRows, aligned);
+        return fmt::format("gemm::multiplyFewRows<{}, {}, {}>", nvidia::typeName(p.dtype), tiling.mostRows, aligned);
     };
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = "infiniop/gemm/dense/cuda/few_rows.cuh", .kernels = {named(true), named(false)}});
@@ -44,4 +44,4 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Product &p) {
     }};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

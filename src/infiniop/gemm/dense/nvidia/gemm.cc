@@ -1,6 +1,6 @@
 #include "infiniop/gemm/dense/nvidia/plans.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Product &product) {
@@ -14,6 +14,6 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Product &product) {
 }
 
 } // namespace
-} // namespace infini::matmul
+} // namespace infini::gemm
 
-BACKEND(matmul, Product, nvidia, planNvidia)
+BACKEND(gemm, Product, nvidia, planNvidia)

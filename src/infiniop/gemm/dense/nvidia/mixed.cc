@@ -3,12 +3,12 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/gemm/dense/cuda/params.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 PlanFor<MixedProduct> planMixed(const nvidia::Device &device, const MixedProduct &product) {
     const auto name = [&](std::string_view grain) {
-        return fmt::format("matmul::multiplyMixed<{}, {}, {}, matmul::Grain::{}>", nvidia::typeName(product.c),
+        return fmt::format("gemm::multiplyMixed<{}, {}, {}, gemm::Grain::{}>", nvidia::typeName(product.c),
                            nvidia::typeName(product.a), nvidia::typeName(product.b), grain);
     };
     const auto *coarsest = product.side % kMixedRows == 0 ? "kTiles" : (product.side % 4 == 0 ? "kFours" : "kElements");
@@ -25,6 +25,6 @@ PlanFor<MixedProduct> planMixed(const nvidia::Device &device, const MixedProduct
 }
 
 } // namespace
-} // namespace infini::matmul
+} // namespace infini::gemm
 
-BACKEND(matmul, MixedProduct, nvidia, planMixed)
+BACKEND(gemm, MixedProduct, nvidia, planMixed)

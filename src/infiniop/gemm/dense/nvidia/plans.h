@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/gemm/dense/gemm.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 
 // Our own kernels, which treat each row of a as a product of its own.
 Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &product);
@@ -15,4 +15,4 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Product &product);
 
 Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product);
 
-} // namespace infini::matmul
+} // namespace infini::gemm

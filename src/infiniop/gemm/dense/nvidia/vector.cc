@@ -2,7 +2,7 @@
 #include "infiniop/gemm/dense/cuda/params.h"
 #include "infiniop/gemm/dense/nvidia/plans.h"
 
-namespace infini::matmul {
+namespace infini::gemm {
 namespace {
 
 struct Tiling {
@@ -16,12 +16,12 @@ Tiling chooseTiling(const Product &p) {
     const int64_t packSize = kPackBytes / sizeOf(p.dtype);
     const char *type = nvidia::typeName(p.dtype);
     if (p.b.rowMajor) {
-        return {fmt::format("matmul::sumRows<{}", type), kLanes * packSize,
+        return {fmt::format("gemm::sumRows<{}", type), kLanes * packSize,
                 int64_t{kVectorThreads} / kLanes * kRowPacksInFlight, 8};
     }
     const int64_t packs = p.k / packSize;
     const int threads = packs > 128 ? kVectorThreads : 16;
-    return {fmt::format("matmul::dotColumns<{}, {}", type, threads), kVectorThreads / threads,
+    return {fmt::format("gemm::dotColumns<{}, {}", type, threads), kVectorThreads / threads,
             threads * packSize * kColumnPacksInFlight, 2};
 }
 
@@ -52,7 +52,7 @@ Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &p) {
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = "infiniop/gemm/dense/cuda/vector.cuh",
                      .kernels = {tiling.kernel + ", true>", tiling.kernel + ", false>",
-                                 fmt::format("matmul::sumSlabs<{}>", nvidia::typeName(p.dtype))}});
+                                 fmt::format("gemm::sumSlabs<{}>", nvidia::typeName(p.dtype))}});
     const VectorParams sizes{.n = p.n,
                              .k = p.k,
                              .slabDepth = slabDepth,
@@ -78,4 +78,4 @@ Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &p) {
             }};
 }
 
-} // namespace infini::matmul
+} // namespace infini::gemm

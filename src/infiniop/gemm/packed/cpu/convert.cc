@@ -3,7 +3,7 @@
 #include "infiniop/elementwise/check/check.h"
 #include "infiniop/gemm/packed/cpu/kernels.h"
 
-namespace infini::linear {
+namespace infini::packed {
 namespace {
 
 // A task is a region of some lines, which is as long as the packing allows.
@@ -102,8 +102,8 @@ PlanFor<Reordering> reorderOnCpu(const cpu::Device &device, const Reordering &p)
 }
 
 } // namespace
-} // namespace infini::linear
+} // namespace infini::packed
 
-BACKEND(linear, Expansion, cpu, expandOnCpu)
-BACKEND(linear, Repacking, cpu, repackOnCpu)
-BACKEND(linear, Reordering, cpu, reorderOnCpu)
+BACKEND(packed, Expansion, cpu, expandOnCpu)
+BACKEND(packed, Repacking, cpu, repackOnCpu)
+BACKEND(packed, Reordering, cpu, reorderOnCpu)

@@ -52,11 +52,11 @@ HWY_INLINE void widenReals(float *values, const void *data, int64_t offset, Real
     if (type == RealType::kF32) convertSpan(values, static_cast<const float *>(data) + offset, count);
 }
 
-HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const linear::Region &region) {
+HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const packed::Region &region) {
     static const auto magnitudesByScale = [] {
         std::array<std::array<float, 8>, 256> all{};
         for (unsigned i = 0; i < 256 * 8; ++i)
-            all[i / 8][i % 8] = linear::scaleOfMxfp4(i / 8) * linear::valueOfMxfp4(i % 8);
+            all[i / 8][i % 8] = packed::scaleOfMxfp4(i / 8) * packed::valueOfMxfp4(i % 8);
         return all;
     }();
     for (int c = 0; c < region.width; ++c) {
@@ -80,7 +80,7 @@ HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const linear::Region 
 // Goes down the rows of a region, and keeps what several of them share.
 class RowDecoder {
 public:
-    HWY_INLINE explicit RowDecoder(const linear::Region &region)
+    HWY_INLINE explicit RowDecoder(const packed::Region &region)
         : f_(region.format), m_(region.matrix), n_(region.n), width_(region.width),
           words_(static_cast<int>(ceilDiv(width_, 8))) {}
 
@@ -93,7 +93,7 @@ public:
 
 private:
     using V = Vec<float>;
-    using Packing = linear::Packing;
+    using Packing = packed::Packing;
 
     HWY_INLINE void loadGroup(int group) {
         if (f_.packing != Packing::kMarlin && f_.groupWidth == 1 && f_.scales.columnStride == 1) {
@@ -127,9 +127,9 @@ private:
         } else if (f_.packing == Packing::kMarlin && f_.bits == 4) {
             done = width_;
             loadMarlinCodes(row, k);
-        } else if (f_.packing == Packing::kStrided && f_.bits == 8 && f_.code != linear::Code::kF8) {
+        } else if (f_.packing == Packing::kStrided && f_.bits == 8 && f_.code != packed::Code::kF8) {
             const auto *bytes = static_cast<const uint8_t *>(m_.codes) + field;
-            const int flip = f_.code == linear::Code::kSigned ? 128 : 0;
+            const int flip = f_.code == packed::Code::kSigned ? 128 : 0;
             for (; done < width_; ++done) row[done] = static_cast<float>((bytes[done * f_.columnStride] ^ flip) - flip);
         }
         for (; done < width_; ++done) row[done] = f_.codeAt(m_, k, n_ + done);
@@ -153,13 +153,13 @@ private:
         }
     }
 
-    const linear::Format &f_;
-    const linear::Matrix &m_;
+    const packed::Format &f_;
+    const packed::Matrix &m_;
     int n_, width_, words_;
     int group_ = -1, tileRow_ = -1;
-    HWY_ALIGN float scales_[linear::kWidestRegion] = {};
-    HWY_ALIGN float zeros_[linear::kWidestRegion] = {};
-    HWY_ALIGN uint32_t tiles_[2 * linear::kWidestRegion];
+    HWY_ALIGN float scales_[packed::kWidestRegion] = {};
+    HWY_ALIGN float zeros_[packed::kWidestRegion] = {};
+    HWY_ALIGN uint32_t tiles_[2 * packed::kWidestRegion];
 };
 
 } // namespace infini::cpu::HWY_NAMESPACE

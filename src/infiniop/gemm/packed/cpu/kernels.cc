@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using namespace linear;
+using namespace packed;
 using V = Vec<float>;
 using Quad = hn::Full128<float>;
 
@@ -186,7 +186,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-linear::CpuKernels linear::kernelsFor(cpu::Isa isa, Dtype dtype) {
+packed::CpuKernels packed::kernelsFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, linearKernels)(dtype);
 }

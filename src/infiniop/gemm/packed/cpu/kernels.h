@@ -4,7 +4,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/gemm/packed/packed.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 inline constexpr int kWidestRegion = 256;
 
@@ -49,4 +49,4 @@ struct CpuKernels {
 // `dtype` is that of y. Rows of sums are kWidestRegion apart.
 CpuKernels kernelsFor(cpu::Isa isa, Dtype dtype);
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -5,18 +5,18 @@
 #include <cmath>
 #include <utility>
 
-namespace infini::linear {
+namespace infini::packed {
 namespace {
 
-static_assert(kWidestRegion == matmul::kBlockWidth);
+static_assert(kWidestRegion == gemm::kBlockWidth);
 
 // A task is some rows of one expert, and a range of columns. Weights are decoded a region at a time, into the cache.
 class CpuProduct {
 public:
     CpuProduct(const cpu::Device &device, const Problem &problem)
         : p_(problem), kernels_(kernelsFor(device.isa, outputTypeOf(p_))),
-          ofFloats_(matmul::kernelsFor(device.isa, kF32)),
-          ofInputs_(matmul::kernelsFor(device.isa, p_.xType == INFINI_DTYPE_I8 ? kF32 : p_.xType)),
+          ofFloats_(gemm::kernelsFor(device.isa, kF32)),
+          ofInputs_(gemm::kernelsFor(device.isa, p_.xType == INFINI_DTYPE_I8 ? kF32 : p_.xType)),
           rowPitch_(roundUp(p_.format.depth, 16)) {
         constexpr int64_t kTallest = 384;
         if (p_.experts == 0) p_.tileRows = static_cast<int>(ceilDiv(p_.rows, ceilDiv(p_.rows, kTallest)));
@@ -30,7 +30,7 @@ public:
         const int64_t few = std::min(p_.tileRows, kFewRows);
         sumsApart_ = height * kWidestRegion;
         layout_.reserve(p_.halves() * sumsApart_, sizeof(float));
-        inputs_ = layout_.reserve(std::max(p_.tileRows > kFewRows ? height * matmul::kPackedPitch : 0, few * rowPitch_),
+        inputs_ = layout_.reserve(std::max(p_.tileRows > kFewRows ? height * gemm::kPackedPitch : 0, few * rowPitch_),
                                   sizeof(float));
         const int64_t spread = p_.format.isCommonMarlin() ? few * spreadSize(p_.format.depth) : 0;
         decoded_ =
@@ -57,8 +57,8 @@ public:
     }
 
 private:
-    static constexpr int kFewRows = 2 * matmul::kMaxFewRows;
-    static constexpr int64_t kRegionFloats = matmul::kDepth * kWidestRegion;
+    static constexpr int kFewRows = 2 * gemm::kMaxFewRows;
+    static constexpr int64_t kRegionFloats = gemm::kDepth * kWidestRegion;
 
     struct Task {
         const void *const *rows; // Of x
@@ -135,7 +135,7 @@ private:
     }
 
     // A region as a matrix of the dtype of kernelsOf().
-    matmul::Panel panelOf(const Region &region, float *decoded) const {
+    gemm::Panel panelOf(const Region &region, float *decoded) const {
         const Format &format = region.format;
         if (format.packing == Packing::kPlain) {
             const int64_t offset = region.n * format.columnStride + region.k;
@@ -148,7 +148,7 @@ private:
         kernels_.decode(decoded, pitch, region);
         return {decoded, {!format.isByColumns(), pitch, 0}, region.depth, region.width};
     }
-    const matmul::CpuKernels &kernelsOf(const Format &format) const {
+    const gemm::CpuKernels &kernelsOf(const Format &format) const {
         return format.packing == Packing::kPlain ? ofInputs_ : ofFloats_;
     }
 
@@ -160,14 +160,14 @@ private:
         const int deepest = isPlain ? all.depth : (byColumns ? 1024 : 32);
         const int widest = byColumns && !isPlain ? 4 : all.width;
         const auto kernel = byColumns ? kernelsOf(all.format).fewRowsByColumns : ofFloats_.fewRowsByRows;
-        float sums[matmul::kMaxFewRows][kWidestRegion];
+        float sums[gemm::kMaxFewRows][kWidestRegion];
         for (int n = 0; n < all.width; n += widest) {
             for (int k = 0; k < all.depth; k += deepest) {
-                const matmul::Panel panel = panelOf({all.format, all.matrix, k, std::min(deepest, all.depth - k),
-                                                     all.n + n, std::min(widest, all.width - n)},
-                                                    task.decoded);
-                for (int top = 0; top < task.count; top += matmul::kMaxFewRows) {
-                    const int rows = std::min(matmul::kMaxFewRows, task.count - top);
+                const gemm::Panel panel = panelOf({all.format, all.matrix, k, std::min(deepest, all.depth - k),
+                                                   all.n + n, std::min(widest, all.width - n)},
+                                                  task.decoded);
+                for (int top = 0; top < task.count; top += gemm::kMaxFewRows) {
+                    const int rows = std::min(gemm::kMaxFewRows, task.count - top);
                     kernel({sums[0], task.inputs + top * rowPitch_ + k, panel.data, kWidestRegion, rowPitch_,
                             panel.layout.pitch, rows, panel.columns, panel.rows});
                     for (int r = 0; r < rows; ++r)
@@ -181,22 +181,22 @@ private:
     void addManyRows(const Task &task) const {
         const Region &all = task.region;
         const int64_t strip = ofFloats_.tileRows;
-        std::fill(task.inputs + task.count * matmul::kPackedPitch,
-                  task.inputs + roundUp(task.count, strip) * matmul::kPackedPitch, 0.0F);
-        for (int k = 0; k < all.depth; k += matmul::kDepth) {
-            const int depth = std::min<int>(matmul::kDepth, all.depth - k);
-            widenRows(task, matmul::kPackedPitch, k, depth);
+        std::fill(task.inputs + task.count * gemm::kPackedPitch,
+                  task.inputs + roundUp(task.count, strip) * gemm::kPackedPitch, 0.0F);
+        for (int k = 0; k < all.depth; k += gemm::kDepth) {
+            const int depth = std::min<int>(gemm::kDepth, all.depth - k);
+            widenRows(task, gemm::kPackedPitch, k, depth);
             kernelsOf(all.format)
                 .packB(task.packed, panelOf({all.format, all.matrix, k, depth, all.n, all.width}, task.decoded));
             for (int64_t r = 0; r < task.count; r += strip)
-                ofFloats_.multiplyStrip(task.sums + r * kWidestRegion, task.inputs + r * matmul::kPackedPitch,
+                ofFloats_.multiplyStrip(task.sums + r * kWidestRegion, task.inputs + r * gemm::kPackedPitch,
                                         task.packed, all.width, depth, k > 0);
         }
     }
 
     Problem p_;
     CpuKernels kernels_;
-    matmul::CpuKernels ofFloats_, ofInputs_;
+    gemm::CpuKernels ofFloats_, ofInputs_;
     int64_t rowPitch_, sumsApart_;
     int threads_;
     int width_ = kWidestRegion;
@@ -210,6 +210,6 @@ Plan<Args> multiplyOnCpu(const cpu::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::linear
+} // namespace infini::packed
 
-BACKEND(linear, Problem, cpu, multiplyOnCpu)
+BACKEND(packed, Problem, cpu, multiplyOnCpu)

@@ -68,9 +68,9 @@ HWY_INLINE void repackAwqTile(uint8_t *tile, const uint32_t *words, int64_t pitc
     }
 }
 
-inline HWY_FLATTEN void repackTiles(uint32_t *tiles, const uint32_t *words, const linear::Format &from) {
+inline HWY_FLATTEN void repackTiles(uint32_t *tiles, const uint32_t *words, const packed::Format &from) {
     const int64_t columns = from.columns;
-    const bool isAwq = from.packing == linear::Packing::kAwq;
+    const bool isAwq = from.packing == packed::Packing::kAwq;
     for (int64_t n = 0; n < columns; n += 64) {
         auto *tile = reinterpret_cast<uint8_t *>(tiles + 2 * n);
         prefetchSpan(words + 2 * (columns + n), 128); // The next rows, in the order of memory.

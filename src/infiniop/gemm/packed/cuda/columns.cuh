@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/gemm/packed/cuda/params.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 template <bool kAligned, class T> INFINI_INLINE Pack<T> packOfLine(const T *line, int k, int depth) {
     if constexpr (kAligned) return k < depth ? loadAligned(line + k) : Pack<T>{};
@@ -104,4 +104,4 @@ INFINI_INLINE bool isAlignedFor(const Params &params, int expert) {
     return params.aligned && both % kPackBytes == 0;
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -3,7 +3,7 @@
 
 #include "infiniop/gemm/packed/cuda/marlin.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // As [columns, depth].
 template <class Column, class T>
@@ -118,4 +118,4 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
     }
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -8,7 +8,7 @@
 #include "infiniop/gemm/packed/cuda/finish.cuh"
 #include "infiniop/gemm/packed/cuda/marlin.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 extern __shared__ __align__(16) float fewRowsMemory[];
 
@@ -103,7 +103,7 @@ template <class X> struct Mxfp4Reader : TwoColumns<Mxfp4Column<X>> {
                                    scaleOfMxfp4(__shfl_sync(~0U, scales[1], i, 4))};
 #pragma unroll
             for (int r = 0; r < kRowTiles; ++r) {
-                Sums block = {};
+                Accumulator block = {};
                 multiplyAddPacks(block, decoded(codes[0].words[i]), decoded(codes[1].words[i]), x.of[i][r]);
 #pragma unroll
                 for (int s = 0; s < 4; ++s)
@@ -208,4 +208,4 @@ __global__ __launch_bounds__(32 * kMostWarps) void multiplyFewRows(const __grid_
     }
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/math.cuh"
 #include "infiniop/gemm/packed/cuda/columns.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 #include "infiniop/gemm/packed/formulas-device.h"
 
@@ -45,4 +45,4 @@ INFINI_INLINE void finishOutput(const Params &params, int expert, I64 row, int n
         narrow<Out>(activated(g.activation, valueOf(0), g.halves() == 2 ? valueOf(1) : 0.0F));
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -3,7 +3,7 @@
 
 #include "infiniop/gemm/packed/cuda/finish.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // A warp has kFloatRows rows and kFloatColumns columns of weights, and its lanes divide k.
 template <class Column>
@@ -58,4 +58,4 @@ __global__ __launch_bounds__(kFloatThreads) void multiplyFloats(const __grid_con
                                [&](int /*index*/, int half) { return half == 0 ? own : up; });
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/wgmma.cuh"
 #include "infiniop/gemm/packed/cuda/finish.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 INFINI_INLINE char *packInStage(char *stage, int line, int pack) {
     return stage + line * kSwizzleBytes + (pack ^ line % 8) * kPackBytes;
@@ -17,11 +17,11 @@ INFINI_INLINE void addStage(Sum (&sums)[kTileColumns / 8][4], char *stage) {
     if constexpr (kWarpgroups) {
         const auto lines = SwizzledMatrix<kTileRows + kTileColumns>{stage}.descriptors();
         const int firstRow = uniform(threadIdx.x / kWarpgroupThreads * 64);
-        beginProducts();
+        wgmmaFence();
 #pragma unroll
         for (int k = 0; k < kSwizzleBytes / 2; k += 16)
-            startWideProduct<X>(sums, lines.at(firstRow, k), lines.at(kTileRows, k));
-        endProducts();
+            wgmma256<X>(sums, lines.at(firstRow, k), lines.at(kTileRows, k));
+        wgmmaCommit();
     } else {
         const int lane = threadIdx.x % 32;
 #pragma unroll 1
@@ -128,22 +128,22 @@ __global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid
     static_assert(kTileThreads == kTileColumns);
     terms[threadIdx.x] = ColumnTerms::of<T>(params, tile.expert, {g, first + int(threadIdx.x)});
     typename SumOf<X>::Type sums[kTileColumns / 8][4] = {};
-    if constexpr (kWarpgroups) pin(sums);
+    if constexpr (kWarpgroups) fenceOperands(sums);
 #pragma unroll 1
     for (int step = 0; step < steps; ++step) {
         awaitCopyGroups<kAhead - 1>();
-        if constexpr (kWarpgroups) publishShared();
+        if constexpr (kWarpgroups) fenceAsyncProxy();
         __syncthreads();
         if constexpr (!kWarpgroups) startLoading(step + kAhead);
         addStage<X, kWarpgroups>(sums, stages + unsigned(step) % kStages * kStageBytes);
         if constexpr (kWarpgroups) {
             startLoading(step + kAhead);
-            awaitProducts<1>();
+            wgmmaWait<1>();
         }
     }
     if constexpr (kWarpgroups) {
-        awaitProducts<0>();
-        pin(sums);
+        wgmmaWait<0>();
+        fenceOperands(sums);
     }
 
     constexpr int kPerOutput = halvesOf(kActivation);
@@ -165,4 +165,4 @@ __global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid
     }
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -3,7 +3,7 @@
 
 #include "infiniop/gemm/packed/cuda/columns.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // On pairs of 16-bit values. sm_80 has only the fused form for BF16.
 template <class T> INFINI_INLINE U32 pairFma(U32 a, U32 b, U32 c) {
@@ -66,13 +66,14 @@ template <class T, int kGroups> struct MarlinStrip {
     }
 
     // Adds the product with tiles of 8 rows of x, divided by kShrinkage. rowsAt(tile, j) gives their j-th 32 elements.
-    template <int kRowTiles, class RowsAt> INFINI_INLINE void addTo(Sums (&sums)[4][kRowTiles], RowsAt rowsAt) const {
+    template <int kRowTiles, class RowsAt>
+    INFINI_INLINE void addTo(Accumulator (&sums)[4][kRowTiles], RowsAt rowsAt) const {
         constexpr int kSteps = kDepth / 16 / kGroups;
         Fragment rows[kRowTiles];
 #pragma unroll
         for (int group = 0; group < kGroups; ++group) {
             // There are fewer sums to scale than weights.
-            Sums ofGroup[4][kRowTiles] = {};
+            Accumulator ofGroup[4][kRowTiles] = {};
 #pragma unroll
             for (int step = group * kSteps; step < (group + 1) * kSteps; ++step) {
 #pragma unroll
@@ -136,4 +137,4 @@ template <class T, int kGroups> struct MarlinStrip {
     }
 };
 
-} // namespace infini::linear
+} // namespace infini::packed

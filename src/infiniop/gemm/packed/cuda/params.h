@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/tensor_map.h"
 #include "infiniop/gemm/packed/tiles-device.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 struct Params {
     Geometry geometry;
@@ -59,4 +59,4 @@ struct ExpandParams {
 // A block repacks this many rows and columns.
 inline constexpr int kRepackedDepth = 128, kRepackedWidth = 256;
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -4,7 +4,7 @@
 #include "infiniop/core/indices-device.h"
 #include "infiniop/gemm/packed/cuda/columns.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // A word of 4-bit Marlin. wordOf(field) is the source of a field, which is `shift` bits up in it; but in GPTQ's words,
 // the last four fields lie just above the first four.
@@ -117,4 +117,4 @@ __global__ __launch_bounds__(kConvertThreads) void reorder(U16 *const y, const U
     y[index] = x[at.quotient * xPitch + (range.admits(column) ? column : 0)];
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

@@ -6,7 +6,7 @@
 #include "infiniop/gemm/packed/cuda/finish.cuh"
 #include "infiniop/gemm/packed/cuda/marlin.cuh"
 
-namespace infini::linear {
+namespace infini::packed {
 
 extern __shared__ char stripsMemory[];
 
@@ -21,7 +21,8 @@ struct RingCursor {
     }
 };
 
-// Sums the shares of the warps that took turns along k, in all blocks of the cluster. A lane has two columns of a row.
+// Sums the shares of the warps that took turns along k, in all blocks of the cluster. A lane has two columns of
+// a row.
 template <class T, int kRows>
 INFINI_INLINE void finishStrips(const Params &params, const StripRing &ring,
                                 float (*shares)[kRows][kStripWidth + kPadding], I64 top, int n, int firstRow,
@@ -56,7 +57,7 @@ __global__ __launch_bounds__(32 * kStripWarps) void multiplyStrips(const __grid_
     using Strip = MarlinStrip<T, kGroups>;
     constexpr int kRows = 8 * kRowTiles, kTileBytes = kRows * kSwizzleBytes;
     constexpr int kTileDepth = kSwizzleBytes / sizeof(T);
-    __shared__ Barrier filled[kStripStages], emptied[kStripStages];
+    __shared__ Mbarrier filled[kStripStages], emptied[kStripStages];
     char *const stages = stripsMemory + -sharedAddressOf(stripsMemory) % kSwizzlePeriod;
     const Format &format = params.geometry.format;
     const bool hasZeros = params.args.matrix.zeros != nullptr;
@@ -72,25 +73,25 @@ __global__ __launch_bounds__(32 * kStripWarps) void multiplyStrips(const __grid_
     const auto request = [&](RingCursor place, int k) {
         if (k >= format.depth) return;
         char *const stage = stages + place.stage * ring.stageBytes;
-        Barrier &done = filled[place.stage];
+        Mbarrier &done = filled[place.stage];
         const int group = Strip::groupAt(format, k, 0);
         emptied[place.stage].await(place.round);
         done.arriveAndExpect(ring.bytesBesideZeros + (hasZeros ? ring.bytesOfZeros : 0));
-        startBoxCopy(stage, maps.codes, 0, k / 16, firstTile, 0, done);
-        startBoxCopy(stage + ring.xOffset, maps.x, 0, top, k / kTileDepth, 0, done);
-        startBoxCopy(stage + ring.scalesOffset, maps.scales, 0, group, firstTile, 0, done);
-        if (hasZeros) startBoxCopy(stage + ring.zerosOffset, maps.zeros, 0, group, firstTile, 0, done);
+        tmaLoad(stage, maps.codes, 0, k / 16, firstTile, 0, done);
+        tmaLoad(stage + ring.xOffset, maps.x, 0, top, k / kTileDepth, 0, done);
+        tmaLoad(stage + ring.scalesOffset, maps.scales, 0, group, firstTile, 0, done);
+        if (hasZeros) tmaLoad(stage + ring.zerosOffset, maps.zeros, 0, group, firstTile, 0, done);
     };
 
     if (threadIdx.x == 0) {
-        prefetchMap(maps.codes);
-        prefetchMap(maps.x);
-        prefetchMap(maps.scales);
+        prefetchTensorMap(maps.codes);
+        prefetchTensorMap(maps.x);
+        prefetchTensorMap(maps.scales);
         for (int stage = 0; stage < ring.stages; ++stage) {
             filled[stage].reset(1);
             emptied[stage].reset(blockDim.x / 32);
         }
-        publishShared();
+        fenceAsyncProxy();
     }
     awaitPreviousKernel();
 #pragma unroll 1
@@ -101,7 +102,7 @@ __global__ __launch_bounds__(32 * kStripWarps) void multiplyStrips(const __grid_
     const int codesAt = own * kStripDepth * kStripWidth / 2 + lane * kPackBytes;
     const int rowsAt =
         ring.xOffset + turn * 2 * kTileBytes + lane % 8 * kSwizzleBytes + (lane / 8 ^ lane % 8) * kPackBytes;
-    Sums sums[4][kRowTiles] = {};
+    Accumulator sums[4][kRowTiles] = {};
     RingCursor reading, previous;
     int untilDuty = warp + 1;
 #pragma unroll 1
@@ -156,4 +157,4 @@ __global__ __launch_bounds__(32 * kStripWarps) void multiplyStrips(const __grid_
     if (ring.splits > 1) synchronise(); // A block's memory ends with it.
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

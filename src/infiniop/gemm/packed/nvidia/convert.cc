@@ -3,13 +3,13 @@
 #include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/gemm/packed/cuda/params.h"
 
-namespace infini::linear {
+namespace infini::packed {
 namespace {
 
 constexpr std::string_view kExpandFile = "infiniop/gemm/packed/cuda/expand.cuh";
 constexpr std::string_view kReorderFile = "infiniop/gemm/packed/cuda/reorder.cuh";
 
-std::string nameOf(Packing packing) { return fmt::format("linear::Packing({})", static_cast<int>(packing)); }
+std::string nameOf(Packing packing) { return fmt::format("packed::Packing({})", static_cast<int>(packing)); }
 
 // A kernel over `lines` of `across` items each, of which a block takes `perBlock`.
 class Converter {
@@ -44,7 +44,7 @@ PlanFor<Expansion> expandOnNvidia(const nvidia::Device &device, const Expansion 
     }
     const Converter rows(
         device, kExpandFile,
-        fmt::format("linear::expandRows<{}, {}>", nameOf(format.packing), nvidia::typeName(problem.dtype)),
+        fmt::format("packed::expandRows<{}, {}>", nameOf(format.packing), nvidia::typeName(problem.dtype)),
         ceilDiv(format.depth, 8), ceilDiv(format.columns, 8), kConvertThreads);
     return {.run = [=](const Expansion::Args &args, Context context) {
         const bool aligned =
@@ -57,7 +57,7 @@ PlanFor<Repacking> repackOnNvidia(const nvidia::Device &device, const Repacking 
     const Format from = problem.from;
     const Converter regions(
         device, kReorderFile,
-        fmt::format("linear::repack<{}, {}, {}>", nameOf(from.packing), nameOf(problem.to), from.bits),
+        fmt::format("packed::repack<{}, {}, {}>", nameOf(from.packing), nameOf(problem.to), from.bits),
         ceilDiv(from.depth, kRepackedDepth), ceilDiv(from.columns, kRepackedWidth), 1);
     return {.run = [=](const Repacking::Args &args, Context context) {
         regions.launch(args.y, from, {args.codes}, false, context, &args.rows);
@@ -67,7 +67,7 @@ PlanFor<Repacking> repackOnNvidia(const nvidia::Device &device, const Repacking 
 PlanFor<Reordering> reorderOnNvidia(const nvidia::Device &device, const Reordering &problem) {
     const int64_t count = problem.rows * problem.depth;
     const nvidia::LaunchShape shape(ceilDiv(count, kConvertThreads), kConvertThreads);
-    const nvidia::Kernel kernel = device.load({.file = kReorderFile, .kernels = {"linear::reorder"}})[0];
+    const nvidia::Kernel kernel = device.load({.file = kReorderFile, .kernels = {"packed::reorder"}})[0];
     return {.run = [=, depth = nvidia::divisorOf(problem.depth)](const Reordering::Args &args, Context context) {
         kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &depth,
                       &problem.range);
@@ -78,9 +78,9 @@ PlanFor<Reordering> reorderOnNvidia(const nvidia::Device &device, const Reorderi
 
 std::string columnTypeOf(Packing packing, Dtype dtype) {
     const char *type = nvidia::typeName(dtype);
-    if (packing == Packing::kPlain) return fmt::format("linear::PlainColumn<{}>", type);
-    if (packing == Packing::kMxfp4) return fmt::format("linear::Mxfp4Column<{}>", type);
-    return fmt::format("linear::AnyColumn<{}, {}>", nameOf(packing), type);
+    if (packing == Packing::kPlain) return fmt::format("packed::PlainColumn<{}>", type);
+    if (packing == Packing::kMxfp4) return fmt::format("packed::Mxfp4Column<{}>", type);
+    return fmt::format("packed::AnyColumn<{}, {}>", nameOf(packing), type);
 }
 
 bool suitsStrips(const Format &format, const Matrix &matrix) {
@@ -90,11 +90,11 @@ bool suitsStrips(const Format &format, const Matrix &matrix) {
 Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dtype, const Format &format) {
     const char *type = nvidia::typeName(dtype);
     const Converter packs(
-        device, kExpandFile, fmt::format("linear::expandColumns<{}, {}>", columnTypeOf(format.packing, dtype), type),
+        device, kExpandFile, fmt::format("packed::expandColumns<{}, {}>", columnTypeOf(format.packing, dtype), type),
         format.columns, ceilDiv(format.depth, kPackBytes / sizeOf(dtype)), kConvertThreads * kExpandedPacks);
     std::optional<Converter> strips;
     if (hasStrips(format)) {
-        strips.emplace(device, kExpandFile, fmt::format("linear::expandStrips<{}, {}>", type, groupsPerStrip(format)),
+        strips.emplace(device, kExpandFile, fmt::format("packed::expandStrips<{}, {}>", type, groupsPerStrip(format)),
                        format.columns / 64, format.depth / 128, kConvertThreads / 32);
     }
     return {.run = [=](const ColumnExpansion &args, Context context) {
@@ -104,8 +104,8 @@ Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dt
     }};
 }
 
-} // namespace infini::linear
+} // namespace infini::packed
 
-BACKEND(linear, Expansion, nvidia, expandOnNvidia)
-BACKEND(linear, Repacking, nvidia, repackOnNvidia)
-BACKEND(linear, Reordering, nvidia, reorderOnNvidia)
+BACKEND(packed, Expansion, nvidia, expandOnNvidia)
+BACKEND(packed, Repacking, nvidia, repackOnNvidia)
+BACKEND(packed, Reordering, nvidia, reorderOnNvidia)

@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/gemm/packed/packed.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 // The device type of columns.cuh that reads a packing.
 std::string columnTypeOf(Packing packing, Dtype dtype);
@@ -22,4 +22,4 @@ struct ColumnExpansion {
 // Writes any packing but a plain one as [columns, depth].
 Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dtype, const Format &format);
 
-} // namespace infini::linear
+} // namespace infini::packed

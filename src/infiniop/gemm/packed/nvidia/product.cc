@@ -5,7 +5,7 @@
 #include "infiniop/gemm/packed/nvidia/convert.h"
 #include "infiniop/gemm/packed/nvidia/strips.h"
 
-namespace infini::linear {
+namespace infini::packed {
 namespace {
 
 static_assert(kFewTileRows == kFewRows && kManyTileRows == kTileRows);
@@ -68,7 +68,7 @@ GpuProduct floatProduct(const nvidia::Device &device, const Problem &p) {
     return {device,
             p,
             {.file = "infiniop/gemm/packed/cuda/floats.cuh",
-             .kernels = {fmt::format("linear::multiplyFloats<{}>", columnTypeOf(p.format.packing, kF32))}},
+             .kernels = {fmt::format("packed::multiplyFloats<{}>", columnTypeOf(p.format.packing, kF32))}},
             {kFloatRows, ceilDiv(int64_t{p.format.columns} * p.halves(), kFloatColumns * kFloatThreads / 32),
              kFloatThreads}};
 }
@@ -88,7 +88,7 @@ GpuProduct fewRowsProduct(const nvidia::Device &device, const Problem &p, const 
         device,
         p,
         {.file = "infiniop/gemm/packed/cuda/few_rows.cuh",
-         .kernels = {fmt::format("linear::multiplyFewRows<{}, {}, {}, {}>", reader, typesOf(p), rows / 8, alignments)}},
+         .kernels = {fmt::format("packed::multiplyFewRows<{}, {}, {}, {}>", reader, typesOf(p), rows / 8, alignments)}},
         {rows, blocks, static_cast<int>(32 * warps), warps * rows * (columns + kPadding) * 4}};
 }
 
@@ -97,12 +97,12 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Problem &p) {
     const std::string column = columnTypeOf(p.format.packing, p.xType);
     if (p.format.isByColumns()) {
         const std::string reader = p.format.packing == Packing::kPlain
-                                       ? fmt::format("linear::PackReader<{}, {}>", column, type)
-                                       : fmt::format("linear::Mxfp4Reader<{}>", type);
+                                       ? fmt::format("packed::PackReader<{}, {}>", column, type)
+                                       : fmt::format("packed::Mxfp4Reader<{}>", type);
         return {.run = fewRowsProduct(device, p, reader, 16, p.unsorted ? kLoneTileRows : kFewRows, "true, true")};
     }
     const GpuProduct general =
-        fewRowsProduct(device, p, fmt::format("linear::SlowReader<{}, {}>", column, type), 16, kFewRows, "false, true");
+        fewRowsProduct(device, p, fmt::format("packed::SlowReader<{}, {}>", column, type), 16, kFewRows, "false, true");
     if (!hasStrips(p.format)) return {.run = general};
     if (const auto streamed = StreamedStrips::plan(device, p)) {
         return {.run = [=, streamed = *streamed, format = p.format](const Args &args, Context context) {
@@ -112,7 +112,7 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Problem &p) {
         }};
     }
     const GpuProduct strips =
-        fewRowsProduct(device, p, fmt::format("linear::MarlinReader<{}, {}>", type, groupsPerStrip(p.format)), 64,
+        fewRowsProduct(device, p, fmt::format("packed::MarlinReader<{}, {}>", type, groupsPerStrip(p.format)), 64,
                        p.rows <= 8 ? 8 : kFewRows, "true, false");
     return {.run = [=, format = p.format](const Args &args, Context context) {
         (strips.isAligned(args) && suitsStrips(format, args.matrix) ? strips : general)(args, context);
@@ -121,13 +121,13 @@ Plan<Args> planFewRows(const nvidia::Device &device, const Problem &p) {
 
 GpuProduct manyRowsProduct(const nvidia::Device &device, const Problem &p) {
     constexpr int kOtherBytes = 4096; // For the columns' terms, and to align the stages.
-    const bool warpgroups = device.traits.warpgroupProducts;
+    const bool warpgroups = device.traits.wgmma;
     const int stages =
         std::min((device.traits.sharedBytesPerBlock - kOtherBytes + kSwizzlePeriod) / kStageBytes, warpgroups ? 4 : 3);
     return {device,
             p,
             {.file = "infiniop/gemm/packed/cuda/many_rows.cuh",
-             .kernels = {fmt::format("linear::multiplyManyRows<{}, {}, linear::Activation({}), {}, {}>",
+             .kernels = {fmt::format("packed::multiplyManyRows<{}, {}, packed::Activation({}), {}, {}>",
                                      columnTypeOf(p.format.packing, p.xType), typesOf(p),
                                      static_cast<int>(p.activation), warpgroups, stages)},
              .result = outputTypeOf(p),
@@ -142,7 +142,7 @@ Plan<Args> planExpanded(const nvidia::Device &device, const Problem &p) {
     const Tensor y{p.dtype, {p.rows, columns}, {p.yPitch, columns > 1 ? 1 : 0}};
     const Tensor x{p.dtype, {p.rows, p.format.depth}, {p.xPitch, p.format.depth > 1 ? 1 : 0}};
     const auto expand = planExpandedColumns(device, p.dtype, p.format);
-    const auto product = matmul::plan(device, y, x, weights.permuted({1, 0}));
+    const auto product = gemm::plan(device, y, x, weights.permuted({1, 0}));
     // A column's number is 32a + 8b + 2c + d, and channelPlace() swaps b and c.
     const auto bias = p.permutesBias
                           ? copy::planCopy(device, {p.dtype, {p.rows, columns / 32, 4, 4, 2}, {p.yPitch, 32, 8, 2, 1}},
@@ -171,6 +171,6 @@ Plan<Args> multiplyOnNvidia(const nvidia::Device &device, const Problem &p) {
 }
 
 } // namespace
-} // namespace infini::linear
+} // namespace infini::packed
 
-BACKEND(linear, Problem, nvidia, multiplyOnNvidia)
+BACKEND(packed, Problem, nvidia, multiplyOnNvidia)

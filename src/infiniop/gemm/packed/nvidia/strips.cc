@@ -2,7 +2,7 @@
 
 #include "infiniop/devices/nvidia/nest.h"
 
-namespace infini::linear {
+namespace infini::packed {
 namespace {
 
 int blockRowsOf(const Problem &p) { return p.rows <= 8 ? 8 : (p.rows <= 16 ? 16 : 32); }
@@ -39,20 +39,20 @@ int sharedBytesOf(const Problem &p, const StripRing &ring) {
 } // namespace
 
 std::optional<StreamedStrips> StreamedStrips::plan(const nvidia::Device &device, const Problem &p) {
-    if (!device.traits.warpgroupProducts) return {};
+    if (!device.traits.wgmma) return {};
     const StripRing ring = ringFor(device.traits, p);
     if (ring.stages < 2) return {};
     const int64_t tiles = p.format.columns / kStripWidth;
     // `width` counts the 16-bit words that a tile has in each of its rows.
     const auto ofWeights = [&](int rows, int rowsPerStrip, int width) {
-        return nvidia::BoxLayout::of({p.xType, {1, tiles, rows, width}, {0, width, tiles * width, 1}},
+        return nvidia::TmaLayout::of({p.xType, {1, tiles, rows, width}, {0, width, tiles * width, 1}},
                                      {1, ring.across, ring.turns * rowsPerStrip, width}, false);
     };
     const int groups = groupsPerStrip(p.format), tileDepth = kSwizzleBytes / sizeOf(p.xType);
     const auto codes = ofWeights(p.format.depth / 16, kStripDepth / 16, 4 * kStripWidth);
     const auto scales = ofWeights(p.format.groups, groups, kStripWidth);
     const auto zeros = ofWeights(p.format.groups, groups, kStripWidth / 4);
-    const auto x = nvidia::BoxLayout::of(
+    const auto x = nvidia::TmaLayout::of(
         {p.xType, {1, p.format.depth / tileDepth, p.rows, tileDepth}, {0, tileDepth, p.xPitch, 1}},
         {1, ring.turns * kStripDepth / tileDepth, blockRowsOf(p), tileDepth}, true);
     if (!codes || !scales || !zeros || !x) return {};
@@ -65,7 +65,7 @@ StreamedStrips::StreamedStrips(const nvidia::Device &device, const Problem &p, c
       shape_(clustersOf(p, ring.across) * ring.splits, 32 * ring.across * ring.turns, sharedBytesOf(p, ring),
              ring.splits),
       kernel_(device.load({.file = "infiniop/gemm/packed/cuda/strips.cuh",
-                           .kernels = {fmt::format("linear::multiplyStrips<{}, {}, {}>", nvidia::typeName(p.xType),
+                           .kernels = {fmt::format("packed::multiplyStrips<{}, {}, {}>", nvidia::typeName(p.xType),
                                                    groupsPerStrip(p.format), blockRowsOf(p) / 8)}})[0]),
       context_(device.context) {}
 
@@ -80,4 +80,4 @@ void StreamedStrips::operator()(const Args &args, Context context) const {
     kernel_.launch(shape_, context.stream, &maps, &params, &ring_);
 }
 
-} // namespace infini::linear
+} // namespace infini::packed

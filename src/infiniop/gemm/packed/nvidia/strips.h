@@ -5,7 +5,7 @@
 #include "infiniop/gemm/packed/cuda/params.h"
 #include "infiniop/gemm/packed/nvidia/convert.h"
 
-namespace infini::linear {
+namespace infini::packed {
 
 class StreamedStrips {
 public:
@@ -17,7 +17,7 @@ public:
 
 private:
     struct Layouts {
-        nvidia::BoxLayout codes, scales, zeros, x;
+        nvidia::TmaLayout codes, scales, zeros, x;
     };
 
     StreamedStrips(const nvidia::Device &device, const Problem &problem, const StripRing &ring, const Layouts &layouts);
@@ -30,4 +30,4 @@ private:
     cuda::Context context_;
 };
 
-} // namespace infini::linear
+} // namespace infini::packed

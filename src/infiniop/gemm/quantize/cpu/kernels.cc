@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using quantise::Scaling;
+using quantize::Scaling;
 using V = Vec<float>;
 using Integers = hn::ScalableTag<int32_t>;
 using Codes = hn::Rebind<int8_t, Integers>;
@@ -83,8 +83,8 @@ template <class T> HWY_FLATTEN Scaling measure(const void *input, int64_t count,
     return Scaling::ofRow(-overLanes(ofNegatives), overLanes(greatest), hasZero);
 }
 
-quantise::CpuKernels quantiseKernels(Dtype dtype) {
-    return withFloatUpTo32(dtype, []<class T>() { return quantise::CpuKernels{&encode<T>, &decode<T>, &measure<T>}; });
+quantize::CpuKernels quantiseKernels(Dtype dtype) {
+    return withFloatUpTo32(dtype, []<class T>() { return quantize::CpuKernels{&encode<T>, &decode<T>, &measure<T>}; });
 }
 
 } // namespace
@@ -94,7 +94,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-quantise::CpuKernels quantise::kernelsFor(cpu::Isa isa, Dtype dtype) {
+quantize::CpuKernels quantize::kernelsFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, quantiseKernels)(dtype);
 }

@@ -3,7 +3,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/gemm/quantize/quantize.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 
 struct CpuKernels {
     void (*encode)(int8_t *codes, const void *values, int64_t count, const Scaling &scaling);
@@ -13,4 +13,4 @@ struct CpuKernels {
 
 CpuKernels kernelsFor(cpu::Isa isa, Dtype dtype);
 
-} // namespace infini::quantise
+} // namespace infini::quantize

@@ -2,7 +2,7 @@
 #include "infiniop/devices/cpu/stream.h"
 #include "infiniop/gemm/quantize/cpu/kernels.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 namespace {
 
 Plan<Args> convertOnCpu(const cpu::Device &device, const Problem &p) {
@@ -41,6 +41,6 @@ Plan<Args> convertOnCpu(const cpu::Device &device, const Problem &p) {
 }
 
 } // namespace
-} // namespace infini::quantise
+} // namespace infini::quantize
 
-BACKEND(quantise, Problem, cpu, convertOnCpu)
+BACKEND(quantize, Problem, cpu, convertOnCpu)

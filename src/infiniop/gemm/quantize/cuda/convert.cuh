@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/gemm/quantize/cuda/params.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 
 #include "infiniop/gemm/quantize/formulas-device.h"
 
@@ -153,4 +153,4 @@ __global__ __launch_bounds__(kThreads) void encodeRows(const __grid_constant__ P
     if (params.args.zeros != nullptr) params.args.zeros[at.of[2]] = scaling.zero;
 }
 
-} // namespace infini::quantise
+} // namespace infini::quantize

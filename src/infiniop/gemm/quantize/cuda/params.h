@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/gemm/quantize/scaling-device.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 
 inline constexpr int kThreads = 256;
 inline constexpr int kInFlight = 4; // Packs of values, for each thread.
@@ -14,4 +14,4 @@ struct Params {
     Divisor packsPerRow;
 };
 
-} // namespace infini::quantise
+} // namespace infini::quantize

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/gemm/quantize/cuda/params.h"
 
-namespace infini::quantise {
+namespace infini::quantize {
 namespace {
 
 Plan<Args> convertOnNvidia(const nvidia::Device &device, const Problem &p) {
@@ -22,7 +22,7 @@ Plan<Args> convertOnNvidia(const nvidia::Device &device, const Problem &p) {
     nvidia::ModuleSpec module{.file = "infiniop/gemm/quantize/cuda/convert.cuh"};
     for (const bool aligned : {false, hasPacks}) {
         module.kernels.push_back(fmt::format(
-            "quantise::{}<{}, {}, {}, {}>", byRows ? "encodeRows" : "convertTensor", nvidia::typeName(p.dtype),
+            "quantize::{}<{}, {}, {}, {}>", byRows ? "encodeRows" : "convertTensor", nvidia::typeName(p.dtype),
             byRows ? std::to_string(team) : (p.job == Job::kEncodeTensor ? "true" : "false"), aligned,
             rows.capacity()));
     }
@@ -35,6 +35,6 @@ Plan<Args> convertOnNvidia(const nvidia::Device &device, const Problem &p) {
 }
 
 } // namespace
-} // namespace infini::quantise
+} // namespace infini::quantize
 
-BACKEND(quantise, Problem, nvidia, convertOnNvidia)
+BACKEND(quantize, Problem, nvidia, convertOnNvidia)

@@ -16,7 +16,7 @@ template <class Real> class CpuBlend {
 public:
     CpuBlend(const cpu::Device &device, const Blend &blend)
         : rows_(blend.walk), xBytes_(sizeOf(blend.xType)), maximum_(blend.maximum),
-          copyElements_(copy::kernelsFor(device.isa, sizeOf(blend.xType)).run),
+          copyElements_(cpu::copyKernelsFor(device.isa, sizeOf(blend.xType)).run),
           tiles_(device, sizeOf(blend.yType),
                  {rows_.walk.loop.count(), rows_.width, rows_.yStride,
                   std::min(kTapsPerTile / volumeOf(blend.walk), Columns<Real>::kMost), volumeOf(blend.walk)}) {
@@ -162,7 +162,7 @@ private:
     Rows rows_;
     int64_t xBytes_;
     bool maximum_;
-    copy::RunKernel copyElements_;
+    cpu::CopyRun copyElements_;
     Tiles tiles_;
     BlendKernels<Real> kernels_;
     bool long_;

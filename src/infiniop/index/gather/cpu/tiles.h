@@ -24,7 +24,7 @@ struct DivideBy {
 
 // Where and how rows are written.
 struct Destination {
-    copy::RunKernel copy;
+    cpu::CopyRun copy;
     int64_t elementBytes, stride;
     bool stream;
 };
@@ -95,7 +95,7 @@ public:
     };
 
     Tiles(const cpu::Device &device, int elementBytes, const Shape &shape)
-        : to_{copy::kernelsFor(device.isa, elementBytes).run, elementBytes, shape.stride,
+        : to_{cpu::copyKernelsFor(device.isa, elementBytes).run, elementBytes, shape.stride,
               device.shouldStream(shape.rows * shape.width, (1 + shape.reads) * elementBytes)},
           rows_(shape.rows), width_(shape.width), tileWidth_(ceilDiv(width_, ceilDiv(width_, shape.widest))),
           work_{rows_ * ceilDiv(width_, tileWidth_), cpu::grainFor(tileWidth_ * (1 + shape.reads) * elementBytes)} {}

@@ -5,11 +5,11 @@
 #include "infiniop/devices/cpu/stream.h"
 #include "infiniop/elementwise/check/check.h"
 
-namespace infini::copy {
+namespace infini::rows {
 namespace {
 
 PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCopy &copy) {
-    const RunKernel copyRow = kernelsFor(device.isa, copy.elementBytes).run;
+    const cpu::CopyRun copyRow = cpu::copyKernelsFor(device.isa, copy.elementBytes).run;
     const int64_t rowBytes = copy.row.extent * copy.elementBytes;
     const int64_t bytesPerPoint = (copy.hasTwin ? 4 : 2) * rowBytes;
     const bool large = device.shouldStream(copy.points.count(), bytesPerPoint);
@@ -52,7 +52,7 @@ PlanFor<PaddingFill> planPaddingOnCpu(const cpu::Device & /*device*/, const Padd
 }
 
 } // namespace
-} // namespace infini::copy
+} // namespace infini::rows
 
-BACKEND(copy, IndexedCopy, cpu, planIndexedOnCpu)
-BACKEND(copy, PaddingFill, cpu, planPaddingOnCpu)
+BACKEND(rows, IndexedCopy, cpu, planIndexedOnCpu)
+BACKEND(rows, PaddingFill, cpu, planPaddingOnCpu)

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/index/rows/addressing-device.h"
 
-namespace infini::copy {
+namespace infini::rows {
 
 // How much there is to do is known only here, so the grid strides over it.
 __global__ void zeroPadding(const __grid_constant__ PaddingFill fill, const PaddingFill::Args args) {
@@ -19,4 +19,4 @@ __global__ void zeroPadding(const __grid_constant__ PaddingFill fill, const Padd
     fill.forEachPart(args, zero);
 }
 
-} // namespace infini::copy
+} // namespace infini::rows

@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/index/rows/addressing-device.h"
 
-namespace infini::copy {
+namespace infini::rows {
 
 inline constexpr int kIndexedThreads = 128;
 
@@ -19,4 +19,4 @@ struct IndexedParams {
     long long threads;
 };
 
-} // namespace infini::copy
+} // namespace infini::rows

@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/index/rows/cuda/params.h"
 
-namespace infini::copy {
+namespace infini::rows {
 
 // Each thread takes kSlots slots of one row.
 template <class Word, bool kScatters, template <class> class AnySlot, int kSlots, int kCapacity>
@@ -47,4 +47,4 @@ __global__ __launch_bounds__(kIndexedThreads) void copyIndexed(const __grid_cons
     if (place.remainder == 0) params.addressing.range.require(index);
 }
 
-} // namespace infini::copy
+} // namespace infini::rows

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/index/rows/cuda/params.h"
 
-namespace infini::copy {
+namespace infini::rows {
 namespace {
 
 bool hasPackedRows(const IndexedCopy &copy) {
@@ -27,7 +27,7 @@ Variant variantOf(const IndexedCopy &copy, int capacity, bool aligned) {
     // A row that starts inside a pack may need one more slot.
     const int64_t threadsPerRow = ceilDiv(copy.row.extent + (aligned ? 0 : packSize - 1), packSize * slotsPerThread);
     const int64_t threads = threadsPerRow * copy.points.count();
-    return {fmt::format("copy::copyIndexed<{}, {}, {}, {}, {}>", wordOfSize(copy.elementBytes), scatters,
+    return {fmt::format("rows::copyIndexed<{}, {}, {}, {}, {}>", wordOfSize(copy.elementBytes), scatters,
                         aligned ? "AlignedSlot" : "Slot", slotsPerThread, capacity),
             {.twins = copy.hasTwin,
              .addressing = copy.addressing,
@@ -64,14 +64,14 @@ PlanFor<PaddingFill> planPaddingOnNvidia(const nvidia::Device &device, const Pad
     const int64_t blocks = ceilDiv(fill.rows.most * fill.rowBytes, kThreads * kPackBytes);
     const nvidia::LaunchShape shape(std::min<int64_t>(blocks, device.traits.multiprocessors), kThreads);
     const nvidia::Kernel kernel =
-        device.load({.file = "infiniop/index/rows/cuda/padding.cuh", .kernels = {"copy::zeroPadding"}})[0];
+        device.load({.file = "infiniop/index/rows/cuda/padding.cuh", .kernels = {"rows::zeroPadding"}})[0];
     return {.run = [=](const PaddingFill::Args &args, Context context) {
         kernel.launch(shape, context.stream, &fill, &args);
     }};
 }
 
 } // namespace
-} // namespace infini::copy
+} // namespace infini::rows
 
-BACKEND(copy, IndexedCopy, nvidia, planIndexedOnNvidia)
-BACKEND(copy, PaddingFill, nvidia, planPaddingOnNvidia)
+BACKEND(rows, IndexedCopy, nvidia, planIndexedOnNvidia)
+BACKEND(rows, PaddingFill, nvidia, planPaddingOnNvidia)

@@ -14,7 +14,7 @@ public:
 
     Sorted(const cpu::Device &device, const Problem &problem)
         : p_(problem), rest_(problem.lines), slice_(problem.takeSlice(rest_)), elementBytes_(sizeOf(problem.dtype)),
-          pieces_(ceilDiv(slice_.extent, kPiece)), copy_(copy::kernelsFor(device.isa, sizeOf(problem.dtype)).run),
+          pieces_(ceilDiv(slice_.extent, kPiece)), copy_(cpu::copyKernelsFor(device.isa, sizeOf(problem.dtype)).run),
           sorting_{problem.lists.count(), cpu::grainFor(32 * std::min<int64_t>(problem.axis.count, 1 << 20))} {
         if (p_.rule.combine != Combine::kAssign) kernels_ = kernelsFor(device.isa, p_.dtype);
         sorting_.maxThreads = cpu::threadsFor(sorting_);
@@ -95,7 +95,7 @@ private:
     Loop rest_;
     Loop::Dim slice_;
     int64_t elementBytes_, pieces_;
-    copy::RunKernel copy_;
+    cpu::CopyRun copy_;
     CpuKernels kernels_{};
     cpu::Work sorting_;
     WorkspaceLayout layout_;

@@ -12,8 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using fold::Part;
-using fold::States;
+using reduction::Part;
+using reduction::States;
 
 template <class V> using Integers = hn::RebindToSigned<typename V::Tag>;
 template <class V> HWY_INLINE auto bitsOf(V x) { return hn::BitCast(Integers<V>(), x.raw); }
@@ -48,7 +48,7 @@ template <class V, int kWords> struct State {
     }
 };
 
-template <class V, bool kNeeded> HWY_INLINE Label<V> labelAt(const fold::LabelArrays &labels, int64_t at) {
+template <class V, bool kNeeded> HWY_INLINE Label<V> labelAt(const reduction::LabelArrays &labels, int64_t at) {
     const auto read = [&](const void *array) HWY_ATTR {
         const auto *lanes = static_cast<const typename V::Lane *>(array);
         if (!kNeeded || array == nullptr) return V(1);
@@ -58,7 +58,7 @@ template <class V, bool kNeeded> HWY_INLINE Label<V> labelAt(const fold::LabelAr
 }
 
 template <class Combiner, class V>
-HWY_FLATTEN void start(const Part &part, States states, int64_t count, const fold::LabelArrays &labels) {
+HWY_FLATTEN void start(const Part &part, States states, int64_t count, const reduction::LabelArrays &labels) {
     const auto combiner = part.as<Combiner>();
     for (int64_t at = 0; at < count; at += V::kLanes) {
         State<V, Combiner::kWords> state;
@@ -67,13 +67,13 @@ HWY_FLATTEN void start(const Part &part, States states, int64_t count, const fol
     }
 }
 
-template <class V, class T> HWY_INLINE void prefetchAfter(const T *block, const fold::Sweep::Input &input) {
+template <class V, class T> HWY_INLINE void prefetchAfter(const T *block, const reduction::Sweep::Input &input) {
     prefetchBlock<V, kToSecondLevel>(input.isStream ? acrossNextPages(block) : block + input.ahead);
 }
 
 // Takes in kSteps blocks of one input, and returns the one after them.
 template <int kSteps, class Combiner, class V, class T>
-HWY_INLINE const T *addSteps(const Combiner &combiner, V *low, V *high, const T *from, fold::Sweep::Input input) {
+HWY_INLINE const T *addSteps(const Combiner &combiner, V *low, V *high, const T *from, reduction::Sweep::Input input) {
     V lows[kSteps], highs[kSteps];
     INFINI_UNROLL
     for (int i = 0; i < kSteps; ++i, from += input.stepStride) {
@@ -87,11 +87,11 @@ HWY_INLINE const T *addSteps(const Combiner &combiner, V *low, V *high, const T 
 }
 
 template <class Term, class Combiner, class T, size_t... kInput>
-HWY_FLATTEN void add(const fold::Formula &formula, States states, const fold::Sweep &sweep) {
+HWY_FLATTEN void add(const reduction::Formula &formula, States states, const reduction::Sweep &sweep) {
     using V = VecFor<T>;
     const auto term = formula.term.as<Term>();
     const auto combiner = formula.combiner.as<Combiner>();
-    const fold::Sweep::Input inputs[] = {sweep.inputs[kInput]...};
+    const reduction::Sweep::Input inputs[] = {sweep.inputs[kInput]...};
     const int64_t lastStep = sweep.earlierSteps + sweep.steps;
 
     const Integers<V> integers;
@@ -179,7 +179,7 @@ template <class Combiner, class V> HWY_FLATTEN void halve(const Part &part, Stat
 
 template <class Combiner, class V>
 HWY_FLATTEN void finish(const Part &part, States states, int64_t count, int64_t terms,
-                        const fold::LabelArrays &labels) {
+                        const reduction::LabelArrays &labels) {
     const auto combiner = part.as<Combiner>();
     for (int64_t at = 0; at < count; at += V::kLanes) {
         State<V, Combiner::kWords> state;
@@ -246,8 +246,8 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
 }
 
 template <class Term, class Combiner, size_t... kInput>
-fold::CpuKernels kernelsOf(Dtype dtype, std::index_sequence<kInput...> /*inputs*/) {
-    const auto kernels = []<class T>() -> fold::CpuKernels {
+reduction::CpuKernels kernelsOf(Dtype dtype, std::index_sequence<kInput...> /*inputs*/) {
+    const auto kernels = []<class T>() -> reduction::CpuKernels {
         using V = Vec<Wide<T>>;
         return {Block<V>::kSize,     &start<Combiner, V>, &add<Term, Combiner, T, kInput...>,
                 &merge<Combiner, V>, &halve<Combiner, V>, &finish<Combiner, V>};
@@ -259,7 +259,7 @@ fold::CpuKernels kernelsOf(Dtype dtype, std::index_sequence<kInput...> /*inputs*
     }
 }
 
-fold::CpuKernels foldKernels(const fold::Formula &formula, int inputs, Dtype dtype) {
+reduction::CpuKernels foldKernels(const reduction::Formula &formula, int inputs, Dtype dtype) {
 #define INFINI_MATCH(Term, Combiner, kInputs)                                                                          \
     if (inputs == kInputs && formula.term.name == #Term && formula.combiner.name == #Combiner)                         \
         return kernelsOf<Term, Combiner>(dtype, std::make_index_sequence<kInputs>());
@@ -268,7 +268,7 @@ fold::CpuKernels foldKernels(const fold::Formula &formula, int inputs, Dtype dty
     fail(kInternal, "no fold of {} inputs has the term {}", inputs, formula.term.name);
 }
 
-fold::PairKernel pairKernel(const fold::Formula &distance, Dtype dtype) {
+reduction::PairKernel pairKernel(const reduction::Formula &distance, Dtype dtype) {
 #define INFINI_MATCH(Term, Norm, kInputs)                                                                              \
     if (distance.combiner.name == #Norm && dtype == kF64)                                                              \
         return {Block<Vec<double>>::kSize, &measurePairs<Norm, double>};                                               \
@@ -285,12 +285,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-fold::CpuKernels fold::kernelsFor(cpu::Isa isa, const Formula &formula, int inputs, Dtype dtype) {
+reduction::CpuKernels reduction::kernelsFor(cpu::Isa isa, const Formula &formula, int inputs, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, foldKernels)(formula, inputs, dtype);
 }
 
-fold::PairKernel fold::pairKernelFor(cpu::Isa isa, const Formula &distance, Dtype dtype) {
+reduction::PairKernel reduction::pairKernelFor(cpu::Isa isa, const Formula &distance, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, pairKernel)(distance, dtype);
 }

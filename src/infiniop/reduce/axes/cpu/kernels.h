@@ -6,7 +6,7 @@
 
 #include "infiniop/core/dtype.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // States side by side, one for each lane, with an array for each word. Kernels may touch the rest of the last block.
 struct States {
@@ -58,4 +58,4 @@ struct PairKernel {
 // `dtype` is F32 or F64.
 PairKernel pairKernelFor(cpu::Isa isa, const Formula &distance, Dtype dtype);
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -5,7 +5,7 @@
 #include "infiniop/reduce/axes/cpu/writer.h"
 #include "infiniop/reduce/axes/distance.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 class CpuPairs {
@@ -13,8 +13,8 @@ public:
     CpuPairs(const cpu::Device &device, const Pairs &pairs, WorkspaceLayout &layout)
         : norm_(pairs.distance.combiner), y_(pairs.y), lane_(computeTypeOf(y_.dtype)), depth_(pairs.x1.shape[2]),
           kernel_(pairKernelFor(device.isa, pairs.distance, lane_)),
-          copyRun_(copy::kernelsFor(device.isa, sizeOf(y_.dtype)).run),
-          widen_(fused::findConversion(device.isa, y_.dtype, lane_)), writer_(device.isa, lane_, y_.dtype),
+          copyRun_(cpu::copyKernelsFor(device.isa, sizeOf(y_.dtype)).run),
+          widen_(expr::findConversion(device.isa, y_.dtype, lane_)), writer_(device.isa, lane_, y_.dtype),
           panelBytes_(depth_ * kernel_.block * sizeOf(lane_)), sides_{sideOf(pairs.x1, layout),
                                                                       sideOf(pairs.x2, layout)} {}
 
@@ -95,8 +95,8 @@ private:
     Dtype lane_;
     int64_t depth_;
     PairKernel kernel_;
-    copy::RunKernel copyRun_;
-    fused::ConvertKernel widen_;
+    cpu::CopyRun copyRun_;
+    expr::ConvertKernel widen_;
     Writer writer_;
     int64_t panelBytes_;
     Side sides_[2];
@@ -109,6 +109,6 @@ Plan<Args> planCpuPairs(const cpu::Device &device, const Pairs &pairs) {
 }
 
 } // namespace
-} // namespace infini::fold
+} // namespace infini::reduction
 
-BACKEND(fold, Pairs, cpu, planCpuPairs)
+BACKEND(reduction, Pairs, cpu, planCpuPairs)

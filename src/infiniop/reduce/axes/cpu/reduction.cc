@@ -8,7 +8,7 @@
 
 #include <memory>
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 struct Range {
@@ -21,9 +21,9 @@ struct Setup {
         : problem(problem), kernels(kernelsFor(device.isa, problem.formula, problem.inputs, problem.dtype)),
           tiling(problem, kernels.block), elementBytes(sizeOf(problem.dtype)),
           laneBytes(sizeOf(computeTypeOf(problem.dtype))),
-          copyRun(copy::kernelsFor(device.isa, sizeOf(problem.dtype)).run),
+          copyRun(cpu::copyKernelsFor(device.isa, sizeOf(problem.dtype)).run),
           widen(problem.formula.labelled != Labelled::kNever
-                    ? fused::findConversion(device.isa, problem.dtype, computeTypeOf(problem.dtype))
+                    ? expr::findConversion(device.isa, problem.dtype, computeTypeOf(problem.dtype))
                     : nullptr),
           writer(device.isa, computeTypeOf(problem.dtype), problem.outputDtype),
           partialPitch(roundUp(tiling.tile, kernels.block) * laneBytes) {}
@@ -32,8 +32,8 @@ struct Setup {
     CpuKernels kernels;
     Tiling tiling;
     int64_t elementBytes, laneBytes;
-    copy::RunKernel copyRun;
-    fused::ConvertKernel widen;
+    cpu::CopyRun copyRun;
+    expr::ConvertKernel widen;
     Writer writer;
     int64_t partialPitch;
 };
@@ -274,6 +274,6 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::fold
+} // namespace infini::reduction
 
-BACKEND(fold, Problem, cpu, planCpu)
+BACKEND(reduction, Problem, cpu, planCpu)

@@ -3,7 +3,7 @@
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/prefetch.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 constexpr int64_t kStepsPerChunk = 256;
@@ -69,4 +69,4 @@ Tiling::Tiling(const Problem &problem, int64_t block) : lanesAreTerms(!takesColu
     parts = ceilDiv(terms, part);
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

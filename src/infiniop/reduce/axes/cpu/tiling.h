@@ -3,7 +3,7 @@
 
 #include "infiniop/reduce/axes/reduction.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // What a thread keeps on its stack.
 inline constexpr int64_t kStateBytes = 34 << 10; // Twice
@@ -25,4 +25,4 @@ struct Tiling {
     bool streams[kMaxInputs] = {}; // Whether an input, if it is dense, is read in long runs from end to end.
 };
 
-} // namespace infini::fold
+} // namespace infini::reduction

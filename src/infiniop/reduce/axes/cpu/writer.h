@@ -5,14 +5,14 @@
 
 #include <algorithm>
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // Stores dense results in an output of any stride. A float is rounded, and an integer takes the low bits of its lane.
 class Writer {
 public:
     Writer(cpu::Isa isa, Dtype lane, Dtype output)
-        : round_(isHalf(output) ? fused::findConversion(isa, lane, output) : nullptr),
-          copyRun_(copy::kernelsFor(isa, sizeOf(output)).run), bytes_(sizeOf(output)),
+        : round_(isHalf(output) ? expr::findConversion(isa, lane, output) : nullptr),
+          copyRun_(cpu::copyKernelsFor(isa, sizeOf(output)).run), bytes_(sizeOf(output)),
           laneStride_(sizeOf(lane) / sizeOf(output)) {}
 
     void write(void *output, int64_t offset, int64_t stride, const void *lanes, int64_t count) const {
@@ -28,9 +28,9 @@ public:
     }
 
 private:
-    fused::ConvertKernel round_;
-    copy::RunKernel copyRun_;
+    expr::ConvertKernel round_;
+    cpu::CopyRun copyRun_;
     int64_t bytes_, laneStride_;
 };
 
-} // namespace infini::fold
+} // namespace infini::reduction

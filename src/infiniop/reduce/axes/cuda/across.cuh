@@ -3,7 +3,7 @@
 
 #include "infiniop/reduce/axes/cuda/state.cuh"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // If kPacked, a thread's outputs are neighbours, and their terms are an aligned pack of every input. Otherwise they are
 // a team's width apart, so that neighbouring threads still read neighbouring elements, whatever the alignment.
@@ -127,4 +127,4 @@ __launch_bounds__(kThreads, residentBlocks(Combiner::kWords == 1 && kPacked, kRe
     }
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -3,7 +3,7 @@
 
 #include "infiniop/reduce/axes/cuda/state.cuh"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 enum class Access { kElements, kPacks, kShiftedPacks };
 
@@ -102,4 +102,4 @@ __global__ __launch_bounds__(kThreads, residentBlocks(kInputs == 1, kResidentAlo
     }
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

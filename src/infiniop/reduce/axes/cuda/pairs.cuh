@@ -2,7 +2,7 @@
 
 #include "infiniop/reduce/axes/cuda/state.cuh"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 // Measures a distance again if its squares may have overflowed or underflowed.
 template <class T> INFINI_INLINE void remeasurePair(const PairParams &params, I64 batch, I64 row, I64 column) {
@@ -104,4 +104,4 @@ __global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid
     }
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

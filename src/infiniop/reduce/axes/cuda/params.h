@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/reduce/axes/operands-device.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 inline constexpr int kThreads = 256;
 // The blocks that a grid has for each multiprocessor, unless the states are large.
@@ -59,4 +59,4 @@ struct PairParams {
     Divisor tiles[2];
 };
 
-} // namespace infini::fold
+} // namespace infini::reduction

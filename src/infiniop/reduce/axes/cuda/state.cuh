@@ -7,7 +7,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/reduce/axes/cuda/params.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 INFINI_INLINE int positionIn(float x) { return __float_as_int(x); }
 INFINI_INLINE int positionIn(double x) { return __double2loint(x); }
@@ -215,4 +215,4 @@ __global__ __launch_bounds__(kThreads) void mergeParts(const __grid_constant__ P
     if (delivers) finishAndStore<Out>(combiner, params, state, label, at.of[kOutput], at.of[kSecondOutput]);
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

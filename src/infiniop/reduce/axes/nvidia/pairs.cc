@@ -3,7 +3,7 @@
 #include "infiniop/reduce/axes/cuda/params.h"
 #include "infiniop/reduce/axes/distance.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 Plan<Args> planNvidiaPairs(const nvidia::Device &device, const Pairs &pairs) {
@@ -21,7 +21,7 @@ Plan<Args> planNvidiaPairs(const nvidia::Device &device, const Pairs &pairs) {
     const Part norm = pairs.distance.combiner;
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/reduce/axes/cuda/pairs.cuh",
-                     .kernels = {fmt::format("fold::measurePairs<fold::{}, {}, {}>", norm.name,
+                     .kernels = {fmt::format("reduction::measurePairs<reduction::{}, {}, {}>", norm.name,
                                              nvidia::typeName(pairs.y.dtype), each)}})[0];
 
     return {.run = [=](const Args &args, Context context) {
@@ -32,6 +32,6 @@ Plan<Args> planNvidiaPairs(const nvidia::Device &device, const Pairs &pairs) {
 }
 
 } // namespace
-} // namespace infini::fold
+} // namespace infini::reduction
 
-BACKEND(fold, Pairs, nvidia, planNvidiaPairs)
+BACKEND(reduction, Pairs, nvidia, planNvidiaPairs)

@@ -2,7 +2,7 @@
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/reduce/axes/nvidia/tiling.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 nvidia::LaunchShape gridOf(const Teams &teams) { return {teams.parts * teams.blocksPerPart.value, kThreads}; }
@@ -34,7 +34,7 @@ public:
     }
 
     std::string kernelName(const Problem &problem) const {
-        return fmt::format("fold::mergeParts<fold::{}, {}, {}, {}>", problem.formula.combiner.name,
+        return fmt::format("reduction::mergeParts<reduction::{}, {}, {}, {}>", problem.formula.combiner.name,
                            nvidia::typeName(problem.dtype), nvidia::typeName(problem.outputDtype), kept_.capacity());
     }
 
@@ -94,15 +94,15 @@ private:
 
     nvidia::ModuleSpec moduleFor(const Problem &problem) const {
         const std::string common =
-            fmt::format("fold::{}, fold::{}, {}, {}, {}, {}, {}", formula_.term.name, formula_.combiner.name, inputs_,
-                        nvidia::typeName(problem.dtype), nvidia::typeName(problem.outputDtype), kept_.capacity(),
-                        problem.reduced.rows.rank() == 0 ? 0 : reduced_.capacity());
+            fmt::format("reduction::{}, reduction::{}, {}, {}, {}, {}, {}", formula_.term.name, formula_.combiner.name,
+                        inputs_, nvidia::typeName(problem.dtype), nvidia::typeName(problem.outputDtype),
+                        kept_.capacity(), problem.reduced.rows.rank() == 0 ? 0 : reduced_.capacity());
         nvidia::ModuleSpec module{.file = across_ ? "infiniop/reduce/axes/cuda/across.cuh"
                                                   : "infiniop/reduce/axes/cuda/along.cuh",
                                   .result = problem.dtype};
         for (const bool packed : {false, alignable_}) {
-            module.kernels.push_back(across_ ? fmt::format("fold::foldAcross<{}, {}>", common, packed)
-                                             : fmt::format("fold::foldAlong<{}>", common));
+            module.kernels.push_back(across_ ? fmt::format("reduction::foldAcross<{}, {}>", common, packed)
+                                             : fmt::format("reduction::foldAlong<{}>", common));
         }
         if (merger_.isNeeded()) module.kernels.push_back(merger_.kernelName(problem));
         return module;
@@ -127,6 +127,6 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::fold
+} // namespace infini::reduction
 
-BACKEND(fold, Problem, nvidia, planNvidia)
+BACKEND(reduction, Problem, nvidia, planNvidia)

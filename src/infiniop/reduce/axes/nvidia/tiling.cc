@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-namespace infini::fold {
+namespace infini::reduction {
 namespace {
 
 constexpr int kBlockShift = std::countr_zero(unsigned{kThreads});
@@ -142,4 +142,4 @@ Teams teamsToMerge(int64_t outputs, int64_t parts) {
     return teamsOf(kBlockShift, columnShift, ceilDiv(outputs, 1 << columnShift), 1);
 }
 
-} // namespace infini::fold
+} // namespace infini::reduction

@@ -4,7 +4,7 @@
 #include "infiniop/reduce/axes/cuda/params.h"
 #include "infiniop/reduce/axes/reduction.h"
 
-namespace infini::fold {
+namespace infini::reduction {
 
 bool goesAcross(const Problem &problem);
 
@@ -25,4 +25,4 @@ Columns columnsOf(const Problem &problem);
 
 Teams teamsToMerge(int64_t outputs, int64_t parts);
 
-} // namespace infini::fold
+} // namespace infini::reduction

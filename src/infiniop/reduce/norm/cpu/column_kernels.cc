@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using namespace reduce;
+using namespace norm;
 
 // Each lane follows one column, so nothing is reduced across lanes.
 template <class Formula, class V> struct ColumnState {
@@ -81,7 +81,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-reduce::ColumnKernel reduce::columnKernelFor(cpu::Isa isa, Kind kind, Dtype dtype) {
+norm::ColumnKernel norm::columnKernelFor(cpu::Isa isa, Kind kind, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, columnKernel)(kind, dtype);
 }

@@ -15,9 +15,9 @@ namespace infini::cpu::HWY_NAMESPACE {
 
 #include "infiniop/reduce/norm/formulas-device.h"
 
-template <class Visit> auto withFormula(reduce::Kind kind, const Visit &visit) {
+template <class Visit> auto withFormula(norm::Kind kind, const Visit &visit) {
 #define INFINI_MATCH(Formula)                                                                                          \
-    if (kind == reduce::Kind::k##Formula) return visit.template operator()<Formula>();
+    if (kind == norm::Kind::k##Formula) return visit.template operator()<Formula>();
     INFINI_NORMALIZATIONS(INFINI_MATCH)
 #undef INFINI_MATCH
     fail(kInternal, "unknown normalisation");

@@ -3,7 +3,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/reduce/norm/normalize.h"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 // A dense part of one row.
 struct Segment {
@@ -35,4 +35,4 @@ using ColumnKernel = void (*)(void *y, const void *x, int64_t columns, const Loo
 
 ColumnKernel columnKernelFor(cpu::Isa isa, Kind kind, Dtype dtype);
 
-} // namespace infini::reduce
+} // namespace infini::norm

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-namespace infini::reduce {
+namespace infini::norm {
 namespace {
 
 class CpuRows {
@@ -125,7 +125,7 @@ Plan<Args> columnsOnCpu(const cpu::Device &device, const Columns &problem) {
 }
 
 } // namespace
-} // namespace infini::reduce
+} // namespace infini::norm
 
-BACKEND(reduce, Rows, cpu, rowsOnCpu)
-BACKEND(reduce, Columns, cpu, columnsOnCpu)
+BACKEND(norm, Rows, cpu, rowsOnCpu)
+BACKEND(norm, Columns, cpu, columnsOnCpu)

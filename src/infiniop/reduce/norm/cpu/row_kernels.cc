@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using namespace reduce;
+using namespace norm;
 
 template <class Formula> constexpr bool kKeepsTerms = requires { Formula::kKeepsTerms; };
 
@@ -219,7 +219,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-reduce::RowKernels reduce::rowKernelsFor(cpu::Isa isa, const Rows &rows) {
+norm::RowKernels norm::rowKernelsFor(cpu::Isa isa, const Rows &rows) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, rowKernels)(rows);
 }

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/reduce/norm/cuda/statistics.cuh"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 // A thread takes a pack's worth of neighbouring columns, which kSplit threads share. Columns of up to
 // kSplit * kHeldPacks elements stay in registers; the later passes over longer ones find them in the cache.
@@ -107,4 +107,4 @@ __global__ __launch_bounds__(kColumnThreads) void normalizeColumns(const __grid_
     });
 }
 
-} // namespace infini::reduce
+} // namespace infini::norm

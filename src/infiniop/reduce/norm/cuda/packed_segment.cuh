@@ -4,7 +4,7 @@
 
 #include "infiniop/reduce/norm/cuda/segment.cuh"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 template <class Kind> class PackedSegment : public Segment<Kind> {
     using Base = Segment<Kind>;
@@ -81,4 +81,4 @@ private:
     typename Base::Affine affine_; // Of the next pack to be applied.
 };
 
-} // namespace infini::reduce
+} // namespace infini::norm

@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/reduce/norm/operands-device.h"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 inline constexpr int kMaxBlockThreads = 512;
 inline constexpr int kSharedBlockThreads = 128; // The most in a block of several rows.
@@ -43,4 +43,4 @@ struct ColumnParams {
     bool aligned; // Whether every pack is whole and aligned, in both tensors.
 };
 
-} // namespace infini::reduce
+} // namespace infini::norm

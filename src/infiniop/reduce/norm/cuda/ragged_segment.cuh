@@ -4,7 +4,7 @@
 
 #include "infiniop/reduce/norm/cuda/segment.cuh"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 template <class Kind> class RaggedSegment : public Segment<Kind> {
     using Base = Segment<Kind>;
@@ -106,4 +106,4 @@ private:
     }
 };
 
-} // namespace infini::reduce
+} // namespace infini::norm

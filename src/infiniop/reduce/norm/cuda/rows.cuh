@@ -5,7 +5,7 @@
 #include "infiniop/reduce/norm/cuda/packed_segment.cuh"
 #include "infiniop/reduce/norm/cuda/ragged_segment.cuh"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 template <class Kind, class AnySegment, class V>
 INFINI_INLINE Partial<V> measureAt(const AnySegment &segment, V scale, Exchange<V> &exchange) {
@@ -113,4 +113,4 @@ __global__ __launch_bounds__(kMaxBlockThreads,
     }
 }
 
-} // namespace infini::reduce
+} // namespace infini::norm

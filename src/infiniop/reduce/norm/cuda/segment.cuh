@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/reduce/norm/cuda/statistics.cuh"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 // All that is fixed when a row kernel is compiled. kPresent has a bit for each Role.
 template <class F, class Element, class Weight, int kGroupThreads, unsigned kPresent> struct RowKind {
@@ -115,4 +115,4 @@ struct LoadAligned {
     template <class T> INFINI_INLINE Pack<T> operator()(const T *source) const { return loadAligned(source); }
 };
 
-} // namespace infini::reduce
+} // namespace infini::norm

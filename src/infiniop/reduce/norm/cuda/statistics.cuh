@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/reduce/norm/cuda/params.h"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 #include "infiniop/reduce/norm/formulas-device.h"
 
@@ -94,4 +94,4 @@ __global__ __launch_bounds__(kMergeThreads) void mergeSegments(const __grid_cons
     if (threadIdx.x == 0) partials[0] = row;
 }
 
-} // namespace infini::reduce
+} // namespace infini::norm

@@ -4,12 +4,12 @@
 
 #include <span>
 
-namespace infini::reduce {
+namespace infini::norm {
 namespace {
 
 const char *formulaOf(Kind kind) {
 #define INFINI_MATCH(Formula)                                                                                          \
-    if (kind == Kind::k##Formula) return "reduce::" #Formula;
+    if (kind == Kind::k##Formula) return "norm::" #Formula;
     INFINI_NORMALIZATIONS(INFINI_MATCH)
 #undef INFINI_MATCH
     fail(kInternal, "unknown normalisation");
@@ -46,7 +46,7 @@ public:
     void addKernelsTo(nvidia::ModuleSpec &module, const Rows &rows) const {
         module.kernels.push_back(kernelOf(rows, tiling_.stage));
         if (tiling_.stage != kMeasure) return;
-        module.kernels.push_back(fmt::format("reduce::mergeSegments<{}, {}>", formulaOf(rows.kind),
+        module.kernels.push_back(fmt::format("norm::mergeSegments<{}, {}>", formulaOf(rows.kind),
                                              nvidia::typeName(computeTypeOf(rows.dtype))));
         module.kernels.push_back(kernelOf(rows, kApply));
     }
@@ -66,7 +66,7 @@ public:
 private:
     std::string kernelOf(const Rows &rows, Stage stage) const {
         return fmt::format(
-            "reduce::normalizeRows<reduce::RowKind<{}, {}, {}, {}, {}>, reduce::{}Segment, reduce::Stage({}), {}>",
+            "norm::normalizeRows<norm::RowKind<{}, {}, {}, {}, {}>, norm::{}Segment, norm::Stage({}), {}>",
             formulaOf(rows.kind), nvidia::typeName(rows.dtype), nvidia::typeName(rows.weightDtype), tiling_.threads,
             rows.roles, tiling_.ragged ? "Ragged" : "Packed", static_cast<int>(stage), nest_.capacity());
     }
@@ -112,7 +112,7 @@ Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem)
     const nvidia::LaunchShape shape(ceilDiv(packs, kColumnThreads / split), kColumnThreads);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/reduce/norm/cuda/columns.cuh",
-                     .kernels = {fmt::format("reduce::normalizeColumns<{}, {}, {}, {}>", formulaOf(problem.kind),
+                     .kernels = {fmt::format("norm::normalizeColumns<{}, {}, {}, {}>", formulaOf(problem.kind),
                                              nvidia::typeName(problem.dtype), split, batches.capacity())},
                      .result = problem.dtype})[0];
     const ColumnParams sizes{.yStride = problem.row.strides[kY],
@@ -133,7 +133,7 @@ Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem)
 }
 
 } // namespace
-} // namespace infini::reduce
+} // namespace infini::norm
 
-BACKEND(reduce, Rows, nvidia, rowsOnNvidia)
-BACKEND(reduce, Columns, nvidia, columnsOnNvidia)
+BACKEND(norm, Rows, nvidia, rowsOnNvidia)
+BACKEND(norm, Columns, nvidia, columnsOnNvidia)

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-namespace infini::reduce {
+namespace infini::norm {
 namespace {
 
 int64_t powerOfTwoAbove(int64_t value) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value))); }
@@ -56,4 +56,4 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     return tiling;
 }
 
-} // namespace infini::reduce
+} // namespace infini::norm

@@ -4,7 +4,7 @@
 #include "infiniop/reduce/norm/cuda/params.h"
 #include "infiniop/reduce/norm/normalize.h"
 
-namespace infini::reduce {
+namespace infini::norm {
 
 // How rows are laid onto blocks. The segments and the threads fix the order of the sums, so they never depend on the
 // number of rows.
@@ -22,4 +22,4 @@ struct RowTiling {
 
 RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows);
 
-} // namespace infini::reduce
+} // namespace infini::norm

@@ -20,7 +20,7 @@ class CpuPass {
 public:
     CpuPass(const cpu::Device &device, const Problem &problem, const Spans &spans)
         : p_(problem), spans_(spans), kernels_(kernelsFor(device.isa, problem.formula, problem.dtype)),
-          elementBytes_(sizeOf(problem.dtype)), copy_(copy::kernelsFor(device.isa, sizeOf(problem.dtype))) {}
+          elementBytes_(sizeOf(problem.dtype)), copy_(cpu::copyKernelsFor(device.isa, sizeOf(problem.dtype))) {}
 
     void operator()(const Pass &pass, Context /*context*/) const {
         const int64_t groupBytes = 4 * kLanes * std::min(spans_.size, spans_.length) * elementBytes_;
@@ -98,7 +98,7 @@ private:
     Spans spans_;
     CpuKernels kernels_;
     int64_t elementBytes_;
-    copy::CpuKernels copy_;
+    cpu::CopyKernels copy_;
 };
 
 Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {

@@ -7,7 +7,7 @@
 #include <bit>
 #include <numeric>
 
-namespace infini::selection {
+namespace infini::topk {
 namespace {
 
 constexpr int64_t kMarksPerWord = 64;
@@ -86,6 +86,6 @@ PlanFor<Compaction> compactOnCpu(const cpu::Device &device, const Compaction &pr
 }
 
 } // namespace
-} // namespace infini::selection
+} // namespace infini::topk
 
-BACKEND(selection, Compaction, cpu, compactOnCpu)
+BACKEND(topk, Compaction, cpu, compactOnCpu)

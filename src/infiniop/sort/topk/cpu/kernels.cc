@@ -12,8 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using selection::Order;
-using selection::Round;
+using topk::Order;
+using topk::Round;
 
 // The k-th smallest key, and how many of the first k equal it.
 template <class Word> struct Threshold {
@@ -71,8 +71,8 @@ HWY_FLATTEN void keepBest(void *kept, const void *data, const Order &anyOrder, c
     const int64_t length = round.chunks.end(chunk) - begin;
     Word *keys = static_cast<Word *>(scratch);
 #pragma omp simd
-    for (int64_t i = 0; i < length; ++i) keys[i] = selection::keyAt<Word>(order, row, begin + i);
-    auto [threshold, ties] = thresholdOf(keys, length, round.wantedOf(chunk), keys + length + selection::kListSlack);
+    for (int64_t i = 0; i < length; ++i) keys[i] = topk::keyAt<Word>(order, row, begin + i);
+    auto [threshold, ties] = thresholdOf(keys, length, round.wantedOf(chunk), keys + length + topk::kListSlack);
 
     auto *next = static_cast<sort::Entry<Word> *>(kept);
     const auto thresholds = hn::Set(tag, threshold);
@@ -86,18 +86,18 @@ HWY_FLATTEN void keepBest(void *kept, const void *data, const Order &anyOrder, c
         for (uint64_t hits = ~misses & ~uint64_t{0} >> (64 - count); hits != 0; hits &= hits - 1) {
             const int64_t at = first + std::countr_zero(hits);
             if (keys[at] == threshold && (--ties < 0 || (round.lastOnly && ties > 0))) continue;
-            *next++ = {keys[at], selection::positionAt<Word>(row, begin + at)};
+            *next++ = {keys[at], topk::positionAt<Word>(row, begin + at)};
         }
     }
 }
 
-template <class Word> selection::KeepKernel keepKernelOf(int elementBytes) {
+template <class Word> topk::KeepKernel keepKernelOf(int elementBytes) {
     if (elementBytes == 0) return &keepBest<sort::Entry<Word>, Word>;
     if (elementBytes == 2) return &keepBest<uint16_t, Word>;
     return elementBytes == 4 ? &keepBest<uint32_t, Word> : &keepBest<Word, Word>;
 }
 
-selection::KeepKernel keepKernel(int elementBytes, int wordBytes) {
+topk::KeepKernel keepKernel(int elementBytes, int wordBytes) {
     return wordBytes == 4 ? keepKernelOf<uint32_t>(elementBytes) : keepKernelOf<uint64_t>(elementBytes);
 }
 
@@ -121,8 +121,8 @@ template <class T> int64_t mark(uint64_t *marks, const void *data, int64_t count
     return found;
 }
 
-selection::MarkKernel markKernel(int elementBytes) {
-    return withWord(elementBytes, []<class T>() -> selection::MarkKernel { return &mark<T>; });
+topk::MarkKernel markKernel(int elementBytes) {
+    return withWord(elementBytes, []<class T>() -> topk::MarkKernel { return &mark<T>; });
 }
 
 } // namespace
@@ -132,12 +132,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-selection::KeepKernel selection::keepKernelFor(cpu::Isa isa, int elementBytes, int wordBytes) {
+topk::KeepKernel topk::keepKernelFor(cpu::Isa isa, int elementBytes, int wordBytes) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, keepKernel)(elementBytes, wordBytes);
 }
 
-selection::MarkKernel selection::markKernelFor(cpu::Isa isa, int elementBytes) {
+topk::MarkKernel topk::markKernelFor(cpu::Isa isa, int elementBytes) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, markKernel)(elementBytes);
 }

@@ -3,7 +3,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/sort/topk/topk.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 // A list of keys has room for this many beyond its end.
 inline constexpr int64_t kListSlack = 16;
@@ -20,4 +20,4 @@ using MarkKernel = int64_t (*)(uint64_t *marks, const void *elements, int64_t co
 
 MarkKernel markKernelFor(cpu::Isa isa, int elementBytes);
 
-} // namespace infini::selection
+} // namespace infini::topk

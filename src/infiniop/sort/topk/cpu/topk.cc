@@ -3,7 +3,7 @@
 #include "infiniop/sort/radix/cpu/sort.h"
 #include "infiniop/sort/topk/cpu/kernels.h"
 
-namespace infini::selection {
+namespace infini::topk {
 namespace {
 
 // Sorts a row's entries and writes its results. As many entries again follow them, to sort in.
@@ -94,6 +94,6 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::selection
+} // namespace infini::topk
 
-BACKEND(selection, Problem, cpu, planCpu)
+BACKEND(topk, Problem, cpu, planCpu)

@@ -2,7 +2,7 @@
 
 #include "infiniop/sort/topk/cuda/tile.cuh"
 
-namespace infini::selection {
+namespace infini::topk {
 
 // A block for each chunk, or a warp for each short row. It reads its keys once, and finds the threshold bit by bit.
 template <class Source, class Word, int kCapacity, int kHeld, bool kInWarp>
@@ -46,4 +46,4 @@ __global__ __launch_bounds__(kThreads) void deliver(const __grid_constant__ Deli
     params.results.write<Element>(params.args, rows.offsetsAt(own.quotient).of, place, entries[own.remainder].position);
 }
 
-} // namespace infini::selection
+} // namespace infini::topk

@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/sort/topk/cuda/compact_params.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 INFINI_INLINE int spanOfWarp() { return (blockIdx.x * kCompactThreads + threadIdx.x) / 32; }
 
@@ -118,4 +118,4 @@ __global__ __launch_bounds__(kCompactThreads) void writeCoordinates(const __grid
         });
 }
 
-} // namespace infini::selection
+} // namespace infini::topk

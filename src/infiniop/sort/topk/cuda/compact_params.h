@@ -3,7 +3,7 @@
 #include "infiniop/core/spans-device.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 inline constexpr int kCompactThreads = 256;
 inline constexpr int kMarksPerStep = 32 * 32;
@@ -26,4 +26,4 @@ struct Extents {
     Divisor of[64];
 };
 
-} // namespace infini::selection
+} // namespace infini::topk

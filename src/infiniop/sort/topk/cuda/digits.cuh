@@ -4,7 +4,7 @@
 
 #include "infiniop/sort/topk/cuda/tile.cuh"
 
-namespace infini::selection {
+namespace infini::topk {
 
 using sort::kBins;
 using sort::kDigitBits;
@@ -109,4 +109,4 @@ __global__ __launch_bounds__(kThreads) void keepInSpans(const __grid_constant__ 
     span.forEachTile([&] { span.tile.keep(kept, threshold, seen); });
 }
 
-} // namespace infini::selection
+} // namespace infini::topk

@@ -4,7 +4,7 @@
 #include "infiniop/sort/radix/cuda/params.h"
 #include "infiniop/sort/topk/order-device.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 inline constexpr int kThreads = sort::kBins;
 inline constexpr int kMostThreads = 1024;
@@ -38,4 +38,4 @@ struct DeliveryParams {
     bool isSorted;
 };
 
-} // namespace infini::selection
+} // namespace infini::topk

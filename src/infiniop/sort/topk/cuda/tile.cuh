@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/prefix.cuh"
 #include "infiniop/sort/topk/cuda/params.h"
 
-namespace infini::selection {
+namespace infini::topk {
 
 // The k best keys are those below `key`, and the first `ties` that equal it.
 template <class Word> struct Threshold { Word key, ties; };
@@ -94,4 +94,4 @@ private:
     int turn_ = 0;
 };
 
-} // namespace infini::selection
+} // namespace infini::topk

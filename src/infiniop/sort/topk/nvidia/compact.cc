@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/sort/topk/cuda/compact_params.h"
 
-namespace infini::selection {
+namespace infini::topk {
 namespace {
 
 // The device's context is current wherever these are used.
@@ -32,9 +32,9 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
     const bool wantsElements = problem.elementBytes > 0;
     const std::vector<nvidia::Kernel> kernels = device.load(
         {.file = "infiniop/sort/topk/cuda/compact.cuh",
-         .kernels = {fmt::format("selection::markSpans<{}>", wordOfSize(problem.flagBytes)), "selection::placeSpans",
-                     wantsElements ? fmt::format("selection::writeElements<{}>", wordOfSize(problem.elementBytes))
-                                   : "selection::writeCoordinates"}});
+         .kernels = {fmt::format("topk::markSpans<{}>", wordOfSize(problem.flagBytes)), "topk::placeSpans",
+                     wantsElements ? fmt::format("topk::writeElements<{}>", wordOfSize(problem.elementBytes))
+                                   : "topk::writeCoordinates"}});
     Extents extents{std::ssize(problem.shape)};
     std::ranges::transform(problem.shape, extents.of, nvidia::divisorOf);
     WorkspaceLayout layout;
@@ -85,6 +85,6 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
 }
 
 } // namespace
-} // namespace infini::selection
+} // namespace infini::topk
 
-BACKEND(selection, Compaction, nvidia, compactOnNvidia)
+BACKEND(topk, Compaction, nvidia, compactOnNvidia)

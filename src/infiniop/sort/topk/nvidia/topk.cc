@@ -7,7 +7,7 @@
 
 #include <bit>
 
-namespace infini::selection {
+namespace infini::topk {
 namespace {
 
 constexpr int64_t kLongestInRegisters = int64_t{kMostThreads} * kItems;
@@ -30,7 +30,7 @@ Plan<Transfer> planInRegisters(const nvidia::Device &device, const Params &sizes
     const int held = chunks.size <= 32 * kFewItems ? kFewItems : kItems;
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/sort/topk/cuda/chunks.cuh",
-                     .kernels = {fmt::format("selection::keepBest<{}, {}, {}>", types, held, inWarp)}})[0];
+                     .kernels = {fmt::format("topk::keepBest<{}, {}, {}>", types, held, inWarp)}})[0];
     return {.run = [=](const Transfer &transfer, Context context) {
         Params params = sizes;
         params.kept = transfer.kept;
@@ -46,7 +46,7 @@ Plan<Transfer> planByDigits(const nvidia::Device &device, const Params &sizes, c
                                   ceilDiv(kBlocksPerMultiprocessor * device.traits.multiprocessors, sizes.rows),
                                   int64_t{kThreads} * kItems);
     const nvidia::LaunchShape shape(sizes.rows * spans.count, kThreads);
-    const auto named = [&](const char *kernel) { return fmt::format("selection::{}<{}>", kernel, types); };
+    const auto named = [&](const char *kernel) { return fmt::format("topk::{}<{}>", kernel, types); };
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = "infiniop/sort/topk/cuda/digits.cuh",
                      .kernels = {named("countDigits"), named("tallySpans"), named("keepInSpans")}});
@@ -102,8 +102,8 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
                                layout);
     const size_t scratch = layout.reserve(static_cast<int64_t>(steps.back().keep.workspace));
     const nvidia::LaunchShape shape(ceilDiv(delivery.count, kThreads), kThreads);
-    const nvidia::Kernel deliver = device.load({.file = "infiniop/sort/topk/cuda/chunks.cuh",
-                                                .kernels = {fmt::format("selection::deliver<{}>", ofElements)}})[0];
+    const nvidia::Kernel deliver = device.load(
+        {.file = "infiniop/sort/topk/cuda/chunks.cuh", .kernels = {fmt::format("topk::deliver<{}>", ofElements)}})[0];
 
     return {layout.size(), [=](const Args &args, Context context) {
                 const void *source = args.x;
@@ -121,6 +121,6 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::selection
+} // namespace infini::topk
 
-BACKEND(selection, Problem, nvidia, planNvidia)
+BACKEND(topk, Problem, nvidia, planNvidia)

@@ -8,8 +8,8 @@ namespace infini::experts {
 namespace {
 
 PlanFor<Mixing> mixOnCpu(const cpu::Device &device, const TypedMixing &p) {
-    const auto add = matmul::kernelsFor(device.isa, kF32).finishRow;
-    const auto narrow = matmul::kernelsFor(device.isa, p.dtype).finishRow;
+    const auto add = gemm::kernelsFor(device.isa, kF32).finishRow;
+    const auto narrow = gemm::kernelsFor(device.isa, p.dtype).finishRow;
     const cpu::Work work{p.tokens, cpu::grainFor(int64_t{4} * p.width * p.routesPerToken)};
     const auto check = indices::planCheck(device, p.experts, indices::kInt32, p.tokens * p.routesPerToken);
     return {.run = [=](const Mixing::Args &args, Context context) {
