@@ -63,8 +63,9 @@ def test_compact(real_device, data):
 def test_scatter(real_device, data, reduction):
     x, axis = draw_input(data)
     shape = [extent - data.draw(st.integers(0, min(extent, 1))) for extent in x.shape]
-    shape[axis] = data.draw(st.sampled_from([1, 5, 40] if x.shape[axis] < 40 else [1, 40, 300, 1100]))
-    indices = draw_like(data, torch.randint(-1, x.shape[axis] + 1, shape))
+    targets = x.shape[axis]
+    shape[axis] = data.draw(st.sampled_from([1, 5, 40] if targets < 40 else [1, 40, 300, 1100])) if targets else 0
+    indices = draw_like(data, torch.randint(-targets, max(targets, 1), shape))
     updates, output, before = draw_buffer(data, x.dtype, shape, True), draw_output(data, x), x.read()
     real_device.run("Scatter", [output], [x, indices, updates], [axis, reduction])
     if not x.is_empty:
