@@ -80,15 +80,17 @@ def test_norms_at_any_magnitude(real_device, dtype, width):
     unit[:, -1], unit[:, -2] = 7, -7
     factors = extreme_factors(dtype)
     x = Buffer.of((unit * factors).to(dtype))
-    squares, deviation = unit.square().mean(1, keepdim=True), unit.std(1, correction=0, keepdim=True)
+    # These sums are whole numbers, and so exact. torch.std in float64 is itself tens of ulps out on long rows.
+    total, squares = unit.sum(1, keepdim=True), unit.square().sum(1, keepdim=True)
+    deviation = (width * squares - total**2).sqrt() / width
 
     normed = result(real_device, "RMSNorm", [x, Buffer.of(torch.ones(width, dtype=dtype))], [0])
-    assert_within_ulps(normed, unit / squares.sqrt(), 12, scale=1)
+    assert_within_ulps(normed, unit / (squares / width).sqrt(), 12, scale=1)
     for p in (1, 2):
         assert_within_ulps(result(real_device, "LPNorm", [x], [1, p, 0]), unit / unit.norm(p, 1, True), 12, scale=0)
     y, deviations = Buffer(dtype, x.shape), Buffer(dtype, (7,))
     real_device.run("LayerNorm", [y, None, deviations], [x, None, None], [0])
-    assert_within_ulps(y, (unit - unit.mean(1, keepdim=True)) / deviation, 12, scale=2)
+    assert_within_ulps(y, (unit - total / width) / deviation, 12, scale=2)
     assert_within_ulps(deviations, (deviation * factors)[:, 0], 12, scale=0)
 
 

@@ -1,11 +1,11 @@
 import torch
 
 from support import FLOATS, each
-from support.elementwise import LAYOUTS, check_layout, check_values, every_value
+from support.elementwise import LAYOUTS, check_layout, check_values, every_value, weighted
 
 
 def reference(x):
-    return x / 2 * torch.erfc(-x * 0.5**0.5)
+    return weighted(torch.erfc(-x * 0.5**0.5), x / 2)
 
 
 def ulps(x):

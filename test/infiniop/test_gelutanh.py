@@ -1,7 +1,7 @@
 import torch
 
 from support import FLOATS, each
-from support.elementwise import LAYOUTS, check_layout, check_values, every_value, sigmoid
+from support.elementwise import LAYOUTS, check_layout, check_values, every_value, sigmoid, weighted
 
 
 def gate(x):
@@ -9,7 +9,7 @@ def gate(x):
 
 
 def reference(x):
-    return x * sigmoid(gate(x))
+    return weighted(sigmoid(gate(x)), x)
 
 
 def ulps(x):

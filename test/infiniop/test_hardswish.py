@@ -6,7 +6,8 @@ from support.formulas import FormulaTests
 
 
 def reference(x):
-    return torch.where(x > 3, x, F.hardswish(x))  # PyTorch's product overflows for the largest values.
+    """PyTorch's product overflows for the largest values, and is NaN at -infinity."""
+    return torch.where(x > 3, x, F.hardswish(x.clamp(min=-3)))
 
 
 class TestHardSwish(FormulaTests):

@@ -3,13 +3,14 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, fails
+from support.elementwise import weighted
 from support.formulas import FormulaTests
 
 
 def reference(x, weight):
     if weight.dim() == 1 and x.dim() > 1:
         weight = weight.view(-1, *[1] * (x.dim() - 2))
-    return torch.where(x > 0, x, weight * x)
+    return torch.where(x > 0, x, weighted(weight, x))
 
 
 class TestPrelu(FormulaTests):

@@ -1,9 +1,9 @@
-from support.elementwise import sigmoid
+from support.elementwise import sigmoid, weighted
 from support.formulas import FormulaTests
 
 
 def reference(x):
-    return x * sigmoid(1.702 * x)
+    return weighted(sigmoid(1.702 * x), x)
 
 
 class TestQuickGelu(FormulaTests):

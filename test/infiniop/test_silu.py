@@ -8,11 +8,12 @@ from support.elementwise import (
     check_values,
     every_value,
     sigmoid,
+    weighted,
 )
 
 
 def reference(x):
-    return x * sigmoid(x)
+    return weighted(sigmoid(x), x)
 
 
 def ulps(x):

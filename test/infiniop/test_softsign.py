@@ -5,9 +5,13 @@ from support import each
 from support.formulas import FormulaTests, check_exact, random_integers
 
 
+def reference(x):
+    return torch.where(x.isinf(), x.sign(), F.softsign(x))  # PyTorch divides one infinity by another.
+
+
 class TestSoftsign(FormulaTests):
     name = "Softsign"
-    reference = F.softsign
+    reference = reference
     keeps_zeros_sign = True
 
 

@@ -1,11 +1,11 @@
 import torch
 
 from support import FLOATS, each
-from support.elementwise import LAYOUTS, check_layout, check_values, every_value, sigmoid
+from support.elementwise import LAYOUTS, check_layout, check_values, every_value, sigmoid, weighted
 
 
 def reference(up, gate):
-    return up * (gate * sigmoid(gate))
+    return up * weighted(sigmoid(gate), gate)
 
 
 def ulps(up, gate):

@@ -35,6 +35,11 @@ def sigmoid(x):
     return torch.where(x < -700, x.exp(), x.sigmoid())
 
 
+def weighted(weight, x):
+    """weight * x, where a weight of 0 cancels an infinity. PyTorch gives NaN there, as for silu(-inf)."""
+    return weight * torch.where((weight == 0) & x.isinf(), x.sign(), x)
+
+
 def every_value(dtype):
     """Every 16-bit value; for wider types, the special ones and a sweep of all magnitudes."""
     if dtype in HALVES:

@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * y = x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
+ * y = x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))), which is -0 at -infinity.
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.

@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * y = x where x > 0, and otherwise weight * x.
+ * y = x where x > 0, and otherwise weight * x. A weight of 0 gives 0 for an x of -infinity too.
  *
  * y and x have one shape. weight has one element, or the shape of x, or is [C] for an x of [N, C, ...]: it then runs
  * along dimension 1, whatever the last extent is. All tensors have one dtype, and any strides.

@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * y = x / (1 + exp(-1.702 * x))
+ * y = x / (1 + exp(-1.702 * x)), which is -0 at -infinity.
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.

@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * output = input / (1 + exp(-input))
+ * output = input / (1 + exp(-input)), which is -0 at -infinity.
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.

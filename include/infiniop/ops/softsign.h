@@ -4,7 +4,7 @@
 #include "../operator_descriptor.h"
 
 /**
- * y = x / (1 + |x|). For integers the quotient is truncated, so it is always 0.
+ * y = x / (1 + |x|), which is 1 or -1 at the infinities. For integers it is truncated, so it is always 0.
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64, I32, I64. The output may be an input.

@@ -4,7 +4,8 @@
 #include "../operator_descriptor.h"
 
 /**
- * c = a * b / (1 + exp(-b)). The gate is the second input, b; a is the up projection.
+ * c = a * b / (1 + exp(-b)). The gate is the second input, b; a is the up projection. A gate of -infinity
+ * counts as 0.
  *
  * All tensors have one shape and one dtype, and any strides; an input is broadcast by giving it strides of 0.
  * Dtypes: F16, BF16, F32, F64. The output may be an input.
