@@ -14,7 +14,7 @@ ROWS = [
     Row("one axis", (2, 5, 70), (16, (4,), (3,), (2,), (2,))),
     Row("three axes, all different", (2, 3, 7, 9, 11), (8, (2, 3, 4), (0, 2, 1), (1, 3, 2), (2, 1, 2))),
     Row("a few filters", (2, 3, 20, 20), (3, (5, 5), None, (4, 1), None)),
-    Row("1 x 1 needs no windows", (2, 24, 5, 8), (32, (1, 1), None, None, None)),
+    Row("1 x 1 needs no im2col", (2, 24, 5, 8), (32, (1, 1), None, None, None)),
     Row("1 x 1 with a stride", (2, 24, 5, 8), (32, (1, 1), None, (2, 2), None)),
     Row("a kernel larger than the input", (1, 2, 2, 3), (8, (5, 5), (3, 1), None, None)),
     Row("off alignment", (2, 8, 6, 9), (8, (3, 3), (1, 1), None, None), Placed(offset=1), Placed(offset=1)),
@@ -31,7 +31,7 @@ LARGE_ROWS = [
 ]
 
 
-@pytest.fixture(params=["vendor", "products"])
+@pytest.fixture(params=["vendor", "im2col"])
 def _path(request, monkeypatch):
     monkeypatch.setenv("INFINI_VENDOR_CONVOLUTION", str(int(request.param == "vendor")))
 

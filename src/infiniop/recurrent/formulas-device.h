@@ -7,6 +7,6 @@ template <class V> INFINI_INLINE V kimiDecay(V logit, V bias, float rate, float 
 
 template <class V> INFINI_INLINE V rwkvDecay(V raw) { return exp(-exp(raw)); }
 
-template <class V> INFINI_INLINE V inverseLength(V squares) { return V(1) / sqrt(squares + V(1e-6)); }
+template <class V> INFINI_INLINE V inverseNorm(V squares) { return V(1) / sqrt(squares + V(1e-6)); }
 
 template <class V> INFINI_INLINE V stepSize(V raw) { return select(raw > V(20), raw, log1p(exp(raw))); }

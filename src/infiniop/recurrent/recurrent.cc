@@ -65,7 +65,7 @@ StateStrides stateStridesOf(const Tensor &state) {
     return {state.strides[0], state.strides[1], state.rank() == 4 ? state.strides[2] : 0, state.strides.back()};
 }
 
-Plan<DeltaArgs> planDeltaRule(const Device &device, const DeltaOperands &operands, DeltaProblem problem) {
+Plan<DeltaArgs> planDeltaOperator(const Device &device, const DeltaOperands &operands, DeltaProblem problem) {
     const auto &[out, initial_state, final_state, q, k, v, g, beta, cu_seqlens, reads, writes] = operands;
     requireDtype(NAMED(q), kFloatsUpTo32);
     for (const Named operand : {NAMED(q), NAMED(v)}) requireRank(operand, 4, 4);
@@ -85,11 +85,11 @@ Plan<DeltaArgs> planDeltaRule(const Device &device, const DeltaOperands &operand
 
     problem.heads = widthOf(NAMED(v), 2, 1 << 20);
     problem.group = static_cast<int>(v.shape[2] / q.shape[2]);
-    problem.keys = widthOf(NAMED(q), 3, Delta::kWidest);
-    problem.values = widthOf(NAMED(v), 3, Delta::kWidest);
+    problem.keyDim = widthOf(NAMED(q), 3, Delta::kMaxWidth);
+    problem.valueDim = widthOf(NAMED(v), 3, Delta::kMaxWidth);
     problem.requests =
         requestsOf(device, {NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes},
-                   Dims{problem.heads, problem.values, problem.keys});
+                   Dims{problem.heads, problem.valueDim, problem.keyDim});
     problem.out = stridesOf(out), problem.q = stridesOf(q), problem.k = stridesOf(k), problem.v = stridesOf(v);
     problem.g = stridesOf(g), problem.beta = stridesOf(beta);
     problem.initial = stateStridesOf(initial_state);
@@ -97,8 +97,8 @@ Plan<DeltaArgs> planDeltaRule(const Device &device, const DeltaOperands &operand
     problem.dtype = q.dtype;
     problem.gateDtype = g.dtype;
     problem.gateType = realTypeOf(g.dtype);
-    if (problem.rule == Rule::kGated) problem.scale = 1 / std::sqrt(static_cast<float>(problem.keys));
-    if (problem.requests.count == 0 || problem.heads == 0 || problem.values == 0) return {};
+    if (problem.rule == Rule::kGated) problem.scale = 1 / std::sqrt(static_cast<float>(problem.keyDim));
+    if (problem.requests.count == 0 || problem.heads == 0 || problem.valueDim == 0) return {};
     return writingToSlots(problem.requests, planOn(device, problem));
 }
 

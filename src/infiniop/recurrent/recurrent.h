@@ -44,8 +44,8 @@ struct DeltaOperands {
     const Tensor *cu_seqlens, *initial_state_indices, *final_state_indices;
 };
 
-// Validates what the delta rules share, and fills in the rest of `problem`.
-Plan<DeltaArgs> planDeltaRule(const Device &device, const DeltaOperands &operands, DeltaProblem problem);
+// Validates what the delta rules fragment, and fills in the rest of `problem`.
+Plan<DeltaArgs> planDeltaOperator(const Device &device, const DeltaOperands &operands, DeltaProblem problem);
 
 // Makes a plan write the initial state if the requests name their slots.
 template <class Args> Plan<Args> writingToSlots(const Requests &requests, Plan<Args> plan) {

@@ -85,11 +85,11 @@ struct DeltaArgs {
 };
 
 struct Delta {
-    static constexpr int kWidest = 512;
+    static constexpr int kMaxWidth = 512;
 
     Rule rule;
     Requests requests;
-    int heads, group, keys, values;
+    int heads, group, keyDim, valueDim; // `group` value heads have one key head.
     Strides out, q, k, v, g, beta;
     StateStrides initial, final;
     RealType gateType; // Of g and beta
@@ -108,7 +108,7 @@ struct ConvolutionArgs {
 
 // Each channel is a head, whose state is one row of its last inputs.
 struct Convolution {
-    static constexpr int kMostTaps = 8;
+    static constexpr int kMaxTaps = 8;
 
     Requests requests;
     int channels, taps;
@@ -125,7 +125,7 @@ struct ScanArgs {
 
 // Mamba's. Each channel is a head, whose state is one dense row of F32.
 struct Scan {
-    static constexpr int kWidest = 128;
+    static constexpr int kMaxWidth = 128;
 
     Requests requests;
     int channels, size;

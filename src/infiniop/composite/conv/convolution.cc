@@ -70,7 +70,7 @@ PlanFor<copy::Copy> planBias(const Device &device, const Tensor &y, int channelD
     return copy::planCopy(device, y, broadcast);
 }
 
-Plan<Args> planProducts(const Device &device, const Convolution &problem, int64_t columnBytes) {
+Plan<Args> planIm2col(const Device &device, const Convolution &problem, int64_t columnBytes) {
     const Dims &shape = problem.y.shape;
     const int64_t bytes = sizeOf(problem.y.dtype);
     const int64_t placeBytes = std::max<int64_t>(problem.w.denseBytes() / shape[1], 1);

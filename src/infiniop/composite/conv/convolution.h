@@ -21,7 +21,7 @@ struct Convolution {
 };
 
 // Gathers the windows of x into columns, about `columnBytes` at a time, and multiplies w by those. Takes any problem.
-Plan<Args> planProducts(const Device &device, const Convolution &problem, int64_t columnBytes);
+Plan<Args> planIm2col(const Device &device, const Convolution &problem, int64_t columnBytes);
 
 // Whether to offer the problem to the vendor's library. INFINI_VENDOR_CONVOLUTION=0 offers it none.
 bool suitsVendor(const Convolution &problem);

@@ -30,7 +30,7 @@ struct CausalConv1d {
         requireDenseRows({NAMED(out), NAMED(qkv)});
         requireSameDtype(NAMED(qkv), {NAMED(weight), NAMED(bias)});
         const int channels = widthOf(NAMED(qkv), 2, 1 << 30);
-        const int taps = widthOf(NAMED(weight), 2, Convolution::kMostTaps);
+        const int taps = widthOf(NAMED(weight), 2, Convolution::kMaxTaps);
         requireShape(NAMED(weight), Dims{channels, 1, std::max(taps, 2)}, NAMED(qkv));
         requireShape(NAMED(bias), Dims{channels}, NAMED(qkv));
         const Requests requests =

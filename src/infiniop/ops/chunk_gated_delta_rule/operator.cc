@@ -27,9 +27,9 @@ struct ChunkGatedDeltaRule {
                            const Tensor &g, const Tensor &beta, const Tensor *starts, const Tensor *reads,
                            const Tensor *writes, bool normalises, size_t chunk_size) {
         REQUIRE(chunk_size > 0, kBadParam, "chunk_size is 0");
-        return recurrent::planDeltaRule(device,
-                                        {out, initial_state, final_state, q, k, v, g, beta, starts, reads, writes},
-                                        {{.rule = recurrent::Rule::kGated, .normalises = normalises}});
+        return recurrent::planDeltaOperator(device,
+                                            {out, initial_state, final_state, q, k, v, g, beta, starts, reads, writes},
+                                            {{.rule = recurrent::Rule::kGated, .normalises = normalises}});
     }
 
     static Args bind(void *out, const void *initial, void *final, const void *q, const void *k, const void *v,

@@ -36,14 +36,14 @@ struct KimiDeltaAttention {
         requireShape(NAMED(dt_bias), Dims{q.shape[2], q.shape[3]}, NAMED(q));
         requireShape(NAMED(g), q.shape, NAMED(q));
         requireDenseRows({NAMED(g), NAMED(dt_bias)});
-        return recurrent::planDeltaRule(device,
-                                        {out, initial_state, final_state, q, k, v, g, beta, starts, reads, writes},
-                                        {{.rule = recurrent::Rule::kKimi,
-                                          .logStride = A_log.strides[0],
-                                          .biasPitch = dt_bias.strides[0],
-                                          .scale = scale,
-                                          .lowerBound = lower_bound,
-                                          .normalises = normalises}});
+        return recurrent::planDeltaOperator(device,
+                                            {out, initial_state, final_state, q, k, v, g, beta, starts, reads, writes},
+                                            {{.rule = recurrent::Rule::kKimi,
+                                              .logStride = A_log.strides[0],
+                                              .biasPitch = dt_bias.strides[0],
+                                              .scale = scale,
+                                              .lowerBound = lower_bound,
+                                              .normalises = normalises}});
     }
 
     static Args bind(void *out, const void *initial, void *final, const void *q, const void *k, const void *v,

@@ -22,7 +22,7 @@ struct MambaSelectiveScan {
         requireAlike(NAMED(x), {NAMED(out), NAMED(dt), NAMED(gate)});
         requireSameDtype(NAMED(x), {NAMED(b), NAMED(a_log), NAMED(d)});
         const int channels = widthOf(NAMED(x), 2, 1 << 30);
-        const int size = std::max(widthOf(NAMED(b), 2, Scan::kWidest), 1);
+        const int size = std::max(widthOf(NAMED(b), 2, Scan::kMaxWidth), 1);
         requireShape(NAMED(b), x.narrowed(2, size).shape, NAMED(x));
         requireAlike(NAMED(b), {NAMED(c)});
         requireShape(NAMED(a_log), Dims{channels, size}, NAMED(x));

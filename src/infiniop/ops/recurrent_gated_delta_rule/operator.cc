@@ -26,9 +26,9 @@ struct RecurrentGatedDeltaRule {
                            const Tensor &g, const Tensor &beta, const Tensor *reads, const Tensor *writes,
                            bool normalises) {
         REQUIRE(q.rank() == 4 && q.shape[1] == 1, kBadShape, "q is {}; need [B, 1, Hk, Dk]", q.shape);
-        return recurrent::planDeltaRule(device,
-                                        {out, initial_state, final_state, q, k, v, g, beta, nullptr, reads, writes},
-                                        {{.rule = recurrent::Rule::kGated, .normalises = normalises}});
+        return recurrent::planDeltaOperator(device,
+                                            {out, initial_state, final_state, q, k, v, g, beta, nullptr, reads, writes},
+                                            {{.rule = recurrent::Rule::kGated, .normalises = normalises}});
     }
 
     static Args bind(void *out, const void *initial, void *final, const void *q, const void *k, const void *v,

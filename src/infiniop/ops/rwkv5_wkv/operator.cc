@@ -23,7 +23,7 @@ struct Rwkv5Wkv {
         requireSameDtype(NAMED(key), {NAMED(time_decay)});
         requireAlike(NAMED(time_decay), {NAMED(time_faaaa)});
         const int heads = widthOf(NAMED(time_decay), 0, 1 << 20);
-        const int size = widthOf(NAMED(time_decay), 1, Delta::kWidest);
+        const int size = widthOf(NAMED(time_decay), 1, Delta::kMaxWidth);
         requireShape(NAMED(key), key.narrowed(2, time_decay.elements()).shape, NAMED(time_decay));
         requireDenseRows(
             {NAMED(out), NAMED(receptance), NAMED(key), NAMED(value), NAMED(time_decay), NAMED(time_faaaa)});
@@ -35,8 +35,8 @@ struct Rwkv5Wkv {
                           .requests = requests,
                           .heads = heads,
                           .group = 1,
-                          .keys = size,
-                          .values = size,
+                          .keyDim = size,
+                          .valueDim = size,
                           .out = inHeads(out),
                           .q = inHeads(receptance),
                           .k = inHeads(key),

@@ -21,12 +21,12 @@ class Head {
 public:
     HWY_INLINE Head(const Delta &p, const DeltaArgs &args, const Converters &convert, const Request &request, int head,
                     float *scratch)
-        : p_(p), args_(args), convert_(convert), request_(request), head_(head), keyPitch_(roundUp(p.keys, kPadding)),
-          valuePitch_(roundUp(p.values, kPadding)), bias_(scratch), keys_(bias_ + keyPitch_),
+        : p_(p), args_(args), convert_(convert), request_(request), head_(head), keyPitch_(roundUp(p.keyDim, kPadding)),
+          valuePitch_(roundUp(p.valueDim, kPadding)), bias_(scratch), keys_(bias_ + keyPitch_),
           queries_(keys_ + kTileTokens * keyPitch_), decays_(queries_ + kTileTokens * keyPitch_),
           values_(decays_ + kTileTokens * keyPitch_), state_(values_ + kTileTokens * valuePitch_) {}
 
-    HWY_INLINE void follow() {
+    HWY_INLINE void run() {
         if (p_.rule != Rule::kGated)
             load(bias_, p_.rule == Rule::kKimi ? Source{nullptr} : Source{&convert_.data}, args_.bias,
                  head_ * p_.biasPitch);
@@ -35,23 +35,23 @@ public:
             const int tokens = std::min(kTileTokens, request_.length - first);
             const bool isLast = first + tokens == request_.length;
             for (int t = 0; t < tokens; ++t) prepare(t, first + t);
-            for (int row = 0; row < p_.values; row += 4) {
+            for (int row = 0; row < p_.valueDim; row += 4) {
                 float *rows = state_ + (first == 0 && isLast ? 0 : row * keyPitch_);
                 for (int r = 0; r < 4 && first == 0; ++r) {
                     std::fill_n(rows + r * keyPitch_ + keyPitch_ - kPadding, kPadding, 0.0F);
                     convert_.state.widen(rows + r * keyPitch_, args_.initial,
-                                         p_.initial.of(request_.read, head_, std::min(row + r, p_.values - 1)), p_.keys,
-                                         p_.initial.column);
+                                         p_.initial.of(request_.read, head_, std::min(row + r, p_.valueDim - 1)),
+                                         p_.keyDim, p_.initial.column);
                 }
                 for (int t = 0; t < tokens; ++t)
                     p_.rule == Rule::kRwkv ? step<true>(rows, t, row) : step<false>(rows, t, row);
-                for (int r = 0; r < std::min(4, p_.values - row) && isLast; ++r)
+                for (int r = 0; r < std::min(4, p_.valueDim - row) && isLast; ++r)
                     convert_.state.narrow(args_.final, p_.final.of(request_.write, head_, row + r),
-                                          rows + r * keyPitch_, p_.keys, p_.final.column);
+                                          rows + r * keyPitch_, p_.keyDim, p_.final.column);
             }
             for (int t = 0; t < tokens; ++t)
                 convert_.data.narrow(args_.out, p_.out.of(request_, first + t, head_), values_ + t * valuePitch_,
-                                     p_.values);
+                                     p_.valueDim);
             first += kTileTokens;
         } while (first < request_.length);
     }
@@ -61,15 +61,15 @@ private:
 
     HWY_INLINE void load(float *line, Source source, const void *tensor, int64_t offset) const {
         std::fill_n(line + keyPitch_ - kPadding, kPadding, 0.0F);
-        if (source != nullptr) return source->widen(line, tensor, offset, p_.keys);
-        std::copy_n(static_cast<const float *>(tensor) + offset, p_.keys, line);
+        if (source != nullptr) return source->widen(line, tensor, offset, p_.keyDim);
+        std::copy_n(static_cast<const float *>(tensor) + offset, p_.keyDim, line);
     }
 
     HWY_INLINE void loadScaled(float *line, const void *tensor, int64_t offset, float scale) const {
         load(line, &convert_.data, tensor, offset);
         V factor(scale);
         if (p_.normalises)
-            factor = factor * inverseLength(V(sumOfLines(
+            factor = factor * inverseNorm(V(sumOfLines(
                                   keyPitch_, [](V x) HWY_ATTR { return x * x; }, line)));
         mapLines(
             line, keyPitch_, [&](V x) HWY_ATTR { return x * factor; }, line);
@@ -80,7 +80,7 @@ private:
         loadScaled(k, args_.k, p_.k.of(request_, token, head_ / p_.group), 1);
         loadScaled(q, args_.q, p_.q.of(request_, token, head_ / p_.group), p_.scale);
         std::fill_n(values_ + (t + 1) * valuePitch_ - kPadding, kPadding, 0.0F);
-        convert_.data.widen(values_ + t * valuePitch_, args_.v, p_.v.of(request_, token, head_), p_.values);
+        convert_.data.widen(values_ + t * valuePitch_, args_.v, p_.v.of(request_, token, head_), p_.valueDim);
         const int64_t gate = p_.g.of(request_, token, head_);
         if (p_.rule == Rule::kRwkv) {
             betas_[t] = sumOfLines(
@@ -144,26 +144,26 @@ private:
 
 void writeZeros(const Converter &data, void *out, const Strides &strides, const Request &request, int head, int first,
                 int count) {
-    static_assert(kConvolvedChannels <= Delta::kWidest);
-    static constexpr float kZeros[Delta::kWidest] = {};
+    static_assert(kConvolvedChannels <= Delta::kMaxWidth);
+    static constexpr float kZeros[Delta::kMaxWidth] = {};
     for (int t = 0; t < request.length; ++t) data.narrow(out, strides.of(request, t, head) + first, kZeros, count);
 }
 
-void followHead(const Delta &p, const DeltaArgs &args, const Converters &convert, int64_t index, int head,
-                float *scratch) {
+void deltaRule(const Delta &p, const DeltaArgs &args, const Converters &convert, int64_t index, int head,
+               float *scratch) {
     const Request request = p.requests.at(args.indices, index);
-    if (!request.hasState) return writeZeros(convert.data, args.out, p.out, request, head, 0, p.values);
-    Head(p, args, convert, request, head, scratch).follow();
+    if (!request.hasState) return writeZeros(convert.data, args.out, p.out, request, head, 0, p.valueDim);
+    Head(p, args, convert, request, head, scratch).run();
 }
 
 void convolve(const Convolution &p, const ConvolutionArgs &args, const Converter &data, int first, int64_t begin,
               int64_t end) {
     const int count = std::min(kConvolvedChannels, p.channels - first), kept = p.taps - 1;
-    HWY_ALIGN float weights[Convolution::kMostTaps][kConvolvedChannels] = {},
-                    ring[Convolution::kMostTaps][kConvolvedChannels] = {};
+    HWY_ALIGN float weights[Convolution::kMaxTaps][kConvolvedChannels] = {},
+                    ring[Convolution::kMaxTaps][kConvolvedChannels] = {};
     HWY_ALIGN float bias[kConvolvedChannels] = {}, sums[kConvolvedChannels];
     const auto lineAt = [&](int i) {
-        return ring[i % Convolution::kMostTaps];
+        return ring[i % Convolution::kMaxTaps];
     }; // The old state, followed by the inputs.
     for (int i = 0; i < p.taps; ++i)
         data.widen(weights[i], args.weight, first * p.weightStrides[0] + i * p.weightStrides[1], count,
@@ -196,8 +196,8 @@ void scan(const Scan &p, const ScanArgs &args, const Converters &convert, int64_
     const int count = std::min(kScannedChannels, p.channels - first);
     const Request request{index};
     const Converter &data = convert.data;
-    HWY_ALIGN float state[Scan::kWidest][kScannedChannels], rates[Scan::kWidest][kScannedChannels], b[Scan::kWidest],
-        c[Scan::kWidest];
+    HWY_ALIGN float state[Scan::kMaxWidth][kScannedChannels], rates[Scan::kMaxWidth][kScannedChannels],
+        b[Scan::kMaxWidth], c[Scan::kMaxWidth];
     HWY_ALIGN float bias[kScannedChannels] = {}, skip[kScannedChannels] = {}, x[kScannedChannels] = {},
                     dt[kScannedChannels] = {}, gate[kScannedChannels] = {};
     for (int n = 0; n < p.size; ++n) {
@@ -233,7 +233,7 @@ void scan(const Scan &p, const ScanArgs &args, const Converters &convert, int64_
         convert.state.narrow(args.state, p.state.of(index, first) + n, state[n], count, p.state.head);
 }
 
-CpuKernels recurrentKernels() { return {&followHead, &convolve, &scan}; }
+CpuKernels recurrentKernels() { return {&deltaRule, &convolve, &scan}; }
 
 } // namespace
 } // namespace infini::cpu::HWY_NAMESPACE

@@ -15,15 +15,15 @@ inline constexpr int kPadding = 16; // Of lines, in floats
 
 // Floats of scratch memory for a head.
 inline int64_t scratchOf(const Delta &p) {
-    const int64_t keys = roundUp(p.keys, kPadding), values = roundUp(p.values, kPadding);
+    const int64_t keys = roundUp(p.keyDim, kPadding), values = roundUp(p.valueDim, kPadding);
     return keys * (values + 1) + kTileTokens * (3 * keys + values);
 }
 
 inline constexpr int kConvolvedChannels = 512, kScannedChannels = 32;
 
 struct CpuKernels {
-    void (*followHead)(const Delta &p, const DeltaArgs &args, const Converters &convert, int64_t request, int head,
-                       float *scratch);
+    void (*deltaRule)(const Delta &p, const DeltaArgs &args, const Converters &convert, int64_t request, int head,
+                      float *scratch);
     // Both take the channels from `first` on; the first for the requests [begin, end).
     void (*convolve)(const Convolution &p, const ConvolutionArgs &args, const cpu::Converter &data, int first,
                      int64_t begin, int64_t end);

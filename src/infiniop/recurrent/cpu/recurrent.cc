@@ -15,21 +15,21 @@ void checkRequests(const Requests &requests, const Indices &indices) {
     for (int64_t r = 0; r < requests.count; ++r) requests.check(indices, r);
 }
 
-Plan<DeltaArgs> followOnCpu(const cpu::Device &device, const DeltaProblem &p) {
+Plan<DeltaArgs> planDeltaRule(const cpu::Device &device, const DeltaProblem &p) {
     const Converters convert{
         {device.isa, p.dtype}, {device.isa, p.rule == Rule::kRwkv ? kF32 : p.dtype}, {device.isa, p.gateDtype}};
-    const int threads = threadsFor(p.requests, p.heads, int64_t{p.keys} * p.values);
+    const int threads = threadsFor(p.requests, p.heads, int64_t{p.keyDim} * p.valueDim);
     return {sizeof(float) * scratchOf(p) * threads,
             [=, kernels = kernelsFor(device.isa)](const DeltaArgs &args, Context context) {
                 checkRequests(p.requests, args.indices);
                 cpu::forEachTask(p.requests.count * p.heads, threads, [&](int64_t task, int thread) {
-                    kernels.followHead(p, args, convert, task / p.heads, static_cast<int>(task % p.heads),
-                                       static_cast<float *>(context.workspace) + thread * scratchOf(p));
+                    kernels.deltaRule(p, args, convert, task / p.heads, static_cast<int>(task % p.heads),
+                                      static_cast<float *>(context.workspace) + thread * scratchOf(p));
                 });
             }};
 }
 
-Plan<ConvolutionArgs> convolveOnCpu(const cpu::Device &device, const ConvolutionProblem &p) {
+Plan<ConvolutionArgs> planConvolution(const cpu::Device &device, const ConvolutionProblem &p) {
     constexpr int64_t kRequests = 16; // That share the transposing of the weights.
     const int64_t across = ceilDiv(p.channels, kConvolvedChannels);
     const int threads = threadsFor(p.requests, across, int64_t{kConvolvedChannels} * p.taps);
@@ -44,7 +44,7 @@ Plan<ConvolutionArgs> convolveOnCpu(const cpu::Device &device, const Convolution
     }};
 }
 
-Plan<ScanArgs> scanOnCpu(const cpu::Device &device, const ScanProblem &p) {
+Plan<ScanArgs> planScan(const cpu::Device &device, const ScanProblem &p) {
     const Converters convert{{device.isa, p.dtype}, {device.isa, kF32}, {device.isa, p.dtype}};
     const int64_t across = ceilDiv(p.channels, kScannedChannels);
     const int threads = threadsFor(p.requests, across, int64_t{8} * kScannedChannels * p.size);
@@ -58,6 +58,6 @@ Plan<ScanArgs> scanOnCpu(const cpu::Device &device, const ScanProblem &p) {
 } // namespace
 } // namespace infini::recurrent
 
-BACKEND(recurrent, DeltaProblem, cpu, followOnCpu)
-BACKEND(recurrent, ConvolutionProblem, cpu, convolveOnCpu)
-BACKEND(recurrent, ScanProblem, cpu, scanOnCpu)
+BACKEND(recurrent, DeltaProblem, cpu, planDeltaRule)
+BACKEND(recurrent, ConvolutionProblem, cpu, planConvolution)
+BACKEND(recurrent, ScanProblem, cpu, planScan)

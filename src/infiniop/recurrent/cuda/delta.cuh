@@ -5,8 +5,8 @@
 
 namespace infini::recurrent {
 
-// A lane's share of a row of keys: two runs of eight.
-template <class T, int kLanes> struct Share {
+// A lane's fragment of a row of keys: two runs of eight.
+template <class T, int kLanes> struct RowFragment {
     static constexpr int kSize = kPackSize<T>, kPacks = kKeysPerLane / kSize;
     Pack<T> packs[kPacks];
 
@@ -14,24 +14,25 @@ template <class T, int kLanes> struct Share {
         return (pack * kSize / 8 * kLanes + threadIdx.x % kLanes) * 8 + pack * kSize % 8;
     }
 
-    // kWhole promises dense, aligned rows of whole packs. A width of 0 gives zeros.
-    template <bool kWhole> static INFINI_INLINE Share load(const T *row, I64 stride, int width) {
-        Share share;
+    // kVectorized promises dense, aligned rows of whole packs. A width of 0 gives zeros.
+    template <bool kVectorized> static INFINI_INLINE RowFragment load(const T *row, I64 stride, int width) {
+        RowFragment fragment;
 #pragma unroll
         for (int p = 0; p < kPacks; ++p) {
-            if constexpr (kWhole) share.packs[p] = firstOf(p) < width ? loadAligned(row + firstOf(p)) : Pack<T>{};
-            if constexpr (!kWhole) share.packs[p] = Slot<T>(firstOf(p), width).load(row, stride);
+            if constexpr (kVectorized)
+                fragment.packs[p] = firstOf(p) < width ? loadAligned(row + firstOf(p)) : Pack<T>{};
+            if constexpr (!kVectorized) fragment.packs[p] = Slot<T>(firstOf(p), width).load(row, stride);
         }
-        return share;
+        return fragment;
     }
 
-    template <bool kWhole>
+    template <bool kVectorized>
     static INFINI_INLINE void store(const float (&values)[kKeysPerLane], T *row, I64 stride, int width) {
 #pragma unroll
         for (int p = 0; p < kPacks; ++p) {
             const Pack<T> pack = Pack<T>::from([&](int i) { return values[p * kSize + i]; });
-            if (kWhole && firstOf(p) < width) storeAligned(pack, row + firstOf(p));
-            if (!kWhole) Slot<T>(firstOf(p), width).store(pack, row, stride);
+            if (kVectorized && firstOf(p) < width) storeAligned(pack, row + firstOf(p));
+            if (!kVectorized) Slot<T>(firstOf(p), width).store(pack, row, stride);
         }
     }
 
@@ -39,7 +40,7 @@ template <class T, int kLanes> struct Share {
 };
 
 // The same in shared memory, where neighbouring lanes have neighbouring packs.
-template <int kLanes> struct SharedShares {
+template <int kLanes> struct SharedRow {
     float4 quads[kKeysPerLane / 4][kLanes];
 
     INFINI_INLINE void set(const float (&values)[kKeysPerLane]) {
@@ -63,7 +64,7 @@ template <int kLanes, class Term> INFINI_INLINE float sumOverKeys(Term term) {
     return reduceLanes<kLanes>((sums[0] + sums[1]) + (sums[2] + sums[3]), Plus());
 }
 
-// What a token does to every row of a head's state: a lane's share of it.
+// What a token does to every row of a head's state: a lane's fragment of it.
 template <Rule kRule, int kLanes> struct Token {
     float k[kKeysPerLane], q[kKeysPerLane], decay[kKeysPerLane];
     float2 scalars; // A decay for all columns, and beta.
@@ -85,17 +86,17 @@ template <Rule kRule, int kLanes> struct Token {
 };
 
 // The same as it is stored. G is the type of the gates.
-template <Rule kRule, class T, class G, int kLanes, bool kWhole> struct StoredToken {
-    Share<T, kLanes> q, k;
-    Share<G, kLanes> g;
+template <Rule kRule, class T, class G, int kLanes, bool kVectorized> struct StoredToken {
+    RowFragment<T, kLanes> q, k;
+    RowFragment<G, kLanes> g;
     G gate, beta;
 
     INFINI_INLINE void fetch(const Delta &p, const DeltaArgs &args, const Request &request, int token, int head) {
-        const int width = token < request.length ? p.keys : 0, keyHead = head / p.group;
-        q = q.template load<kWhole>(static_cast<const T *>(args.q) + p.q.of(request, token, keyHead), 1, width);
-        k = k.template load<kWhole>(static_cast<const T *>(args.k) + p.k.of(request, token, keyHead), 1, width);
+        const int width = token < request.length ? p.keyDim : 0, keyHead = head / p.group;
+        q = q.template load<kVectorized>(static_cast<const T *>(args.q) + p.q.of(request, token, keyHead), 1, width);
+        k = k.template load<kVectorized>(static_cast<const T *>(args.k) + p.k.of(request, token, keyHead), 1, width);
         const G *gates = static_cast<const G *>(args.g) + p.g.of(request, token, head);
-        if constexpr (kRule != Rule::kGated) g = g.template load<kWhole>(gates, 1, width);
+        if constexpr (kRule != Rule::kGated) g = g.template load<kVectorized>(gates, 1, width);
         if constexpr (kRule == Rule::kGated) gate = width > 0 ? *gates : G{};
         if constexpr (kRule != Rule::kRwkv)
             beta = width > 0 ? static_cast<const G *>(args.beta)[p.beta.of(request, token, head)] : G{};
@@ -105,21 +106,21 @@ template <Rule kRule, class T, class G, int kLanes, bool kWhole> struct StoredTo
         Token<kRule, kLanes> token;
         float ofKey = 1, ofQuery = p.scale;
         if (p.normalises) {
-            ofKey = inverseLength(sumOverKeys<kLanes>([&](int i) { return k[i] * k[i]; }));
-            ofQuery *= inverseLength(sumOverKeys<kLanes>([&](int i) { return q[i] * q[i]; }));
+            ofKey = inverseNorm(sumOverKeys<kLanes>([&](int i) { return k[i] * k[i]; }));
+            ofQuery *= inverseNorm(sumOverKeys<kLanes>([&](int i) { return q[i] * q[i]; }));
         }
 #pragma unroll
         for (int i = 0; i < kKeysPerLane; ++i) token.k[i] = k[i] * ofKey, token.q[i] = q[i] * ofQuery;
         if constexpr (kRule == Rule::kKimi) {
-            const auto bias = Share<float, kLanes>::template load<kWhole>(
-                static_cast<const float *>(args.bias) + head * p.biasPitch, 1, p.keys);
+            const auto bias = RowFragment<float, kLanes>::template load<kVectorized>(
+                static_cast<const float *>(args.bias) + head * p.biasPitch, 1, p.keyDim);
             const float rate = exp(static_cast<const float *>(args.logs)[head * p.logStride]);
 #pragma unroll
             for (int i = 0; i < kKeysPerLane; ++i) token.decay[i] = kimiDecay(g[i], bias[i], rate, p.lowerBound);
             token.scalars = {1, timesSigmoid(1.0F, widen(beta))};
         } else if constexpr (kRule == Rule::kRwkv) {
-            const auto bonus = Share<T, kLanes>::template load<kWhole>(
-                static_cast<const T *>(args.bias) + head * p.biasPitch, 1, p.keys);
+            const auto bonus = RowFragment<T, kLanes>::template load<kVectorized>(
+                static_cast<const T *>(args.bias) + head * p.biasPitch, 1, p.keyDim);
 #pragma unroll
             for (int i = 0; i < kKeysPerLane; ++i) token.decay[i] = rwkvDecay(g[i]);
             token.scalars = {1, sumOverKeys<kLanes>([&](int i) { return q[i] * bonus[i] * k[i]; })};
@@ -131,96 +132,97 @@ template <Rule kRule, class T, class G, int kLanes, bool kWhole> struct StoredTo
 };
 
 // A block's rows of one state, whose type is S. Each group has kRows of them.
-template <class S, int kLanes, int kRows, bool kWhole> struct Slab {
+template <class S, int kLanes, int kRows, bool kVectorized> struct StateBlock {
     static constexpr int kGroups = kThreads / kLanes, kBlockRows = kGroups * kRows;
     const Delta &p;
     const DeltaArgs &args;
     int firstRow, head;
     Request request;
 
-    INFINI_INLINE Slab(const Delta &p, const DeltaArgs &args) : p(p), args(args) {
-        const unsigned slabs = (p.values + kBlockRows - 1) / kBlockRows;
-        firstRow = blockIdx.x % slabs * kBlockRows;
-        head = blockIdx.x / slabs % p.heads;
-        request = p.requests.at(args.indices, blockIdx.x / slabs / p.heads);
+    INFINI_INLINE StateBlock(const Delta &p, const DeltaArgs &args) : p(p), args(args) {
+        const unsigned blocksPerHead = (p.valueDim + kBlockRows - 1) / kBlockRows;
+        firstRow = blockIdx.x % blocksPerHead * kBlockRows;
+        head = blockIdx.x / blocksPerHead % p.heads;
+        request = p.requests.at(args.indices, blockIdx.x / blocksPerHead / p.heads);
     }
 
     INFINI_INLINE int rowOf(int r) const { return firstRow + threadIdx.x / kLanes * kRows + r; }
-    INFINI_INLINE int widthOf(int r) const { return request.hasState && rowOf(r) < p.values ? p.keys : 0; }
+    INFINI_INLINE int widthOf(int r) const { return request.hasState && rowOf(r) < p.valueDim ? p.keyDim : 0; }
 
-    INFINI_INLINE Share<S, kLanes> load(int r) const {
+    INFINI_INLINE RowFragment<S, kLanes> load(int r) const {
         const S *first = static_cast<const S *>(args.initial) + p.initial.of(request.read, head, rowOf(0));
-        return Share<S, kLanes>::template load<kWhole>(first + r * p.initial.row, p.initial.column, widthOf(r));
+        return RowFragment<S, kLanes>::template load<kVectorized>(first + r * p.initial.row, p.initial.column,
+                                                                  widthOf(r));
     }
     INFINI_INLINE void store(int r, const float (&row)[kKeysPerLane]) const {
         S *first = static_cast<S *>(args.final) + p.final.of(request.write, head, rowOf(0));
-        Share<S, kLanes>::template store<kWhole>(row, first + r * p.final.row, p.final.column, widthOf(r));
+        RowFragment<S, kLanes>::template store<kVectorized>(row, first + r * p.final.row, p.final.column, widthOf(r));
     }
 };
 
 // For one token of each request. Rows wait packed, so that many are on their way from memory.
-template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kWhole>
-__global__ __launch_bounds__(kThreads) void takeOneToken(const __grid_constant__ Delta p,
-                                                         const __grid_constant__ DeltaArgs args) {
+template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kVectorized>
+__global__ __launch_bounds__(kThreads) void deltaDecode(const __grid_constant__ Delta p,
+                                                        const __grid_constant__ DeltaArgs args) {
     awaitPreviousKernel();
-    const Slab<S, kLanes, kRows, kWhole> slab(p, args);
-    Share<S, kLanes> stored[kRows];
+    const StateBlock<S, kLanes, kRows, kVectorized> block(p, args);
+    RowFragment<S, kLanes> stored[kRows];
     T values[kRows];
-    const T *v = static_cast<const T *>(args.v) + p.v.of(slab.request, 0, slab.head);
-    StoredToken<kRule, T, G, kLanes, kWhole> fetched;
-    fetched.fetch(p, args, slab.request, 0, slab.head);
+    const T *v = static_cast<const T *>(args.v) + p.v.of(block.request, 0, block.head);
+    StoredToken<kRule, T, G, kLanes, kVectorized> fetched;
+    fetched.fetch(p, args, block.request, 0, block.head);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
-        stored[r] = slab.load(r);
-        values[r] = slab.rowOf(r) < p.values ? v[slab.rowOf(r)] : T{};
+        stored[r] = block.load(r);
+        values[r] = block.rowOf(r) < p.valueDim ? v[block.rowOf(r)] : T{};
     }
     __syncwarp(); // Keeps the compiler from putting off loads.
 
-    const Token<kRule, kLanes> token = fetched.prepared(p, args, slab.head);
-    T *out = static_cast<T *>(args.out) + p.out.of(slab.request, 0, slab.head);
+    const Token<kRule, kLanes> token = fetched.prepared(p, args, block.head);
+    T *out = static_cast<T *>(args.out) + p.out.of(block.request, 0, block.head);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
         float row[kKeysPerLane];
 #pragma unroll
         for (int i = 0; i < kKeysPerLane; ++i) row[i] = stored[r][i];
         const float output = token.advance(row, widen(values[r]));
-        slab.store(r, row);
-        if (threadIdx.x % kLanes == 0 && slab.rowOf(r) < p.values)
-            out[slab.rowOf(r)] = narrow<T>(slab.request.hasState ? output : 0.0F);
+        block.store(r, row);
+        if (threadIdx.x % kLanes == 0 && block.rowOf(r) < p.valueDim)
+            out[block.rowOf(r)] = narrow<T>(block.request.hasState ? output : 0.0F);
     }
 }
 
 // The groups of a block each prepare one token of a tile in shared memory, and then all go through the tile while the
 // next one is on its way.
-template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kWhole>
-__global__ __launch_bounds__(kThreads) void takeTokens(const __grid_constant__ Delta p,
-                                                       const __grid_constant__ DeltaArgs args) {
+template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kVectorized>
+__global__ __launch_bounds__(kThreads) void deltaPrefill(const __grid_constant__ Delta p,
+                                                         const __grid_constant__ DeltaArgs args) {
     constexpr int kGroups = kThreads / kLanes, kBlockRows = kGroups * kRows;
     constexpr int kValues = (kBlockRows + kLanes - 1) / kLanes; // That a lane loads and stores for its group's token.
-    __shared__ SharedShares<kLanes> keys[kGroups], queries[kGroups], decays[kRule == Rule::kGated ? 1 : kGroups];
+    __shared__ SharedRow<kLanes> keys[kGroups], queries[kGroups], decays[kRule == Rule::kGated ? 1 : kGroups];
     __shared__ float2 scalars[kGroups];
     __shared__ float values[kGroups][kBlockRows + 1]; // And then the outputs
     const int lane = threadIdx.x % kLanes, group = threadIdx.x / kLanes;
     awaitPreviousKernel();
 
-    const Slab<S, kLanes, kRows, kWhole> slab(p, args);
-    const Request &request = slab.request;
+    const StateBlock<S, kLanes, kRows, kVectorized> block(p, args);
+    const Request &request = block.request;
     const auto forEachValue = [&](int token, auto visit) {
 #pragma unroll
         for (int i = 0; i < kValues; ++i) {
             const int row = lane + i * kLanes;
-            if (row < kBlockRows) visit(i, row, token < request.length && slab.firstRow + row < p.values);
+            if (row < kBlockRows) visit(i, row, token < request.length && block.firstRow + row < p.valueDim);
         }
     };
-    StoredToken<kRule, T, G, kLanes, kWhole> next;
+    StoredToken<kRule, T, G, kLanes, kVectorized> next;
     T nextValues[kValues];
     const auto fetch = [&](int token) {
-        next.fetch(p, args, request, token, slab.head);
-        const T *v = static_cast<const T *>(args.v) + p.v.of(request, token, slab.head) + slab.firstRow;
+        next.fetch(p, args, request, token, block.head);
+        const T *v = static_cast<const T *>(args.v) + p.v.of(request, token, block.head) + block.firstRow;
         forEachValue(token, [&](int i, int row, bool exists) { nextValues[i] = exists ? v[row] : T{}; });
     };
     const auto prepare = [&] {
-        const Token<kRule, kLanes> token = next.prepared(p, args, slab.head);
+        const Token<kRule, kLanes> token = next.prepared(p, args, block.head);
         keys[group].set(token.k);
         queries[group].set(token.q);
         if constexpr (kRule != Rule::kGated) decays[group].set(token.decay);
@@ -228,9 +230,9 @@ __global__ __launch_bounds__(kThreads) void takeTokens(const __grid_constant__ D
         forEachValue(0, [&](int i, int row, bool /*exists*/) { values[group][row] = widen(nextValues[i]); });
     };
 
-    Share<S, kLanes> stored[kRows];
+    RowFragment<S, kLanes> stored[kRows];
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) stored[r] = slab.load(r);
+    for (int r = 0; r < kRows; ++r) stored[r] = block.load(r);
     // The first pass only fetches.
     float state[kRows][kKeysPerLane];
 #pragma unroll 1
@@ -261,13 +263,13 @@ __global__ __launch_bounds__(kThreads) void takeTokens(const __grid_constant__ D
             }
         }
         __syncthreads();
-        T *out = static_cast<T *>(args.out) + p.out.of(request, first + group, slab.head) + slab.firstRow;
+        T *out = static_cast<T *>(args.out) + p.out.of(request, first + group, block.head) + block.firstRow;
         forEachValue(first + group, [&](int /*i*/, int row, bool exists) {
             if (exists) out[row] = narrow<T>(request.hasState ? values[group][row] : 0.0F);
         });
     }
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) slab.store(r, state[r]);
+    for (int r = 0; r < kRows; ++r) block.store(r, state[r]);
 }
 
 } // namespace infini::recurrent

@@ -6,8 +6,8 @@ namespace infini::recurrent {
 
 // kLanes lanes keep a channel's state. The block prepares and finishes a tile of tokens with all its threads.
 template <class T, int kLanes>
-__global__ __launch_bounds__(kThreads) void scanChannels(const __grid_constant__ Scan p,
-                                                         const __grid_constant__ ScanArgs args) {
+__global__ __launch_bounds__(kThreads) void selectiveScan(const __grid_constant__ Scan p,
+                                                          const __grid_constant__ ScanArgs args) {
     constexpr int kChannels = kThreads / kLanes, kWidth = kLanes * kStatesPerLane, kTokens = 32;
     constexpr int kOwn = kTokens * kChannels / kThreads;
     __shared__ float2 steps[kTokens][kChannels]; // The step size, and it times x

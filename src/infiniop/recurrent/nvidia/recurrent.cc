@@ -13,8 +13,8 @@ int lanesFor(int width, int perLane, int least) {
     return std::max(static_cast<int>(std::bit_ceil<uint64_t>(ceilDiv(width, perLane))), least);
 }
 
-bool hasWholeRows(const DeltaProblem &p) {
-    long long all = p.keys | p.biasPitch;
+bool canVectorize(const DeltaProblem &p) {
+    long long all = p.keyDim | p.biasPitch;
     for (const Strides &strides : {p.q, p.k, p.rule == Rule::kGated ? Strides{} : p.g})
         all |= strides.batch | strides.token | strides.head;
     for (const StateStrides &strides : {p.initial, p.final})
@@ -22,19 +22,22 @@ bool hasWholeRows(const DeltaProblem &p) {
     return all % 8 == 0;
 }
 
-Plan<DeltaArgs> followOnNvidia(const nvidia::Device &device, const DeltaProblem &p) {
-    // Decoding is bound by memory, and needs more of it in flight. A prompt needs more threads.
+Plan<DeltaArgs> planDeltaRule(const nvidia::Device &device, const DeltaProblem &p) {
+    // Decoding is bound by memory, and needs more of it in flight. Prefill needs more threads.
     const bool decodes = p.requests.tokens == 1 && p.requests.starts.bytes == 0;
     const int rows = decodes ? 4 : 2;
-    const int lanes = lanesFor(p.keys, kKeysPerLane, 4);
-    const nvidia::LaunchShape shape(p.requests.count * p.heads * ceilDiv(p.values, kThreads / lanes * rows), kThreads);
+    const int lanes = lanesFor(p.keyDim, kKeysPerLane, 4);
+    const nvidia::LaunchShape shape(p.requests.count * p.heads * ceilDiv(p.valueDim, kThreads / lanes * rows),
+                                    kThreads);
     const char *type = nvidia::typeName(p.dtype);
     nvidia::ModuleSpec module{.file = "infiniop/recurrent/cuda/delta.cuh"};
-    for (const bool whole : {false, hasWholeRows(p)}) {
-        module.kernels.push_back(fmt::format("recurrent::{}<recurrent::Rule({}), {}, {}, {}, {}, {}, {}>",
-                                             decodes ? "takeOneToken" : "takeTokens", static_cast<int>(p.rule), type,
-                                             p.rule == Rule::kRwkv ? "float" : type, nvidia::typeName(p.gateDtype),
-                                             lanes, rows, whole));
+    for (const bool vectorized : {false, canVectorize(p)}) {
+        module.kernels.push_back(fmt::format(
+            "recurrent::{kernel}<recurrent::Rule({rule}), {data}, {state}, {gate}, {lanes}, {rows}, {vectorized}>",
+            fmt::arg("kernel", decodes ? "deltaDecode" : "deltaPrefill"), fmt::arg("rule", static_cast<int>(p.rule)),
+            fmt::arg("data", type), fmt::arg("state", p.rule == Rule::kRwkv ? "float" : type),
+            fmt::arg("gate", nvidia::typeName(p.gateDtype)), fmt::arg("lanes", lanes), fmt::arg("rows", rows),
+            fmt::arg("vectorized", vectorized)));
     }
     return {.run = [shape, kernels = device.load(module), delta = static_cast<const Delta &>(p)](const DeltaArgs &args,
                                                                                                  Context context) {
@@ -44,7 +47,7 @@ Plan<DeltaArgs> followOnNvidia(const nvidia::Device &device, const DeltaProblem 
     }};
 }
 
-Plan<ConvolutionArgs> convolveOnNvidia(const nvidia::Device &device, const ConvolutionProblem &p) {
+Plan<ConvolutionArgs> planConvolution(const nvidia::Device &device, const ConvolutionProblem &p) {
     constexpr int64_t kBlocksPerMultiprocessor = 16;
     const int64_t runs = ceilDiv(std::max(p.requests.tokens - (p.taps - 1), 0), kTokensPerThread);
     const int64_t blocks = p.requests.count * ceilDiv(p.channels, kThreads * kPackBytes / sizeOf(p.dtype));
@@ -64,12 +67,12 @@ Plan<ConvolutionArgs> convolveOnNvidia(const nvidia::Device &device, const Convo
         }};
 }
 
-Plan<ScanArgs> scanOnNvidia(const nvidia::Device &device, const ScanProblem &p) {
+Plan<ScanArgs> planScan(const nvidia::Device &device, const ScanProblem &p) {
     const int lanes = lanesFor(p.size, kStatesPerLane, 4);
     const nvidia::LaunchShape shape(p.requests.count * ceilDiv(p.channels, kThreads / lanes), kThreads);
-    const nvidia::Kernel kernel =
-        device.load({.file = "infiniop/recurrent/cuda/scan.cuh",
-                     .kernels = {fmt::format("recurrent::scanChannels<{}, {}>", nvidia::typeName(p.dtype), lanes)}})[0];
+    const nvidia::Kernel kernel = device.load(
+        {.file = "infiniop/recurrent/cuda/scan.cuh",
+         .kernels = {fmt::format("recurrent::selectiveScan<{}, {}>", nvidia::typeName(p.dtype), lanes)}})[0];
     return {.run = [=, scan = static_cast<const Scan &>(p)](const ScanArgs &args, Context context) {
         kernel.launch(shape, context.stream, &scan, &args);
     }};
@@ -78,6 +81,6 @@ Plan<ScanArgs> scanOnNvidia(const nvidia::Device &device, const ScanProblem &p) 
 } // namespace
 } // namespace infini::recurrent
 
-BACKEND(recurrent, DeltaProblem, nvidia, followOnNvidia)
-BACKEND(recurrent, ConvolutionProblem, nvidia, convolveOnNvidia)
-BACKEND(recurrent, ScanProblem, nvidia, scanOnNvidia)
+BACKEND(recurrent, DeltaProblem, nvidia, planDeltaRule)
+BACKEND(recurrent, ConvolutionProblem, nvidia, planConvolution)
+BACKEND(recurrent, ScanProblem, nvidia, planScan)

@@ -5,10 +5,10 @@
 namespace infini::conv {
 namespace {
 
-Plan<Args> convolveOnCpu(const cpu::Device &device, const Convolution &problem) {
-    constexpr int64_t kColumnBytesPerThread = 2 << 20; // So that the product finds them in the cache.
+Plan<Args> planConvolution(const cpu::Device &device, const Convolution &problem) {
+    constexpr int64_t kIm2colBytesPerThread = 2 << 20; // So that the GEMM finds them in the cache.
     const int threads = cpu::threadCount();
-    Plan<Args> ours = planProducts(device, problem, threads * kColumnBytesPerThread);
+    Plan<Args> ours = planIm2col(device, problem, threads * kIm2colBytesPerThread);
 
     // oneDNN picks its own instruction set, and emulates the types that it has no instructions for.
     const bool native = problem.y.dtype == kF32 || (problem.y.dtype == kBF16 && device.multipliesBf16);
@@ -24,4 +24,4 @@ Plan<Args> convolveOnCpu(const cpu::Device &device, const Convolution &problem) 
 } // namespace
 } // namespace infini::conv
 
-BACKEND(conv, Convolution, cpu, convolveOnCpu)
+BACKEND(conv, Convolution, cpu, planConvolution)

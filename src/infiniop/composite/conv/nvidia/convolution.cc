@@ -5,9 +5,9 @@
 namespace infini::conv {
 namespace {
 
-Plan<Args> convolveOnNvidia(const nvidia::Device &device, const Convolution &problem) {
-    constexpr int64_t kColumnBytes = 32 << 20; // So that the product finds most of them in the second-level cache.
-    Plan<Args> ours = planProducts(device, problem, kColumnBytes);
+Plan<Args> planConvolution(const nvidia::Device &device, const Convolution &problem) {
+    constexpr int64_t kIm2colBytes = 32 << 20; // So that the GEMM finds most of them in the second-level cache.
+    Plan<Args> ours = planIm2col(device, problem, kIm2colBytes);
     const auto theirs = suitsVendor(problem) ? planCudnn(device, problem) : std::nullopt;
     if (!theirs) return ours;
     return {std::max(ours.workspace, theirs->workspace), [=](const Args &args, Context context) {
@@ -19,4 +19,4 @@ Plan<Args> convolveOnNvidia(const nvidia::Device &device, const Convolution &pro
 } // namespace
 } // namespace infini::conv
 
-BACKEND(conv, Convolution, nvidia, convolveOnNvidia)
+BACKEND(conv, Convolution, nvidia, planConvolution)

@@ -103,7 +103,7 @@ public:
         // For F32, tensor cores would mean TF32.
         take(api_.convolutionSetMath(convolution_.get(), isHalf(dtype) ? kTensorCores : kNoTensorCores));
         const std::lock_guard lock(api_.mutex);
-        take(api_.workspaceSize(api_.handle, x_.get(), w_.get(), convolution_.get(), y_.get(), kImplicitProduct,
+        take(api_.workspaceSize(api_.handle, x_.get(), w_.get(), convolution_.get(), y_.get(), kImplicitGemm,
                                 &workspace));
     }
 
@@ -113,7 +113,7 @@ public:
         const std::lock_guard lock(api_.mutex);
         api_.check(api_.setStream(api_.handle, static_cast<cuda::Stream>(context.stream)), "use the stream");
         api_.check(api_.convolve(api_.handle, &alpha, x_.get(), args.x, w_.get(), args.w, convolution_.get(),
-                                 kImplicitProduct, context.workspace, workspace, &beta_, y_.get(), args.y),
+                                 kImplicitGemm, context.workspace, workspace, &beta_, y_.get(), args.y),
                    "convolve");
     }
 

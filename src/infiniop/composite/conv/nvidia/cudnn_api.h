@@ -15,7 +15,7 @@ namespace infini::cudnn {
     X(kCrossCorrelation, 1, CUDNN_CROSS_CORRELATION)                                                                   \
     X(kTensorCores, 1, CUDNN_TENSOR_OP_MATH)                                                                           \
     X(kNoTensorCores, 3, CUDNN_FMA_MATH)                                                                               \
-    X(kImplicitProduct, 1, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)
+    X(kImplicitGemm, 1, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)
 
 INFINI_CUDNN_CONSTANTS(INFINI_DECLARE_CONSTANT)
 

@@ -1,5 +1,5 @@
-// The logarithm of a determinant, by LU factorisation with partial pivoting. A back end factors narrow panels, and the
-// matmul engine does the bulk of the work between them.
+// The logarithm of a determinant, by LU factorisation with partial pivoting. A back end factors narrow panels, and
+// GEMMs do the bulk of the work between them.
 #pragma once
 
 #include "infiniop/composite/linalg/lu/panel-device.h"

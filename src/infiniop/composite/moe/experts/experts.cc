@@ -25,20 +25,20 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     requireAlike(layer.input, {layer.out});
     requireDenseRows({layer.input, layer.out});
     routing::Grouping grouping = routing::groupingOf(device, layer.ids, layer.experts);
-    const int64_t perToken = layer.ids.tensor->shape[1];
-    requireShape(layer.ids, Dims{input.shape[0], perToken}, layer.input);
+    const int64_t topk = layer.ids.tensor->shape[1];
+    requireShape(layer.ids, Dims{input.shape[0], topk}, layer.input);
     requireDtype(layer.weights, {kF32});
     requireShape(layer.weights, layer.ids.tensor->shape, layer.ids);
     requireDense({layer.weights});
-    REQUIRE(perToken > 0 && layer.inner > 0, kBadShape,
-            "each token has {} experts of inner width {}; need 1 or more of both", perToken, layer.inner);
+    REQUIRE(topk > 0 && layer.inner > 0, kBadShape,
+            "each token has {} experts of inner width {}; need 1 or more of both", topk, layer.inner);
     if (input.empty()) return {};
 
     const int hidden = widthOf(NAMED(input), 1);
     const int inner = packed::extentOf("inner features", layer.inner);
     // A single token's routes have no weights to share.
     const bool unsorted = input.shape[0] == 1;
-    const auto productOf = [&](int depth, int columns) {
+    const auto gemmOf = [&](int depth, int columns) {
         const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
         return packed::Problem{
             {.format =
@@ -51,11 +51,11 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
             input.dtype,
             input.dtype};
     };
-    packed::Problem first = productOf(hidden, inner);
+    packed::Problem first = gemmOf(hidden, inner);
     first.xPitch = input.strides[0];
-    first.fanOut = static_cast<int>(perToken);
+    first.fanOut = static_cast<int>(topk);
     first.activation = layer.activation;
-    packed::Problem second = productOf(inner, hidden);
+    packed::Problem second = gemmOf(inner, hidden);
     second.xPitch = first.yPitch;
     second.keepsF32 = true;
     grouping.blockSize = first.tileRows;
@@ -63,7 +63,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     routing::Grouping unreported = grouping; // A GPU's mixing sees every id, and a fault is reported once.
     unreported.ids.record = nullptr;
     const auto group = planOn(device, unreported);
-    const Plan<packed::Args> products[] = {planOn(device, first), planOn(device, second)};
+    const Plan<packed::Args> gemms[] = {planOn(device, first), planOn(device, second)};
     const auto mix = planOn(device, TypedMixing{{input.shape[0], layer.out.tensor->strides[0], second.yPitch, hidden,
                                                  first.fanOut, grouping.ids},
                                                 input.dtype});
@@ -72,7 +72,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     const size_t activations = layout.reserve(grouping.routes, first.yPitch * sizeOf(input.dtype));
     const size_t outputs = layout.reserve(grouping.routes, second.yPitch * sizeOf(kF32));
     const size_t scratchOffset =
-        layout.reserve(static_cast<int64_t>(std::max({group.workspace, products[0].workspace, products[1].workspace})));
+        layout.reserve(static_cast<int64_t>(std::max({group.workspace, gemms[0].workspace, gemms[1].workspace})));
 
     return {layout.size(),
             [=, tiles = first.tiles(), places = first.tiles() * first.tileRows](const Args &args, Context context) {
@@ -86,20 +86,20 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
                 const packed::Routes routes{order, unsorted ? ids : experts, length};
                 void *activated = context.from(activations).workspace;
                 void *results = context.from(outputs).workspace;
-                products[0].run({.y = activated,
-                                 .x = args.input,
-                                 .matrix = args.first,
-                                 .bias = args.firstBias,
-                                 .routes = routes,
-                                 .tables = {args.tables[0], args.tables[1]}},
-                                scratch);
-                products[1].run({.y = results,
-                                 .x = activated,
-                                 .matrix = args.second,
-                                 .bias = args.secondBias,
-                                 .routes = routes,
-                                 .tables = {args.tables[2]}},
-                                scratch);
+                gemms[0].run({.y = activated,
+                              .x = args.input,
+                              .matrix = args.first,
+                              .bias = args.firstBias,
+                              .routes = routes,
+                              .tables = {args.tables[0], args.tables[1]}},
+                             scratch);
+                gemms[1].run({.y = results,
+                              .x = activated,
+                              .matrix = args.second,
+                              .bias = args.secondBias,
+                              .routes = routes,
+                              .tables = {args.tables[2]}},
+                             scratch);
                 mix.run({args.out, static_cast<const float *>(results), ids, static_cast<const float *>(args.weights)},
                         scratch);
             }};

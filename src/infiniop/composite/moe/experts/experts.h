@@ -1,4 +1,4 @@
-// A layer of experts: routes are sorted, each goes through two products, and a token's results are mixed.
+// A layer of experts: routes are sorted, each goes through two grouped GEMMs, and a token's results are mixed.
 #pragma once
 
 #include "infiniop/composite/moe/experts/mixing-device.h"
@@ -15,7 +15,7 @@ struct Layer {
     packed::Packing packing = packed::Packing::kPlain;
 };
 
-// The first product's weights are [E, I or 2I, H], and the second's [E, H, I].
+// The first GEMM's weights are [E, I or 2I, H], and the second's [E, H, I].
 struct Args {
     void *out;
     const void *input, *ids, *weights;

@@ -15,7 +15,7 @@ struct Mixing {
     };
 
     long long tokens, yPitch, outputPitch;
-    int width, routesPerToken;
+    int width, topk;
     IndexRange experts;
 
     bool counts(const Args &args, long long route) const { return experts.has(args.ids[route]); }

@@ -20,7 +20,7 @@ struct ChoiceArgs {
     int *indices;
     const void *logits;
     const float *bias; // Or null
-    int chosen;        // Without the shared experts
+    int topk;          // Without the shared experts
     bool normalises;
     float factor = 1;
 };
@@ -89,17 +89,17 @@ struct Choice {
             return cap == 0 ? logit : cap * tanhf(logit / cap);
         };
         float greatest = exponentOf(0), total = 0;
-        for (int i = 1; i < args.chosen; ++i) greatest = fmaxf(greatest, exponentOf(i));
-        for (int i = 0; i < args.chosen; ++i) total += args.weights[first + i] = expf(exponentOf(i) - greatest);
-        for (int i = 0; i < args.chosen; ++i) args.weights[first + i] = weightOf(args, args.weights[first + i], total);
+        for (int i = 1; i < args.topk; ++i) greatest = fmaxf(greatest, exponentOf(i));
+        for (int i = 0; i < args.topk; ++i) total += args.weights[first + i] = expf(exponentOf(i) - greatest);
+        for (int i = 0; i < args.topk; ++i) args.weights[first + i] = weightOf(args, args.weights[first + i], total);
     }
 
     float weightOf(const Args &args, float score, float total) const {
         return (args.normalises ? score / (total + epsilon) : score) * args.factor;
     }
     void writeShared(const Args &args, long long first, int i) const {
-        args.indices[first + args.chosen + i] = experts + i;
-        args.weights[first + args.chosen + i] = sharedWeight;
+        args.indices[first + args.topk + i] = experts + i;
+        args.weights[first + args.topk + i] = sharedWeight;
     }
 };
 

@@ -21,14 +21,13 @@ Plan<ChoiceArgs> planChoice(const Device &device, Named logits, Named bias, Choi
                     hasBias = bias.tensor != nullptr,
                     ofLogits = footprintOf(*logits.tensor)](const ChoiceArgs &given, Context context) {
         const int eligible = choice.groupSize() * choice.keptGroups;
-        REQUIRE(given.chosen <= eligible, kBadParam, "topk is more than the {} experts that can be chosen", eligible);
+        REQUIRE(given.topk <= eligible, kBadParam, "topk is more than the {} experts that can be chosen", eligible);
         REQUIRE(given.weights != nullptr && given.indices != nullptr, kNullPointer, "values or indices is NULL");
         REQUIRE(!hasBias || given.bias != nullptr, kBadParam, "correction_bias is NULL, but it had a descriptor");
         ChoiceArgs args = given;
         args.bias = hasBias ? given.bias : nullptr;
         // Some routers' outputs have no descriptors, so no signature checks them.
-        const Footprint ofResult(choice.tokens * (args.chosen + choice.shared) * 4),
-            ofBias(int64_t{4} * choice.experts);
+        const Footprint ofResult(choice.tokens * (args.topk + choice.shared) * 4), ofBias(int64_t{4} * choice.experts);
         const Placed values{"values", ofResult, args.weights}, indices{"indices", ofResult, args.indices};
         requireApart(values, indices);
         for (const Placed &result : {values, indices}) {
@@ -48,13 +47,13 @@ Plan<RouterArgs> planRouter(const Device &device, const Tensor &topk_weights, co
     requireShape(NAMED(topk_weights), Dims{logits.tensor->shape[0], topk_weights.shape[1]}, logits);
     requireShape(NAMED(topk_indices), topk_weights.shape, NAMED(topk_weights));
     requireDense({NAMED(topk_weights), NAMED(topk_indices)});
-    const int64_t chosen = topk_weights.shape[1] - choice.shared;
+    const int64_t topk = topk_weights.shape[1] - choice.shared;
     const int64_t eligible = logits.tensor->shape[1] / choice.groups * choice.keptGroups;
-    REQUIRE(chosen >= 1 && chosen <= eligible, kBadShape, "topk_weights is {}, so {} experts are chosen; need 1 to {}",
-            topk_weights.shape, chosen, eligible);
+    REQUIRE(topk >= 1 && topk <= eligible, kBadShape, "topk_weights is {}, so {} experts are chosen; need 1 to {}",
+            topk_weights.shape, topk, eligible);
     return {.run = [=, choose = planChoice(device, logits, bias, choice)](const RouterArgs &args, Context context) {
         choose.run({static_cast<float *>(args.weights), static_cast<int *>(args.indices), args.logits,
-                    static_cast<const float *>(args.bias), static_cast<int>(chosen), normalises, factor},
+                    static_cast<const float *>(args.bias), static_cast<int>(topk), normalises, factor},
                    context);
     }};
 }

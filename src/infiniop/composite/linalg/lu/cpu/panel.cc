@@ -146,7 +146,7 @@ PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
     const auto planPanel = [kernel](const Panel &panel) {
         return Plan<PanelArgs>{.run = [=](const PanelArgs &args, Context /*context*/) { kernel(panel, args); }};
     };
-    // Wider panels make the products faster, but are factored by one thread.
+    // Wider panels make the GEMMs faster, but are factored by one thread.
     return planInPanels(device, problem, {[](int size) { return size > 512 ? kMostColumns : 32; }, planPanel});
 }
 

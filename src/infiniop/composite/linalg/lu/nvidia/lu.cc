@@ -8,7 +8,7 @@ namespace {
 
 PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem) {
     constexpr int kStaticSharedBytes = 1024;
-    constexpr int kWidthStep = 4; // Keeps the products' operands aligned.
+    constexpr int kWidthStep = 4; // Keeps the GEMMs' operands aligned.
     const int64_t elementBytes = sizeOf(problem.x.dtype);
     const char *type = nvidia::typeName(problem.x.dtype);
     const auto columnsThatFit = [&](int size) {

@@ -1,17 +1,16 @@
 #include "infiniop/composite/moe/experts/experts.h"
 
+#include "infiniop/devices/cpu/converter.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/elementwise/check/check.h"
-#include "infiniop/gemm/dense/cpu/kernels.h"
 
 namespace infini::experts {
 namespace {
 
-PlanFor<Mixing> mixOnCpu(const cpu::Device &device, const TypedMixing &p) {
-    const auto add = gemm::kernelsFor(device.isa, kF32).finishRow;
-    const auto narrow = gemm::kernelsFor(device.isa, p.dtype).finishRow;
-    const cpu::Work work{p.tokens, cpu::grainFor(int64_t{4} * p.width * p.routesPerToken)};
-    const auto check = indices::planCheck(device, p.experts, indices::kInt32, p.tokens * p.routesPerToken);
+PlanFor<Mixing> planMixing(const cpu::Device &device, const TypedMixing &p) {
+    const cpu::Converter data(device.isa, p.dtype);
+    const cpu::Work work{p.tokens, cpu::grainFor(int64_t{4} * p.width * p.topk)};
+    const auto check = indices::planCheck(device, p.experts, indices::kInt32, p.tokens * p.topk);
     return {.run = [=](const Mixing::Args &args, Context context) {
         check.run(args.ids, context);
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -21,12 +20,13 @@ PlanFor<Mixing> mixOnCpu(const cpu::Device &device, const TypedMixing &p) {
                     const int count = std::min(kPiece, p.width - first);
                     float sums[kPiece];
                     std::fill_n(sums, count, 0.0F);
-                    for (int64_t route = token * p.routesPerToken; route < (token + 1) * p.routesPerToken; ++route) {
-                        if (p.counts(args, route))
-                            add(sums, args.outputs + route * p.outputPitch + first, count, 1, 0, args.weights[route],
-                                1);
+                    for (int64_t route = token * p.topk; route < (token + 1) * p.topk; ++route) {
+                        if (!p.counts(args, route)) continue;
+                        const float weight = args.weights[route];
+                        const float *output = args.outputs + route * p.outputPitch + first;
+                        for (int i = 0; i < count; ++i) sums[i] += weight * output[i];
                     }
-                    narrow(advance(args.y, (token * p.yPitch + first) * sizeOf(p.dtype)), sums, count, 1, 0, 1, 0);
+                    data.narrow(args.y, token * p.yPitch + first, sums, count);
                 }
             }
         });
@@ -42,5 +42,5 @@ PlanFor<Upload> uploadToCpu(const cpu::Device & /*device*/, const Upload &proble
 } // namespace
 } // namespace infini::experts
 
-BACKEND(experts, TypedMixing, cpu, mixOnCpu)
+BACKEND(experts, TypedMixing, cpu, planMixing)
 BACKEND(experts, Upload, cpu, uploadToCpu)

@@ -17,8 +17,8 @@ template <class T> __global__ void mix(const Mixing mixing, const Mixing::Args a
     float sums[kSize] = {};
     int greatestId = 0;
 #pragma unroll 8
-    for (int j = 0; j < mixing.routesPerToken; ++j) {
-        const I64 route = at.quotient * mixing.routesPerToken + j;
+    for (int j = 0; j < mixing.topk; ++j) {
+        const I64 route = at.quotient * mixing.topk + j;
         const bool counts = mixing.counts(args, route);
         greatestId = max(greatestId, args.ids[route]);
         const float weight = args.weights[route];

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kFile = "infiniop/composite/moe/experts/cuda/mix.cuh";
 
-PlanFor<Mixing> mixOnNvidia(const nvidia::Device &device, const TypedMixing &problem) {
+PlanFor<Mixing> planMixing(const nvidia::Device &device, const TypedMixing &problem) {
     constexpr int kThreads = 128;
     const Divisor packs = nvidia::divisorOf(ceilDiv(problem.width, kPackBytes / sizeOf(problem.dtype)));
     const nvidia::LaunchShape shape(ceilDiv(problem.tokens * packs.value, kThreads), kThreads);
@@ -36,5 +36,5 @@ PlanFor<Upload> uploadToNvidia(const nvidia::Device &device, const Upload &probl
 } // namespace
 } // namespace infini::experts
 
-BACKEND(experts, TypedMixing, nvidia, mixOnNvidia)
+BACKEND(experts, TypedMixing, nvidia, planMixing)
 BACKEND(experts, Upload, nvidia, uploadToNvidia)

@@ -84,14 +84,14 @@ HWY_FLATTEN void chooseFor(const Choice &choice, const ChoiceArgs &args, int64_t
             }
         }
 
-        const int64_t first = token * (args.chosen + choice.shared);
+        const int64_t first = token * (args.topk + choice.shared);
         float total = 0;
-        for (int i = 0; i < args.chosen; ++i) {
+        for (int i = 0; i < args.topk; ++i) {
             const int best = args.indices[first + i] = bestOf(keys, experts, logitOf);
             keys[best] = 0;
             total += scores[best];
         }
-        for (int i = 0; i < args.chosen; ++i)
+        for (int i = 0; i < args.topk; ++i)
             args.weights[first + i] = choice.weightOf(args, scores[args.indices[first + i]], total);
         if (choice.needsLogits(args, total)) choice.weighByLogits(args, first, logitOf);
         for (int i = 0; i < choice.shared; ++i) choice.writeShared(args, first, i);
@@ -111,7 +111,7 @@ HWY_AFTER_NAMESPACE();
 namespace infini::routing {
 namespace {
 
-Plan<ChoiceArgs> chooseOnCpu(const cpu::Device &device, const TypedChoice &problem) {
+Plan<ChoiceArgs> planTopk(const cpu::Device &device, const TypedChoice &problem) {
     using namespace cpu;
     constexpr int64_t kCostOfExpert = 64; // In bytes of traffic
     return {.run = [problem, choose = INFINI_FOR_ISA(device.isa, chooserFor)(problem.dtype)](const ChoiceArgs &args,
@@ -124,5 +124,5 @@ Plan<ChoiceArgs> chooseOnCpu(const cpu::Device &device, const TypedChoice &probl
 } // namespace
 } // namespace infini::routing
 
-BACKEND(routing, TypedChoice, cpu, chooseOnCpu)
+BACKEND(routing, TypedChoice, cpu, planTopk)
 #endif

@@ -8,7 +8,7 @@
 namespace infini::routing {
 namespace {
 
-Plan<GroupingArgs> groupOnCpu(const cpu::Device & /*device*/, const Grouping &g) {
+Plan<GroupingArgs> planGrouping(const cpu::Device & /*device*/, const Grouping &g) {
     return {sizeof(int) * g.bins(), [g](const GroupingArgs &args, Context context) {
                 int *ofBins = static_cast<int *>(context.workspace);
                 std::fill_n(ofBins, g.bins(), 0);
@@ -32,7 +32,7 @@ Plan<GroupingArgs> groupOnCpu(const cpu::Device & /*device*/, const Grouping &g)
             }};
 }
 
-Plan<UngroupingArgs> ungroupOnCpu(const cpu::Device & /*device*/, const Ungrouping &u) {
+Plan<UngroupingArgs> planUngrouping(const cpu::Device & /*device*/, const Ungrouping &u) {
     return {.run = [u](const UngroupingArgs &args, Context /*context*/) {
         const int blockSize = u.blockSizeAt(*args.length);
         for (int place = 0; place < u.capacity; ++place) {
@@ -45,5 +45,5 @@ Plan<UngroupingArgs> ungroupOnCpu(const cpu::Device & /*device*/, const Ungroupi
 } // namespace
 } // namespace infini::routing
 
-BACKEND(routing, Grouping, cpu, groupOnCpu)
-BACKEND(routing, Ungrouping, cpu, ungroupOnCpu)
+BACKEND(routing, Grouping, cpu, planGrouping)
+BACKEND(routing, Ungrouping, cpu, planUngrouping)

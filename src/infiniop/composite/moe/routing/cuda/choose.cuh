@@ -73,10 +73,10 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
     }
     __syncwarp();
 
-    const I64 first = token * (args.chosen + choice.shared);
+    const I64 first = token * (args.topk + choice.shared);
     float total = 0;
     int lastOwn = 0;
-    for (int round = 0; round < args.chosen; ++round) {
+    for (int round = 0; round < args.topk; ++round) {
         U32 best = 0, second = 0;
         int own = 0;
         forEachOwn([&](int e) {
@@ -91,9 +91,9 @@ template <class T> __global__ __launch_bounds__(kThreads) void choose(const Choi
         if (round % 32 == lane) args.indices[first + round] = lastOwn = winner;
         total += scores[winner];
     }
-    for (int i = lane; i < args.chosen; i += 32)
+    for (int i = lane; i < args.topk; i += 32)
         args.weights[first + i] =
-            choice.weightOf(args, scores[args.chosen <= 32 ? lastOwn : args.indices[first + i]], total);
+            choice.weightOf(args, scores[args.topk <= 32 ? lastOwn : args.indices[first + i]], total);
     if (choice.needsLogits(args, total)) {
         __syncwarp();
         if (lane == 0) choice.weighByLogits(args, first, logitOf);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kGroupFile = "infiniop/composite/moe/routing/cuda/group.cuh";
 
-Plan<ChoiceArgs> chooseOnNvidia(const nvidia::Device &device, const TypedChoice &problem) {
+Plan<ChoiceArgs> planTopk(const nvidia::Device &device, const TypedChoice &problem) {
     const int64_t warpBytes = int64_t{4} * (2 * problem.experts + problem.groups);
     const int warps = warpBytes > 8192 ? 1 : 4;
     const nvidia::LaunchShape shape(ceilDiv(problem.tokens, warps), 32 * warps, warps * warpBytes);
@@ -20,7 +20,7 @@ Plan<ChoiceArgs> chooseOnNvidia(const nvidia::Device &device, const TypedChoice 
     }};
 }
 
-Plan<GroupingArgs> groupOnNvidia(const nvidia::Device &device, const Grouping &grouping) {
+Plan<GroupingArgs> planGrouping(const nvidia::Device &device, const Grouping &grouping) {
     // One warp places a span's routes, and every block adds up all spans' counts.
     constexpr int64_t kMostSpans = 128, kShortestSpan = 512;
     const auto spans = grouping.routes > 0 ? Spans::of(grouping.routes, kMostSpans, kShortestSpan) : Spans{0, 0, 1};
@@ -34,7 +34,7 @@ Plan<GroupingArgs> groupOnNvidia(const nvidia::Device &device, const Grouping &g
             }};
 }
 
-Plan<UngroupingArgs> ungroupOnNvidia(const nvidia::Device &device, const Ungrouping &ungrouping) {
+Plan<UngroupingArgs> planUngrouping(const nvidia::Device &device, const Ungrouping &ungrouping) {
     const nvidia::LaunchShape shape(ceilDiv(ungrouping.capacity, kThreads), kThreads);
     return {.run = [=, kernel = device.load({.file = kGroupFile, .kernels = {"routing::ungroup"}})[0]](
                        const UngroupingArgs &args, Context context) {
@@ -45,6 +45,6 @@ Plan<UngroupingArgs> ungroupOnNvidia(const nvidia::Device &device, const Ungroup
 } // namespace
 } // namespace infini::routing
 
-BACKEND(routing, TypedChoice, nvidia, chooseOnNvidia)
-BACKEND(routing, Grouping, nvidia, groupOnNvidia)
-BACKEND(routing, Ungrouping, nvidia, ungroupOnNvidia)
+BACKEND(routing, TypedChoice, nvidia, planTopk)
+BACKEND(routing, Grouping, nvidia, planGrouping)
+BACKEND(routing, Ungrouping, nvidia, planUngrouping)
