@@ -7,12 +7,12 @@
 namespace infini::gemm {
 namespace {
 
-std::optional<Tensor> matrixOf(const Tensor &tensor, const Folded &folded) {
-    const std::optional<Tensor> matrix = asMatrix(tensor, folded.split);
-    return matrix && folded.transposed ? matrix->permuted({1, 0}) : matrix;
+std::optional<Tensor> matrixOf(const Tensor &tensor, const Flattened &flattened) {
+    const std::optional<Tensor> matrix = asMatrix(tensor, flattened.split);
+    return matrix && flattened.transposed ? matrix->permuted({1, 0}) : matrix;
 }
 
-copy::StagedInput stage(const Device &device, const Folded &input, WorkspaceLayout &layout) {
+copy::StagedInput stage(const Device &device, const Flattened &input, WorkspaceLayout &layout) {
     return {device, input.tensor, matrixOf(input.tensor, input).has_value(), layout};
 }
 

@@ -1,4 +1,4 @@
-// One product of tensors of any floating-point dtype, rank and strides.
+// One GEMM of tensors of any floating-point dtype, rank and strides.
 #pragma once
 
 #include "infiniop/gemm/dense/gemm.h"
@@ -6,7 +6,7 @@
 namespace infini::gemm {
 
 // A tensor whose axes before `split` number the rows of a matrix, and whose others number the columns.
-struct Folded {
+struct Flattened {
     Tensor tensor;
     int split = 1;
     bool transposed = false;
@@ -19,7 +19,7 @@ struct ContractionArgs {
 };
 
 struct Contraction {
-    Folded c, a, b;
+    Flattened c, a, b;
     float alpha = 1, beta = 0;
     const Tensor *addend = nullptr; // With the shape of c. Needed unless beta is 0.
 };

@@ -34,7 +34,7 @@ struct View {
     }
 
     // Makes the batches into more rows, if they continue where the rows end.
-    bool foldBatches(int64_t batches) {
+    bool mergeBatches(int64_t batches) {
         if (rows > 1 && batchStride != static_cast<__int128>(rows) * rowStride) return false;
         if (rows == 1) rowStride = batchStride;
         rows *= batches;
@@ -50,9 +50,9 @@ Plan<Args> planMatrices(const Device &device, const Tensor &output, const Tensor
     View a(left);
     View b(right);
     int64_t batches = output.rank() == 3 ? output.shape[0] : 1;
-    // With one b for all batches, one tall product reads b once.
+    // With one b for all batches, one tall GEMM reads b once.
     if (View tallC = c, tallA = a;
-        batches > 1 && b.batchStride == 0 && tallC.foldBatches(batches) && tallA.foldBatches(batches)) {
+        batches > 1 && b.batchStride == 0 && tallC.mergeBatches(batches) && tallA.mergeBatches(batches)) {
         c = tallC;
         a = tallA;
         batches = 1;
@@ -66,7 +66,7 @@ Plan<Args> planMatrices(const Device &device, const Tensor &output, const Tensor
     const Product problem{
         output.dtype,        batches, c.rows, c.columns, a.columns, c.asRowMajor().value(), a.asMatrix().value(),
         b.asMatrix().value()};
-    Plan<Args> product = output.dtype == kF64 ? planOn(device, DoubleProduct{problem}) : planOn(device, problem);
+    Plan<Args> product = planOn(device, problem);
     if (!swapped) return product;
     return {product.workspace, [run = std::move(product.run)](const Args &args, Context context) {
                 run({args.c, args.b, args.a, args.alpha, args.beta}, context);

@@ -1,4 +1,4 @@
-// The engine for batched matrix products: c = alpha * a @ b + beta * c.
+// Batched GEMM: c = alpha * a @ b + beta * c.
 #pragma once
 
 #include "infiniop/core/device.h"
@@ -27,7 +27,8 @@ struct Args {
     float alpha, beta; // With beta = 0, c is not read.
 };
 
-// a is m x k, b is k x n, and c is row-major. Only k may be 0. If m is 1, a is row-major unless its elements are apart.
+// a is m x k, b is k x n, and c is row-major. Only k may be 0, and not in F64.
+// If m is 1, a is row-major unless its elements are apart.
 struct Product {
     using Args = gemm::Args;
 
@@ -37,9 +38,6 @@ struct Product {
 
     auto operator<=>(const Product &) const = default;
 };
-
-// The same in F64, which shares no kernel with the narrower types. Here k is not 0.
-struct DoubleProduct : Product {};
 
 // Whether c is row-major or column-major, as plan() needs.
 bool canWrite(const Tensor &c);

@@ -19,7 +19,7 @@ enum class Packing : int {
 enum class Code : int { kUnsigned, kSigned, kF8 };
 
 // Null where a part is absent.
-struct Matrix {
+struct Weights {
     const void *codes, *scales, *zeros;
     const int *groups; // Of each row, if they are not equal runs.
 };
@@ -54,12 +54,12 @@ inline unsigned zerosOfGptq(unsigned word) { return ((word & 0x77777777) + 0x111
 struct Format {
     Packing packing;
     int bits; // Of a code
-    int depth, columns;
-    int groups = 1, groupDepth = 1;
+    int sizeK, columns;
+    int groups = 1, groupSize = 1;
     int groupWidth = 1; // Columns that share a scale, in kStrided.
     int zero = 0;       // Stands in for absent zero points.
     Code code = Code::kUnsigned;
-    long long depthStride = 0, columnStride = 0; // In codes, of kStrided; the second also of kPlain.
+    long long rowStride = 0, columnStride = 0; // In codes, of kStrided; the second also of kPlain.
     Grid scales = {}, zeros = {};
 
     // Whether a column is contiguous.
@@ -74,13 +74,13 @@ struct Format {
         const long long wide = columns;
         const int p = codesPerWord();
         switch (packing) {
-        case Packing::kMxfp4: return static_cast<long long>(n) * depth + k;
+        case Packing::kMxfp4: return static_cast<long long>(n) * sizeK + k;
         case Packing::kAwq: return k * wide + interleaved(n);
         case Packing::kGptq: return (k / p * wide + n) * p + k % p;
         case Packing::kMarlin:
             return 16 * (k / 16 * wide + n / 64 * 64) + 128 * (n % 8) + 32 * (k % 8 / 2) + 8 * (n % 64 / 16) +
                    (bits == 4 ? 4 * (k % 2) + 2 * (n / 8 % 2) : 4 * (n / 8 % 2) + 2 * (k % 2)) + k / 8 % 2;
-        default: return k * depthStride + n * columnStride;
+        default: return k * rowStride + n * columnStride;
         }
     }
 
@@ -101,43 +101,43 @@ struct Format {
         return bits == 8 ? bytes[field] : bytes[field >> 1] >> 4 * (field & 1) & 15U;
     }
 
-    float codeAt(const Matrix &matrix, int k, int n) const {
-        const unsigned field = fieldAt(matrix.codes, fieldOf(k, n));
+    float codeAt(const Weights &weights, int k, int n) const {
+        const unsigned field = fieldAt(weights.codes, fieldOf(k, n));
         if (packing != Packing::kStrided || code == Code::kUnsigned) return static_cast<float>(field);
         return code == Code::kF8 ? decodeF8(field) : static_cast<float>(static_cast<int>(field ^ 128) - 128);
     }
 
     // A group out of range has been reported, and must not take a kernel outside the scales.
-    int groupOf(const Matrix &matrix, int k) const {
-        if (matrix.groups == nullptr) return k / groupDepth < groups ? k / groupDepth : groups - 1;
-        const int group = matrix.groups[k];
+    int groupOf(const Weights &weights, int k) const {
+        if (weights.groups == nullptr) return k / groupSize < groups ? k / groupSize : groups - 1;
+        const int group = weights.groups[k];
         return group >= 0 && group < groups ? group : 0;
     }
 
-    float scaleAt(const Matrix &matrix, int group, int n) const {
+    float scaleAt(const Weights &weights, int group, int n) const {
         if (packing == Packing::kMarlin) n = groups > 1 ? groupedPlace(n) : channelPlace(n);
-        return scales.at(matrix.scales, group, packing == Packing::kStrided ? n / groupWidth : n);
+        return scales.at(weights.scales, group, packing == Packing::kStrided ? n / groupWidth : n);
     }
 
-    float zeroAt(const Matrix &matrix, int group, int n) const {
-        if (matrix.zeros == nullptr) return static_cast<float>(zero);
-        if (packing == Packing::kStrided) return zeros.at(matrix.zeros, group, n);
+    float zeroAt(const Weights &weights, int group, int n) const {
+        if (weights.zeros == nullptr) return static_cast<float>(zero);
+        if (packing == Packing::kStrided) return zeros.at(weights.zeros, group, n);
         const long long wide = columns;
         if (packing == Packing::kGptq)
-            return static_cast<float>(zerosOfGptq(fieldAt(matrix.zeros, group * ((wide + 7) / 8 * 8) + n)) & 15);
+            return static_cast<float>(zerosOfGptq(fieldAt(weights.zeros, group * ((wide + 7) / 8 * 8) + n)) & 15);
         return static_cast<float>(
-            fieldAt(matrix.zeros, group * wide + interleaved(packing == Packing::kMarlin ? groupedPlace(n) : n)));
+            fieldAt(weights.zeros, group * wide + interleaved(packing == Packing::kMarlin ? groupedPlace(n) : n)));
     }
 
     // Not for the packings by columns.
-    float weightAt(const Matrix &matrix, int k, int n) const {
-        const int group = groupOf(matrix, k);
-        return (codeAt(matrix, k, n) - zeroAt(matrix, group, n)) * scaleAt(matrix, group, n);
+    float weightAt(const Weights &weights, int k, int n) const {
+        const int group = groupOf(weights, k);
+        return (codeAt(weights, k, n) - zeroAt(weights, group, n)) * scaleAt(weights, group, n);
     }
 
     // Whether it is Marlin as models have it, for which each device has kernels of its own.
     bool isCommonMarlin() const {
-        return packing == Packing::kMarlin && bits == 4 && depth % 32 == 0 && groupDepth % 32 == 0;
+        return packing == Packing::kMarlin && bits == 4 && sizeK % 32 == 0 && groupSize % 32 == 0;
     }
 };
 

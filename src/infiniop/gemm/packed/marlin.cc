@@ -50,35 +50,35 @@ Format formatOf(const MarlinOperands &operands) {
     requireDtype(NAMED(a), kHalves);
     requireSameDtype(NAMED(a), {NAMED(out), NAMED(b_scales)});
     requireDtype(NAMED(b), {kI32});
-    const int depth = widthOf(NAMED(a), 1);
+    const int sizeK = widthOf(NAMED(a), 1);
     const int columns = widthOf(NAMED(out), 1);
-    REQUIRE(depth > 0 && depth % 16 == 0 && columns % 64 == 0, kBadShape,
+    REQUIRE(sizeK > 0 && sizeK % 16 == 0 && columns % 64 == 0, kBadShape,
             "a is {} and out is {}; need K a positive multiple of 16, and N a multiple of 64", a.shape, out.shape);
     requireShape(NAMED(out), Dims{a.shape[0], columns}, NAMED(a));
     const int bits = b.shape[1] == int64_t{4} * columns ? 8 : 4;
-    REQUIRE(b.shape == Dims({depth / 16, int64_t{columns} * bits / 2}), kBadShape,
-            "b is {}; K = {} and N = {} need [K / 16, 2N] for 4 bits or [K / 16, 4N] for 8", b.shape, depth, columns);
+    REQUIRE(b.shape == Dims({sizeK / 16, int64_t{columns} * bits / 2}), kBadShape,
+            "b is {}; K = {} and N = {} need [K / 16, 2N] for 4 bits or [K / 16, 4N] for 8", b.shape, sizeK, columns);
     const int groups = widthOf(NAMED(b_scales), 0);
     const bool listsGroups = g_idx != nullptr && !g_idx->empty();
-    REQUIRE(groups > 0 && (depth % groups == 0 || listsGroups), kBadShape,
-            "b_scales has {} groups, which do not divide K = {}", groups, depth);
+    REQUIRE(groups > 0 && (sizeK % groups == 0 || listsGroups), kBadShape,
+            "b_scales has {} groups, which do not divide K = {}", groups, sizeK);
     requireShape(NAMED(b_scales), Dims{groups, columns}, NAMED(out));
     requireDense({NAMED(b), NAMED(b_scales)});
     requireOptional(NAMED(b_bias), out.dtype, Dims{columns}, NAMED(out));
     requireOptional(NAMED(b_zeros), kI32, Dims{groups, columns / 32 * bits}, NAMED(b_scales));
-    for (const Named list : {NAMED(g_idx), NAMED(perm)}) requireOptional(list, kI32, Dims{depth}, NAMED(a));
+    for (const Named list : {NAMED(g_idx), NAMED(perm)}) requireOptional(list, kI32, Dims{sizeK}, NAMED(a));
     return {.packing = Packing::kMarlin,
             .bits = bits,
-            .depth = depth,
+            .sizeK = sizeK,
             .columns = columns,
             .groups = groups,
-            .groupDepth = std::max(depth / groups, 1),
+            .groupSize = std::max(sizeK / groups, 1),
             .scales = {realTypeOf(a.dtype), columns, 1}};
 }
 
 } // namespace
 
-Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &operands) {
+Plan<MarlinArgs> planMarlinGemm(const Device &device, const MarlinOperands &operands) {
     Problem problem{{.format = formatOf(operands), .permutesBias = true}};
     const Format format = problem.format;
     if (operands.out.empty()) return {};
@@ -88,10 +88,10 @@ Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &o
     const copy::StagedInput a(device, operands.a, operands.a.hasDenseRows(), layout);
     const Tensor ordered = Tensor::dense(a.tensor.dtype, a.tensor.shape);
     const size_t orderedOffset = layout.reserve(ordered.denseBytes());
-    const auto reorder = planOn(device, Reordering{ordered.shape[0], a.tensor.strides[0], format.depth,
-                                                   indexRange(device, "perm", 0, format.depth - 1)});
+    const auto reorder = planOn(device, Reordering{ordered.shape[0], a.tensor.strides[0], format.sizeK,
+                                                   indexRange(device, "perm", 0, format.sizeK - 1)});
     const auto checkGroups =
-        indices::planCheck(device, indexRange(device, "g_idx", 0, format.groups - 1), indices::kInt32, format.depth);
+        indices::planCheck(device, indexRange(device, "g_idx", 0, format.groups - 1), indices::kInt32, format.sizeK);
     const Plan<Args> direct = plan(device, operands.out, a.tensor, problem);
     const Plan<Args> reordered = a.tensor == ordered ? direct : plan(device, operands.out, ordered, problem);
     const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(direct.workspace, reordered.workspace)));
@@ -104,13 +104,13 @@ Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &o
                 // Only the order that perm gives is known to make the groups equal runs.
                 const bool hasEqualGroups = format.groups == 1 || (reorders && given.isKFull);
                 const auto *groups = static_cast<const int *>(hasEqualGroups ? nullptr : given.g_idx);
-                REQUIRE(groups != nullptr || format.depth % format.groups == 0, kBadParam,
+                REQUIRE(groups != nullptr || format.sizeK % format.groups == 0, kBadParam,
                         "{} groups do not divide K = {}; need g_idx, and with a perm is_k_full false", format.groups,
-                        format.depth);
+                        format.sizeK);
                 checkGroups.run(groups, context);
                 Args args{.y = given.out,
                           .x = a.prepare(given.a, context),
-                          .matrix = {given.b, given.b_scales, given.b_zeros, groups},
+                          .weights = {given.b, given.b_scales, given.b_zeros, groups},
                           .bias = given.b_bias,
                           .format = &actual};
                 if (reorders) {
@@ -128,20 +128,20 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
     requireSameDtype(NAMED(input), {NAMED(output)});
     requireRank(NAMED(input), 2, 2);
     const int64_t perWord = 32 / num_bits;
-    const int depth = extentOf("rows", widthOf(NAMED(input), 0) * (from == Packing::kGptq ? perWord : 1));
+    const int sizeK = extentOf("rows", widthOf(NAMED(input), 0) * (from == Packing::kGptq ? perWord : 1));
     const int columns = extentOf("columns", widthOf(NAMED(input), 1) * (from == Packing::kAwq ? perWord : 1));
-    REQUIRE(depth % (forBytes ? 32 : 16) == 0 && columns % 64 == 0, kBadShape,
-            "input is {}, so K = {} and N = {}; need multiples of {} and 64", input.shape, depth, columns,
+    REQUIRE(sizeK % (forBytes ? 32 : 16) == 0 && columns % 64 == 0, kBadShape,
+            "input is {}, so K = {} and N = {}; need multiples of {} and 64", input.shape, sizeK, columns,
             forBytes ? 32 : 16);
-    requireShape(NAMED(output), Dims{depth / 16, int64_t{16} * columns / perWord}, NAMED(input));
-    requireOptional(NAMED(perm), kI32, Dims{depth}, NAMED(input));
+    requireShape(NAMED(output), Dims{sizeK / 16, int64_t{16} * columns / perWord}, NAMED(input));
+    requireOptional(NAMED(perm), kI32, Dims{sizeK}, NAMED(input));
     requireDense({NAMED(output), NAMED(input)});
     if (output.empty()) return {};
-    auto repack = planOn(device, Repacking{{from, static_cast<int>(num_bits), depth, columns},
+    auto repack = planOn(device, Repacking{{from, static_cast<int>(num_bits), sizeK, columns},
                                            forBytes ? Packing::kMarlinForBytes : Packing::kMarlin});
     const bool permutes = perm != nullptr && !perm->empty();
     const auto check =
-        indices::planCheck(device, indexRange(device, "perm", 0, depth - 1), indices::kInt32, permutes ? depth : 0);
+        indices::planCheck(device, indexRange(device, "perm", 0, sizeK - 1), indices::kInt32, permutes ? sizeK : 0);
     return {repack.workspace, [=](const Repacking::Args &args, Context context) {
                 REQUIRE(!permutes || args.rows != nullptr, kNullPointer, "perm is NULL, but it had a descriptor");
                 check.run(args.rows, context);

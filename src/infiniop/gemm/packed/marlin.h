@@ -19,7 +19,7 @@ struct MarlinArgs {
 };
 
 // Both validate.
-Plan<MarlinArgs> planMarlinProduct(const Device &device, const MarlinOperands &operands);
+Plan<MarlinArgs> planMarlinGemm(const Device &device, const MarlinOperands &operands);
 PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, const Tensor &input, const Tensor *perm,
                                  Packing from, int64_t num_bits, bool forBytes);
 

@@ -10,16 +10,16 @@ int extentOf(const char *what, int64_t extent) {
 }
 
 Format mxfp4Format(Named packed, Named scales, DimsView shape, Named source) {
-    const int64_t depth = shape.back();
-    REQUIRE(depth > 0 && depth % 32 == 0, kBadShape,
+    const int64_t sizeK = shape.back();
+    REQUIRE(sizeK > 0 && sizeK % 32 == 0, kBadShape,
             "{} is {}, which gives rows of {} weights; need a positive multiple of 32", source.name,
-            source.tensor->shape, depth);
+            source.tensor->shape, sizeK);
     Dims stored(shape.begin(), shape.end());
     for (const auto &[operand, perByte] : {std::pair{packed, 2}, std::pair{scales, 32}}) {
-        stored.back() = depth / perByte;
+        stored.back() = sizeK / perByte;
         requireTensor(operand, INFINI_DTYPE_U8, stored, source);
     }
-    return {Packing::kMxfp4, 4, extentOf("weights in a row", depth),
+    return {Packing::kMxfp4, 4, extentOf("weights in a row", sizeK),
             extentOf("rows of weights", product(shape.first(shape.size() - 1)))};
 }
 
@@ -28,24 +28,24 @@ PlanFor<Expansion> planWordExpansion(const Device &device, Packing packing, cons
     const bool isAwq = packing == Packing::kAwq;
     requireDtype(NAMED(out), kHalves);
     requireTensor(NAMED(out), out.dtype, {kAnyExtent, kAnyExtent}, NAMED(qweight));
-    const int depth = widthOf(NAMED(out), 0);
+    const int sizeK = widthOf(NAMED(out), 0);
     const int columns = widthOf(NAMED(out), 1);
     requireTensor(NAMED(scales), out.dtype, {kAnyExtent, columns}, NAMED(out));
     const int groups = widthOf(NAMED(scales), 0);
-    REQUIRE(groups > 0 && (!isAwq || (depth % groups == 0 && columns % 8 == 0)), kBadShape,
+    REQUIRE(groups > 0 && (!isAwq || (sizeK % groups == 0 && columns % 8 == 0)), kBadShape,
             "out is {} and scales is {}; need {}", out.shape, scales.shape,
             isAwq ? "equal groups, and whole words of 8 columns" : "1 group or more");
-    requireTensor(NAMED(qweight), kI32, isAwq ? Dims{depth, columns / 8} : Dims{ceilDiv(depth, 8), columns},
+    requireTensor(NAMED(qweight), kI32, isAwq ? Dims{sizeK, columns / 8} : Dims{ceilDiv(sizeK, 8), columns},
                   NAMED(out));
     requireTensor(NAMED(zeros), kI32, {groups, ceilDiv(columns, 8)}, NAMED(scales));
     if (out.empty()) return {};
     return planOn(device, Expansion{out.dtype,
                                     {.packing = packing,
                                      .bits = 4,
-                                     .depth = depth,
+                                     .sizeK = sizeK,
                                      .columns = columns,
                                      .groups = groups,
-                                     .groupDepth = isAwq ? depth / groups : depth,
+                                     .groupSize = isAwq ? sizeK / groups : sizeK,
                                      .scales = {realTypeOf(out.dtype), columns, 1}}});
 }
 

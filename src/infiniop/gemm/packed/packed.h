@@ -1,14 +1,14 @@
-// The engine for products with weights that are quantised, or that each row chooses among several experts'.
+// GEMM with weights that are quantised, or that each row chooses among several experts'.
 #pragma once
 
 #include "infiniop/core/device.h"
 #include "infiniop/core/validate.h"
-#include "infiniop/gemm/packed/tiles-device.h"
+#include "infiniop/gemm/packed/spec-device.h"
 
 namespace infini::packed {
 
 // Nothing is empty. x is F16, BF16 or F32, or with plain weights I8. y and the bias are of the type `dtype`.
-struct Problem : Geometry {
+struct Problem : GemmSpec {
     using Args = packed::Args;
 
     Dtype xType, dtype;
@@ -20,11 +20,11 @@ inline int tileRowsFor(int64_t rows, int experts) {
     return rows > int64_t{24} * experts ? kManyTileRows : kFewTileRows;
 }
 
-// Writes out the weights: as [columns, depth] if they are stored by columns, or else as [depth, columns].
+// Writes out the weights: as [N, K] if they are stored by columns, or else as [K, N].
 struct Expansion {
     struct Args {
         void *y;
-        Matrix matrix;
+        Weights weights;
     };
     Dtype dtype;
     Format format;
@@ -49,7 +49,7 @@ struct Reordering {
         const int *columns;
     };
     int64_t rows, xPitch;
-    int depth;
+    int sizeK;
     IndexRange range;
 };
 

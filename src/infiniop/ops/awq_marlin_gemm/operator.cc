@@ -25,7 +25,7 @@ struct AwqMarlinGemm {
                            const Tensor *b_bias, const Tensor &b_scales, const Tensor * /*a_scales*/,
                            const Tensor * /*global_scales*/, const Tensor *b_zeros, const Tensor *g_idx,
                            const Tensor *perm) {
-        return packed::planMarlinProduct(device, {out, a, b, b_scales, b_bias, b_zeros, g_idx, perm});
+        return packed::planMarlinGemm(device, {out, a, b, b_scales, b_bias, b_zeros, g_idx, perm});
     }
 };
 

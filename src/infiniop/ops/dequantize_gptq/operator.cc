@@ -23,9 +23,9 @@ struct DequantizeGPTQ {
                                               indices::kInt32, out.shape[0]);
         const int64_t groups = out.empty() ? 1 : scales.shape[0];
         return {expand.workspace, [=](const Args &args, Context context) {
-                    REQUIRE(groups == 1 || args.matrix.groups != nullptr, kNullPointer,
+                    REQUIRE(groups == 1 || args.weights.groups != nullptr, kNullPointer,
                             "g_idx is NULL, but there are {} groups", groups);
-                    check.run(args.matrix.groups, context);
+                    check.run(args.weights.groups, context);
                     expand.run(args, context);
                 }};
     }

@@ -22,7 +22,7 @@ struct GptqMarlinGemm {
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &a, const Tensor &b,
                            const Tensor &b_scales, const Tensor * /*global_scales*/, const Tensor *b_zeros,
                            const Tensor *g_idx, const Tensor *perm) {
-        return packed::planMarlinProduct(device, {out, a, b, b_scales, nullptr, b_zeros, g_idx, perm});
+        return packed::planMarlinGemm(device, {out, a, b, b_scales, nullptr, b_zeros, g_idx, perm});
     }
 
     static Args bind(void *out, const void *a, const void *b, const void *b_scales, const void *global_scales,

@@ -24,22 +24,22 @@ public:
         requireSameDtype(NAMED(a), {NAMED(out)});
         requireDtype(NAMED(b), {INFINI_DTYPE_U8, INFINI_DTYPE_I8, INFINI_DTYPE_F8});
         requireDtype(NAMED(b_scales), kFloatsUpTo32);
-        const int depth = widthOf(NAMED(a), 1);
+        const int sizeK = widthOf(NAMED(a), 1);
         const int columns = widthOf(NAMED(out), 1);
         requireShape(NAMED(out), Dims{a.shape[0], columns}, NAMED(a));
-        const bool hasPairs = b.dtype == INFINI_DTYPE_U8 && 2 * b.shape[0] == depth;
-        requireShape(NAMED(b), Dims{hasPairs ? depth / 2 : depth, columns}, NAMED(a));
+        const bool hasPairs = b.dtype == INFINI_DTYPE_U8 && 2 * b.shape[0] == sizeK;
+        requireShape(NAMED(b), Dims{hasPairs ? sizeK / 2 : sizeK, columns}, NAMED(a));
         if (hasPairs) requireDense({NAMED(b)});
 
         const packed::Format codes{.packing = packed::Packing::kStrided,
                                    .bits = hasPairs ? 4 : 8,
-                                   .depth = depth,
+                                   .sizeK = sizeK,
                                    .columns = columns,
                                    .code =
                                        b.dtype == INFINI_DTYPE_U8
                                            ? packed::Code::kUnsigned
                                            : (b.dtype == INFINI_DTYPE_I8 ? packed::Code::kSigned : packed::Code::kF8),
-                                   .depthStride = hasPairs ? columns : b.strides[0],
+                                   .rowStride = hasPairs ? columns : b.strides[0],
                                    .columnStride = hasPairs ? 1 : b.strides[1]};
         const Plan<packed::Args> product = packed::plan(device, out, a, {{.format = codes}});
         return {product.workspace,
@@ -53,7 +53,7 @@ public:
                                        : (args.type == 1 ? withChannels(codes, b_scales) : withBlocks(codes, b_scales));
                     product.run({.y = args.out,
                                  .x = args.a,
-                                 .matrix = {args.b, args.scales, args.type == 0 ? args.zeros : nullptr},
+                                 .weights = {args.b, args.scales, args.type == 0 ? args.zeros : nullptr},
                                  .format = &format},
                                 context);
                 }};
@@ -66,15 +66,15 @@ private:
 
     static packed::Format withGroups(packed::Format format, const Tensor &scales, const Tensor &zeros,
                                      const void *b_zeros) {
-        REQUIRE(scales.shape[0] > 0 && format.depth % scales.shape[0] == 0 && scales.shape[1] == format.columns &&
+        REQUIRE(scales.shape[0] > 0 && format.sizeK % scales.shape[0] == 0 && scales.shape[1] == format.columns &&
                     zeros.shape == scales.shape,
                 kBadShape, "b_scales is {} and b_zeros is {}; quant_type 0 needs both [G, {}], where G divides {}",
-                scales.shape, zeros.shape, format.columns, format.depth);
+                scales.shape, zeros.shape, format.columns, format.sizeK);
         requireDtype({"b_zeros", &zeros}, kFloatsUpTo32);
         REQUIRE_NOT_NULL(b_zeros);
         requireAligned("b_zeros", b_zeros, sizeOf(zeros.dtype));
         format.groups = static_cast<int>(scales.shape[0]);
-        format.groupDepth = format.depth / format.groups;
+        format.groupSize = format.sizeK / format.groups;
         format.scales = gridOf(scales, 0);
         format.zeros = gridOf(zeros, 0);
         return format;
@@ -83,22 +83,22 @@ private:
     static packed::Format withChannels(packed::Format format, const Tensor &scales) {
         REQUIRE(scales.elements() == format.columns && std::ranges::count(scales.shape, 1) > 0, kBadShape,
                 "b_scales is {0}; quant_type 1 needs [1, {1}] or [{1}, 1]", scales.shape, format.columns);
-        format.groupDepth = format.depth;
+        format.groupSize = format.sizeK;
         format.scales = gridOf(scales, scales.shape[0] == 1 ? 0 : 1);
         return format;
     }
 
     static packed::Format withBlocks(packed::Format format, const Tensor &scales) {
         for (const int side : {128, 64, 32}) {
-            if (scales.shape[0] != ceilDiv(format.columns, side) || scales.shape[1] != ceilDiv(format.depth, side))
+            if (scales.shape[0] != ceilDiv(format.columns, side) || scales.shape[1] != ceilDiv(format.sizeK, side))
                 continue;
             format.groups = static_cast<int>(scales.shape[1]);
-            format.groupDepth = format.groupWidth = side;
+            format.groupSize = format.groupWidth = side;
             format.scales = gridOf(scales, 1);
             return format;
         }
         fail(kBadShape, "b_scales is {}; need one for each block of 128, 64 or 32 of [{}, {}]", scales.shape,
-             format.columns, format.depth);
+             format.columns, format.sizeK);
     }
 };
 

@@ -40,12 +40,12 @@ struct I8Gemm {
         const Plan<Args> product = packed::plan(device, out, x,
                                                 {{.format = {.packing = packed::Packing::kPlain,
                                                              .bits = 8,
-                                                             .depth = static_cast<int>(x.shape[1]),
+                                                             .sizeK = static_cast<int>(x.shape[1]),
                                                              .columns = columns,
                                                              .columnStride = codes.tensor.strides[0]}}});
         const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
         return {layout.size(), [=](Args args, Context context) {
-                    args.matrix.codes = codes.prepare(args.matrix.codes, context);
+                    args.weights.codes = codes.prepare(args.weights.codes, context);
                     product.run(args, context.from(scratch));
                 }};
     }

@@ -23,9 +23,9 @@ struct LinearMxfp4 {
         requireTensor(NAMED(output), input.dtype, input.narrowed(-1, columns).shape, NAMED(input));
         requireTensor(NAMED(bias), input.dtype, {columns}, NAMED(packed_weight));
         requireDense({NAMED(input)});
-        const int64_t rows = input.elements() / format.depth;
+        const int64_t rows = input.elements() / format.sizeK;
         return packed::plan(device, Tensor::dense(input.dtype, Dims{rows, columns}),
-                            Tensor::dense(input.dtype, Dims{rows, format.depth}), {{.format = format, .alpha = alpha}});
+                            Tensor::dense(input.dtype, Dims{rows, format.sizeK}), {{.format = format, .alpha = alpha}});
     }
 
     static Args bind(void *output, const void *input, const void *packed_weight, const void *weight_scale,

@@ -14,7 +14,7 @@ void requireWeights(Named input, Named first, Named second, packed::Activation a
     requireRank(input, 2, 2);
     const int64_t hidden = input.tensor->shape[1];
     requireTensor(second, input.tensor->dtype, {kAnyExtent, hidden, kAnyExtent}, input);
-    const int64_t halves = packed::halvesOf(activation);
+    const int64_t halves = packed::projectionsOf(activation);
     requireTensor(first, input.tensor->dtype, {second.tensor->shape[0], halves * widthOf(second, 2), hidden}, second);
 }
 
@@ -42,7 +42,7 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
         const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
         return packed::Problem{
             {.format =
-                 {.packing = layer.packing, .bits = bits, .depth = depth, .columns = columns, .columnStride = depth},
+                 {.packing = layer.packing, .bits = bits, .sizeK = depth, .columns = columns, .columnStride = depth},
              .rows = grouping.routes,
              .yPitch = roundUp(columns, 8),
              .experts = grouping.experts,
@@ -88,14 +88,14 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
                 void *results = context.from(outputs).workspace;
                 gemms[0].run({.y = activated,
                               .x = args.input,
-                              .matrix = args.first,
+                              .weights = args.first,
                               .bias = args.firstBias,
                               .routes = routes,
                               .tables = {args.tables[0], args.tables[1]}},
                              scratch);
                 gemms[1].run({.y = results,
                               .x = activated,
-                              .matrix = args.second,
+                              .weights = args.second,
                               .bias = args.secondBias,
                               .routes = routes,
                               .tables = {args.tables[2]}},

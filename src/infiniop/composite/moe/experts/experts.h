@@ -19,7 +19,7 @@ struct Layer {
 struct Args {
     void *out;
     const void *input, *ids, *weights;
-    packed::Matrix first, second;
+    packed::Weights first, second;
     const void *firstBias, *secondBias;
     const void *const *tables[3]; // In place of those matrices: the gates', the ups' and the downs'.
 };

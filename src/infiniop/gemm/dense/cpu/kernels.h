@@ -1,4 +1,4 @@
-// The SIMD parts of the CPU products. All sums are F32; `void *` data has its operand's dtype.
+// The SIMD parts of the CPU's GEMM. Accumulators are F32; `void *` data has its operand's dtype.
 #pragma once
 
 #include "infiniop/devices/cpu/device.h"
@@ -6,11 +6,11 @@
 
 namespace infini::gemm {
 
-// Packed blocks are this deep in k, and a block of b is at most this wide: together they fit the second-level cache.
-inline constexpr int64_t kDepth = 256;
+// Packed blocks have this much of K, and a block of b is at most this wide: together they fit the second-level cache.
+inline constexpr int64_t kBlockK = 256;
 inline constexpr int64_t kBlockWidth = 256;
 // Rows of a packed block of a are this far apart, which keeps them in different cache sets.
-inline constexpr int64_t kPackedPitch = kDepth + 16;
+inline constexpr int64_t kPackedPitch = kBlockK + 16;
 
 // A part of a Matrix.
 struct Panel {
@@ -19,16 +19,16 @@ struct Panel {
     int64_t rows, columns;
 };
 
-inline constexpr int kMaxFewRows = 3;
+inline constexpr int kMaxGemvRows = 3;
 
-// sums[i][j] = sum over l < depth of a[i][l] * b[l][j], for i < rows <= kMaxFewRows and j < width.
-// Rows of sums have room for a multiple of four.
-struct FewRows {
-    float *sums;
+// acc[i][j] = sum over l < sizeK of a[i][l] * b[l][j], for i < rows <= kMaxGemvRows and j < width.
+// Rows of acc have room for a multiple of four.
+struct GemvJob {
+    float *acc;
     const float *a;
     const void *b;
-    int64_t sumsPitch, aPitch, bPitch;
-    int64_t rows, width, depth;
+    int64_t accPitch, aPitch, bPitch;
+    int64_t rows, width, sizeK;
 };
 
 struct Dtypes {
@@ -42,17 +42,17 @@ struct CpuKernels {
 
     // Widens a panel of a into rows that are `pitch` apart.
     void (*widen)(float *rows, int64_t pitch, const Panel &panel);
-    // Widens at most kDepth x kBlockWidth of b into strips of tileColumns, padded with zeros.
+    // Widens at most kBlockK x kBlockWidth of b into strips of tileColumns, padded with zeros.
     void (*packB)(float *packed, const Panel &panel);
-    // Multiplies tileRows packed rows of a by a packed block of b, into or onto rows of sums kBlockWidth apart.
-    void (*multiplyStrip)(float *sums, const float *a, const float *b, int64_t width, int64_t depth, bool accumulate);
+    // Multiplies tileRows packed rows of a by a packed block of b, into or onto rows of acc kBlockWidth apart.
+    void (*multiplyStrip)(float *acc, const float *a, const float *b, int64_t width, int64_t sizeK, bool accumulate);
 
-    void (*fewRowsByColumns)(const FewRows &job); // For a column-major b.
-    void (*fewRowsByRows)(const FewRows &job);    // For a row-major b.
+    void (*gemvByColumns)(const GemvJob &job); // For a column-major b.
+    void (*gemvByRows)(const GemvJob &job);    // For a row-major b.
 
-    // c = alpha * (the sum of `parts` rows of sums, `partStride` apart) + beta * c
-    void (*finishRow)(void *c, const float *sums, int64_t width, int64_t parts, int64_t partStride, float alpha,
-                      float beta);
+    // c = alpha * (the sum of `splits` rows of acc, `splitStride` apart) + beta * c
+    void (*epilogue)(void *c, const float *acc, int64_t width, int64_t splits, int64_t splitStride, float alpha,
+                     float beta);
 };
 
 CpuKernels kernelsFor(cpu::Isa isa, Dtypes dtypes);

@@ -11,23 +11,23 @@ namespace {
 
 using namespace onednn;
 
-// The product of one slab of rows, into dense F32 sums. A primitive fixes its scalars at creation, so alpha and beta
-// are applied afterwards.
-class SlabProduct {
+// The GEMM of one slab of rows, into dense F32 accumulators. A primitive fixes its scalars at creation, so alpha and
+// beta are applied afterwards.
+class SlabGemm {
 public:
-    SlabProduct(const Product &slab, int threads) : threads_(threads) {
+    SlabGemm(const Product &slab, int threads) : threads_(threads) {
         const auto describe = [](int64_t rows, int64_t columns, Type type, const Matrix &matrix) {
             return dnnl::memory::desc({rows, columns}, type, {matrix.offsetOf(0, 1, 0), matrix.offsetOf(0, 0, 1)});
         };
         const Type type = typeOf(slab.dtype);
         a_ = describe(slab.m, slab.k, type, slab.a);
         b_ = describe(slab.k, slab.n, type, slab.b);
-        sums_ = describe(slab.m, slab.n, Type::f32, {true, slab.n, 0});
+        acc_ = describe(slab.m, slab.n, Type::f32, {true, slab.n, 0});
         const ScopedThreads limit(threads);
 #if DNNL_VERSION_MAJOR >= 3
-        const dnnl::matmul::primitive_desc chosen(engine(), a_, b_, sums_, shareable(), true);
+        const dnnl::matmul::primitive_desc chosen(engine(), a_, b_, acc_, shareable(), true);
 #else
-        const dnnl::matmul::primitive_desc chosen(dnnl::matmul::desc(a_, b_, sums_), shareable(), engine(), true);
+        const dnnl::matmul::primitive_desc chosen(dnnl::matmul::desc(a_, b_, acc_), shareable(), engine(), true);
 #endif
         if (!onednn::isOptimised(chosen)) return;
         scratch_ = chosen.scratchpad_desc();
@@ -37,17 +37,17 @@ public:
     bool isOptimised() const { return static_cast<bool>(primitive_); }
     int64_t scratchBytes() const { return static_cast<int64_t>(scratch_.get_size()); }
 
-    void run(float *sums, const void *a, const void *b, void *scratch) const {
+    void run(float *acc, const void *a, const void *b, void *scratch) const {
         const ScopedThreads limit(threads_);
         primitive_.execute(dnnl::stream(engine()), {{DNNL_ARG_SRC, memoryAt(a_, a)},
                                                     {DNNL_ARG_WEIGHTS, memoryAt(b_, b)},
-                                                    {DNNL_ARG_DST, memoryAt(sums_, sums)},
+                                                    {DNNL_ARG_DST, memoryAt(acc_, acc)},
                                                     {DNNL_ARG_SCRATCHPAD, memoryAt(scratch_, scratch)}});
     }
 
 private:
     int threads_;
-    dnnl::memory::desc a_, b_, sums_, scratch_;
+    dnnl::memory::desc a_, b_, acc_, scratch_;
     dnnl::matmul primitive_;
 };
 
@@ -64,37 +64,35 @@ std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &p
     Product slab = product;
     slab.m = ceilDiv(product.m, ceilDiv(product.m, kTallestSlab));
     const int threads = cpu::threadCount();
-    static auto &primitives = immortal<Memo<std::pair<Product, int>, SlabProduct>>(256);
-    const auto primitive =
-        primitives.get({slab, threads}, [&] { return std::make_shared<SlabProduct>(slab, threads); });
+    static auto &primitives = immortal<Memo<std::pair<Product, int>, SlabGemm>>(256);
+    const auto primitive = primitives.get({slab, threads}, [&] { return std::make_shared<SlabGemm>(slab, threads); });
     if (!primitive->isOptimised()) return {};
 
     WorkspaceLayout layout;
     layout.reserve(slab.m * slab.n, sizeof(float));
     const size_t scratchOffset = layout.reserve(primitive->scratchBytes());
-    const Plan<Args> ours = planPacked(kernels, product);
+    const Plan<Args> ours = planBlocked(kernels, product);
     const int64_t elementBytes = sizeOf(product.dtype);
     const int64_t outputBytes = sizeOf(kernels.dtypes.c);
-    const bool outputFitsSums = kernels.dtypes.c == kF32 && product.c.pitch == product.n;
+    const bool outputIsAccumulator = kernels.dtypes.c == kF32 && product.c.pitch == product.n;
 
     const auto runSlab = [=](const Args &args, Context context, int64_t batch, int64_t firstNewRow) {
         const auto outputAt = [&](int64_t row) {
             return advance(args.c, product.c.offsetOf(batch, row, 0) * outputBytes);
         };
         const int64_t top = std::min(firstNewRow, product.m - slab.m);
-        const bool direct = outputFitsSums && args.alpha == 1 && args.beta == 0;
-        auto *sums = static_cast<float *>(direct ? outputAt(top) : context.workspace);
-        primitive->run(sums, advance(args.a, product.a.offsetOf(batch, top, 0) * elementBytes),
+        const bool direct = outputIsAccumulator && args.alpha == 1 && args.beta == 0;
+        auto *acc = static_cast<float *>(direct ? outputAt(top) : context.workspace);
+        primitive->run(acc, advance(args.a, product.a.offsetOf(batch, top, 0) * elementBytes),
                        advance(args.b, product.b.offsetOf(batch, 0, 0) * elementBytes),
                        context.from(scratchOffset).workspace);
         if (direct) return;
-        cpu::parallelFor({top + slab.m - firstNewRow, cpu::grainFor(product.n * 8)},
-                         [&](int64_t begin, int64_t end, int) {
-                             for (int64_t row = firstNewRow + begin; row < firstNewRow + end; ++row) {
-                                 kernels.finishRow(outputAt(row), sums + (row - top) * product.n, product.n, 1, 0,
-                                                   args.alpha, args.beta);
-                             }
-                         });
+        cpu::parallelFor({top + slab.m - firstNewRow, cpu::grainFor(product.n * 8)}, [&](int64_t begin, int64_t end,
+                                                                                         int) {
+            for (int64_t row = firstNewRow + begin; row < firstNewRow + end; ++row) {
+                kernels.epilogue(outputAt(row), acc + (row - top) * product.n, product.n, 1, 0, args.alpha, args.beta);
+            }
+        });
     };
     return Plan<Args>{std::max(layout.size(), ours.workspace), [=](const Args &args, Context context) {
                           // The primitive insists on its team, which a forked child or a parallel region cannot start.

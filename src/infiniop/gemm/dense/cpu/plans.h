@@ -1,4 +1,4 @@
-// The three ways in which the CPU multiplies.
+// The ways in which the CPU multiplies.
 #pragma once
 
 #include "infiniop/gemm/dense/cpu/kernels.h"
@@ -8,10 +8,13 @@
 namespace infini::gemm {
 
 // Streams b straight from memory. For so few rows that reading b is the whole cost.
-Plan<Args> planFewRows(const CpuKernels &kernels, const Product &product);
+Plan<Args> planGemv(const CpuKernels &kernels, const Product &product);
 
 // Widens and packs blocks of both inputs into the cache, and multiplies those. The kernels' dtypes may all differ.
-Plan<Args> planPacked(const CpuKernels &kernels, const Product &product);
+Plan<Args> planBlocked(const CpuKernels &kernels, const Product &product);
+
+// F64 shares no kernel with the narrower types.
+Plan<Args> planDoubles(cpu::Isa isa, const Product &product);
 
 // For inputs that are both F32 or both BF16. Nothing if the build has no oneDNN.
 std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product);

@@ -1,4 +1,4 @@
-// Products with F32 operands on the tensor cores. Those read 11 bits of each element, which is all of a 16-bit one; an
+// GEMM with F32 operands on the tensor cores. TF32 reads 11 bits of each element, which is all of a 16-bit one; an
 // F32 operand is multiplied a second time, with the bits that they ignored.
 #pragma once
 
@@ -43,26 +43,26 @@ template <class T> struct alignas(4 * sizeof(T)) Four {
 
 INFINI_INLINE float ignoredBitsOf(float x) { return x - __uint_as_float(__float_as_uint(x) & 0xFFFFE000U); }
 
-// A lane's share of 16 terms of the tile's sums. Terms and columns may come in any order, so it has neighbours of both.
-template <class A, class B> struct Step {
-    static constexpr int kDepth = 16;
+// A lane's fragments of 16 terms along K. Terms and columns may come in any order, so it has neighbours of both.
+template <class A, class B> struct KSlice {
+    static constexpr int kSizeK = 16;
     Four<A> a[kMixedRows / 8];
     Four<B> b[4];
 
-    template <Grain kGrain> static INFINI_INLINE Step load(const MixedParams &params, int top, int left, int first) {
-        // A step beyond the last is loaded but never used.
-        const int term = (kGrain == Grain::kTiles ? min(first, params.side - kDepth) : first) + 2 * ownColumn();
-        Step step;
+    template <Grain kGrain> static INFINI_INLINE KSlice load(const MixedParams &params, int top, int left, int first) {
+        // A slice beyond the last is loaded but never used.
+        const int term = (kGrain == Grain::kTiles ? min(first, params.side - kSizeK) : first) + 2 * ownColumn();
+        KSlice slice;
 #pragma unroll
         for (int i = 0; i < kMixedRows / 8; ++i)
-            step.a[i] = Four<A>::template load<kGrain>(params.a, params.side, top + 8 * i + ownRow(), term);
+            slice.a[i] = Four<A>::template load<kGrain>(params.a, params.side, top + 8 * i + ownRow(), term);
 #pragma unroll
         for (int i = 0; i < 4; ++i)
-            step.b[i] = Four<B>::template load<kGrain>(params.b, params.side, term + i, left + 4 * ownRow());
-        return step;
+            slice.b[i] = Four<B>::template load<kGrain>(params.b, params.side, term + i, left + 4 * ownRow());
+        return slice;
     }
 
-    INFINI_INLINE void addTo(Accumulator (&sums)[kMixedRows / 16][4],
+    INFINI_INLINE void addTo(Accumulator (&acc)[kMixedRows / 16][4],
                              Accumulator (&corrections)[kMixedRows / 16][4]) const {
 #pragma unroll
         for (int k = 0; k < 4; k += 2) {
@@ -75,7 +75,7 @@ template <class A, class B> struct Step {
 #pragma unroll
                 for (int j = 0; j < 4; ++j) {
                     const float y[] = {widen(b[k].of[j]), widen(b[k + 1].of[j])};
-                    multiplyAddTf32(sums[i][j], x, y);
+                    multiplyAddTf32(acc[i][j], x, y);
                     if constexpr (!kIsHalf<A>) multiplyAddTf32(corrections[i][j], rest, y);
                     if constexpr (!kIsHalf<B>)
                         multiplyAddTf32(corrections[i][j], x, {ignoredBitsOf(y[0]), ignoredBitsOf(y[1])});
@@ -85,25 +85,25 @@ template <class A, class B> struct Step {
     }
 };
 
-// The warps of a block divide the terms of its tile between them, so no element is loaded or split twice.
+// The warps of a block split K, so no element is loaded or split twice.
 template <class C, class A, class B, Grain kGrain>
-__global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_constant__ MixedParams params) {
-    using Terms = Step<A, B>;
-    extern __shared__ MixedSums ofWarps[];
+__global__ __launch_bounds__(32 * kMixedWarps) void gemmTf32(const __grid_constant__ MixedParams params) {
+    using Slice = KSlice<A, B>;
+    extern __shared__ MixedAccumulators ofWarps[];
     const unsigned across = (params.side + kMixedColumns - 1) / kMixedColumns;
     const int top = blockIdx.x / across * kMixedRows;
     const int left = blockIdx.x % across * kMixedColumns;
     const int warp = threadIdx.x / 32;
     awaitPreviousKernel();
 
-    Accumulator sums[kMixedRows / 16][4] = {}, corrections[kMixedRows / 16][4] = {};
-    Terms next = Terms::template load<kGrain>(params, top, left, warp * Terms::kDepth);
+    Accumulator acc[kMixedRows / 16][4] = {}, corrections[kMixedRows / 16][4] = {};
+    Slice next = Slice::template load<kGrain>(params, top, left, warp * Slice::kSizeK);
 #pragma unroll 1
-    for (int first = warp * Terms::kDepth; first < params.side;) {
-        const Terms terms = next;
-        first += kMixedWarps * Terms::kDepth;
-        next = Terms::template load<kGrain>(params, top, left, first);
-        terms.addTo(sums, corrections);
+    for (int first = warp * Slice::kSizeK; first < params.side;) {
+        const Slice slice = next;
+        first += kMixedWarps * Slice::kSizeK;
+        next = Slice::template load<kGrain>(params, top, left, first);
+        slice.addTo(acc, corrections);
     }
 
 #pragma unroll
@@ -113,7 +113,7 @@ __global__ __launch_bounds__(32 * kMixedWarps) void multiplyMixed(const __grid_c
             Four<float> four;
 #pragma unroll
             for (int j = 0; j < 4; ++j) // An infinite operand makes the correction NaN.
-                four.of[j] = sums[i][j][s] + (isinf(sums[i][j][s]) ? 0.0F : corrections[i][j][s]);
+                four.of[j] = acc[i][j][s] + (isinf(acc[i][j][s]) ? 0.0F : corrections[i][j][s]);
             float *row = ofWarps->of[warp][16 * i + s / 2 * 8 + ownRow()];
             reinterpret_cast<Four<float> *>(row)[ownColumn() + s % 2] = four;
         }

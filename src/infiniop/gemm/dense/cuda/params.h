@@ -2,28 +2,28 @@
 
 namespace infini::gemm {
 
-inline constexpr int kVectorThreads = 128;
+inline constexpr int kGemvThreads = 128;
 inline constexpr int kColumnPacksInFlight = 4;
 inline constexpr int kRowPacksInFlight = 8;
 inline constexpr int kLanes = 8; // Threads side by side on a row of a row-major b.
 
-// `vectors` products of a row of a with the matrix b.
-struct VectorParams {
+// `vectors` GEMVs, each of a row of a by the matrix b.
+struct GemvParams {
     void *c;
     const void *a;
     const void *b;
-    float *partials; // [slab][vector][n], if k is cut into several slabs.
-    long long n, k, slabDepth;
+    float *partials; // [split][vector][n], with split-K.
+    long long n, k, splitLength;
     long long aStride; // Along k.
     long long bPitch;
-    unsigned columnBlocks, slabs, vectors;
+    unsigned columnBlocks, splits, vectors;
     float alpha, beta;
 };
 
 // With more, reading a again for every few columns costs what cuBLASLt's larger tiles lose.
-inline constexpr int kMostFewRows = 8;
+inline constexpr int kMostGemvRows = 8;
 
-struct FewRowsTiling {
+struct GemvMmaTiling {
     int mostRows; // 4 or 8.
 
     constexpr int segments() const { return 16 / mostRows; }
@@ -33,7 +33,7 @@ struct FewRowsTiling {
 };
 
 // a is row-major and b is column-major.
-struct FewRowsParams {
+struct GemvMmaParams {
     void *c;
     const void *a;
     const void *b;
@@ -43,7 +43,7 @@ struct FewRowsParams {
     float alpha, beta;
 };
 
-// The tile of a block of a mixed product.
+// The tile of a block of a mixed GEMM.
 inline constexpr int kMixedRows = 64, kMixedColumns = 32;
 inline constexpr int kMixedWarps = 8;
 
@@ -55,7 +55,7 @@ struct MixedParams {
 };
 
 // In shared memory. The padding keeps neighbouring rows in different banks.
-struct alignas(16) MixedSums {
+struct alignas(16) MixedAccumulators {
     float of[kMixedWarps][kMixedRows][kMixedColumns + 4];
 };
 

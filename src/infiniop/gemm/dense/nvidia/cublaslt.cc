@@ -201,5 +201,3 @@ Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product) {
 }
 
 } // namespace infini::gemm
-
-BACKEND(gemm, DoubleProduct, nvidia, planCublasLt)

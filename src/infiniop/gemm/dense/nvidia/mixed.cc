@@ -8,14 +8,14 @@ namespace {
 
 PlanFor<MixedProduct> planMixed(const nvidia::Device &device, const MixedProduct &product) {
     const auto name = [&](std::string_view grain) {
-        return fmt::format("gemm::multiplyMixed<{}, {}, {}, gemm::Grain::{}>", nvidia::typeName(product.c),
+        return fmt::format("gemm::gemmTf32<{}, {}, {}, gemm::Grain::{}>", nvidia::typeName(product.c),
                            nvidia::typeName(product.a), nvidia::typeName(product.b), grain);
     };
     const auto *coarsest = product.side % kMixedRows == 0 ? "kTiles" : (product.side % 4 == 0 ? "kFours" : "kElements");
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = "infiniop/gemm/dense/cuda/mixed.cuh", .kernels = {name("kElements"), name(coarsest)}});
     const nvidia::LaunchShape shape(ceilDiv(product.side, kMixedRows) * ceilDiv(product.side, kMixedColumns),
-                                    32 * kMixedWarps, sizeof(MixedSums));
+                                    32 * kMixedWarps, sizeof(MixedAccumulators));
     return {.run = [=](const MixedProduct::Args &args, Context context) {
         const bool aligned = isAligned(args.c, 4 * sizeOf(product.c)) && isAligned(args.a, 4 * sizeOf(product.a)) &&
                              isAligned(args.b, 4 * sizeOf(product.b));

@@ -6,12 +6,12 @@
 
 namespace infini::gemm {
 
-// Our own kernels, which treat each row of a as a product of its own.
-Plan<Args> planVectorProducts(const nvidia::Device &device, const Product &product);
+// Our own kernels, which treat each row of a as a GEMV of its own.
+Plan<Args> planGemv(const nvidia::Device &device, const Product &product);
 
-// Our own kernel for a linear layer on a few tokens.
-bool suitsFewRows(const Product &product);
-Plan<Args> planFewRows(const nvidia::Device &device, const Product &product);
+// Our own kernel on tensor cores, for a linear layer on a few tokens.
+bool suitsGemvMma(const Product &product);
+Plan<Args> planGemvMma(const nvidia::Device &device, const Product &product);
 
 Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product);
 

@@ -7,12 +7,12 @@ namespace infini::packed {
 namespace {
 
 // A task is a region of some lines, which is as long as the packing allows.
-PlanFor<Expansion> expandOnCpu(const cpu::Device &device, const Expansion &problem) {
+PlanFor<Expansion> planCpuExpansion(const cpu::Device &device, const Expansion &problem) {
     constexpr int kRegionFloats = 32 * kWidestRegion;
     const Format f = problem.format;
     const bool byColumns = f.isByColumns();
-    const int lines = byColumns ? f.columns : f.depth;
-    const int length = byColumns ? f.depth : f.columns;
+    const int lines = byColumns ? f.columns : f.sizeK;
+    const int length = byColumns ? f.sizeK : f.columns;
     const int pitch = byColumns ? std::min(length, kRegionFloats) : kWidestRegion;
     const int height = kRegionFloats / pitch;
     const int64_t bytes = sizeOf(problem.dtype);
@@ -27,8 +27,8 @@ PlanFor<Expansion> expandOnCpu(const cpu::Device &device, const Expansion &probl
                 const int line = static_cast<int>(task / across) * height, count = std::min(height, lines - line);
                 const int at = static_cast<int>(task % across) * pitch, size = std::min(pitch, length - at);
                 kernels.decode(decoded, pitch,
-                               byColumns ? Region{f, args.matrix, at, size, line, count}
-                                         : Region{f, args.matrix, line, count, at, size});
+                               byColumns ? Region{f, args.weights, at, size, line, count}
+                                         : Region{f, args.weights, line, count, at, size});
                 for (int i = 0; i < count; ++i)
                     kernels.narrow(advance(args.y, (int64_t{line + i} * length + at) * bytes), decoded + i * pitch,
                                    size, stream);
@@ -42,16 +42,16 @@ PlanFor<Expansion> expandOnCpu(const cpu::Device &device, const Expansion &probl
 template <int kBits>
 void repackTileRows(const Repacking &problem, const Repacking::Args &args, int64_t begin, int64_t end) {
     constexpr int kPerWord = 32 / kBits, kTileCodes = 1024;
-    const Format from{problem.from.packing, kBits, problem.from.depth, problem.from.columns};
-    const int depth = problem.to == Packing::kMarlin ? 16 : 32, width = kTileCodes / depth;
+    const Format from{problem.from.packing, kBits, problem.from.sizeK, problem.from.columns};
+    const int sizeK = problem.to == Packing::kMarlin ? 16 : 32, width = kTileCodes / sizeK;
     const auto *source = static_cast<const uint32_t *>(args.codes);
-    auto *y = static_cast<uint32_t *>(args.y) + begin * depth * from.columns / kPerWord;
+    auto *y = static_cast<uint32_t *>(args.y) + begin * sizeK * from.columns / kPerWord;
     int64_t words[kTileCodes];
     uint8_t shifts[kTileCodes];
     for (int64_t tileRow = begin; tileRow < end; ++tileRow) {
         for (int i = 0; i < kTileCodes; ++i) {
             const Format::Place place = Format{problem.to, kBits}.placeInTile(i);
-            int k = static_cast<int>(tileRow) * depth + place.k;
+            int k = static_cast<int>(tileRow) * sizeK + place.k;
             if (args.rows != nullptr) k = args.rows[k];
             const int64_t field = from.fieldOf(k, place.n);
             words[i] = field / kPerWord;
@@ -70,9 +70,9 @@ void repackTileRows(const Repacking &problem, const Repacking::Args &args, int64
     }
 }
 
-PlanFor<Repacking> repackOnCpu(const cpu::Device &device, const Repacking &problem) {
-    const int depth = problem.to == Packing::kMarlin ? 16 : 32;
-    const cpu::Work work{problem.from.depth / depth, cpu::grainFor(int64_t{4} * depth * problem.from.columns)};
+PlanFor<Repacking> planCpuRepacking(const cpu::Device &device, const Repacking &problem) {
+    const int sizeK = problem.to == Packing::kMarlin ? 16 : 32;
+    const cpu::Work work{problem.from.sizeK / sizeK, cpu::grainFor(int64_t{4} * sizeK * problem.from.columns)};
     const bool isCommon = problem.to == Packing::kMarlin && problem.from.bits == 4;
     return {.run = [=, kernels = kernelsFor(device.isa, kF32)](const Repacking::Args &args, Context /*context*/) {
         cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -87,14 +87,14 @@ PlanFor<Repacking> repackOnCpu(const cpu::Device &device, const Repacking &probl
 }
 
 PlanFor<Reordering> reorderOnCpu(const cpu::Device &device, const Reordering &p) {
-    const auto check = indices::planCheck(device, p.range, indices::kInt32, p.depth);
+    const auto check = indices::planCheck(device, p.range, indices::kInt32, p.sizeK);
     return {.run = [=](const Reordering::Args &args, Context context) {
         check.run(args.columns, context);
-        cpu::parallelFor({p.rows, cpu::grainFor(int64_t{8} * p.depth)}, [&](int64_t begin, int64_t end,
+        cpu::parallelFor({p.rows, cpu::grainFor(int64_t{8} * p.sizeK)}, [&](int64_t begin, int64_t end,
                                                                             int /*thread*/) {
             for (int64_t row = begin; row < end; ++row) {
                 const uint16_t *x = static_cast<const uint16_t *>(args.x) + row * p.xPitch;
-                std::transform(args.columns, args.columns + p.depth, static_cast<uint16_t *>(args.y) + row * p.depth,
+                std::transform(args.columns, args.columns + p.sizeK, static_cast<uint16_t *>(args.y) + row * p.sizeK,
                                [&](int column) { return x[column]; });
             }
         });
@@ -104,6 +104,6 @@ PlanFor<Reordering> reorderOnCpu(const cpu::Device &device, const Reordering &p)
 } // namespace
 } // namespace infini::packed
 
-BACKEND(packed, Expansion, cpu, expandOnCpu)
-BACKEND(packed, Repacking, cpu, repackOnCpu)
+BACKEND(packed, Expansion, cpu, planCpuExpansion)
+BACKEND(packed, Repacking, cpu, planCpuRepacking)
 BACKEND(packed, Reordering, cpu, reorderOnCpu)

@@ -1,9 +1,9 @@
 // From codes to F32 weights.
-#if defined(INFINI_LINEAR_DECODE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef INFINI_LINEAR_DECODE_INL_H
-#undef INFINI_LINEAR_DECODE_INL_H
+#if defined(INFINI_PACKED_DECODE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_PACKED_DECODE_INL_H
+#undef INFINI_PACKED_DECODE_INL_H
 #else
-#define INFINI_LINEAR_DECODE_INL_H
+#define INFINI_PACKED_DECODE_INL_H
 #endif
 
 #include "infiniop/devices/cpu/span-inl.h"
@@ -61,9 +61,9 @@ HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const packed::Region 
     }();
     for (int c = 0; c < region.width; ++c) {
         const int64_t first = region.format.fieldOf(region.k, region.n + c);
-        const uint8_t *scale = static_cast<const uint8_t *>(region.matrix.scales) + first / 32;
-        const uint8_t *bytes = static_cast<const uint8_t *>(region.matrix.codes) + first / 2;
-        for (float *block = columns + c * pitch, *end = block + region.depth; block < end; block += 32, bytes += 16) {
+        const uint8_t *scale = static_cast<const uint8_t *>(region.weights.scales) + first / 32;
+        const uint8_t *bytes = static_cast<const uint8_t *>(region.weights.codes) + first / 2;
+        for (float *block = columns + c * pitch, *end = block + region.sizeK; block < end; block += 32, bytes += 16) {
             const float *magnitudes = magnitudesByScale[*scale++].data();
             const auto table = hn::LoadU(Octet(), magnitudes);
             forEachCode(bytes, 4, kInOrder, [&](int at, auto codes) HWY_ATTR {
@@ -81,11 +81,11 @@ HWY_INLINE void decodeMxfp4(float *columns, int64_t pitch, const packed::Region 
 class RowDecoder {
 public:
     HWY_INLINE explicit RowDecoder(const packed::Region &region)
-        : f_(region.format), m_(region.matrix), n_(region.n), width_(region.width),
+        : f_(region.format), weights_(region.weights), n_(region.n), width_(region.width),
           words_(static_cast<int>(ceilDiv(width_, 8))) {}
 
     HWY_INLINE void decode(float *row, int k) {
-        if (const int group = f_.groupOf(m_, k); group != group_) loadGroup(group_ = group);
+        if (const int group = f_.groupOf(weights_, k); group != group_) loadGroup(group_ = group);
         loadCodes(row, k);
         for (int n = 0, width = width_; n < width; n += V::kLanes)
             storeVec((loadVec<V>(row + n) - loadVec<V>(zeros_ + n)) * loadVec<V>(scales_ + n), row + n);
@@ -97,16 +97,16 @@ private:
 
     HWY_INLINE void loadGroup(int group) {
         if (f_.packing != Packing::kMarlin && f_.groupWidth == 1 && f_.scales.columnStride == 1) {
-            widenReals(scales_, m_.scales, group * f_.scales.groupStride + n_, f_.scales.type, width_);
+            widenReals(scales_, weights_.scales, group * f_.scales.groupStride + n_, f_.scales.type, width_);
         } else {
-            for (int n = 0; n < width_; ++n) scales_[n] = f_.scaleAt(m_, group, n_ + n);
+            for (int n = 0; n < width_; ++n) scales_[n] = f_.scaleAt(weights_, group, n_ + n);
         }
-        if (m_.zeros != nullptr && (f_.packing == Packing::kAwq || f_.packing == Packing::kGptq)) {
+        if (weights_.zeros != nullptr && (f_.packing == Packing::kAwq || f_.packing == Packing::kGptq)) {
             const bool isAwq = f_.packing == Packing::kAwq;
-            unpackCodes(zeros_, advance(m_.zeros, group * ceilDiv(f_.columns, 8) * 4 + n_ / 2), words_,
+            unpackCodes(zeros_, advance(weights_.zeros, group * ceilDiv(f_.columns, 8) * 4 + n_ / 2), words_,
                         isAwq ? kInterleaved : kInOrder, isAwq ? 0 : 1);
         } else {
-            for (int n = 0; n < width_; ++n) zeros_[n] = f_.zeroAt(m_, group, n_ + n);
+            for (int n = 0; n < width_; ++n) zeros_[n] = f_.zeroAt(weights_, group, n_ + n);
         }
     }
 
@@ -117,29 +117,30 @@ private:
         int done = 0;
         if (f_.packing == Packing::kAwq || isNibbleRow) {
             done = width_ / 8 * 8;
-            prefetchSpan(static_cast<const uint8_t *>(m_.codes) + field / 2 + width_, width_ / 2); // Two regions on.
-            unpackCodes(row, advance(m_.codes, field / 2), width_ / 8, isNibbleRow ? kInOrder : kInterleaved);
+            prefetchSpan(static_cast<const uint8_t *>(weights_.codes) + field / 2 + width_,
+                         width_ / 2); // Two regions on.
+            unpackCodes(row, advance(weights_.codes, field / 2), width_ / 8, isNibbleRow ? kInOrder : kInterleaved);
         } else if (f_.packing == Packing::kGptq) {
             const hn::ScalableTag<uint32_t> tag;
-            const uint32_t *words = static_cast<const uint32_t *>(m_.codes) + field / 8;
+            const uint32_t *words = static_cast<const uint32_t *>(weights_.codes) + field / 8;
             for (; done + V::kLanes <= width_; done += V::kLanes)
                 storeVec(V(lowBits(hn::ShiftRightSame(hn::LoadU(tag, words + done), 4 * (k % 8)), 15)), row + done);
         } else if (f_.packing == Packing::kMarlin && f_.bits == 4) {
             done = width_;
             loadMarlinCodes(row, k);
         } else if (f_.packing == Packing::kStrided && f_.bits == 8 && f_.code != packed::Code::kF8) {
-            const auto *bytes = static_cast<const uint8_t *>(m_.codes) + field;
+            const auto *bytes = static_cast<const uint8_t *>(weights_.codes) + field;
             const int flip = f_.code == packed::Code::kSigned ? 128 : 0;
             for (; done < width_; ++done) row[done] = static_cast<float>((bytes[done * f_.columnStride] ^ flip) - flip);
         }
-        for (; done < width_; ++done) row[done] = f_.codeAt(m_, k, n_ + done);
+        for (; done < width_; ++done) row[done] = f_.codeAt(weights_, k, n_ + done);
     }
 
     // Transposed, a tile has the words of eight neighbouring columns side by side.
     HWY_INLINE void loadMarlinCodes(float *row, int k) {
         if (k / 16 != tileRow_) {
             tileRow_ = k / 16;
-            const uint32_t *tiles = static_cast<const uint32_t *>(m_.codes) + f_.fieldOf(k / 16 * 16, n_) / 8;
+            const uint32_t *tiles = static_cast<const uint32_t *>(weights_.codes) + f_.fieldOf(k / 16 * 16, n_) / 8;
             for (int n = 0; n < width_; n += 64) transposeTile(tiles_ + 2 * n, 8, tiles + 2 * n, 16, 8, 16);
         }
         const int shift = 16 * (k % 2) + 4 * (k / 8 % 2);
@@ -154,7 +155,7 @@ private:
     }
 
     const packed::Format &f_;
-    const packed::Matrix &m_;
+    const packed::Weights &weights_;
     int n_, width_, words_;
     int group_ = -1, tileRow_ = -1;
     HWY_ALIGN float scales_[packed::kWidestRegion] = {};

@@ -3,11 +3,11 @@
 // With k = 8 high + 2 quad + odd and n = 16 part + 8 upper + column, a byte of a tile has the two codes that differ in
 // `high`, and its bytes are [column][quad][part][odd][upper]. So codes are paired into bytes, which are then
 // transposed.
-#if defined(INFINI_LINEAR_REPACK_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef INFINI_LINEAR_REPACK_INL_H
-#undef INFINI_LINEAR_REPACK_INL_H
+#if defined(INFINI_PACKED_REPACK_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_PACKED_REPACK_INL_H
+#undef INFINI_PACKED_REPACK_INL_H
 #else
-#define INFINI_LINEAR_REPACK_INL_H
+#define INFINI_PACKED_REPACK_INL_H
 #endif
 
 #include "infiniop/devices/cpu/span-inl.h"

@@ -5,13 +5,13 @@
 
 namespace infini::packed {
 
-// As [columns, depth].
+// As [N, K].
 template <class Column, class T>
 __global__ __launch_bounds__(kConvertThreads) void expandColumns(const __grid_constant__ ExpandParams params) {
     const Format &format = params.format;
     const I64 first = I64(blockIdx.x) * (kConvertThreads * kExpandedPacks) + threadIdx.x;
-    const auto columnAt = [&](const Division &at) { return Column(format, params.matrix, int(at.quotient)); };
-    const auto lineAt = [&](const Division &at) { return static_cast<T *>(params.y) + at.quotient * format.depth; };
+    const auto columnAt = [&](const Division &at) { return Column(format, params.weights, int(at.quotient)); };
+    const auto lineAt = [&](const Division &at) { return static_cast<T *>(params.y) + at.quotient * format.sizeK; };
     awaitPreviousKernel();
 
     if (Column::kPacking == Packing::kMxfp4 && params.aligned) {
@@ -33,7 +33,7 @@ __global__ __launch_bounds__(kConvertThreads) void expandColumns(const __grid_co
          index += kConvertThreads) {
         const Division at = divide(index, params.across);
         const int k = int(at.remainder) * kPackSize<T>;
-        Slot<T>(k, format.depth).store(columnAt(at).template packAt<false>(format, k), lineAt(at), 1);
+        Slot<T>(k, format.sizeK).store(columnAt(at).template packAt<false>(format, k), lineAt(at), 1);
     }
 }
 
@@ -43,11 +43,11 @@ __global__ __launch_bounds__(kConvertThreads) void expandStrips(const __grid_con
     using Strip = MarlinStrip<T, kGroups>;
     const I64 warp = (I64(blockIdx.x) * kConvertThreads + threadIdx.x) / 32;
     const Division at = divide(warp, params.across);
-    const int k = int(at.remainder) * Strip::kDepth, first = int(at.quotient) * Strip::kColumns;
+    const int k = int(at.remainder) * Strip::kSizeK, first = int(at.quotient) * Strip::kColumns;
     awaitPreviousKernel();
 
     if (warp >= params.count) return;
-    const Strip strip(params.format, params.matrix, k, first);
+    const Strip strip(params.format, params.weights, k, first);
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
         const int eighth = i / 4, step = i % 4 * 2;
@@ -55,19 +55,19 @@ __global__ __launch_bounds__(kConvertThreads) void expandStrips(const __grid_con
         Pack<T> pack{
             {early.parts[eighth % 2], early.parts[2 + eighth % 2], late.parts[eighth % 2], late.parts[2 + eighth % 2]}};
         transposeQuad(pack.words);
-        storeAligned(pack, static_cast<T *>(params.y) + I64(first + 8 * eighth + ownRow()) * params.format.depth + k +
+        storeAligned(pack, static_cast<T *>(params.y) + I64(first + 8 * eighth + ownRow()) * params.format.sizeK + k +
                                16 * step + threadIdx.x % 4 * 8);
     }
 }
 
-// As [depth, columns], from kAwq or kGptq with 4 bits. A thread has 8 rows of 8 columns.
+// As [K, N], from kAwq or kGptq with 4 bits. A thread has 8 rows of 8 columns.
 template <Packing kPacking, class T>
 __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_constant__ ExpandParams params) {
     constexpr bool kIsAwq = kPacking == Packing::kAwq;
     Format format = params.format;
     format.packing = kPacking;
     format.bits = 4;
-    const Matrix &matrix = params.matrix;
+    const Weights &weights = params.weights;
     const I64 index = I64(blockIdx.x) * kConvertThreads + threadIdx.x;
     const Division at = divide(index, params.across);
     const int k = int(at.quotient) * 8, n = int(at.remainder) * 8;
@@ -76,29 +76,29 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
     awaitPreviousKernel();
 
     if (index >= params.count) return;
-    if (!params.aligned || k + 8 > format.depth) {
+    if (!params.aligned || k + 8 > format.sizeK) {
 #pragma unroll 1
         for (int i = 0; i < 64; ++i) {
-            if (k + i / 8 < format.depth && n + i % 8 < format.columns)
-                y[I64(i / 8) * format.columns + i % 8] = narrow<T>(format.weightAt(matrix, k + i / 8, n + i % 8));
+            if (k + i / 8 < format.sizeK && n + i % 8 < format.columns)
+                y[I64(i / 8) * format.columns + i % 8] = narrow<T>(format.weightAt(weights, k + i / 8, n + i % 8));
         }
         return;
     }
-    const U32 *source = static_cast<const U32 *>(matrix.codes) + k * words;
+    const U32 *source = static_cast<const U32 *>(weights.codes) + k * words;
     Pack<U32> codes[2];
     int groups[8];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
         if (kIsAwq) codes[i / 4].words[i % 4] = source[i * words + at.remainder];
         if (!kIsAwq && i % 4 == 0) codes[i / 4] = loadAligned(source + n + i);
-        groups[i] = format.groupOf(matrix, k + i);
+        groups[i] = format.groupOf(weights, k + i);
     }
     Pack<T> scales[8];
     U32 zeros[8];
 #pragma unroll
     for (int r = 0; r < 8; ++r) {
-        scales[r] = loadAligned(static_cast<const T *>(matrix.scales) + I64(groups[r]) * format.columns + n);
-        zeros[r] = static_cast<const U32 *>(matrix.zeros)[groups[r] * words + at.remainder];
+        scales[r] = loadAligned(static_cast<const T *>(weights.scales) + I64(groups[r]) * format.columns + n);
+        zeros[r] = static_cast<const U32 *>(weights.zeros)[groups[r] * words + at.remainder];
         if (!kIsAwq) zeros[r] = zerosOfGptq(zeros[r]);
     }
     using Strip = MarlinStrip<T, 1>;

@@ -23,34 +23,34 @@ template <class T> INFINI_INLINE U32 pairDifference(U32 a, U32 b) {
 
 // A lane's share of 128 rows of a tile of 64 columns, which have kGroups groups.
 template <class T, int kGroups> struct MarlinStrip {
-    static constexpr int kDepth = kStripDepth, kColumns = kStripWidth;
+    static constexpr int kSizeK = kStripK, kColumns = kStripWidth;
     // A power of two whose last place is 1, so that a code in its low bits adds to it.
     static constexpr U32 kOffset = kSame<T, F16> ? 0x64006400 : 0x43004300;
 
-    Pack<U32> codes[kDepth / 16];
+    Pack<U32> codes[kSizeK / 16];
     Pack<T> scales[kGroups]; // Of every eighth column.
     U32 zeros[kGroups];
 
-    static INFINI_INLINE const U32 *tileAt(const Format &format, const Matrix &matrix, int k, int firstColumn) {
-        return static_cast<const U32 *>(matrix.codes) + 2 * (I64(k >> 4) * format.columns + firstColumn);
+    static INFINI_INLINE const U32 *tileAt(const Format &format, const Weights &weights, int k, int firstColumn) {
+        return static_cast<const U32 *>(weights.codes) + 2 * (I64(k >> 4) * format.columns + firstColumn);
     }
 
     // The number of the strip's i-th group.
     static INFINI_INLINE unsigned groupAt(const Format &format, int k, int i) {
-        const unsigned row = k + i * (kDepth / kGroups);
-        return format.groupDepth == kDepth / kGroups ? row / (kDepth / kGroups) : row / format.groupDepth;
+        const unsigned row = k + i * (kSizeK / kGroups);
+        return format.groupSize == kSizeK / kGroups ? row / (kSizeK / kGroups) : row / format.groupSize;
     }
 
     MarlinStrip() = default;
-    INFINI_INLINE MarlinStrip(const Format &format, const Matrix &matrix, int k, int firstColumn) {
-        const U32 *first = tileAt(format, matrix, k, firstColumn) + threadIdx.x % 32 * 4;
+    INFINI_INLINE MarlinStrip(const Format &format, const Weights &weights, int k, int firstColumn) {
+        const U32 *first = tileAt(format, weights, k, firstColumn) + threadIdx.x % 32 * 4;
 #pragma unroll
-        for (int u = 0; u < kDepth / 16; ++u) codes[u] = loadOnce(first + U64(2 * u) * unsigned(format.columns));
+        for (int u = 0; u < kSizeK / 16; ++u) codes[u] = loadOnce(first + U64(2 * u) * unsigned(format.columns));
 #pragma unroll
         for (int i = 0; i < kGroups; ++i) {
             const I64 at = I64(groupAt(format, k, i)) * format.columns + firstColumn;
-            readGroup(i, format, static_cast<const T *>(matrix.scales) + at,
-                      matrix.zeros != nullptr ? static_cast<const U32 *>(matrix.zeros) + U64(at) / 8 : nullptr);
+            readGroup(i, format, static_cast<const T *>(weights.scales) + at,
+                      weights.zeros != nullptr ? static_cast<const U32 *>(weights.zeros) + U64(at) / 8 : nullptr);
         }
     }
 
@@ -67,12 +67,12 @@ template <class T, int kGroups> struct MarlinStrip {
 
     // Adds the product with tiles of 8 rows of x, divided by kShrinkage. rowsAt(tile, j) gives their j-th 32 elements.
     template <int kRowTiles, class RowsAt>
-    INFINI_INLINE void addTo(Accumulator (&sums)[4][kRowTiles], RowsAt rowsAt) const {
-        constexpr int kSteps = kDepth / 16 / kGroups;
+    INFINI_INLINE void addTo(Accumulator (&acc)[4][kRowTiles], RowsAt rowsAt) const {
+        constexpr int kSteps = kSizeK / 16 / kGroups;
         Fragment rows[kRowTiles];
 #pragma unroll
         for (int group = 0; group < kGroups; ++group) {
-            // There are fewer sums to scale than weights.
+            // There are fewer accumulators to scale than weights.
             Accumulator ofGroup[4][kRowTiles] = {};
 #pragma unroll
             for (int step = group * kSteps; step < (group + 1) * kSteps; ++step) {
@@ -80,18 +80,18 @@ template <class T, int kGroups> struct MarlinStrip {
                 for (int r = 0; r < kRowTiles && step % 2 == 0; ++r) rows[r] = rowsAt(r, step / 2);
 #pragma unroll
                 for (int part = 0; part < 4; ++part) {
-                    const Fragment weights = unscaledAt(part, step);
+                    const Fragment decoded = unscaledAt(part, step);
 #pragma unroll
                     for (int r = 0; r < kRowTiles; ++r) {
                         const U32 *words = rows[r].parts + step % 2 * 2;
-                        multiplyAdd<T>(ofGroup[part][r], weights, words[0], words[1]);
+                        multiplyAdd<T>(ofGroup[part][r], decoded, words[0], words[1]);
                     }
                 }
             }
 #pragma unroll
             for (int i = 0; i < 16 * kRowTiles; ++i) {
                 const int part = i / 4 / kRowTiles, r = i / 4 % kRowTiles, s = i % 4;
-                sums[part][r][s] = fmaf(ofGroup[part][r][s], scales[group][2 * part + s / 2], sums[part][r][s]);
+                acc[part][r][s] = fmaf(ofGroup[part][r][s], scales[group][2 * part + s / 2], acc[part][r][s]);
             }
         }
     }
@@ -125,7 +125,7 @@ template <class T, int kGroups> struct MarlinStrip {
         return fragment;
     }
 
-    static INFINI_INLINE int groupOf(int step) { return step * kGroups / (kDepth / 16); }
+    static INFINI_INLINE int groupOf(int step) { return step * kGroups / (kSizeK / 16); }
     // Of a value for each of the lane's two columns, that of a fragment's i-th part, twice.
     static INFINI_INLINE U32 ofColumn(U32 pair, int i) { return __byte_perm(pair, 0, i % 2 == 0 ? 0x1010 : 0x3232); }
 

@@ -26,26 +26,25 @@ template <Packing kFrom, Packing kTo, int kBits>
 __global__ __launch_bounds__(kConvertThreads) void repack(const __grid_constant__ ExpandParams params,
                                                           const int *const rows) {
     constexpr bool kIsAwq = kFrom == Packing::kAwq;
-    constexpr int kPerWord = 32 / kBits, kWords = kRepackedDepth * kRepackedWidth / kPerWord;
+    constexpr int kPerWord = 32 / kBits, kWords = kRepackedK * kRepackedWidth / kPerWord;
     constexpr int kLineWords = kIsAwq ? kRepackedWidth / kPerWord : kRepackedWidth, kPitch = kLineWords + 1;
-    constexpr int kTileDepth = kTo == Packing::kMarlin ? 16 : 32, kTileWidth = 1024 / kTileDepth,
-                  kTileWords = 1024 / kPerWord;
+    constexpr int kTileK = kTo == Packing::kMarlin ? 16 : 32, kTileWidth = 1024 / kTileK, kTileWords = 1024 / kPerWord;
     __shared__ U32 region[kWords / kLineWords * kPitch];
-    const int depth = params.format.depth, columns = params.format.columns;
-    const Format source{kFrom, kBits, depth, columns}, target{kTo, kBits};
+    const int sizeK = params.format.sizeK, columns = params.format.columns;
+    const Format source{kFrom, kBits, sizeK, columns}, target{kTo, kBits};
     const Division at = divide(blockIdx.x, params.across);
-    const int firstRow = int(at.quotient) * kRepackedDepth, firstColumn = int(at.remainder) * kRepackedWidth;
-    const U32 *codes = static_cast<const U32 *>(params.matrix.codes);
+    const int firstRow = int(at.quotient) * kRepackedK, firstColumn = int(at.remainder) * kRepackedWidth;
+    const U32 *codes = static_cast<const U32 *>(params.weights.codes);
     awaitPreviousKernel();
 
     // A thread keeps its column, and goes down the lines of words.
     constexpr int kLinesAtOnce = kConvertThreads / kLineWords, kLoads = kWords / kConvertThreads,
-                  kLineDepth = kIsAwq ? 1 : kPerWord;
+                  kLineK = kIsAwq ? 1 : kPerWord;
     const int line = threadIdx.x / kLineWords, n = firstColumn + threadIdx.x % kLineWords * (kIsAwq ? kPerWord : 1);
-    const int lines = n < columns ? (depth - firstRow) / kLineDepth - line : 0; // From its first on.
+    const int lines = n < columns ? (sizeK - firstRow) / kLineK - line : 0; // From its first on.
     U32 *staged = region + line * kPitch + threadIdx.x % kLineWords;
     if (kIsAwq || rows == nullptr) {
-        const U32 *first = codes + U64(source.fieldOf(firstRow + line * kLineDepth, n)) / kPerWord;
+        const U32 *first = codes + U64(source.fieldOf(firstRow + line * kLineK, n)) / kPerWord;
         const unsigned pitch = kIsAwq ? columns / kPerWord : columns;
         U32 words[kLoads];
 #pragma unroll
@@ -59,7 +58,7 @@ __global__ __launch_bounds__(kConvertThreads) void repack(const __grid_constant_
 #pragma unroll
             for (int j = 0; j < kPerWord; ++j) {
                 const int row = rows[firstRow + u * kPerWord + j];
-                word |= source.fieldAt(codes, source.fieldOf(unsigned(row) < depth ? row : 0, n)) << kBits * j;
+                word |= source.fieldAt(codes, source.fieldOf(unsigned(row) < sizeK ? row : 0, n)) << kBits * j;
             }
             staged[u * kPitch] = word;
         }
@@ -72,7 +71,7 @@ __global__ __launch_bounds__(kConvertThreads) void repack(const __grid_constant_
     const Format::Place ofLane = target.placeInTile(32 * lane);
     if (firstColumn + left >= columns) return;
 #pragma unroll 1
-    for (unsigned top = tile / kAcross * kTileDepth; top < min(kRepackedDepth, depth - firstRow); top += 32) {
+    for (unsigned top = tile / kAcross * kTileK; top < min(kRepackedK, sizeK - firstRow); top += 32) {
         const auto wordAt = [&](Format::Place own) {
             const unsigned k = ofLane.k + own.k % kPerWord, n = ofLane.n;
             return kIsAwq
@@ -83,9 +82,9 @@ __global__ __launch_bounds__(kConvertThreads) void repack(const __grid_constant_
             return kBits *
                    (kIsAwq ? source.interleaved(unsigned(ofLane.n) % kPerWord) : unsigned(ofLane.k + own.k) % kPerWord);
         };
-        U32 *y = static_cast<U32 *>(params.y) + lane * kBits +
-                 (I64((firstRow + top) / kTileDepth) * (columns / kTileWidth) + (firstColumn + left) / kTileWidth) *
-                     kTileWords;
+        U32 *y =
+            static_cast<U32 *>(params.y) + lane * kBits +
+            (I64((firstRow + top) / kTileK) * (columns / kTileWidth) + (firstColumn + left) / kTileWidth) * kTileWords;
 #pragma unroll
         for (int done = 0; done < kBits; done += 4) {
             Pack<U32> pack{};
@@ -107,10 +106,10 @@ __global__ __launch_bounds__(kConvertThreads) void repack(const __grid_constant_
 
 // A thread for each element of y.
 __global__ __launch_bounds__(kConvertThreads) void reorder(U16 *const y, const U16 *const x, const int *const columns,
-                                                           const I64 count, const I64 xPitch, const Divisor depth,
+                                                           const I64 count, const I64 xPitch, const Divisor sizeK,
                                                            const __grid_constant__ IndexRange range) {
     const I64 index = I64(blockIdx.x) * kConvertThreads + threadIdx.x;
-    const Division at = divide(index, depth);
+    const Division at = divide(index, sizeK);
     awaitPreviousKernel();
     if (index >= count) return;
     const int column = columns[at.remainder];

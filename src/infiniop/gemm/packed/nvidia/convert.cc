@@ -21,9 +21,9 @@ public:
           kernel_(device.load({.file = file, .kernels = {name}})[0]) {}
 
     template <class... More>
-    void launch(void *y, const Format &format, const Matrix &matrix, bool aligned, Context context,
+    void launch(void *y, const Format &format, const Weights &weights, bool aligned, Context context,
                 const More *...more) const {
-        const ExpandParams params{format, matrix, y, across_, count_, aligned};
+        const ExpandParams params{format, weights, y, across_, count_, aligned};
         kernel_.launch(shape_, context.stream, &params, more...);
     }
 
@@ -34,42 +34,42 @@ private:
     nvidia::Kernel kernel_;
 };
 
-PlanFor<Expansion> expandOnNvidia(const nvidia::Device &device, const Expansion &problem) {
+PlanFor<Expansion> planNvidiaExpansion(const nvidia::Device &device, const Expansion &problem) {
     const Format format = problem.format;
     if (format.isByColumns()) {
         return {.run = [format, expand = planExpandedColumns(device, problem.dtype, format)](
                            const Expansion::Args &args, Context context) {
-            expand.run({args.y, args.matrix, &format}, context);
+            expand.run({args.y, args.weights, &format}, context);
         }};
     }
     const Converter rows(
         device, kExpandFile,
         fmt::format("packed::expandRows<{}, {}>", nameOf(format.packing), nvidia::typeName(problem.dtype)),
-        ceilDiv(format.depth, 8), ceilDiv(format.columns, 8), kConvertThreads);
+        ceilDiv(format.sizeK, 8), ceilDiv(format.columns, 8), kConvertThreads);
     return {.run = [=](const Expansion::Args &args, Context context) {
         const bool aligned =
-            format.columns % 8 == 0 && nvidia::startPacks(args.y, args.matrix.codes, args.matrix.scales);
-        rows.launch(args.y, format, args.matrix, aligned, context);
+            format.columns % 8 == 0 && nvidia::startPacks(args.y, args.weights.codes, args.weights.scales);
+        rows.launch(args.y, format, args.weights, aligned, context);
     }};
 }
 
-PlanFor<Repacking> repackOnNvidia(const nvidia::Device &device, const Repacking &problem) {
+PlanFor<Repacking> planNvidiaRepacking(const nvidia::Device &device, const Repacking &problem) {
     const Format from = problem.from;
     const Converter regions(
         device, kReorderFile,
         fmt::format("packed::repack<{}, {}, {}>", nameOf(from.packing), nameOf(problem.to), from.bits),
-        ceilDiv(from.depth, kRepackedDepth), ceilDiv(from.columns, kRepackedWidth), 1);
+        ceilDiv(from.sizeK, kRepackedK), ceilDiv(from.columns, kRepackedWidth), 1);
     return {.run = [=](const Repacking::Args &args, Context context) {
         regions.launch(args.y, from, {args.codes}, false, context, &args.rows);
     }};
 }
 
 PlanFor<Reordering> reorderOnNvidia(const nvidia::Device &device, const Reordering &problem) {
-    const int64_t count = problem.rows * problem.depth;
+    const int64_t count = problem.rows * problem.sizeK;
     const nvidia::LaunchShape shape(ceilDiv(count, kConvertThreads), kConvertThreads);
     const nvidia::Kernel kernel = device.load({.file = kReorderFile, .kernels = {"packed::reorder"}})[0];
-    return {.run = [=, depth = nvidia::divisorOf(problem.depth)](const Reordering::Args &args, Context context) {
-        kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &depth,
+    return {.run = [=, sizeK = nvidia::divisorOf(problem.sizeK)](const Reordering::Args &args, Context context) {
+        kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &sizeK,
                       &problem.range);
     }};
 }
@@ -83,29 +83,29 @@ std::string columnTypeOf(Packing packing, Dtype dtype) {
     return fmt::format("packed::AnyColumn<{}, {}>", nameOf(packing), type);
 }
 
-bool suitsStrips(const Format &format, const Matrix &matrix) {
-    return hasStrips(format) && matrix.groups == nullptr && nvidia::startPacks(matrix.codes, matrix.scales);
+bool suitsStrips(const Format &format, const Weights &weights) {
+    return hasStrips(format) && weights.groups == nullptr && nvidia::startPacks(weights.codes, weights.scales);
 }
 
 Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dtype, const Format &format) {
     const char *type = nvidia::typeName(dtype);
     const Converter packs(
         device, kExpandFile, fmt::format("packed::expandColumns<{}, {}>", columnTypeOf(format.packing, dtype), type),
-        format.columns, ceilDiv(format.depth, kPackBytes / sizeOf(dtype)), kConvertThreads * kExpandedPacks);
+        format.columns, ceilDiv(format.sizeK, kPackBytes / sizeOf(dtype)), kConvertThreads * kExpandedPacks);
     std::optional<Converter> strips;
     if (hasStrips(format)) {
         strips.emplace(device, kExpandFile, fmt::format("packed::expandStrips<{}, {}>", type, groupsPerStrip(format)),
-                       format.columns / 64, format.depth / 128, kConvertThreads / 32);
+                       format.columns / 64, format.sizeK / 128, kConvertThreads / 32);
     }
     return {.run = [=](const ColumnExpansion &args, Context context) {
-        const bool aligned = nvidia::startPacks(args.y, args.matrix.codes);
-        (strips && suitsStrips(*args.format, args.matrix) ? *strips : packs)
-            .launch(args.y, *args.format, args.matrix, aligned, context);
+        const bool aligned = nvidia::startPacks(args.y, args.weights.codes);
+        (strips && suitsStrips(*args.format, args.weights) ? *strips : packs)
+            .launch(args.y, *args.format, args.weights, aligned, context);
     }};
 }
 
 } // namespace infini::packed
 
-BACKEND(packed, Expansion, nvidia, expandOnNvidia)
-BACKEND(packed, Repacking, nvidia, repackOnNvidia)
+BACKEND(packed, Expansion, nvidia, planNvidiaExpansion)
+BACKEND(packed, Repacking, nvidia, planNvidiaRepacking)
 BACKEND(packed, Reordering, nvidia, reorderOnNvidia)

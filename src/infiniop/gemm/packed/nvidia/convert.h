@@ -8,18 +8,18 @@ namespace infini::packed {
 // The device type of columns.cuh that reads a packing.
 std::string columnTypeOf(Packing packing, Dtype dtype);
 
-inline bool hasStrips(const Format &format) { return format.isCommonMarlin() && format.depth % 128 == 0; }
+inline bool hasStrips(const Format &format) { return format.isCommonMarlin() && format.sizeK % 128 == 0; }
 // Whether a run can use the kernels of marlin.cuh, and how many groups a strip then has.
-bool suitsStrips(const Format &format, const Matrix &matrix);
-inline int groupsPerStrip(const Format &format) { return format.groupDepth % 128 == 0 ? 1 : 4; }
+bool suitsStrips(const Format &format, const Weights &weights);
+inline int groupsPerStrip(const Format &format) { return format.groupSize % 128 == 0 ? 1 : 4; }
 
 struct ColumnExpansion {
     void *y;
-    Matrix matrix;
+    Weights weights;
     const Format *format;
 };
 
-// Writes any packing but a plain one as [columns, depth].
+// Writes any packing but a plain one as [N, K].
 Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dtype, const Format &format);
 
 } // namespace infini::packed

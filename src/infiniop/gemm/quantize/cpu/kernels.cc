@@ -83,7 +83,7 @@ template <class T> HWY_FLATTEN Scaling measure(const void *input, int64_t count,
     return Scaling::ofRow(-overLanes(ofNegatives), overLanes(greatest), hasZero);
 }
 
-quantize::CpuKernels quantiseKernels(Dtype dtype) {
+quantize::CpuKernels quantizeKernels(Dtype dtype) {
     return withFloatUpTo32(dtype, []<class T>() { return quantize::CpuKernels{&encode<T>, &decode<T>, &measure<T>}; });
 }
 
@@ -96,7 +96,7 @@ namespace infini {
 
 quantize::CpuKernels quantize::kernelsFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, quantiseKernels)(dtype);
+    return INFINI_FOR_ISA(isa, quantizeKernels)(dtype);
 }
 
 } // namespace infini

@@ -5,7 +5,7 @@
 namespace infini::quantize {
 namespace {
 
-Plan<Args> convertOnCpu(const cpu::Device &device, const Problem &p) {
+Plan<Args> planCpuQuantize(const cpu::Device &device, const Problem &p) {
     const CpuKernels kernels = kernelsFor(device.isa, p.dtype);
     const int64_t bytes = sizeOf(p.dtype);
     if (p.job == Job::kEncodeRows) {
@@ -43,4 +43,4 @@ Plan<Args> convertOnCpu(const cpu::Device &device, const Problem &p) {
 } // namespace
 } // namespace infini::quantize
 
-BACKEND(quantize, Problem, cpu, convertOnCpu)
+BACKEND(quantize, Problem, cpu, planCpuQuantize)

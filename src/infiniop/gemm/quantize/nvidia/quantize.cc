@@ -7,7 +7,7 @@
 namespace infini::quantize {
 namespace {
 
-Plan<Args> convertOnNvidia(const nvidia::Device &device, const Problem &p) {
+Plan<Args> planNvidiaQuantize(const nvidia::Device &device, const Problem &p) {
     const int64_t packSize = kPackBytes / sizeOf(p.dtype);
     const Params sizes{
         .rows = p.rows.count(), .width = p.width, .packsPerRow = nvidia::divisorOf(ceilDiv(p.width, packSize))};
@@ -19,12 +19,13 @@ Plan<Args> convertOnNvidia(const nvidia::Device &device, const Problem &p) {
     const bool byRows = p.job == Job::kEncodeRows;
     const nvidia::LaunchShape shape(
         byRows ? ceilDiv(sizes.rows, kThreads / team) : ceilDiv(sizes.rows * packs, kThreads * kInFlight), kThreads);
+    const char *type = nvidia::typeName(p.dtype);
+    const std::string kernel = byRows
+                                   ? fmt::format("quantize::encodeRows<{}, {}", type, team)
+                                   : fmt::format("quantize::convertTensor<{}, {}", type, p.job == Job::kEncodeTensor);
     nvidia::ModuleSpec module{.file = "infiniop/gemm/quantize/cuda/convert.cuh"};
     for (const bool aligned : {false, hasPacks}) {
-        module.kernels.push_back(fmt::format(
-            "quantize::{}<{}, {}, {}, {}>", byRows ? "encodeRows" : "convertTensor", nvidia::typeName(p.dtype),
-            byRows ? std::to_string(team) : (p.job == Job::kEncodeTensor ? "true" : "false"), aligned,
-            rows.capacity()));
+        module.kernels.push_back(fmt::format("{}, {}, {}>", kernel, aligned, rows.capacity()));
     }
     return {.run = [=, kernels = device.load(module)](const Args &args, Context context) {
         Params params = sizes;
@@ -37,4 +38,4 @@ Plan<Args> convertOnNvidia(const nvidia::Device &device, const Problem &p) {
 } // namespace
 } // namespace infini::quantize
 
-BACKEND(quantize, Problem, nvidia, convertOnNvidia)
+BACKEND(quantize, Problem, nvidia, planNvidiaQuantize)

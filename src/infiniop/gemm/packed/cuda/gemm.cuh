@@ -1,9 +1,9 @@
-// Products that are bound by arithmetic. Both sides stream through stages of shared memory, as swizzled lines of k.
+// GEMM that is bound by arithmetic. Both operands go through a pipeline in shared memory, as swizzled lines of K.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/tma.cuh"
 #include "infiniop/devices/nvidia/cuda/wgmma.cuh"
-#include "infiniop/gemm/packed/cuda/finish.cuh"
+#include "infiniop/gemm/packed/cuda/output.cuh"
 
 namespace infini::packed {
 
@@ -11,16 +11,14 @@ INFINI_INLINE char *packInStage(char *stage, int line, int pack) {
     return stage + line * kSwizzleBytes + (pack ^ line % 8) * kPackBytes;
 }
 
-// Each warp has 16 rows, and all the columns. With kWarpgroups the products are only started.
-template <class X, bool kWarpgroups, class Sum>
-INFINI_INLINE void addStage(Sum (&sums)[kTileColumns / 8][4], char *stage) {
-    if constexpr (kWarpgroups) {
+// Each warp has 16 rows, and all the columns. With kWgmma the wgmmas are only issued.
+template <class X, bool kWgmma, class Acc> INFINI_INLINE void addStage(Acc (&acc)[kTileColumns / 8][4], char *stage) {
+    if constexpr (kWgmma) {
         const auto lines = SwizzledMatrix<kTileRows + kTileColumns>{stage}.descriptors();
         const int firstRow = uniform(threadIdx.x / kWarpgroupThreads * 64);
         wgmmaFence();
 #pragma unroll
-        for (int k = 0; k < kSwizzleBytes / 2; k += 16)
-            wgmma256<X>(sums, lines.at(firstRow, k), lines.at(kTileRows, k));
+        for (int k = 0; k < kSwizzleBytes / 2; k += 16) wgmma256<X>(acc, lines.at(firstRow, k), lines.at(kTileRows, k));
         wgmmaCommit();
     } else {
         const int lane = threadIdx.x % 32;
@@ -32,8 +30,8 @@ INFINI_INLINE void addStage(Sum (&sums)[kTileColumns / 8][4], char *stage) {
 #pragma unroll
             for (int j = 0; j < kTileColumns / 8; j += 2) {
                 const Fragment w = loadFragment<false>(columns + 8 * j * kSwizzleBytes);
-                multiplyAdd<X>(sums[j], x, w.parts[0], w.parts[1]);
-                multiplyAdd<X>(sums[j + 1], x, w.parts[2], w.parts[3]);
+                multiplyAdd<X>(acc[j], x, w.parts[0], w.parts[1]);
+                multiplyAdd<X>(acc[j + 1], x, w.parts[2], w.parts[3]);
             }
         }
     }
@@ -65,26 +63,26 @@ INFINI_INLINE void storeFromQuad(Out *row, int first, int width, bool aligned, V
     }
 }
 
-template <class Column, class X, class T, class Out, Activation kActivation, bool kWarpgroups, int kStages>
-__global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid_constant__ Params params) {
+template <class Column, class X, class T, class Out, Activation kActivation, bool kWgmma, int kStages>
+__global__ __launch_bounds__(kTileThreads, 1) void tiledGemm(const __grid_constant__ Params params) {
     constexpr int kPacks = kSwizzleBytes / kPackBytes, kLinesAtOnce = kTileThreads / kPacks;
     constexpr int kOwnRows = kTileRows / kLinesAtOnce, kOwnColumns = kTileColumns / kLinesAtOnce;
     constexpr int kStep = kPacks * kPackSize<X>;
-    constexpr int kAhead = kStages - (kWarpgroups ? 2 : 1); // A product may still be reading the previous stage.
-    extern __shared__ char manyRowsMemory[];
-    __shared__ ColumnTerms terms[kTileColumns];
-    char *const stages = manyRowsMemory + -sharedAddressOf(manyRowsMemory) % kSwizzlePeriod;
-    const Geometry &g = params.geometry;
+    constexpr int kAhead = kStages - (kWgmma ? 2 : 1); // A wgmma may still be reading the previous stage.
+    extern __shared__ char gemmMemory[];
+    __shared__ Epilogue epilogues[kTileColumns];
+    char *const stages = gemmMemory + -sharedAddressOf(gemmMemory) % kSwizzlePeriod;
+    const GemmSpec &g = params.spec;
     const Division block = divide(blockIdx.x, params.blocksPerTile);
     const int first = int(block.remainder) * kTileColumns;
     const int ownLine = threadIdx.x / kPacks, ownPack = threadIdx.x % kPacks;
-    const int depth = g.format.depth, steps = (depth + kStep - 1) / kStep;
+    const int sizeK = g.format.sizeK, steps = (sizeK + kStep - 1) / kStep;
     awaitPreviousKernel();
 
-    const Tile tile = g.tileAt(params.args, block.quotient);
+    const RowTile tile = g.tileAt(params.args, block.quotient);
     if (tile.expert < 0) return;
     const bool aligned = isAlignedFor(params, tile.expert);
-    // Padding repeats the first row of x, whose sums go nowhere.
+    // Padding repeats the first row of x, whose accumulators go nowhere.
     const auto rowAt = [&](int line) {
         return static_cast<const X *>(params.args.x) + g.inputOf(max(g.rowAt(params.args, tile, line), I64(0)));
     };
@@ -101,13 +99,13 @@ __global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid
         const auto placeOf = [&](int i) { return reinterpret_cast<Pack<X> *>(own + i * kLinesAtOnce * kSwizzleBytes); };
         const int k = step * kStep + ownPack * kPackSize<X>;
         if (step < steps && aligned) {
-            const int at = k < depth ? k : 0;
+            const int at = k < sizeK ? k : 0;
 #pragma unroll
-            for (int i = 0; i < kOwnRows; ++i) startCopyToShared(placeOf(i), rows[i] + at, k < depth);
+            for (int i = 0; i < kOwnRows; ++i) startCopyToShared(placeOf(i), rows[i] + at, k < sizeK);
 #pragma unroll
             for (int i = 0; i < kOwnColumns; ++i) {
                 if constexpr (Column::kPacking == Packing::kPlain) {
-                    startCopyToShared(placeOf(kOwnRows + i), columns[i].data + at, k < depth);
+                    startCopyToShared(placeOf(kOwnRows + i), columns[i].data + at, k < sizeK);
                 } else {
                     *placeOf(kOwnRows + i) = columns[i].template packAt<true>(g.format, k);
                 }
@@ -116,7 +114,7 @@ __global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid
 #pragma unroll 1
             for (int i = 0; i < kOwnRows + kOwnColumns; ++i) {
                 const int line = ownLine + i * kLinesAtOnce;
-                *placeOf(i) = i < kOwnRows ? packOfLine<false>(rowAt(line), k, depth)
+                *placeOf(i) = i < kOwnRows ? loadPack<false>(rowAt(line), k, sizeK)
                                            : columnAt(line - kTileRows).template packAt<false>(g.format, k);
             }
         }
@@ -126,33 +124,33 @@ __global__ __launch_bounds__(kTileThreads, 1) void multiplyManyRows(const __grid
 #pragma unroll 1
     for (int step = 0; step < kAhead; ++step) startLoading(step);
     static_assert(kTileThreads == kTileColumns);
-    terms[threadIdx.x] = ColumnTerms::of<T>(params, tile.expert, {g, first + int(threadIdx.x)});
-    typename SumOf<X>::Type sums[kTileColumns / 8][4] = {};
-    if constexpr (kWarpgroups) fenceOperands(sums);
+    epilogues[threadIdx.x] = epilogueOf<T>(params, tile.expert, {g, first + int(threadIdx.x)});
+    typename AccumulatorOf<X>::Type acc[kTileColumns / 8][4] = {};
+    if constexpr (kWgmma) fenceOperands(acc);
 #pragma unroll 1
     for (int step = 0; step < steps; ++step) {
         awaitCopyGroups<kAhead - 1>();
-        if constexpr (kWarpgroups) fenceAsyncProxy();
+        if constexpr (kWgmma) fenceAsyncProxy();
         __syncthreads();
-        if constexpr (!kWarpgroups) startLoading(step + kAhead);
-        addStage<X, kWarpgroups>(sums, stages + unsigned(step) % kStages * kStageBytes);
-        if constexpr (kWarpgroups) {
+        if constexpr (!kWgmma) startLoading(step + kAhead);
+        addStage<X, kWgmma>(acc, stages + unsigned(step) % kStages * kStageBytes);
+        if constexpr (kWgmma) {
             startLoading(step + kAhead);
             wgmmaWait<1>();
         }
     }
-    if constexpr (kWarpgroups) {
+    if constexpr (kWgmma) {
         wgmmaWait<0>();
-        fenceOperands(sums);
+        fenceOperands(acc);
     }
 
-    constexpr int kPerOutput = halvesOf(kActivation);
+    constexpr int kPerOutput = projectionsOf(kActivation);
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
         const I64 row = g.rowAt(params.args, tile, threadIdx.x / 32 * 16 + 8 * r + ownRow());
         const float rowScale = rowScaleOf(params, max(row, I64(0)));
         const auto valueOf = [&](int j, int i) {
-            return terms[8 * j + ownColumn() + i].applyTo(sums[j][2 * r + i], rowScale);
+            return epilogues[8 * j + ownColumn() + i].applyTo(acc[j][2 * r + i], rowScale);
         };
 #pragma unroll
         for (int done = 0; done < kTileColumns / 8 / kPerOutput; done += 4) {

@@ -10,25 +10,25 @@ bool hasPackedLines(const Product &p) { return (p.k | p.a.pitch | p.b.pitch) % (
 
 } // namespace
 
-bool suitsFewRows(const Product &p) {
-    // Narrow products would leave most multiprocessors idle, since a block takes all of k.
+bool suitsGemvMma(const Product &p) {
+    // A narrow b would leave most multiprocessors idle, since a block takes all of k.
     const bool fillsDevice = p.k <= 8 * p.n;
-    const bool beatsVectorProducts = p.m > 1 || (hasPackedLines(p) && p.k >= 2048);
-    return isHalf(p.dtype) && p.batches == 1 && p.m <= kMostFewRows && p.a.rowMajor && !p.b.rowMajor && fillsDevice &&
-           beatsVectorProducts && p.k < (1 << 30);
+    const bool beatsGemv = p.m > 1 || (hasPackedLines(p) && p.k >= 2048);
+    return isHalf(p.dtype) && p.batches == 1 && p.m <= kMostGemvRows && p.a.rowMajor && !p.b.rowMajor && fillsDevice &&
+           beatsGemv && p.k < (1 << 30);
 }
 
-Plan<Args> planFewRows(const nvidia::Device &device, const Product &p) {
-    const FewRowsTiling tiling{p.m <= 4 ? 4 : kMostFewRows};
+Plan<Args> planGemvMma(const nvidia::Device &device, const Product &p) {
+    const GemvMmaTiling tiling{p.m <= 4 ? 4 : kMostGemvRows};
     const nvidia::LaunchShape shape(ceilDiv(p.n, tiling.columns()), tiling.threads());
     const auto named = [&](bool aligned) {
-        return fmt::format("gemm::multiplyFewRows<{}, {}, {}>", nvidia::typeName(p.dtype), tiling.mostRows, aligned);
+        return fmt::format("gemm::gemvMma<{}, {}, {}>", nvidia::typeName(p.dtype), tiling.mostRows, aligned);
     };
     const std::vector<nvidia::Kernel> kernels =
-        device.load({.file = "infiniop/gemm/dense/cuda/few_rows.cuh", .kernels = {named(true), named(false)}});
+        device.load({.file = "infiniop/gemm/dense/cuda/gemv_mma.cuh", .kernels = {named(true), named(false)}});
 
     return {.run = [=, packed = hasPackedLines(p)](const Args &args, Context context) {
-        const FewRowsParams params{args.c,
+        const GemvMmaParams params{args.c,
                                    args.a,
                                    args.b,
                                    p.c.pitch,

@@ -1,4 +1,4 @@
-// Plans cuda/strips.cuh.
+// Plans cuda/gemv_tma.cuh.
 #pragma once
 
 #include "infiniop/devices/nvidia/tma_layout.h"
@@ -7,10 +7,10 @@
 
 namespace infini::packed {
 
-class StreamedStrips {
+class TmaGemv {
 public:
-    // For a format that has strips. Nothing if the device has no bulk copies, or they do not take the rows of x.
-    static std::optional<StreamedStrips> plan(const nvidia::Device &device, const Problem &problem);
+    // For a format that has strips. Nothing if the device has no TMA, or that does not take the rows of x.
+    static std::optional<TmaGemv> plan(const nvidia::Device &device, const Problem &problem);
 
     // For a run that suits strips, and whose x, y and zero points are whole aligned packs.
     void operator()(const Args &args, Context context) const;
@@ -20,10 +20,11 @@ private:
         nvidia::TmaLayout codes, scales, zeros, x;
     };
 
-    StreamedStrips(const nvidia::Device &device, const Problem &problem, const StripRing &ring, const Layouts &layouts);
+    TmaGemv(const nvidia::Device &device, const Problem &problem, const StripPipeline &pipeline,
+            const Layouts &layouts);
 
     Params params_;
-    StripRing ring_;
+    StripPipeline pipeline_;
     Layouts layouts_;
     nvidia::LaunchShape shape_;
     nvidia::Kernel kernel_;

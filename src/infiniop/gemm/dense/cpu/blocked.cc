@@ -4,11 +4,11 @@
 namespace infini::gemm {
 namespace {
 
-// Each task is one rectangle of c, from all of k. So threads never wait for each other, sums stay in F32 until the
-// end, and the result does not depend on how many threads there are.
-class PackedPlan {
+// Each task is one rectangle of c, from all of k. So threads never wait for each other, accumulators stay in F32
+// until the end, and the result does not depend on how many threads there are.
+class BlockedPlan {
 public:
-    PackedPlan(const CpuKernels &kernels, const Product &product) : kernels_(kernels), p_(product) {
+    BlockedPlan(const CpuKernels &kernels, const Product &product) : kernels_(kernels), p_(product) {
         constexpr double kMultipliesPerThread = 1 << 17;
         const double multiplies = static_cast<double>(p_.batches * p_.m * p_.n) * static_cast<double>(p_.k);
         const int threads = cpu::threadsFor({static_cast<int64_t>(std::min(multiplies / kMultipliesPerThread, 1e6))});
@@ -16,10 +16,10 @@ public:
         work_ = {p_.batches * down_ * across_, 1,
                  static_cast<int>(std::min<int64_t>(threads, p_.batches * down_ * across_))};
 
-        const int64_t sums = p_.k > kDepth ? height_ * roundUp(width_, kBlockWidth) : kernels_.tileRows * kBlockWidth;
+        const int64_t acc = p_.k > kBlockK ? height_ * roundUp(width_, kBlockWidth) : kernels_.tileRows * kBlockWidth;
         layout_.reserve(height_ * kPackedPitch, sizeof(float));
-        bOffset_ = layout_.reserve(std::min(p_.k, kDepth) * std::min(width_, kBlockWidth), sizeof(float));
-        sumsOffset_ = layout_.reserve(sums, sizeof(float));
+        bOffset_ = layout_.reserve(std::min(p_.k, kBlockK) * std::min(width_, kBlockWidth), sizeof(float));
+        accOffset_ = layout_.reserve(acc, sizeof(float));
     }
 
     size_t workspace() const { return layout_.size() * work_.maxThreads; }
@@ -61,7 +61,7 @@ private:
     void multiply(const Args &args, Context scratch, int64_t task) const {
         auto *packedA = static_cast<float *>(scratch.workspace);
         auto *packedB = static_cast<float *>(scratch.from(bOffset_).workspace);
-        auto *allSums = static_cast<float *>(scratch.from(sumsOffset_).workspace);
+        auto *allAcc = static_cast<float *>(scratch.from(accOffset_).workspace);
         const int64_t batch = task / (down_ * across_);
         const int64_t top = task % down_ * height_;
         const int64_t left = task / down_ % across_ * width_;
@@ -76,19 +76,19 @@ private:
         // Stale memory in the rows that pad the last strip could hold subnormals, which are slow.
         std::fill(packedA + rows * kPackedPitch, packedA + roundUp(rows, kernels_.tileRows) * kPackedPitch, 0.0F);
 
-        for (int64_t first = 0; first < p_.k; first += kDepth) {
-            const int64_t depth = std::min(kDepth, p_.k - first);
-            kernels_.widen(packedA, kPackedPitch, panel(args.a, dtypes.a, p_.a, top, first, rows, depth));
+        for (int64_t first = 0; first < p_.k; first += kBlockK) {
+            const int64_t sizeK = std::min(kBlockK, p_.k - first);
+            kernels_.widen(packedA, kPackedPitch, panel(args.a, dtypes.a, p_.a, top, first, rows, sizeK));
             for (int64_t column = 0; column < columns; column += kBlockWidth) {
                 const int64_t width = std::min(kBlockWidth, columns - column);
-                kernels_.packB(packedB, panel(args.b, dtypes.b, p_.b, first, left + column, depth, width));
+                kernels_.packB(packedB, panel(args.b, dtypes.b, p_.b, first, left + column, sizeK, width));
                 for (int64_t row = 0; row < rows; row += kernels_.tileRows) {
-                    float *sums = p_.k > kDepth ? allSums + column * height_ + row * kBlockWidth : allSums;
-                    kernels_.multiplyStrip(sums, packedA + row * kPackedPitch, packedB, width, depth, first > 0);
-                    if (first + depth < p_.k) continue;
+                    float *acc = p_.k > kBlockK ? allAcc + column * height_ + row * kBlockWidth : allAcc;
+                    kernels_.multiplyStrip(acc, packedA + row * kPackedPitch, packedB, width, sizeK, first > 0);
+                    if (first + sizeK < p_.k) continue;
                     for (int64_t i = 0; i < std::min(kernels_.tileRows, rows - row); ++i) {
                         void *c = advance(args.c, p_.c.offsetOf(batch, top + row + i, left + column) * outputBytes);
-                        kernels_.finishRow(c, sums + i * kBlockWidth, width, 1, 0, args.alpha, args.beta);
+                        kernels_.epilogue(c, acc + i * kBlockWidth, width, 1, 0, args.alpha, args.beta);
                     }
                 }
             }
@@ -101,13 +101,13 @@ private:
     int64_t down_ = 0, across_ = 0;
     cpu::Work work_{};
     WorkspaceLayout layout_; // Of one thread.
-    size_t bOffset_, sumsOffset_;
+    size_t bOffset_, accOffset_;
 };
 
 } // namespace
 
-Plan<Args> planPacked(const CpuKernels &kernels, const Product &product) {
-    const PackedPlan plan(kernels, product);
+Plan<Args> planBlocked(const CpuKernels &kernels, const Product &product) {
+    const BlockedPlan plan(kernels, product);
     return {plan.workspace(), plan};
 }
 

@@ -1,0 +1,182 @@
+#include "infiniop/gemm/dense/gemm.h"
+#include "infiniop/devices/nvidia/slots.h"
+#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/gemm/packed/cuda/params.h"
+#include "infiniop/gemm/packed/nvidia/convert.h"
+#include "infiniop/gemm/packed/nvidia/gemv_tma.h"
+
+namespace infini::packed {
+namespace {
+
+static_assert(kFewTileRows == kGemvRows && kManyTileRows == kTileRows);
+
+// The types of x, of the bias and of y.
+std::string typesOf(const Problem &p) {
+    return fmt::format("{}, {}, {}", nvidia::typeName(p.xType), nvidia::typeName(p.dtype),
+                       nvidia::typeName(outputTypeOf(p)));
+}
+
+bool hasAlignedLayout(const Problem &p) {
+    const int64_t columnStride = p.format.packing == Packing::kPlain ? p.format.columnStride : 0;
+    return (p.format.sizeK | p.xPitch | columnStride) * sizeOf(p.xType) % kPackBytes == 0 &&
+           (p.format.columns | p.yPitch) * sizeOf(outputTypeOf(p)) % kPackBytes == 0;
+}
+
+// Columns as the kernels count them: with a gate, gate and up in turns of 8.
+int64_t placesOf(const Problem &p) {
+    return p.projections() == 1 ? p.format.columns : 2 * roundUp(p.format.columns, 8);
+}
+
+// One kernel, with `blocks` blocks for each `blockRows` rows of a tile.
+class GemmLaunch {
+public:
+    struct Shape {
+        int blockRows;
+        int64_t blocks;
+        int threads;
+        int64_t sharedBytes = 0;
+    };
+
+    GemmLaunch(const nvidia::Device &device, const Problem &problem, const nvidia::ModuleSpec &module,
+               const Shape &shape)
+        : spec_(withTiles(problem, shape.blockRows)), blocks_(nvidia::divisorOf(shape.blocks)),
+          aligned_(hasAlignedLayout(problem)),
+          shape_(spec_.tiles() * (spec_.tileRows / shape.blockRows) * shape.blocks, shape.threads, shape.sharedBytes),
+          kernel_(device.load(module)[0]) {}
+
+    bool isAligned(const Args &args) const {
+        return aligned_ && nvidia::startPacks(args.x, args.y, args.weights.codes);
+    }
+
+    void operator()(const Args &args, Context context) const {
+        Params params{spec_, args, blocks_, isAligned(args)};
+        if (args.format != nullptr) params.spec.format = *args.format;
+        kernel_.launch(shape_, context.stream, &params);
+    }
+
+private:
+    static GemmSpec withTiles(GemmSpec spec, int blockRows) {
+        if (spec.experts == 0) spec.tileRows = blockRows;
+        return spec;
+    }
+
+    GemmSpec spec_;
+    Divisor blocks_;
+    bool aligned_;
+    nvidia::LaunchShape shape_;
+    nvidia::Kernel kernel_;
+};
+
+GemmLaunch f32Launch(const nvidia::Device &device, const Problem &p) {
+    return {device,
+            p,
+            {.file = "infiniop/gemm/packed/cuda/gemm_f32.cuh",
+             .kernels = {fmt::format("packed::gemmF32<{}>", columnTypeOf(p.format.packing, kF32))}},
+            {kFloatRows, ceilDiv(int64_t{p.format.columns} * p.projections(), kFloatColumns * kFloatThreads / 32),
+             kFloatThreads}};
+}
+
+GemmLaunch gemvLaunch(const nvidia::Device &device, const Problem &p, const std::string &reader, int columns, int rows,
+                      Alignment alignment) {
+    // Where the blocks are too few to fill the device, more warps split K, as long as all can be resident at once.
+    constexpr int64_t kWarpsPerMultiprocessor = kMostWarps;
+    const int64_t blocks = ceilDiv(placesOf(p), columns);
+    const int64_t allBlocks = blocks * (p.experts > 0 ? p.tiles() : ceilDiv(p.rows, rows));
+    const int64_t steps = ceilDiv(int64_t{p.format.sizeK} * sizeOf(p.xType), kPacksPerStep * kPackBytes);
+    const int64_t sharing = ceilDiv(allBlocks, device.traits.multiprocessors);
+    const int64_t room = sharing <= 8 ? kWarpsPerMultiprocessor / sharing : 4;
+    const int64_t warps = ceilDiv(steps, ceilDiv(steps, room));
+    return {device,
+            p,
+            {.file = "infiniop/gemm/packed/cuda/gemv.cuh",
+             .kernels = {fmt::format("packed::gemv<{}, {}, {}, packed::Alignment({})>", reader, typesOf(p), rows / 8,
+                                     static_cast<int>(alignment))}},
+            {rows, blocks, static_cast<int>(32 * warps), warps * rows * (columns + kPadding) * 4}};
+}
+
+Plan<Args> planGemv(const nvidia::Device &device, const Problem &p) {
+    const char *type = nvidia::typeName(p.xType);
+    const std::string column = columnTypeOf(p.format.packing, p.xType);
+    if (p.format.isByColumns()) {
+        const std::string reader = p.format.packing == Packing::kPlain
+                                       ? fmt::format("packed::PackReader<{}, {}>", column, type)
+                                       : fmt::format("packed::Mxfp4Reader<{}>", type);
+        return {.run = gemvLaunch(device, p, reader, 16, p.unsorted ? kLoneTileRows : kGemvRows, Alignment::kEither)};
+    }
+    const GemmLaunch general = gemvLaunch(device, p, fmt::format("packed::SlowReader<{}, {}>", column, type), 16,
+                                          kGemvRows, Alignment::kMisaligned);
+    if (!hasStrips(p.format)) return {.run = general};
+    if (const auto tma = TmaGemv::plan(device, p)) {
+        return {.run = [=, tma = *tma, format = p.format](const Args &args, Context context) {
+            const bool suits =
+                general.isAligned(args) && suitsStrips(format, args.weights) && nvidia::startPacks(args.weights.zeros);
+            if (suits) return tma(args, context);
+            general(args, context);
+        }};
+    }
+    const GemmLaunch strips =
+        gemvLaunch(device, p, fmt::format("packed::MarlinReader<{}, {}>", type, groupsPerStrip(p.format)), 64,
+                   p.rows <= 8 ? 8 : kGemvRows, Alignment::kAligned);
+    return {.run = [=, format = p.format](const Args &args, Context context) {
+        (strips.isAligned(args) && suitsStrips(format, args.weights) ? strips : general)(args, context);
+    }};
+}
+
+GemmLaunch gemmLaunch(const nvidia::Device &device, const Problem &p) {
+    constexpr int kOtherBytes = 4096; // For the columns' terms, and to align the stages.
+    const bool wgmma = device.traits.wgmma;
+    const int stages =
+        std::min((device.traits.sharedBytesPerBlock - kOtherBytes + kSwizzlePeriod) / kStageBytes, wgmma ? 4 : 3);
+    return {device,
+            p,
+            {.file = "infiniop/gemm/packed/cuda/gemm.cuh",
+             .kernels = {fmt::format(
+                 "packed::tiledGemm<{column}, {types}, packed::Activation({activation}), {wgmma}, {stages}>",
+                 fmt::arg("column", columnTypeOf(p.format.packing, p.xType)), fmt::arg("types", typesOf(p)),
+                 fmt::arg("activation", static_cast<int>(p.activation)), fmt::arg("wgmma", wgmma),
+                 fmt::arg("stages", stages))},
+             .result = outputTypeOf(p),
+             .architectureSpecific = wgmma},
+            {kTileRows, ceilDiv(placesOf(p), kTileColumns), kTileThreads, stages * kStageBytes + kSwizzlePeriod}};
+}
+
+// With so many rows, writing the weights out costs little beside the vendor's GEMM.
+Plan<Args> planExpanded(const nvidia::Device &device, const Problem &p) {
+    const int64_t columns = p.format.columns;
+    const Tensor expanded = Tensor::dense(p.dtype, Dims{columns, p.format.sizeK});
+    const Tensor y{p.dtype, {p.rows, columns}, {p.yPitch, columns > 1 ? 1 : 0}};
+    const Tensor x{p.dtype, {p.rows, p.format.sizeK}, {p.xPitch, p.format.sizeK > 1 ? 1 : 0}};
+    const auto expand = planExpandedColumns(device, p.dtype, p.format);
+    const auto product = gemm::plan(device, y, x, expanded.permuted({1, 0}));
+    // A column's number is 32a + 8b + 2c + d, and channelPlace() swaps b and c.
+    const auto bias = p.permutesBias
+                          ? copy::planCopy(device, {p.dtype, {p.rows, columns / 32, 4, 4, 2}, {p.yPitch, 32, 8, 2, 1}},
+                                           {p.dtype, {p.rows, columns / 32, 4, 4, 2}, {0, 32, 2, 8, 1}})
+                          : copy::planCopy(device, y, {p.dtype, y.shape, {0, y.strides[1]}});
+    WorkspaceLayout layout;
+    layout.reserve(expanded.denseBytes());
+    const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
+    return {
+        layout.size(), [=](const Args &args, Context context) {
+            expand.run({context.workspace, args.weights, args.format != nullptr ? args.format : &p.format}, context);
+            if (args.bias != nullptr) bias.run({args.y, args.bias}, context);
+            product.run({args.y, args.x, context.workspace, p.alpha, args.bias != nullptr ? 1.0F : 0.0F},
+                        context.from(scratch));
+        }};
+}
+
+Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Problem &p) {
+    constexpr int64_t kMostRereadRows = 96; // Up to here, reading the codes once for each tile of rows is faster.
+    const bool many = p.experts > 0 ? p.tileRows == kTileRows : p.rows > kMostRereadRows;
+    const bool exactWhenExpanded = p.format.packing != Packing::kMxfp4 || p.xType != kF16;
+    if (many && p.experts == 0 && p.format.packing != Packing::kPlain && exactWhenExpanded)
+        return planExpanded(device, p);
+    if (p.xType == kF32) return {.run = f32Launch(device, p)};
+    if (many && exactWhenExpanded) return {.run = gemmLaunch(device, p)};
+    return planGemv(device, p);
+}
+
+} // namespace
+} // namespace infini::packed
+
+BACKEND(packed, Problem, nvidia, planNvidiaGemm)
