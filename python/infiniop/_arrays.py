@@ -77,7 +77,7 @@ class NumPy(Adapter):
 
         if self._has_own_arithmetic:
             raise Error(f"a {type(array).__name__} has arithmetic of its own, as for units; pass numpy.asarray() of it")
-        if isinstance(array, numpy.ma.MaskedArray) and numpy.ma.is_masked(array):  # type: ignore[no-untyped-call]
+        if isinstance(array, numpy.ma.MaskedArray) and numpy.ma.is_masked(array):
             raise Error("an array has masked elements, and InfiniOP keeps no mask; pass its filled() or its data")
 
     def allocator(self, shape: tuple[int, ...], dtype: str, device: str, like_first: bool) -> Allocator:
@@ -205,7 +205,7 @@ def adapter_for(kind: type) -> Adapter | None:
 
 
 def _refuse_value(reason: str, value: Any) -> None:
-    raise TypeError(f"an argument is {value!r}; {reason}")
+    raise TypeError(f"{reason}; got {value!r}")
 
 
 def converter_for(kind: type) -> Callable[[Any], Any] | None:

@@ -64,7 +64,7 @@ def narrows(dtype: str, *numbers: float) -> bool:
 
 
 def element(name: str, number: float, dtype: str) -> float:
-    """The number as PyTorch stores it in a dtype: truncated, and wrapped if it is a negative int for an unsigned one."""
+    """The number as PyTorch stores it in a dtype: truncated, and wrapped if a negative int for an unsigned one."""
     if category(dtype) != INTEGER:
         return number if category(dtype) == FLOAT else int(number != 0)
     values = 1 << 8 * _core.DTYPE_SIZES[dtype]

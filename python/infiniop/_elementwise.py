@@ -14,6 +14,7 @@ from infiniop._dtypes import (
     Operand,
     category,
     dtype_of,
+    element,
     name_of,
     require_dtype,
     result_type,
@@ -122,30 +123,34 @@ def silu_and_mul(input: A, *, out: A | None = None) -> A:
     return _silu_and_mul(out, input)
 
 
-@planned(run_scalars=1)
-def _fill(plan: Plan, input: View, dtype: str | None, device: str | None, value: View | Scalar) -> None:
+def _set(plan: Plan, input: View, dtype: str | None, device: str | None, value: Operand) -> None:
     refuse(device not in (None, plan.device, plan.device.partition(":")[0]), f"a device other than {plan.device}")
     shape = input.shape
     if plan.arguments[0] == replace(input, base=0):  # Elements that share their memory are set once.
         shape = tuple(extent if stride else min(extent, 1) for extent, stride in zip(shape, input.strides, strict=True))
         plan.arguments[0] = replace(plan.arguments[0], shape=shape)
     out = plan.output(shape, dtype or input.dtype)
-    if isinstance(value, Scalar):
-        plan.call("Fill", out, run=[value])
+    if not isinstance(value, View):
+        plan.call("Fill", out, run=[value if isinstance(value, Scalar) else element("value", value, out.dtype)])
     elif value.rank:
         raise TypeError(f"{value}; need a number, or an array of rank 0")
     else:
         plan.copy(out, value)
 
 
+# A negative integer wraps in an unsigned dtype, so its value is part of the plan.
+_fill, _fill_negative = planned(run_scalars=1)(_set), planned()(_set)
+
+
 def fill_(input: A, value: Array | float) -> A:
-    """Sets every element, in place. For an integer array a number must be whole and in its range."""
-    return _fill(input, input, None, None, value)
+    """Sets every element, in place. For an integer array a number must be whole, and fit in its bits."""
+    return (_fill_negative if type(value) is int and value < 0 else _fill)(input, input, None, None, value)
 
 
 def full_like(input: A, fill_value: float, *, dtype: Any = None, device: Any = None, out: A | None = None) -> A:
     """A dense array with the shape and the device of input, and by default its dtype, set to a value."""
-    return _fill(out, input, None if dtype is None else name_of(dtype), device and str(device), fill_value)
+    fill = _fill_negative if type(fill_value) is int and fill_value < 0 else _fill
+    return fill(out, input, None if dtype is None else name_of(dtype), device and str(device), fill_value)
 
 
 def zeros_like(input: A, *, dtype: Any = None, device: Any = None, out: A | None = None) -> A:
@@ -158,14 +163,16 @@ def ones_like(input: A, *, dtype: Any = None, device: Any = None, out: A | None 
     return full_like(input, 1, dtype=dtype, device=device, out=out)
 
 
-@planned()
-def _copy(plan: Plan, src: View) -> None:
+@planned(run_scalars=1)
+def _copy(plan: Plan, src: View | Scalar) -> None:
     if not isinstance(plan.arguments[0], View):
         raise TypeError(f"input must be an array with DLPack, not {plan.arguments[0]!r}")
+    if isinstance(src, Scalar):
+        src = plan.constant(src, "float64" if src.kind is float else "int64")
     plan.copy(writable(replace(plan.arguments[0], name="input")), src)
 
 
-def copy_(input: A, src: Array, non_blocking: bool = False) -> A:
+def copy_(input: A, src: Array | float, non_blocking: bool = False) -> A:
     """Copies src into input on the same device, broadcasting it and converting its dtype. It never blocks."""
     return _copy(input, src)
 

@@ -78,7 +78,7 @@ def _huber(plan: Plan, input: View, target: View, reduction: str, delta: float, 
     require(delta > 0, f"delta is {delta}; need more than 0")
     require_shape(not weight or weight.shape == input.shape, f"{weight}, but {input}")
     dtype = _float_result(input, target, weight)
-    if not weight and input.dtype in FLOATS and reduction == "none":  # PyTorch promotes only the other forms.
+    if not weight and input.dtype in FLOATS:  # PyTorch promotes only the weighted form.
         dtype = input.dtype
     if not weight and result_type(input, target) == dtype and not narrows(dtype, delta):
         _of_elements(plan, "HuberLoss", dtype, [input, target], reduction, delta)
@@ -266,7 +266,7 @@ def _cross_entropy(
         return
     require_shape(target.shape == input.shape, f"{target} and holds probabilities, but {input}")
     require(ignore_index < 0, f"ignore_index is {ignore_index}, but target holds probabilities")
-    shares = {
+    shares: dict[str, View | float] = {
         "t": target.with_last(int(input.rank > 1)),
         "kept": 1 - label_smoothing,
         "even": label_smoothing / x.shape[-1],
@@ -308,7 +308,7 @@ def _multi_margin(
         column, lowered = classes.unsqueeze(1), plan.temporary(x.shape, x.dtype)
         plan.call("Scatter", lowered, x, column, plan.constant(-margin, x.dtype).expand(column.shape), create=[1, 1])
         x, margin = lowered, 0
-    x = x if input.rank == 2 and target.rank else next(x.items(1))
+    x = x if target.rank else next(x.items(1))
     _of_samples(plan, "MultiMarginLoss", x, [classes, weight], reduction, int(p), margin)
 
 

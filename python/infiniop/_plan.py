@@ -164,7 +164,7 @@ class Plan:
         return self._staged(out, dtype, out.dtype != dtype)
 
     def piecewise_output(self, out: View, pieces: int) -> AbstractContextManager[View]:
-        """For a result that a step for each piece writes. In the caller's array, each pair would be checked for overlap."""
+        """For a result written in pieces. In the caller's array, each pair of them would be checked for overlap."""
         return self._staged(out, out.dtype, pieces > 1 and self.arguments[0] is not None)
 
     def reshaped(self, tensor: View, reshape: Callable[[View], View | None]) -> View:

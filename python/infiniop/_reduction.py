@@ -103,7 +103,8 @@ def _moments(
 ) -> None:
     require_dtype(FLOATS, input)
     if isinstance(dim, bool):  # PyTorch also has var(input, unbiased).
-        dim, unbiased = None, dim
+        unbiased = dim
+        dim = None
     correction = int(bool(unbiased)) if correction is None else correction
     operator, axes = "VarMean" if outputs == 2 else "Var", _axes(input, None if dim == () else dim)
     results = [plan.output(_reduced_shape(input, axes, keepdim), input.dtype, i) for i in range(outputs)]

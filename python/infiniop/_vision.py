@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from infiniop._arrays import A, Array
-from infiniop._dtypes import FLOATS, UP_TO_F32, require_dtype, require_same_dtype, widened
+from infiniop._dtypes import FLOATS, INTEGERS, UP_TO_F32, require_dtype, require_same_dtype, widened
 from infiniop._error import refuse, require, require_shape
 from infiniop._expressions import assign
 from infiniop._plan import Plan, planned
@@ -199,7 +199,7 @@ def _adaptive_pool(plan: Plan, input: View, name: str, axes: int, output_size: i
     if isinstance(size, Sequence):
         require(len(size) == axes, f"output_size is {size}; need a number, or a list of {axes}")
         size = [old if new is None else new for new, old in zip(size, input.shape[-axes:], strict=True)]
-    extents = per_axis("output_size", size, axes, 0, bits=62)  # type: ignore[arg-type]
+    extents = per_axis("output_size", size, axes, 0, bits=62)
     y = plan.output(input.shape[:-axes] + extents, input.dtype)
     create = {"AdaptiveAvgPool1d": (), "AdaptiveMaxPool1d": extents, "AdaptiveAvgPool3D": (extents,)}[name]
     if 0 not in extents:
@@ -225,8 +225,8 @@ def adaptive_avg_pool3d(input: A, output_size: int | Sequence[int | None], *, ou
 def _resize(plan: Plan, y: View, x: View, mode: str, factors: Sequence[float], corners: bool) -> None:
     """Without factors, the shapes alone space the samples."""
     if len(set(factors)) < 2:
-        size, factor = (None, factors[:1]) if factors else (y.shape[2:], None)
-        plan.call("Interpolate", y, x, create=[mode, size, factor, corners])
+        size, scale = (None, factors[:1]) if factors else (y.shape[2:], None)
+        plan.call("Interpolate", y, x, create=[mode, size, scale, corners])
         return
     # The operator takes one factor, so the dimensions take turns.
     mode, dtype = ("linear", widened(x.dtype)) if mode in LINEAR_MODES else (mode, x.dtype)
@@ -278,6 +278,7 @@ def _interpolate(
     assert size is not None
     out = plan.output(input.shape[:2] + per_axis("size", size, axes, bits=62), input.dtype)
     if not mode.startswith("nearest"):
+        refuse(input.dtype in INTEGERS, f"mode {mode!r} for an input of {input.dtype}")
         require_dtype(FLOATS, input)
         _resize(plan, out, input, mode, factors, bool(align_corners))
         return

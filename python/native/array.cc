@@ -165,7 +165,7 @@ Array Site::import(nb::handle object, const Kind &kind) {
     if (kind.isAlwaysChecked || (kind.torch && (*isInTorchMode_ || kind.torch->isFlagged(object)))) kind.check(object);
     try {
         Array array = view(object, kind);
-        const bool mayBeConjugated = array.dtype->value == INFINI_DTYPE_C64 || array.dtype->value == INFINI_DTYPE_C128;
+        const bool mayBeConjugated = array.dtype->dlpack.code == dlpack::kComplex;
         if (kind.torch && (mayBeConjugated || kind.torch->lacksMemory(object, array.data, array.dtype->bytes())))
             kind.check(object);
         return array;

@@ -35,7 +35,8 @@ infiniopHandle_t handleOf(Place place) {
 }
 
 std::span<const Dtype> Dtype::all() {
-    constexpr uint8_t kInt = 0, kUnsigned = 1, kFloat = 2, kBfloat = 4, kComplex = 5, kBool = 6, kFloat8 = 10;
+    using dlpack::kComplex;
+    constexpr uint8_t kInt = 0, kUnsigned = 1, kFloat = 2, kBfloat = 4, kBool = 6, kFloat8 = 10;
     constexpr uint8_t kExponent8 = 14, kFloat4 = 17;
     static constexpr Dtype kAll[] = {
         {"float32", INFINI_DTYPE_F32, {kFloat, 32, 1}},
@@ -52,6 +53,7 @@ std::span<const Dtype> Dtype::all() {
         {"uint8", INFINI_DTYPE_U8, {kUnsigned, 8, 1}},
         {"bool", INFINI_DTYPE_BOOL, {kBool, 8, 1}},
         {"float8_e4m3fn", INFINI_DTYPE_F8, {kFloat8, 8, 1}},
+        {"complex32", INFINI_DTYPE_C32, {kComplex, 32, 1}},
         {"complex64", INFINI_DTYPE_C64, {kComplex, 64, 1}},
         {"complex128", INFINI_DTYPE_C128, {kComplex, 128, 1}},
         {"float4_e2m1fn_x2", INFINI_DTYPE_INVALID, {kFloat4, 4, 2}},

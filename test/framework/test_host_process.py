@@ -58,7 +58,8 @@ def test_a_team_that_openmp_would_make_smaller(settings):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         for planned in (2, 1):
             lib.omp_set_num_threads(planned)
-            gemm = make(lib.infiniopCreateGemmDescriptor, [handle], tensor(256, 256), tensor(256, 512), tensor(512, 256))
+            shapes = tensor(256, 256), tensor(256, 512), tensor(512, 256)
+            gemm = make(lib.infiniopCreateGemmDescriptor, [handle], *shapes)
             shapes = tensor(4, 16, 32, 32), tensor(4, 16, 34, 34), tensor(16, 16, 3, 3)
             conv = make(lib.infiniopCreateConvDescriptor, [handle], *shapes, None, None, None, None, c.c_size_t(2))
             for threads in (2, 1, 4):

@@ -256,10 +256,9 @@ def test_pytorch_s_mxfp4_dtypes_are_taken_where_their_bytes_are(real_device):
         infiniop.fused_moe_mxfp4(x, *routes, *typed(*first), *typed(*second)),
         infiniop.fused_moe_mxfp4(x, *routes, *first, *second),
     )
-    for call in (
-        lambda: infiniop.add(parts[1], 1),
-        lambda: infiniop.sum(parts[0]),
-        lambda: infiniop.mxfp4_dequantize(codes.view(torch.float8_e8m0fnu), parts[1], dtype="float32"),
-    ):
-        with pytest.raises(infiniop.Error, match="only as its part of the MXFP4"):
-            call()
+    with pytest.raises(infiniop.Error, match="input is float8_e8m0fnu; need"):
+        infiniop.add(parts[1], 1)
+    with pytest.raises(infiniop.Error, match="input is float4_e2m1fn_x2; need"):
+        infiniop.sum(parts[0])
+    with pytest.raises(infiniop.Error, match="only as its part of the MXFP4"):
+        infiniop.mxfp4_dequantize(codes.view(torch.float8_e8m0fnu), parts[1], dtype="float32")

@@ -1,8 +1,10 @@
 """PyTorch's own database of samples, reference inputs and error inputs, on every function that has one of its names."""
 
+import random
 import re
 
 import hypothesis
+import numpy
 import pytest
 import torch
 
@@ -24,8 +26,12 @@ BORROWED = {"copy_": "mul", "fill_": "fill", "affine_grid": None}
 
 
 def entries_of(name):
-    wanted = {f"{module}{BORROWED.get(name, name)}" for module in ("", "nn.functional.", "linalg.")}
-    return [op for op in op_db if wanted & {op.name, *(alias.name for alias in op.aliases)}]
+    def within(*modules):
+        wanted = {f"{module}{BORROWED.get(name, name)}" for module in modules}
+        return [op for op in op_db if wanted & {op.name, *(alias.name for alias in op.aliases)}]
+
+    # A bare name may be another function, as Tensor.unfold is.
+    return within("nn.functional.") or within("", "linalg.")
 
 
 def documented_dtypes(name):
@@ -52,6 +58,8 @@ def call_of(name, sample):
 
 def samples_of(name, dtype):
     """The reference inputs begin with the samples."""
+    for seed in (random.seed, numpy.random.seed, torch.manual_seed):
+        seed(0)
     for op in entries_of(name):
         if dtype in op.supported_dtypes("cpu"):
             yield from op.reference_inputs("cpu", dtype, set_seed=False)

@@ -273,3 +273,21 @@ def test_the_judge_can_fail(monkeypatch, wrong, reason):
     monkeypatch.setattr(infiniop, "tanh", wrong)
     with pytest.raises(AssertionError, match=reason):
         judge("tanh", [values(F64, 9)], {}, "cpu")
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("matmul", lambda input, other: input[:, 1:] @ other[1:]),
+        ("matmul", lambda input, other: input.half().float() @ other),
+        ("fmod", lambda input, other: input - other * (input / other).trunc()),
+        ("floor_divide", lambda input, other: (input / other).floor()),
+    ],
+)
+def test_rounding_excuses_no_other_error(monkeypatch, name, wrong):
+    a, b = 100 * values(F32, 64, 64), values(F32, 64, 64)
+    a[0, 0], b[0, 0] = 1, 0.1
+    assert judge(name, [a, b], {}, "cpu") == "answered"
+    monkeypatch.setattr(infiniop, name, wrong)
+    with pytest.raises(AssertionError, match="gives"):
+        judge(name, [a, b], {}, "cpu")

@@ -80,10 +80,50 @@ def _in_float64(call, largest=torch.inf):
     return _with_tensors(widen, call)
 
 
-def _is_close(got, want):
+def _with_floats(change, call):
+    return _with_tensors(lambda tensor: change(tensor) if tensor.is_floating_point() else tensor, call)
+
+
+def _pytorchs_error(name, call, position):
+    """What PyTorch's float32 loses before its last rounding, in epsilons of 1 + |result|, at its worst element."""
+    call, epsilon = _with_floats(torch.Tensor.float, call), torch.finfo(torch.float32).eps
+    rounded, exact = (_from_pytorch(name, form)[position] for form in (call, _in_float64(call)))
+    errors = ((rounded - exact).abs() / epsilon - exact.abs() / 2) / (1 + exact.abs())
+    return errors.where(errors < epsilon**-0.5, 0).max().item()  # More is an overflow, or the other side of a jump.
+
+
+def _sensitivity(name, call, position, exact):
+    """How far each element moves for a relative change of the inputs: for a sum, the magnitude of its terms."""
+    step, largest = 2.0**-36, torch.zeros_like(exact)
+
+    def change(seed, size):
+        generator = torch.Generator().manual_seed(seed)
+        moved = _with_floats(lambda x: x * (1 + size * torch.randn(x.shape, generator=generator).double()), call)
+        return _from_pytorch(name, moved)[position] - exact
+
+    for seed in range(4):
+        up, down = change(seed, step), change(seed, -step)
+        is_smooth = (up + down).abs() < up.abs() / 100
+        largest = largest.maximum(up.abs().where(is_smooth, 0) / step)
+    return largest
+
+
+def _rounding_bound(name, call, position, exact, dtype):
+    """Where PyTorch itself rounds intermediates, another order of the same steps errs by a few times as much."""
+    call, bound = _in_float64(call), torch.zeros_like(exact)
+    if (error := _pytorchs_error(name, call, position)) > 0:
+        epsilon = torch.finfo(torch.promote_types(dtype, torch.float32)).eps
+        bound += 4 * epsilon * (error * (1 + exact.abs()) + _sensitivity(name, call, position, exact))
+    if name == "scaled_dot_product_attention":  # Tensor cores take its probabilities in the dtype of the values.
+        query, key, value, *others = call[0]
+        bound += torch.finfo(dtype).eps / 2 * _from_pytorch(name, ((query, key, value.abs(), *others), call[1]))[0]
+    return bound.nan_to_num(0, 0, 0)
+
+
+def _is_close(got, want, slack=0):
     relative, absolute = TOLERANCES[got.dtype]
     got, want = (x.to(torch.promote_types(got.dtype, torch.float32)) for x in (got, want.to(got.dtype)))
-    close = (got - want).abs_() - relative * want.abs() <= absolute
+    close = (got - want).abs_() - relative * want.abs() <= absolute + slack
     return close if close.all() else close | (got == want) | (got.isnan() & want.isnan())
 
 
@@ -99,6 +139,8 @@ def _wrong_elements(name, call, position, got, want):
         if (wrong & exact.isnan()).any():
             limit = _from_pytorch(name, _in_float64(call, 1e300))[position]
             wrong &= ~(exact.isnan() & _is_close(got, torch.where(limit.abs() > 1e200, limit * torch.inf, limit)))
+        if wrong.any():
+            wrong &= ~_is_close(got, exact, _rounding_bound(name, call, position, exact.double(), got.dtype))
     return wrong
 
 
@@ -121,6 +163,8 @@ def _check_answer(name, call, result, wanted):
         _check_indices(name, call, *results)
         results.pop()
     for position, (got, want) in enumerate(zip(results, wanted, strict=False)):
+        if got.is_complex():  # PyTorch cannot compare complex32.
+            got, want = got.cdouble(), want.cdouble()
         if torch.equal(got, want):
             continue
         wrong = _wrong_elements(name, call, position, got, want)
@@ -141,6 +185,7 @@ def _check_refusal(name, call, error):
     assert re.match(rf"{name}: |(?!\w+: )", message), f"names another operator in {message!r}"
     assert not re.search(r"std::|\bobject\b|NoneType|\w\(\w+=|line \d", message), f"leaks {message!r}"
     described = [text for t in _tensors(call) for text in (str(list(t.shape)), str(t.dtype).removeprefix("torch."))]
+    described += [repr(value) for value in (*call[0], *call[1].values()) if isinstance(value, complex)]
     names_cause = (known | {name}) & set(re.findall(r"\w+", message)) or any(text in message for text in described)
     assert names_cause or (not _tensors(call) and "array" in message), f"names no argument in {message!r}"
 
@@ -151,6 +196,15 @@ def _is_real(arguments, options):
     return tensors and not any(t.is_complex() for t in tensors) and not any(isinstance(x, complex) for x in leaves)
 
 
+def _from_infiniop(name, call, device):
+    arguments, options = _copied(call, device)
+    try:
+        return getattr(infiniop, name)(*arguments, **options)
+    finally:
+        if device != "cpu":  # Raises this call's bad index, which the next must not inherit.
+            infiniop.synchronize(device)
+
+
 def judge(name, arguments, options, device):
     """Returns "answered", "invalid" if PyTorch raises too, or else the status of the refusal."""
     call = tuple(arguments), dict(options)
@@ -158,11 +212,8 @@ def judge(name, arguments, options, device):
         wanted = _from_pytorch(name, call)
     except (RuntimeError, TypeError, ValueError, IndexError, AssertionError) as error:
         wanted = error
-    arguments, options = _copied(call, device)
     try:
-        result = getattr(infiniop, name)(*arguments, **options)
-        if device != "cpu":
-            infiniop.synchronize(device)
+        result = _from_infiniop(name, call, device)
     except Exception as error:
         _check_refusal(name, call, error)
         return "invalid" if isinstance(wanted, Exception) else getattr(error, "status", "TypeError")
@@ -179,7 +230,7 @@ def _described(name, arguments, options):
 
 
 def outcomes_of(calls, device, failures):
-    """Counts those of the calls that PyTorch answers and that have real arrays. Each call is (name, arguments, options)."""
+    """Counts the calls that PyTorch answers and that have real arrays. Each is (name, arguments, options)."""
     outcomes = Counter()
     for name, arguments, options in calls:
         try:
