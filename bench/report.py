@@ -1,17 +1,37 @@
-"""Makes the tables and the chart of docs/performance.md from the JSON in docs/performance/."""
+"""Makes the tables and the chart of docs/performance.md, and its subpages, from the JSON in docs/performance/."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 HEADINGS = ("Case", "Dtype", "Time", "Rate", "Of copy", "vs eager", "vs compiled")
+PEERS = ("eager", "compiled")
+TITLES = {"core": "Core operators", "catalogue": "The general catalogue", "models": "Model operators"}
+# A case belongs to the first family whose pattern matches the start of its title.
+FAMILIES = {
+    "Fused expressions": "fused ",
+    "Norms": r"\w+_norm ",
+    "Softmax": r"\w*softmax ",
+    "Copies": "fill|rearrange|embedding|paged_caching",
+    "Quantised GEMM": r"\w+_gemm |linear_mxfp4",
+    "GEMM": "gemm ",
+    "Attention": "flash_attention|paged_attention",
+    "RoPE": "rope ",
+    "Sampling": "random_sample",
+    "Quantising and repacking": r"\w*(quant|repack)",
+    "Experts": "fused_moe",
+    "Recurrences": r"\w+delta_rule|mamba|rwkv",
+    "Sparse attention": "fp8_|nsa_",
+    "Elementwise": "",
+}
 
 Row = dict[str, Any]
+Result = dict[str, Any]
 
 
 def is_compute_bound(row: Row) -> bool:
@@ -26,46 +46,101 @@ def cells(row: Row) -> tuple[str, ...]:
         rate, share = f"{row['flops'] / ours / 1e9:,.0f} GFLOP/s", ""
     else:
         rate, share = f"{row['bytes'] / ours / 1e9:,.0f} GB/s", f"{seconds['copy'] / ours:.0%}"
-    speedups = (f"{seconds[peer] / ours:.2f}x" if peer in seconds else "" for peer in ("eager", "compiled"))
+    speedups = (f"{seconds[peer] / ours:.2f}x" if peer in seconds else "" for peer in PEERS)
     return row["case"], row["dtype"], time, rate, share, *speedups
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---", *["--:"] * (len(headings) - 1)], *rows]
+    """Without the columns that are empty."""
+    columns = [column for column in zip(headings, *rows, strict=True) if any(column[1:])]
+    lines = list(zip(*columns, strict=True))
+    lines.insert(1, ("---", *["--:"] * (len(columns) - 1)))
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def families(rows: Sequence[Row]) -> str:
-    """Each operator counts once in each dtype, with the geometric mean of its cases."""
-    speedups: dict[str, dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
+def family_of(row: Row) -> str:
+    """The catalogue's rows name their own."""
+    return str(row.get("family") or next(name for name, cases in FAMILIES.items() if re.match(cases, row["case"])))
+
+
+def share_of_copy(row: Row) -> float | None:
+    return None if is_compute_bound(row) else row["seconds"]["copy"] / row["seconds"]["ours"]
+
+
+def speedup(row: Row) -> float | None:
+    """Over the faster peer."""
+    times = [row["seconds"][peer] for peer in PEERS if peer in row["seconds"]]
+    return min(times) / row["seconds"]["ours"] if times else None
+
+
+def mean_over_operators(rows: Iterable[Row], figure: Callable[[Row], float | None], form: str) -> str:
+    """Each operator counts once, with the geometric mean of its cases."""
+    figures = defaultdict(list)
     for row in rows:
-        speedup = row["seconds"]["eager"] / row["seconds"]["ours"]
-        speedups[row["family"]][row["case"].split()[0], row["dtype"]].append(speedup)
-
-    def summary(family: str) -> tuple[str, ...]:
-        means = {key: geometric_mean(values) for key, values in speedups[family].items()}
-        by_dtype = (geometric_mean([mean for key, mean in means.items() if key[1] == d]) for d in ("F32", "BF16"))
-        least, slowest = min((min(values), key) for key, values in speedups[family].items())
-        return family, *(f"{mean:.2f}x" for mean in by_dtype), f"{least:.2f}x, {slowest[0]} in {slowest[1]}"
-
-    return table(("Family", "F32 vs eager", "BF16 vs eager", "Slowest case"), map(summary, speedups))
+        if (value := figure(row)) is not None:
+            figures[row["case"].split()[0]].append(value)
+    return form.format(geometric_mean(map(geometric_mean, figures.values()))) if figures else ""
 
 
-def tables(result: dict[str, Any]) -> str:
-    rows = result["rows"]
-    shown = len(HEADINGS) - all("compiled" not in row["seconds"] for row in rows)
-    parts = [f"{result['hardware']}, beside PyTorch {result['torch']}.\n"]
-    if {"F32", "BF16"} <= {row["dtype"] for row in rows if "family" in row}:
-        parts.append(families(rows))
-    cases = table(HEADINGS[:shown], (cells(row)[:shown] for row in rows))
-    parts.append(f"<details><summary>Every case</summary>\n\n{cases}\n</details>\n" if len(parts) > 1 else cases)
+def summary(family: str, rows: Sequence[Row]) -> tuple[str, ...]:
+    f32, bf16 = ([row for row in rows if row["dtype"] == dtype] for dtype in ("F32", "BF16"))
+    slowest = min(((ratio, row["case"], row["dtype"]) for row in rows if (ratio := speedup(row))), default=None)
+    return (
+        family,
+        mean_over_operators(bf16, share_of_copy, "{:.0%}"),
+        *(mean_over_operators(part, speedup, "{:.2f}x") for part in (f32, bf16)),
+        "{:.2f}x, {} in {}".format(*slowest) if slowest else "",
+    )
+
+
+def machine(result: Result) -> str:
+    return f"{result['hardware']}, beside PyTorch {result['torch']}"
+
+
+def by_family(result: Result) -> dict[str, list[Row]]:
+    families = defaultdict(list)
+    for row in result["rows"]:
+        families[family_of(row)].append(row)
+    return families
+
+
+def headline(name: str, result: Result) -> str:
+    headings = ("Family", "BF16, of copy", "F32 vs peer", "BF16 vs peer", "Slowest case")
+    summaries = table(headings, (summary(family, rows) for family, rows in by_family(result).items()))
+    return f"{machine(result)} ([every case](performance/{name}.md)):\n\n{summaries}"
+
+
+def subpage(name: str, result: Result) -> str:
+    suite, device = name.split("-")
+    parts = [
+        f"# {TITLES[suite]} on {'the CPU' if device == 'cpu' else 'NVIDIA'}\n",
+        f"{machine(result)}. [Performance](../performance.md#method) explains the\n"
+        f"columns and the cases. `bench/report.py` generates this page from [{name}.json]({name}.json).\n",
+    ]
+    for family, rows in by_family(result).items():
+        parts += [f"## {family}\n", table(HEADINGS, map(cells, rows))]
     if times := result.get("overheads"):
-        overheads = ((name, f"{time:,.0f}" if time >= 100 else f"{time:.3g}") for name, time in times.items())
-        parts.append(table(("Host time, from C++", "us"), overheads))
+        overheads = ((call, f"{time:,.0f}" if time >= 100 else f"{time:.3g}") for call, time in times.items())
+        parts += ["## Host times\n", table(("From C++", "us"), overheads)]
     return "\n".join(parts)
 
 
-def draw_chart(results: Sequence[dict[str, Any]], path: Path) -> None:
+def load_results() -> dict[str, Result]:
+    return {path.stem: json.loads(path.read_text()) for path in (DOCS / "performance").glob("*.json")}
+
+
+def pages(results: dict[str, Result]) -> dict[Path, str]:
+    """What each page should hold. The main one keeps its text outside the markers."""
+    main_page = DOCS / "performance.md"
+    text = re.sub(
+        r"(?s)(<!-- (\w+-\w+) -->\n).*?(<!-- end -->)",
+        lambda match: match[1] + headline(match[2], results[match[2]]) + match[3],
+        main_page.read_text(),
+    )
+    return {main_page: text} | {DOCS / f"performance/{name}.md": subpage(name, r) for name, r in results.items()}
+
+
+def draw_chart(results: Sequence[Result], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "infiniop", "font.size": 9})
@@ -86,12 +161,9 @@ def draw_chart(results: Sequence[dict[str, Any]], path: Path) -> None:
 
 
 def main() -> None:
-    page = DOCS / "performance.md"
-    text = page.read_text()
-    results = {path.stem: json.loads(path.read_text()) for path in (DOCS / "performance").glob("*.json")}
-    for name, result in results.items():
-        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{tables(result)}\g<2>", text)
-    page.write_text(text)
+    results = load_results()
+    for path, text in pages(results).items():
+        path.write_text(text)
     draw_chart([results["core-nvidia"], results["core-cpu"]], DOCS / "performance/chart.svg")
 
 

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
+from bench import report
 from infiniop import _support
 from scripts import capi
 
-PAGES = [capi.REPOSITORY / "README.md", *sorted((capi.REPOSITORY / "docs").glob("*.md"))]
+PAGES = [capi.REPOSITORY / "README.md", *sorted((capi.REPOSITORY / "docs").rglob("*.md"))]
 
 
 def snippets(languages):
@@ -43,3 +44,8 @@ def test_the_table_of_operators_holds_on_each_device(real_device):
 def test_links(page):
     for target in re.findall(r"\]\((?!https:)([^)#]+)", re.sub(r"(?s)```.*?```", "", page.read_text())):
         assert (page.parent / target).exists(), target
+
+
+def test_the_performance_tables_are_those_of_the_results():
+    stale = [page.name for page, text in report.pages(report.load_results()).items() if page.read_text() != text]
+    assert not stale, "run python -m bench.report"
