@@ -20,7 +20,7 @@ INFINI_CACHE_DIR=$cache OMP_NUM_THREADS=1 TSAN_OPTIONS="halt_on_error=1 suppress
     nice -n 12 "${fixed_addresses[@]}" "$build/bin/races_test" --gtest_filter='Threads.*' --gtest_brief=1 &
 
 [ $# -gt 0 ] || set -- test/{infiniop,infinirt,infiniccl,hardening} \
-    test/framework/test_{descriptors,elementwise_engine,fold,memory,random_axes,random_layouts,random_maps}.py
+    test/framework/test_{descriptors,elementwise_engine,reduction_engine,memory,random_axes,random_layouts,random_maps}.py
 # Python does not free its memory at exit. A report ends its process, so pytest must not hold the output back.
 INFINI_BUILD=$PWD/build/sanitize OMP_WAIT_POLICY=passive UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=32 \

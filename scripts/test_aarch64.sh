@@ -25,7 +25,7 @@ fi
 cmake --preset aarch64 --log-level=WARNING >/dev/null
 cmake --build build/aarch64
 
-[ $# -gt 0 ] || set -- test/infiniop/*.py test/framework/test_{elementwise_engine,fold,random_*}.py
+[ $# -gt 0 ] || set -- test/infiniop/*.py test/framework/test_{elementwise_engine,reduction_engine,random_*}.py
 export INFINI_BUILD=$PWD/build/aarch64 PYTHONPATH=$root/site OMP_WAIT_POLICY=passive
 # An emulated process cannot start another, so each core gets a share of the files.
 printf '%s\n' "$@" | xargs -P "$(nproc)" -n $(($# / $(nproc) / 2 + 1)) \

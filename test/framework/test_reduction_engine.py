@@ -1,4 +1,4 @@
-"""The fold and level-1 engines as a whole: random layouts, every formula in every dtype, and repeatable bits."""
+"""The reduction and BLAS-1 engines as a whole: random layouts, every formula in every dtype, and repeatable bits."""
 
 import math
 from dataclasses import replace
@@ -13,7 +13,7 @@ from scripts import capi
 from scripts.capi import Layout
 from support import FLOATS, Buffer, Case, assert_same_bits, each, normal, uniform
 from support.blas import check_axpy, check_position, check_rotation, check_swap, scalar
-from support.fold import (
+from support.reduction import (
     MEAN,
     NONE,
     SUM,

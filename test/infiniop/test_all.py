@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, each, fails
-from support.fold import WALKS, axis_list, check_all
+from support.reduction import WALKS, axis_list, check_all
 
 
 @each(WALKS, [torch.bool, torch.uint8])

@@ -3,7 +3,7 @@ import torch
 from scripts.capi import Layout
 from support import each, fails
 from support.blas import BACKWARDS, check_measure
-from support.fold import USUAL, VECTORS
+from support.reduction import USUAL, VECTORS
 
 
 @each([*VECTORS, BACKWARDS], USUAL)

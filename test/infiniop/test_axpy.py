@@ -3,7 +3,7 @@ import torch
 from scripts.capi import Layout
 from support import Case, each, fails
 from support.blas import UPDATES, check_axpy, pair
-from support.fold import USUAL
+from support.reduction import USUAL
 
 
 @each([*UPDATES, Case("x is broadcast", (300,), strides=(0,))], USUAL)

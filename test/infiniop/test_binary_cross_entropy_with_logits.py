@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, Case, each, fails, normal, uniform
-from support.fold import MEAN, NONE, SUM, USUAL, WHOLES, check_bce, companion
+from support.reduction import MEAN, NONE, SUM, USUAL, WHOLES, check_bce, companion
 
 
 @each([*WHOLES, Case("exp would overflow", (4, 64), values=normal(0, 100))], USUAL)

@@ -7,7 +7,7 @@ from scripts import capi
 from scripts.capi import Layout
 from support import Buffer, Case, constant, each, fails
 from support.blas import BACKWARDS, check_position, position
-from support.fold import USUAL, VECTORS
+from support.reduction import USUAL, VECTORS
 
 
 @each([*VECTORS, BACKWARDS, Case("all tied", (150_001,), values=constant(-2), offset=1)], USUAL)

@@ -5,7 +5,7 @@ import torch
 
 from support import Buffer, Case, constant, each
 from support.blas import BACKWARDS, check_position, position
-from support.fold import USUAL, VECTORS
+from support.reduction import USUAL, VECTORS
 
 
 @each([*VECTORS, BACKWARDS, Case("all infinite", (300,), values=constant(math.inf))], USUAL)

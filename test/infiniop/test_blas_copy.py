@@ -1,6 +1,6 @@
 from support import Buffer, assert_same_bits, each, random_bits
 from support.blas import UPDATES, run
-from support.fold import USUAL
+from support.reduction import USUAL
 
 
 @each(UPDATES, USUAL)

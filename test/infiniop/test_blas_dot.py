@@ -3,7 +3,7 @@ import torch
 from scripts.capi import Layout
 from support import each, fails
 from support.blas import UPDATES, check_measure, pair
-from support.fold import USUAL
+from support.reduction import USUAL
 
 
 @each(UPDATES, USUAL)

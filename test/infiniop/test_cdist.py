@@ -5,7 +5,7 @@ import torch
 
 from scripts.capi import Layout
 from support import FLOATS, Buffer, Case, each, fails, normal
-from support.fold import USUAL, check_cdist
+from support.reduction import USUAL, check_cdist
 
 SHAPES = {  # Of x1, x2 and y
     "few rows": ((3, 20), (5, 20), (3, 5)),

@@ -5,7 +5,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, Case, constant, each, fails, normal
-from support.fold import USUAL, WALKS, check_cross_entropy, random_targets, with_classes_last
+from support.reduction import USUAL, WALKS, check_cross_entropy, random_targets, with_classes_last
 
 CASES = [
     *WALKS,

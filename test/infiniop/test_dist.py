@@ -5,7 +5,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, assert_within_ulps, each, fails
-from support.fold import USUAL, WHOLES, check_dist, companion
+from support.reduction import USUAL, WHOLES, check_dist, companion
 
 
 @each(WHOLES, USUAL)

@@ -2,7 +2,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, assert_within_ulps, each, fails
-from support.fold import USUAL, VECTORS, companion
+from support.reduction import USUAL, VECTORS, companion
 
 
 @each(VECTORS, USUAL)

@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Case, constant, each, fails, uniform
-from support.fold import MEAN, NONE, SUM, USUAL, WHOLES, check_gaussian, companion
+from support.reduction import MEAN, NONE, SUM, USUAL, WHOLES, check_gaussian, companion
 
 
 @each(WHOLES, USUAL)

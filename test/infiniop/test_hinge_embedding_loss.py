@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from support import Case, constant, each
-from support.fold import MEAN, NONE, SUM, USUAL, WHOLES, check_hinge, companion
+from support.reduction import MEAN, NONE, SUM, USUAL, WHOLES, check_hinge, companion
 
 
 def targets(shape):

@@ -5,7 +5,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Case, constant, each, fails
-from support.fold import MEAN, NONE, SUM, USUAL, WHOLES, check_huber, companion
+from support.reduction import MEAN, NONE, SUM, USUAL, WHOLES, check_huber, companion
 
 
 @each([*WHOLES, Case("NaN", (2, 2), values=constant([1, math.nan]))], USUAL)

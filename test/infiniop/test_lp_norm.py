@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import FLOATS, Buffer, Case, constant, each, fails
-from support.fold import WALKS, check_lp_norm
+from support.reduction import WALKS, check_lp_norm
 
 CASES = [
     Case("rows", (37, 768)),

@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, Case, each, fails, uniform
-from support.fold import MEAN, NONE, SUM, USUAL, WALKS, check_multi_margin, random_targets, with_classes_last
+from support.reduction import MEAN, NONE, SUM, USUAL, WALKS, check_multi_margin, random_targets, with_classes_last
 
 
 @each(

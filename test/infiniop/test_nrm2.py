@@ -5,7 +5,7 @@ import torch
 
 from support import Buffer, each, normal
 from support.blas import BACKWARDS, check_measure
-from support.fold import USUAL, VECTORS
+from support.reduction import USUAL, VECTORS
 
 
 @each([*VECTORS, BACKWARDS], USUAL)

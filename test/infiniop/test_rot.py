@@ -1,6 +1,6 @@
 from support import each
 from support.blas import UPDATES, check_rotation, pair, scalar
-from support.fold import USUAL
+from support.reduction import USUAL
 
 
 @each(UPDATES, USUAL)

@@ -6,7 +6,7 @@ import torch
 from scripts.capi import Layout
 from support import Buffer, Case, each, fails
 from support.blas import BACKWARDS, check_rotation, pair, run, scalar
-from support.fold import USUAL
+from support.reduction import USUAL
 
 IMPLIED = math.nan
 FLAGS = [  # param, and the matrix that it stands for

@@ -4,7 +4,7 @@ import torch
 
 from support import assert_within_ulps, each
 from support.blas import run, scalar
-from support.fold import USUAL
+from support.reduction import USUAL
 
 KEPT, G = 7, 4096
 CASES = {  # (d1, d2, x1, y1), and then the new (d1, d2, x1) and param

@@ -4,7 +4,7 @@ import torch
 
 from support import Buffer, assert_same_bits, assert_within_ulps, each
 from support.blas import BACKWARDS, run, scalar
-from support.fold import USUAL, VECTORS
+from support.reduction import USUAL, VECTORS
 
 
 @each([*VECTORS, BACKWARDS], USUAL)

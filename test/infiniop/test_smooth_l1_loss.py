@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 from scripts.capi import Layout
 from support import Case, each, fails
-from support.fold import MEAN, NONE, SUM, USUAL, check_loss, companion
+from support.reduction import MEAN, NONE, SUM, USUAL, check_loss, companion
 
 
 @each(dtypes=USUAL)

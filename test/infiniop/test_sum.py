@@ -5,7 +5,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, Case, assert_within_ulps, constant, each, fails
-from support.fold import USUAL, WALKS, axis_list, check_sum, kept_shape, run_over_axes
+from support.reduction import USUAL, WALKS, axis_list, check_sum, kept_shape, run_over_axes
 
 
 @each(WALKS, USUAL)

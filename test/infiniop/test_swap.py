@@ -2,7 +2,7 @@ import torch
 
 from support import Buffer, each, fails, random_bits
 from support.blas import UPDATES, check_swap, run
-from support.fold import USUAL
+from support.reduction import USUAL
 
 
 @each(UPDATES, USUAL)

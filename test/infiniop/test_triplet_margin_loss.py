@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Case, each, fails
-from support.fold import MEAN, NONE, ROWS, SUM, USUAL, check_triplet, companion
+from support.reduction import MEAN, NONE, ROWS, SUM, USUAL, check_triplet, companion
 
 CASES = [*ROWS, Case("rank 1", (30,)), Case("no features", (3, 0))]
 

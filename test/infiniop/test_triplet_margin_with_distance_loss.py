@@ -3,7 +3,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, Case, assert_within_ulps, constant, each, fails
-from support.fold import MEAN, NONE, SUM, USUAL, check_loss, triplet_losses
+from support.reduction import MEAN, NONE, SUM, USUAL, check_loss, triplet_losses
 
 NAME = "TripletMarginWithDistanceLoss"
 

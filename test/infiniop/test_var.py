@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from support import Buffer, Case, assert_within_ulps, constant, each, fails, normal
-from support.fold import USUAL, WALKS, axis_list, check_moments, run_over_axes
+from support.reduction import USUAL, WALKS, axis_list, check_moments, run_over_axes
 
 CASES = [
     *WALKS,

@@ -2,7 +2,7 @@ import torch
 
 from scripts.capi import Layout
 from support import Buffer, Case, each, fails, normal
-from support.fold import USUAL, WALKS, axis_list, check_moments
+from support.reduction import USUAL, WALKS, axis_list, check_moments
 
 
 @each([*WALKS, Case("one element", (5, 1)), Case("a large mean", (3, 5000), values=normal(1e4, 1))], USUAL)

@@ -4,7 +4,7 @@ import torch
 
 from support.buffers import Buffer, Case, constant
 from support.checks import assert_same_bits, assert_within_ulps
-from support.fold import VECTORS
+from support.reduction import VECTORS
 
 BACKWARDS = Case("a negative stride", (300,), strides=(-2,))
 # For operators that write their vectors, so that the second one's layout matters too.

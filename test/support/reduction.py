@@ -1,4 +1,4 @@
-"""The layouts that reach each path of the fold engine, and its operators beside their references in float64."""
+"""The layouts that reach each path of the reduction engine, and its operators beside their references in float64."""
 
 import ctypes
 import math
@@ -10,7 +10,7 @@ from scripts import capi
 from support.buffers import STANDARD_NORMAL, Buffer, Case
 from support.checks import assert_within_ulps
 
-# Each dtype is another set of GPU kernels. F16 and F64 are left to test/framework/test_fold.py.
+# Each dtype is another set of GPU kernels. F16 and F64 are left to test/framework/test_reduction_engine.py.
 USUAL = [torch.bfloat16, torch.float32]
 NONE, MEAN, SUM = range(3)
 
@@ -38,7 +38,7 @@ COLUMNS = [
 ]
 WALKS = [*ROWS, *COLUMNS, Case("broadcast", (9, 300), strides=(1, 0)), Case("empty rows", (3, 0))]
 
-# For operators that fold everything. The other inputs are dense and aligned.
+# For operators that reduce everything. The other inputs are dense and aligned.
 WHOLES = [
     Case("dense", (16, 520)),
     Case("inputs aligned differently", (3, 1001), offset=3),

@@ -18,7 +18,7 @@ struct TripletMarginLoss {
         requireDtype(NAMED(anchor), kFloats);
         requireRank(NAMED(anchor), 1);
         requireAlike(NAMED(anchor), {NAMED(positive), NAMED(negative)});
-        const reduction::Fold losses{
+        const reduction::Reduction losses{
             reduction::tripletLossOf(p, margin, eps, swap != 0), {anchor, positive, negative}, ~reduction::Axes{1}};
         return reduction::planSampleLoss(device, losses, NAMED(output), reduction);
     }

@@ -28,9 +28,9 @@ struct TripletMarginWithDistanceLoss {
                     given.strides);
             output = Tensor::dense(given.dtype, DimsView(given.shape).first(features));
         }
-        const reduction::Fold losses{reduction::tripletLossOf(2, margin, 1e-6, swap != 0),
-                                     {anchor, positive, negative},
-                                     reduction::Axes{1} << features};
+        const reduction::Reduction losses{reduction::tripletLossOf(2, margin, 1e-6, swap != 0),
+                                          {anchor, positive, negative},
+                                          reduction::Axes{1} << features};
         return reduction::planSampleLoss(device, losses, NAMED(output), reduction);
     }
 };

@@ -48,25 +48,25 @@ void findChoices(std::vector<Axes> &choices, const Dims &shape, size_t axis, Dim
 Plan<AxisArgs> planOverAxes(const Device &device, const Formula &formula, std::initializer_list<Named> outputs,
                             Named input, AxisList axes, bool keepdim) {
     const Dims &shape = input.tensor->shape;
-    Fold fold{formula, {*input.tensor}, parse(axes, shape)};
+    Reduction reduction{formula, {*input.tensor}, parse(axes, shape)};
     Dims kept;
     for (size_t d = 0; d < shape.size(); ++d) {
-        const bool isReduced = (fold.reduced >> d & 1U) != 0;
+        const bool isReduced = (reduction.reduced >> d & 1U) != 0;
         if (!isReduced || keepdim) kept.push_back(isReduced ? 1 : shape[d]);
     }
     for (const Named &output : outputs) {
         requireShape(output, kept, input);
-        fold.outputs.push_back(*output.tensor);
+        reduction.outputs.push_back(*output.tensor);
     }
 
-    std::vector<Axes> choices{significant(fold.reduced, shape)};
+    std::vector<Axes> choices{significant(reduction.reduced, shape)};
     std::erase(kept, 1);
     if (!keepdim) findChoices(choices, shape, 0, kept, 0);
     std::vector<Plan<Args>> plans;
     size_t workspace = 0;
     for (const Axes choice : choices) {
-        fold.reduced = choice;
-        workspace = std::max(workspace, plans.emplace_back(plan(device, fold)).workspace);
+        reduction.reduced = choice;
+        workspace = std::max(workspace, plans.emplace_back(plan(device, reduction)).workspace);
     }
 
     const bool unbiased = formula.combiner.name == "Moments" && formula.combiner.as<Moments>().unbiased;

@@ -14,7 +14,7 @@
     X(Difference, Euclidean, 2)                                                                                        \
     X(Difference, Chebyshev, 2)                                                                                        \
     X(Difference, Minkowski, 2)
-#define INFINI_FOLDS(X)                                                                                                \
+#define INFINI_REDUCTIONS(X)                                                                                           \
     INFINI_DISTANCES(X)                                                                                                \
     X(Difference, ScaledEuclidean, 2)                                                                                  \
     X(Unchanged, Total, 1)                                                                                             \
@@ -84,7 +84,7 @@ private:
 #define INFINI_MATCH(ListedTerm, ListedCombiner, inputs)                                                               \
     if (std::is_same_v<Term, ListedTerm> && std::is_same_v<Combiner, ListedCombiner>)                                  \
         return {#ListedTerm, #ListedCombiner};
-        INFINI_FOLDS(INFINI_MATCH)
+        INFINI_REDUCTIONS(INFINI_MATCH)
 #undef INFINI_MATCH
         __builtin_unreachable();
     }

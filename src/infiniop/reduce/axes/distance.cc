@@ -34,18 +34,18 @@ Plan<Args> planPairs(const Device &device, const Pairs &pairs) {
     // With few rows on one side there is little to reuse, and few long pairs need their rows split.
     constexpr int64_t kFewestRows = 16;
     const Dims &shape = pairs.y.shape;
-    const int64_t depth = pairs.x1.shape[2];
-    if (std::min(shape[1], shape[2]) >= kFewestRows && depth > 0 && pairs.y.elements() / kFewestRows >= depth) {
+    const int64_t width = pairs.x1.shape[2];
+    if (std::min(shape[1], shape[2]) >= kFewestRows && width > 0 && pairs.y.elements() / kFewestRows >= width) {
         Pairs tiled = pairs;
         if (pairs.distance.combiner.name == "ScaledEuclidean") tiled.distance = {Difference{}, Euclidean{}};
         return planOn(device, tiled);
     }
 
     int64_t terms = 0;
-    REQUIRE(!__builtin_mul_overflow(pairs.y.elements(), depth, &terms), kBadShape,
-            "y is {} and rows have {} elements, which makes over 2^63 terms", shape, depth);
+    REQUIRE(!__builtin_mul_overflow(pairs.y.elements(), width, &terms), kBadShape,
+            "y is {} and rows have {} elements, which makes over 2^63 terms", shape, width);
     std::vector inputs{pairs.x1.permuted({0, 1, Tensor::kNewAxis, 2}), pairs.x2.permuted({0, Tensor::kNewAxis, 1, 2})};
-    for (Tensor &input : inputs) input.shape = {shape[0], shape[1], shape[2], depth};
+    for (Tensor &input : inputs) input.shape = {shape[0], shape[1], shape[2], width};
     return plan(device, {pairs.distance, inputs, Axes{1} << 3, {pairs.y}});
 }
 

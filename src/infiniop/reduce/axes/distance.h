@@ -1,4 +1,4 @@
-// Folds with p-norms.
+// Reductions with p-norms.
 #pragma once
 
 #include "infiniop/reduce/axes/reduction.h"
@@ -12,8 +12,8 @@ Formula distanceOf(double p, double threshold);
 // Of an anchor, a positive and a negative.
 Formula tripletLossOf(int p, double margin, double eps, bool swap);
 
-// The distances between all rows of two batches of matrices. Unlike a fold, it uses each element that it loads many
-// times over. Nothing is empty, and a matrix that all batches share has a batch stride of 0.
+// The distances between all rows of two batches of matrices. Unlike a reduction, it uses each element that it loads
+// many times over. Nothing is empty, and a matrix that all batches share has a batch stride of 0.
 struct Pairs {
     using Args = reduction::Args;
 

@@ -1,4 +1,4 @@
-// What is folded, for all devices. No guard, no includes: read by the host, once for each SIMD target, and by NVRTC.
+// What is reduced, for all devices. No guard, no includes: read by the host, once for each SIMD target, and by NVRTC.
 //
 // A term is an elementwise formula of the inputs. A combiner gathers terms in a state of kWords values:
 //   start(state, label)         the state of no terms;

@@ -12,7 +12,7 @@ void requireOutput(Named output, const Tensor &input, DimsView losses, int reduc
 
 } // namespace
 
-Plan<Args> planSampleLoss(const Device &device, Fold losses, Named output, int reduction) {
+Plan<Args> planSampleLoss(const Device &device, Reduction losses, Named output, int reduction) {
     const Tensor &input = losses.inputs.front();
     Dims samples;
     for (int d = 0; d < input.rank(); ++d) {

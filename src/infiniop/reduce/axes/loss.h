@@ -8,8 +8,8 @@
 
 namespace infini::reduction {
 
-// Each of the fold's results is a loss. It has no outputs yet; for none, `output` has the shape of its kept axes.
-Plan<Args> planSampleLoss(const Device &device, Fold losses, Named output, int reduction);
+// Each of the reduction's results is a loss. It has no outputs yet; for none, `output` has the shape of its kept axes.
+Plan<Args> planSampleLoss(const Device &device, Reduction losses, Named output, int reduction);
 
 // Each term is a loss.
 Plan<Args> planTermLoss(const Device &device, const Formula &total, Named output, std::vector<Tensor> inputs,

@@ -39,30 +39,31 @@ bool Problem::favoursColumns() const {
     return kept.count > 1 && widest(reduced) > std::max<int64_t>(widest(kept), 1);
 }
 
-Plan<Args> plan(const Device &device, const Fold &fold) {
+Plan<Args> plan(const Device &device, const Reduction &reduction) {
     std::array<Tensor, kKeptOperands> kept{};
     std::array<Tensor, kMaxInputs> reduced{};
-    for (size_t k = 0; k < fold.inputs.size(); ++k) {
-        kept[k] = restricted(fold.inputs[k], ~fold.reduced);
-        reduced[k] = restricted(fold.inputs[k], fold.reduced);
+    for (size_t k = 0; k < reduction.inputs.size(); ++k) {
+        kept[k] = restricted(reduction.inputs[k], ~reduction.reduced);
+        reduced[k] = restricted(reduction.inputs[k], reduction.reduced);
     }
     if (kept[0].empty()) return {};
-    for (size_t k = 0; k < fold.outputs.size(); ++k) kept[kOutput + k] = restricted(fold.outputs[k], kEveryAxis);
-    if (fold.target != nullptr) kept[kTarget] = restricted(*fold.target, kEveryAxis);
+    for (size_t k = 0; k < reduction.outputs.size(); ++k)
+        kept[kOutput + k] = restricted(reduction.outputs[k], kEveryAxis);
+    if (reduction.target != nullptr) kept[kTarget] = restricted(*reduction.target, kEveryAxis);
 
-    const Labels labels{.type = fold.target != nullptr ? indexTypeOf(fold.target->dtype) : IndexType{},
+    const Labels labels{.type = reduction.target != nullptr ? indexTypeOf(reduction.target->dtype) : IndexType{},
                         .classes = reduced[0].elements(),
                         .classStride = reduced[0].rank() > 0 ? reduced[0].strides[0] : 0,
-                        .weightStride = fold.weight != nullptr ? fold.weight->strides[0] : 0,
-                        .weighted = fold.weight != nullptr,
-                        .range = indexRange(device, "target", 0, reduced[0].elements() - 1, fold.ignoredTargets)};
-    REQUIRE(fold.formula.labelled == Labelled::kNever || labels.classes <= std::numeric_limits<int32_t>::max(),
-            kBadShape, "the input is {}; need fewer than 2^31 elements along its last axis", fold.inputs[0].shape);
-    return planOn(device, Problem{.formula = fold.formula,
-                                  .inputs = static_cast<int>(fold.inputs.size()),
-                                  .outputs = static_cast<int>(fold.outputs.size()),
-                                  .dtype = withoutBool(fold.inputs[0].dtype),
-                                  .outputDtype = withoutBool(fold.outputs[0].dtype),
+                        .weightStride = reduction.weight != nullptr ? reduction.weight->strides[0] : 0,
+                        .weighted = reduction.weight != nullptr,
+                        .range = indexRange(device, "target", 0, reduced[0].elements() - 1, reduction.ignoredTargets)};
+    REQUIRE(reduction.formula.labelled == Labelled::kNever || labels.classes <= std::numeric_limits<int32_t>::max(),
+            kBadShape, "the input is {}; need fewer than 2^31 elements along its last axis", reduction.inputs[0].shape);
+    return planOn(device, Problem{.formula = reduction.formula,
+                                  .inputs = static_cast<int>(reduction.inputs.size()),
+                                  .outputs = static_cast<int>(reduction.outputs.size()),
+                                  .dtype = withoutBool(reduction.inputs[0].dtype),
+                                  .outputDtype = withoutBool(reduction.outputs[0].dtype),
                                   .kept = spaceOf(kept),
                                   .reduced = spaceOf(reduced),
                                   .labels = labels});
@@ -74,9 +75,9 @@ Plan<Args> planScalar(const Device &device, const Formula &formula, Named output
     requireAlike(first, inputs);
     requireSameDtype(first, {output});
     requireOneElement(output);
-    Fold fold{formula, {}, kEveryAxis, {*output.tensor}};
-    for (const Named &input : inputs) fold.inputs.push_back(*input.tensor);
-    return plan(device, fold);
+    Reduction reduction{formula, {}, kEveryAxis, {*output.tensor}};
+    for (const Named &input : inputs) reduction.inputs.push_back(*input.tensor);
+    return plan(device, reduction);
 }
 
 } // namespace infini::reduction

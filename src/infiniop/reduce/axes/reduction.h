@@ -15,8 +15,8 @@ namespace infini::reduction {
 using Axes = uint64_t;
 inline constexpr Axes kEveryAxis = ~Axes{0};
 
-// A fold as an operator describes it, with shapes and dtypes already checked.
-struct Fold {
+// A reduction as an operator describes it, with shapes and dtypes already checked.
+struct Reduction {
     Formula formula;
     std::vector<Tensor> inputs; // Of one shape and one dtype.
     Axes reduced;
@@ -28,9 +28,9 @@ struct Fold {
     Padding ignoredTargets = {};
 };
 
-Plan<Args> plan(const Device &device, const Fold &fold);
+Plan<Args> plan(const Device &device, const Reduction &reduction);
 
-// Folds all elements of the inputs, which must be alike, into the one element of `output`.
+// Reduces all elements of the inputs, which must be alike, into the one element of `output`.
 Plan<Args> planScalar(const Device &device, const Formula &formula, Named output, std::initializer_list<Named> inputs);
 
 // The kept axes or the reduced ones.

@@ -191,20 +191,20 @@ HWY_FLATTEN void finish(const Part &part, States states, int64_t count, int64_t 
 }
 
 // Measures a vector of distances again, without overflow or underflow.
-template <class T> HWY_NOINLINE void remeasurePairs(T *distances, const T *left, const T *right, int64_t depth) {
+template <class T> HWY_NOINLINE void remeasurePairs(T *distances, const T *left, const T *right, int64_t width) {
     using V = Vec<T>;
     const ScaledEuclidean norm;
     V state[ScaledEuclidean::kWords];
     norm.start(state, Label<V>{});
-    for (int64_t at = 0; at < depth * Block<V>::kSize; at += Block<V>::kSize)
+    for (int64_t at = 0; at < width * Block<V>::kSize; at += Block<V>::kSize)
         norm.add(state, V(0), V(left[at]) - loadVec<V>(right + at));
-    norm.finish(state, V(depth));
+    norm.finish(state, V(width));
     storeVec(state[0], distances);
 }
 
 template <class Norm, class T>
 HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, const void *leftPanel,
-                              const void *rightPanel, int64_t depth) {
+                              const void *rightPanel, int64_t width) {
     using V = Vec<T>;
     constexpr int kBlock = Block<V>::kSize;
     constexpr int kRows = Norm::kWords > 1 ? 1 : std::min(kHas32Registers ? 8 : 4, kBlock); // At once, in registers.
@@ -215,7 +215,7 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
         for (V *state : states) norm.start(state, Label<V>{});
         const T *left = static_cast<const T *>(leftPanel) + row;
         const T *right = static_cast<const T *>(rightPanel);
-        for (int64_t k = 0; k < depth; ++k, left += kBlock, right += kBlock) {
+        for (int64_t k = 0; k < width; ++k, left += kBlock, right += kBlock) {
             INFINI_UNROLL
             for (int i = 0; i < 2 * kRows; ++i)
                 addElement(Difference(), norm, states[i], V(0), V(left[i / 2]), loadVec<V>(right + i % 2 * V::kLanes));
@@ -226,7 +226,7 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
         V least(1), total(0);
         INFINI_UNROLL
         for (int i = 0; i < 2 * kRows; ++i) {
-            norm.finish(states[i], V(depth));
+            norm.finish(states[i], V(width));
             storeVec(states[i][0], distancesOf(i));
             least = quickMin(least, states[i][0]);
             total = total + states[i][0];
@@ -239,7 +239,7 @@ HWY_FLATTEN void measurePairs(const Part &part, void *distances, int64_t pitch, 
             for (int i = 0; i < 2 * kRows; ++i) {
                 if (isInRange(loadVec<V>(distancesOf(i)), loadVec<V>(distancesOf(i)))) continue;
                 remeasurePairs(distancesOf(i), static_cast<const T *>(leftPanel) + row + i / 2,
-                               static_cast<const T *>(rightPanel) + i % 2 * V::kLanes, depth);
+                               static_cast<const T *>(rightPanel) + i % 2 * V::kLanes, width);
             }
         }
     }
@@ -259,13 +259,13 @@ reduction::CpuKernels kernelsOf(Dtype dtype, std::index_sequence<kInput...> /*in
     }
 }
 
-reduction::CpuKernels foldKernels(const reduction::Formula &formula, int inputs, Dtype dtype) {
+reduction::CpuKernels reductionKernels(const reduction::Formula &formula, int inputs, Dtype dtype) {
 #define INFINI_MATCH(Term, Combiner, kInputs)                                                                          \
     if (inputs == kInputs && formula.term.name == #Term && formula.combiner.name == #Combiner)                         \
         return kernelsOf<Term, Combiner>(dtype, std::make_index_sequence<kInputs>());
-    INFINI_FOLDS(INFINI_MATCH)
+    INFINI_REDUCTIONS(INFINI_MATCH)
 #undef INFINI_MATCH
-    fail(kInternal, "no fold of {} inputs has the term {}", inputs, formula.term.name);
+    fail(kInternal, "no reduction of {} inputs has the term {}", inputs, formula.term.name);
 }
 
 reduction::PairKernel pairKernel(const reduction::Formula &distance, Dtype dtype) {
@@ -287,7 +287,7 @@ namespace infini {
 
 reduction::CpuKernels reduction::kernelsFor(cpu::Isa isa, const Formula &formula, int inputs, Dtype dtype) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, foldKernels)(formula, inputs, dtype);
+    return INFINI_FOR_ISA(isa, reductionKernels)(formula, inputs, dtype);
 }
 
 reduction::PairKernel reduction::pairKernelFor(cpu::Isa isa, const Formula &distance, Dtype dtype) {

@@ -51,8 +51,8 @@ CpuKernels kernelsFor(cpu::Isa isa, const Formula &formula, int inputs, Dtype dt
 
 struct PairKernel {
     int64_t block;
-    // The distances between two panels, each [depth][block], as `block` rows that are `pitch` elements apart.
-    void (*run)(const Part &norm, void *distances, int64_t pitch, const void *left, const void *right, int64_t depth);
+    // The distances between two panels, each [width][block], as `block` rows that are `pitch` elements apart.
+    void (*run)(const Part &norm, void *distances, int64_t pitch, const void *left, const void *right, int64_t width);
 };
 
 // `dtype` is F32 or F64.

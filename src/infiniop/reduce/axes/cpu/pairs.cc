@@ -11,11 +11,11 @@ namespace {
 class CpuPairs {
 public:
     CpuPairs(const cpu::Device &device, const Pairs &pairs, WorkspaceLayout &layout)
-        : norm_(pairs.distance.combiner), y_(pairs.y), lane_(computeTypeOf(y_.dtype)), depth_(pairs.x1.shape[2]),
+        : norm_(pairs.distance.combiner), y_(pairs.y), lane_(computeTypeOf(y_.dtype)), width_(pairs.x1.shape[2]),
           kernel_(pairKernelFor(device.isa, pairs.distance, lane_)),
           copyRun_(cpu::copyKernelsFor(device.isa, sizeOf(y_.dtype)).run),
           widen_(expr::findConversion(device.isa, y_.dtype, lane_)), writer_(device.isa, lane_, y_.dtype),
-          panelBytes_(depth_ * kernel_.block * sizeOf(lane_)), sides_{sideOf(pairs.x1, layout),
+          panelBytes_(width_ * kernel_.block * sizeOf(lane_)), sides_{sideOf(pairs.x1, layout),
                                                                       sideOf(pairs.x2, layout)} {}
 
     void operator()(const Args &args, Context context) const {
@@ -57,13 +57,13 @@ private:
     }
 
     void pack(const Side &side, const void *data, int64_t batch, int64_t panel, Context context) const {
-        constexpr int64_t kDepthAtOnce = 64;
+        constexpr int64_t kElementsAtOnce = 64;
         const int64_t block = kernel_.block;
         const int64_t bytes = sizeOf(y_.dtype);
         const Dims &strides = side.x.strides;
-        alignas(cpu::kCacheLine) std::byte transposed[kDepthAtOnce * kBlockBytes];
-        for (int64_t k = 0; k < depth_; k += kDepthAtOnce) {
-            const int64_t count = std::min(kDepthAtOnce, depth_ - k);
+        alignas(cpu::kCacheLine) std::byte transposed[kElementsAtOnce * kBlockBytes];
+        for (int64_t k = 0; k < width_; k += kElementsAtOnce) {
+            const int64_t count = std::min(kElementsAtOnce, width_ - k);
             for (int64_t i = 0; i < block; ++i) {
                 const int64_t row = std::min(panel * block + i, side.x.shape[1] - 1); // The last one fills its panel.
                 const void *from = advance(data, (batch * strides[0] + row * strides[1] + k * strides[2]) * bytes);
@@ -82,7 +82,7 @@ private:
         const void *left = panelOf(sides_[0], batch, panel, context);
         const void *right = panelOf(sides_[1], batch, firstColumn / block, context);
         for (int64_t column = 0; column < columns; column += block, right = advance(right, panelBytes_))
-            kernel_.run(norm_, distances + column * laneBytes, kStrip, left, right, depth_);
+            kernel_.run(norm_, distances + column * laneBytes, kStrip, left, right, width_);
         for (int64_t i = 0; i < std::min(block, y_.shape[1] - panel * block); ++i) {
             const int64_t offset =
                 batch * y_.strides[0] + (panel * block + i) * y_.strides[1] + firstColumn * y_.strides[2];
@@ -93,7 +93,7 @@ private:
     Part norm_;
     Tensor y_;
     Dtype lane_;
-    int64_t depth_;
+    int64_t width_;
     PairKernel kernel_;
     cpu::CopyRun copyRun_;
     expr::ConvertKernel widen_;

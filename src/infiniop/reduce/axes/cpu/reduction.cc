@@ -45,7 +45,7 @@ public:
         : setup_(setup), problem_(setup.problem), combiner_(problem_.formula.combiner), kernels_(setup.kernels),
           tiling_(setup.tiling), args_(args), workspace_(workspace) {}
 
-    void foldPart(int64_t tile, int64_t part) {
+    void reducePart(int64_t tile, int64_t part) {
         const Range outputs = outputsOf(tile);
         const int64_t count = tiling_.lanesAreTerms ? outputs.size() * kernels_.block : outputs.size();
         const States total{states_[0], tiling_.statePitch};
@@ -242,16 +242,16 @@ private:
     alignas(cpu::kCacheLine) std::byte labels_[3][kLabelBytes];
 };
 
-Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
+Plan<Args> planCpuReduction(const cpu::Device &device, const Problem &problem) {
     const auto setup = std::make_shared<const Setup>(device, problem);
     const Tiling &tiling = setup->tiling;
     const int64_t stateBytes = problem.formula.words * setup->partialPitch;
     const int64_t termsPerTask = std::clamp<int64_t>(problem.reduced.count, 1, tiling.part);
-    const cpu::Work folds{tiling.tiles * tiling.parts,
-                          cpu::grainFor(tiling.tile * termsPerTask * problem.inputs * setup->elementBytes)};
+    const cpu::Work reductions{tiling.tiles * tiling.parts,
+                               cpu::grainFor(tiling.tile * termsPerTask * problem.inputs * setup->elementBytes)};
     const cpu::Work merges{tiling.tiles, cpu::grainFor(tiling.parts * stateBytes)};
     WorkspaceLayout layout;
-    if (tiling.parts > 1) layout.reserve(folds.count, stateBytes);
+    if (tiling.parts > 1) layout.reserve(reductions.count, stateBytes);
 
     const Labels &labels = problem.labels;
     const auto check = labels.type.bytes != 0
@@ -261,9 +261,9 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
     return {layout.size(), [=](const Args &args, Context context) {
                 check.run(args.target, context);
                 const int64_t parts = setup->tiling.parts;
-                cpu::parallelFor(folds, [&](int64_t begin, int64_t end, int /*thread*/) {
+                cpu::parallelFor(reductions, [&](int64_t begin, int64_t end, int /*thread*/) {
                     Worker worker(*setup, args, context.workspace);
-                    for (int64_t task = begin; task < end; ++task) worker.foldPart(task / parts, task % parts);
+                    for (int64_t task = begin; task < end; ++task) worker.reducePart(task / parts, task % parts);
                 });
                 if (parts == 1) return;
                 cpu::parallelFor(merges, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -276,4 +276,4 @@ Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
 } // namespace
 } // namespace infini::reduction
 
-BACKEND(reduction, Problem, cpu, planCpu)
+BACKEND(reduction, Problem, cpu, planCpuReduction)

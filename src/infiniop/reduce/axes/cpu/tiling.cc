@@ -10,8 +10,8 @@ constexpr int64_t kStepsPerChunk = 256;
 constexpr int64_t kMostChunksPerPart = 256;
 constexpr int64_t kEnoughTasks = 256;
 constexpr int64_t kShortRow = 256;
-// Wide tiles read longer runs, but would leave a smaller fold too few tasks.
-constexpr int64_t kLargeFold = 1 << 22;
+// Wide tiles read longer runs, but would leave a smaller reduction too few tasks.
+constexpr int64_t kLargeReduction = 1 << 22;
 constexpr int64_t kNarrowTile = 512;
 constexpr int64_t kShortestStream = 1 << 20; // Less may well be in a cache.
 constexpr int64_t kRowsAtOnce = 8;           // When lanes are outputs. The hardware follows no more streams.
@@ -53,7 +53,7 @@ Tiling::Tiling(const Problem &problem, int64_t block) : lanesAreTerms(!takesColu
     } else {
         const int64_t most =
             problem.formula.labelled == Labelled::kNever ? capacity : std::min(capacity, kLabelBytes / laneBytes);
-        const int64_t widest = outputs * terms < kLargeFold ? std::min(most, kNarrowTile) : most;
+        const int64_t widest = outputs * terms < kLargeReduction ? std::min(most, kNarrowTile) : most;
         tile = std::min(roundUp(ceilDiv(outputs, ceilDiv(outputs, widest)), block), outputs);
         chunk = kStepsPerChunk;
         const int64_t run = roundUp(patchesSpanRows ? tile : std::min(tile, lanes.row.extent), block);

@@ -1,4 +1,4 @@
-// How the CPU cuts a fold up. That, and so the order of the sums, does not depend on the number of threads.
+// How the CPU cuts a reduction up. That, and so the order of the sums, does not depend on the number of threads.
 #pragma once
 
 #include "infiniop/reduce/axes/reduction.h"
@@ -10,8 +10,8 @@ inline constexpr int64_t kStateBytes = 34 << 10; // Twice
 inline constexpr int64_t kGatherBytes = 8 << 10; // For each input
 inline constexpr int64_t kLabelBytes = 4 << 10;  // Three times
 
-// A task folds one part of the terms for one tile of the outputs. It starts afresh for each chunk of those terms, which
-// keeps its sums short, and hands a chunk to the kernel in patches.
+// A task reduces one part of the terms for one tile of the outputs. It starts afresh for each chunk of those terms,
+// which keeps its sums short, and hands a chunk to the kernel in patches.
 struct Tiling {
     Tiling(const Problem &problem, int64_t block);
 

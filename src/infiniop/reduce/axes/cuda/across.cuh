@@ -9,7 +9,7 @@ namespace infini::reduction {
 // a team's width apart, so that neighbouring threads still read neighbouring elements, whatever the alignment.
 template <class Term, class Combiner, int kInputs, class T, class Out, int kKept, int kReduced, bool kPacked>
 __global__
-__launch_bounds__(kThreads, residentBlocks(Combiner::kWords == 1 && kPacked, kResidentAcross)) void foldAcross(
+__launch_bounds__(kThreads, residentBlocks(Combiner::kWords == 1 && kPacked, kResidentAcross)) void reduceAcross(
     const __grid_constant__ Params params, const Term term, const Combiner combiner,
     const __grid_constant__ Nest<kKeptOperands, kKept> kept, const __grid_constant__ Nest<kMaxInputs, kReduced> terms,
     const __grid_constant__ Columns columns) {

@@ -71,7 +71,7 @@ INFINI_INLINE void addItems(const Term &term, const Combiner &combiner, State<Co
 
 // kReduced is 0 if an output has a single row.
 template <class Term, class Combiner, int kInputs, class T, class Out, int kKept, int kReduced>
-__global__ __launch_bounds__(kThreads, residentBlocks(kInputs == 1, kResidentAlong)) void foldAlong(
+__global__ __launch_bounds__(kThreads, residentBlocks(kInputs == 1, kResidentAlong)) void reduceAlong(
     const __grid_constant__ Params params, const Term term, const Combiner combiner,
     const __grid_constant__ Nest<kKeptOperands, kKept> kept, const __grid_constant__ Nest<kMaxInputs, kReduced> rows,
     const __grid_constant__ Cut cut) {

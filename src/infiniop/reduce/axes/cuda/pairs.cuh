@@ -17,9 +17,9 @@ template <class T> INFINI_INLINE void remeasurePair(const PairParams &params, I6
     V state[ScaledEuclidean::kWords];
     norm.start(state, Label<V>{});
 #pragma unroll 8
-    for (I64 k = 0; k < params.depth; ++k)
+    for (I64 k = 0; k < params.width; ++k)
         norm.add(state, V(0), widen(a[k * strides[0][2]]) - widen(b[k * strides[1][2]]));
-    norm.finish(state, V(params.depth));
+    norm.finish(state, V(params.width));
     distance = narrow<T>(state[0]);
 }
 
@@ -47,8 +47,8 @@ __global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid
     awaitPreviousKernel();
 
 #pragma unroll 1
-    for (I64 done = 0; done < params.depth; done += kPairSide) {
-        const int count = int(min(params.depth - done, I64(kPairSide)));
+    for (I64 done = 0; done < params.width; done += kPairSide) {
+        const int count = int(min(params.width - done, I64(kPairSide)));
 #pragma unroll
         for (int k = 0; k < 2; ++k) {
             const I64 *strides = params.strides[k];
@@ -88,7 +88,7 @@ __global__ __launch_bounds__(kThreads, kEach / 4) void measurePairs(const __grid
         T *target = line;
 #pragma unroll
         for (int c = 0; c < kEach; ++c, target += kPairSide * strides[2]) {
-            norm.finish(states[r][c], V(params.depth));
+            norm.finish(states[r][c], V(params.width));
             if (r * kPairSide < rowsLeft && c * kPairSide < columnsLeft) *target = narrow<T>(states[r][c][0]);
             least = fmin(least, states[r][c][0]);
             total += states[r][c][0];

@@ -24,7 +24,7 @@ struct Items {
     long long count;
 };
 
-// For foldAlong: every row is some edge elements, then aligned packs, then the other edge elements.
+// For reduceAlong: every row is some edge elements, then aligned packs, then the other edge elements.
 struct Cut {
     Items packs, edges;
     int margin; // More edge elements at each end, if the inputs after the first may be aligned otherwise; or 0.
@@ -32,7 +32,7 @@ struct Cut {
     long long strides[kMaxInputs];
 };
 
-// For foldAcross: outputs lie in rows, and a team takes a pack's worth of them for each of its columns.
+// For reduceAcross: outputs lie in rows, and a team takes a pack's worth of them for each of its columns.
 struct Columns {
     Divisor teamsPerRow;
     long long width;
@@ -54,7 +54,7 @@ inline constexpr int kPairSide = 16;
 
 struct PairParams {
     Args args;
-    long long rows[2], depth;
+    long long rows[2], width;
     long long strides[3][3]; // Of x1, x2 and y.
     Divisor tiles[2];
 };

@@ -25,7 +25,7 @@ template <class V> INFINI_INLINE bool samePosition(V a, V b) { return positionIn
 
 #include "infiniop/reduce/axes/formulas-device.h"
 
-// Bytes are folded as words, which can be shuffled.
+// Bytes are reduced as words, which can be shuffled.
 template <class T> using Lane = decltype(+widen(T{}));
 
 template <class Combiner, class V> struct State { V words[Combiner::kWords]; };
@@ -45,14 +45,14 @@ struct Place {
 
     INFINI_INLINE explicit Place(const Teams &teams) {
         const Division block = divide(blockIdx.x, teams.blocksPerPart);
-        const int depthShift = teams.teamShift - teams.columnShift;
-        const int inColumn = (threadIdx.x >> teams.columnShift) & ((1 << depthShift) - 1);
+        const int splitShift = teams.teamShift - teams.columnShift;
+        const int inColumn = (threadIdx.x >> teams.columnShift) & ((1 << splitShift) - 1);
         team = block.remainder * (kThreads >> teams.teamShift) + (threadIdx.x >> teams.teamShift);
         exists = team < teams.count;
         column = threadIdx.x & ((1 << teams.columnShift) - 1);
         part = block.quotient;
-        first = (part << depthShift) + inColumn;
-        step = teams.parts << depthShift;
+        first = (part << splitShift) + inColumn;
+        step = teams.parts << splitShift;
         leads = exists && inColumn == 0;
     }
 };

@@ -8,7 +8,7 @@ namespace {
 
 Plan<Args> planNvidiaPairs(const nvidia::Device &device, const Pairs &pairs) {
     const Dims &shape = pairs.y.shape;
-    PairParams sizes{.rows = {shape[1], shape[2]}, .depth = pairs.x1.shape[2]};
+    PairParams sizes{.rows = {shape[1], shape[2]}, .width = pairs.x1.shape[2]};
     std::ranges::copy(pairs.x1.strides, sizes.strides[0]);
     std::ranges::copy(pairs.x2.strides, sizes.strides[1]);
     std::ranges::copy(pairs.y.strides, sizes.strides[2]);

@@ -52,11 +52,11 @@ private:
     nvidia::LaunchShape grid_;
 };
 
-class GpuFold {
+class GpuReduction {
 public:
-    GpuFold(const nvidia::Device &device, const Problem &problem)
-        : GpuFold(device, problem, goesAcross(problem),
-                  withRowsJoined(problem, goesAcross(problem) ? rowsToJoin(problem) : 1)) {}
+    GpuReduction(const nvidia::Device &device, const Problem &problem)
+        : GpuReduction(device, problem, goesAcross(problem),
+                       withRowsJoined(problem, goesAcross(problem) ? rowsToJoin(problem) : 1)) {}
 
     size_t workspace(const Problem &problem) const { return merger_.workspace(problem); }
 
@@ -74,7 +74,7 @@ public:
 
 private:
     // `problem` is the first kernel's view of the `original`.
-    GpuFold(const nvidia::Device &device, const Problem &original, bool across, const Problem &problem)
+    GpuReduction(const nvidia::Device &device, const Problem &original, bool across, const Problem &problem)
         : formula_(problem.formula), inputs_(problem.inputs), across_(across), kept_(problem.kept.all),
           reduced_(across_ ? problem.reduced.all : problem.reduced.rows), sizes_{.labels = problem.labels,
                                                                                  .outputs = problem.kept.count,
@@ -93,16 +93,19 @@ private:
     }
 
     nvidia::ModuleSpec moduleFor(const Problem &problem) const {
-        const std::string common =
-            fmt::format("reduction::{}, reduction::{}, {}, {}, {}, {}, {}", formula_.term.name, formula_.combiner.name,
-                        inputs_, nvidia::typeName(problem.dtype), nvidia::typeName(problem.outputDtype),
-                        kept_.capacity(), problem.reduced.rows.rank() == 0 ? 0 : reduced_.capacity());
+        const std::string formula =
+            fmt::format("reduction::{}, reduction::{}, {}", formula_.term.name, formula_.combiner.name, inputs_);
+        const std::string types =
+            fmt::format("{}, {}", nvidia::typeName(problem.dtype), nvidia::typeName(problem.outputDtype));
+        const std::string ranks =
+            fmt::format("{}, {}", kept_.capacity(), problem.reduced.rows.rank() == 0 ? 0 : reduced_.capacity());
+        const std::string common = fmt::format("{}, {}, {}", formula, types, ranks);
         nvidia::ModuleSpec module{.file = across_ ? "infiniop/reduce/axes/cuda/across.cuh"
                                                   : "infiniop/reduce/axes/cuda/along.cuh",
                                   .result = problem.dtype};
         for (const bool packed : {false, alignable_}) {
-            module.kernels.push_back(across_ ? fmt::format("reduction::foldAcross<{}, {}>", common, packed)
-                                             : fmt::format("reduction::foldAlong<{}>", common));
+            module.kernels.push_back(across_ ? fmt::format("reduction::reduceAcross<{}, {}>", common, packed)
+                                             : fmt::format("reduction::reduceAlong<{}>", common));
         }
         if (merger_.isNeeded()) module.kernels.push_back(merger_.kernelName(problem));
         return module;
@@ -121,12 +124,12 @@ private:
     std::vector<nvidia::Kernel> kernels_;
 };
 
-Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
-    const GpuFold fold(device, problem);
-    return {fold.workspace(problem), fold};
+Plan<Args> planNvidiaReduction(const nvidia::Device &device, const Problem &problem) {
+    const GpuReduction reduction(device, problem);
+    return {reduction.workspace(problem), reduction};
 }
 
 } // namespace
 } // namespace infini::reduction
 
-BACKEND(reduction, Problem, nvidia, planNvidia)
+BACKEND(reduction, Problem, nvidia, planNvidiaReduction)

@@ -119,10 +119,10 @@ Teams teamsAcross(const Problem &problem, int multiprocessors) {
     const int64_t worthwhile = ceilDiv(terms, kLoadsWorthAThread);
     // Narrow rows of outputs leave a warp's other lanes to the next terms, which lie right behind.
     const int64_t toCoalesce = std::min<int64_t>(1 << (kWarpShift - columnShift), worthwhile);
-    const int64_t depth = std::max({std::min(toFill, worthwhile), toCoalesce, ceilDiv(terms, kLongestSum)});
-    const int depthShift = std::min(shiftAbove(depth), kBlockShift - columnShift);
-    const int64_t parts = std::max(depth >> depthShift, ceilDiv(terms, kLongestSum << depthShift));
-    return teamsOf(columnShift + depthShift, columnShift, teams, parts);
+    const int64_t splits = std::max({std::min(toFill, worthwhile), toCoalesce, ceilDiv(terms, kLongestSum)});
+    const int splitShift = std::min(shiftAbove(splits), kBlockShift - columnShift);
+    const int64_t parts = std::max(splits >> splitShift, ceilDiv(terms, kLongestSum << splitShift));
+    return teamsOf(columnShift + splitShift, columnShift, teams, parts);
 }
 
 Columns columnsOf(const Problem &problem) {

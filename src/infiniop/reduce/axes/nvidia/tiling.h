@@ -1,4 +1,4 @@
-// How a GPU's threads divide a fold between them.
+// How a GPU's threads divide a reduction between them.
 #pragma once
 
 #include "infiniop/reduce/axes/cuda/params.h"

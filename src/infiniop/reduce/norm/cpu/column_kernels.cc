@@ -45,8 +45,8 @@ HWY_FLATTEN void normalizeColumns(void *output, const void *input, int64_t colum
     };
     const auto discard = [](const auto &...) {};
 
-    const auto fold = [](State &state, V x) HWY_ATTR { return state.pivot = foldPivot<Formula>(state.pivot, x); };
-    sweep(0, row.extent, fold, discard);
+    const auto combine = [](State &state, V x) HWY_ATTR { return state.pivot = combinePivot<Formula>(state.pivot, x); };
+    sweep(0, row.extent, combine, discard);
     const auto add = [&](State &state, V x) HWY_ATTR {
         formula.add(state.stretch, formula.term(x - state.pivot));
         return x;

@@ -23,12 +23,12 @@ template <class Visit> auto withFormula(norm::Kind kind, const Visit &visit) {
     fail(kInternal, "unknown normalisation");
 }
 
-// A pivot is found by folding the elements into firstPivot() with foldPivot(). A mean is then divided by the count.
+// A pivot is found by reducing the elements into firstPivot() with combinePivot(). A mean is then divided by the count.
 template <class Formula, class V> HWY_INLINE V firstPivot() {
     return V(Formula::kPivot == Pivot::kMax ? std::numeric_limits<typename V::Lane>::lowest() : 0);
 }
 
-template <class Formula, class V> HWY_INLINE V foldPivot(V pivot, V x) {
+template <class Formula, class V> HWY_INLINE V combinePivot(V pivot, V x) {
     return Formula::kPivot == Pivot::kMax ? quickMax(x, pivot) : pivot + x;
 }
 

@@ -96,13 +96,13 @@ private:
     bool stream_;
 };
 
-Plan<Args> rowsOnCpu(const cpu::Device &device, const Rows &rows) {
+Plan<Args> planCpuRows(const cpu::Device &device, const Rows &rows) {
     CpuRows plan(device, rows);
     const size_t workspace = plan.workspace();
     return {workspace, std::move(plan)};
 }
 
-Plan<Args> columnsOnCpu(const cpu::Device &device, const Columns &problem) {
+Plan<Args> planCpuColumns(const cpu::Device &device, const Columns &problem) {
     const ColumnKernel kernel = columnKernelFor(device.isa, problem.kind, problem.dtype);
     const int64_t elementBytes = sizeOf(problem.dtype);
     const int64_t tiles = ceilDiv(problem.columns, kColumnsPerTile);
@@ -127,5 +127,5 @@ Plan<Args> columnsOnCpu(const cpu::Device &device, const Columns &problem) {
 } // namespace
 } // namespace infini::norm
 
-BACKEND(norm, Rows, cpu, rowsOnCpu)
-BACKEND(norm, Columns, cpu, columnsOnCpu)
+BACKEND(norm, Rows, cpu, planCpuRows)
+BACKEND(norm, Columns, cpu, planCpuColumns)

@@ -49,12 +49,12 @@ template <class Formula, class Source, class V> HWY_INLINE V findPivot(const Sou
     Block<V> resting = current;
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
         const Block<V> scaled = map([&](V x) HWY_ATTR { return x * scale; }, reader.load(position));
-        const Block<V> folded = map(foldPivot<Formula, V>, current, position.mask(scaled, start));
+        const Block<V> combined = map(combinePivot<Formula, V>, current, position.mask(scaled, start));
         current = resting;
-        resting = folded;
+        resting = combined;
     });
-    const Block<V> both = map(foldPivot<Formula, V>, current, resting);
-    const V lanes = foldPivot<Formula>(both.first, both.second);
+    const Block<V> both = map(combinePivot<Formula, V>, current, resting);
+    const V lanes = combinePivot<Formula>(both.first, both.second);
     return Formula::kPivot == Pivot::kMax ? maxOfLanes(lanes) : sumOfLanes(lanes) / V(count);
 }
 
@@ -81,7 +81,7 @@ template <class Formula, class T, bool kAdds> HWY_INLINE Statistics measureAt(co
     constexpr int64_t kStretch = 64 * Block<V>::kSize;
     V totals[kSums]{};
     for (int64_t begin = 0; begin < count; begin += kStretch) {
-        struct Sums {
+        struct Accumulators {
             V first[kSums], second[kSums];
         } current{}, resting{};
         forEachBlock<V>(begin, std::min(begin + kStretch, count), count, [&](const auto &position) HWY_ATTR {
@@ -129,7 +129,8 @@ template <class Formula, class Lane> HWY_FLATTEN Statistics merge(std::span<cons
     Statistics row{.scale = std::ranges::min(segments, {}, &Statistics::scale).scale};
     const auto pivotOf = [&](const Statistics &segment) { return segment.pivot * (row.scale / segment.scale); };
     for (const Statistics &segment : segments) {
-        pivot = foldPivot<Formula>(pivot, V(pivotOf(segment) * (Formula::kPivot == Pivot::kMax ? 1 : segment.count)));
+        pivot =
+            combinePivot<Formula>(pivot, V(pivotOf(segment) * (Formula::kPivot == Pivot::kMax ? 1 : segment.count)));
         row.count += segment.count;
     }
     row.pivot = static_cast<Lane>(Formula::kPivot == Pivot::kMax ? firstLane(pivot) : firstLane(pivot) / row.count);

@@ -80,9 +80,9 @@ __global__ __launch_bounds__(kColumnThreads) void normalizeColumns(const __grid_
     Values pivots;
     forEachColumn([&](int i) { pivots.of[i] = firstPivot<Formula, V>(); });
     forEachPack(true, [&](const Pack<T> &pack, int) {
-        forEachColumn([&](int i) { pivots.of[i] = FoldPivot<Formula>()(pivots.of[i], pack[i]); });
+        forEachColumn([&](int i) { pivots.of[i] = CombinePivot<Formula>()(pivots.of[i], pack[i]); });
     });
-    acrossParts(pivots, 0, FoldPivot<Formula>());
+    acrossParts(pivots, 0, CombinePivot<Formula>());
     V sums[kSize][Formula::kSums] = {};
     forEachPack(false, [&](const Pack<T> &pack, int) {
         forEachColumn([&](int i) { formula.add(sums[i], formula.term(pack[i] - pivots.of[i])); });

@@ -9,13 +9,13 @@ namespace infini::norm {
 
 #include "infiniop/reduce/norm/formulas-device.h"
 
-// A pivot is found by folding elements into firstPivot() with FoldPivot. A mean is then divided by the count.
+// A pivot is found by reducing elements into firstPivot() with CombinePivot. A mean is then divided by the count.
 template <class Formula, class V> INFINI_INLINE V firstPivot() {
     if constexpr (Formula::kPivot != Pivot::kMax) return V(0);
     return sizeof(V) == 4 ? V(-0x1.fffffep127) : V(-0x1.fffffffffffffp1023);
 }
 
-template <class Formula> struct FoldPivot {
+template <class Formula> struct CombinePivot {
     template <class V> INFINI_INLINE V operator()(V pivot, V x) const {
         return Formula::kPivot == Pivot::kMax ? quickMax(pivot, x) : pivot + x;
     }
@@ -32,9 +32,10 @@ template <class V> struct Exchange {
     V sums[kMaxBlockThreads / 32 * 2];
 };
 
-template <int kThreads, class Formula, class V> INFINI_INLINE V groupPivot(V folded, Exchange<V> &exchange) {
-    V pivot[] = {folded};
-    if constexpr (Formula::kPivot != Pivot::kZero) reduceGroup<kThreads>(pivot, exchange.pivots, FoldPivot<Formula>());
+template <int kThreads, class Formula, class V> INFINI_INLINE V groupPivot(V combined, Exchange<V> &exchange) {
+    V pivot[] = {combined};
+    if constexpr (Formula::kPivot != Pivot::kZero)
+        reduceGroup<kThreads>(pivot, exchange.pivots, CombinePivot<Formula>());
     return pivot[0];
 }
 
@@ -65,13 +66,13 @@ INFINI_INLINE Partial<V> merge(const Formula &formula, const Partial<V> *partial
         }
         return partial;
     };
-    V folded = firstPivot<Formula, V>();
+    V combined = firstPivot<Formula, V>();
 #pragma unroll 1
     for (unsigned i = lane; i < count; i += kThreads) {
         const V share = Formula::kPivot == Pivot::kMax ? V(1) : partials[i].count / width;
-        folded = FoldPivot<Formula>()(folded, partialAt(i).pivot * share);
+        combined = CombinePivot<Formula>()(combined, partialAt(i).pivot * share);
     }
-    const V pivot = groupPivot<kThreads, Formula>(folded, exchange);
+    const V pivot = groupPivot<kThreads, Formula>(combined, exchange);
     V sums[Formula::kSums] = {};
 #pragma unroll 1
     for (unsigned i = lane; i < count; i += kThreads) {

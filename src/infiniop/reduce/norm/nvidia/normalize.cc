@@ -65,10 +65,13 @@ public:
 
 private:
     std::string kernelOf(const Rows &rows, Stage stage) const {
-        return fmt::format(
-            "norm::normalizeRows<norm::RowKind<{}, {}, {}, {}, {}>, norm::{}Segment, norm::Stage({}), {}>",
-            formulaOf(rows.kind), nvidia::typeName(rows.dtype), nvidia::typeName(rows.weightDtype), tiling_.threads,
-            rows.roles, tiling_.ragged ? "Ragged" : "Packed", static_cast<int>(stage), nest_.capacity());
+        const std::string types =
+            fmt::format("{}, {}", nvidia::typeName(rows.dtype), nvidia::typeName(rows.weightDtype));
+        const std::string kind =
+            fmt::format("norm::RowKind<{}, {}, {}, {}>", formulaOf(rows.kind), types, tiling_.threads, rows.roles);
+        const char *segment = tiling_.ragged ? "norm::RaggedSegment" : "norm::PackedSegment";
+        return fmt::format("norm::normalizeRows<{}, {}, norm::Stage({}), {}>", kind, segment, static_cast<int>(stage),
+                           nest_.capacity());
     }
 
     RowTiling tiling_;
@@ -77,7 +80,7 @@ private:
     RowParams sizes_{};
 };
 
-Plan<Args> rowsOnNvidia(const nvidia::Device &device, const Rows &rows) {
+Plan<Args> planNvidiaRows(const nvidia::Device &device, const Rows &rows) {
     const TiledRows best(chooseTiling(device.traits, rows), rows);
     nvidia::ModuleSpec module{.file = "infiniop/reduce/norm/cuda/rows.cuh", .result = rows.dtype};
     best.addKernelsTo(module, rows);
@@ -99,7 +102,7 @@ Plan<Args> rowsOnNvidia(const nvidia::Device &device, const Rows &rows) {
             }};
 }
 
-Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem) {
+Plan<Args> planNvidiaColumns(const nvidia::Device &device, const Columns &problem) {
     const int64_t length = problem.row.extent;
     const int split = length <= kHeldPacks ? 1 : (length <= 8 * kHeldPacks ? 8 : 32);
     const int64_t packSize = kPackBytes / sizeOf(problem.dtype);
@@ -135,5 +138,5 @@ Plan<Args> columnsOnNvidia(const nvidia::Device &device, const Columns &problem)
 } // namespace
 } // namespace infini::norm
 
-BACKEND(norm, Rows, nvidia, rowsOnNvidia)
-BACKEND(norm, Columns, nvidia, columnsOnNvidia)
+BACKEND(norm, Rows, nvidia, planNvidiaRows)
+BACKEND(norm, Columns, nvidia, planNvidiaColumns)
