@@ -1,4 +1,4 @@
-// How a window is folded, for all devices. No guard, no includes: read once for each SIMD target, and by NVRTC.
+// How a window is reduced, for all devices. No guard, no includes: read once for each SIMD target, and by NVRTC.
 
 struct WeightedSum {
     template <class V> INFINI_INLINE static V neutral() { return V(0); }

@@ -78,7 +78,7 @@ Plan<Args> planBlend(const Device &device, Tensor y, const Tensor &x, std::vecto
     mergeWholeWindows(maps, y);
     if (!cutLongWindows(maps)) return planOn(device, Blend{y.dtype, x.dtype, maximum, walkOf(y, x.strides, maps)});
 
-    // Parts share a long window between threads, and keep its sum accurate. A second pass folds them.
+    // Parts share a long window between threads, and keep its sum accurate. A second pass reduces them.
     Dims shape = y.shape;
     int64_t count = y.elements();
     for (const Map &map : maps) {
@@ -87,14 +87,14 @@ Plan<Args> planBlend(const Device &device, Tensor y, const Tensor &x, std::vecto
         shape[map.dim] *= map.axis.parts;
     }
     const Tensor parts = Tensor::dense(computeTypeOf(x.dtype), shape);
-    std::vector<Map> folds;
+    std::vector<Map> ofParts;
     for (const Map &map : maps) {
         const int64_t size = map.axis.parts;
         if (size == 1) continue;
-        folds.push_back({{Rule::kConstant, shape[map.dim], parts.strides[map.dim], size, 0, 1, size}, map.dim});
+        ofParts.push_back({{Rule::kConstant, shape[map.dim], parts.strides[map.dim], size, 0, 1, size}, map.dim});
     }
     return through(parts, planOn(device, Blend{parts.dtype, x.dtype, maximum, walkOf(parts, x.strides, maps)}),
-                   planBlend(device, std::move(y), parts, folds, maximum));
+                   planBlend(device, std::move(y), parts, ofParts, maximum));
 }
 
 } // namespace infini::gather

@@ -25,7 +25,7 @@ struct Pick {
     uint64_t bits; // What lies outside x.
 };
 
-// Each element of y folds the product of its windows, which has at most kMostTaps elements.
+// Each element of y reduces the product of its windows, which has at most kMostTaps elements.
 struct Blend {
     using Args = gather::Args;
     static constexpr int64_t kMostTaps = 2048;

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/sort/topk/compact.h"
+#include "infiniop/sort/compact/compact.h"
 
 #include <infiniop/ops/argwhere.h>
 
@@ -9,7 +9,7 @@ namespace {
 
 struct Argwhere {
     static constexpr Signature kSignature{"argwhere", input("input")};
-    using Args = topk::Compaction::Args;
+    using Args = compact::Problem::Args;
 
     static Args bind(const void *input, void **output, size_t *count) {
         REQUIRE_NOT_NULL(output);
@@ -19,7 +19,7 @@ struct Argwhere {
 
     static Plan<Args> plan(const Device &device, const Tensor &input) {
         requireDtype(NAMED(input), kFloats | kIntegers | DtypeSet{INFINI_DTYPE_BOOL, INFINI_DTYPE_BYTE});
-        return topk::planCompaction(device, input, nullptr);
+        return compact::plan(device, input, nullptr);
     }
 };
 

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/elementwise/expr/builtin.h"
-#include "infiniop/index/scatter/histogram.h"
+#include "infiniop/index/histogram/histogram.h"
 
 #include <infiniop/ops/histc.h>
 
@@ -31,7 +31,7 @@ struct Histc {
                 computeTypeOf(x.dtype));
 
         const auto count = planOn(
-            device, scatter::Histogram{x.dtype, x.shape[0], x.strides[0], {min_val, max_val, static_cast<int>(bins)}});
+            device, histogram::Problem{x.dtype, x.shape[0], x.strides[0], {min_val, max_val, static_cast<int>(bins)}});
         const Tensor counts = Tensor::dense(kI64, y.shape);
         const auto round = expr::planBuiltin(device, "y = counts", {NAMED(y), NAMED(counts)});
         WorkspaceLayout layout;

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/sort/topk/compact.h"
+#include "infiniop/sort/compact/compact.h"
 
 #include <infiniop/ops/masked_select.h>
 
@@ -9,7 +9,7 @@ namespace {
 
 struct MaskedSelect {
     static constexpr Signature kSignature{"masked_select", input("input"), input("mask")};
-    using Args = topk::Compaction::Args;
+    using Args = compact::Problem::Args;
 
     static Args bind(const void *input, const void *mask, void **data_ptr, size_t *dlen) {
         REQUIRE_NOT_NULL(data_ptr);
@@ -21,7 +21,7 @@ struct MaskedSelect {
         requireDtype(NAMED(input), kWordSizedTypes);
         requireDtype(NAMED(mask), {INFINI_DTYPE_BOOL});
         requireShape(NAMED(mask), input.shape, NAMED(input));
-        return topk::planCompaction(device, mask, &input);
+        return compact::plan(device, mask, &input);
     }
 };
 

@@ -1,4 +1,4 @@
-// Stable sorts of lists of entries, for the back ends of other engines. Read by the host and by NVRTC.
+// What radix sorts and radix selects work on. Read by the host and by NVRTC.
 #pragma once
 
 namespace infini::sort {
@@ -11,5 +11,19 @@ inline constexpr int kBins = 1 << kDigitBits;
 
 // Whether positions and counts up to this need words of 8 bytes.
 constexpr bool needsLongWords(long long count) { return count >= 1LL << 31; }
+
+// A list up to this long needs no sort: each of its entries can find its place with rankOf().
+inline constexpr int kMostRanked = 256;
+
+// How many of `count` keys a stable sort puts before the own-th.
+template <class KeyAt> int rankOf(int own, int count, KeyAt keyAt) {
+    const auto key = keyAt(own);
+    int rank = 0;
+    for (int i = 0; i < count; ++i) {
+        const auto other = keyAt(i);
+        rank += other < key || (other == key && i < own) ? 1 : 0;
+    }
+    return rank;
+}
 
 } // namespace infini::sort

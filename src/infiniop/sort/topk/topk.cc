@@ -6,13 +6,10 @@
 namespace infini::topk {
 namespace {
 
-Order orderOf(Dtype dtype, bool largest) {
+Order ascendingOrderOf(Dtype dtype) {
     const int bits = 8 * sizeOf(dtype);
-    const uint64_t sign = uint64_t{1} << (bits - 1);
-    const uint64_t flip = largest ? sign - 1 + sign : 0;
-    if (!kFloats.has(dtype)) return {0, ~uint64_t{0}, indexTypeOf(dtype).isSigned ? flip ^ sign : flip, bits};
-    const int exponentBits = dtype == kF16 ? 5 : (dtype == kF64 ? 11 : 8);
-    return {sign, sign - (sign >> exponentBits), flip, bits};
+    if (!kFloats.has(dtype)) return Order::ofIntegers(bits, indexTypeOf(dtype).isSigned);
+    return Order::ofFloats(bits, dtype == kF16 ? 5 : (dtype == kF64 ? 11 : 8), sort::Nan::kGreatest);
 }
 
 } // namespace
@@ -37,11 +34,12 @@ Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values
     REQUIRE(indices.dtype == kI64 || length <= int64_t{1} << 31, kBadDtype,
             "the indices are {}, but the axis has {} elements; need I64", indices.dtype, length);
 
+    const Order ascending = ascendingOrderOf(x.dtype);
     WorkspaceLayout layout;
     const copy::StagedInput dense(device, rows, rows.hasDenseRows(), layout);
     const Plan<Args> pick = planOn(
         device,
-        Problem{.order = orderOf(x.dtype, choice.largest),
+        Problem{.order = choice.largest ? ascending.reversed() : ascending,
                 .length = length,
                 .k = choice.k,
                 .lastOnly = choice.lastOnly,

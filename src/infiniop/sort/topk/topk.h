@@ -3,7 +3,7 @@
 
 #include "infiniop/core/device.h"
 #include "infiniop/core/loop.h"
-#include "infiniop/sort/topk/order-device.h"
+#include "infiniop/sort/topk/rounds-device.h"
 
 namespace infini::topk {
 
@@ -24,7 +24,7 @@ Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values
 struct Problem {
     using Args = topk::Args;
 
-    Order order;
+    Order order; // The better element has the smaller key.
     int64_t length, k;
     bool lastOnly;
     Results results;

@@ -10,8 +10,8 @@ int64_t volumeOf(const Walk &walk) {
     return taps;
 }
 
-// Short windows: the outer axes are folded into a line, with columns of x in the lanes, and then the line's windows,
-// with columns of y in the lanes. Long windows along a dense axis are folded straight from x, one output at a time.
+// Short windows: the outer axes are reduced into a line, with columns of x in the lanes, and then the line's windows,
+// with columns of y in the lanes. Long windows along a dense axis are reduced straight from x, one output at a time.
 template <class Real> class CpuBlend {
 public:
     CpuBlend(const cpu::Device &device, const Blend &blend)
@@ -29,10 +29,10 @@ public:
     }
 
     void operator()(const Args &args, Context /*context*/) const {
-        tiles_.forEach(args.dst, [&](Tile tile, Writer &writer) {
-            if (long_) return foldRuns(args.src, tile, writer);
+        tiles_.forEach(args.dst, [&](RowTile tile, Writer &writer) {
+            if (long_) return reduceRuns(args.src, tile, writer);
             while (tile.count > 0) {
-                const int64_t done = foldLines(args.src, tile, writer);
+                const int64_t done = reduceLines(args.src, tile, writer);
                 tile.column += done;
                 tile.count -= done;
             }
@@ -51,8 +51,9 @@ private:
         return windowOf<Real>(axis, position, DivideBy{axis.denominator});
     }
 
-    // Calls fold(results, windows, x at the start of those on the other axes, 1 / their divisor), and writes them.
-    template <class Fold> void forEachRow(const void *x, const Tile &tile, Writer &writer, const Fold &fold) const {
+    // Calls reduce(results, windows, x at the start of those on the other axes, 1 / their divisor), and writes them.
+    template <class Reduction>
+    void forEachRow(const void *x, const RowTile &tile, Writer &writer, const Reduction &reduce) const {
         const std::vector<Axis> &axes = rows_.walk.axes;
         alignas(cpu::kCacheLine) Real results[Columns<Real>::kRoom] = {};
         Windows windows;
@@ -65,7 +66,7 @@ private:
                 offset += windows[k].first * axes[k].stride;
                 divisor *= windows[k].divisor;
             }
-            fold(results, windows, advance(x, offset * xBytes_), 1 / divisor);
+            reduce(results, windows, advance(x, offset * xBytes_), 1 / divisor);
             kernels_.round(writer.claim(row[Walk::kY] + tile.column * rows_.yStride, tile.count), results, tile.count);
         }
     }
@@ -86,7 +87,7 @@ private:
         }
     }
 
-    [[gnu::flatten]] void foldRuns(const void *x, const Tile &tile, Writer &writer) const {
+    [[gnu::flatten]] void reduceRuns(const void *x, const RowTile &tile, Writer &writer) const {
         const int64_t columnBytes = rows_.walk.axes[0].stride * xBytes_;
         forEachRow(x, tile, writer, [&](Real *results, Windows &windows, const void *row, Real scale) {
             for (int64_t i = 0; i < tile.count; ++i) {
@@ -94,7 +95,7 @@ private:
                 Real total = kernels_.neutral;
                 forEachTap(windows, advance(row, windows[0].first * columnBytes),
                            [&](const void *run, Real /*weight*/) {
-                               total = kernels_.foldRun(total, run, windows[order_[0]].count);
+                               total = kernels_.reduceRun(total, run, windows[order_[0]].count);
                            });
                 results[i] = maximum_ ? total : total * (scale / windows[0].divisor);
             }
@@ -106,7 +107,7 @@ private:
     };
 
     // Takes as many of the tile's columns as have their windows within one line, and returns what that line spans.
-    Span describe(Columns<Real> &columns, const Tile &tile) const {
+    Span describe(Columns<Real> &columns, const RowTile &tile) const {
         int64_t starts[Columns<Real>::kMost];
         Span span{std::numeric_limits<int64_t>::max(), 0};
         columns.mostTaps = 0;
@@ -136,7 +137,7 @@ private:
     }
 
     // Returns how many of the tile's columns it has done.
-    [[gnu::flatten]] int64_t foldLines(const void *x, Tile tile, Writer &writer) const {
+    [[gnu::flatten]] int64_t reduceLines(const void *x, RowTile tile, Writer &writer) const {
         const Axis &axis = rows_.walk.axes[0];
         Columns<Real> columns;
         const Span span = describe(columns, tile);
@@ -150,11 +151,11 @@ private:
             bool fresh = true;
             forEachTap(windows, advance(row, span.begin * axis.stride * xBytes_), [&](const void *run, Real weight) {
                 if (axis.stride != 1) copyElements_(dense, 1, run, axis.stride, length, false);
-                kernels_.foldLine(line, axis.stride != 1 ? dense : run, length, weight, fresh);
+                kernels_.reduceLine(line, axis.stride != 1 ? dense : run, length, weight, fresh);
                 fresh = false;
             });
             if (fresh) std::fill_n(line, length, kernels_.neutral);
-            kernels_.foldColumns(results, line, columns, scale);
+            kernels_.reduceColumns(results, line, columns, scale);
         });
         return tile.count;
     }
@@ -163,13 +164,13 @@ private:
     int64_t xBytes_;
     bool maximum_;
     cpu::CopyRun copyElements_;
-    Tiles tiles_;
+    RowTiles tiles_;
     BlendKernels<Real> kernels_;
     bool long_;
     std::array<size_t, 1 + kMostAxes> order_{0, 1, 2, 3}; // Of the axes; the kernels run along the first.
 };
 
-Plan<Args> blendOnCpu(const cpu::Device &device, const Blend &blend) {
+Plan<Args> planBlendCpu(const cpu::Device &device, const Blend &blend) {
     if (blend.xType == kF64) return {.run = CpuBlend<double>(device, blend)};
     return {.run = CpuBlend<float>(device, blend)};
 }
@@ -177,4 +178,4 @@ Plan<Args> blendOnCpu(const cpu::Device &device, const Blend &blend) {
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Blend, cpu, blendOnCpu)
+BACKEND(gather, Blend, cpu, planBlendCpu)

@@ -10,10 +10,10 @@ template <class Real> Plan<Args> planGrid(const cpu::Device &device, const Grid 
     BlendKernels<Real> kernels;
     findKernels(device.isa, {theta.dtype, theta.dtype, false}, kernels);
     const int64_t width = 2 * grid.width.pixels;
-    const Tiles tiles(device, bytes, {theta.shape[0] * grid.height.pixels, width, 1, Writer::kLongestRun, 0});
+    const RowTiles tiles(device, bytes, {theta.shape[0] * grid.height.pixels, width, 1, Writer::kLongestRun, 0});
 
     return {.run = [=](const Args &args, Context /*context*/) {
-        tiles.forEach(args.dst, [&](const Tile &tile, Writer &writer) {
+        tiles.forEach(args.dst, [&](const RowTile &tile, Writer &writer) {
             alignas(cpu::kCacheLine) Real results[Writer::kLongestRun + 2 * kSlackBytes / sizeof(Real)] = {};
             Real matrix[3][2]; // Transposed.
             for (int64_t row = tile.firstRow; row < tile.endRow; ++row) {
@@ -21,7 +21,7 @@ template <class Real> Plan<Args> planGrid(const cpu::Device &device, const Grid 
                 const int64_t h = row % grid.height.pixels;
                 for (int i = 0; i < 6 && (h == 0 || row == tile.firstRow); ++i) {
                     const int64_t at = image * theta.strides[0] + i % 2 * theta.strides[1] + i / 2 * theta.strides[2];
-                    matrix[i / 2][i % 2] = kernels.foldRun(0, advance(args.src, at * bytes), 1);
+                    matrix[i / 2][i % 2] = kernels.reduceRun(0, advance(args.src, at * bytes), 1);
                 }
                 const Real v = grid.height.centreOf<Real>(h);
                 const Real offsets[] = {matrix[1][0] * v + matrix[2][0], matrix[1][1] * v + matrix[2][1]};
@@ -34,11 +34,11 @@ template <class Real> Plan<Args> planGrid(const cpu::Device &device, const Grid 
     }};
 }
 
-Plan<Args> gridOnCpu(const cpu::Device &device, const Grid &grid) {
+Plan<Args> planGridCpu(const cpu::Device &device, const Grid &grid) {
     return grid.theta.dtype == kF64 ? planGrid<double>(device, grid) : planGrid<float>(device, grid);
 }
 
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Grid, cpu, gridOnCpu)
+BACKEND(gather, Grid, cpu, planGridCpu)

@@ -12,11 +12,11 @@ namespace {
 
 #include "infiniop/index/gather/formulas-device.h"
 
-template <class Fold, class T>
-HWY_FLATTEN void foldLine(Wide<T> *line, const void *x, int64_t count, Wide<T> weight, bool fresh) {
+template <class Reduction, class T>
+HWY_FLATTEN void reduceLine(Wide<T> *line, const void *x, int64_t count, Wide<T> weight, bool fresh) {
     using V = Vec<Wide<T>>;
-    const V neutral = Fold::template neutral<V>();
-    const auto add = [&](V total, V element) HWY_ATTR { return Fold::add(total, element, V(weight)); };
+    const V neutral = Reduction::template neutral<V>();
+    const auto add = [&](V total, V element) HWY_ATTR { return Reduction::add(total, element, V(weight)); };
     const T *ahead = static_cast<const T *>(x) + gather::kPrefetchBytes / sizeof(T);
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
         prefetchBlock<V>(ahead);
@@ -26,10 +26,10 @@ HWY_FLATTEN void foldLine(Wide<T> *line, const void *x, int64_t count, Wide<T> w
     });
 }
 
-template <class Fold, class T> HWY_FLATTEN Wide<T> foldRun(Wide<T> total, const void *x, int64_t count) {
+template <class Reduction, class T> HWY_FLATTEN Wide<T> reduceRun(Wide<T> total, const void *x, int64_t count) {
     using V = Vec<Wide<T>>;
-    const V neutral = Fold::template neutral<V>();
-    const auto add = [](V sum, V element) HWY_ATTR { return Fold::add(sum, element, V(1)); };
+    const V neutral = Reduction::template neutral<V>();
+    const auto add = [](V sum, V element) HWY_ATTR { return Reduction::add(sum, element, V(1)); };
     Block<V> totals{neutral, neutral};
     const T *ahead = static_cast<const T *>(x) + gather::kPrefetchBytes / sizeof(T);
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
@@ -38,7 +38,7 @@ template <class Fold, class T> HWY_FLATTEN Wide<T> foldRun(Wide<T> total, const 
         totals = map(add, totals, position.mask(position.load(static_cast<const T *>(x)), neutral));
     });
     const V lanes = add(totals.first, totals.second);
-    if constexpr (std::is_same_v<Fold, WeightedSum>) {
+    if constexpr (std::is_same_v<Reduction, WeightedSum>) {
         return total + firstLane(sumOfLanes(lanes));
     } else { // The hardware's maximum may drop a NaN; adding -0 changes nothing else.
         const V nans = select(lanes == lanes, V(-0.0), lanes); // NOLINT(misc-redundant-expression)
@@ -47,8 +47,9 @@ template <class Fold, class T> HWY_FLATTEN Wide<T> foldRun(Wide<T> total, const 
 }
 
 // `tapsAt(i)` gives a function from a tap to its elements, for the vector of columns that starts at i.
-template <class Fold, class Real, class TapsAt>
-HWY_INLINE void foldColumnsWith(Real *results, const gather::Columns<Real> &columns, Real scale, const TapsAt &tapsAt) {
+template <class Reduction, class Real, class TapsAt>
+HWY_INLINE void reduceColumnsWith(Real *results, const gather::Columns<Real> &columns, Real scale,
+                                  const TapsAt &tapsAt) {
     using V = Vec<Real>;
     const typename V::Tag reals;
     const hn::RebindToSigned<typename V::Tag> indices;
@@ -57,26 +58,27 @@ HWY_INLINE void foldColumnsWith(Real *results, const gather::Columns<Real> &colu
     for (int64_t i = 0; i < count; i += V::kLanes) {
         const auto elementsOf = tapsAt(i);
         const auto taps = hn::LoadU(indices, columns.taps + i);
-        V total = Fold::template neutral<V>();
+        V total = Reduction::template neutral<V>();
         V weight = loadVec<V>(columns.firstWeight + i);
         for (int tap = 0; tap < mostTaps; ++tap) {
             const auto inWindow = hn::RebindMask(reals, hn::Gt(taps, hn::Set(indices, tap)));
-            total = select(inWindow, Fold::add(total, V(elementsOf(tap)), weight), total);
+            total = select(inWindow, Reduction::add(total, V(elementsOf(tap)), weight), total);
             weight = loadVec<V>(columns.laterWeight + i);
         }
-        if constexpr (std::is_same_v<Fold, WeightedSum>) total = total * (loadVec<V>(columns.scale + i) * V(scale));
+        if constexpr (std::is_same_v<Reduction, WeightedSum>)
+            total = total * (loadVec<V>(columns.scale + i) * V(scale));
         storeVec(total, results + i);
     }
 }
 
 // Windows that start close together are permuted out of one or two vectors, which is faster than gathering them.
-template <class Fold, class Real>
-HWY_FLATTEN void foldColumns(Real *results, const Real *line, const gather::Columns<Real> &columns, Real scale) {
+template <class Reduction, class Real>
+HWY_FLATTEN void reduceColumns(Real *results, const Real *line, const gather::Columns<Real> &columns, Real scale) {
     constexpr int kLanes = Vec<Real>::kLanes;
     const typename Vec<Real>::Tag reals;
     const hn::RebindToSigned<decltype(reals)> indices;
     const auto permuted = [&](auto fromTwo) HWY_ATTR {
-        foldColumnsWith<Fold>(results, columns, scale, [&](int64_t i) HWY_ATTR {
+        reduceColumnsWith<Reduction>(results, columns, scale, [&](int64_t i) HWY_ATTR {
             const Real *start = line + columns.first[i];
             const auto lane = hn::Sub(hn::LoadU(indices, columns.first + i), hn::Set(indices, columns.first[i]));
             const auto order = hn::IndicesFromVec(reals, hn::And(lane, hn::Set(indices, kLanes - 1)));
@@ -91,7 +93,7 @@ HWY_FLATTEN void foldColumns(Real *results, const Real *line, const gather::Colu
     };
     if (columns.spread < kLanes) return permuted(std::false_type());
     if (columns.spread < 2 * kLanes) return permuted(std::true_type());
-    foldColumnsWith<Fold>(results, columns, scale, [&](int64_t i) HWY_ATTR {
+    reduceColumnsWith<Reduction>(results, columns, scale, [&](int64_t i) HWY_ATTR {
         const auto first = hn::LoadU(indices, columns.first + i);
         return [=](int tap) HWY_ATTR { return hn::GatherIndex(reals, line + tap, first); };
     });
@@ -125,12 +127,12 @@ template <class Real, class Visit> auto withElement(Dtype dtype, const Visit &vi
     }
 }
 
-template <class Real, class Fold> gather::BlendKernels<Real> kernelsOf(const gather::KernelChoice &choice) {
+template <class Real, class Reduction> gather::BlendKernels<Real> kernelsOf(const gather::KernelChoice &choice) {
     return {Vec<Real>::kLanes,
-            firstLane(Fold::template neutral<Vec<Real>>()),
-            withElement<Real>(choice.xType, []<class T>() { return &foldLine<Fold, T>; }),
-            &foldColumns<Fold, Real>,
-            withElement<Real>(choice.xType, []<class T>() { return &foldRun<Fold, T>; }),
+            firstLane(Reduction::template neutral<Vec<Real>>()),
+            withElement<Real>(choice.xType, []<class T>() { return &reduceLine<Reduction, T>; }),
+            &reduceColumns<Reduction, Real>,
+            withElement<Real>(choice.xType, []<class T>() { return &reduceRun<Reduction, T>; }),
             withElement<Real>(choice.yType, []<class T>() { return &roundResults<T>; }),
             &gridLine<Real>};
 }

@@ -23,12 +23,12 @@ template <class Real> struct Columns {
 template <class Real> struct BlendKernels {
     int lanes;
     Real neutral;
-    // Folds elements of x into as many of a line, which counts as neutral if it is `fresh`.
-    void (*foldLine)(Real *line, const void *x, int64_t count, Real weight, bool fresh);
-    // Folds each column's window of a line.
-    void (*foldColumns)(Real *results, const Real *line, const Columns<Real> &columns, Real scale);
-    // Folds elements of x into one total.
-    Real (*foldRun)(Real total, const void *x, int64_t count);
+    // Reduces elements of x into as many of a line, which counts as neutral if it is `fresh`.
+    void (*reduceLine)(Real *line, const void *x, int64_t count, Real weight, bool fresh);
+    // Reduces each column's window of a line.
+    void (*reduceColumns)(Real *results, const Real *line, const Columns<Real> &columns, Real scale);
+    // Reduces elements of x into one total.
+    Real (*reduceRun)(Real total, const void *x, int64_t count);
     // Into a Writer's room.
     void (*round)(void *y, const Real *results, int64_t count);
     // results[i][r] = slope[r] * (the centre of pixel firstPixel + i) + offset[r], for r = 0 and 1.

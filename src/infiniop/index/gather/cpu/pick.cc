@@ -105,7 +105,7 @@ public:
     }
 
     void operator()(const Args &args, Context /*context*/) const {
-        tiles_.forEach(args.dst, [&](const Tile &tile, Writer &writer) {
+        tiles_.forEach(args.dst, [&](const RowTile &tile, Writer &writer) {
             if (longRuns_) return copyLongRuns(args.src, tile, writer);
             const int64_t first = tile.column + axis_.shift;
             const bool interior = axis_.slides() && first >= 0 && first + tile.count <= axis_.extent;
@@ -130,7 +130,7 @@ private:
         int64_t stride = 0;
     };
 
-    template <class Visit> void forEachRow(const void *x, const Tile &tile, const Visit &visit) const {
+    template <class Visit> void forEachRow(const void *x, const RowTile &tile, const Visit &visit) const {
         const std::span<const Axis> axes = rows_.walk.axes;
         Cursor row(rows_.walk.loop, tile.firstRow);
         for (int64_t index = tile.firstRow; index < tile.endRow; row.next(), ++index) {
@@ -147,7 +147,7 @@ private:
 
     // Going through the writer's buffer pays only for an output that is streamed, and larger than the input. Else a row
     // is written in place, as long as its last group spills only into rows that this tile has yet to write.
-    void *roomFor(const Row &row, const Tile &tile, Writer &writer) const {
+    void *roomFor(const Row &row, const RowTile &tile, Writer &writer) const {
         const bool mayOverrun = tile.count == rows_.width && row.rowsAfter * tile.count * bytes_ >= kGroupBytes;
         return inPlace_ && mayOverrun ? writer.addressOf(row.yOffset) : writer.claim(row.yOffset, tile.count);
     }
@@ -172,7 +172,7 @@ private:
             hn::StoreU(group, Group(), static_cast<int8_t *>(to) + at);
     }
 
-    HWY_FLATTEN void copyLongRuns(const void *x, const Tile &tile, Writer &writer) const {
+    HWY_FLATTEN void copyLongRuns(const void *x, const RowTile &tile, Writer &writer) const {
         forEachRow(x, tile, [&](const Row &row) {
             const Run run = runOf(row, tile.count);
             writer.write(row.yOffset, constant_, 0, run.begin);
@@ -181,7 +181,7 @@ private:
         });
     }
 
-    HWY_FLATTEN void copyRuns(const void *x, const Tile &tile, Writer &writer) const {
+    HWY_FLATTEN void copyRuns(const void *x, const RowTile &tile, Writer &writer) const {
         forEachRow(x, tile, [&](const Row &row) {
             const Run run = runOf(row, tile.count);
             const int64_t count = run.end - run.begin;
@@ -197,7 +197,7 @@ private:
     }
 
     // For the other rules, whose position is the column, and which lead no row outside x.
-    HWY_FLATTEN void shuffle(const void *x, const Tile &tile, Writer &writer) const {
+    HWY_FLATTEN void shuffle(const void *x, const RowTile &tile, Writer &writer) const {
         int64_t offsets[Writer::kLongestRun];
         for (int64_t i = 0; i < tile.count; ++i)
             offsets[i] = sourceOf(axis_, tile.column + i, DivideBy{axis_.denominator}).offset * bytes_;
@@ -220,14 +220,14 @@ private:
     Axis axis_; // Along the rows.
     int64_t bytes_;
     bool longRuns_;
-    Tiles tiles_;
+    RowTiles tiles_;
     bool inPlace_;
     alignas(kGroupBytes) int8_t constant_[kGroupBytes];
 };
 
-Plan<Args> pickOnCpu(const cpu::Device &device, const Pick &pick) { return {.run = CpuPick(device, pick)}; }
+Plan<Args> planPickCpu(const cpu::Device &device, const Pick &pick) { return {.run = CpuPick(device, pick)}; }
 
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Pick, cpu, pickOnCpu)
+BACKEND(gather, Pick, cpu, planPickCpu)

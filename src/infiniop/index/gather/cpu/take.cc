@@ -44,7 +44,7 @@ template <class Word, class Index> PlanFor<Take> planTake(const cpu::Device &dev
     }};
 }
 
-PlanFor<Take> takeOnCpu(const cpu::Device &device, const Take &take) {
+PlanFor<Take> planTakeCpu(const cpu::Device &device, const Take &take) {
     return cpu::withWord(take.elementBytes, [&]<class Word>() {
         return take.indexType.bytes == 8 ? planTake<Word, int64_t>(device, take)
                                          : planTake<Word, int32_t>(device, take);
@@ -54,4 +54,4 @@ PlanFor<Take> takeOnCpu(const cpu::Device &device, const Take &take) {
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Take, cpu, takeOnCpu)
+BACKEND(gather, Take, cpu, planTakeCpu)

@@ -81,12 +81,12 @@ private:
 };
 
 // The same columns of several rows. What a kernel works out about the columns serves all those rows.
-struct Tile {
+struct RowTile {
     int64_t column, count;
     int64_t firstRow, endRow;
 };
 
-class Tiles {
+class RowTiles {
 public:
     struct Shape {
         int64_t rows, width, stride;
@@ -94,7 +94,7 @@ public:
         int64_t reads = 1; // Elements that are read for each one written.
     };
 
-    Tiles(const cpu::Device &device, int elementBytes, const Shape &shape)
+    RowTiles(const cpu::Device &device, int elementBytes, const Shape &shape)
         : to_{cpu::copyKernelsFor(device.isa, elementBytes).run, elementBytes, shape.stride,
               device.shouldStream(shape.rows * shape.width, (1 + shape.reads) * elementBytes)},
           rows_(shape.rows), width_(shape.width), tileWidth_(ceilDiv(width_, ceilDiv(width_, shape.widest))),
@@ -110,7 +110,7 @@ public:
                 const int64_t column = begin / rows_ * tileWidth_;
                 const int64_t row = begin % rows_;
                 const int64_t height = std::min(rows_ - row, end - begin);
-                body(Tile{column, std::min(tileWidth_, width_ - column), row, row + height}, writer);
+                body(RowTile{column, std::min(tileWidth_, width_ - column), row, row + height}, writer);
                 begin += height;
             }
             writer.flush();

@@ -8,22 +8,22 @@ namespace infini::gather {
 #include "infiniop/index/gather/formulas-device.h"
 
 // The lanes of a group share the taps of a window along one line of each plane, an element at a time.
-template <class Fold, class T, class Real, int kPlanes>
-INFINI_INLINE void foldElements(Real (&totals)[kPlanes], const T *const (&planes)[kPlanes], I64 line, I64 stride,
-                                const Window<Real> &window, Real weight, int lane, int lanes) {
+template <class Reduction, class T, class Real, int kPlanes>
+INFINI_INLINE void reduceElements(Real (&totals)[kPlanes], const T *const (&planes)[kPlanes], I64 line, I64 stride,
+                                  const Window<Real> &window, Real weight, int lane, int lanes) {
 #pragma unroll 2
     for (int tap = lane; tap < window.count; tap += lanes) {
         const I64 at = line + tap * stride;
         const Real tapWeight = weight * window.weightOf(tap);
 #pragma unroll
-        for (int p = 0; p < kPlanes; ++p) totals[p] = Fold::add(totals[p], widen(planes[p][at]), tapWeight);
+        for (int p = 0; p < kPlanes; ++p) totals[p] = Reduction::add(totals[p], widen(planes[p][at]), tapWeight);
     }
 }
 
 // The same a pack at a time, for a dense window whose weights are 1.
-template <class Fold, class T, class Real, int kPlanes>
-INFINI_INLINE void foldPacks(Real (&totals)[kPlanes], const T *const (&planes)[kPlanes], I64 line, int count, int lane,
-                             int lanes) {
+template <class Reduction, class T, class Real, int kPlanes>
+INFINI_INLINE void reducePacks(Real (&totals)[kPlanes], const T *const (&planes)[kPlanes], I64 line, int count,
+                               int lane, int lanes) {
     constexpr int kSize = kPackSize<T>;
 #pragma unroll 1
     for (int first = lane * kSize - misalignmentOf(planes[0] + line); first < count; first += lanes * kSize) {
@@ -35,14 +35,14 @@ INFINI_INLINE void foldPacks(Real (&totals)[kPlanes], const T *const (&planes)[k
         for (int i = 0; i < kSize; ++i) {
             if (i < slot.begin || i >= slot.end) continue;
 #pragma unroll
-            for (int p = 0; p < kPlanes; ++p) totals[p] = Fold::add(totals[p], packs[p][i], Real(1));
+            for (int p = 0; p < kPlanes; ++p) totals[p] = Reduction::add(totals[p], packs[p][i], Real(1));
         }
     }
 }
 
 // A group of 2^laneBits lanes, at most a warp, computes one point of y in each of its planes. Runs of 2^tapBits of
 // them share a line of the window.
-template <class Fold, class Out, class T, bool kPacks, bool kSharesLines, int kAxes, int kCapacity>
+template <class Reduction, class Out, class T, bool kPacks, bool kSharesLines, int kAxes, int kCapacity>
 __global__
 __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params, const I64 count, const int laneBits,
                                        const int tapBits,
@@ -70,7 +70,7 @@ __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params,
 #pragma unroll
     for (int p = 0; p < kPlanes; ++p) {
         planes[p] = static_cast<const T *>(params.x) + start + point.xJumpTo(p, params.planes);
-        totals[p] = Fold::template neutral<Real>();
+        totals[p] = Reduction::template neutral<Real>();
     }
     awaitPreviousKernel();
 
@@ -81,10 +81,10 @@ __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params,
              j += kSharesLines ? lanes >> tapBits : 1) {
             const I64 line = i * params.axes[2].stride + j * params.axes[1].stride;
             if constexpr (kPacks) {
-                foldPacks<Fold>(totals, planes, line, windows[0].count, tapLane, tapLanes);
+                reducePacks<Reduction>(totals, planes, line, windows[0].count, tapLane, tapLanes);
             } else {
-                foldElements<Fold>(totals, planes, line, params.axes[0].stride, windows[0],
-                                   windows[2].weightOf(i) * windows[1].weightOf(j), tapLane, tapLanes);
+                reduceElements<Reduction>(totals, planes, line, params.axes[0].stride, windows[0],
+                                          windows[2].weightOf(i) * windows[1].weightOf(j), tapLane, tapLanes);
             }
         }
     }
@@ -92,12 +92,12 @@ __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params,
     for (int distance = lanes / 2; distance > 0; distance /= 2) {
 #pragma unroll
         for (int p = 0; p < kPlanes; ++p)
-            totals[p] = Fold::add(totals[p], __shfl_xor_sync(~0U, totals[p], distance), Real(1));
+            totals[p] = Reduction::add(totals[p], __shfl_xor_sync(~0U, totals[p], distance), Real(1));
     }
 
     if (lane != 0 || index >= count) return;
     Out *y = static_cast<Out *>(params.y) + point.y();
-    const Real scale = kSame<Fold, WeightedSum> ? 1 / divisor : 1;
+    const Real scale = kSame<Reduction, WeightedSum> ? 1 / divisor : 1;
 #pragma unroll
     for (int p = 0; p < kPlanes; ++p) {
         if (point.hasPlane(p, params.planes)) y[p * params.planes.yJump] = narrow<Out>(totals[p] * scale);

@@ -6,7 +6,7 @@
 namespace infini::gather {
 namespace {
 
-Plan<Args> gridOnNvidia(const nvidia::Device &device, const Grid &grid) {
+Plan<Args> planGridNvidia(const nvidia::Device &device, const Grid &grid) {
     const Tensor &theta = grid.theta;
     const int64_t width = 2 * grid.width.pixels;
     const Loop rows(Dims{theta.shape[0] * grid.height.pixels}, {Dims{width}});
@@ -28,4 +28,4 @@ Plan<Args> gridOnNvidia(const nvidia::Device &device, const Grid &grid) {
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Grid, nvidia, gridOnNvidia)
+BACKEND(gather, Grid, nvidia, planGridNvidia)

@@ -45,7 +45,7 @@ MapParams withPointers(MapParams params, const Args &args) {
     return params;
 }
 
-Plan<Args> pickOnNvidia(const nvidia::Device &device, const Pick &pick) {
+Plan<Args> planPickNvidia(const nvidia::Device &device, const Pick &pick) {
     const Rows rows(pick.walk);
     const int64_t packSize = rows.yStride == 1 ? kPackBytes / pick.elementBytes : 1;
     const PlaneWalk walk(rows.walk, kPlanesOfPacks, Walk::kY, packSize);
@@ -65,7 +65,7 @@ Plan<Args> pickOnNvidia(const nvidia::Device &device, const Pick &pick) {
     }};
 }
 
-Plan<Args> blendOnNvidia(const nvidia::Device &device, const Blend &blend) {
+Plan<Args> planBlendNvidia(const nvidia::Device &device, const Blend &blend) {
     // Lanes share a window along the axis on which x is densest.
     const std::vector<Axis> &axes = blend.walk.axes;
     const auto distance = [](const Axis &axis) { return std::pair(tapsOf(axis) == 1, std::abs(axis.stride)); };
@@ -93,12 +93,13 @@ Plan<Args> blendOnNvidia(const nvidia::Device &device, const Blend &blend) {
     while (hasRoom() && shares && !packs && 2 << tapBits <= tapsOf(*densest)) laneBits = ++tapBits;
     while (hasRoom() && axes.size() > 1 && 2 << (laneBits - tapBits) <= tapsOf(walk.params.axes[1])) ++laneBits;
     const nvidia::LaunchShape shape(ceilDiv(count, kThreads >> laneBits), kThreads);
-    const nvidia::Kernel kernel =
-        device.load({.file = "infiniop/index/gather/cuda/blend.cuh",
-                     .kernels = {fmt::format("gather::blend<gather::{}, {}, {}, {}, {}, {}, {}>",
-                                             blend.maximum ? "WindowMaximum" : "WeightedSum",
-                                             nvidia::typeName(blend.yType), nvidia::typeName(blend.xType), packs,
-                                             laneBits > tapBits, axes.size(), nest.capacity())}})[0];
+    const std::string name =
+        fmt::format("gather::blend<gather::{reduction}, {y}, {x}, {packs}, {sharesLines}, {axes}, {capacity}>",
+                    fmt::arg("reduction", blend.maximum ? "WindowMaximum" : "WeightedSum"),
+                    fmt::arg("y", nvidia::typeName(blend.yType)), fmt::arg("x", nvidia::typeName(blend.xType)),
+                    fmt::arg("packs", packs), fmt::arg("sharesLines", laneBits > tapBits),
+                    fmt::arg("axes", axes.size()), fmt::arg("capacity", nest.capacity()));
+    const nvidia::Kernel kernel = device.load({.file = "infiniop/index/gather/cuda/blend.cuh", .kernels = {name}})[0];
 
     return {.run = [=, maps = walk.params](const Args &args, Context context) {
         const MapParams params = withPointers(maps, args);
@@ -109,5 +110,5 @@ Plan<Args> blendOnNvidia(const nvidia::Device &device, const Blend &blend) {
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Pick, nvidia, pickOnNvidia)
-BACKEND(gather, Blend, nvidia, blendOnNvidia)
+BACKEND(gather, Pick, nvidia, planPickNvidia)
+BACKEND(gather, Blend, nvidia, planBlendNvidia)

@@ -6,7 +6,7 @@
 namespace infini::gather {
 namespace {
 
-PlanFor<Take> takeOnNvidia(const nvidia::Device &device, const Take &take) {
+PlanFor<Take> planTakeNvidia(const nvidia::Device &device, const Take &take) {
     const nvidia::Nest points(take.points);
     const nvidia::Nest elements(take.elements);
     const nvidia::LaunchShape shape(ceilDiv(take.points.count(), kThreads * kTakenPerThread), kThreads);
@@ -24,4 +24,4 @@ PlanFor<Take> takeOnNvidia(const nvidia::Device &device, const Take &take) {
 } // namespace
 } // namespace infini::gather
 
-BACKEND(gather, Take, nvidia, takeOnNvidia)
+BACKEND(gather, Take, nvidia, planTakeNvidia)

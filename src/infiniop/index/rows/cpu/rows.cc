@@ -8,7 +8,7 @@
 namespace infini::rows {
 namespace {
 
-PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCopy &copy) {
+PlanFor<IndexedCopy> planIndexedCopyCpu(const cpu::Device &device, const IndexedCopy &copy) {
     const cpu::CopyRun copyRow = cpu::copyKernelsFor(device.isa, copy.elementBytes).run;
     const int64_t rowBytes = copy.row.extent * copy.elementBytes;
     const int64_t bytesPerPoint = (copy.hasTwin ? 4 : 2) * rowBytes;
@@ -41,7 +41,7 @@ PlanFor<IndexedCopy> planIndexedOnCpu(const cpu::Device &device, const IndexedCo
     }};
 }
 
-PlanFor<PaddingFill> planPaddingOnCpu(const cpu::Device & /*device*/, const PaddingFill &fill) {
+PlanFor<PaddingFill> planPaddingFillCpu(const cpu::Device & /*device*/, const PaddingFill &fill) {
     return {.run = [fill](const PaddingFill::Args &args, Context /*context*/) {
         fill.forEachPart(args, [](unsigned char *start, int64_t bytes) {
             cpu::parallelFor({bytes, cpu::grainFor(1)}, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -54,5 +54,5 @@ PlanFor<PaddingFill> planPaddingOnCpu(const cpu::Device & /*device*/, const Padd
 } // namespace
 } // namespace infini::rows
 
-BACKEND(rows, IndexedCopy, cpu, planIndexedOnCpu)
-BACKEND(rows, PaddingFill, cpu, planPaddingOnCpu)
+BACKEND(rows, IndexedCopy, cpu, planIndexedCopyCpu)
+BACKEND(rows, PaddingFill, cpu, planPaddingFillCpu)

@@ -27,8 +27,10 @@ Variant variantOf(const IndexedCopy &copy, int capacity, bool aligned) {
     // A row that starts inside a pack may need one more slot.
     const int64_t threadsPerRow = ceilDiv(copy.row.extent + (aligned ? 0 : packSize - 1), packSize * slotsPerThread);
     const int64_t threads = threadsPerRow * copy.points.count();
-    return {fmt::format("rows::copyIndexed<{}, {}, {}, {}, {}>", wordOfSize(copy.elementBytes), scatters,
-                        aligned ? "AlignedSlot" : "Slot", slotsPerThread, capacity),
+    return {fmt::format("rows::copyIndexed<{word}, {scatters}, {slot}, {slots}, {capacity}>",
+                        fmt::arg("word", wordOfSize(copy.elementBytes)), fmt::arg("scatters", scatters),
+                        fmt::arg("slot", aligned ? "AlignedSlot" : "Slot"), fmt::arg("slots", slotsPerThread),
+                        fmt::arg("capacity", capacity)),
             {.twins = copy.hasTwin,
              .addressing = copy.addressing,
              .pageSize = nvidia::divisorOf(copy.addressing.pageSize),
@@ -40,7 +42,7 @@ Variant variantOf(const IndexedCopy &copy, int capacity, bool aligned) {
             {ceilDiv(threads, kIndexedThreads) * (copy.hasTwin ? 2 : 1), kIndexedThreads}};
 }
 
-PlanFor<IndexedCopy> planIndexedOnNvidia(const nvidia::Device &device, const IndexedCopy &copy) {
+PlanFor<IndexedCopy> planIndexedCopyNvidia(const nvidia::Device &device, const IndexedCopy &copy) {
     const nvidia::Nest points(copy.points);
     const std::array variants{variantOf(copy, points.capacity(), hasPackedRows(copy)),
                               variantOf(copy, points.capacity(), false)};
@@ -59,7 +61,7 @@ PlanFor<IndexedCopy> planIndexedOnNvidia(const nvidia::Device &device, const Ind
     }};
 }
 
-PlanFor<PaddingFill> planPaddingOnNvidia(const nvidia::Device &device, const PaddingFill &fill) {
+PlanFor<PaddingFill> planPaddingFillNvidia(const nvidia::Device &device, const PaddingFill &fill) {
     constexpr int kThreads = 512;
     const int64_t blocks = ceilDiv(fill.rows.most * fill.rowBytes, kThreads * kPackBytes);
     const nvidia::LaunchShape shape(std::min<int64_t>(blocks, device.traits.multiprocessors), kThreads);
@@ -73,5 +75,5 @@ PlanFor<PaddingFill> planPaddingOnNvidia(const nvidia::Device &device, const Pad
 } // namespace
 } // namespace infini::rows
 
-BACKEND(rows, IndexedCopy, nvidia, planIndexedOnNvidia)
-BACKEND(rows, PaddingFill, nvidia, planPaddingOnNvidia)
+BACKEND(rows, IndexedCopy, nvidia, planIndexedCopyNvidia)
+BACKEND(rows, PaddingFill, nvidia, planPaddingFillNvidia)

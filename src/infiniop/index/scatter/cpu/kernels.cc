@@ -59,32 +59,15 @@ template <class T> struct Slices {
             for (int64_t i = 0; stride != 1 && i < size; ++i) piece[i * stride] = rounded[i];
         }
     }
-
-    static void countBins(int64_t *counts, const void *elements, int64_t stride, int64_t count,
-                          const scatter::Bins &anyBins) {
-        const scatter::Bins bins = anyBins; // A copy cannot alias the counts.
-        Total values[kPiece];
-        int places[kPiece];
-        for (int64_t first = 0; first < count; first += kPiece) {
-            const int64_t size = std::min(kPiece, count - first);
-            load(values, static_cast<const T *>(elements) + first * stride, stride, size);
-#pragma omp simd
-            for (int64_t i = 0; i < size; ++i) places[i] = bins.binOf(values[i]);
-#pragma GCC unroll 4
-            for (int64_t i = 0; i < size; ++i) ++counts[places[i]];
-        }
-    }
 };
 
 scatter::CpuKernels scatterKernels(Dtype dtype) {
-    const auto ofIntegers = []<class T>() {
+    const auto kernelsOf = []<class T>() {
         return scatter::CpuKernels{&Slices<T>::load, &Slices<T>::combine, &Slices<T>::store};
     };
-    if (dtype == INFINI_DTYPE_U32) return ofIntegers.operator()<int32_t>();
-    if (dtype == INFINI_DTYPE_U64) return ofIntegers.operator()<int64_t>();
-    return withFloat(dtype, []<class T>() {
-        return scatter::CpuKernels{&Slices<T>::load, &Slices<T>::combine, &Slices<T>::store, &Slices<T>::countBins};
-    });
+    if (dtype == INFINI_DTYPE_U32) return kernelsOf.operator()<int32_t>();
+    if (dtype == INFINI_DTYPE_U64) return kernelsOf.operator()<int64_t>();
+    return withFloat(dtype, kernelsOf);
 }
 
 } // namespace

@@ -11,8 +11,6 @@ struct CpuKernels {
     void (*load)(void *totals, const void *elements, int64_t stride, int64_t count);
     void (*combine)(void *totals, const void *elements, int64_t stride, int64_t count, const Rule &rule);
     void (*store)(const void *totals, void *elements, int64_t stride, int64_t count);
-    // For floats. `counts` has one more entry than there are bins.
-    void (*countBins)(int64_t *counts, const void *elements, int64_t stride, int64_t count, const Bins &bins);
 };
 
 // For floats, U32 and U64.

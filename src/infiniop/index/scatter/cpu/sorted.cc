@@ -2,8 +2,8 @@
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/prefetch.h"
+#include "infiniop/devices/cpu/radix_sort.h"
 #include "infiniop/index/scatter/cpu/plans.h"
-#include "infiniop/sort/radix/cpu/sort.h"
 
 namespace infini::scatter {
 namespace {
@@ -34,7 +34,7 @@ public:
                 for (int64_t i = 0; i < count; ++i)
                     own[i] = {static_cast<Word>(p_.axis.targetOf(p_.axis.indexAt(buffers.indices, list[1], i))),
                               static_cast<Word>(i)};
-                sort::sortOnCpu(own, spare + thread * count, count, p_.keyBits());
+                cpu::radixSort(own, spare + thread * count, count, p_.keyBits());
             }
         });
         // A run belongs to the thread that has its first entry.

@@ -48,15 +48,4 @@ struct SortedParams {
 inline constexpr int kLongRunThreads = 32 + 256;
 inline constexpr int kMostRunColumns = 8;
 
-inline constexpr int kHistogramThreads = 512;
-inline constexpr int kHistogramSlots = 4; // That a thread has in flight.
-inline constexpr int kMostSharedBins = 16384;
-
-struct HistogramParams {
-    unsigned long long *counts;
-    const void *x;
-    long long length, stride;
-    Bins bins;
-};
-
 } // namespace infini::scatter

@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/index/scatter/cuda/params.h"
-#include "infiniop/sort/radix/cuda/params.h"
+#include "infiniop/sort/radix/entry-device.h"
 
 namespace infini::scatter {
 

@@ -1,8 +1,9 @@
 #include "infiniop/index/scatter/scatter.h"
 
+#include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/index/scatter/cuda/params.h"
-#include "infiniop/sort/radix/nvidia/sort.h"
+#include "infiniop/sort/radix/lists.h"
 
 namespace infini::scatter {
 namespace {
@@ -112,8 +113,8 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
     const nvidia::Nest lists(problem.lists);
     const nvidia::Nest lines(rest);
     WorkspaceLayout layout;
-    const sort::GpuLists entries(device, word, problem.lists.count(), axis.count,
-                                 axis.count > sort::kMostRanked ? problem.keyBits() : 0, layout);
+    const sort::Lists entries(device, {word, problem.lists.count(), axis.count},
+                              axis.count > sort::kMostRanked ? problem.keyBits() : 0, layout);
     nvidia::ModuleSpec module{
         .file = "infiniop/index/scatter/cuda/long_runs.cuh",
         .kernels = {fmt::format("scatter::listTargets<{}, {}>", word, lists.capacity()),

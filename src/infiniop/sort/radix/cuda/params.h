@@ -8,20 +8,13 @@ namespace infini::sort {
 inline constexpr int kThreads = kBins;
 inline constexpr int kItems = 8; // Of a thread in a tile.
 
-// A list up to this long needs no sort: each of its entries can find its place with rankOf().
-inline constexpr int kMostRanked = 256;
+// Where a radix select stands.
+template <class Word> struct Selection {
+    Word prefix; // The leading digits of the wanted key.
+    Word target; // What the running total still lacks when it comes to the keys that start with them.
+};
 
-// How many of `count` keys a stable sort puts before the own-th.
-template <class KeyAt> int rankOf(int own, int count, KeyAt keyAt) {
-    const auto key = keyAt(own);
-    int rank = 0;
-    for (int i = 0; i < count; ++i) {
-        const auto other = keyAt(i);
-        rank += other < key || (other == key && i < own) ? 1 : 0;
-    }
-    return rank;
-}
-
+// Of a pass of the sort.
 struct Params {
     void *to;
     const void *from;

@@ -2,27 +2,26 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/types.cuh"
+#include "infiniop/sort/radix/order-device.h"
 
 namespace infini::sample {
 
 template <class T> struct Keys {
     static constexpr int kBits = 8 * sizeof(T);
-    static constexpr U64 kSign = U64(1) << (kBits - 1);
-    static constexpr U64 kAll = kSign - 1 + kSign;
-    static constexpr int kFractionBits = kSame<T, BF16> ? 7 : (kSame<T, F16> ? 10 : (kSame<T, float> ? 23 : 52));
-    static constexpr U64 kInfinity = (kSign - 1) >> kFractionBits << kFractionBits;
-    static constexpr U64 kLowest = kAll ^ (kSign | kInfinity);
+    static constexpr int kExponentBits = kSame<T, F16> ? 5 : (kSame<T, double> ? 11 : 8);
+    static constexpr sort::Order kOrder = sort::Order::ofFloats(kBits, kExponentBits, sort::Nan::kAsMinusInfinity);
+    static constexpr U64 kLowest = kOrder.nan;
 
-    // NaN counts as -infinity, and -0 as 0.
     static INFINI_INLINE U64 of(T logit) {
+        constexpr sort::Order order = kOrder; // Device code cannot take the address of the member.
         U64 bits = 0;
         memcpy(&bits, &logit, sizeof(T));
-        if ((bits & ~kSign) > kInfinity) return kLowest;
-        return bits > kSign ? bits ^ kAll : bits | kSign;
+        return kBits == 64 ? order.keyOf(bits) : order.keyOf(unsigned(bits));
     }
 
     static INFINI_INLINE Wide<T> valueOf(U64 key) {
-        const U64 bits = key >= kSign ? key ^ kSign : key ^ kAll;
+        constexpr sort::Order order = kOrder;
+        const U64 bits = kBits == 64 ? order.elementOf(key) : order.elementOf(unsigned(key));
         T logit;
         memcpy(&logit, &bits, sizeof(T));
         return widen(logit);

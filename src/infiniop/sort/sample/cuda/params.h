@@ -1,11 +1,13 @@
 #pragma once
 
+#include "infiniop/sort/radix/cuda/params.h"
 #include "infiniop/sort/sample/choice-device.h"
 
 namespace infini::sample {
 
-inline constexpr int kDigitBits = 8;
-inline constexpr int kBins = 1 << kDigitBits;
+using sort::kBins;
+using sort::kDigitBits;
+
 inline constexpr int kThreads = kBins;
 inline constexpr int kMaxChunks = kThreads;
 inline constexpr int kTileSize = 8 * kThreads;
@@ -16,11 +18,9 @@ struct Tally {
     unsigned long long count, mass;
 };
 
-// Where a search stands, after some digits of the key.
-struct Search {
-    unsigned long long prefix;
-    unsigned long long target; // What is still missing, in count or in mass.
-    unsigned long long passedMass;
+// Its target is a count or a mass.
+struct Search : sort::Selection<unsigned long long> {
+    unsigned long long passedMass; // In a search by count, of the keys above those with the prefix.
 };
 
 // A key has at most 8 digits, and the two searches share the first histogram.

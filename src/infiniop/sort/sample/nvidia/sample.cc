@@ -31,7 +31,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
         return fmt::format("sample::{}<{}>", kernel, nvidia::typeName(problem.dtype));
     };
     const std::vector<nvidia::Kernel> kernels =
-        device.load({.file = "infiniop/sort/sample/cuda/select.cuh",
+        device.load({.file = "infiniop/sort/sample/cuda/sample.cuh",
                      .kernels = {named("findMaxima"), named("countDigits"), named("finish")}});
 
     const int64_t rowsAtOnce = std::min<int64_t>(problem.rows, kRowsPerLaunch);

@@ -101,30 +101,6 @@ topk::KeepKernel keepKernel(int elementBytes, int wordBytes) {
     return wordBytes == 4 ? keepKernelOf<uint32_t>(elementBytes) : keepKernelOf<uint64_t>(elementBytes);
 }
 
-template <class T> int64_t mark(uint64_t *marks, const void *data, int64_t count, uint64_t significant) {
-    const hn::ScalableTag<T> tag;
-    const T *elements = static_cast<const T *>(data);
-    const auto wanted = hn::Set(tag, static_cast<T>(significant));
-    int64_t found = 0;
-    for (; count > 0; count -= 64, elements += 64) {
-        uint64_t bits = 0;
-        if (count >= 64) {
-            for (int i = 0; i < 64; i += Vec<T>::kLanes)
-                bits |= bitsOfMask(tag, hn::Not(hn::Eq(hn::And(hn::LoadU(tag, elements + i), wanted), hn::Zero(tag))))
-                        << i;
-        } else {
-            for (int i = 0; i < count; ++i) bits |= uint64_t{(elements[i] & significant) != 0} << i;
-        }
-        *marks++ = bits;
-        found += std::popcount(bits);
-    }
-    return found;
-}
-
-topk::MarkKernel markKernel(int elementBytes) {
-    return withWord(elementBytes, []<class T>() -> topk::MarkKernel { return &mark<T>; });
-}
-
 } // namespace
 } // namespace infini::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -135,11 +111,6 @@ namespace infini {
 topk::KeepKernel topk::keepKernelFor(cpu::Isa isa, int elementBytes, int wordBytes) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, keepKernel)(elementBytes, wordBytes);
-}
-
-topk::MarkKernel topk::markKernelFor(cpu::Isa isa, int elementBytes) {
-    using namespace cpu;
-    return INFINI_FOR_ISA(isa, markKernel)(elementBytes);
 }
 
 } // namespace infini

@@ -15,9 +15,4 @@ using KeepKernel = void (*)(void *kept, const void *row, const Order &order, con
 // With no `elementBytes`, for a row of entries.
 KeepKernel keepKernelFor(cpu::Isa isa, int elementBytes, int wordBytes);
 
-// Sets a bit for each element that shares a bit with `significant`, clears the rest of the last word, and counts them.
-using MarkKernel = int64_t (*)(uint64_t *marks, const void *elements, int64_t count, uint64_t significant);
-
-MarkKernel markKernelFor(cpu::Isa isa, int elementBytes);
-
 } // namespace infini::topk

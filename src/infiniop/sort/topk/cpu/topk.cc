@@ -1,6 +1,6 @@
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
-#include "infiniop/sort/radix/cpu/sort.h"
+#include "infiniop/devices/cpu/radix_sort.h"
 #include "infiniop/sort/topk/cpu/kernels.h"
 
 namespace infini::topk {
@@ -11,7 +11,7 @@ template <class Element, class Word>
 void deliver(const Problem &problem, const Args &args, const Cursor &row, void *kept) {
     auto *entries = static_cast<sort::Entry<Word> *>(kept);
     const int64_t count = problem.lastOnly ? 1 : problem.k;
-    sort::sortOnCpu(entries, entries + count, count, problem.order.bits);
+    cpu::radixSort(entries, entries + count, count, problem.order.bits);
     for (int64_t i = 0; i < count; ++i) problem.results.write<Element>(args, row, i, entries[i].position);
 }
 
@@ -29,7 +29,7 @@ public:
         const std::vector<Round> rounds = p_.rounds(kChunkSize, kChunkSize);
         for (const Round &round : rounds) {
             const bool isLast = &round == &rounds.back();
-            Step step{round, keepKernelFor(device.isa, steps_.empty() ? p_.elementBytes() : 0, p_.wordBytes())};
+            RoundPlan step{round, keepKernelFor(device.isa, steps_.empty() ? p_.elementBytes() : 0, p_.wordBytes())};
             step.work = {p_.rows.count() * round.chunks.count, cpu::grainFor(16 * round.chunks.size)};
             step.work.maxThreads = cpu::threadsFor(step.work);
             WorkspaceLayout ofThread;
@@ -45,7 +45,7 @@ public:
     }
 
     void operator()(const Args &args, Context context) const {
-        for (const Step &step : steps_) {
+        for (const RoundPlan &step : steps_) {
             cpu::parallelFor(step.work, [&](int64_t begin, int64_t end, int thread) {
                 run(step, args, context, context.from(scratchOffset_ + thread * step.threadBytes), begin, end);
             });
@@ -55,7 +55,7 @@ public:
     size_t workspace;
 
 private:
-    struct Step {
+    struct RoundPlan {
         Round round;
         KeepKernel keep;
         cpu::Work work{};
@@ -63,8 +63,9 @@ private:
         size_t threadBytes = 0;
     };
 
-    void run(const Step &step, const Args &args, Context context, Context scratch, int64_t begin, int64_t end) const {
-        const auto keptBy = [&](const Step &keeper, int64_t row) {
+    void run(const RoundPlan &step, const Args &args, Context context, Context scratch, int64_t begin,
+             int64_t end) const {
+        const auto keptBy = [&](const RoundPlan &keeper, int64_t row) {
             return context.from(keeper.keptOffset + row * keeper.round.kept() * entryBytes_).workspace;
         };
         const bool isLast = &step == &steps_.back();
@@ -84,7 +85,7 @@ private:
     Problem p_;
     int64_t entryBytes_;
     void (*deliver_)(const Problem &, const Args &, const Cursor &, void *);
-    std::vector<Step> steps_;
+    std::vector<RoundPlan> steps_;
     size_t scratchOffset_;
 };
 

@@ -13,7 +13,7 @@ __global__ __launch_bounds__(kInWarp ? kThreads
     const unsigned chunks = unsigned(round.chunks.count);
     const I64 row = kInWarp ? I64(blockIdx.x) * (kThreads / 32) + threadIdx.x / 32 : blockIdx.x / chunks;
     const I64 chunk = kInWarp ? 0 : blockIdx.x % chunks;
-    Tile<Source, Word, kHeld, kInWarp> tile(params, rows, row);
+    KeyTile<Source, Word, kHeld, kInWarp> tile(params, rows, row);
     awaitPreviousKernel();
 
     if (row >= params.rows) return;

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/divisor.h"
-#include "infiniop/sort/radix/cuda/params.h"
-#include "infiniop/sort/topk/order-device.h"
+#include "infiniop/sort/topk/rounds-device.h"
 
 namespace infini::topk {
 
@@ -22,7 +21,7 @@ struct Params {
     Round round;
     long long rows;
 
-    // For the search by digits.
+    // For the radix select.
     Spans spans;
     unsigned long long *histograms; // [row][digit of the key][bin], zero at first.
     Tally *tallies;                 // [row][span]

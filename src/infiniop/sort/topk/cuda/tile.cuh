@@ -12,12 +12,12 @@ template <class Word> struct Threshold { Word key, ties; };
 
 // Held by one warp, or by the whole block. Each warp has consecutive positions. Those beyond the end get the worst key;
 // they come last, so they lose every tie.
-template <class Source, class Word, int kHeld, bool kInWarp> class Tile {
+template <class Source, class Word, int kHeld, bool kInWarp> class KeyTile {
 public:
     Word keys[kHeld];
 
     template <int kCapacity>
-    INFINI_INLINE Tile(const Params &params, const Nest<3, kCapacity> &rows, I64 row) : params_(params) {
+    INFINI_INLINE KeyTile(const Params &params, const Nest<3, kCapacity> &rows, I64 row) : params_(params) {
         const I64 offset =
             kSame<Source, sort::Entry<Word>> ? row * params.round.chunks.length : rows.offsetsAt(row).of[0];
         row_ = static_cast<const Source *>(params.source) + offset;

@@ -1,8 +1,9 @@
 #include "infiniop/sort/topk/topk.h"
 
+#include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/elementwise/copy/copy.h"
-#include "infiniop/sort/radix/nvidia/sort.h"
+#include "infiniop/sort/radix/lists.h"
 #include "infiniop/sort/topk/cuda/params.h"
 
 #include <bit>
@@ -39,8 +40,8 @@ Plan<Transfer> planInRegisters(const nvidia::Device &device, const Params &sizes
     }};
 }
 
-Plan<Transfer> planByDigits(const nvidia::Device &device, const Params &sizes, const nvidia::Nest &rows,
-                            const std::string &types) {
+Plan<Transfer> planRadixSelect(const nvidia::Device &device, const Params &sizes, const nvidia::Nest &rows,
+                               const std::string &types) {
     constexpr int64_t kBlocksPerMultiprocessor = 8;
     const Spans spans = Spans::of(sizes.round.chunks.length,
                                   ceilDiv(kBlocksPerMultiprocessor * device.traits.multiprocessors, sizes.rows),
@@ -48,7 +49,7 @@ Plan<Transfer> planByDigits(const nvidia::Device &device, const Params &sizes, c
     const nvidia::LaunchShape shape(sizes.rows * spans.count, kThreads);
     const auto named = [&](const char *kernel) { return fmt::format("topk::{}<{}>", kernel, types); };
     const std::vector<nvidia::Kernel> kernels =
-        device.load({.file = "infiniop/sort/topk/cuda/digits.cuh",
+        device.load({.file = "infiniop/sort/topk/cuda/radix_select.cuh",
                      .kernels = {named("countDigits"), named("tallySpans"), named("keepInSpans")}});
 
     const int digits = sizes.order.bits / sort::kDigitBits;
@@ -78,17 +79,17 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const std::string ofElements = fmt::format("{}, {}, {}", wordOfSize(problem.elementBytes()), word, rows.capacity());
     const std::string ofEntries = fmt::format("sort::Entry<{0}>, {0}, {1}", word, rows.capacity());
 
-    struct Step {
+    struct RoundPlan {
         Plan<Transfer> keep;
         size_t keptOffset; // The last step fills the lists instead.
     };
-    std::vector<Step> steps;
+    std::vector<RoundPlan> steps;
     WorkspaceLayout layout;
     const int64_t chunkSize = problem.k <= 256 ? kLongestInRegisters / 4 : kLongestInRegisters;
     const std::vector<Round> rounds = problem.rounds(chunkSize, kLongestInRegisters);
     for (const Round &round : rounds) {
         const Params sizes{.order = problem.order, .round = round, .rows = problem.rows.count()};
-        const auto planRound = round.chunks.size <= kLongestInRegisters ? planInRegisters : planByDigits;
+        const auto planRound = round.chunks.size <= kLongestInRegisters ? planInRegisters : planRadixSelect;
         steps.push_back({planRound(device, sizes, rows, steps.empty() ? ofElements : ofEntries),
                          layout.reserve(&round == &rounds.back() ? 0 : sizes.rows * round.kept(), 2 * sizeOf(word))});
     }
@@ -98,8 +99,8 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
                                   .perRow = nvidia::divisorOf(perRow),
                                   .count = problem.rows.count() * perRow,
                                   .isSorted = perRow > sort::kMostRanked};
-    const sort::GpuLists lists(device, word, problem.rows.count(), perRow, delivery.isSorted ? problem.order.bits : 0,
-                               layout);
+    const sort::Lists lists(device, {word, problem.rows.count(), perRow}, delivery.isSorted ? problem.order.bits : 0,
+                            layout);
     const size_t scratch = layout.reserve(static_cast<int64_t>(steps.back().keep.workspace));
     const nvidia::LaunchShape shape(ceilDiv(delivery.count, kThreads), kThreads);
     const nvidia::Kernel deliver = device.load(
@@ -107,7 +108,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
 
     return {layout.size(), [=](const Args &args, Context context) {
                 const void *source = args.x;
-                for (const Step &step : steps) {
+                for (const RoundPlan &step : steps) {
                     void *kept =
                         &step == &steps.back() ? lists.unsorted(context) : context.from(step.keptOffset).workspace;
                     step.keep.run({kept, source}, context.from(scratch));

@@ -3,15 +3,15 @@
 #include "infiniop/core/spans-device.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 
-namespace infini::topk {
+namespace infini::compact {
 
-inline constexpr int kCompactThreads = 256;
+inline constexpr int kThreads = 256;
 inline constexpr int kMarksPerStep = 32 * 32;
 // So that one block can add up their counts.
 inline constexpr int kSpansPerThread = 32;
-inline constexpr int kMostSpans = kSpansPerThread * kCompactThreads;
+inline constexpr int kMostSpans = kSpansPerThread * kThreads;
 
-struct CompactParams {
+struct Params {
     void *result;
     const void *source;         // The flags, and then the elements.
     unsigned *marks;            // A bit for each element, in whole steps.
@@ -26,4 +26,4 @@ struct Extents {
     Divisor of[64];
 };
 
-} // namespace infini::topk
+} // namespace infini::compact

@@ -4,14 +4,13 @@
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/prefix.cuh"
-#include "infiniop/sort/topk/cuda/compact_params.h"
+#include "infiniop/sort/compact/cuda/params.h"
 
-namespace infini::topk {
+namespace infini::compact {
 
-INFINI_INLINE int spanOfWarp() { return (blockIdx.x * kCompactThreads + threadIdx.x) / 32; }
+INFINI_INLINE int spanOfWarp() { return (blockIdx.x * kThreads + threadIdx.x) / 32; }
 
-template <class Word>
-__global__ __launch_bounds__(kCompactThreads) void markSpans(const __grid_constant__ CompactParams params) {
+template <class Word> __global__ __launch_bounds__(kThreads) void markSpans(const __grid_constant__ Params params) {
     const int span = spanOfWarp();
     const int lane = threadIdx.x % 32;
     awaitPreviousKernel();
@@ -47,7 +46,7 @@ __global__ __launch_bounds__(kCompactThreads) void markSpans(const __grid_consta
 }
 
 // One block.
-__global__ __launch_bounds__(kCompactThreads) void placeSpans(const __grid_constant__ CompactParams params) {
+__global__ __launch_bounds__(kThreads) void placeSpans(const __grid_constant__ Params params) {
     const int first = threadIdx.x * kSpansPerThread;
     awaitPreviousKernel();
 
@@ -62,11 +61,11 @@ __global__ __launch_bounds__(kCompactThreads) void placeSpans(const __grid_const
         if (first + i < params.spans.count) params.places[first + i] = place;
         place += hits[i];
     }
-    if (threadIdx.x == kCompactThreads - 1) params.places[params.spans.count] = place;
+    if (threadIdx.x == kThreads - 1) params.places[params.spans.count] = place;
 }
 
 // Calls write(place, read(element's number)) for each hit of the warp's span, with several reads in flight.
-template <class Read, class Write> INFINI_INLINE void forEachHit(const CompactParams &params, Read read, Write write) {
+template <class Read, class Write> INFINI_INLINE void forEachHit(const Params &params, Read read, Write write) {
     constexpr int kInFlight = 8;
     const int span = spanOfWarp();
     const int lane = threadIdx.x % 32;
@@ -93,16 +92,15 @@ template <class Read, class Write> INFINI_INLINE void forEachHit(const CompactPa
     }
 }
 
-template <class Word>
-__global__ __launch_bounds__(kCompactThreads) void writeElements(const __grid_constant__ CompactParams params) {
+template <class Word> __global__ __launch_bounds__(kThreads) void writeElements(const __grid_constant__ Params params) {
     awaitPreviousKernel();
     forEachHit(
         params, [&](I64 at) { return static_cast<const Word *>(params.source)[at]; },
         [&](U64 place, Word element) { static_cast<Word *>(params.result)[place] = element; });
 }
 
-__global__ __launch_bounds__(kCompactThreads) void writeCoordinates(const __grid_constant__ CompactParams params,
-                                                                    const __grid_constant__ Extents shape) {
+__global__ __launch_bounds__(kThreads) void writeCoordinates(const __grid_constant__ Params params,
+                                                             const __grid_constant__ Extents shape) {
     awaitPreviousKernel();
     forEachHit(
         params, [](I64 at) { return at; },
@@ -118,4 +116,4 @@ __global__ __launch_bounds__(kCompactThreads) void writeCoordinates(const __grid
         });
 }
 
-} // namespace infini::topk
+} // namespace infini::compact

@@ -3,12 +3,12 @@
 
 #include "infiniop/core/device.h"
 #include "infiniop/core/dtype.h"
-#include "infiniop/index/scatter/targets-device.h"
+#include "infiniop/index/histogram/bins-device.h"
 
-namespace infini::scatter {
+namespace infini::histogram {
 
 // Leaves an I64 count for each bin at the start of its workspace.
-struct Histogram {
+struct Problem {
     struct Args {
         const void *x;
     };
@@ -18,4 +18,4 @@ struct Histogram {
     Bins bins;
 };
 
-} // namespace infini::scatter
+} // namespace infini::histogram

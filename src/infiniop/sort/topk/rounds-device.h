@@ -4,23 +4,11 @@
 #include "infiniop/core/indices-device.h"
 #include "infiniop/core/spans-device.h"
 #include "infiniop/sort/radix/entry-device.h"
+#include "infiniop/sort/radix/order-device.h"
 
 namespace infini::topk {
 
-// Turns the bits of any dtype into an unsigned key, such that the better element has the smaller key.
-struct Order {
-    unsigned long long sign;     // 0 for integers.
-    unsigned long long infinity; // All ones for integers.
-    unsigned long long flip;
-    int bits;
-
-    // Before the flip, every NaN is above infinity and -0 equals 0.
-    template <class Word> Word keyOf(Word element) const {
-        const Word magnitude = element & ~Word(sign);
-        const Word number = element == magnitude ? Word(sign) + magnitude : Word(sign) - magnitude;
-        return (magnitude > Word(infinity) ? Word(sign + infinity + 1) : number) ^ Word(flip);
-    }
-};
+using sort::Order;
 
 // A row is made of elements, or of the entries that an earlier round has kept.
 template <class Word, class Element> Word keyAt(const Order &order, const Element *row, long long at) {

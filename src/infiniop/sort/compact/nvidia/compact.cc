@@ -1,12 +1,12 @@
-#include "infiniop/sort/topk/compact.h"
+#include "infiniop/sort/compact/compact.h"
 
 #include "common/nvidia/context.h"
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/download.h"
 #include "infiniop/devices/nvidia/nest.h"
-#include "infiniop/sort/topk/cuda/compact_params.h"
+#include "infiniop/sort/compact/cuda/params.h"
 
-namespace infini::topk {
+namespace infini::compact {
 namespace {
 
 // The device's context is current wherever these are used.
@@ -26,15 +26,15 @@ void await(void *stream) {
     cuda::check(cuda::driver().streamSynchronize(static_cast<cuda::Stream>(stream)), "wait for the selection");
 }
 
-PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compaction &problem) {
+PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const auto spans = Spans::of(product(problem.shape), kMostSpans, kMarksPerStep);
-    const nvidia::LaunchShape shape(ceilDiv(spans.count, kCompactThreads / 32), kCompactThreads);
+    const nvidia::LaunchShape shape(ceilDiv(spans.count, kThreads / 32), kThreads);
     const bool wantsElements = problem.elementBytes > 0;
     const std::vector<nvidia::Kernel> kernels = device.load(
-        {.file = "infiniop/sort/topk/cuda/compact.cuh",
-         .kernels = {fmt::format("topk::markSpans<{}>", wordOfSize(problem.flagBytes)), "topk::placeSpans",
-                     wantsElements ? fmt::format("topk::writeElements<{}>", wordOfSize(problem.elementBytes))
-                                   : "topk::writeCoordinates"}});
+        {.file = "infiniop/sort/compact/cuda/compact.cuh",
+         .kernels = {fmt::format("compact::markSpans<{}>", wordOfSize(problem.flagBytes)), "compact::placeSpans",
+                     wantsElements ? fmt::format("compact::writeElements<{}>", wordOfSize(problem.elementBytes))
+                                   : "compact::writeCoordinates"}});
     Extents extents{std::ssize(problem.shape)};
     std::ranges::transform(problem.shape, extents.of, nvidia::divisorOf);
     WorkspaceLayout layout;
@@ -46,15 +46,15 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
     const size_t window = wantsElements || hitBytes == 0 ? 0 : std::min<int64_t>(spans.length, kWindowBytes / hitBytes);
     const size_t windowOffset = layout.reserve(static_cast<int64_t>(window) * hitBytes);
 
-    return {layout.size(), [=, gpu = device.context](const Compaction::Args &args, Context context) {
+    return {layout.size(), [=, gpu = device.context](const Problem::Args &args, Context context) {
                 const cuda::ScopedContext current(gpu);
-                CompactParams params{.source = args.flags,
-                                     .marks = static_cast<unsigned *>(context.workspace),
-                                     .places = static_cast<unsigned long long *>(context.from(placesOffset).workspace),
-                                     .spans = spans,
-                                     .significant = problem.significant};
+                Params params{.source = args.flags,
+                              .marks = static_cast<unsigned *>(context.workspace),
+                              .places = static_cast<unsigned long long *>(context.from(placesOffset).workspace),
+                              .spans = spans,
+                              .significant = problem.significant};
                 kernels[0].launch(shape, context.stream, &params);
-                kernels[1].launch({1, kCompactThreads}, context.stream, &params);
+                kernels[1].launch({1, kThreads}, context.stream, &params);
                 size_t found = 0;
                 nvidia::download(gpu, &found, params.places + spans.count, sizeof(found), context.stream);
 
@@ -85,6 +85,6 @@ PlanFor<Compaction> compactOnNvidia(const nvidia::Device &device, const Compacti
 }
 
 } // namespace
-} // namespace infini::topk
+} // namespace infini::compact
 
-BACKEND(topk, Compaction, nvidia, compactOnNvidia)
+BACKEND(compact, Problem, nvidia, planNvidia)

@@ -2,6 +2,7 @@
 // of it. countDigits runs once for each digit of the keys; tallySpans and keepInSpans follow.
 #pragma once
 
+#include "infiniop/sort/radix/cuda/select.cuh"
 #include "infiniop/sort/topk/cuda/tile.cuh"
 
 namespace infini::topk {
@@ -12,7 +13,7 @@ using sort::kDigitBits;
 template <class Source, class Word> struct Span {
     const Params &params;
     unsigned row, number;
-    Tile<Source, Word, kItems, false> tile;
+    KeyTile<Source, Word, kItems, false> tile;
 
     template <int kCapacity>
     INFINI_INLINE Span(const Params &params, const Nest<3, kCapacity> &rows)
@@ -33,17 +34,10 @@ template <class Source, class Word> struct Span {
 
     // The known digits of the k-th key, and its rank among the keys that start with them.
     INFINI_INLINE Threshold<Word> threshold() const {
-        __shared__ Threshold<Word> shared;
-        Threshold<Word> found{0, Word(params.round.k)};
-        for (int digit = 0; digit < params.knownDigits; ++digit) {
-            const U64 own = histogram(digit)[threadIdx.x];
-            const U64 earlier = sumOverEarlierThreads(own);
-            if (earlier < found.ties && found.ties <= earlier + own)
-                shared = {found.key << kDigitBits | threadIdx.x, Word(found.ties - earlier)};
-            __syncthreads();
-            found = shared;
-        }
-        return found;
+        sort::Selection<Word> found{0, Word(params.round.k)};
+        for (int digit = 0; digit < params.knownDigits; ++digit)
+            found = sort::withNextDigit(found, threadIdx.x, histogram(digit)[threadIdx.x]);
+        return {found.prefix, found.target};
     }
 };
 
@@ -67,10 +61,8 @@ __global__ __launch_bounds__(kThreads) void countDigits(const __grid_constant__ 
     __syncthreads();
     span.forEachTile([&] {
 #pragma unroll
-        for (int i = 0; i < kItems; ++i) {
-            const Word leading = span.tile.keys[i] >> shift;
-            if (leading >> kDigitBits == prefix) atomicAdd(counts + leading % kBins, 1U);
-        }
+        for (int i = 0; i < kItems; ++i)
+            sort::binCandidate(span.tile.keys[i], shift, prefix, [&](int bin) { atomicAdd(counts + bin, 1U); });
     });
     __syncthreads();
     if (counts[threadIdx.x] > 0) atomicAdd(span.histogram(params.knownDigits) + threadIdx.x, U64(counts[threadIdx.x]));
@@ -103,7 +95,7 @@ __global__ __launch_bounds__(kThreads) void keepInSpans(const __grid_constant__ 
     for (unsigned earlier = blockIdx.x - span.number + threadIdx.x; earlier < blockIdx.x; earlier += kThreads)
         seen.better += params.tallies[earlier].better, seen.ties += params.tallies[earlier].ties;
     seen = sumOverBlock(seen);
-    const bool hasLast = seen.ties < threshold.ties && threshold.ties <= seen.ties + params.tallies[blockIdx.x].ties;
+    const bool hasLast = sort::reaches(seen.ties, params.tallies[blockIdx.x].ties, threshold.ties);
     if (params.round.lastOnly && !hasLast) return;
     auto *kept = static_cast<sort::Entry<Word> *>(params.kept) + span.row * params.round.kept();
     span.forEachTile([&] { span.tile.keep(kept, threshold, seen); });

@@ -1,13 +1,14 @@
-#include "infiniop/sort/topk/compact.h"
+#include "infiniop/sort/compact/compact.h"
 
+#include "infiniop/core/spans-device.h"
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
-#include "infiniop/sort/topk/cpu/kernels.h"
+#include "infiniop/sort/compact/cpu/kernels.h"
 
 #include <bit>
 #include <numeric>
 
-namespace infini::topk {
+namespace infini::compact {
 namespace {
 
 constexpr int64_t kMarksPerWord = 64;
@@ -48,7 +49,7 @@ void writeCoordinates(void *result, Marks marks, const void * /*elements*/, Dims
     });
 }
 
-PlanFor<Compaction> compactOnCpu(const cpu::Device &device, const Compaction &problem) {
+PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
     const auto spans = Spans::ofSize(product(problem.shape), 512 * kMarksPerWord);
     const MarkKernel mark = markKernelFor(device.isa, problem.flagBytes);
     const auto write = problem.elementBytes == 0
@@ -58,7 +59,7 @@ PlanFor<Compaction> compactOnCpu(const cpu::Device &device, const Compaction &pr
     layout.reserve(ceilDiv(spans.length, kMarksPerWord), sizeof(uint64_t));
     const size_t placesOffset = layout.reserve(spans.count + 1, sizeof(int64_t));
 
-    return {layout.size(), [=](const Compaction::Args &args, Context context) {
+    return {layout.size(), [=](const Problem::Args &args, Context context) {
                 auto *marks = static_cast<uint64_t *>(context.workspace);
                 auto *places = static_cast<int64_t *>(context.from(placesOffset).workspace);
                 const auto forEachSpan = [&](const auto &visit) {
@@ -86,6 +87,6 @@ PlanFor<Compaction> compactOnCpu(const cpu::Device &device, const Compaction &pr
 }
 
 } // namespace
-} // namespace infini::topk
+} // namespace infini::compact
 
-BACKEND(topk, Compaction, cpu, compactOnCpu)
+BACKEND(compact, Problem, cpu, planCpu)

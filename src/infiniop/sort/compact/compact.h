@@ -1,5 +1,5 @@
-// Keeps the elements whose flags are not zero, in row-major order. How many there are depends on the data, so unlike
-// other plans these allocate their result and wait for it.
+// Stream compaction: keeps the elements whose flags are not zero, in row-major order. How many there are depends on the
+// data, so unlike other plans these allocate their result and wait for it.
 #pragma once
 
 #include "infiniop/core/device.h"
@@ -7,10 +7,10 @@
 
 #include <memory>
 
-namespace infini::topk {
+namespace infini::compact {
 
 // Flags and elements are dense. A first pass turns each flag into a bit, and a second follows the bits.
-struct Compaction {
+struct Problem {
     struct Args {
         const void *flags;
         const void *elements;
@@ -30,7 +30,7 @@ struct Compaction {
 
 // With `elements`, the result has those, in the device's memory, or is null if there are none. Without, it has rows
 // of I64 coordinates, from new[]. Takes any strides.
-PlanFor<Compaction> planCompaction(const Device &device, const Tensor &flags, const Tensor *elements);
+PlanFor<Problem> plan(const Device &device, const Tensor &flags, const Tensor *elements);
 
 // As from new[] of any element type.
 struct HostDeleter {
@@ -40,4 +40,4 @@ using HostResult = std::unique_ptr<void, HostDeleter>;
 
 inline HostResult allocateOnHost(size_t bytes) { return HostResult(::operator new[](bytes)); }
 
-} // namespace infini::topk
+} // namespace infini::compact

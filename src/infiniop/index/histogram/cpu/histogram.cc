@@ -1,20 +1,20 @@
-#include "infiniop/index/scatter/histogram.h"
+#include "infiniop/index/histogram/histogram.h"
 
 #include "infiniop/devices/cpu/parallel.h"
-#include "infiniop/index/scatter/cpu/kernels.h"
+#include "infiniop/index/histogram/cpu/kernels.h"
 
-namespace infini::scatter {
+namespace infini::histogram {
 namespace {
 
 // Each thread has counts of its own, and takes at least as many elements.
-PlanFor<Histogram> countOnCpu(const cpu::Device &device, const Histogram &problem) {
-    const auto countBins = kernelsFor(device.isa, problem.dtype).countBins;
+PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
+    const auto countBins = kernelFor(device.isa, problem.dtype);
     const int64_t pitch = roundUp(problem.bins.count + 1, kWorkspaceAlignment / sizeof(int64_t));
     cpu::Work work{problem.length, std::max(cpu::grainFor(8), pitch)};
     work.maxThreads = cpu::threadsFor(work);
     const int64_t strideBytes = problem.stride * sizeOf(problem.dtype);
 
-    return {work.maxThreads * pitch * sizeof(int64_t), [=](const Histogram::Args &args, Context context) {
+    return {work.maxThreads * pitch * sizeof(int64_t), [=](const Problem::Args &args, Context context) {
                 auto *counts = static_cast<int64_t *>(context.workspace);
                 std::fill_n(counts, work.maxThreads * pitch, 0);
                 cpu::parallelFor(work, [&](int64_t begin, int64_t end, int thread) {
@@ -27,6 +27,6 @@ PlanFor<Histogram> countOnCpu(const cpu::Device &device, const Histogram &proble
 }
 
 } // namespace
-} // namespace infini::scatter
+} // namespace infini::histogram
 
-BACKEND(scatter, Histogram, cpu, countOnCpu)
+BACKEND(histogram, Problem, cpu, planCpu)

@@ -1,18 +1,15 @@
-// Radix selection over a chain of kernels, each with a block for every chunk of a row. findMaxima comes first. Each
+// Two radix selects over a chain of kernels, each with a block for every chunk of a row. findMaxima comes first. Each
 // countDigits step then tallies one more digit of the keys: first towards the k-th greatest logit, then towards the one
 // at which the mass reaches its limit. finish turns that value into an index.
 #pragma once
 
-#include "infiniop/devices/nvidia/cuda/prefix.cuh"
+#include "infiniop/sort/radix/cuda/select.cuh"
 #include "infiniop/sort/sample/cuda/keys.cuh"
 #include "infiniop/sort/sample/cuda/params.h"
 
 namespace infini::sample {
 
 template <class T> inline constexpr int kDigits = Keys<T>::kBits / kDigitBits;
-
-// The sum of `value` over the threads up to and including this one.
-INFINI_INLINE U64 runningSum(U64 value) { return sumOverEarlierThreads(value) + value; }
 
 // Gives all threads the value of the one for which `isSource` holds.
 template <class Value> INFINI_INLINE Value broadcast(Value value, bool isSource) {
@@ -22,8 +19,6 @@ template <class Value> INFINI_INLINE Value broadcast(Value value, bool isSource)
     __syncthreads();
     return shared;
 }
-
-INFINI_INLINE bool crosses(U64 running, U64 own, U64 target) { return running >= target && running - own < target; }
 
 struct Best {
     U64 key;
@@ -84,12 +79,8 @@ template <class T> struct Row {
     INFINI_INLINE Search refine(Search search, int histogram, bool byCount) const {
         const int digit = kBins - 1 - threadIdx.x;
         const Tally own = scratch.histograms[histogram][digit];
-        const U64 mass = runningSum(own.mass);
-        const U64 running = byCount ? runningSum(own.count) : mass;
-        const U64 measure = byCount ? own.count : own.mass;
-        return broadcast(Search{search.prefix << kDigitBits | digit, search.target - (running - measure),
-                                search.passedMass + mass - own.mass},
-                         crosses(running, measure, search.target));
+        if (byCount) search.passedMass += sumOverEarlierThreads(own.mass);
+        return sort::withNextDigit(search, digit, byCount ? own.count : own.mass);
     }
 
     // The first step of the search by mass. The steps between 0 and it search by count, if any row needs that.
@@ -99,15 +90,16 @@ template <class T> struct Row {
     INFINI_INLINE Search searchAt(int step, U64 greatest) const {
         if (step > firstMassStep()) return refine(scratch.searches[step - 1], step - 1, false);
         const U64 k = choice.topK > 0 ? choice.topK : params.layout.vocabulary;
-        Search byCount = step == 1 ? Search{0, k, 0} : scratch.searches[step - 1];
+        Search byCount = step == 1 ? Search{{0, k}, 0} : scratch.searches[step - 1];
         if (firstMassStep() > 1) byCount = refine(byCount, step - 1, true);
         if (step < firstMassStep()) return byCount;
 
-        const U64 ofAll = broadcast(runningSum(scratch.histograms[0][threadIdx.x].mass), threadIdx.x == kThreads - 1);
+        const U64 own = scratch.histograms[0][threadIdx.x].mass;
+        const U64 ofAll = broadcast(sumOverEarlierThreads(own) + own, threadIdx.x == kThreads - 1);
         const U64 ofTopK =
             firstMassStep() > 1 ? byCount.passedMass + byCount.target * weightOf(byCount.prefix, greatest) : ofAll;
         const U64 limit = U64(ceil(choice.limit(double(ofTopK), double(ofAll))));
-        return refine({0, max(min(limit, ofTopK), U64(1)), 0}, 0, false);
+        return refine({{0, max(min(limit, ofTopK), U64(1))}, 0}, 0, false);
     }
 };
 
@@ -148,12 +140,12 @@ template <class T> __global__ __launch_bounds__(kThreads) void countDigits(const
         counts[threadIdx.x] = lows[threadIdx.x] = highs[threadIdx.x] = 0;
         __syncthreads();
         row.forEachInTile(first, row.chunkEnd(chunk), [&](U64 key, I64) {
-            if (key >> shift >> kDigitBits != search.prefix) return;
-            const int bin = int((key >> shift) % kBins);
-            const U64 weight = row.weightOf(key, greatest);
-            atomicAdd(counts + bin, 1U);
-            atomicAdd(lows + bin, unsigned(weight) % (1U << kLowBits));
-            atomicAdd(highs + bin, unsigned(weight >> kLowBits));
+            sort::binCandidate(key, shift, search.prefix, [&](int bin) {
+                const U64 weight = row.weightOf(key, greatest);
+                atomicAdd(counts + bin, 1U);
+                atomicAdd(lows + bin, unsigned(weight) % (1U << kLowBits));
+                atomicAdd(highs + bin, unsigned(weight >> kLowBits));
+            });
         });
         __syncthreads();
         tally.count += counts[threadIdx.x];
@@ -181,11 +173,11 @@ template <class T> __global__ __launch_bounds__(kThreads) void finish(const __gr
     const U64 key = search.prefix;
     const U64 tie = (search.target - 1) / row.weightOf(key, best.key) + 1;
     const U64 inChunk = threadIdx.x < params.chunks ? row.lastCounts(threadIdx.x)[key % kBins] : 0;
-    const U64 upToChunk = runningSum(inChunk);
+    const U64 beforeChunk = sumOverEarlierThreads(inChunk);
     struct Place {
         U64 chunk, tie;
     };
-    const Place place = broadcast(Place{threadIdx.x, tie - (upToChunk - inChunk)}, crosses(upToChunk, inChunk, tie));
+    const Place place = broadcast(Place{threadIdx.x, tie - beforeChunk}, sort::reaches(beforeChunk, inChunk, tie));
 
     const I64 share = params.chunkSize / kThreads;
     const I64 begin = place.chunk * params.chunkSize + threadIdx.x * share;
@@ -194,7 +186,7 @@ template <class T> __global__ __launch_bounds__(kThreads) void finish(const __gr
 #pragma unroll 8
     for (I64 i = begin; i < end; ++i) own += Keys<T>::of(row.logits[i]) == key;
     U64 seen = sumOverEarlierThreads(own);
-    if (!crosses(seen + own, own, place.tie)) return;
+    if (!sort::reaches(seen, own, place.tie)) return;
     for (I64 i = begin; i < end; ++i) {
         if (Keys<T>::of(row.logits[i]) == key && ++seen == place.tie) deliver(i);
     }
