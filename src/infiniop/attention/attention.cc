@@ -36,8 +36,8 @@ Geometry geometryOf(const Device &device, const Operands &o, const Tensor &out, 
             .capacity = static_cast<int>(capacity),
             .kvHeads = static_cast<int>(kvHeads),
             .group = static_cast<int>(q.shape[1] / kvHeads),
-            .depth = static_cast<int>(k.shape[3]),
-            .valueDepth = static_cast<int>(v.shape[3]),
+            .headDim = static_cast<int>(k.shape[3]),
+            .valueDim = static_cast<int>(v.shape[3]),
             .out = stridesOf(out),
             .q = stridesOf(q),
             .k = stridesOf(k),
@@ -54,16 +54,16 @@ Geometry geometryOf(const Device &device, const Operands &o, const Tensor &out, 
 }
 
 Plan<Args> planPasses(const Device &device, const Problem &problem) {
-    if (problem.valueDepth <= kMaxValueDepth) return planOn(device, problem);
+    if (problem.valueDim <= kMaxValueDim) return planOn(device, problem);
     const auto planColumns = [&](int count) {
         Problem pass = problem;
-        pass.valueDepth = count;
+        pass.valueDim = count;
         return planOn(device, pass);
     };
-    const Plan<Args> first = planColumns(kMaxValueDepth);
-    const Plan<Args> rest = planColumns(problem.valueDepth - kMaxValueDepth);
+    const Plan<Args> first = planColumns(kMaxValueDim);
+    const Plan<Args> rest = planColumns(problem.valueDim - kMaxValueDim);
     return {std::max(first.workspace, rest.workspace),
-            [=, bytes = kMaxValueDepth * sizeOf(problem.dtype)](Args args, Context context) {
+            [=, bytes = kMaxValueDim * sizeOf(problem.dtype)](Args args, Context context) {
                 first.run(args, context);
                 args.out = advance(args.out, bytes);
                 args.v = advance(args.v, bytes);
@@ -86,8 +86,8 @@ void requireHeads(Named q, Named k, Named v, int headAxis) {
     requireShape(v, k.tensor->narrowed(-1, v.tensor->shape.back()).shape, k);
     for (const Named operand : {k, v}) {
         const int64_t size = operand.tensor->shape.back();
-        REQUIRE(size > 0 && size <= kMaxDepth, kBadShape, "{} has heads of size {}; need 1 to {}", operand.name, size,
-                kMaxDepth);
+        REQUIRE(size > 0 && size <= kMaxHeadDim, kBadShape, "{} has heads of size {}; need 1 to {}", operand.name, size,
+                kMaxHeadDim);
     }
 }
 

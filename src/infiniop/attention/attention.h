@@ -1,4 +1,4 @@
-// The engine for softmax(q @ k^T) @ v over dense and paged caches. It keeps a running softmax, never the scores.
+// The engine for softmax(q @ k^T) @ v over dense and paged caches. It keeps an online softmax, never the scores.
 #pragma once
 
 #include "infiniop/attention/sequences-device.h"
@@ -7,10 +7,10 @@
 
 namespace infini::attention {
 
-inline constexpr int kMaxDepth = 576;
-inline constexpr int kMaxValueDepth = 512; // Of one pass; wider values take two.
+inline constexpr int kMaxHeadDim = 576;
+inline constexpr int kMaxValueDim = 512; // Of one pass; wider values take two.
 
-// Attention as an operator describes it. The four main tensors are views of the shape [outer, heads, tokens, depth].
+// Attention as an operator describes it. The four main tensors are views of the shape [outer, heads, tokens, headDim].
 struct Operands {
     Tensor out, q, k, v;
     Named lengths = {};                  // [sequences]
@@ -24,7 +24,7 @@ struct Operands {
 };
 
 // The shared validation of dtypes, heads and head sizes. `headAxis` is that of q and of k; their last axis is the
-// depth.
+// head dimension.
 void requireHeads(Named q, Named k, Named v, int headAxis);
 
 // The shapes are already checked. Takes any layout but that of a paged cache without dense rows.

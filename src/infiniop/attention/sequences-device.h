@@ -41,7 +41,7 @@ struct Sequence {
 };
 
 // Some rows of a sequence.
-struct Tile {
+struct RowTile {
     Sequence sequence;
     int firstRow, rows;
 };
@@ -54,7 +54,7 @@ struct Geometry {
     int pages, pageSize;
     int capacity; // The most keys that a sequence can have; without lengths, each has that many.
     int kvHeads, group;
-    int depth, valueDepth;
+    int headDim, valueDim;
     Strides out, q, k, v;
     IndexList lengths, tables, queryStarts;
     long long tablePitch;
@@ -126,7 +126,7 @@ struct Geometry {
     int visibleTo(const Sequence &sequence, int row) const {
         return causal ? clamped(positionOf(sequence, row) + 1, 0, sequence.keys) : sequence.keys;
     }
-    int visibleTo(const Tile &tile) const { return visibleTo(tile.sequence, tile.firstRow + tile.rows - 1); }
+    int visibleTo(const RowTile &tile) const { return visibleTo(tile.sequence, tile.firstRow + tile.rows - 1); }
 
     float slopeOf(const Args &args, int kvHead, int row) const {
         return hasSlopes ? static_cast<const float *>(args.slopes)[(kvHead * group + row % group) * slopeStride] : 0;
@@ -135,7 +135,7 @@ struct Geometry {
 
 // Numbers the tiles of all sequences, without knowing their lengths beforehand. Some numbers are left over, and have
 // no rows. In a sequence the last tile comes first, since it sees the most keys.
-struct Tiles {
+struct RowTiles {
     int rowsPerTile;
 
     long long count(const Geometry &g) const {
@@ -143,7 +143,7 @@ struct Tiles {
         return static_cast<long long>(g.sequences) * tilesFor(g.queries * g.group);
     }
 
-    Tile at(const Geometry &g, const Args &args, long long number) const {
+    RowTile at(const Geometry &g, const Args &args, long long number) const {
         int index = 0;
         if (g.queryStarts.isPresent()) {
             const auto firstNumber = [&](int i) {

@@ -17,25 +17,25 @@ double inspectIndices(const Problem &p, const Args &args) {
     return pairs;
 }
 
-// A task is one tile of rows, one KV head, and one of `splits_` ranges of the keys.
+// A task is one tile of rows, one KV head, and one of `splits_` ranges of the keys (split-KV).
 class CpuAttention {
 public:
     CpuAttention(const cpu::Device &device, const Problem &problem)
-        : p_(problem), panels_(panelKernelFor(device, problem)), fewRows_(fewRowsKernelFor(device.isa, problem)),
-          finish_(finishKernelFor(device.isa, problem.dtype)), threads_(cpu::threadCount()),
-          pitch_(Partials::pitchFor(problem.valueDepth)) {
+        : p_(problem), prefill_(prefillKernelFor(device, problem)), decode_(decodeKernelFor(device.isa, problem)),
+          epilogue_(epilogueKernelFor(device.isa, problem.dtype)), threads_(cpu::threadCount()),
+          pitch_(Partials::pitchFor(problem.valueDim)) {
         // Smaller tiles, and then ranges of keys, make up for tasks that are too few to keep the threads evenly busy.
         constexpr int kLeastRows = 48;
         const int64_t wanted = threads_ > 1 ? 8 * threads_ : 1;
         const int rows = p_.queries * p_.group;
-        tiles_ = {panels_.mostRows};
+        tiles_ = {prefill_.mostRows};
         while (tiles_.rowsPerTile > kLeastRows && tiles_.count(p_) * p_.kvHeads < wanted) tiles_.rowsPerTile /= 2;
         tiles_.rowsPerTile = std::min(tiles_.rowsPerTile, rows);
         wholeTasks_ = tiles_.count(p_) * p_.kvHeads;
         splits_ = static_cast<int>(ceilDiv(wanted, wholeTasks_));
 
         threadLayout_.reserve(
-            static_cast<int64_t>(std::max(rows > fewRows_.mostRows ? panels_.scratchBytes : 0, fewRows_.scratchBytes)));
+            static_cast<int64_t>(std::max(rows > decode_.mostRows ? prefill_.scratchBytes : 0, decode_.scratchBytes)));
         threadPartials_ = threadLayout_.reserve(tiles_.rowsPerTile, pitch_);
         layout_.reserve(threads_, static_cast<int64_t>(threadLayout_.size()));
         splitPartials_ = layout_.reserve(splits_ > 1 ? wholeTasks_ * tiles_.rowsPerTile * splits_ : 0, pitch_);
@@ -45,29 +45,29 @@ public:
 
     void operator()(const Args &args, Context context) const {
         constexpr double kMultipliesPerThread = 1 << 16;
-        const double multiplies = inspectIndices(p_, args) * p_.kvHeads * p_.group * (p_.depth + p_.valueDepth);
+        const double multiplies = inspectIndices(p_, args) * p_.kvHeads * p_.group * (p_.headDim + p_.valueDim);
         const int threads = static_cast<int>(std::clamp<double>(multiplies / kMultipliesPerThread, 1, threads_));
         cpu::forEachTask(wholeTasks_ * splits_, threads, [&](int64_t task, int thread) {
             attend(args, context, task / splits_, static_cast<int>(task % splits_),
                    context.from(thread * threadLayout_.size()));
         });
         for (int64_t task = 0; task < wholeTasks_ && splits_ > 1; ++task) {
-            const Division division = divide(args, task);
-            if (division.ranges > 1) finish(args, division, partialsOf(context, task, 0));
+            const KvSplits splits = splitKeys(args, task);
+            if (splits.ranges > 1) epilogue(args, splits, partialsOf(context, task, 0));
         }
     }
 
 private:
-    struct Division {
-        Tile tile;
+    struct KvSplits {
+        RowTile tile;
         int kvHead;
         int keys, rangeSize, ranges;
     };
 
-    Division divide(const Args &args, int64_t task) const {
+    KvSplits splitKeys(const Args &args, int64_t task) const {
         constexpr int kLeastKeys = 256;
         const int64_t tiles = wholeTasks_ / p_.kvHeads;
-        const Tile tile = tiles_.at(p_, args, task % tiles);
+        const RowTile tile = tiles_.at(p_, args, task % tiles);
         if (tile.rows == 0) return {tile};
         const int keys = p_.visibleTo(tile);
         const int rangeSize = static_cast<int>(roundUp(std::max<int64_t>(ceilDiv(keys, splits_), 1), kLeastKeys));
@@ -82,30 +82,30 @@ private:
     }
 
     void attend(const Args &args, Context context, int64_t task, int range, Context scratch) const {
-        const Division d = divide(args, task);
+        const KvSplits d = splitKeys(args, task);
         if (range >= d.ranges) return;
         const Partials partials =
             d.ranges > 1 ? partialsOf(context, task, range) : Partials{scratch.from(threadPartials_).workspace, pitch_};
         const int firstKey = range * d.rangeSize;
-        const CpuKernel &kernel = d.tile.rows <= fewRows_.mostRows ? fewRows_ : panels_;
+        const CpuKernel &kernel = d.tile.rows <= decode_.mostRows ? decode_ : prefill_;
         kernel.attend({p_, args, d.tile, d.kvHead, firstKey, firstKey + std::min(d.rangeSize, d.keys - firstKey),
                        partials, scratch.workspace});
-        if (d.ranges == 1) finish(args, d, partials);
+        if (d.ranges == 1) epilogue(args, d, partials);
     }
 
-    void finish(const Args &args, const Division &d, Partials partials) const {
+    void epilogue(const Args &args, const KvSplits &d, Partials partials) const {
         for (int row = 0; row < d.tile.rows; ++row) {
             const int64_t offset = p_.offsetOfRow(p_.out, d.tile.sequence, d.kvHead, d.tile.firstRow + row);
-            finish_(advance(args.out, offset * sizeOf(p_.dtype)), {&partials[row], pitch_}, d.ranges, p_.valueDepth);
+            epilogue_(advance(args.out, offset * sizeOf(p_.dtype)), {&partials[row], pitch_}, d.ranges, p_.valueDim);
         }
     }
 
     Problem p_;
-    CpuKernel panels_, fewRows_;
-    FinishKernel finish_;
+    CpuKernel prefill_, decode_;
+    EpilogueKernel epilogue_;
     int threads_;
     int64_t pitch_;
-    Tiles tiles_{};
+    RowTiles tiles_{};
     int64_t wholeTasks_;
     int splits_;
     WorkspaceLayout threadLayout_, layout_;

@@ -18,7 +18,7 @@ struct alignas(64) Partial {
 
 // Partials that are `pitch` bytes apart.
 struct Partials {
-    static int64_t pitchFor(int valueDepth) { return sizeof(Partial) + roundUp(valueDepth, 32) * sizeof(float); }
+    static int64_t pitchFor(int valueDim) { return sizeof(Partial) + roundUp(valueDim, 32) * sizeof(float); }
 
     Partial &operator[](int64_t row) const { return *static_cast<Partial *>(advance(data, row * pitch)); }
 
@@ -30,7 +30,7 @@ struct Partials {
 struct Task {
     const Geometry &geometry;
     const Args &args;
-    Tile tile;
+    RowTile tile;
     int kvHead;
     int firstKey, endKey;
     Partials partials; // The result, for each row.
@@ -60,14 +60,14 @@ struct CpuKernel {
     size_t scratchBytes;
 };
 
-// Puts rows side by side in the lanes of a vector, so that both products and the softmax need no shuffles.
-CpuKernel panelKernelFor(const cpu::Device &device, const Problem &problem);
+// Puts rows side by side in the lanes of a vector, so that both GEMMs and the softmax need no shuffles.
+CpuKernel prefillKernelFor(const cpu::Device &device, const Problem &problem);
 
 // For too few rows to fill the lanes. It reads the cache where it lies, with the head's elements in the lanes.
-CpuKernel fewRowsKernelFor(cpu::Isa isa, const Problem &problem);
+CpuKernel decodeKernelFor(cpu::Isa isa, const Problem &problem);
 
-// Writes a row of out from `count` partials of it. It may change them.
-using FinishKernel = void (*)(void *out, Partials partials, int count, int valueDepth);
-FinishKernel finishKernelFor(cpu::Isa isa, Dtype dtype);
+// Combines `count` partials of a row, and writes that row of out. It may change them.
+using EpilogueKernel = void (*)(void *out, Partials partials, int count, int valueDim);
+EpilogueKernel epilogueKernelFor(cpu::Isa isa, Dtype dtype);
 
 } // namespace infini::attention

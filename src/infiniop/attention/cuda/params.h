@@ -6,8 +6,8 @@
 
 namespace infini::attention {
 
-// The shares of the work that have a part of a sequence.
-struct Span {
+// The KV splits that have some of a sequence's keys.
+struct SplitRange {
     int first, last;
 };
 
@@ -18,25 +18,25 @@ struct Params {
     Divisor pageSize;
 
     // For decoding alone.
-    int shares;
-    Span *spans;     // [sequence]
-    float *partials; // [share][whether the sequence starts in it][KV head][row]
+    int splits;
+    SplitRange *splitRanges; // [sequence]
+    float *partials;         // [split][whether the sequence starts in it][KV head][row]
 };
 
 // A row's softmax over some keys is its weighted sum of values, then the maximum score and the total weight.
-constexpr int partialFloats(int valueDepth) { return valueDepth + 8; }
+constexpr int partialFloats(int valueDim) { return valueDim + 8; }
 
-inline constexpr int kMergeThreads = 256;
+inline constexpr int kCombineThreads = 256;
 
 // Of the rows of a tile in shared memory, in elements.
 constexpr int swizzledPitch(int width, int elementBytes) {
     return width * elementBytes < kSwizzleBytes ? kSwizzleBytes / elementBytes : width;
 }
 
-// How the warps of a block divide their tile, in the kernels of warps.cuh. The head sizes are padded.
-struct WarpTiling {
+// How the warps of a block divide their tile, in the kernels of mma_kernels.cuh. The head dimensions are padded.
+struct MmaTiling {
     int elementBytes;
-    int depth, valueDepth;
+    int headDim, valueDim;
     int rowWarps, keyWarps, valueWarps;
     int keysPerWarp;
     int stages;
@@ -46,44 +46,44 @@ struct WarpTiling {
     constexpr int keys() const { return keyWarps * keysPerWarp; }
 
     constexpr int pitch(int width) const { return swizzledPitch(width, elementBytes); }
-    constexpr int queryBytes() const { return rows() * pitch(depth) * elementBytes; }
-    constexpr int stageBytes() const { return keys() * (pitch(depth) + pitch(valueDepth)) * elementBytes; }
+    constexpr int queryBytes() const { return rows() * pitch(headDim) * elementBytes; }
+    constexpr int stageBytes() const { return keys() * (pitch(headDim) + pitch(valueDim)) * elementBytes; }
     constexpr int offsetBytes() const { return stages * keys() * 16; }
 
     // The results take the place of the tiles.
     constexpr int sharedBytes() const {
         const int tiles = queryBytes() + stages * stageBytes() + offsetBytes();
-        const int results = keyWarps * rows() * partialFloats(valueDepth) * 4;
+        const int results = keyWarps * rows() * partialFloats(valueDim) * 4;
         return tiles > results ? tiles : results;
     }
 };
 
-// For the kernel of warpgroups.cuh.
-struct WarpgroupTiling {
+// For the kernel of wgmma_prefill.cuh.
+struct WgmmaTiling {
     static constexpr int kRows = 128;
     static constexpr int kThreads = 384;
     static constexpr int kStages = 2;
 
-    int depth, valueDepth; // Padded to multiples of 64.
+    int headDim, valueDim; // Padded to multiples of 64.
 
-    constexpr int keys() const { return depth + valueDepth <= 320 && valueDepth <= 128 ? 128 : 64; }
+    constexpr int keys() const { return headDim + valueDim <= 320 && valueDim <= 128 ? 128 : 64; }
     constexpr int queryStages() const { return bytesWith(2) <= kMostBytes ? 2 : 1; }
     constexpr int sharedBytes() const { return bytesWith(queryStages()); }
 
     static constexpr int kMostBytes = 226 << 10;
     constexpr int bytesWith(int queryStages) const {
-        return 2 * (queryStages * kRows * depth + kStages * keys() * (depth + valueDepth)) + kSwizzlePeriod;
+        return 2 * (queryStages * kRows * headDim + kStages * keys() * (headDim + valueDim)) + kSwizzlePeriod;
     }
 };
 
-// A job is a tile of rows for one KV head. Each block starts with the job of its own index.
-struct Schedule {
-    unsigned tiles, headsTogether, jobs;
-    unsigned *taken; // How many further jobs the blocks have taken. Null if there are none.
+// A work tile is a tile of rows for one KV head. Each persistent block starts with the one of its own index.
+struct TileSchedule {
+    unsigned tiles, headsTogether, workTiles;
+    unsigned *taken; // How many further ones the blocks have taken. Null if there are none.
 };
 
-struct CacheMaps {
-    TensorMap k, v; // Over [page][head][token][depth].
+struct KvTensorMaps {
+    TensorMap k, v; // Over [page][head][token][headDim].
     int keysPerBox;
 };
 

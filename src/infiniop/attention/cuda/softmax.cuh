@@ -1,4 +1,4 @@
-// The running softmax of a warp's 16 rows, in the layout of mma.cuh: each thread has a share of two of them.
+// The online softmax of a warp's 16 rows, in the layout of mma.cuh: each thread has a share of two of them.
 // Scores are kept in units of ln 2, so that the exponential is one instruction.
 #pragma once
 
@@ -13,10 +13,10 @@ inline constexpr float kLog2E = 1.44269504F;
 // Finite, so that a masked score minus it is not NaN.
 inline constexpr float kNoMaximum = -3.4e38F;
 
-template <class T> class RunningSoftmax {
+template <class T> class OnlineSoftmax {
 public:
     // For the rows from `firstRow` on in the tile, which see no key from `endKey` on.
-    INFINI_INLINE RunningSoftmax(const Params &params, const Tile &tile, int kvHead, int firstRow, int endKey) {
+    INFINI_INLINE OnlineSoftmax(const Params &params, const RowTile &tile, int kvHead, int firstRow, int endKey) {
         const Geometry &g = params.geometry;
         const auto rowAt = [&](int row) { return tile.firstRow + min(firstRow + row, tile.rows - 1); };
 #pragma unroll
@@ -30,7 +30,7 @@ public:
     }
 
     // How many keys need no mask and no slope from `firstRow` on, so that their scale is folded into the exponential.
-    static INFINI_INLINE int plainKeysOf(const Geometry &g, const Tile &tile, int firstRow) {
+    static INFINI_INLINE int plainKeysOf(const Geometry &g, const RowTile &tile, int firstRow) {
         // Folding rounds a score and the maximum differently, which would show in F32.
         if (!kIsHalf<T> || g.hasSlopes || g.scale <= 0) return 0;
         return g.visibleTo(tile.sequence, tile.firstRow + min(firstRow, tile.rows - 1));
@@ -61,10 +61,10 @@ public:
         }
     }
 
-    // Brings sums of the earlier weights to the scale of the latest ones.
-    template <int kCount> INFINI_INLINE void rescale(Accumulator (&sums)[kCount]) const {
+    // Brings an accumulator of the earlier weights to the scale of the latest ones.
+    template <int kCount> INFINI_INLINE void rescale(Accumulator (&acc)[kCount]) const {
 #pragma unroll
-        for (int i = 0; i < 4 * kCount; ++i) sums[i / 4][i % 4] *= decay_[i % 4 / 2];
+        for (int i = 0; i < 4 * kCount; ++i) acc[i / 4][i % 4] *= decay_[i % 4 / 2];
     }
 
     // All lanes take part.

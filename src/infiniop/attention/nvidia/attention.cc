@@ -3,7 +3,7 @@
 namespace infini::attention {
 
 bool hasAlignedLayout(const Problem &p) {
-    long long all = p.depth | p.valueDepth;
+    long long all = p.headDim | p.valueDim;
     for (const Strides &strides : {p.out, p.q, p.k, p.v}) all |= strides.outer | strides.head | strides.token;
     return all % (kPackBytes / sizeOf(p.dtype)) == 0;
 }
@@ -16,8 +16,8 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
         (problem.queries == 1 || problem.queries * problem.group <= kMostDecodedRows))
         return planDecode(device, problem);
 
-    Plan<Args> general = planPrefill(device, problem);
-    const std::optional<Plan<Args>> fast = planPrefillInWarpgroups(device, problem);
+    Plan<Args> general = planMmaPrefill(device, problem);
+    const std::optional<Plan<Args>> fast = planWgmmaPrefill(device, problem);
     if (!fast) return general;
     return {fast->workspace, [general, fast = *fast](const Args &args, Context context) {
                 (areAligned(args) ? fast : general).run(args, context);

@@ -1,4 +1,4 @@
-// The ways in which the GPU attends.
+// Attention's GPU kernels.
 #pragma once
 
 #include "infiniop/attention/attention.h"
@@ -15,12 +15,12 @@ bool hasAlignedLayout(const Problem &problem);
 
 inline bool areAligned(const Args &args) { return nvidia::startPacks(args.out, args.q, args.k, args.v); }
 
-// For sequences that all have the same few rows.
+// Split-KV (flash-decoding), for sequences that all have the same few rows.
 Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem);
 
-Plan<Args> planPrefill(const nvidia::Device &device, const Problem &problem);
+Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &problem);
 
 // Nothing unless the device, the dtype and the layout allow it. It runs only on aligned tensors.
-std::optional<Plan<Args>> planPrefillInWarpgroups(const nvidia::Device &device, const Problem &problem);
+std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const Problem &problem);
 
 } // namespace infini::attention

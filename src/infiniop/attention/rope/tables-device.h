@@ -22,7 +22,7 @@ struct Sections {
 
 // A token's heads. Each has `pairs` pairs to rotate, then elements that are only copied.
 struct Heads {
-    long long count, size, pairs;
+    long long count, headDim, pairs;
     long long yStride, xStride;
     bool adjacent; // Whether pair i is the elements 2i and 2i + 1; or else i and i + pairs.
 };

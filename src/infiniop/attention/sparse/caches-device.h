@@ -6,13 +6,13 @@
 
 namespace infini::sparse {
 
-inline constexpr int kHeadSize = 128;
+inline constexpr int kHeadDim = 128;
 
 // A page of the indexer's cache has all its keys, and then all their scales.
-inline constexpr int kIndexerRowBytes = kHeadSize + 4, kScoredPageSize = 64;
+inline constexpr int kIndexerRowBytes = kHeadDim + 4, kScoredPageSize = 64;
 
 // A record of the latent cache has the latent values, their scales, and the rotary values in BF16.
-inline constexpr int kLatentSize = 512, kRotarySize = 64, kLatentScales = kLatentSize / kHeadSize;
+inline constexpr int kLatentSize = 512, kRotarySize = 64, kLatentScales = kLatentSize / kHeadDim;
 inline constexpr int kKeySize = kLatentSize + kRotarySize;
 inline constexpr int kRotaryOffset = kLatentSize + 4 * kLatentScales, kRecordBytes = kRotaryOffset + 2 * kRotarySize;
 
@@ -36,16 +36,16 @@ struct IndexerRows {
     static constexpr int kWidest = 1024;
 
     long long tokens;
-    int heads, depth;
+    int heads, headDim;
     int rotated = 0; // Not 0 if there is a cache.
     long long pageSize = 1;
     IndexRange positions = {}, slots = {};
     float epsilon = 0, weightsScale = 1;
 
     int rowsPerToken() const { return heads + (rotated > 0 ? 1 : 0); }
-    long long keyOf(long long token) const { return token * (kHeadSize + heads); }
+    long long keyOf(long long token) const { return token * (kHeadDim + heads); }
     long long weightOf(long long token, int head) const {
-        return rotated > 0 ? keyOf(token) + kHeadSize + head : token * heads + head;
+        return rotated > 0 ? keyOf(token) + kHeadDim + head : token * heads + head;
     }
     long long anglesOf(const Args &args, long long token) const {
         return positions.admits(args.positions[token]) ? args.positions[token] * rotated : 0;
@@ -57,13 +57,13 @@ struct IndexerRows {
     };
     Target targetOf(const Args &args, long long token, int head) const {
         if (head < heads)
-            return {static_cast<unsigned char *>(args.codes) + (token * heads + head) * depth,
+            return {static_cast<unsigned char *>(args.codes) + (token * heads + head) * headDim,
                     args.scaledWeights + token * heads + head};
         const long long slot = args.slots[token];
         if (!slots.admits(slot)) return {};
         const long long row = slot % pageSize;
         unsigned char *page = static_cast<unsigned char *>(args.cache) + (slot - row) * kIndexerRowBytes;
-        return {page + row * kHeadSize, reinterpret_cast<float *>(page + pageSize * kHeadSize) + row};
+        return {page + row * kHeadDim, reinterpret_cast<float *>(page + pageSize * kHeadDim) + row};
     }
 };
 

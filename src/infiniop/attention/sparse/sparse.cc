@@ -17,12 +17,12 @@ Blocks blocksOf(const Device &device, const Tensor &k_cmp, const Tensor &v_cmp, 
     requireRank(NAMED(k_cache), 4, 4);
     requireAlike(NAMED(k_cache), {NAMED(v_cache)});
     const Dims &shape = k_cache.shape;
-    REQUIRE(shape[3] == kHeadSize && !k_cache.empty() && k_cache.elements() / kHeadSize <= kMost, kBadShape,
-            "k_cache is {}; need 1 to 2^30 heads of size {}", shape, kHeadSize);
+    REQUIRE(shape[3] == kHeadDim && !k_cache.empty() && k_cache.elements() / kHeadDim <= kMost, kBadShape,
+            "k_cache is {}; need 1 to 2^30 heads of size {}", shape, kHeadDim);
     REQUIRE(nsa_block_size > 0 && shape[2] % nsa_block_size == 0, kBadShape,
             "nsa_block_size is {}; need a divisor of the page size {}", nsa_block_size, shape[2]);
     requireSameDtype(NAMED(k_cache), {NAMED(k_cmp)});
-    requireShape(NAMED(k_cmp), Dims{shape[0] * shape[2] / nsa_block_size, shape[1], kHeadSize}, NAMED(k_cache));
+    requireShape(NAMED(k_cmp), Dims{shape[0] * shape[2] / nsa_block_size, shape[1], kHeadDim}, NAMED(k_cache));
     requireAlike(NAMED(k_cmp), {NAMED(v_cmp)});
     requireDenseRows({NAMED(k_cmp), NAMED(v_cmp), NAMED(k_cache), NAMED(v_cache)});
     for (const Named list : {NAMED(block_tables), NAMED(seq_lens)}) requireDtype(list, kIntegers);

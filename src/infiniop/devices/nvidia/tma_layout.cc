@@ -32,7 +32,7 @@ TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
                                              cuda::kTensorMapNotInterleaved,
                                              swizzled_ ? cuda::kTensorMapSwizzle128 : cuda::kTensorMapNotSwizzled,
                                              cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
-                "describe a tensor for bulk copies");
+                "encode a TMA tensor map");
     return map;
 }
 

@@ -1,4 +1,4 @@
-// Builds the tensor maps that cuda/bulk.cuh copies through.
+// Builds the tensor maps for the TMA loads of cuda/tma.cuh.
 #pragma once
 
 #include "common/nvidia/driver.h"
@@ -13,7 +13,7 @@ namespace infini::nvidia {
 // A 16-bit tensor of rank 4 with dense rows, which is copied in boxes.
 class TmaLayout {
 public:
-    // Nothing if the copy engine does not take the layout.
+    // Nothing if TMA does not take the layout.
     static std::optional<TmaLayout> of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled);
     // For boxes of some rows of one swizzled tile.
     static std::optional<TmaLayout> of(const Tensor &tensor, int rowsPerBox) {

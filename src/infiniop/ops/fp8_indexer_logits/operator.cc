@@ -17,7 +17,7 @@ struct Fp8IndexerLogits {
                            const Tensor &block_tables, const Tensor &weights_fp32, const Tensor &positions,
                            const Tensor &request_ids) {
         using namespace sparse;
-        requireTensor(NAMED(q_fp8), INFINI_DTYPE_F8, {kAnyExtent, kAnyExtent, kHeadSize}, NAMED(kv_cache));
+        requireTensor(NAMED(q_fp8), INFINI_DTYPE_F8, {kAnyExtent, kAnyExtent, kHeadDim}, NAMED(kv_cache));
         const int64_t tokens = q_fp8.shape[0];
         requireTensor(NAMED(logits), kF32, {tokens, kAnyExtent}, NAMED(q_fp8));
         requireTensor(NAMED(kv_cache), INFINI_DTYPE_U8, {kAnyExtent, kScoredPageSize, kIndexerRowBytes}, NAMED(q_fp8));

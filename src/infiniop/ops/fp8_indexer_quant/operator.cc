@@ -48,19 +48,19 @@ struct FusedFp8Indexer {
                            const Tensor &q_raw, const Tensor &k_weights, const Tensor &norm_weight,
                            const Tensor &norm_bias, const Tensor &positions, const Tensor &cos_sin_cache,
                            const Tensor &slot_mapping, uint64_t rope_dim, double eps, double weights_scale) {
-        using sparse::kHeadSize;
+        using sparse::kHeadDim;
         auto rows = indexerRowsOf(q_fp8, weights_fp32, NAMED(q_raw));
-        REQUIRE(rope_dim >= 2 && rope_dim <= kHeadSize && rope_dim % 2 == 0, kBadParam,
-                "rope_dim is {}; need an even number from 2 to {}", rope_dim, kHeadSize);
+        REQUIRE(rope_dim >= 2 && rope_dim <= kHeadDim && rope_dim % 2 == 0, kBadParam,
+                "rope_dim is {}; need an even number from 2 to {}", rope_dim, kHeadDim);
         rows.rotated = static_cast<int>(rope_dim);
         rows.epsilon = sparse::requirePositive("eps", eps);
         rows.weightsScale = sparse::requirePositive("weights_scale", weights_scale);
-        requireShape(NAMED(q_raw), q_raw.narrowed(2, kHeadSize).shape, NAMED(k_cache));
+        requireShape(NAMED(q_raw), q_raw.narrowed(2, kHeadDim).shape, NAMED(k_cache));
         requireTensor(NAMED(k_cache), INFINI_DTYPE_U8, {kAnyExtent, kAnyExtent, sparse::kIndexerRowBytes},
                       NAMED(q_raw));
-        requireTensor(NAMED(k_weights), q_raw.dtype, {rows.tokens, kHeadSize + rows.heads}, NAMED(q_raw));
+        requireTensor(NAMED(k_weights), q_raw.dtype, {rows.tokens, kHeadDim + rows.heads}, NAMED(q_raw));
         for (const Named vector : {NAMED(norm_weight), NAMED(norm_bias)})
-            requireTensor(vector, q_raw.dtype, {kHeadSize}, NAMED(q_raw));
+            requireTensor(vector, q_raw.dtype, {kHeadDim}, NAMED(q_raw));
         for (const Named list : {NAMED(positions), NAMED(slot_mapping)})
             requireTensor(list, kI64, {rows.tokens}, NAMED(q_raw));
         requireTensor(NAMED(cos_sin_cache), q_raw.dtype, {kAnyExtent, rows.rotated}, NAMED(q_raw));

@@ -32,7 +32,7 @@ struct NsaPagedAttention {
         attention::requireHeads(NAMED(q), NAMED(k_cache), NAMED(v_cache), 1);
         const int64_t sequences = blocks.sequences;
         const int heads = widthOf(NAMED(q), 1, 1 << 20);
-        requireShape(NAMED(q), Dims{sequences, heads, kHeadSize}, NAMED(block_tables));
+        requireShape(NAMED(q), Dims{sequences, heads, kHeadDim}, NAMED(block_tables));
         requireAlike(NAMED(q), {NAMED(out)});
         requireDtype(NAMED(gates), {kF32, q.dtype});
         requireShape(NAMED(gates), Dims{sequences, 3, heads}, NAMED(q));
@@ -58,7 +58,7 @@ struct NsaPagedAttention {
         const auto branch = [&](const Tensor &k, const Tensor &v, const Tensor &lengths, const Tensor &tables,
                                 auto listing) {
             const Tensor rows =
-                Tensor::dense(q.dtype, Dims{lengths.shape[0], sequences * heads / lengths.shape[0], 1, kHeadSize});
+                Tensor::dense(q.dtype, Dims{lengths.shape[0], sequences * heads / lengths.shape[0], 1, kHeadDim});
             return attention::plan(device, {.out = rows,
                                             .q = rows,
                                             .k = k,
@@ -72,7 +72,7 @@ struct NsaPagedAttention {
         const auto paged = [&](const Tensor &means) {
             const int64_t perPage = blocks.pageSize / nsa_block_size;
             return Tensor{q.dtype,
-                          {blocks.pages, blocks.kvHeads, perPage, kHeadSize},
+                          {blocks.pages, blocks.kvHeads, perPage, kHeadDim},
                           {perPage * means.strides[0], means.strides[1], means.strides[0], 1}};
         };
         using attention::Operands;

@@ -70,7 +70,7 @@ HWY_FLATTEN void rotateTokens(const Problem &problem, const Args &args, int64_t 
             const bool streaming = stream && isAligned(y, kCacheLine);
             heads.adjacent ? rotateAdjacent(y, x, sin, cos, pairs, streaming)
                            : rotateHalves(y, x, sin, cos, pairs, streaming);
-            if (heads.size > 2 * pairs && y != x) std::copy(x + 2 * pairs, x + heads.size, y + 2 * pairs);
+            if (heads.headDim > 2 * pairs && y != x) std::copy(x + 2 * pairs, x + heads.headDim, y + 2 * pairs);
         }
     }
 }

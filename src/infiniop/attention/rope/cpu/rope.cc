@@ -9,7 +9,7 @@ namespace {
 Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
     const CpuKernel kernel = kernelFor(device.isa, problem.dtype);
     const Heads &heads = problem.heads;
-    const int64_t tokenBytes = 2 * heads.count * heads.size * sizeOf(problem.dtype);
+    const int64_t tokenBytes = 2 * heads.count * heads.headDim * sizeOf(problem.dtype);
     cpu::Work work{problem.tokens.count(), cpu::grainFor(tokenBytes)};
     work.maxThreads = cpu::threadsFor(work);
     const bool wholeLines = heads.pairs * sizeOf(problem.dtype) % cpu::kCacheLine == 0;

@@ -63,7 +63,7 @@ __global__ __launch_bounds__(kThreads) void rotate(const __grid_constant__ Param
 
     if (thread >= params.threads) return;
     if (inHead.remainder >= params.rotatedSlots) {
-        const AnySlot<T> slot((inHead.remainder - params.rotatedSlots) * kSize, heads.size - 2 * heads.pairs);
+        const AnySlot<T> slot((inHead.remainder - params.rotatedSlots) * kSize, heads.headDim - 2 * heads.pairs);
 #pragma unroll 1
         for (int h = 0; h < (y != x ? count : 0); ++h) {
             slot.store(slot.load(x + h * heads.xStride + 2 * heads.pairs, 1), y + h * heads.yStride + 2 * heads.pairs,

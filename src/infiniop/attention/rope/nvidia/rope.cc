@@ -11,7 +11,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const Heads &heads = problem.heads;
     const int64_t packSize = kPackBytes / sizeOf(problem.dtype);
     const int64_t rotatedSlots = ceilDiv((heads.adjacent ? 2 : 1) * heads.pairs, packSize);
-    const int64_t slots = rotatedSlots + ceilDiv(heads.size - 2 * heads.pairs, packSize);
+    const int64_t slots = rotatedSlots + ceilDiv(heads.headDim - 2 * heads.pairs, packSize);
     const int64_t groups = ceilDiv(heads.count, kHeadsPerThread);
     const Params sizes{.heads = heads,
                        .tables = problem.tables,
@@ -27,7 +27,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const std::vector<nvidia::Kernel> kernels = device.load(
         {.file = "infiniop/attention/rope/cuda/rotate.cuh", .kernels = {named("AlignedSlot"), named("Slot")}});
     const int64_t steps =
-        heads.size | heads.pairs | heads.yStride | heads.xStride | problem.tables.sinPitch | problem.tables.cosPitch;
+        heads.headDim | heads.pairs | heads.yStride | heads.xStride | problem.tables.sinPitch | problem.tables.cosPitch;
     const bool packed = steps % packSize == 0 && nvidia::keepsAlignment(problem.tokens, 0, packSize) &&
                         nvidia::keepsAlignment(problem.tokens, 1, packSize);
 

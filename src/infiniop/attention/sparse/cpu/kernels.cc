@@ -40,9 +40,9 @@ HWY_INLINE void encodeLine(uint8_t *codes, const float *values, int count, float
     for (; i < count; ++i) codes[i] = static_cast<uint8_t>(encodeF8(values[i] / scale));
 }
 
-// As decodeF8() of kHeadSize codes, times a scale.
+// As decodeF8() of kHeadDim codes, times a scale.
 HWY_INLINE void decodeHead(float *values, const uint8_t *codes, float scale) {
-    for (int i = 0; i < kHeadSize; i += V::kLanes) {
+    for (int i = 0; i < kHeadDim; i += V::kLanes) {
         const auto code = hn::PromoteTo(Integers(), hn::LoadU(Bytes(), codes + i));
         const auto magnitude = hn::And(code, integer(0x7F));
         auto bits =
@@ -72,25 +72,25 @@ HWY_INLINE float inverseDeviation(const float *values, int count, float epsilon)
 void quantiseRow(const IndexerRows &p, const IndexerRows::Args &args, const Converter &data, int64_t token, int head) {
     const IndexerRows::Target target = p.targetOf(args, token, head);
     if (target.codes == nullptr) return;
-    HWY_ALIGN float x[IndexerRows::kWidest + V::kLanes], factors[kHeadSize], terms[kHeadSize];
+    HWY_ALIGN float x[IndexerRows::kWidest + V::kLanes], factors[kHeadDim], terms[kHeadDim];
     float weight = 1;
-    std::fill_n(x + p.depth, V::kLanes, 0.0F);
+    std::fill_n(x + p.headDim, V::kLanes, 0.0F);
     if (head < p.heads) {
-        data.widen(x, args.q, (token * p.heads + head) * p.depth, p.depth);
+        data.widen(x, args.q, (token * p.heads + head) * p.headDim, p.headDim);
         data.widen(&weight, args.weights, p.weightOf(token, head), 1);
         if (p.weightsScale != 1) data.round(&(weight *= p.weightsScale), 1);
     } else {
-        data.widen(x, args.weights, p.keyOf(token), kHeadSize);
-        data.widen(factors, args.normWeight, 0, kHeadSize);
-        data.widen(terms, args.normBias, 0, kHeadSize);
+        data.widen(x, args.weights, p.keyOf(token), kHeadDim);
+        data.widen(factors, args.normWeight, 0, kHeadDim);
+        data.widen(terms, args.normBias, 0, kHeadDim);
         const V mean(sumOfLines(
-                         kHeadSize, [](V value) HWY_ATTR { return value; }, x) /
-                     kHeadSize);
+                         kHeadDim, [](V value) HWY_ATTR { return value; }, x) /
+                     kHeadDim);
         mapLines(
-            x, kHeadSize, [&](V value) HWY_ATTR { return value - mean; }, x);
-        const V factor(inverseDeviation(x, kHeadSize, p.epsilon));
+            x, kHeadDim, [&](V value) HWY_ATTR { return value - mean; }, x);
+        const V factor(inverseDeviation(x, kHeadDim, p.epsilon));
         mapLines(
-            x, kHeadSize, [&](V value, V scale, V bias) HWY_ATTR { return fma(value * factor, scale, bias); }, x,
+            x, kHeadDim, [&](V value, V scale, V bias) HWY_ATTR { return fma(value * factor, scale, bias); }, x,
             factors, terms);
     }
     if (p.rotated > 0) {
@@ -100,10 +100,10 @@ void quantiseRow(const IndexerRows &p, const IndexerRows::Args &args, const Conv
             const float even = x[2 * i], odd = x[2 * i + 1], cosine = factors[i], sine = factors[p.rotated / 2 + i];
             x[2 * i] = even * cosine - odd * sine, x[2 * i + 1] = even * sine + odd * cosine;
         }
-        data.round(x, kHeadSize);
+        data.round(x, kHeadDim);
     }
-    const float scale = powerOfTwoScale(largestOf(x, p.depth));
-    encodeLine(target.codes, x, p.depth, scale);
+    const float scale = powerOfTwoScale(largestOf(x, p.headDim));
+    encodeLine(target.codes, x, p.headDim, scale);
     *target.scale = weight * scale;
 }
 
@@ -111,7 +111,7 @@ void quantiseRow(const IndexerRows &p, const IndexerRows::Args &args, const Conv
 HWY_FLATTEN void scorePages(const IndexerLogits &p, const IndexerLogits::Args &args, int64_t token, int begin, int end,
                             float *scratch) {
     const int64_t padded = roundUp(p.heads, kPanelWidth);
-    float *keys = scratch, *weights = keys + kScoredPageSize * kHeadSize, *panels = weights + padded;
+    float *keys = scratch, *weights = keys + kScoredPageSize * kHeadDim, *panels = weights + padded;
     bool isPacked = false;
     for (int entry = begin; entry < end; ++entry) {
         float *logits = args.logits + token * p.width + int64_t{entry} * kScoredPageSize;
@@ -124,23 +124,22 @@ HWY_FLATTEN void scorePages(const IndexerLogits &p, const IndexerLogits::Args &a
         std::fill(logits + seen, logits + count, -std::numeric_limits<float>::infinity());
         if (seen == 0) continue;
         for (int64_t first = 0; first < padded && !isPacked; first += kPanelWidth) {
-            std::fill_n(keys, kPanelWidth * kHeadSize, 0.0F);
+            std::fill_n(keys, kPanelWidth * kHeadDim, 0.0F);
             for (int64_t h = first; h < first + kPanelWidth; ++h) {
                 weights[h] = h < p.heads ? args.weights[token * p.heads + h] : 0;
                 if (h < p.heads)
-                    decodeHead(keys + (h - first) * kHeadSize, args.q + (token * p.heads + h) * kHeadSize, 1);
+                    decodeHead(keys + (h - first) * kHeadDim, args.q + (token * p.heads + h) * kHeadDim, 1);
             }
-            transposeTile(panels + first * kHeadSize, kPanelWidth, keys, kHeadSize, kPanelWidth, kHeadSize);
+            transposeTile(panels + first * kHeadDim, kPanelWidth, keys, kHeadDim, kPanelWidth, kHeadDim);
         }
         isPacked = true;
-        const auto *scales = reinterpret_cast<const float *>(page + kScoredPageSize * kHeadSize);
+        const auto *scales = reinterpret_cast<const float *>(page + kScoredPageSize * kHeadDim);
         for (int top = 0; top < seen; top += PanelTile::kRows) {
             V totals[PanelTile::kRows]{};
-            for (int r = 0; r < PanelTile::kRows; ++r)
-                decodeHead(keys + r * kHeadSize, page + (top + r) * kHeadSize, 1);
+            for (int r = 0; r < PanelTile::kRows; ++r) decodeHead(keys + r * kHeadDim, page + (top + r) * kHeadDim, 1);
             for (int64_t first = 0; first < padded; first += kPanelWidth) {
                 PanelTile tile{};
-                tile.add<false>(keys, kHeadSize * sizeof(float), sizeof(float), panels + first * kHeadSize, kHeadSize);
+                tile.add<false>(keys, kHeadDim * sizeof(float), sizeof(float), panels + first * kHeadDim, kHeadDim);
                 tile.forEach([&](V dot, int at) HWY_ATTR {
                     const V score = dot * V(scales[top + at / kPanelWidth]);
                     V &total = totals[at / kPanelWidth];
@@ -157,7 +156,7 @@ HWY_FLATTEN void scorePages(const IndexerLogits &p, const IndexerLogits::Args &a
 HWY_INLINE void decodeRecord(void *keys, int64_t place, const uint8_t *record, const Converter &bf16) {
     HWY_ALIGN float latent[kLatentSize];
     for (int j = 0; j < kLatentScales; ++j)
-        decodeHead(latent + j * kHeadSize, record + j * kHeadSize,
+        decodeHead(latent + j * kHeadDim, record + j * kHeadDim,
                    reinterpret_cast<const float *>(record + kLatentSize)[j]);
     bf16.narrow(keys, place * kKeySize, latent, kLatentSize);
     std::memcpy(static_cast<BF16 *>(keys) + place * kKeySize + kLatentSize, record + kRotaryOffset,
@@ -177,9 +176,9 @@ void writeLatent(const LatentWrite &p, const LatentWrite::Args &args, const Conv
     uint8_t *record = static_cast<uint8_t *>(args.cache) + slot * kRecordBytes;
     for (int j = 0; j < kLatentScales; ++j) {
         const float scale = reinterpret_cast<float *>(record + kLatentSize)[j] =
-            largestOf(x + j * kHeadSize, kHeadSize) / kLargestF8;
-        scale == 0 ? void(std::fill_n(record + j * kHeadSize, kHeadSize, 0))
-                   : encodeLine(record + j * kHeadSize, x + j * kHeadSize, kHeadSize, scale);
+            largestOf(x + j * kHeadDim, kHeadDim) / kLargestF8;
+        scale == 0 ? void(std::fill_n(record + j * kHeadDim, kHeadDim, 0))
+                   : encodeLine(record + j * kHeadDim, x + j * kHeadDim, kHeadDim, scale);
     }
     std::memcpy(record + kRotaryOffset, static_cast<const BF16 *>(args.rotary) + token * kRotarySize,
                 sizeof(BF16) * kRotarySize);
@@ -202,16 +201,16 @@ void compress(const Compression &p, const Compression::Args &args, const Convert
     const auto [slot, count] = p.runOf(args, sequence, block);
     for (int i = 0; i < 2 * p.blocks.kvHeads && count > 0; ++i) {
         const int side = i % 2, head = i / 2;
-        HWY_ALIGN float sums[kHeadSize] = {}, x[kHeadSize];
+        HWY_ALIGN float sums[kHeadDim] = {}, x[kHeadDim];
         for (int t = 0; t < count; ++t) {
             data.widen(x, args.caches[side],
-                       p.caches[side].of(slot / p.blocks.pageSize, head, slot % p.blocks.pageSize + t), kHeadSize);
+                       p.caches[side].of(slot / p.blocks.pageSize, head, slot % p.blocks.pageSize + t), kHeadDim);
             mapLines(
-                sums, kHeadSize, [](V sum, V value) HWY_ATTR { return sum + value; }, sums, x);
+                sums, kHeadDim, [](V sum, V value) HWY_ATTR { return sum + value; }, sums, x);
         }
         mapLines(
-            sums, kHeadSize, [divisor = V(count)](V sum) HWY_ATTR { return sum / divisor; }, sums);
-        data.narrow(args.means[side], p.means[side].of(slot / p.blocks.blockSize, head, 0), sums, kHeadSize);
+            sums, kHeadDim, [divisor = V(count)](V sum) HWY_ATTR { return sum / divisor; }, sums);
+        data.narrow(args.means[side], p.means[side].of(slot / p.blocks.blockSize, head, 0), sums, kHeadDim);
     }
 }
 
@@ -220,12 +219,12 @@ void selectBlocks(const Selection &p, const Selection::Args &args, const Convert
     const int64_t row = int64_t{sequence} * p.heads + head;
     const int count = p.blocks.blocksOf(args.lists, sequence);
     unsigned *keys = args.keys + row * p.blocks.mostBlocks();
-    HWY_ALIGN float q[kHeadSize], mean[kHeadSize];
-    data.widen(q, args.q, p.q.of(sequence, head, 0), kHeadSize);
+    HWY_ALIGN float q[kHeadDim], mean[kHeadDim];
+    data.widen(q, args.q, p.q.of(sequence, head, 0), kHeadDim);
     for (int block = 0; block < count; ++block) {
-        data.widen(mean, args.means, p.meanOf(args, sequence, head, block), kHeadSize);
+        data.widen(mean, args.means, p.meanOf(args, sequence, head, block), kHeadDim);
         keys[block] = orderedKeyOf(sumOfLines(
-                                       kHeadSize, [](V a, V b) HWY_ATTR { return a * b; }, q, mean) *
+                                       kHeadDim, [](V a, V b) HWY_ATTR { return a * b; }, q, mean) *
                                    p.scale);
     }
     int listed = 0;

@@ -7,7 +7,7 @@
 namespace infini::sparse {
 
 // Floats of scratch memory for scoring a token's keys.
-inline int64_t scratchOf(const IndexerLogits &p) { return (roundUp(p.heads, 48) + kScoredPageSize) * (kHeadSize + 1); }
+inline int64_t scratchOf(const IndexerLogits &p) { return (roundUp(p.heads, 48) + kScoredPageSize) * (kHeadDim + 1); }
 
 struct CpuKernels {
     void (*quantiseRow)(const IndexerRows &p, const IndexerRows::Args &args, const cpu::Converter &data, int64_t token,

@@ -21,16 +21,16 @@ PlanFor<Geometry> planItems(const cpu::Device &device, const std::type_identity_
     }};
 }
 
-PlanFor<IndexerRows> quantiseOnCpu(const cpu::Device &device, const TypedIndexerRows &p) {
+PlanFor<IndexerRows> planIndexerRows(const cpu::Device &device, const TypedIndexerRows &p) {
     return planItems(device, p, p.dtype, kernelsFor(device.isa).quantiseRow, p.tokens, p.rowsPerToken(),
-                     int64_t{8} * p.depth, [p](const IndexerRows::Args &args, int64_t token) {
+                     int64_t{8} * p.headDim, [p](const IndexerRows::Args &args, int64_t token) {
                          if (p.rotated == 0) return;
                          p.positions.require(args.positions[token]);
                          p.slots.require(args.slots[token]);
                      });
 }
 
-PlanFor<IndexerLogits> scoreOnCpu(const cpu::Device &device, const IndexerLogits &p) {
+PlanFor<IndexerLogits> planIndexerLogits(const cpu::Device &device, const IndexerLogits &p) {
     constexpr int kPages = 32; // Of a task
     const auto entries = static_cast<int>(ceilDiv(p.width, kScoredPageSize));
     const int64_t tasks = ceilDiv(entries, kPages);
@@ -47,35 +47,35 @@ PlanFor<IndexerLogits> scoreOnCpu(const cpu::Device &device, const IndexerLogits
         }};
 }
 
-PlanFor<LatentWrite> writeOnCpu(const cpu::Device &device, const LatentWrite &p) {
+PlanFor<LatentWrite> planLatentWrite(const cpu::Device &device, const LatentWrite &p) {
     return planItems(device, p, kBF16, kernelsFor(device.isa).writeLatent, p.tokens, 1, int64_t{8} * kLatentSize,
                      [p](const LatentWrite::Args &args, int64_t token) { p.slots.require(args.slots[token]); });
 }
 
-PlanFor<LatentRead> readOnCpu(const cpu::Device &device, const LatentRead &p) {
+PlanFor<LatentRead> planLatentRead(const cpu::Device &device, const LatentRead &p) {
     return planItems(device, p, kBF16, kernelsFor(device.isa).readLatents, p.tokens, 1,
                      int64_t{4} * kKeySize * p.listed, [](const LatentRead::Args & /*args*/, int64_t /*token*/) {});
 }
 
-PlanFor<Compression> compressOnCpu(const cpu::Device &device, const TypedCompression &p) {
+PlanFor<Compression> planCompression(const cpu::Device &device, const TypedCompression &p) {
     return planItems(
         device, p, p.dtype, kernelsFor(device.isa).compress, p.blocks.sequences, p.blocksPerSequence(),
-        int64_t{4} * kHeadSize * p.blocks.kvHeads * p.blocks.blockSize,
+        int64_t{4} * kHeadDim * p.blocks.kvHeads * p.blocks.blockSize,
         [p](const Compression::Args &args, int sequence) { p.blocks.check(args.lists, sequence, p.lastOnly); });
 }
 
-PlanFor<Selection> selectOnCpu(const cpu::Device &device, const TypedSelection &p) {
+PlanFor<Selection> planSelection(const cpu::Device &device, const TypedSelection &p) {
     return planItems(device, p, p.dtype, kernelsFor(device.isa).select, p.blocks.sequences, p.heads,
-                     int64_t{2} * kHeadSize * p.blocks.mostBlocks(),
+                     int64_t{2} * kHeadDim * p.blocks.mostBlocks(),
                      [p](const Selection::Args &args, int sequence) { p.blocks.check(args.lists, sequence, false); });
 }
 
 } // namespace
 } // namespace infini::sparse
 
-BACKEND(sparse, TypedIndexerRows, cpu, quantiseOnCpu)
-BACKEND(sparse, IndexerLogits, cpu, scoreOnCpu)
-BACKEND(sparse, LatentWrite, cpu, writeOnCpu)
-BACKEND(sparse, LatentRead, cpu, readOnCpu)
-BACKEND(sparse, TypedCompression, cpu, compressOnCpu)
-BACKEND(sparse, TypedSelection, cpu, selectOnCpu)
+BACKEND(sparse, TypedIndexerRows, cpu, planIndexerRows)
+BACKEND(sparse, IndexerLogits, cpu, planIndexerLogits)
+BACKEND(sparse, LatentWrite, cpu, planLatentWrite)
+BACKEND(sparse, LatentRead, cpu, planLatentRead)
+BACKEND(sparse, TypedCompression, cpu, planCompression)
+BACKEND(sparse, TypedSelection, cpu, planSelection)

@@ -11,7 +11,7 @@ inline constexpr int kTeams = kThreads / kHeadLanes;
 template <class T>
 __global__ __launch_bounds__(kThreads) void compress(const __grid_constant__ Compression p,
                                                      const __grid_constant__ Compression::Args args) {
-    __shared__ float ofTeams[kTeams][kHeadSize];
+    __shared__ float ofTeams[kTeams][kHeadDim];
     const Blocks &blocks = p.blocks;
     const int head = blockIdx.x % blocks.kvHeads, number = blockIdx.x / blocks.kvHeads;
     const int team = threadIdx.x / kHeadLanes, side = team / (kTeams / 2), first = threadIdx.x % kHeadLanes * 8;
@@ -35,12 +35,12 @@ __global__ __launch_bounds__(kThreads) void compress(const __grid_constant__ Com
 #pragma unroll
     for (int i = 0; i < 8; ++i) ofTeams[team][first + i] = sums[i];
     __syncthreads();
-    static_assert(kThreads == 2 * kHeadSize);
+    static_assert(kThreads == 2 * kHeadDim);
     float sum = 0;
 #pragma unroll
-    for (int i = 0; i < kTeams / 2; ++i) sum += ofTeams[side * (kTeams / 2) + i][threadIdx.x % kHeadSize];
+    for (int i = 0; i < kTeams / 2; ++i) sum += ofTeams[side * (kTeams / 2) + i][threadIdx.x % kHeadDim];
     static_cast<T *>(
-        args.means[side])[p.means[side].of(run.slot / blocks.blockSize, head, 0) + threadIdx.x % kHeadSize] =
+        args.means[side])[p.means[side].of(run.slot / blocks.blockSize, head, 0) + threadIdx.x % kHeadDim] =
         narrow<T>(sum / float(run.count));
 }
 

@@ -18,20 +18,20 @@ __global__ __launch_bounds__(kThreads) void quantiseIndexerRows(const IndexerRow
     awaitPreviousKernel();
 
     const T *source =
-        isKey ? weights + p.keyOf(token) : static_cast<const T *>(args.q) + (token * p.heads + head) * p.depth;
+        isKey ? weights + p.keyOf(token) : static_cast<const T *>(args.q) + (token * p.heads + head) * p.headDim;
     Pack<T> packs[kPacks];
 #pragma unroll
-    for (int u = 0; u < kPacks; ++u) packs[u] = Slot<T>(first + u * kHeadSize, p.depth).load(source, 1);
+    for (int u = 0; u < kPacks; ++u) packs[u] = Slot<T>(first + u * kHeadDim, p.headDim).load(source, 1);
     const float weight = isKey ? 1 : widen(narrow<T>(widen(weights[p.weightOf(token, head)]) * p.weightsScale));
     if constexpr (kRotates) {
         float x[8], mean = 0, variance = 0;
 #pragma unroll
         for (int i = 0; i < 8; ++i) mean += x[i] = packs[0][i];
         if (__any_sync(~0U, isKey)) {
-            mean = reduceLanes<kHeadLanes>(mean, Plus()) / kHeadSize;
+            mean = reduceLanes<kHeadLanes>(mean, Plus()) / kHeadDim;
 #pragma unroll
             for (int i = 0; i < 8; ++i) variance = fmaf(x[i] - mean, x[i] - mean, variance);
-            const float factor = 1 / sqrtf(reduceLanes<kHeadLanes>(variance, Plus()) / kHeadSize + p.epsilon);
+            const float factor = 1 / sqrtf(reduceLanes<kHeadLanes>(variance, Plus()) / kHeadDim + p.epsilon);
             const Pack<T> normWeight = loadEight<T>(args.normWeight, first),
                           normBias = loadEight<T>(args.normBias, first);
 #pragma unroll
@@ -57,8 +57,8 @@ __global__ __launch_bounds__(kThreads) void quantiseIndexerRows(const IndexerRow
     if (first == 0) *target.scale = weight * scale;
 #pragma unroll
     for (int u = 0; u < kPacks; ++u) {
-        U8 *codes = target.codes + first + u * kHeadSize;
-        const int left = p.depth - first - u * kHeadSize;
+        U8 *codes = target.codes + first + u * kHeadDim;
+        const int left = p.headDim - first - u * kHeadDim;
         const U32 words[] = {encodeFour([&](int i) { return packs[u][i] * factor; }),
                              encodeFour([&](int i) { return packs[u][4 + i] * factor; })};
         if (left >= 8 && reinterpret_cast<U64>(codes) % 8 == 0) {
@@ -89,7 +89,7 @@ __global__ __launch_bounds__(kThreads) void scoreKeys(const IndexerLogits p, con
     for (int i = threadIdx.x; i < padded * 8 && firstKey <= position; i += kThreads) {
         const int head = i / 8;
         const Pack<U8> bytes =
-            Slot<U8>(0, head < p.heads ? 16 : 0).load(args.q + (token * p.heads + head) * kHeadSize + i % 8 * 16, 1);
+            Slot<U8>(0, head < p.heads ? 16 : 0).load(args.q + (token * p.heads + head) * kHeadDim + i % 8 * 16, 1);
 #pragma unroll
         for (int h = 0; h < 2; ++h)
             *packOfHead(head, i % 8 / 4 * 2 + h, i % 4) = decodeEight(bytes.words[2 * h], bytes.words[2 * h + 1]);
@@ -109,8 +109,8 @@ __global__ __launch_bounds__(kThreads) void scoreKeys(const IndexerLogits p, con
             for (int r = 0; r < 4; ++r) {
                 const int row = first % kScoredPageSize + 8 * r + ownRow();
 #pragma unroll
-                for (int u = 0; u < 2; ++u) codes[r][u] = loadWords(page + row * kHeadSize + 64 * u + lane % 4 * 16);
-                scales[r] = reinterpret_cast<const float *>(page + kScoredPageSize * kHeadSize)[row];
+                for (int u = 0; u < 2; ++u) codes[r][u] = loadWords(page + row * kHeadDim + 64 * u + lane % 4 * 16);
+                scales[r] = reinterpret_cast<const float *>(page + kScoredPageSize * kHeadDim)[row];
             }
             Pack<F16> keys[4][4];
 #pragma unroll

@@ -12,41 +12,41 @@ template <class Geometry>
 PlanFor<Geometry> planKernel(const nvidia::Device &device, const Geometry &geometry, const char *file,
                              const std::string &name, int64_t blocks, int64_t divisor = 1, int64_t sharedBytes = 0) {
     const nvidia::LaunchShape shape(blocks, kThreads, sharedBytes);
-    const nvidia::Kernel kernel =
-        device.load({.file = fmt::format("infiniop/sparse/cuda/{}.cuh", file), .kernels = {"sparse::" + name}})[0];
+    const nvidia::Kernel kernel = device.load(
+        {.file = fmt::format("infiniop/attention/sparse/cuda/{}.cuh", file), .kernels = {"sparse::" + name}})[0];
     return {.run = [=, by = nvidia::divisorOf(divisor)](const typename Geometry::Args &args, Context context) {
         kernel.launch(shape, context.stream, &geometry, &args, &by);
     }};
 }
 
-PlanFor<IndexerRows> quantiseOnNvidia(const nvidia::Device &device, const TypedIndexerRows &p) {
-    const int packs = p.depth <= kHeadSize ? 1 : (p.depth <= 2 * kHeadSize ? 2 : IndexerRows::kWidest / kHeadSize);
+PlanFor<IndexerRows> planIndexerRows(const nvidia::Device &device, const TypedIndexerRows &p) {
+    const int packs = p.headDim <= kHeadDim ? 1 : (p.headDim <= 2 * kHeadDim ? 2 : IndexerRows::kWidest / kHeadDim);
     return planKernel<IndexerRows>(
         device, p, "indexer",
         fmt::format("quantiseIndexerRows<{}, {}, {}>", nvidia::typeName(p.dtype), packs, p.rotated > 0),
         ceilDiv(p.tokens * p.rowsPerToken(), kThreads / kHeadLanes), p.rowsPerToken());
 }
 
-PlanFor<IndexerLogits> scoreOnNvidia(const nvidia::Device &device, const IndexerLogits &p) {
+PlanFor<IndexerLogits> planIndexerLogits(const nvidia::Device &device, const IndexerLogits &p) {
     const int64_t blocks = ceilDiv(p.width, int64_t{kScoredPages} * kScoredPageSize);
     return planKernel(device, p, "indexer", "scoreKeys", p.tokens * blocks, blocks,
                       roundUp(p.heads, 8) * (kQueryPitchBytes + 4));
 }
 
-PlanFor<LatentWrite> writeOnNvidia(const nvidia::Device &device, const LatentWrite &p) {
+PlanFor<LatentWrite> planLatentWrite(const nvidia::Device &device, const LatentWrite &p) {
     return planKernel(device, p, "latent", "writeLatents", ceilDiv(p.tokens, kThreads / 32));
 }
 
-PlanFor<LatentRead> readOnNvidia(const nvidia::Device &device, const LatentRead &p) {
+PlanFor<LatentRead> planLatentRead(const nvidia::Device &device, const LatentRead &p) {
     return planKernel(device, p, "latent", "readLatents", p.tokens * ceilDiv(p.listed, kDecodedRecords));
 }
 
-PlanFor<Compression> compressOnNvidia(const nvidia::Device &device, const TypedCompression &p) {
+PlanFor<Compression> planCompression(const nvidia::Device &device, const TypedCompression &p) {
     return planKernel<Compression>(device, p, "blocks", fmt::format("compress<{}>", nvidia::typeName(p.dtype)),
                                    int64_t{p.blocks.sequences} * p.blocksPerSequence() * p.blocks.kvHeads);
 }
 
-PlanFor<Selection> selectOnNvidia(const nvidia::Device &device, const TypedSelection &p) {
+PlanFor<Selection> planSelection(const nvidia::Device &device, const TypedSelection &p) {
     return planKernel<Selection>(device, p, "blocks", fmt::format("selectBlocks<{}>", nvidia::typeName(p.dtype)),
                                  int64_t{p.blocks.sequences} * p.heads);
 }
@@ -54,9 +54,9 @@ PlanFor<Selection> selectOnNvidia(const nvidia::Device &device, const TypedSelec
 } // namespace
 } // namespace infini::sparse
 
-BACKEND(sparse, TypedIndexerRows, nvidia, quantiseOnNvidia)
-BACKEND(sparse, IndexerLogits, nvidia, scoreOnNvidia)
-BACKEND(sparse, LatentWrite, nvidia, writeOnNvidia)
-BACKEND(sparse, LatentRead, nvidia, readOnNvidia)
-BACKEND(sparse, TypedCompression, nvidia, compressOnNvidia)
-BACKEND(sparse, TypedSelection, nvidia, selectOnNvidia)
+BACKEND(sparse, TypedIndexerRows, nvidia, planIndexerRows)
+BACKEND(sparse, IndexerLogits, nvidia, planIndexerLogits)
+BACKEND(sparse, LatentWrite, nvidia, planLatentWrite)
+BACKEND(sparse, LatentRead, nvidia, planLatentRead)
+BACKEND(sparse, TypedCompression, nvidia, planCompression)
+BACKEND(sparse, TypedSelection, nvidia, planSelection)

@@ -1,15 +1,15 @@
-// Tensor cores, a warp at a time. In every 8 x 8 part of a matrix, a lane holds two neighbours: those in row lane / 4,
-// from column 2 * (lane % 4) on.
+// mma.sync and ldmatrix, a warp at a time. In every 8 x 8 part of a matrix, a lane holds two neighbours: those in row
+// lane / 4, from column 2 * (lane % 4) on.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 
 namespace infini {
 
-// 16 x 8 sums: two in the upper part, then two in the lower one.
+// Of a 16 x 8 tile: two in the upper part, then two in the lower one.
 using Accumulator = float[4];
 
-// Four parts of 16-bit elements. As a 16 x 16 left operand: upper left, lower left, upper right, lower right.
+// Four parts of 16-bit elements. As a 16 x 16 A operand: upper left, lower left, upper right, lower right.
 struct Fragment {
     U32 parts[4];
 };
@@ -32,7 +32,7 @@ INFINI_INLINE void transposeQuad(U32 (&words)[4]) {
     }
 }
 
-// Each lane names one row of 16 bytes in shared memory; lanes 8i to 8i + 7 name those of part i.
+// ldmatrix: each lane names one row of 16 bytes in shared memory; lanes 8i to 8i + 7 name those of part i.
 template <bool kTransposed> INFINI_INLINE Fragment loadFragment(const void *row) {
     Fragment f;
 #define INFINI_LDMATRIX(form)                                                                                          \
@@ -49,18 +49,18 @@ template <bool kTransposed> INFINI_INLINE Fragment loadFragment(const void *row)
     return f;
 }
 
-// Rounds 16 x 16 sums into a left operand.
+// Rounds 16 x 16 accumulators into an A operand.
 template <class T> INFINI_INLINE Fragment fragmentOf(const Accumulator &left, const Accumulator &right) {
     return {{narrowPair<T>(left[0], left[1]), narrowPair<T>(left[2], left[3]), narrowPair<T>(right[0], right[1]),
              narrowPair<T>(right[2], right[3])}};
 }
 
-// sums += a @ b^T, where b is 8 x 16 and comes as its left and right part.
-template <class T> INFINI_INLINE void multiplyAdd(Accumulator &sums, const Fragment &a, U32 left, U32 right) {
+// acc += a @ b^T, where b is 8 x 16 and comes as its left and right part.
+template <class T> INFINI_INLINE void multiplyAdd(Accumulator &acc, const Fragment &a, U32 left, U32 right) {
 #define INFINI_MMA(type)                                                                                               \
     asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                                        \
                  "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                     \
-                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                          \
+                 : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3])                                              \
                  : "r"(a.parts[0]), "r"(a.parts[1]), "r"(a.parts[2]), "r"(a.parts[3]), "r"(left), "r"(right))
     if constexpr (kSame<T, F16>) {
         INFINI_MMA("f16");
@@ -71,28 +71,28 @@ template <class T> INFINI_INLINE void multiplyAdd(Accumulator &sums, const Fragm
 }
 
 // The same for I8, of which each word holds four.
-template <class T> INFINI_INLINE void multiplyAdd(int (&sums)[4], const Fragment &a, U32 left, U32 right) {
+template <class T> INFINI_INLINE void multiplyAdd(int (&acc)[4], const Fragment &a, U32 left, U32 right) {
     asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
                  "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+                 : "+r"(acc[0]), "+r"(acc[1]), "+r"(acc[2]), "+r"(acc[3])
                  : "r"(a.parts[0]), "r"(a.parts[1]), "r"(a.parts[2]), "r"(a.parts[3]), "r"(left), "r"(right));
 }
 
-// The same for 8 terms in F32, of which only the first 11 significant bits count. Parts are 8 x 4, one element a lane.
-INFINI_INLINE void multiplyAddTf32(Accumulator &sums, const float (&a)[4], const float (&b)[2]) {
+// The same in TF32 with K = 8: only the first 11 significant bits count. Parts are 8 x 4, one element a lane.
+INFINI_INLINE void multiplyAddTf32(Accumulator &acc, const float (&a)[4], const float (&b)[2]) {
     asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
                  "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                 : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3])
                  : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
                    "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
 }
 
 // multiplyAdd() with a pack of the lane's two rows of a, and one of b. A sum may take its terms in any order.
-template <class T, class Sum>
-INFINI_INLINE void multiplyAddPacks(Sum (&sums)[4], const Pack<T> &upper, const Pack<T> &lower, const Pack<T> &b) {
+template <class T, class Acc>
+INFINI_INLINE void multiplyAddPacks(Acc (&acc)[4], const Pack<T> &upper, const Pack<T> &lower, const Pack<T> &b) {
 #pragma unroll
     for (int w = 0; w < 4; w += 2)
-        multiplyAdd<T>(sums, {{upper.words[w], lower.words[w], upper.words[w + 1], lower.words[w + 1]}}, b.words[w],
+        multiplyAdd<T>(acc, {{upper.words[w], lower.words[w], upper.words[w + 1], lower.words[w + 1]}}, b.words[w],
                        b.words[w + 1]);
 }
 

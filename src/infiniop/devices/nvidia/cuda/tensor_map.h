@@ -7,7 +7,7 @@ inline constexpr int kSwizzleBytes = 128;
 // The pattern repeats after eight rows, and a tile starts where it does.
 inline constexpr int kSwizzlePeriod = 8 * kSwizzleBytes;
 
-// The driver's description of a tensor for bulk copies.
+// The driver's CUtensorMap, which describes a tensor to TMA.
 struct alignas(128) TensorMap {
     unsigned long long opaque[16];
 };

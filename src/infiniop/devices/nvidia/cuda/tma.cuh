@@ -1,4 +1,4 @@
-// Bulk copies of tiles into shared memory, and the barriers that count their bytes. For sm_90 and later.
+// TMA loads of tiles into shared memory, and the mbarriers that count their bytes. For sm_90 and later.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
@@ -6,7 +6,7 @@
 
 namespace infini {
 
-// In shared memory. A round ends when its arrivals, and the bytes that they announced, are all there.
+// In shared memory. A phase completes when its arrivals, and the bytes that they expect, are all there.
 struct Mbarrier {
     U64 state;
 
@@ -21,40 +21,40 @@ struct Mbarrier {
                      : "memory");
     }
 
-    // Rounds count from 0. The barrier must be in that round or the next; round -1 has always ended.
-    INFINI_INLINE void await(int round) {
-        U32 ended = 0;
-        while (ended == 0) {
+    // Phases count from 0. The barrier must be in that phase or the next; phase -1 is always complete.
+    INFINI_INLINE void await(int phase) {
+        U32 complete = 0;
+        while (complete == 0) {
             asm volatile(
-                "{ .reg .pred ended; mbarrier.try_wait.parity.shared::cta.b64 ended, [%1], %2; selp.b32 %0, 1, 0, ended; }"
-                : "=r"(ended)
-                : "r"(sharedAddressOf(this)), "r"(round & 1)
+                "{ .reg .pred complete; mbarrier.try_wait.parity.shared::cta.b64 complete, [%1], %2; selp.b32 %0, 1, 0, complete; }"
+                : "=r"(complete)
+                : "r"(sharedAddressOf(this)), "r"(phase & 1)
                 : "memory");
         }
     }
 };
 
-// Passes numbered items from one writer to some warps, through stages that the items take in turn.
+// Passes numbered items from one producer to some consumer warps, through stages that the items take in turn.
 template <unsigned kStages> struct Pipeline {
-    Mbarrier filled[kStages], emptied[kStages];
+    Mbarrier full[kStages], empty[kStages];
 
-    INFINI_INLINE void reset(int readingWarps) {
+    INFINI_INLINE void reset(int consumerWarps) {
         for (int stage = 0; stage < kStages; ++stage) {
-            filled[stage].reset(1);
-            emptied[stage].reset(readingWarps);
+            full[stage].reset(1);
+            empty[stage].reset(consumerWarps);
         }
     }
 
-    INFINI_INLINE void producerAcquire(unsigned item) { emptied[item % kStages].await(int(item / kStages) - 1); }
-    INFINI_INLINE Mbarrier &fullBarrier(unsigned item) { return filled[item % kStages]; }
+    INFINI_INLINE void producerAcquire(unsigned item) { empty[item % kStages].await(int(item / kStages) - 1); }
+    INFINI_INLINE Mbarrier &fullBarrier(unsigned item) { return full[item % kStages]; }
 
     INFINI_INLINE void consumerWait(unsigned item) { fullBarrier(item).await(item / kStages); }
     INFINI_INLINE void release(unsigned item) {
-        if (threadIdx.x % 32 == 0) emptied[item % kStages].arrive();
+        if (threadIdx.x % 32 == 0) empty[item % kStages].arrive();
     }
 };
 
-// Orders this thread's writes to shared memory before bulk copies and warpgroup products, given a barrier after it.
+// Orders this thread's writes to shared memory before TMA loads and wgmmas, given a barrier after it.
 INFINI_INLINE void fenceAsyncProxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 INFINI_INLINE void prefetchTensorMap(const TensorMap &map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }

@@ -1,4 +1,4 @@
-// Tensor cores for a warpgroup of four warps, each with 16 of the 64 rows in the layout of mma.cuh. For sm_90a alone.
+// wgmma, for sm_90a alone. Each of the four warps of a warpgroup has 16 of the 64 rows, in the layout of mma.cuh.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/mma.cuh"
@@ -24,7 +24,7 @@ template <int kRows> struct SwizzledMatrix {
         return data + (offsetOf(row, column) ^ row % 8 * kPackBytes);
     }
 
-    // How a product names the parts of the matrix.
+    // wgmma's shared memory descriptors of the parts of the matrix.
     struct Descriptors {
         U32 ofStart;
 
@@ -41,50 +41,53 @@ template <int kRows> struct SwizzledMatrix {
     char *data;
 };
 
-// Products run in the background. A group of them is begun and ended, and the wait leaves the last kPending running.
+// wgmmas are asynchronous. A group starts with a fence and is committed; the wait leaves the last kPending in flight.
 INFINI_INLINE void wgmmaFence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 INFINI_INLINE void wgmmaCommit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 template <int kPending> INFINI_INLINE void wgmmaWait() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
-// Keeps the compiler from moving uses of these registers across the products' begin or wait.
-template <int kCount> INFINI_INLINE void fenceOperands(Accumulator (&sums)[kCount]) {
+// Keeps the compiler from moving uses of these registers across wgmmaFence() or wgmmaWait().
+template <int kCount> INFINI_INLINE void fenceOperands(Accumulator (&acc)[kCount]) {
 #pragma unroll
-    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
+    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+f"(acc[i / 4][i % 4])::"memory");
 }
-template <int kCount> INFINI_INLINE void fenceOperands(int (&sums)[kCount][4]) {
+template <int kCount> INFINI_INLINE void fenceOperands(int (&acc)[kCount][4]) {
 #pragma unroll
-    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(sums[i / 4][i % 4])::"memory");
+    for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(acc[i / 4][i % 4])::"memory");
 }
 template <int kCount> INFINI_INLINE void fenceOperands(Fragment (&fragments)[kCount]) {
 #pragma unroll
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(fragments[i / 4].parts[i % 4])::"memory");
 }
 
-#define INFINI_SUMS_8(kind, i) kind(sums[i][0]), kind(sums[i][1]), kind(sums[i][2]), kind(sums[i][3])
-#define INFINI_SUMS_32(kind, i)                                                                                        \
-    INFINI_SUMS_8(kind, i), INFINI_SUMS_8(kind, i + 1), INFINI_SUMS_8(kind, i + 2), INFINI_SUMS_8(kind, i + 3)
-#define INFINI_SUMS_64(kind, i) INFINI_SUMS_32(kind, i), INFINI_SUMS_32(kind, i + 4)
-#define INFINI_SUMS_128(kind, i) INFINI_SUMS_64(kind, i), INFINI_SUMS_64(kind, i + 8)
-#define INFINI_SUMS_256(kind, i) INFINI_SUMS_128(kind, i), INFINI_SUMS_128(kind, i + 16)
-#define INFINI_PLACES_64                                                                                               \
+#define INFINI_ACC_OPERANDS_8(kind, i) kind(acc[i][0]), kind(acc[i][1]), kind(acc[i][2]), kind(acc[i][3])
+#define INFINI_ACC_OPERANDS_32(kind, i)                                                                                \
+    INFINI_ACC_OPERANDS_8(kind, i), INFINI_ACC_OPERANDS_8(kind, i + 1), INFINI_ACC_OPERANDS_8(kind, i + 2),            \
+        INFINI_ACC_OPERANDS_8(kind, i + 3)
+#define INFINI_ACC_OPERANDS_64(kind, i) INFINI_ACC_OPERANDS_32(kind, i), INFINI_ACC_OPERANDS_32(kind, i + 4)
+#define INFINI_ACC_OPERANDS_128(kind, i) INFINI_ACC_OPERANDS_64(kind, i), INFINI_ACC_OPERANDS_64(kind, i + 8)
+#define INFINI_ACC_OPERANDS_256(kind, i) INFINI_ACC_OPERANDS_128(kind, i), INFINI_ACC_OPERANDS_128(kind, i + 16)
+#define INFINI_ACC_REGISTERS_64                                                                                        \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "                                           \
     "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define INFINI_PLACES_128                                                                                              \
-    INFINI_PLACES_64 ", "                                                                                              \
-                     "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "                \
-                     "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define INFINI_PLACES_256                                                                                              \
-    INFINI_PLACES_128 ", "                                                                                             \
-                      "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "               \
-                      "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, "               \
-                      "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, "   \
-                      "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define INFINI_WGMMA_OF(type, columns, adds, operands, ...)                                                            \
-    asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds ", 0; wgmma.mma_async.sync.aligned.m64n" #columns        \
-                 "k16.f32." type "." type " {" INFINI_PLACES_##columns "}, " operands "; }"                            \
-                 : INFINI_SUMS_##columns("+f", 0)                                                                      \
+#define INFINI_ACC_REGISTERS_128                                                                                       \
+    INFINI_ACC_REGISTERS_64 ", "                                                                                       \
+                            "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "         \
+                            "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define INFINI_ACC_REGISTERS_256                                                                                       \
+    INFINI_ACC_REGISTERS_128                                                                                           \
+        ", "                                                                                                           \
+        "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "                             \
+        "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, "                             \
+        "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, "                 \
+        "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define INFINI_WGMMA_OF(type, columns, accumulates, operands, ...)                                                     \
+    asm volatile("{ .reg .pred accumulates; setp.ne.b32 accumulates, " accumulates                                     \
+                 ", 0; wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type "." type                            \
+                 " {" INFINI_ACC_REGISTERS_##columns "}, " operands "; }"                                              \
+                 : INFINI_ACC_OPERANDS_##columns("+f", 0)                                                              \
                  : __VA_ARGS__)
 #define INFINI_WGMMA(...)                                                                                              \
     if constexpr (kSame<T, F16>) {                                                                                     \
@@ -93,54 +96,55 @@ template <int kCount> INFINI_INLINE void fenceOperands(Fragment (&fragments)[kCo
         INFINI_WGMMA_OF("bf16", __VA_ARGS__);                                                                          \
     }
 
-// sums = a @ b^T, or with `adds` +=. a is 64 x 16 and b is kColumns x 16, both in shared memory.
-template <class T, int kColumns> INFINI_INLINE void wgmmaSharedShared(Accumulator *sums, U64 a, U64 b, bool adds) {
+// acc = a @ b^T, or with `accumulates` +=. a is 64 x 16 and b is kColumns x 16, both in shared memory.
+template <class T, int kColumns>
+INFINI_INLINE void wgmmaSharedShared(Accumulator *acc, U64 a, U64 b, bool accumulates) {
     static_assert(kColumns == 64 || kColumns == 128);
     if constexpr (kColumns == 64) {
-        INFINI_WGMMA(64, "%34", "%32, %33, adds, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(adds)))
+        INFINI_WGMMA(64, "%34", "%32, %33, accumulates, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(accumulates)))
     } else {
-        INFINI_WGMMA(128, "%66", "%64, %65, adds, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(adds)))
+        INFINI_WGMMA(128, "%66", "%64, %65, accumulates, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(accumulates)))
     }
 }
 
-// sums += a @ b. a is 64 x 16 in registers, and b is 16 x kColumns in shared memory.
-template <class T, int kColumns> INFINI_INLINE void wgmmaRegisterShared(Accumulator *sums, const Fragment &a, U64 b) {
+// acc += a @ b. a is 64 x 16 in registers, and b is 16 x kColumns in shared memory.
+template <class T, int kColumns> INFINI_INLINE void wgmmaRegisterShared(Accumulator *acc, const Fragment &a, U64 b) {
     static_assert(kColumns == 64 || kColumns == 128);
     const U32 *parts = a.parts;
     if constexpr (kColumns == 64) {
-        INFINI_WGMMA(64, "1", "{%32, %33, %34, %35}, %36, adds, 1, 1, 1", "r"(parts[0]), "r"(parts[1]), "r"(parts[2]),
-                     "r"(parts[3]), "l"(b))
+        INFINI_WGMMA(64, "1", "{%32, %33, %34, %35}, %36, accumulates, 1, 1, 1", "r"(parts[0]), "r"(parts[1]),
+                     "r"(parts[2]), "r"(parts[3]), "l"(b))
     } else {
-        INFINI_WGMMA(128, "1", "{%64, %65, %66, %67}, %68, adds, 1, 1, 1", "r"(parts[0]), "r"(parts[1]), "r"(parts[2]),
-                     "r"(parts[3]), "l"(b))
+        INFINI_WGMMA(128, "1", "{%64, %65, %66, %67}, %68, accumulates, 1, 1, 1", "r"(parts[0]), "r"(parts[1]),
+                     "r"(parts[2]), "r"(parts[3]), "l"(b))
     }
 }
 
-// sums += a @ b^T for 256 columns and 32 bytes of each row, with both in shared memory. T may be I8.
-template <class T, class Sum> INFINI_INLINE void wgmma256(Sum (&sums)[32][4], U64 a, U64 b) {
+// acc += a @ b^T for 256 columns and 32 bytes of each row, with both in shared memory. T may be I8.
+template <class T, class Acc> INFINI_INLINE void wgmma256(Acc (&acc)[32][4], U64 a, U64 b) {
     if constexpr (kSame<T, I8>) {
         asm volatile(
-            "{ .reg .pred adds; setp.ne.b32 adds, 1, 0; wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" INFINI_PLACES_256
-            "}, %128, %129, adds; }"
-            : INFINI_SUMS_256("+r", 0)
+            "{ .reg .pred accumulates; setp.ne.b32 accumulates, 1, 0; wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" INFINI_ACC_REGISTERS_256
+            "}, %128, %129, accumulates; }"
+            : INFINI_ACC_OPERANDS_256("+r", 0)
             : "l"(a), "l"(b));
     } else {
-        INFINI_WGMMA(256, "1", "%128, %129, adds, 1, 1, 0, 0", "l"(a), "l"(b))
+        INFINI_WGMMA(256, "1", "%128, %129, accumulates, 1, 1, 0, 0", "l"(a), "l"(b))
     }
 }
 
-#undef INFINI_SUMS_256
-#undef INFINI_PLACES_256
-#undef INFINI_SUMS_8
-#undef INFINI_SUMS_32
-#undef INFINI_SUMS_64
-#undef INFINI_SUMS_128
-#undef INFINI_PLACES_64
-#undef INFINI_PLACES_128
+#undef INFINI_ACC_OPERANDS_256
+#undef INFINI_ACC_REGISTERS_256
+#undef INFINI_ACC_OPERANDS_8
+#undef INFINI_ACC_OPERANDS_32
+#undef INFINI_ACC_OPERANDS_64
+#undef INFINI_ACC_OPERANDS_128
+#undef INFINI_ACC_REGISTERS_64
+#undef INFINI_ACC_REGISTERS_128
 #undef INFINI_WGMMA_OF
 #undef INFINI_WGMMA
 
-// Hands registers from one warpgroup of a block to the others.
+// setmaxnreg: hands registers from one warpgroup of a block to the others.
 template <int kKept> INFINI_INLINE void releaseRegisters() {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kKept));
 }

@@ -1,7 +1,7 @@
 #include "infiniop/attention/cpu/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "infiniop/attention/cpu/few_rows.cc"
+#define HWY_TARGET_INCLUDE "infiniop/attention/cpu/decode.cc"
 #include <hwy/foreach_target.h>
 
 #include "infiniop/attention/cpu/softmax-inl.h"
@@ -62,18 +62,19 @@ private:
     int at_ = 0;
 };
 
-template <class T> class FewRowsAttention {
+template <class T> class DecodeAttention {
 public:
-    explicit FewRowsAttention(const Task &task)
-        : task_(task), g_(task.geometry), queries_(static_cast<float *>(task.scratch)), pitch_(roundUp(g_.depth, 16)) {}
+    explicit DecodeAttention(const Task &task)
+        : task_(task), g_(task.geometry), queries_(static_cast<float *>(task.scratch)),
+          pitch_(roundUp(g_.headDim, 16)) {}
 
     HWY_INLINE void run() {
-        const Tile &tile = task_.tile;
+        const RowTile &tile = task_.tile;
         for (int row = 0; row < tile.rows; ++row) {
             const int64_t offset = g_.offsetOfRow(g_.q, tile.sequence, task_.kvHead, tile.firstRow + row);
-            convertSpan(queries_ + row * pitch_, static_cast<const T *>(task_.args.q) + offset, g_.depth);
+            convertSpan(queries_ + row * pitch_, static_cast<const T *>(task_.args.q) + offset, g_.headDim);
             task_.partials[row] = {kNoMaximum, 0};
-            std::fill_n(task_.partials[row].values(), g_.valueDepth, 0.0F);
+            std::fill_n(task_.partials[row].values(), g_.valueDim, 0.0F);
             rows_[row] = {g_.slopeOf(task_.args, task_.kvHead, tile.firstRow + row),
                           g_.positionOf(tile.sequence, tile.firstRow + row),
                           std::min(g_.visibleTo(tile.sequence, tile.firstRow + row), task_.endKey), V(0)};
@@ -102,13 +103,13 @@ private:
         }
         HWY_ALIGN float scores[kRows][kBlockKeys];
         const int ahead = firstRow == 0 ? next.count : 0;
-        Prefetcher<T> nextKeys(next.keys, ahead, g_.depth);
-        Prefetcher<T> nextValues(next.values, ahead, g_.valueDepth);
+        Prefetcher<T> nextKeys(next.keys, ahead, g_.headDim);
+        Prefetcher<T> nextValues(next.values, ahead, g_.valueDim);
         for (int key = 0; key < kBlockKeys; key += 4) score(scores, firstRow, block.keys, key, nextKeys);
         V decay[kRows];
         for (int r = 0; r < kRows; ++r) decay[r] = weigh(scores[r], firstRow + r, block.first);
 
-        forEachBlock<V>(0, g_.valueDepth, g_.valueDepth, [&](const auto &position) HWY_ATTR {
+        forEachBlock<V>(0, g_.valueDim, g_.valueDim, [&](const auto &position) HWY_ATTR {
             Block<V> sums[kRows]{};
             for (int key = 0; key < block.count; ++key) {
                 nextValues.advance();
@@ -134,7 +135,7 @@ private:
     HWY_INLINE void score(float (&scores)[kRows][kBlockKeys], int firstRow, const T *const *keys, int first,
                           Prefetcher<T> &next) const {
         V sums[kRows][4]{};
-        forEachBlock<V>(0, g_.depth, g_.depth, [&](const auto &position) HWY_ATTR {
+        forEachBlock<V>(0, g_.headDim, g_.headDim, [&](const auto &position) HWY_ATTR {
 #pragma GCC unroll 4
             for (int j = 0; j < 4; ++j) {
                 next.advance();
@@ -182,9 +183,9 @@ private:
     Row rows_[kMostRows];
 };
 
-template <class T> HWY_FLATTEN void attendFewRows(const Task &task) { FewRowsAttention<T>(task).run(); }
+template <class T> HWY_FLATTEN void attendDecode(const Task &task) { DecodeAttention<T>(task).run(); }
 
-template <class T> HWY_FLATTEN void finishRow(void *out, Partials partials, int count, int valueDepth) {
+template <class T> HWY_FLATTEN void combineAndStoreRow(void *out, Partials partials, int count, int valueDim) {
     float maximum = kNoMaximum;
     for (int i = 0; i < count; ++i) maximum = std::max(maximum, partials[i].maximum);
     float total = 0;
@@ -193,9 +194,9 @@ template <class T> HWY_FLATTEN void finishRow(void *out, Partials partials, int 
             count == 1 ? 1 : firstLane(weightOf<float>(V(partials[i].maximum), V(maximum))); // Now its factor.
         total += partials[i].maximum * partials[i].total;
     }
-    if (total == 0) return fillSpan(static_cast<T *>(out), valueDepth, V(0), false);
+    if (total == 0) return fillSpan(static_cast<T *>(out), valueDim, V(0), false);
     const V reciprocal(1 / total);
-    forEachBlock<V>(0, valueDepth, valueDepth, [&](const auto &position) HWY_ATTR {
+    forEachBlock<V>(0, valueDim, valueDim, [&](const auto &position) HWY_ATTR {
         Block<V> sums{};
         for (int i = 0; i < count; ++i) {
             sums = map([&](V sum, V part) HWY_ATTR { return fma(part, V(partials[i].maximum), sum); }, sums,
@@ -205,13 +206,13 @@ template <class T> HWY_FLATTEN void finishRow(void *out, Partials partials, int 
     });
 }
 
-CpuKernel fewRowsKernel(const Problem &problem) {
-    return {withFloatUpTo32(problem.dtype, []<class T>() { return &attendFewRows<T>; }), kMostRows,
-            kMostRows * roundUp(problem.depth, 16) * sizeof(float)};
+CpuKernel attentionDecodeKernel(const Problem &problem) {
+    return {withFloatUpTo32(problem.dtype, []<class T>() { return &attendDecode<T>; }), kMostRows,
+            kMostRows * roundUp(problem.headDim, 16) * sizeof(float)};
 }
 
-FinishKernel finishKernel(Dtype dtype) {
-    return withFloatUpTo32(dtype, []<class T>() { return &finishRow<T>; });
+EpilogueKernel attentionEpilogueKernel(Dtype dtype) {
+    return withFloatUpTo32(dtype, []<class T>() { return &combineAndStoreRow<T>; });
 }
 
 } // namespace
@@ -221,14 +222,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-attention::CpuKernel attention::fewRowsKernelFor(cpu::Isa isa, const Problem &problem) {
+attention::CpuKernel attention::decodeKernelFor(cpu::Isa isa, const Problem &problem) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, fewRowsKernel)(problem);
+    return INFINI_FOR_ISA(isa, attentionDecodeKernel)(problem);
 }
 
-attention::FinishKernel attention::finishKernelFor(cpu::Isa isa, Dtype dtype) {
+attention::EpilogueKernel attention::epilogueKernelFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, finishKernel)(dtype);
+    return INFINI_FOR_ISA(isa, attentionEpilogueKernel)(dtype);
 }
 
 } // namespace infini

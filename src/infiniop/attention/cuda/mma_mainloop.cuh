@@ -1,20 +1,21 @@
-// A block's attention of one tile of rows over a range of keys, which stream through stages of shared memory.
+// A block's attention of one tile of rows over a range of keys, which stream through a cp.async pipeline.
 #pragma once
 
-#include "infiniop/attention/cuda/products.cuh"
-#include "infiniop/attention/cuda/rows.cuh"
+#include "infiniop/attention/cuda/epilogue.cuh"
+#include "infiniop/attention/cuda/load.cuh"
+#include "infiniop/attention/cuda/warp_gemms.cuh"
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 
 namespace infini::attention {
 
-// kSizes are the members of a WarpTiling, after the first.
-template <class T, int... kSizes> class Block {
+// kSizes are the members of an MmaTiling, after the first.
+template <class T, int... kSizes> class MmaMainloop {
 public:
-    static constexpr WarpTiling tiling() { return {sizeof(T), kSizes...}; }
+    static constexpr MmaTiling tiling() { return {sizeof(T), kSizes...}; }
     static constexpr int kThreads = tiling().threads(), kRows = tiling().rows(), kKeys = tiling().keys();
-    static constexpr int kPartialFloats = partialFloats(tiling().valueDepth);
+    static constexpr int kPartialFloats = partialFloats(tiling().valueDim);
 
-    INFINI_INLINE Block(const Params &params, const Tile &tile, int kvHead, int firstKey, int endKey)
+    INFINI_INLINE MmaMainloop(const Params &params, const RowTile &tile, int kvHead, int firstKey, int endKey)
         : params_(params), g_(params.geometry), tile_(tile), kvHead_(kvHead), firstKey_(firstKey), endKey_(endKey),
           steps_((endKey - firstKey + kKeys - 1) / kKeys) {}
 
@@ -25,15 +26,15 @@ public:
         const int keyWarp = warp / kRowWarps % kKeyWarps;
         const int firstColumn = warp / kRowWarps / kKeyWarps * kColumnsPerWarp;
 
-        startLoadingRows<kThreads, kRows, kDepth>(
-            threadIdx.x, static_cast<const T *>(params_.args.q), g_.depth, params_.aligned,
+        startLoadingRows<kThreads, kRows, kHeadDim>(
+            threadIdx.x, static_cast<const T *>(params_.args.q), g_.headDim, params_.aligned,
             [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
             [&](int row, int column) { return queries().at(row, column); });
         locate(0, kStages);
         __syncthreads();
-        RunningSoftmax<T> softmax(params_, tile_, kvHead_, firstRow, endKey_);
+        OnlineSoftmax<T> softmax(params_, tile_, kvHead_, firstRow, endKey_);
         const int plainKeys = min(softmax.plainKeysOf(g_, tile_, firstRow), endKey_);
-        Accumulator sums[kColumnsPerWarp / 8] = {};
+        Accumulator acc[kColumnsPerWarp / 8] = {};
 #pragma unroll 1
         for (int step = 1 - kStages; step < steps_; ++step) {
             if constexpr (kStages == 1) { // No room to load ahead.
@@ -53,11 +54,11 @@ public:
 
             const int firstKey = keyWarp * kKeysPerWarp;
             Accumulator scores[kKeysPerWarp / 8] = {};
-            addScores(scores, queries().from(firstRow), keysOf(step).from(firstKey));
+            gemmQK(scores, queries().from(firstRow), keysOf(step).from(firstKey));
             const int key = firstKey_ + step * kKeys + firstKey;
             softmax.weigh(scores, key, key + kKeysPerWarp <= plainKeys);
-            softmax.rescale(sums);
-            addValues(sums, scores, valuesOf(step).from(firstKey, firstColumn));
+            softmax.rescale(acc);
+            gemmPV(acc, scores, valuesOf(step).from(firstKey, firstColumn));
         }
         awaitCopiesToShared();
         __syncthreads();
@@ -67,25 +68,25 @@ public:
             float *result = resultOf(keyWarp, firstRow + ownRow() + 8 * r);
 #pragma unroll
             for (int j = 0; j < kColumnsPerWarp / 8; ++j) {
-                *reinterpret_cast<float2 *>(result + firstColumn + 8 * j + ownColumn()) = {sums[j][2 * r],
-                                                                                           sums[j][2 * r + 1]};
+                *reinterpret_cast<float2 *>(result + firstColumn + 8 * j + ownColumn()) = {acc[j][2 * r],
+                                                                                           acc[j][2 * r + 1]};
             }
             const float2 weights{softmax.maximum[r], softmax.total(r)};
-            if (firstColumn + ownColumn() == 0) *reinterpret_cast<float2 *>(result + kValueDepth) = weights;
+            if (firstColumn + ownColumn() == 0) *reinterpret_cast<float2 *>(result + kValueDim) = weights;
         }
         __syncthreads();
-        deliver(partials);
+        epilogue(partials);
         __syncthreads();
     }
 
 private:
-    static constexpr int kDepth = tiling().depth, kValueDepth = tiling().valueDepth;
+    static constexpr int kHeadDim = tiling().headDim, kValueDim = tiling().valueDim;
     static constexpr int kRowWarps = tiling().rowWarps, kKeyWarps = tiling().keyWarps;
-    static constexpr int kKeysPerWarp = tiling().keysPerWarp, kColumnsPerWarp = kValueDepth / tiling().valueWarps;
+    static constexpr int kKeysPerWarp = tiling().keysPerWarp, kColumnsPerWarp = kValueDim / tiling().valueWarps;
     static constexpr int kStages = tiling().stages;
     static constexpr int kStageSize = tiling().stageBytes() / sizeof(T);
 
-    struct KeyOffsets {
+    struct KvOffsets {
         I64 key, value;
     };
 
@@ -93,13 +94,13 @@ private:
         extern __shared__ __align__(kSwizzleBytes) char blockMemory[];
         return blockMemory;
     }
-    static INFINI_INLINE SharedRows<T, kDepth> queries() { return {reinterpret_cast<T *>(memory())}; }
-    static INFINI_INLINE SharedRows<T, kDepth> keysOf(unsigned step) {
+    static INFINI_INLINE SharedRows<T, kHeadDim> queries() { return {reinterpret_cast<T *>(memory())}; }
+    static INFINI_INLINE SharedRows<T, kHeadDim> keysOf(unsigned step) {
         return {queries().from(kRows).data + step % kStages * kStageSize};
     }
-    static INFINI_INLINE SharedRows<T, kValueDepth> valuesOf(unsigned step) { return {keysOf(step).from(kKeys).data}; }
-    static INFINI_INLINE KeyOffsets *offsetsOf(unsigned step) {
-        return reinterpret_cast<KeyOffsets *>(keysOf(0).data + kStages * kStageSize) + step % kStages * kKeys;
+    static INFINI_INLINE SharedRows<T, kValueDim> valuesOf(unsigned step) { return {keysOf(step).from(kKeys).data}; }
+    static INFINI_INLINE KvOffsets *offsetsOf(unsigned step) {
+        return reinterpret_cast<KvOffsets *>(keysOf(0).data + kStages * kStageSize) + step % kStages * kKeys;
     }
     static INFINI_INLINE float *resultOf(int keyWarp, int row) {
         return reinterpret_cast<float *>(memory()) + (keyWarp * kRows + row) * kPartialFloats;
@@ -110,7 +111,7 @@ private:
 #pragma unroll 1
         for (int i = threadIdx.x; i < count * kKeys; i += kThreads) {
             const int key = firstKey_ + firstStep * kKeys + i;
-            KeyOffsets offsets{kAbsent, kAbsent};
+            KvOffsets offsets{kAbsent, kAbsent};
             if (key < endKey_ && g_.headsInSlots != 0) {
                 const auto [page, head, row] = g_.listedPlaceOf(params_.args, tile_.sequence.index, kvHead_, key);
                 offsets = {g_.k.of(page, head, row), g_.v.of(page, head, row)};
@@ -125,13 +126,13 @@ private:
 
     INFINI_INLINE void startLoading(int step) const {
         if (step < steps_) {
-            const KeyOffsets *offsets = offsetsOf(step);
-            startLoadingRows<kThreads, kKeys, kDepth>(
-                threadIdx.x, static_cast<const T *>(params_.args.k), g_.depth, params_.aligned,
+            const KvOffsets *offsets = offsetsOf(step);
+            startLoadingRows<kThreads, kKeys, kHeadDim>(
+                threadIdx.x, static_cast<const T *>(params_.args.k), g_.headDim, params_.aligned,
                 [&](int row) { return offsets[row].key; },
                 [&](int row, int column) { return keysOf(step).at(row, column); });
-            startLoadingRows<kThreads, kKeys, kValueDepth>(
-                threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDepth, params_.aligned,
+            startLoadingRows<kThreads, kKeys, kValueDim>(
+                threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDim, params_.aligned,
                 [&](int row) { return offsets[row].value; },
                 [&](int row, int column) { return valuesOf(step).at(row, column); });
         }
@@ -139,25 +140,25 @@ private:
     }
 
     // Merges the results of the warps that shared the keys.
-    INFINI_INLINE void deliver(float *partials) const {
-        using Piece = Piece<kValueDepth>;
+    INFINI_INLINE void epilogue(float *partials) const {
+        using Columns = PartialColumns<kValueDim>;
 #pragma unroll 1
-        for (int i = threadIdx.x; i < tile_.rows * Piece::kPerRow; i += kThreads) {
-            const int row = i / Piece::kPerRow;
-            Piece piece(i % Piece::kPerRow);
+        for (int i = threadIdx.x; i < tile_.rows * Columns::kPerRow; i += kThreads) {
+            const int row = i / Columns::kPerRow;
+            Columns columns(i % Columns::kPerRow);
 #pragma unroll
-            for (int keyWarp = 0; keyWarp < kKeyWarps; ++keyWarp) piece.absorb(resultOf(keyWarp, row));
+            for (int keyWarp = 0; keyWarp < kKeyWarps; ++keyWarp) columns.absorb(resultOf(keyWarp, row));
             if (partials != nullptr) {
-                piece.store(partials + row * kPartialFloats);
+                columns.store(partials + row * kPartialFloats);
             } else {
-                piece.template finish<T>(params_, tile_.sequence, kvHead_, tile_.firstRow + row);
+                columns.template storeOutput<T>(params_, tile_.sequence, kvHead_, tile_.firstRow + row);
             }
         }
     }
 
     const Params &params_;
     const Geometry &g_;
-    const Tile tile_;
+    const RowTile tile_;
     const int kvHead_, firstKey_, endKey_, steps_;
 };
 

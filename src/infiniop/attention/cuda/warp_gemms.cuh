@@ -1,4 +1,5 @@
-// A warp's two products with tiles in shared memory. F32 keeps the tensor cores' layout, but not their precision.
+// A warp's two GEMMs, Q K^T and P V, with tiles in shared memory. F32 keeps the tensor cores' layout, but not their
+// precision.
 #pragma once
 
 #include "infiniop/attention/cuda/softmax.cuh"
@@ -20,12 +21,13 @@ template <class T, int kWidth> struct SharedRows {
 };
 
 // scores += 16 queries @ (8 * kCount keys)^T
-template <int kDepth, class T, int kCount>
-INFINI_INLINE void addScores(Accumulator (&scores)[kCount], SharedRows<T, kDepth> queries, SharedRows<T, kDepth> keys) {
+template <int kHeadDim, class T, int kCount>
+INFINI_INLINE void gemmQK(Accumulator (&scores)[kCount], SharedRows<T, kHeadDim> queries,
+                          SharedRows<T, kHeadDim> keys) {
     const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
 #pragma unroll 8
-        for (int d = 0; d < kDepth; d += 16) {
+        for (int d = 0; d < kHeadDim; d += 16) {
             const Fragment q = loadFragment<false>(queries.at(lane % 16, d | lane / 16 * 8));
 #pragma unroll
             for (int i = 0; i < kCount; i += 2) {
@@ -38,7 +40,7 @@ INFINI_INLINE void addScores(Accumulator (&scores)[kCount], SharedRows<T, kDepth
     } else {
         constexpr int kPiece = 32; // Short sums round less.
 #pragma unroll 1
-        for (int first = 0; first < kDepth; first += kPiece) {
+        for (int first = 0; first < kHeadDim; first += kPiece) {
             Accumulator piece[kCount] = {};
 #pragma unroll 2
             for (int d = first; d < first + kPiece; d += kPackSize<T>) {
@@ -60,10 +62,10 @@ INFINI_INLINE void addScores(Accumulator (&scores)[kCount], SharedRows<T, kDepth
     }
 }
 
-// sums += weights @ (8 * kCount rows of values, 8 * kWidth wide)
-template <int kValueDepth, class T, int kWidth, int kCount>
-INFINI_INLINE void addValues(Accumulator (&sums)[kWidth], const Accumulator (&weights)[kCount],
-                             SharedRows<T, kValueDepth> values) {
+// acc += weights @ (8 * kCount rows of values, 8 * kWidth wide)
+template <int kValueDim, class T, int kWidth, int kCount>
+INFINI_INLINE void gemmPV(Accumulator (&acc)[kWidth], const Accumulator (&weights)[kCount],
+                          SharedRows<T, kValueDim> values) {
     const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
 #pragma unroll
@@ -72,8 +74,8 @@ INFINI_INLINE void addValues(Accumulator (&sums)[kWidth], const Accumulator (&we
 #pragma unroll
             for (int j = 0; j < kWidth; j += 2) {
                 const Fragment v = loadFragment<true>(values.from(8 * i).at(lane % 16, 8 * j | lane / 16 * 8));
-                multiplyAdd<T>(sums[j], p, v.parts[0], v.parts[1]);
-                multiplyAdd<T>(sums[j + 1], p, v.parts[2], v.parts[3]);
+                multiplyAdd<T>(acc[j], p, v.parts[0], v.parts[1]);
+                multiplyAdd<T>(acc[j + 1], p, v.parts[2], v.parts[3]);
             }
         }
     } else {
@@ -89,7 +91,7 @@ INFINI_INLINE void addValues(Accumulator (&sums)[kWidth], const Accumulator (&we
                         values.from(i / 2 * 8).at(2 * owner + i % 2, 8 * j | ownColumn()));
 #pragma unroll
                     for (int c = 0; c < 4; ++c)
-                        sums[j][c] = fmaf(c < 2 ? upper : lower, c % 2 == 0 ? v.x : v.y, sums[j][c]);
+                        acc[j][c] = fmaf(c < 2 ? upper : lower, c % 2 == 0 ? v.x : v.y, acc[j][c]);
                 }
             }
         }

@@ -2,7 +2,7 @@
 #include "infiniop/attention/cpu/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "infiniop/attention/cpu/panels.cc"
+#define HWY_TARGET_INCLUDE "infiniop/attention/cpu/prefill.cc"
 #include <hwy/foreach_target.h>
 
 #include "infiniop/attention/cpu/softmax-inl.h"
@@ -23,8 +23,8 @@ constexpr int kMostPanels = kMostRows / kPanelWidth;
 // The scratch memory, in floats. With pairs, a float holds two BF16 that are neighbours along the sum.
 struct Scratch {
     Scratch(const Geometry &g, bool pairs)
-        : steps(pairs ? ceilDiv(g.depth, 2) : g.depth), valueLines(roundUp(g.valueDepth, PanelTile::kRows)),
-          keyPitch(oddLines(steps)), valuePitch(oddLines(roundUp(g.valueDepth, 32))),
+        : steps(pairs ? ceilDiv(g.headDim, 2) : g.headDim), valueLines(roundUp(g.valueDim, PanelTile::kRows)),
+          keyPitch(oddLines(steps)), valuePitch(oddLines(roundUp(g.valueDim, 32))),
           values(keys + kBlockKeys * keyPitch), scores(values + kBlockKeys * valuePitch),
           queries(scores + kBlockKeys * kPanelWidth), sums(queries + steps * kMostRows),
           end(sums + valueLines * kMostRows) {}
@@ -44,9 +44,9 @@ struct Lanes {
     int leastVisible, mostVisible;
 };
 
-template <class T, bool kPairs> class PanelAttention {
+template <class T, bool kPairs> class PrefillAttention {
 public:
-    explicit PanelAttention(const Task &task)
+    explicit PrefillAttention(const Task &task)
         : task_(task), g_(task.geometry), layout_(g_, kPairs), memory_(static_cast<float *>(task.scratch)),
           panels_(static_cast<int>(ceilDiv(task.tile.rows, kPanelWidth))) {}
 
@@ -71,9 +71,9 @@ private:
     HWY_INLINE void packHead(float *line, const T *head) const {
         if constexpr (kPairs) {
             line[layout_.steps - 1] = 0;
-            std::memcpy(line, head, g_.depth * sizeof(T));
+            std::memcpy(line, head, g_.headDim * sizeof(T));
         } else {
-            convertSpan(line, head, g_.depth);
+            convertSpan(line, head, g_.headDim);
         }
     }
 
@@ -106,8 +106,8 @@ private:
         locateKeys(task_, first, count, keys, values);
         float *packedKeys = memory_ + layout_.keys;
         for (int i = 0; i < count; ++i) {
-            prefetchSpan(keys[std::min(i + kAhead, count - 1)], g_.depth);
-            prefetchSpan(values[i], g_.valueDepth);
+            prefetchSpan(keys[std::min(i + kAhead, count - 1)], g_.headDim);
+            prefetchSpan(values[i], g_.valueDim);
             packHead(packedKeys + i * layout_.keyPitch, keys[i]);
         }
         std::fill(packedKeys + count * layout_.keyPitch,
@@ -117,15 +117,15 @@ private:
         for (int i = 0; i < count; i += kPairs ? 2 : 1, line += layout_.valuePitch) {
             if constexpr (kPairs) {
                 const bool single = i + 1 == count;
-                forEachBlock<V>(0, g_.valueDepth, g_.valueDepth, [&](const auto &position) HWY_ATTR {
+                forEachBlock<V>(0, g_.valueDim, g_.valueDim, [&](const auto &position) HWY_ATTR {
                     position.store(map(pairOf, position.load(values[i]),
                                        single ? Block<V>{V(0), V(0)} : position.load(values[i + 1])),
                                    line);
                 });
             } else {
-                convertSpan(line, values[i], g_.valueDepth);
+                convertSpan(line, values[i], g_.valueDim);
             }
-            std::fill(line + g_.valueDepth, line + layout_.valueLines, 0.0F);
+            std::fill(line + g_.valueDim, line + layout_.valueLines, 0.0F);
         }
     }
 
@@ -224,7 +224,7 @@ private:
         for (int lane = 0; lane < rowsOf(panel); ++lane)
             task_.partials[first + lane] = {lanes_[panel].maximum[lane], lanes_[panel].total[lane]};
         transposeTile(task_.partials[first].values(), task_.partials.pitch / sizeof(float), sumsOf(panel), kPanelWidth,
-                      g_.valueDepth, rowsOf(panel));
+                      g_.valueDim, rowsOf(panel));
     }
 
     const Task &task_;
@@ -235,15 +235,14 @@ private:
     Lanes lanes_[kMostPanels];
 };
 
-template <class T, bool kPairs> HWY_FLATTEN void attendInPanels(const Task &task) {
-    PanelAttention<T, kPairs>(task).run();
+template <class T, bool kPairs> HWY_FLATTEN void attendPrefill(const Task &task) {
+    PrefillAttention<T, kPairs>(task).run();
 }
 
-CpuKernel panelKernel(const Problem &problem, bool multipliesBf16) {
+CpuKernel attentionPrefillKernel(const Problem &problem, bool multipliesBf16) {
     const bool pairs = kHasPairs && multipliesBf16 && problem.dtype == kBF16;
-    const auto widening = withFloatUpTo32(problem.dtype, []<class T>() { return &attendInPanels<T, false>; });
-    return {pairs ? &attendInPanels<BF16, kHasPairs> : widening, kMostRows,
-            Scratch(problem, pairs).end * sizeof(float)};
+    const auto widening = withFloatUpTo32(problem.dtype, []<class T>() { return &attendPrefill<T, false>; });
+    return {pairs ? &attendPrefill<BF16, kHasPairs> : widening, kMostRows, Scratch(problem, pairs).end * sizeof(float)};
 }
 
 } // namespace
@@ -253,9 +252,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-attention::CpuKernel attention::panelKernelFor(const cpu::Device &device, const Problem &problem) {
+attention::CpuKernel attention::prefillKernelFor(const cpu::Device &device, const Problem &problem) {
     using namespace cpu;
-    return INFINI_FOR_ISA(device.isa, panelKernel)(problem, device.multipliesBf16);
+    return INFINI_FOR_ISA(device.isa, attentionPrefillKernel)(problem, device.multipliesBf16);
 }
 
 } // namespace infini

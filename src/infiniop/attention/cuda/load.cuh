@@ -1,0 +1,56 @@
+// Loads heads into shared memory with cp.async.
+#pragma once
+
+#include "infiniop/attention/cuda/softmax.cuh"
+
+namespace infini::attention {
+
+// The offset of a row that reads as zeros.
+inline constexpr I64 kAbsent = I64(U64(1) << 63);
+
+// Starts to copy kRows heads of `width` elements into shared memory, padded with zeros to kWidth. `thread` is one of
+// kThreads. offsetOf(row) finds a head in `tensor`, and placeOf(row, column) a pack in shared memory.
+template <int kThreads, int kRows, int kWidth, class T, class OffsetOf, class PlaceOf>
+INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool aligned, OffsetOf offsetOf,
+                                    PlaceOf placeOf) {
+    constexpr int kPacks = kWidth / kPackSize<T>;
+    if (!aligned) {
+#pragma unroll 1
+        for (unsigned index = thread; index < kRows * kPacks; index += kThreads) {
+            const int column = index % kPacks * kPackSize<T>;
+            const I64 offset = offsetOf(index / kPacks);
+            *reinterpret_cast<Pack<T> *>(placeOf(index / kPacks, column)) =
+                offset != kAbsent ? Slot<T>(column, width).load(tensor + offset, 1) : Pack<T>{};
+        }
+        return;
+    }
+    // The compiler moves no lookup above a copy, so a batch of rows is looked up first.
+    constexpr unsigned kLanes = kPacks < 8 ? kPacks : 8;
+    constexpr int kRowsAtOnce = kThreads / kLanes;
+    constexpr int kPasses = (kRows + kRowsAtOnce - 1) / kRowsAtOnce, kBatch = kPasses < 4 ? kPasses : 4;
+    const int ownColumn = thread % kLanes * kPackSize<T>;
+    if (kRowsAtOnce > kRows && thread / kLanes >= kRows) return;
+#pragma unroll 1
+    for (int first = 0; first < kRows; first += kBatch * kRowsAtOnce) {
+        const auto rowAt = [&](int i) { return first + i * kRowsAtOnce + int(thread / kLanes); };
+        I64 offsets[kBatch];
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) offsets[i] = offsetOf(rowAt(i));
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+            const bool present = offsets[i] != kAbsent;
+            const T *source = tensor + ownColumn + (present ? offsets[i] : 0);
+#pragma unroll
+            for (int column = 0; column < kWidth; column += kLanes * kPackSize<T>) {
+                startCopyToShared(placeOf(rowAt(i), ownColumn + column), source + column,
+                                  present && ownColumn + column < width);
+            }
+        }
+    }
+}
+
+INFINI_INLINE I64 offsetOfQuery(const Geometry &g, const RowTile &tile, int kvHead, int row) {
+    return row < tile.rows ? g.offsetOfRow(g.q, tile.sequence, kvHead, tile.firstRow + row) : kAbsent;
+}
+
+} // namespace infini::attention
