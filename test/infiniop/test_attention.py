@@ -5,7 +5,7 @@ import torch
 
 from scripts.capi import Layout
 from support import FLOATS_UP_TO_32, Buffer, assert_same_bits, each, fails
-from support.attention import assert_attends
+from support.attention import assert_attends, plant_dominant_keys
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ def test_appends_and_attends(device, case, dtype):
     end = case.pos + case.tokens
     q = torch.randn(case.heads[0], case.tokens, case.size).to(dtype)
     caches = [torch.randn(case.heads[1], end + spare, case.size).to(dtype) for spare in (2, 5)]
+    plant_dominant_keys(q, *(cache[:, :end] for cache in caches), case.size**-0.5)
     new = [cache[:, case.pos : end].clone() for cache in caches]
     for cache in caches:
         cache[:, end:] = math.nan

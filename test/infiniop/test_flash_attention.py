@@ -6,7 +6,7 @@ import torch
 
 from scripts.capi import Layout
 from support import FLOATS_UP_TO_32, Buffer, assert_same_bits, each, fails, strides_in_order
-from support.attention import TOKEN_MAJOR, assert_attends
+from support.attention import TOKEN_MAJOR, assert_attends, plant_dominant_keys
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def test_matches_pytorch(device, case, dtype, causal):
     k, v = torch.randn(2, batches, case.heads[1], max(case.lengths) + 3, case.size).to(dtype)
     for b, length in enumerate(case.lengths):
         k[b, :, length:] = v[b, :, length:] = math.nan
+        plant_dominant_keys(q[b], k[b, :, :length], v[b, :, :length], case.scale)
     out = Buffer(dtype, q.shape, strides_in_order(q.shape, case.order), case.offset)
     inputs = [Buffer.in_order(t, case.order, offset=case.offset) for t in (q, k, v)]
     device.run(

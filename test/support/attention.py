@@ -9,6 +9,31 @@ from support.buffers import Buffer, strides_in_order
 from support.checks import HALVES, assert_within_ulps
 
 TOKEN_MAJOR = (0, 2, 1, 3)
+TILE = 16  # Divides the keys of every 16-bit tile and KV split, on every device.
+
+
+def boundary_keys(keys, page=TILE):
+    """The first and the last key, and those on both sides of each boundary between pages, tiles or KV splits."""
+    return [j for j in range(keys) if j == keys - 1 or any(j % size in (0, size - 1) for size in (page, TILE))]
+
+
+def plant_dominant_keys(q, k, v, scale, page=TILE):
+    """Changes k and v of one sequence, so that losing any one of its boundary keys shows in the last query's result.
+
+    Among a thousand random keys, one weighs less than the rounding of BF16. So each boundary key gets the highest score
+    of one head, and in 16 bits a large value in one column. The other half of the columns stays ordinary.
+    """
+    if q.shape[1] == 0 or k.shape[1] == 0:
+        return
+    planted = torch.tensor(boundary_keys(k.shape[1], page))
+    last = q[:, -1].double().unflatten(0, (len(k), -1))
+    turn, head = torch.arange(len(planted)) // last.shape[1], torch.arange(len(planted)) % last.shape[1]
+    direction = last * math.copysign(1, scale)
+    dots = direction @ k.double().mT
+    missing = dots.amax(-1)[:, head] - dots[:, head, planted]
+    k[:, planted] += (missing[..., None] * (direction / direction.square().sum(-1, keepdim=True))[:, head]).to(k.dtype)
+    if v.dtype in HALVES:
+        v[:, planted, turn % math.ceil(v.shape[2] / 2)] = 32
 
 
 def assert_attends(got, q, k, v, scale, causal=True, slopes=None):
@@ -49,13 +74,12 @@ class Paged:
     def __str__(self):
         return self.why
 
-    def _cache(self, dtype, tables, blocks, size):
-        cache = torch.full((blocks, self.heads[1], self.block, size), math.nan, dtype=dtype)
-        sequences = [torch.randn(self.heads[1], max(length, 0), size).to(dtype) for length in self.lengths]
+    def _cache(self, sequences, tables, blocks):
+        cache = sequences[0].new_full((blocks, self.heads[1], self.block, sequences[0].shape[2]), math.nan)
         for table, tokens in zip(tables, sequences, strict=True):
             index = torch.arange(tokens.shape[1])
             cache[table[index // self.block], :, index % self.block] = tokens.transpose(0, 1)
-        return Buffer.in_order(cache, self.order, self.padding, self.offset), sequences
+        return Buffer.in_order(cache, self.order, self.padding, self.offset)
 
     def check(self, device, dtype):
         needed = [math.ceil(max(length, 0) / self.block) for length in self.lengths]
@@ -63,19 +87,23 @@ class Paged:
         tables = torch.full((len(needed), max(needed) + 3), -1)
         for table, taken in zip(tables, torch.randperm(blocks)[2:].split(needed), strict=True):
             table[: len(taken)] = taken
-        (k_cache, keys), (v_cache, values) = (self._cache(dtype, tables, blocks, size) for size in self.sizes)
 
         counts = self.queries or (1,) * len(needed)
+        scale = self.scale or self.sizes[0] ** -0.5
         q = torch.randn(sum(counts), self.heads[0], self.sizes[0]).to(dtype)
+        keys, values = (
+            [torch.randn(self.heads[1], max(length, 0), size).to(dtype) for length in self.lengths]
+            for size in self.sizes
+        )
+        for rows, k, v in zip(q.split(counts), keys, values, strict=True):
+            plant_dominant_keys(rows.transpose(0, 1), k, v, scale, self.block)
         shape = (*q.shape[:2], self.sizes[1])
         out = Buffer(dtype, shape, strides_in_order(shape, padding=self.padding), self.offset)
         indices = [tables, torch.tensor(self.lengths)] + [torch.tensor((0, *counts)).cumsum(0)] * bool(self.queries)
         slopes = torch.rand(self.heads[0]) / 4 if self.alibi else None
-        scale = self.scale or self.sizes[0] ** -0.5
         inputs = [
             Buffer.in_order(q, padding=self.padding, offset=self.offset),
-            k_cache,
-            v_cache,
+            *(self._cache(sequences, tables, blocks) for sequences in (keys, values)),
             *(Buffer.in_order(t.to(self.index_type), padding=self.padding) for t in indices),
             Buffer.of(slopes) if self.alibi else None,
         ]
