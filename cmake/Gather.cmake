@@ -1,6 +1,6 @@
 # Writes the tables that the build derives from the source tree:
-#   cmake -DROOT=<src> -DOUT=<folder> -DLISTS=<file that sets the three lists below> -P Gather.cmake
-include(${LISTS}) # SOURCES, FORMULAS and DEVICE_CODE, relative to ROOT.
+#   cmake -DROOT=<src> -DOUT=<folder> -DLISTS=<file that sets the two lists below> -P Gather.cmake
+include(${LISTS}) # FORMULAS and DEVICE_CODE, relative to ROOT.
 
 # A file keeps its time if its text is unchanged, so that nothing is recompiled needlessly.
 function(publish name text)
@@ -8,22 +8,6 @@ function(publish name text)
   file(COPY_FILE ${OUT}/${name}.new ${OUT}/${name} ONLY_IF_DIFFERENT)
   file(REMOVE ${OUT}/${name}.new)
 endfunction()
-
-foreach(source IN LISTS SOURCES)
-  file(STRINGS ${ROOT}/${source} lines REGEX "^BACKEND\\(")
-  foreach(line IN LISTS lines)
-    string(REGEX REPLACE "^BACKEND\\(([^,]+), *([^,]+), *([^,]+),.*" "\\1_\\2_\\3" backend "${line}")
-    string(APPEND declarations "extern const Backend ${backend};\n")
-    string(APPEND addresses "    &${backend},\n")
-  endforeach()
-endforeach()
-publish(backends.cc "#include \"infiniop/core/device.h\"
-namespace infini::backends {
-${declarations}constexpr const Backend *kAll[] = {
-${addresses}};
-}
-std::span<const infini::Backend *const> infini::allBackends() { return backends::kAll; }
-")
 
 foreach(formula IN LISTS FORMULAS)
   string(REGEX REPLACE "^.*/([^/]+)(/formula|-device)\\.h$" "\\1" name ${formula})

@@ -61,15 +61,15 @@ list(FILTER DEVICE_CODE INCLUDE REGEX "/cuda/|(/formula|-device)\\.h$")
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(generated_files
-  ${generated}/backends.cc ${generated}/embedded_sources.cc
+  ${generated}/embedded_sources.cc
   ${generated}/infiniop/elementwise/formulas/all.inc ${generated}/infiniop/elementwise/formulas/list.h)
 file(CONFIGURE OUTPUT ${generated}/lists.cmake
-  CONTENT "set(SOURCES @SOURCES@)\nset(FORMULAS @FORMULAS@)\nset(DEVICE_CODE @DEVICE_CODE@)\n")
+  CONTENT "set(FORMULAS @FORMULAS@)\nset(DEVICE_CODE @DEVICE_CODE@)\n")
 add_custom_command(OUTPUT ${generated_files}
   COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DOUT=${generated} -DLISTS=${generated}/lists.cmake
     -P ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
-  DEPENDS ${SOURCES} ${DEVICE_CODE} ${generated}/lists.cmake ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
-  COMMENT "Gathering back ends, formulas and device code")
+  DEPENDS ${DEVICE_CODE} ${generated}/lists.cmake ${PROJECT_SOURCE_DIR}/cmake/Gather.cmake
+  COMMENT "Gathering formulas and device code")
 add_custom_target(gathered DEPENDS ${generated_files})
 
 # The unit tests link these objects too, to reach what the library hides.

@@ -71,6 +71,8 @@ def pytest_collection_modifyitems(items):
         return device == ("sm_90" if dtype is torch.bfloat16 else "sm_80") or (SANITIZED and dtype is torch.float16)
 
     items[:] = [item for item in items if not repeats(item)]
+    if os.environ.get("INFINI_PRIMITIVES_ONLY") == "1":
+        items[:] = [item for item in items if not item.get_closest_marker("tuned")]
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ void Communicator::requireHealthy() const {
 }
 
 const Backend &Backend::of(infiniDevice_t device) {
-    REQUIRE(device == INFINI_DEVICE_CPU || device == INFINI_DEVICE_NVIDIA, kUnsupportedDevice, "not available on {}",
-            device);
-    return device == INFINI_DEVICE_CPU ? kCpuBackend : kNvidiaBackend;
+    const auto *backend = findService<Backend>(toString(device));
+    REQUIRE(backend != nullptr, kUnsupportedDevice, "not available on {}", device);
+    return *backend;
 }
 
 } // namespace infini::ccl

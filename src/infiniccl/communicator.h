@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/registry.h"
 #include "infiniccl/call.h"
 #include "infiniccl/rendezvous.h"
 
@@ -38,6 +39,7 @@ struct Batch {
     std::vector<Call> calls;
 };
 
+// A service in the registry.
 struct Backend {
     static const Backend &of(infiniDevice_t device);
 
@@ -47,7 +49,5 @@ struct Backend {
     // Starts all batches together.
     void (*issue)(std::span<const Batch> batches);
 };
-
-extern const Backend kCpuBackend, kNvidiaBackend;
 
 } // namespace infini::ccl

@@ -1,6 +1,10 @@
 // The entry points of infinirt.h: they check arguments and hand over to the current device's runtime.
 #include "common/error.h"
+#include "common/scratch.h"
 #include "infinirt/runtime.h"
+
+#include <array>
+#include <utility>
 
 using namespace infini;
 using namespace infini::rt;
@@ -10,17 +14,18 @@ namespace {
 thread_local infiniDevice_t currentType = INFINI_DEVICE_CPU;
 thread_local int currentId = 0;
 
+// Every call needs it, so each type's is looked up once.
 const Runtime *findRuntime(infiniDevice_t type) {
-    switch (type) {
-    case INFINI_DEVICE_CPU: return &cpuRuntime();
-    case INFINI_DEVICE_NVIDIA: return &nvidiaRuntime();
-    default: return nullptr;
-    }
+    static constinit std::array<std::atomic<const Runtime *>, INFINI_DEVICE_TYPE_COUNT> known{};
+    if (static_cast<unsigned>(type) >= known.size()) return nullptr;
+    if (known[type] == nullptr) known[type] = findService<Runtime>(toString(type));
+    return known[type];
 }
 
 const Runtime &runtimeOf(infiniDevice_t type) {
     const Runtime *runtime = findRuntime(type);
-    REQUIRE(runtime != nullptr, kUnsupportedDevice, "{} is not supported; this library runs on CPU and NVIDIA", type);
+    REQUIRE(runtime != nullptr, kUnsupportedDevice, "{} is not supported; this library runs on {}", type,
+            Registration::devicesWith(nameOf<Runtime>()));
     return *runtime;
 }
 
@@ -67,9 +72,33 @@ void fill(void *ptr, int value, size_t count, Order order) {
     current().fill(ptr, static_cast<unsigned char>(value), count, order);
 }
 
+// Unlike infinirtSetDevice, this selects nothing in the driver.
+class ScopedDevice {
+public:
+    ScopedDevice(infiniDevice_t type, int id)
+        : type_(std::exchange(currentType, type)), id_(std::exchange(currentId, id)) {}
+    ~ScopedDevice() { currentType = type_, currentId = id_; }
+    ScopedDevice(const ScopedDevice &) = delete;
+    ScopedDevice &operator=(const ScopedDevice &) = delete;
+
+private:
+    infiniDevice_t type_;
+    int id_;
+};
+
 } // namespace
 
 int rt::currentDeviceId() { return currentId; }
+
+infiniStatus_t infinirtBorrowScratch(infiniDevice_t type, int id, void **memory, size_t bytes, void *stream) {
+    const ScopedDevice device(type, id);
+    return guard(__func__, [&] { allocate(memory, bytes, stream); });
+}
+
+infiniStatus_t infinirtReturnScratch(infiniDevice_t type, int id, void *memory, void *stream) {
+    const ScopedDevice device(type, id);
+    return guard(__func__, [&] { release(memory, stream); });
+}
 
 infiniStatus_t infinirtInit() { return INFINI_STATUS_SUCCESS; }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/registry.h"
+
 #include <infinirt.h>
 
 #include <optional>
@@ -13,7 +15,8 @@ struct MemoryInfo {
 // A stream that orders an operation, or nothing for the synchronous form.
 using Order = std::optional<infinirtStream_t>;
 
-// What a kind of device provides. Arguments are already checked, sizes are not 0, and failures are thrown.
+// What a kind of device provides, as a service in the registry. Arguments are already checked, sizes are not 0, and
+// failures are thrown.
 class Runtime {
 public:
     virtual int deviceCount() const = 0;
@@ -62,9 +65,6 @@ public:
 protected:
     ~Graphs() = default;
 };
-
-const Runtime &cpuRuntime();
-const Runtime &nvidiaRuntime();
 
 // The id of the calling thread's current device.
 int currentDeviceId();

@@ -44,8 +44,9 @@ def test_the_ends_are_exact(main_device):
 def test_an_absent_weight_is_not_read(real_device):
     start, end, y = Buffer.of(torch.zeros(3)), Buffer.of(torch.ones(3)), Buffer(torch.float32, (3,))
     operator = real_device.create("Lerp", y, start, end, None, 0.25)
-    with real_device.mapped([y], [start, end]) as address:
-        operator.bind([address(y), address(start), address(end), 8], None)()
+    workspace = Buffer(torch.uint8, (operator.workspace_size,))
+    with real_device.mapped([y, workspace], [start, end]) as address:
+        operator.bind([address(y), address(start), address(end), 8], address(workspace))()
     assert y.read().tolist() == [0.25] * 3
 
 

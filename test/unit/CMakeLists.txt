@@ -1,4 +1,4 @@
-add_executable(unit_tests disk_cache_test.cc footprint_test.cc layout_test.cc loader_test.cc quota_test.cc tiling_test.cc)
+add_executable(unit_tests builder_test.cc disk_cache_test.cc footprint_test.cc layout_test.cc loader_test.cc quota_test.cc tiling_test.cc)
 target_link_libraries(unit_tests PRIVATE infiniop_objects GTest::gtest_main)
 
 find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
@@ -17,16 +17,19 @@ set_source_files_properties(vendor_declarations_test.cc PROPERTIES SKIP_UNITY_BU
 add_executable(endurance_test endurance_test.cc)
 target_link_libraries(endurance_test PRIVATE infiniop GTest::gtest_main)
 
-# The same under TSan, for `make sanitize`. What threads share is compiled again, and the rest comes from an archive.
+# The same under TSan, for `make sanitize`. What threads share is compiled again, and the rest is linked as it is.
 if(NOT INFINI_CHECKING_BUILD)
   get_target_property(shared infiniop_objects INFINI_BATCHED_SOURCES)
-  list(FILTER shared INCLUDE REGEX "/infiniop/(core|devices|elementwise|fold|matmul|reduce)/")
+  set(engines "core|devices|elementwise|gemm.dense|reduce")
+  list(FILTER shared INCLUDE REGEX "/infiniop/(${engines})/")
   file(GLOB_RECURSE common ${PROJECT_SOURCE_DIR}/src/common/*.cc)
   file(GLOB_RECURSE runtime ${PROJECT_SOURCE_DIR}/src/infinirt/*.cc)
-  add_library(infiniop_archive STATIC EXCLUDE_FROM_ALL)
-  target_link_libraries(infiniop_archive PUBLIC infiniop_objects)
-  add_executable(races_test EXCLUDE_FROM_ALL endurance_test.cc ${shared} ${common} ${runtime})
-  target_link_libraries(races_test PRIVATE infiniop_archive GTest::gtest_main)
+  add_executable(races_test EXCLUDE_FROM_ALL endurance_test.cc ${shared} ${common} ${runtime}
+    "$<FILTER:$<TARGET_OBJECTS:infiniop_objects>,EXCLUDE,/unity_(${engines})_>")
+  # Through an interface, so that the objects' settings come without all the objects.
+  add_library(infiniop_settings INTERFACE)
+  target_link_libraries(infiniop_settings INTERFACE infiniop_objects)
+  target_link_libraries(races_test PRIVATE infiniop_settings GTest::gtest_main)
   target_compile_definitions(races_test PRIVATE $<$<BOOL:${INFINI_WITH_ONEDNN}>:INFINI_WITH_ONEDNN>)
   target_include_directories(races_test SYSTEM PRIVATE $<$<BOOL:${INFINI_WITH_ONEDNN}>:${ONEDNN_INCLUDE_DIR}>)
   target_compile_options(races_test PRIVATE -fsanitize=thread -O1 -g1)

@@ -3,7 +3,8 @@
 
 namespace infini::ccl {
 
-const Backend kCpuBackend{
+constexpr Backend kCpuBackend{
     [](int /*id*/) { fail(kUnsupportedDevice, "this build has no Gloo, which collectives on the CPU need"); }};
+const Registration kCpuRegistration(toString(INFINI_DEVICE_CPU), kCpuBackend);
 
 } // namespace infini::ccl

@@ -184,6 +184,7 @@ std::shared_ptr<Communicator> joinOnCpu(const Member &member) { return std::make
 
 } // namespace
 
-const Backend kCpuBackend{[](int /*id*/) {}, joinOnCpu, issueOnCpu};
+constexpr Backend kCpuBackend{[](int /*id*/) {}, joinOnCpu, issueOnCpu};
+const Registration kCpuRegistration(toString(INFINI_DEVICE_CPU), kCpuBackend);
 
 } // namespace infini::ccl

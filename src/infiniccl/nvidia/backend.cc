@@ -227,6 +227,7 @@ std::shared_ptr<Communicator> joinOnNvidia(const Member &member) { return std::m
 
 } // namespace
 
-const Backend kNvidiaBackend{requireGpu, joinOnNvidia, issueOnNvidia};
+constexpr Backend kNvidiaBackend{requireGpu, joinOnNvidia, issueOnNvidia};
+const Registration kNvidiaRegistration(toString(INFINI_DEVICE_NVIDIA), kNvidiaBackend);
 
 } // namespace infini::ccl

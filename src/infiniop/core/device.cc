@@ -13,11 +13,19 @@ IndexRange indexRange(const Device &device, const char *tensorName, int64_t leas
     return {least, most, padding, plannedOperator, tensorName, device.faults};
 }
 
-const void *findPlanner(const void *problem, infiniDevice_t device) {
-    for (const Backend *backend : allBackends()) {
-        if (backend->problem == problem && backend->device == device) return backend->planner;
+} // namespace infini
+
+InfiniopHandle::InfiniopHandle(infiniDevice_t type, int id, std::string_view name) : type(type), id(id) {
+    using infini::Registration;
+    for (const std::string_view device : {name.empty() ? infini::toString(type) : name, infini::kAnyDevice}) {
+        for (const Registration *entry = Registration::first(); entry != nullptr; entry = entry->next) {
+            if (entry->device == device) planners_.emplace(entry->service, entry->value);
+        }
     }
-    fail(kUnsupportedDevice, "not available on {}", device);
 }
 
-} // namespace infini
+const void *InfiniopHandle::plannerOf(std::string_view problem) const {
+    const auto found = planners_.find(problem);
+    REQUIRE(found != planners_.end(), infini::kUnsupportedDevice, "{} has no back end for {}", type, problem);
+    return found->second;
+}

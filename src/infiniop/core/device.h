@@ -1,26 +1,38 @@
 #pragma once
 
+#include "common/registry.h"
 #include "infiniop/core/indices-device.h"
 #include "infiniop/core/plan.h"
 
 #include <infiniop/handle.h>
 
+#include <memory>
 #include <span>
+#include <unordered_map>
 
 // A handle is the base of each kind of device. Plans outlive it, so they must not refer to it.
 struct InfiniopHandle {
-    InfiniopHandle(infiniDevice_t type, int id) : type(type), id(id) {}
+    // Takes the back ends that are registered under `name`, by default that of the type.
+    InfiniopHandle(infiniDevice_t type, int id, std::string_view name = {});
     virtual ~InfiniopHandle() = default;
 
     // Tells whether the device can address a byte. It outlives the handle.
     using AddressCheck = bool (*)(const void *address);
     virtual AddressCheck addressCheck() const = 0;
 
+    // The device itself, if this one only wraps it.
+    virtual const InfiniopHandle &native() const { return *this; }
+    // Its back end for the problem of that name, or else the decomposition. Throws if there is neither.
+    const void *plannerOf(std::string_view problem) const;
+
     const infiniDevice_t type;
     const int id;
     bool offline = false; // Plans and compiles, but cannot run.
     std::string description;
     infini::FaultRecord *faults = nullptr; // Where its kernels report, if they run after their launch has returned.
+
+private:
+    std::unordered_map<std::string_view, const void *> planners_;
 };
 
 namespace infini {
@@ -36,37 +48,38 @@ IndexRange indexRange(const Device &device, const char *tensorName, int64_t leas
 template <class Problem> using PlanFor = Plan<typename Problem::Args>;
 template <class Problem> using Planner = PlanFor<Problem> (*)(const Device &, const Problem &);
 
-// How one kind of device solves one kind of problem.
-struct Backend {
-    const void *problem;
-    infiniDevice_t device;
-    const void *planner; // Points to a Planner<Problem>.
+template <class Problem> PlanFor<Problem> planOn(const Device &device, const Problem &problem) {
+    constexpr std::string_view kName = nameOf<Problem>();
+    return (*static_cast<const Planner<Problem> *>(device.plannerOf(kName)))(device, problem);
+}
+
+// The service by which a kind of device makes its handles.
+struct DeviceKind {
+    std::unique_ptr<Device> (*open)(int id);
+    std::unique_ptr<Device> (*openOffline)(std::string_view architecture); // Null if it compiles nothing.
 };
 
-template <class Problem> inline constexpr char kProblemIdentity = 0;
+// The name under which decompositions are registered.
+inline constexpr std::string_view kAnyDevice = "any";
 
-// Ends a back end's file, at global scope: BACKEND(gemm, Problem, cpu, planCpu). `space` and `device` are namespaces
-// in infini, and `function` is in `space`. The build gathers these lines into one constant table, so nothing runs at
-// load time and a new device edits no operator.
+// How one kind of device solves one kind of problem.
+template <class Problem> struct Backend {
+    Backend(std::string_view device, Planner<Problem> function) noexcept
+        : planner(function), entry(device, nameOf<Problem>(), &planner) {}
+
+    const Planner<Problem> planner;
+    const Registration entry;
+};
+
+// Ends a back end's file, at global scope: BACKEND(gemm, Product, cpu, planCpu). `space` and `device` are namespaces in
+// infini, and `function` is in `space`.
 #define BACKEND(space, Problem, device, function)                                                                      \
     namespace infini::backends {                                                                                       \
-    constexpr Planner<space::Problem> space##_##Problem##_##device##_planner = [](const Device &handle,                \
-                                                                                  const space::Problem &problem) {     \
-        return space::function(static_cast<const device::Device &>(handle), problem);                                  \
-    };                                                                                                                 \
-    extern const Backend space##_##Problem##_##device;                                                                 \
-    const Backend space##_##Problem##_##device{&kProblemIdentity<space::Problem>, device::Device::kType,               \
-                                               &space##_##Problem##_##device##_planner};                               \
+    const Backend<space::Problem>                                                                                      \
+        space##_##Problem##_##device(toString(device::Device::kType),                                                  \
+                                     [](const Device &handle, const space::Problem &problem) {                         \
+                                         return space::function(static_cast<const device::Device &>(handle), problem); \
+                                     });                                                                               \
     }
-
-std::span<const Backend *const> allBackends();
-
-// Throws if the device has no back end for the problem.
-const void *findPlanner(const void *problem, infiniDevice_t device);
-
-template <class Problem> PlanFor<Problem> planOn(const Device &device, const Problem &problem) {
-    const void *planner = findPlanner(&kProblemIdentity<Problem>, device.type);
-    return (*static_cast<const Planner<Problem> *>(planner))(device, problem);
-}
 
 } // namespace infini

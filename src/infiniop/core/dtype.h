@@ -67,6 +67,15 @@ constexpr RealType realTypeOf(Dtype dtype) {
     return dtype == kF32 ? RealType::kF32 : (dtype == kF16 ? RealType::kF16 : RealType::kBF16);
 }
 
+// The inverse of indexTypeOf, but that U64 is read as I64, as readIndex does.
+inline Dtype dtypeOf(IndexType type) {
+    if (!type.isSigned && type.bytes < 8) return wordOfSize(type.bytes);
+    return type.bytes == 8 ? kI64 : (type.bytes == 4 ? kI32 : (type.bytes == 2 ? INFINI_DTYPE_I16 : INFINI_DTYPE_I8));
+}
+constexpr Dtype dtypeOf(RealType type) {
+    return type == RealType::kF32 ? kF32 : (type == RealType::kF16 ? kF16 : kBF16);
+}
+
 // For one of kIntegers.
 inline IndexType indexTypeOf(Dtype dtype) {
     return {sizeOf(dtype), DtypeSet{INFINI_DTYPE_I8, INFINI_DTYPE_I16, kI32, kI64}.has(dtype)};

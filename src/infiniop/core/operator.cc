@@ -1,5 +1,9 @@
 #include "infiniop/core/operator.h"
 
+#include "common/scratch.h"
+
+#include <infinirt.h>
+
 using namespace infini;
 
 InfiniopDescriptor::InfiniopDescriptor(const Signature &signature, const Device &device,
@@ -12,8 +16,12 @@ InfiniopDescriptor::InfiniopDescriptor(const Signature &signature, const Device 
 // The slack lets a workspace at any address be aligned.
 void InfiniopDescriptor::needWorkspace(size_t bytes) { workspaceBytes = bytes > 0 ? bytes + kWorkspaceAlignment : 0; }
 
-void *InfiniopDescriptor::admit(std::span<const void *const> data, void *workspace, size_t size) const {
+void InfiniopDescriptor::requireOnline() const {
     REQUIRE(!offline_, kDeviceNotFound, "desc was created on an offline handle, which cannot run");
+}
+
+void *InfiniopDescriptor::admit(std::span<const void *const> data, void *workspace, size_t size) const {
+    requireOnline();
     pollFaults(faults_);
     admission_.check(data);
     if (workspaceBytes == 0) return nullptr;
@@ -21,6 +29,20 @@ void *InfiniopDescriptor::admit(std::span<const void *const> data, void *workspa
     REQUIRE_NOT_NULL(workspace);
     admission_.checkWorkspace(data, workspace, workspaceBytes);
     return std::align(kWorkspaceAlignment, 1, workspace, size);
+}
+
+void infini::runOnBorrowedWorkspace(const InfiniopDescriptor &desc, void *stream,
+                                    void (*run)(const void *closure, Workspace), const void *closure) {
+    desc.requireOnline();
+    void *memory = nullptr;
+    const infiniStatus_t status =
+        infinirtBorrowScratch(desc.deviceType, desc.deviceId, &memory, desc.workspaceBytes, stream);
+    if (status != INFINI_STATUS_SUCCESS) throw Error(status, infiniGetLastError());
+    const auto giveBack = [&](void *borrowed) {
+        infinirtReturnScratch(desc.deviceType, desc.deviceId, borrowed, stream);
+    };
+    const std::unique_ptr<void, decltype(giveBack)> owner(memory, giveBack);
+    run(closure, {memory, desc.workspaceBytes});
 }
 
 infiniStatus_t infini::workspaceSize(const InfiniopDescriptor *desc, size_t *size) {

@@ -24,6 +24,7 @@ struct InfiniopDescriptor {
     void needWorkspace(size_t bytes);
     // Throws unless a run on these buffers is safe, or if an earlier one has failed. Returns the aligned workspace.
     void *admit(std::span<const void *const> data, void *workspace, size_t size) const;
+    void requireOnline() const;
     bool touches(size_t operand) const { return admission_.touches(operand); }
     // Names the run for a profiler, until the end of the caller's scope.
     infini::nvidia::NvtxRange annotate() const { return {nvtx_, signature.name}; }
@@ -112,9 +113,17 @@ infiniStatus_t create(infiniopHandle_t handle, InfiniopDescriptor **desc_ptr, co
 }
 
 struct Workspace {
+    Workspace() = default; // For an operator whose functions take none.
+    Workspace(void *memory, size_t size) : memory(memory), size(size), isGiven(true) {}
+
     void *memory = nullptr;
     size_t size = 0;
+    bool isGiven = false;
 };
+
+// A decomposition may need a workspace where the operator takes none. Then each run allocates one on its stream.
+void runOnBorrowedWorkspace(const InfiniopDescriptor &desc, void *stream, void (*run)(const void *closure, Workspace),
+                            const void *closure);
 
 // `args` are the operator's data pointers, then its run-time scalars.
 template <class Op, class... Values>
@@ -124,9 +133,15 @@ infiniStatus_t execute(const InfiniopDescriptor *desc, Workspace workspace, void
         REQUIRE(&desc->signature == &Op::kSignature, kBadParam, "desc is a descriptor of {}", desc->signature.name);
         const auto range = desc->annotate();
         const auto data = detail::leading<const void *, Op::kSignature.count>(args...);
-        const Context context{desc->admit(data, workspace.memory, workspace.size), stream};
-        static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(
-            detail::bind<Op>(*desc, std::index_sequence_for<Values...>{}, args...), context);
+        const auto run = [&](Workspace space) {
+            const Context context{desc->admit(data, space.memory, space.size), stream};
+            static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(
+                detail::bind<Op>(*desc, std::index_sequence_for<Values...>{}, args...), context);
+        };
+        if (workspace.isGiven || desc->workspaceBytes == 0) return run(workspace);
+        runOnBorrowedWorkspace(
+            *desc, stream, [](const void *closure, Workspace space) { (*static_cast<decltype(&run)>(closure))(space); },
+            &run);
     });
 }
 

@@ -81,6 +81,17 @@ Dims denseStrides(DimsView shape) {
     return strides;
 }
 
+std::optional<Dims> broadcastShapes(DimsView a, DimsView b) {
+    if (a.size() < b.size()) std::swap(a, b);
+    Dims shape(a.begin(), a.end());
+    for (size_t d = 0; d < b.size(); ++d) {
+        int64_t &extent = shape[a.size() - b.size() + d];
+        if (b[d] != 1 && extent != 1 && b[d] != extent) return {};
+        if (extent == 1) extent = b[d];
+    }
+    return shape;
+}
+
 Tensor Tensor::dense(Dtype dtype, DimsView shape) {
     return {dtype, Dims(shape.begin(), shape.end()), denseStrides(shape)};
 }

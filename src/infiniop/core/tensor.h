@@ -4,6 +4,7 @@
 
 #include <infiniop/tensor_descriptor.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,8 @@ inline constexpr size_t kMaxRank = 64;
 
 int64_t product(DimsView extents);
 Dims denseStrides(DimsView shape);
+// As in NumPy; nothing if they do not broadcast.
+std::optional<Dims> broadcastShapes(DimsView a, DimsView b);
 
 // A dtype and a layout. Its element count and its span in bytes fit in 63 bits, and an extent of 1 has stride 0.
 struct Tensor {

@@ -1,20 +1,15 @@
-// The one place in libinfiniop that lists the kinds of device.
-#include "infiniop/devices/cpu/device.h"
-#include "infiniop/devices/nvidia/device.h"
+#include "common/environment.h"
+#include "infiniop/devices/primitives_only.h"
 
 #include <infinirt.h>
-
-#include <memory>
 
 using namespace infini;
 
 namespace {
 
-std::unique_ptr<Device> openGpu(int id) {
-    auto device = std::make_unique<nvidia::Device>(id);
-    if (const infiniStatus_t status = infinirtOpenFaultRecord(id, &device->faults); status != INFINI_STATUS_SUCCESS)
-        throw Error(status, infiniGetLastError());
-    return device;
+Device *handOver(std::unique_ptr<Device> device) {
+    if (environmentCount("INFINI_PRIMITIVES_ONLY", 0) != 0) device = withPrimitivesOnly(std::move(device));
+    return device.release();
 }
 
 } // namespace
@@ -25,11 +20,10 @@ infiniStatus_t infiniopCreateHandle(infiniopHandle_t *handle_ptr) {
         infiniDevice_t type{};
         int id = 0;
         infinirtGetDevice(&type, &id);
-        switch (type) {
-        case cpu::Device::kType: *handle_ptr = new cpu::Device(id); break;
-        case nvidia::Device::kType: *handle_ptr = openGpu(id).release(); break;
-        default: fail(kUnsupportedDevice, "the current device is {}; this library runs on CPU and NVIDIA", type);
-        }
+        const auto *kind = findService<DeviceKind>(toString(type));
+        REQUIRE(kind != nullptr, kUnsupportedDevice, "the current device is {}; this library runs on {}", type,
+                Registration::devicesWith(nameOf<DeviceKind>()));
+        *handle_ptr = handOver(kind->open(id));
     });
 }
 
@@ -38,8 +32,10 @@ infiniStatus_t infiniopCreateOfflineHandle(infiniopHandle_t *handle_ptr, infiniD
     return guard(__func__, [&] {
         REQUIRE_NOT_NULL(handle_ptr);
         REQUIRE_NOT_NULL(architecture);
-        REQUIRE(device == nvidia::Device::kType, kUnsupportedDevice, "{} has no kernels to compile", device);
-        *handle_ptr = new nvidia::Device(std::string_view(architecture));
+        const auto *kind = findService<DeviceKind>(toString(device));
+        REQUIRE(kind != nullptr && kind->openOffline != nullptr, kUnsupportedDevice, "{} has no kernels to compile",
+                device);
+        *handle_ptr = handOver(kind->openOffline(architecture));
     });
 }
 

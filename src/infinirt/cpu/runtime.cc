@@ -80,9 +80,8 @@ public:
 };
 
 constinit const CpuRuntime kRuntime;
+const Registration kRegistration(toString(INFINI_DEVICE_CPU), static_cast<const Runtime &>(kRuntime));
 
 } // namespace
-
-const Runtime &cpuRuntime() { return kRuntime; }
 
 } // namespace infini::rt

@@ -189,10 +189,9 @@ public:
 };
 
 constinit const NvidiaRuntime kRuntime;
+const Registration kRegistration(toString(INFINI_DEVICE_NVIDIA), static_cast<const Runtime &>(kRuntime));
 
 } // namespace
-
-const Runtime &nvidiaRuntime() { return kRuntime; }
 
 } // namespace infini::rt
 

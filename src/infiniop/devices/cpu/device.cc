@@ -62,4 +62,12 @@ Device::AddressCheck Device::addressCheck() const {
     };
 }
 
+namespace {
+
+constexpr DeviceKind kKind{
+    .open = [](int id) -> std::unique_ptr<infini::Device> { return std::make_unique<Device>(id); }};
+const Registration kRegistration(toString(Device::kType), kKind);
+
+} // namespace
+
 } // namespace infini::cpu

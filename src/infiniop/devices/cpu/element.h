@@ -41,6 +41,11 @@ template <class Visit> auto withFloat(Dtype dtype, const Visit &visit) {
     return dtype == kF64 ? visit.template operator()<double>() : withFloatUpTo32(dtype, visit);
 }
 
+template <class Visit> auto withArithmetic(Dtype dtype, const Visit &visit) {
+    if (dtype == kI64) return visit.template operator()<int64_t>();
+    return dtype == kF64 ? visit.template operator()<double>() : visit.template operator()<float>();
+}
+
 template <class Visit> auto withWord(int bytes, const Visit &visit) {
     switch (bytes) {
     case 1: return visit.template operator()<uint8_t>();

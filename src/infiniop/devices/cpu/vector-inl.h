@@ -53,6 +53,9 @@ INFINI_ARITHMETIC(operator-, Sub)
 INFINI_ARITHMETIC(operator*, Mul)
 INFINI_ARITHMETIC(operator/, Div)
 INFINI_ARITHMETIC(operator&, And)
+INFINI_ARITHMETIC(operator|, Or)
+INFINI_ARITHMETIC(operator^, Xor)
+INFINI_ARITHMETIC(operator<<, Shl)
 // As precise as the result needs, for a normal divisor below 2^126. Division is cheap here, so it is exact.
 INFINI_ARITHMETIC(quotient, Div)
 // If an operand is NaN the result is either operand.

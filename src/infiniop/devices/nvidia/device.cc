@@ -113,4 +113,22 @@ Device::AddressCheck Device::addressCheck() const {
     };
 }
 
+namespace {
+
+std::unique_ptr<infini::Device> openGpu(int id) {
+    auto device = std::make_unique<Device>(id);
+    if (const infiniStatus_t status = infinirtOpenFaultRecord(id, &device->faults); status != INFINI_STATUS_SUCCESS)
+        throw Error(status, infiniGetLastError());
+    return device;
+}
+
+std::unique_ptr<infini::Device> openOffline(std::string_view architecture) {
+    return std::make_unique<Device>(architecture);
+}
+
+constexpr DeviceKind kKind{openGpu, openOffline};
+const Registration kRegistration(toString(Device::kType), kKind);
+
+} // namespace
+
 } // namespace infini::nvidia

@@ -2,29 +2,14 @@
 #pragma once
 
 #include "infiniop/core/device.h"
-#include "infiniop/core/loop.h"
+#include "infiniop/core/primitives.h"
 
 #include <optional>
 
 namespace infini::copy {
 
-struct Copy {
-    struct Args {
-        void *dst;
-        const void *src;
-    };
-    int elementBytes; // 1, 2, 4 or 8
-    Loop loop;        // Over dst and src.
-};
-
-struct Fill {
-    struct Args {
-        void *dst;
-        uint64_t bits; // The element, in the low bytes.
-    };
-    int elementBytes;
-    Loop loop;
-};
+using primitives::Copy;
+using primitives::Fill;
 
 // A copy in which dst is dense along one dimension and src along another, so that it pays to go through tiles.
 struct Transpose {

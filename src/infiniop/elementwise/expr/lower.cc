@@ -148,11 +148,12 @@ private:
         return problem_.steps[step].dtype == to ? step : add({Step::kConvert, to, {step}});
     }
 
-    int apply(std::string_view formula, std::vector<int> inputs) {
+    int apply(std::string_view formula, std::vector<int> inputs, int64_t firstParameter = 0) {
         const Dtype dtype = problem_.steps[inputs[0]].dtype;
         return add({.kind = Step::kApply,
                     .dtype = dtype,
                     .inputs = std::move(inputs),
+                    .index = static_cast<int>(firstParameter),
                     .formula = elementwise::findFormula(formula)});
     }
 
@@ -181,7 +182,11 @@ private:
     int load(int index) {
         const Tensor &tensor = *operands_.tensors[index];
         const Scope scope = tensor.rank() > 0 && tensor.shape.back() != 1 ? Scope::kElement : Scope::kRow;
-        return add({.kind = Step::kLoad, .dtype = tensor.dtype, .index = index, .scope = scope});
+        return add({.kind = Step::kLoad,
+                    .dtype = tensor.dtype,
+                    .index = index,
+                    .scope = scope,
+                    .isIota = operands_.iotas[index]});
     }
 
     int emit(size_t n, Dtype wanted) {
@@ -206,7 +211,7 @@ private:
         }
         // Converting a condition could round it to 0.
         if (isWhere(node) && problem_.steps[inputs[0]].dtype != working) inputs[0] = convert(truth(inputs[0]), working);
-        return apply(node.formula->name, std::move(inputs));
+        return apply(node.formula->name, std::move(inputs), node.integer);
     }
 
     const Tree &tree_;

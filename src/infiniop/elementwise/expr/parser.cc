@@ -212,7 +212,7 @@ private:
         if (node.dtype != INFINI_DTYPE_INVALID) node.kind = Node::kCast;
         if (node.kind == Node::kCall) {
             node.formula = elementwise::findFormula(word);
-            if (node.formula == nullptr || node.formula->hasParameters)
+            if (node.formula == nullptr || node.formula->parameters > 0)
                 refuse(start, fmt::format("there is no function {}", word));
         }
         const size_t needed = node.formula != nullptr ? node.formula->inputs : 1;

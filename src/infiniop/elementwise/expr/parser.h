@@ -10,7 +10,7 @@ struct Node {
 
     Kind kind;
     std::vector<int> inputs = {}; // Earlier nodes.
-    int64_t integer = 0;          // A literal, or the index of a tensor or a scalar.
+    int64_t integer = 0;          // A literal, or the index of a tensor, a scalar or a call's first parameter.
     double real = 0;
     const elementwise::FormulaInfo *formula = nullptr;
     Dtype dtype = INFINI_DTYPE_INVALID; // Of a cast.

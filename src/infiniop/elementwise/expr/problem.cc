@@ -1,6 +1,7 @@
 #include "infiniop/elementwise/expr/problem.h"
 
 #include "infiniop/core/validate.h"
+#include "infiniop/devices/primitives_only.h"
 #include "infiniop/elementwise/expr/lower.h"
 
 namespace infini::expr {
@@ -9,6 +10,8 @@ namespace {
 constexpr DtypeSet kSupported =
     kFloats | DtypeSet{INFINI_DTYPE_BOOL, INFINI_DTYPE_BYTE, INFINI_DTYPE_I8, INFINI_DTYPE_I16, kI32, kI64,
                        INFINI_DTYPE_U8,   INFINI_DTYPE_U16,  INFINI_DTYPE_U32};
+
+const Forwarded<Pointwise> kPointwise;
 
 // Without reductions a row may be any dimension, so the strides say what is the same along it.
 void scopeByStrides(Problem &problem) {
@@ -48,24 +51,22 @@ Dims commonShape(const Operands &operands) {
     Dims shape;
     for (size_t i = 0; i < operands.tensors.size(); ++i) {
         const Dims &own = operands.tensors[i]->shape;
-        Dims merged = shape;
-        if (own.size() > merged.size()) merged.insert(merged.begin(), own.size() - merged.size(), 1);
-        for (size_t d = 0; d < own.size(); ++d) {
-            int64_t &extent = merged[merged.size() - own.size() + d];
-            REQUIRE(own[d] == 1 || extent == 1 || own[d] == extent, kBadShape,
-                    "{} is {}, which does not broadcast with {}", operands.tensorNames[i], own, shape);
-            if (extent == 1) extent = own[d];
-        }
-        shape = std::move(merged);
+        const std::optional<Dims> merged = broadcastShapes(shape, own);
+        if (!merged) fail(kBadShape, "{} is {}, which does not broadcast with {}", operands.tensorNames[i], own, shape);
+        shape = *merged;
     }
     return shape;
 }
 
 PlanFor<Problem> plan(const Device &device, std::string_view text, const Operands &operands, const Dims &shape) {
     REQUIRE(text.size() <= kMaxCharacters, kBadParam, "the text is longer than {} characters", kMaxCharacters);
+    return plan(device, parse(text, operands), operands, shape);
+}
+
+PlanFor<Problem> plan(const Device &device, const Tree &tree, const Operands &operands, const Dims &shape) {
     for (size_t i = 0; i < operands.tensors.size(); ++i)
         requireDtype({operands.tensorNames[i].c_str(), operands.tensors[i]}, kSupported);
-    Problem problem = lower(parse(text, operands), operands, shape.empty() ? 1 : shape.back());
+    Problem problem = lower(tree, operands, shape.empty() ? 1 : shape.back());
     checkOutputShapes(problem, operands, shape);
     if (std::all_of(operands.tensors.begin(), operands.tensors.begin() + operands.outputs, std::mem_fn(&Tensor::empty)))
         return {};
@@ -85,7 +86,8 @@ PlanFor<Problem> plan(const Device &device, std::string_view text, const Operand
         problem.row.extent = shape.back();
         for (size_t i = 0; i < strides.size(); ++i) problem.row.strides[i] = strides[i].back();
     }
-    return planOn(device, problem);
+    return problem.lastPass == 0 ? planOn(device, Pointwise{std::move(problem)})
+                                 : planOn(device, RowWise{std::move(problem)});
 }
 
 } // namespace infini::expr

@@ -18,6 +18,7 @@ struct Operands {
     std::vector<const Tensor *> tensors; // The outputs, then the inputs.
     int outputs = 0;
     std::bitset<kMaxScalars> integerScalars = {};
+    std::bitset<kMaxTensors> iotas = {}; // Inputs of I64 that have no memory: each element is its own offset.
 };
 
 // How far a value is the same.
@@ -31,11 +32,12 @@ struct Step {
     Kind kind;
     Dtype dtype; // F32, F64 or I64 wherever there is arithmetic.
     std::vector<int> inputs = {};
-    int index = 0;                                     // Of the tensor or the scalar.
+    int index = 0;                                     // Of the tensor, the scalar, or a formula's first parameter.
     uint64_t bits = 0;                                 // Of a constant or the width.
     const elementwise::FormulaInfo *formula = nullptr; // That is applied, or that a row is folded with.
     Scope scope = Scope::kEverywhere;
-    int pass = 0; // The first pass over a row in which the value is known.
+    int pass = 0;        // The first pass over a row in which the value is known.
+    bool isIota = false; // Of a load.
 };
 
 struct Problem {
@@ -52,9 +54,14 @@ struct Problem {
     Loop::Dim row; // With reductions the last axis, which may be empty; otherwise the densest one.
 };
 
+// Without reductions, which is the primitive; and with them.
+struct Pointwise : Problem {};
+struct RowWise : Problem {};
+
 // The shape that all operands broadcast to.
 Dims commonShape(const Operands &operands);
 
 PlanFor<Problem> plan(const Device &device, std::string_view text, const Operands &operands, const Dims &shape);
+PlanFor<Problem> plan(const Device &device, const struct Tree &tree, const Operands &operands, const Dims &shape);
 
 } // namespace infini::expr

@@ -23,4 +23,17 @@ INFINI_PRIMITIVE(Equal, true, (V a, V b), select(a == b, V(1), V(0)))
 INFINI_PRIMITIVE(NotEqual, true, (V a, V b), select(a == b, V(0), V(1)))
 INFINI_PRIMITIVE(Where, true, (V condition, V yes, V no), select(condition == V(0), no, yes))
 
+INFINI_PRIMITIVE(Fma, false, (V a, V b, V c), fma(a, b, c))
 #undef INFINI_PRIMITIVE
+
+#define INFINI_BITWISE(Name, result)                                                                                   \
+    struct Name {                                                                                                      \
+        static constexpr bool kTakesOnlyIntegers = true;                                                               \
+        template <class V> V operator()(V a, V b) const { return result; }                                             \
+    };
+
+INFINI_BITWISE(BitwiseAnd, (a & b))
+INFINI_BITWISE(BitwiseOr, (a | b))
+INFINI_BITWISE(BitwiseXor, (a ^ b))
+INFINI_BITWISE(BitwiseLeftShift, select((b & V(63)) == b, V(a << (b & V(63))), V(0)))
+#undef INFINI_BITWISE

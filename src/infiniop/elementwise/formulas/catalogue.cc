@@ -23,7 +23,7 @@ template <class V> V largestFinite();
      kTakesIntegers<Struct>,                                                                                           \
      kTakesFloats<Struct>,                                                                                             \
      kIsCostly<Struct>,                                                                                                \
-     !std::is_empty_v<Struct>},
+     sizeof(Struct) / sizeof(double)},
 #define INFINI_PRIMITIVE(name, Struct) INFINI_DESCRIBE(name, Struct, "infiniop/elementwise/formulas/basic-device.h")
 
 constexpr FormulaInfo kFormulas[] = {INFINI_FORMULAS(INFINI_DESCRIBE) INFINI_PRIMITIVES(INFINI_PRIMITIVE)};

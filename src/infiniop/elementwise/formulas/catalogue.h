@@ -21,7 +21,12 @@
     X(less_equal, LessEqual)                                                                                           \
     X(equal, Equal)                                                                                                    \
     X(not_equal, NotEqual)                                                                                             \
-    X(where, Where)
+    X(where, Where)                                                                                                    \
+    X(fma, Fma)                                                                                                        \
+    X(bitwise_and, BitwiseAnd)                                                                                         \
+    X(bitwise_or, BitwiseOr)                                                                                           \
+    X(bitwise_xor, BitwiseXor)                                                                                         \
+    X(bitwise_left_shift, BitwiseLeftShift)
 
 namespace infini::elementwise {
 
@@ -33,7 +38,7 @@ struct FormulaInfo {
     bool takesIntegers;
     bool takesFloats;
     bool isCostly;
-    bool hasParameters;
+    int parameters; // Its members, which are doubles.
 };
 
 // Null if there is none.

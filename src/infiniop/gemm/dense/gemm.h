@@ -2,6 +2,7 @@
 #pragma once
 
 #include "infiniop/core/device.h"
+#include "infiniop/core/primitives.h"
 #include "infiniop/core/tensor.h"
 
 #include <compare>
@@ -20,12 +21,7 @@ struct Matrix {
     auto operator<=>(const Matrix &) const = default;
 };
 
-struct Args {
-    void *c;
-    const void *a;
-    const void *b;
-    float alpha, beta; // With beta = 0, c is not read.
-};
+using Args = primitives::Gemm::Args;
 
 // a is m x k, b is k x n, and c is row-major. Only k may be 0, and not in F64.
 // If m is 1, a is row-major unless its elements are apart.

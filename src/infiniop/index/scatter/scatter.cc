@@ -19,17 +19,17 @@ Plan<Buffers> planUpdates(const Device &device, const Operation &operation, cons
     const Dims lists = denseStrides(distinct);
 
     const bool computes = operation.rule.combine != Combine::kAssign && kFloats.has(output.dtype);
-    return planOn(
-        device,
-        Problem{.dtype = computes ? output.dtype : wordOfSize(sizeOf(output.dtype)),
-                .rule = operation.rule,
-                .axis = {updates.shape.back(), output.shape.back(), output.strides.back(), updates.strides.back(),
-                         indices.strides.back(), indexTypeOf(indices.dtype),
-                         indexRange(device, operation.indicesName, -output.shape.back(), output.shape.back() - 1)},
-                .lines = Loop(shape, {output.strides, updates.strides, indices.strides, lists}),
-                .lists = Loop(distinct, {lists, indices.strides}),
-                .copyInput = copyInput,
-                .linesCoverInput = input == operation.output && product(shape) == product(leadingExtents(output))});
+    return planOn(device, Problem{.dtype = computes ? output.dtype : wordOfSize(sizeOf(output.dtype)),
+                                  .rule = operation.rule,
+                                  .axis = {updates.shape.back(), output.shape.back(), output.strides.back(),
+                                           updates.strides.back(), indices.strides.back(), indexTypeOf(indices.dtype),
+                                           indexRange(device, operation.indicesName, -output.shape.back(),
+                                                      output.shape.back() - 1, operation.padding)},
+                                  .lines = Loop(shape, {output.strides, updates.strides, indices.strides, lists}),
+                                  .lists = Loop(distinct, {lists, indices.strides}),
+                                  .copyInput = copyInput,
+                                  .linesCoverInput =
+                                      input == operation.output && product(shape) == product(leadingExtents(output))});
 }
 
 } // namespace

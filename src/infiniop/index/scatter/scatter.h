@@ -29,6 +29,7 @@ struct Operation {
     int axis;
     Rule rule;
     const char *indicesName;
+    Padding padding = {};
 };
 
 // Takes any strides.

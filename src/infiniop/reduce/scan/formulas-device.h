@@ -21,6 +21,15 @@ template <class V> struct RunningLogSumExp {
     INFINI_INLINE V value() const { return maximum + log(sum); }
 };
 
+template <class V> struct RunningSum {
+    V sum;
+
+    INFINI_INLINE static RunningSum empty() { return {V(0)}; }
+    INFINI_INLINE static RunningSum of(V x) { return {x}; }
+    INFINI_INLINE RunningSum then(RunningSum later) const { return {sum + later.sum}; }
+    INFINI_INLINE V value() const { return sum; }
+};
+
 template <class V> struct RunningProduct {
     V product;
 

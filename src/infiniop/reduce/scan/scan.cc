@@ -16,7 +16,8 @@ Plan<Args> plan(const Device &device, const Scan &scan, const Tensor &y, const T
 }
 
 Plan<Args> planInSpans(const Device &device, const Problem &problem, int64_t spans, const Plan<Pass> &pass) {
-    if (spans == 1) return {.run = [pass](const Args &args, Context context) { pass.run({args.y, args.x}, context); }};
+    if (spans == 1)
+        return {.run = [pass](const Args &args, Context context) { pass.run({args.dst, args.src}, context); }};
 
     const Tensor totals = Tensor::dense(computeTypeOf(problem.dtype), Dims{spans, problem.lines.count()});
     const Plan<Args> carry = plan(device, {problem.formula, 0, true, false}, totals, totals);
@@ -24,9 +25,9 @@ Plan<Args> planInSpans(const Device &device, const Problem &problem, int64_t spa
     layout.reserve(totals.denseBytes());
     const size_t scratch = layout.reserve(static_cast<int64_t>(carry.workspace));
     return {layout.size(), [=](const Args &args, Context context) {
-                pass.run({.x = args.x, .totals = context.workspace}, context);
+                pass.run({.x = args.src, .totals = context.workspace}, context);
                 carry.run({context.workspace, context.workspace}, context.from(scratch));
-                pass.run({.y = args.y, .x = args.x, .carries = context.workspace}, context);
+                pass.run({.y = args.dst, .x = args.src, .carries = context.workspace}, context);
             }};
 }
 

@@ -2,18 +2,13 @@
 #pragma once
 
 #include "infiniop/core/device.h"
-#include "infiniop/core/loop.h"
+#include "infiniop/core/primitives.h"
 #include "infiniop/reduce/scan/passes-device.h"
 
 namespace infini::scan {
 
-// The structs of formulas-device.h.
-enum class Formula : uint8_t { kLogSumExp, kProduct };
-
-struct Args {
-    void *y;
-    const void *x;
-};
+using Formula = primitives::Scan::Operation; // Each has a struct in formulas-device.h.
+using Args = primitives::Scan::Args;
 
 struct Scan {
     Formula formula;

@@ -39,7 +39,7 @@ infiniStatus_t createModule(infiniopHandle_t handle, infiniopModule_t *module_pt
         REQUIRE_NOT_NULL(module_ptr);
         REQUIRE(handle->type == nvidia::Device::kType, kUnsupportedDevice,
                 "the handle is for {}; raw kernels need NVIDIA", handle->type);
-        const auto &device = static_cast<const nvidia::Device &>(*handle);
+        const auto &device = static_cast<const nvidia::Device &>(handle->native());
         InfiniopModule module{.context = device.context, .ordinal = device.id, .traits = device.traits};
         const std::string image = imageFor(module);
         cuda::releaseFromDestroyedGraphs();

@@ -1,9 +1,9 @@
+#include "infiniop/devices/cpu/conversion.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
 #include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/elementwise/blas1/cpu/kernels.h"
 #include "infiniop/elementwise/blas1/givens-device.h"
-#include "infiniop/elementwise/expr/cpu/kernels.h"
 
 namespace infini::blas1 {
 namespace {
@@ -39,9 +39,9 @@ Plan<Args> planCpuUpdate(const cpu::Device &device, const Update &update) {
 
 template <class Rotation> Plan<Args> planConstructing(cpu::Isa isa, const Construction &construction) {
     const Dtype wide = computeTypeOf(construction.dtype);
-    const expr::ConvertKernel widen = expr::findConversion(isa, construction.dtype, wide);
-    const expr::ConvertKernel toDouble = expr::findConversion(isa, wide, kF64);
-    const expr::ConvertKernel round = expr::findConversion(isa, kF64, construction.dtype);
+    const cpu::ConvertKernel widen = cpu::findConversion(isa, construction.dtype, wide);
+    const cpu::ConvertKernel toDouble = cpu::findConversion(isa, wide, kF64);
+    const cpu::ConvertKernel round = cpu::findConversion(isa, kF64, construction.dtype);
     return {.run = [=, underflow = construction.underflow()](const Args &args, Context /*context*/) {
         double values[kMaxScalars] = {};
         for (int i = 0; i < Rotation::kRead; ++i) {

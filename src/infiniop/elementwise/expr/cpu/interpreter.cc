@@ -100,15 +100,23 @@ private:
         case Step::kApply: {
             elementwise::Map::Args operands{tile};
             for (size_t i = 0; i < in.inputs.size(); ++i) operands.inputs[i] = values_[in.inputs[i]];
-            in.kernel(operands, count, {}, false);
+            elementwise::Parameters parameters;
+            std::memcpy(parameters.bytes.data(), args_.scalars + in.index, in.formula->parameters * sizeof(double));
+            in.kernel(operands, count, parameters, false);
         }
         }
     }
 
     void load(int step, int64_t count) {
         const Instruction &in = program_.instructions[step];
-        const void *source = addressOf(in.index, in.elementBytes);
         const int64_t stride = problem_.row.strides[in.index];
+        if (in.isIota) {
+            const int64_t first = (*row_)[in.index] + column_ * stride;
+            auto *tile = static_cast<int64_t *>(tileOf(step));
+            for (int64_t i = 0; i < count; ++i) tile[i] = first + i * stride;
+            return;
+        }
+        const void *source = addressOf(in.index, in.elementBytes);
         if (in.readsInPlace) {
             values_[step] = source;
         } else {
@@ -198,4 +206,5 @@ PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
 } // namespace
 } // namespace infini::expr
 
-BACKEND(expr, Problem, cpu, planCpu)
+BACKEND(expr, Pointwise, cpu, planCpu)
+BACKEND(expr, RowWise, cpu, planCpu)

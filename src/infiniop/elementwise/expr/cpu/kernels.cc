@@ -10,30 +10,8 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-#include "infiniop/elementwise/expr/cast-device.h"
 #include "infiniop/elementwise/formulas/basic-device.h"
 #include "infiniop/elementwise/formulas/operators/add-device.h"
-
-template <class To, class From>
-HWY_FLATTEN void convert(void *dstBytes, const void *srcBytes, int64_t count, bool stream) {
-    To *dst = static_cast<To *>(dstBytes);
-    const From *src = static_cast<const From *>(srcBytes);
-    if constexpr (std::is_same_v<Wide<To>, float> && std::is_same_v<Wide<From>, float>) {
-        forEachOutputBlock<Vec<float>>(dst, count, stream, [&](const auto &position, bool streaming) HWY_ATTR {
-            position.store(position.load(src), dst, streaming);
-        });
-    } else if constexpr (kIsHalf<To>) { // Through F32, as in PyTorch.
-        constexpr int64_t kBatch = 256;
-        HWY_ALIGN float floats[kBatch];
-        for (int64_t i = 0; i < count; i += kBatch) {
-            convert<float, From>(floats, src + i, std::min(kBatch, count - i), false);
-            convert<To, float>(dst + i, floats, std::min(kBatch, count - i), false);
-        }
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < count; ++i) dst[i] = castTo<To>(src[i]);
-    }
-}
 
 template <class Formula, class T> HWY_FLATTEN void fold(void *result, const void *values, int64_t count) {
     using V = Vec<T>;
@@ -58,40 +36,9 @@ template <class Formula, class T> HWY_FLATTEN void fold(void *result, const void
     *static_cast<T *>(result) = lanes[0];
 }
 
-template <class Visit> auto withArithmetic(Dtype dtype, const Visit &visit) {
-    if (dtype == kI64) return visit.template operator()<int64_t>();
-    return dtype == kF64 ? visit.template operator()<double>() : visit.template operator()<float>();
-}
-
-template <class Visit> auto withInteger(Dtype dtype, const Visit &visit) {
-    switch (dtype) {
-    case INFINI_DTYPE_BOOL: return visit.template operator()<Bool>();
-    case INFINI_DTYPE_I8: return visit.template operator()<int8_t>();
-    case INFINI_DTYPE_I16: return visit.template operator()<int16_t>();
-    case kI32: return visit.template operator()<int32_t>();
-    case kI64: return visit.template operator()<int64_t>();
-    case INFINI_DTYPE_U16: return visit.template operator()<uint16_t>();
-    case INFINI_DTYPE_U32: return visit.template operator()<uint32_t>();
-    default: return visit.template operator()<uint8_t>();
-    }
-}
-
 expr::FoldKernel folding(Dtype dtype, bool isSum) {
     return withArithmetic(dtype,
                           [&]<class T>() -> expr::FoldKernel { return isSum ? &fold<Add, T> : &fold<Maximum, T>; });
-}
-
-expr::ConvertKernel conversion(Dtype from, Dtype to) {
-    using Kernel = expr::ConvertKernel;
-    if (from == kF16) return &convert<float, F16>;
-    if (from == kBF16) return &convert<float, BF16>;
-    if (from == INFINI_DTYPE_BOOL) return &convert<float, Bool>;
-    if (from != kF32 && from != kF64 && from != kI64)
-        return withInteger(from, []<class From>() -> Kernel { return &convert<int64_t, From>; });
-    return withArithmetic(from, [&]<class From>() {
-        const auto kernel = []<class To>() -> Kernel { return &convert<To, From>; };
-        return kFloats.has(to) ? withFloat(to, kernel) : withInteger(to, kernel);
-    });
 }
 
 } // namespace
@@ -104,11 +51,6 @@ namespace infini {
 expr::FoldKernel expr::findFold(cpu::Isa isa, Dtype dtype, bool isSum) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, folding)(dtype, isSum);
-}
-
-expr::ConvertKernel expr::findConversion(cpu::Isa isa, Dtype from, Dtype to) {
-    using namespace cpu;
-    return INFINI_FOR_ISA(isa, conversion)(from, to);
 }
 
 } // namespace infini

@@ -35,8 +35,8 @@ void findShortcuts(Program &program) {
                                                               : std::ranges::all_of(in.inputs, isShared));
         if (in.sharedByRows) program.sharedByRows.push_back(i);
         // An input that is itself a result is copied, since storing another output might overwrite it first.
-        in.readsInPlace =
-            in.kind == Step::kLoad && !in.sharedByRows && problem.row.strides[in.index] == 1 && uses[i] == 0;
+        in.readsInPlace = in.kind == Step::kLoad && !in.isIota && !in.sharedByRows &&
+                          problem.row.strides[in.index] == 1 && uses[i] == 0;
     }
     for (size_t output = 0; output < problem.results.size(); ++output) {
         Instruction &in = program.instructions[problem.results[output]];

@@ -1,6 +1,7 @@
 // An expression's steps as the CPU's interpreter takes them: each with a dense SIMD kernel and a tile to write.
 #pragma once
 
+#include "infiniop/devices/cpu/conversion.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
 #include "infiniop/elementwise/expr/cpu/chain.h"
 #include "infiniop/elementwise/expr/cpu/kernels.h"
@@ -16,7 +17,7 @@ struct Instruction : Step {
     int64_t elementBytes;
     size_t tileOffset;
     elementwise::DenseKernel kernel = nullptr;
-    ConvertKernel convert = nullptr;
+    cpu::ConvertKernel convert = nullptr;
     FoldKernel fold = nullptr;
     cpu::CopyRun copyRun = nullptr;
     bool sharedByRows = false;    // Whether it is computed once, for a whole row, and kept.

@@ -17,7 +17,7 @@
 
 namespace infini::expr {
 
-#include "infiniop/elementwise/expr/cast-device.h"
+#include "infiniop/devices/cast-device.h"
 
 using BOOL = Bool;
 using BYTE = U8;
@@ -78,6 +78,10 @@ template <class Body> struct Chunk {
             for (int i = 0; i < kSize; ++i) pack.put(i, has(i) ? at[i * strideOf(tensor)] : T{});
         }
         return pack;
+    }
+
+    INFINI_INLINE Pack<I64> iota(int tensor) const {
+        return Pack<I64>::from([&](int i) { return row.of[tensor] + (first + i) * strideOf(tensor); });
     }
 
     // 16-bit outputs are still F32 here, so that they can be rounded in pairs.

@@ -72,6 +72,13 @@ private:
         return steps_[index].kind == Step::kApply && steps_[index].pass > 0 && !readsTensors_[index];
     }
 
+    std::string loadOf(const Step &load) const {
+        if (load.isIota)
+            return fmt::format(fmt::runtime(isReadOnce(load) ? "chunk.row.of[{}]" : "chunk.iota({})"), load.index);
+        return fmt::format("{}<{}>({})", isReadOnce(load) ? "*chunk.rowOf" : "chunk.load", typeName(load.dtype),
+                           load.index);
+    }
+
     void declarations() {
         unsigned dense = 0;
         for (int i = 0; i < problem_.rows.operands(); ++i) dense |= problem_.row.strides[i] == 1 ? 1U << i : 0;
@@ -100,9 +107,7 @@ private:
             line("static INFINI_INLINE void load{}(const Chunk<Body> &chunk, Inputs &in) {{",
                  isEarly ? "Early" : "Late");
             forEach(Step::kLoad, [&](size_t i, const Step &step) {
-                if (early[i] == isEarly)
-                    line("in.v{} = {}<{}>({});", i, isReadOnce(step) ? "*chunk.rowOf" : "chunk.load",
-                         typeName(step.dtype), step.index);
+                if (early[i] == isEarly) line("in.v{} = {};", i, loadOf(step));
             });
             line("}}");
         }
@@ -124,7 +129,10 @@ private:
         }
         std::string arguments;
         for (const int input : step.inputs) arguments += fmt::format("{}v{}", arguments.empty() ? "" : ", ", input);
-        return fmt::format("{}()({})", step.formula->type, arguments);
+        std::string parameters;
+        for (int i = 0; i < step.formula->parameters; ++i)
+            parameters += fmt::format("params.args.scalars[{}], ", step.index + i);
+        return fmt::format("{}{{{}}}({})", step.formula->type, parameters, arguments);
     }
 
     void define(size_t index) {

@@ -111,4 +111,5 @@ PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem
 } // namespace
 } // namespace infini::expr
 
-BACKEND(expr, Problem, nvidia, planNvidia)
+BACKEND(expr, Pointwise, nvidia, planNvidia)
+BACKEND(expr, RowWise, nvidia, planNvidia)

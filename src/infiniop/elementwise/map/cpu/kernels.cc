@@ -96,7 +96,9 @@ template <class Formula, bool kIsPrimitive> DenseKernel kernelOf(Dtype dtype, bo
         }
         return kernelWith<Formula, T>(std::make_index_sequence<kInputs>{});
     };
-    if constexpr (!elementwise::kTakesFloats<Formula>) {
+    if constexpr (kIsPrimitive && !elementwise::kTakesFloats<Formula>) {
+        return kernel.template operator()<int64_t>();
+    } else if constexpr (!elementwise::kTakesFloats<Formula>) {
         return withWord(sizeOf(dtype), [&]<class T>() {
             return indexTypeOf(dtype).isSigned ? kernel.template operator()<std::make_signed_t<T>>()
                                                : kernel.template operator()<T>();

@@ -14,7 +14,7 @@ public:
         : norm_(pairs.distance.combiner), y_(pairs.y), lane_(computeTypeOf(y_.dtype)), width_(pairs.x1.shape[2]),
           kernel_(pairKernelFor(device.isa, pairs.distance, lane_)),
           copyRun_(cpu::copyKernelsFor(device.isa, sizeOf(y_.dtype)).run),
-          widen_(expr::findConversion(device.isa, y_.dtype, lane_)), writer_(device.isa, lane_, y_.dtype),
+          widen_(cpu::findConversion(device.isa, y_.dtype, lane_)), writer_(device.isa, lane_, y_.dtype),
           panelBytes_(width_ * kernel_.block * sizeOf(lane_)), sides_{sideOf(pairs.x1, layout),
                                                                       sideOf(pairs.x2, layout)} {}
 
@@ -96,7 +96,7 @@ private:
     int64_t width_;
     PairKernel kernel_;
     cpu::CopyRun copyRun_;
-    expr::ConvertKernel widen_;
+    cpu::ConvertKernel widen_;
     Writer writer_;
     int64_t panelBytes_;
     Side sides_[2];

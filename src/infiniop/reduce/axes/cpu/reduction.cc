@@ -23,7 +23,7 @@ struct Setup {
           laneBytes(sizeOf(computeTypeOf(problem.dtype))),
           copyRun(cpu::copyKernelsFor(device.isa, sizeOf(problem.dtype)).run),
           widen(problem.formula.labelled != Labelled::kNever
-                    ? expr::findConversion(device.isa, problem.dtype, computeTypeOf(problem.dtype))
+                    ? cpu::findConversion(device.isa, problem.dtype, computeTypeOf(problem.dtype))
                     : nullptr),
           writer(device.isa, computeTypeOf(problem.dtype), problem.outputDtype),
           partialPitch(roundUp(tiling.tile, kernels.block) * laneBytes) {}
@@ -33,7 +33,7 @@ struct Setup {
     Tiling tiling;
     int64_t elementBytes, laneBytes;
     cpu::CopyRun copyRun;
-    expr::ConvertKernel widen;
+    cpu::ConvertKernel widen;
     Writer writer;
     int64_t partialPitch;
 };

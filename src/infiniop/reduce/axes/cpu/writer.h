@@ -1,7 +1,7 @@
 #pragma once
 
+#include "infiniop/devices/cpu/conversion.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
-#include "infiniop/elementwise/expr/cpu/kernels.h"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@ namespace infini::reduction {
 class Writer {
 public:
     Writer(cpu::Isa isa, Dtype lane, Dtype output)
-        : round_(isHalf(output) ? expr::findConversion(isa, lane, output) : nullptr),
+        : round_(isHalf(output) ? cpu::findConversion(isa, lane, output) : nullptr),
           copyRun_(cpu::copyKernelsFor(isa, sizeOf(output)).run), bytes_(sizeOf(output)),
           laneStride_(sizeOf(lane) / sizeOf(output)) {}
 
@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    expr::ConvertKernel round_;
+    cpu::ConvertKernel round_;
     cpu::CopyRun copyRun_;
     int64_t bytes_, laneStride_;
 };

@@ -33,7 +33,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const Params sizes{.axis = problem.axis, .spans = spans, .lines = nvidia::divisorOf(lines), .lanes = lanes};
     const nvidia::LaunchShape shape(ceilDiv(lines * spans.count, kThreads / lanes), kThreads);
     const nvidia::Nest nest(problem.lines);
-    const char *formula = problem.formula == Formula::kProduct ? "RunningProduct" : "RunningLogSumExp";
+    const char *formula = std::array{"RunningSum", "RunningProduct", "RunningLogSumExp"}.at(problem.formula);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/reduce/scan/cuda/scan.cuh",
                      .kernels = {fmt::format("scan::scanSpans<scan::{}, {}, {}>", formula,

@@ -1,0 +1,20 @@
+// The Gemm primitive, on the devices that have this engine's kernels. Product, their own problem, decomposes into it.
+#include "infiniop/core/primitives.h"
+#include "infiniop/devices/cpu/device.h"
+#include "infiniop/devices/nvidia/device.h"
+#include "infiniop/gemm/dense/gemm.h"
+
+namespace infini::gemm {
+namespace {
+
+using GemmPrimitive = primitives::Gemm;
+
+PlanFor<GemmPrimitive> planGemmPrimitive(const Device &device, const GemmPrimitive &p) {
+    return plan(device, p.c, p.a, p.b);
+}
+
+} // namespace
+} // namespace infini::gemm
+
+BACKEND(gemm, GemmPrimitive, cpu, planGemmPrimitive)
+BACKEND(gemm, GemmPrimitive, nvidia, planGemmPrimitive)
