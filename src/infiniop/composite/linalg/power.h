@@ -10,7 +10,7 @@ struct PowerArgs {
     const void *x;
 };
 
-// y = x to the power of `exponent`, for squares of any floating-point dtype and strides.
-Plan<PowerArgs> planPower(const Device &device, const Tensor &y, const Tensor &x, unsigned exponent);
+// output = input to the power of `exponent`, for squares of any floating-point dtype and strides.
+Plan<PowerArgs> planPower(const Device &device, const Tensor &output, const Tensor &input, unsigned exponent);
 
 } // namespace infini::gemm

@@ -1,8 +1,7 @@
 #include "infiniop/gemm/dense/contract.h"
 
 #include "infiniop/core/views.h"
-#include "infiniop/elementwise/copy/staged.h"
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
 
 namespace infini::gemm {
 namespace {
@@ -12,41 +11,39 @@ std::optional<Tensor> matrixOf(const Tensor &tensor, const Flattened &flattened)
     return matrix && flattened.transposed ? matrix->permuted({1, 0}) : matrix;
 }
 
-copy::StagedInput stage(const Device &device, const Flattened &input, WorkspaceLayout &layout) {
-    return {device, input.tensor, matrixOf(input.tensor, input).has_value(), layout};
-}
-
-Plan<ContractionArgs> planEmptySum(const Device &device, const Contraction &p) {
-    if (p.beta == 0) return copy::planConstant(device, p.c.tensor, &ContractionArgs::c, 0);
-    const auto scale =
-        expr::planBuiltin(device, "c = beta * x", {named("c", p.c.tensor), named("x", p.addend), {"beta", p.beta}});
-    return {scale.workspace, [scale](const ContractionArgs &args, Context context) {
-                scale.run({args.c, {args.addend}}, context);
-            }};
-}
-
 } // namespace
 
 Plan<ContractionArgs> planContraction(const Device &device, const Contraction &p) {
     if (p.c.tensor.empty()) return {};
-    if (p.a.tensor.empty()) return planEmptySum(device, p);
+    const auto bind = [alpha = p.alpha, beta = p.beta](const ContractionArgs & /*args*/, void *c, const void *a,
+                                                       const void *b) {
+        return Args{c, a, b, alpha, beta};
+    };
+    const std::optional<Tensor> cMatrix = matrixOf(p.c.tensor, p.c);
+    const std::optional<Tensor> aMatrix = matrixOf(p.a.tensor, p.a);
+    const std::optional<Tensor> bMatrix = matrixOf(p.b.tensor, p.b);
+    const bool writesDirectly = cMatrix && canWrite(*cMatrix);
+    if (writesDirectly && aMatrix && bMatrix && p.beta == 0 && !p.a.tensor.empty()) {
+        Plan<Args> gemm = plan(device, *cMatrix, *aMatrix, *bMatrix);
+        return {gemm.workspace, [bind, run = std::move(gemm.run)](const ContractionArgs &args, Context context) {
+                    run(bind(args, args.c, args.a, args.b), context);
+                }};
+    }
 
-    WorkspaceLayout layout;
-    const std::optional<Tensor> direct = matrixOf(p.c.tensor, p.c);
-    const copy::StagedOutput c(device, p.c.tensor, direct && canWrite(*direct), layout);
-    const copy::StagedInput a = stage(device, p.a, layout);
-    const copy::StagedInput b = stage(device, p.b, layout);
-    const auto start = p.beta != 0 ? copy::planCopy(device, c.tensor, *p.addend) : PlanFor<copy::Copy>();
-    const Plan<Args> product =
-        plan(device, matrixOf(c.tensor, p.c).value(), matrixOf(a.tensor, p.a).value(), matrixOf(b.tensor, p.b).value());
-    const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
-    return {layout.size(), [=, alpha = p.alpha, beta = p.beta](const ContractionArgs &args, Context context) {
-                void *target = c.target(args.c, context);
-                if (target != args.addend) start.run({target, args.addend}, context);
-                product.run({target, a.prepare(args.a, context), b.prepare(args.b, context), alpha, beta},
-                            context.from(scratch));
-                c.deliver(args.c, context);
-            }};
+    PlanBuilder<ContractionArgs> plan(device);
+    const Buffer out = plan.argument(plan.args.c, p.c.tensor);
+    const auto addend = [&] { return plan.argument(plan.args.addend, *p.addend); };
+    if (p.a.tensor.empty()) {
+        assign(out, p.beta == 0 ? 0 : addend() * p.beta);
+        return plan.finish();
+    }
+    const Buffer c = plan.stageOutput(out, writesDirectly);
+    if (p.beta != 0) plan.copy(c, addend());
+    const Buffer a = plan.stageInput(plan.argument(plan.args.a, p.a.tensor), aMatrix.has_value());
+    const Buffer b = plan.stageInput(plan.argument(plan.args.b, p.b.tensor), bMatrix.has_value());
+    plan.add(gemm::plan(device, matrixOf(c, p.c).value(), matrixOf(a, p.a).value(), matrixOf(b, p.b).value()), bind, c,
+             a, b);
+    return plan.finish();
 }
 
 } // namespace infini::gemm

@@ -1,6 +1,6 @@
 #include "infiniop/gemm/dense/gemm.h"
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 
 namespace infini::gemm {
 namespace {
@@ -63,12 +63,12 @@ Plan<Args> planMatrices(const Device &device, const Tensor &output, const Tensor
         std::swap(a, b);
         for (View *view : {&c, &a, &b}) view->transpose();
     }
-    const Product problem{
+    const Problem problem{
         output.dtype,        batches, c.rows, c.columns, a.columns, c.asRowMajor().value(), a.asMatrix().value(),
         b.asMatrix().value()};
-    Plan<Args> product = planOn(device, problem);
-    if (!swapped) return product;
-    return {product.workspace, [run = std::move(product.run)](const Args &args, Context context) {
+    Plan<Args> gemm = planOn(device, problem);
+    if (!swapped) return gemm;
+    return {gemm.workspace, [run = std::move(gemm.run)](const Args &args, Context context) {
                 run({args.c, args.b, args.a, args.alpha, args.beta}, context);
             }};
 }
@@ -84,16 +84,22 @@ Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Te
             c.strides);
     if (View(a).asMatrix() && View(b).asMatrix()) return planMatrices(device, c, a, b);
 
-    WorkspaceLayout layout;
-    const auto left = copy::StagedInput::ofBatches(device, a, View(a).asMatrix().has_value(), layout);
-    const auto right = copy::StagedInput::ofBatches(device, b, View(b).asMatrix().has_value(), layout);
-    const Plan<Args> product = planMatrices(device, c, left.tensor, right.tensor);
-    const size_t productOffset = layout.reserve(static_cast<int64_t>(product.workspace));
-    return {layout.size(), [=](const Args &args, Context context) {
-                product.run(
-                    {args.c, left.prepare(args.a, context), right.prepare(args.b, context), args.alpha, args.beta},
-                    context.from(productOffset));
-            }};
+    PlanBuilder<Args> plan(device);
+    const auto staged = [&](const Buffer &input) {
+        return plan.stageInput(input, View(input).asMatrix().has_value(), /*ofBatches=*/true);
+    };
+    const Buffer left = staged(plan.argument(plan.args.a, a));
+    const Buffer right = staged(plan.argument(plan.args.b, b));
+    const auto bind = [](const Args &args, const void *a, const void *b) {
+        return Args{args.c, a, b, args.alpha, args.beta};
+    };
+    plan.add(planMatrices(device, c, left, right), bind, left, right);
+    return plan.finish();
+}
+
+Plan<Args> planMixed(const Device &device, int64_t side, Dtypes dtypes) {
+    const Matrix dense{true, side, 0};
+    return planOn(device, Problem{dtypes.a, 1, side, side, side, dense, dense, dense, dtypes});
 }
 
 } // namespace infini::gemm

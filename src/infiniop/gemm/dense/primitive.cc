@@ -1,4 +1,4 @@
-// The Gemm primitive, on the devices that have this engine's kernels. Product, their own problem, decomposes into it.
+// The Gemm primitive, on the devices that have a back end for gemm::Problem. On others that decomposes into it.
 #include "infiniop/core/primitives.h"
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/devices/nvidia/device.h"

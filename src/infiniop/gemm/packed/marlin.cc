@@ -1,9 +1,6 @@
 #include "infiniop/gemm/packed/marlin.h"
 
 #include "infiniop/elementwise/check/check.h"
-#include "infiniop/elementwise/copy/staged.h"
-
-#include <utility>
 
 namespace infini::packed {
 namespace {
@@ -84,19 +81,12 @@ Plan<MarlinArgs> planMarlinGemm(const Device &device, const MarlinOperands &oper
     if (operands.out.empty()) return {};
 
     // Only a run's pointers tell whether the columns of a are reordered.
-    WorkspaceLayout layout;
-    const copy::StagedInput a(device, operands.a, operands.a.hasDenseRows(), layout);
-    const Tensor ordered = Tensor::dense(a.tensor.dtype, a.tensor.shape);
-    const size_t orderedOffset = layout.reserve(ordered.denseBytes());
-    const auto reorder = planOn(device, Reordering{ordered.shape[0], a.tensor.strides[0], format.sizeK,
-                                                   indexRange(device, "perm", 0, format.sizeK - 1)});
+    problem.permutationRange = indexRange(device, "perm", 0, format.sizeK - 1);
     const auto checkGroups =
         indices::planCheck(device, indexRange(device, "g_idx", 0, format.groups - 1), indices::kInt32, format.sizeK);
-    const Plan<Args> direct = plan(device, operands.out, a.tensor, problem);
-    const Plan<Args> reordered = a.tensor == ordered ? direct : plan(device, operands.out, ordered, problem);
-    const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(direct.workspace, reordered.workspace)));
+    const Plan<Args> gemm = plan(device, operands.out, operands.a, problem);
 
-    return {layout.size(), [=](const MarlinArgs &given, Context context) {
+    return {std::max(checkGroups.workspace, gemm.workspace), [=](const MarlinArgs &given, Context context) {
                 admit(given);
                 Format actual = format;
                 actual.zero = zeroOf(given, format.bits);
@@ -108,16 +98,13 @@ Plan<MarlinArgs> planMarlinGemm(const Device &device, const MarlinOperands &oper
                         "{} groups do not divide K = {}; need g_idx, and with a perm is_k_full false", format.groups,
                         format.sizeK);
                 checkGroups.run(groups, context);
-                Args args{.y = given.out,
-                          .x = a.prepare(given.a, context),
+                gemm.run({.y = given.out,
+                          .x = given.a,
                           .weights = {given.b, given.b_scales, given.b_zeros, groups},
                           .bias = given.b_bias,
-                          .format = &actual};
-                if (reorders) {
-                    void *target = context.from(orderedOffset).workspace;
-                    reorder.run({target, std::exchange(args.x, target), static_cast<const int *>(given.perm)}, context);
-                }
-                (reorders ? reordered : direct).run(args, context.from(scratch));
+                          .format = &actual,
+                          .permutation = static_cast<const int *>(given.perm)},
+                         context);
             }};
 }
 
@@ -142,7 +129,7 @@ PlanFor<Repacking> planRepacking(const Device &device, const Tensor &output, con
     const bool permutes = perm != nullptr && !perm->empty();
     const auto check =
         indices::planCheck(device, indexRange(device, "perm", 0, sizeK - 1), indices::kInt32, permutes ? sizeK : 0);
-    return {repack.workspace, [=](const Repacking::Args &args, Context context) {
+    return {std::max(check.workspace, repack.workspace), [=](const Repacking::Args &args, Context context) {
                 REQUIRE(!permutes || args.rows != nullptr, kNullPointer, "perm is NULL, but it had a descriptor");
                 check.run(args.rows, context);
                 repack.run({args.y, args.codes, permutes ? args.rows : nullptr}, context);

@@ -1,6 +1,6 @@
 #include "infiniop/gemm/packed/packed.h"
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 
 namespace infini::packed {
 
@@ -52,23 +52,27 @@ PlanFor<Expansion> planWordExpansion(const Device &device, Packing packing, cons
 Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem) {
     if (y.empty()) return {};
     REQUIRE(!x.empty(), kBadShape, "the input is {}; need rows of 1 element or more", x.shape);
-    WorkspaceLayout layout;
-    const copy::StagedOutput output(device, y, y.hasDenseRows() && (y.shape[0] == 1 || y.strides[0] > 0), layout);
-    const copy::StagedInput input(device, x, x.hasDenseRows(), layout);
     problem.rows = y.shape[0];
-    problem.xPitch = input.tensor.strides[0];
-    problem.yPitch = output.tensor.strides[0];
     problem.xType = x.dtype;
     problem.dtype = y.dtype;
-    const Plan<Args> product = planOn(device, problem);
-    const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
-    return {layout.size(), [=](const Args &args, Context context) {
-                Args staged = args;
-                staged.y = output.target(args.y, context);
-                staged.x = input.prepare(args.x, context);
-                product.run(staged, context.from(scratch));
-                output.deliver(args.y, context);
-            }};
+    const auto planGemm = [&](const Tensor &output, const Tensor &input) {
+        problem.xPitch = input.strides[0];
+        problem.yPitch = output.strides[0];
+        return planOn(device, problem);
+    };
+    const bool writesDirectly = y.hasDenseRows() && (y.shape[0] == 1 || y.strides[0] > 0);
+    if (writesDirectly && x.hasDenseRows()) return planGemm(y, x);
+
+    PlanBuilder<Args> plan(device);
+    const Buffer output = plan.stageOutput(plan.argument(plan.args.y, y), writesDirectly);
+    const Buffer input = plan.stageInput(plan.argument(plan.args.x, x), x.hasDenseRows());
+    const auto bind = [](Args args, void *stagedY, const void *stagedX) {
+        args.y = stagedY;
+        args.x = stagedX;
+        return args;
+    };
+    plan.add(planGemm(output, input), bind, output, input);
+    return plan.finish();
 }
 
 } // namespace infini::packed

@@ -5,6 +5,8 @@
 #include "infiniop/core/validate.h"
 #include "infiniop/gemm/packed/spec-device.h"
 
+#include <optional>
+
 namespace infini::packed {
 
 // Nothing is empty. x is F16, BF16 or F32, or with plain weights I8. y and the bias are of the type `dtype`.
@@ -13,6 +15,8 @@ struct Problem : GemmSpec {
 
     Dtype xType, dtype;
     bool keepsF32 = false; // Whether y is F32 instead.
+    // With this a run may have a permutation, whose indices it checks. For a 16-bit x and no experts.
+    std::optional<IndexRange> permutationRange = {};
 };
 
 // The tileRows of a problem with experts, which its Routes must have: few while reading the weights takes longest.
@@ -39,18 +43,6 @@ struct Repacking {
     };
     Format from;
     Packing to;
-};
-
-// y[m, k] = x[m, columns[k]] for 16-bit elements and a dense y.
-struct Reordering {
-    struct Args {
-        void *y;
-        const void *x;
-        const int *columns;
-    };
-    int64_t rows, xPitch;
-    int sizeK;
-    IndexRange range;
 };
 
 inline Dtype outputTypeOf(const Problem &p) { return p.keepsF32 ? kF32 : p.dtype; }

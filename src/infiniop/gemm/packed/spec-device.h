@@ -28,7 +28,8 @@ struct Args {
     const float *rowScales, *columnScales;
     Routes routes;
     const void *const *tables[2]; // Each expert's codes, of gate and up, if they are separate allocations.
-    const Format *format;         // On the host. It replaces the planned one, whose packing and extents it has.
+    const Format *format;         // On the host. Its groups, zero and grids' strides replace the planned ones.
+    const int *permutation;       // The column of x for each row of the weights, as GPTQ's act-order has it.
 };
 
 // Some rows that have one matrix.
@@ -48,8 +49,8 @@ struct GemmSpec {
     int experts = 0; // With these, the rows are listed by Routes.
     int fanOut = 1;  // Neighbouring rows of y that have one row of x.
     int tileRows = 0;
-    bool unsorted =
-        false; // Each row has a tile of kLoneTileRows to itself, and Routes has only the rows' unchecked experts.
+    // Each row has a tile of kLoneTileRows to itself, and Routes has only the rows' unchecked experts.
+    bool unsorted = false;
 
     int projections() const { return projectionsOf(activation); }
 

@@ -1,7 +1,7 @@
 #include "infiniop/gemm/quantize/quantize.h"
 
+#include "infiniop/core/builder.h"
 #include "infiniop/core/scalar.h"
-#include "infiniop/elementwise/copy/staged.h"
 
 namespace infini::quantize {
 
@@ -13,24 +13,27 @@ Plan<Args> planTensor(const Device &device, Job job, const Tensor &x_packed, con
     requireOneElement(NAMED(x_scale));
     if (x.empty()) return {};
 
-    const bool encodes = job == Job::kEncodeTensor;
+    const auto planRows = [&](const Tensor &codes, const Tensor &values) {
+        Loop rows(x.shape, {codes.strides, values.strides, {}});
+        const int64_t width = rows.take(0).extent;
+        return planOn(device, Problem{job, x.dtype, rows, width});
+    };
     const Loop::Dim row = Loop(x.shape, {x_packed.strides, x.strides}).take(0);
-    const bool hasRows = row.strides[0] == 1 && row.strides[1] == 1;
-    WorkspaceLayout layout;
-    const copy::StagedInput from(device, encodes ? x : x_packed, hasRows || (encodes ? x : x_packed).isDense(), layout);
-    const copy::StagedOutput to(device, encodes ? x_packed : x, hasRows || (encodes ? x_packed : x).isDense(), layout);
-    Loop rows(x.shape, {(encodes ? to.tensor : from.tensor).strides, (encodes ? from.tensor : to.tensor).strides, {}});
-    const int64_t width = rows.take(0).extent;
-    return {layout.size(),
-            [=, convert = planOn(device, Problem{job, x.dtype, rows, width})](const Args &given, Context context) {
-                Args args = given;
-                void *&source = encodes ? args.values : args.codes;
-                void *&target = encodes ? args.codes : args.values;
-                source = const_cast<void *>(from.prepare(source, context));
-                target = to.target(target, context);
-                convert.run(args, context);
-                to.deliver(encodes ? given.codes : given.values, context);
-            }};
+    if (row.strides[0] == 1 && row.strides[1] == 1) return planRows(x_packed, x);
+
+    PlanBuilder<Args> plan(device);
+    const auto staged = [&](const Buffer &buffer, bool isOutput) {
+        return isOutput ? plan.stageOutput(buffer, buffer.isDense()) : plan.stageInput(buffer, buffer.isDense());
+    };
+    const Buffer codes = staged(plan.argument(plan.args.codes, x_packed), job == Job::kEncodeTensor);
+    const Buffer values = staged(plan.argument(plan.args.values, x), job == Job::kDecodeTensor);
+    const auto bind = [](Args args, void *stagedCodes, void *stagedValues) {
+        args.codes = stagedCodes;
+        args.values = stagedValues;
+        return args;
+    };
+    plan.add(planRows(codes, values), bind, codes, values);
+    return plan.finish();
 }
 
 } // namespace infini::quantize

@@ -22,7 +22,7 @@ struct DequantizeGPTQ {
         const auto check = indices::planCheck(device, indexRange(device, "g_idx", 0, scales.shape[0] - 1),
                                               indices::kInt32, out.shape[0]);
         const int64_t groups = out.empty() ? 1 : scales.shape[0];
-        return {expand.workspace, [=](const Args &args, Context context) {
+        return {std::max(check.workspace, expand.workspace), [=](const Args &args, Context context) {
                     REQUIRE(groups == 1 || args.weights.groups != nullptr, kNullPointer,
                             "g_idx is NULL, but there are {} groups", groups);
                     check.run(args.weights.groups, context);

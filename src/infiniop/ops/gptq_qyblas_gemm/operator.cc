@@ -40,7 +40,9 @@ public:
                                            ? packed::Code::kUnsigned
                                            : (b.dtype == INFINI_DTYPE_I8 ? packed::Code::kSigned : packed::Code::kF8),
                                    .rowStride = hasPairs ? columns : b.strides[0],
-                                   .columnStride = hasPairs ? 1 : b.strides[1]};
+                                   .columnStride = hasPairs ? 1 : b.strides[1],
+                                   .scales = {realTypeOf(b_scales.dtype)},
+                                   .zeros = {realTypeOf(b_zeros != nullptr ? b_zeros->dtype : kF32)}};
         const Plan<packed::Args> product = packed::plan(device, out, a, {{.format = codes}});
         return {product.workspace,
                 [=, zeros = b_zeros != nullptr ? *b_zeros : Tensor{}](const Args &args, Context context) {

@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 #include "infiniop/gemm/packed/packed.h"
 
 #include <infiniop/ops/int8_gemm.h>
@@ -34,20 +34,25 @@ struct I8Gemm {
                     kBadStrides, "bias has the strides {}; need one dense row", bias->strides);
         }
 
-        WorkspaceLayout layout;
+        const auto planGemm = [&](const Tensor &codes) {
+            return packed::plan(device, out, x,
+                                {{.format = {.packing = packed::Packing::kPlain,
+                                             .bits = 8,
+                                             .sizeK = static_cast<int>(x.shape[1]),
+                                             .columns = columns,
+                                             .columnStride = codes.strides[0]}}});
+        };
         const Tensor byColumns = weights.permuted({1, 0});
-        const copy::StagedInput codes(device, byColumns, byColumns.hasDenseRows(), layout);
-        const Plan<Args> product = packed::plan(device, out, x,
-                                                {{.format = {.packing = packed::Packing::kPlain,
-                                                             .bits = 8,
-                                                             .sizeK = static_cast<int>(x.shape[1]),
-                                                             .columns = columns,
-                                                             .columnStride = codes.tensor.strides[0]}}});
-        const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
-        return {layout.size(), [=](Args args, Context context) {
-                    args.weights.codes = codes.prepare(args.weights.codes, context);
-                    product.run(args, context.from(scratch));
-                }};
+        if (byColumns.hasDenseRows()) return planGemm(byColumns);
+
+        PlanBuilder<Args> plan(device);
+        const Buffer codes = plan.stageInput(plan.argument(plan.args.weights.codes, byColumns), /*usable=*/false);
+        const auto withCodes = [](Args args, const void *staged) {
+            args.weights.codes = staged;
+            return args;
+        };
+        plan.add(planGemm(codes), withCodes, codes);
+        return plan.finish();
     }
 
     static Args bind(void *out, const void *bias, const void *x, const void *x_scale, const void *weights,

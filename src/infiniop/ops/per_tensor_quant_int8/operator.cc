@@ -1,4 +1,5 @@
 #include "infiniop/core/operator.h"
+#include "infiniop/core/builder.h"
 #include "infiniop/gemm/quantize/quantize.h"
 #include "infiniop/reduce/axes/reduction.h"
 
@@ -13,9 +14,14 @@ struct PerTensorQuantI8 {
                                           ignored("x_zero"), input("x")};
     struct Args {
         void *x_packed, *x_scale;
-        const void *x_zero, *x;
+        const void *x;
         bool isStatic;
     };
+
+    static Args bind(void *x_packed, void *x_scale, const void *x_zero, const void *x, bool isStatic) {
+        REQUIRE(x_zero == nullptr, kBadParam, "x_zero is not NULL, but there is no asymmetric mode");
+        return {x_packed, x_scale, x, isStatic};
+    }
 
     static Plan<Args> plan(const Device &device, const Tensor &x_packed, const Tensor &x_scale,
                            const Tensor * /*x_zero*/, const Tensor &x) {
@@ -24,17 +30,18 @@ struct PerTensorQuantI8 {
         const auto measure = reduction::plan(
             device,
             {{reduction::NumberOrZero{}, reduction::Chebyshev{.sign = 1}}, {x}, reduction::kEveryAxis, {Tensor{kF32}}});
-        WorkspaceLayout layout;
-        layout.reserve(sizeof(float));
-        const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(encode.workspace, measure.workspace)));
-        return {layout.size(), [=](const Args &args, Context context) {
-                    REQUIRE(args.x_zero == nullptr, kBadParam, "x_zero is not NULL, but there is no asymmetric mode");
-                    auto *largest = static_cast<float *>(args.isStatic ? nullptr : context.workspace);
-                    if (!args.isStatic) measure.run({largest, {args.x}}, context.from(scratch));
-                    encode.run({args.x_packed, const_cast<void *>(args.x), static_cast<float *>(args.x_scale), nullptr,
-                                largest},
-                               context.from(scratch));
-                }};
+        PlanBuilder<Args> plan(device);
+        const Buffer largest = plan.temporary(kF32, {1});
+        const auto bindMeasure = [](const Args &args, void *result) { return reduction::Args{result, {args.x}}; };
+        const auto bindEncode = [](const Args &args, const float *measured) {
+            return quantize::Args{.codes = args.x_packed,
+                                  .values = const_cast<void *>(args.x),
+                                  .scales = static_cast<float *>(args.x_scale),
+                                  .largest = args.isStatic ? nullptr : measured};
+        };
+        plan.when([](const Args &args) { return !args.isStatic; }, [&] { plan.add(measure, bindMeasure, largest); });
+        plan.add(encode, bindEncode, largest);
+        return plan.finish();
     }
 };
 

@@ -8,7 +8,7 @@ namespace {
 // until the end, and the result does not depend on how many threads there are.
 class BlockedPlan {
 public:
-    BlockedPlan(const CpuKernels &kernels, const Product &product) : kernels_(kernels), p_(product) {
+    BlockedPlan(const CpuKernels &kernels, const Problem &problem) : kernels_(kernels), p_(problem) {
         constexpr double kMultipliesPerThread = 1 << 17;
         const double multiplies = static_cast<double>(p_.batches * p_.m * p_.n) * static_cast<double>(p_.k);
         const int threads = cpu::threadsFor({static_cast<int64_t>(std::min(multiplies / kMultipliesPerThread, 1e6))});
@@ -96,7 +96,7 @@ private:
     }
 
     CpuKernels kernels_;
-    Product p_;
+    Problem p_;
     int64_t height_ = 0, width_ = 0; // Of a rectangle.
     int64_t down_ = 0, across_ = 0;
     cpu::Work work_{};
@@ -106,8 +106,8 @@ private:
 
 } // namespace
 
-Plan<Args> planBlocked(const CpuKernels &kernels, const Product &product) {
-    const BlockedPlan plan(kernels, product);
+Plan<Args> planBlocked(const CpuKernels &kernels, const Problem &problem) {
+    const BlockedPlan plan(kernels, problem);
     return {plan.workspace(), plan};
 }
 

@@ -61,7 +61,7 @@ HWY_INLINE void multiplyTile(double *c, int64_t cPitch, int64_t rows, int64_t co
     }
 }
 
-void multiplyBlock(const gemm::Product &p, const gemm::Args &args, int64_t batch, int64_t top, int64_t left,
+void multiplyBlock(const gemm::Problem &p, const gemm::Args &args, int64_t batch, int64_t top, int64_t left,
                    double *packed) {
     const int64_t width = std::min(kBlockWidth, p.n - left);
     const int64_t across = p.b.offsetOf(0, 0, 1);
@@ -86,7 +86,7 @@ void multiplyBlock(const gemm::Product &p, const gemm::Args &args, int64_t batch
     }
 }
 
-Plan<gemm::Args> planBlocks(const gemm::Product &p) {
+Plan<gemm::Args> planBlocks(const gemm::Problem &p) {
     const int64_t down = ceilDiv(p.m, kBlockHeight);
     const int64_t across = ceilDiv(p.n, kBlockWidth);
     const int64_t multiplies =
@@ -112,9 +112,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-Plan<gemm::Args> gemm::planDoubles(cpu::Isa isa, const Product &product) {
+Plan<gemm::Args> gemm::planDoubles(cpu::Isa isa, const Problem &problem) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, planBlocks)(product);
+    return INFINI_FOR_ISA(isa, planBlocks)(problem);
 }
 
 } // namespace infini

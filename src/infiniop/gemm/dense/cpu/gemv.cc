@@ -8,8 +8,8 @@ namespace {
 
 class GemvPlan {
 public:
-    GemvPlan(const CpuKernels &kernels, const Product &product)
-        : kernels_(kernels), p_(product), elementBytes_(sizeOf(product.dtype)), aPitch_(roundUp(p_.k, kLineFloats)),
+    GemvPlan(const CpuKernels &kernels, const Problem &problem)
+        : kernels_(kernels), p_(problem), elementBytes_(sizeOf(problem.dtype)), aPitch_(roundUp(p_.k, kLineFloats)),
           accPitch_(roundUp(p_.n, kLineFloats)) {
         // A task is a chunk of columns and a split of K. A row-major b is read fastest in long runs, so there the
         // threads split K; for a column-major one they divide the columns.
@@ -92,7 +92,7 @@ private:
     }
 
     CpuKernels kernels_;
-    Product p_;
+    Problem p_;
     int64_t elementBytes_;
     int64_t aPitch_, accPitch_;
     int64_t aBatches_;
@@ -105,8 +105,8 @@ private:
 
 } // namespace
 
-Plan<Args> planGemv(const CpuKernels &kernels, const Product &product) {
-    const GemvPlan plan(kernels, product);
+Plan<Args> planGemv(const CpuKernels &kernels, const Problem &problem) {
+    const GemvPlan plan(kernels, problem);
     return {plan.workspace(), plan};
 }
 

@@ -31,10 +31,6 @@ struct GemvJob {
     int64_t rows, width, sizeK;
 };
 
-struct Dtypes {
-    Dtype c, a, b;
-};
-
 struct CpuKernels {
     Dtypes dtypes;
     // The part of c that multiplyStrip() keeps in registers.

@@ -15,7 +15,7 @@ using namespace onednn;
 // beta are applied afterwards.
 class SlabGemm {
 public:
-    SlabGemm(const Product &slab, int threads) : threads_(threads) {
+    SlabGemm(const Problem &slab, int threads) : threads_(threads) {
         const auto describe = [](int64_t rows, int64_t columns, Type type, const Matrix &matrix) {
             return dnnl::memory::desc({rows, columns}, type, {matrix.offsetOf(0, 1, 0), matrix.offsetOf(0, 0, 1)});
         };
@@ -53,52 +53,52 @@ private:
 
 } // namespace
 
-std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &product) {
+std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Problem &problem) {
     // It computes some sizes and offsets in 32 bits.
     constexpr int64_t kLongestLine = 1 << 20;
-    if (std::max({product.n, product.k, std::abs(product.a.pitch), std::abs(product.b.pitch)}) > kLongestLine)
+    if (std::max({problem.n, problem.k, std::abs(problem.a.pitch), std::abs(problem.b.pitch)}) > kLongestLine)
         return {};
 
     // Slabs bound the workspace. They have one height, so the last may overlap the one before it.
     constexpr int64_t kTallestSlab = 2048;
-    Product slab = product;
-    slab.m = ceilDiv(product.m, ceilDiv(product.m, kTallestSlab));
+    Problem slab = problem;
+    slab.m = ceilDiv(problem.m, ceilDiv(problem.m, kTallestSlab));
     const int threads = cpu::threadCount();
-    static auto &primitives = immortal<Memo<std::pair<Product, int>, SlabGemm>>(256);
+    static auto &primitives = immortal<Memo<std::pair<Problem, int>, SlabGemm>>(256);
     const auto primitive = primitives.get({slab, threads}, [&] { return std::make_shared<SlabGemm>(slab, threads); });
     if (!primitive->isOptimised()) return {};
 
     WorkspaceLayout layout;
     layout.reserve(slab.m * slab.n, sizeof(float));
     const size_t scratchOffset = layout.reserve(primitive->scratchBytes());
-    const Plan<Args> ours = planBlocked(kernels, product);
-    const int64_t elementBytes = sizeOf(product.dtype);
+    const Plan<Args> ours = planBlocked(kernels, problem);
+    const int64_t elementBytes = sizeOf(problem.dtype);
     const int64_t outputBytes = sizeOf(kernels.dtypes.c);
-    const bool outputIsAccumulator = kernels.dtypes.c == kF32 && product.c.pitch == product.n;
+    const bool outputIsAccumulator = kernels.dtypes.c == kF32 && problem.c.pitch == problem.n;
 
     const auto runSlab = [=](const Args &args, Context context, int64_t batch, int64_t firstNewRow) {
         const auto outputAt = [&](int64_t row) {
-            return advance(args.c, product.c.offsetOf(batch, row, 0) * outputBytes);
+            return advance(args.c, problem.c.offsetOf(batch, row, 0) * outputBytes);
         };
-        const int64_t top = std::min(firstNewRow, product.m - slab.m);
+        const int64_t top = std::min(firstNewRow, problem.m - slab.m);
         const bool direct = outputIsAccumulator && args.alpha == 1 && args.beta == 0;
         auto *acc = static_cast<float *>(direct ? outputAt(top) : context.workspace);
-        primitive->run(acc, advance(args.a, product.a.offsetOf(batch, top, 0) * elementBytes),
-                       advance(args.b, product.b.offsetOf(batch, 0, 0) * elementBytes),
+        primitive->run(acc, advance(args.a, problem.a.offsetOf(batch, top, 0) * elementBytes),
+                       advance(args.b, problem.b.offsetOf(batch, 0, 0) * elementBytes),
                        context.from(scratchOffset).workspace);
         if (direct) return;
-        cpu::parallelFor({top + slab.m - firstNewRow, cpu::grainFor(product.n * 8)}, [&](int64_t begin, int64_t end,
+        cpu::parallelFor({top + slab.m - firstNewRow, cpu::grainFor(problem.n * 8)}, [&](int64_t begin, int64_t end,
                                                                                          int) {
             for (int64_t row = firstNewRow + begin; row < firstNewRow + end; ++row) {
-                kernels.epilogue(outputAt(row), acc + (row - top) * product.n, product.n, 1, 0, args.alpha, args.beta);
+                kernels.epilogue(outputAt(row), acc + (row - top) * problem.n, problem.n, 1, 0, args.alpha, args.beta);
             }
         });
     };
     return Plan<Args>{std::max(layout.size(), ours.workspace), [=](const Args &args, Context context) {
                           // The primitive insists on its team, which a forked child or a parallel region cannot start.
                           if (cpu::threadCount() < threads) return ours.run(args, context);
-                          for (int64_t batch = 0; batch < product.batches; ++batch) {
-                              for (int64_t row = 0; row < product.m; row += slab.m) runSlab(args, context, batch, row);
+                          for (int64_t batch = 0; batch < problem.batches; ++batch) {
+                              for (int64_t row = 0; row < problem.m; row += slab.m) runSlab(args, context, batch, row);
                           }
                       }};
 }
@@ -107,7 +107,7 @@ std::optional<Plan<Args>> planOneDnn(const CpuKernels &kernels, const Product &p
 
 #else
 
-std::optional<infini::Plan<infini::gemm::Args>> infini::gemm::planOneDnn(const CpuKernels &, const Product &) {
+std::optional<infini::Plan<infini::gemm::Args>> infini::gemm::planOneDnn(const CpuKernels &, const Problem &) {
     return {};
 }
 

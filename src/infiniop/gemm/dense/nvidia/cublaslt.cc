@@ -69,7 +69,7 @@ int typeOf(Dtype dtype) {
 // A product in cuBLASLt's terms. That is column-major, so it computes the transpose: its first operand is b.
 class Description {
 public:
-    Description(int ordinal, const Product &p)
+    Description(int ordinal, const Problem &p)
         : p_(p), handle_(handleOf(ordinal)),
           operation_(make(api().operationCreate, api().operationDestroy, p.dtype == kF64 ? kComputeF64 : kComputeF32,
                           typeOf(computeTypeOf(p.dtype)))),
@@ -135,7 +135,7 @@ private:
         return layout;
     }
 
-    Product p_;
+    Problem p_;
     Object handle_;
     Owned operation_, a_, b_, c_;
 };
@@ -152,24 +152,24 @@ Choices search(const nvidia::Device &device, const Description &description, Dty
 }
 
 // A linear layer sees a new row count at almost every step. Counts that fill the same tiles share one search.
-Choices choose(const nvidia::Device &device, const Description &description, const Product &product) {
-    if (product.batches == 1 && product.a.rowMajor && product.m > 8) {
-        Product rounded = product;
-        rounded.m = roundUp(product.m, product.m <= 64 ? 8 : (product.m <= 512 ? 32 : 64));
-        static auto &searches = immortal<Memo<std::pair<Product, int>, Choices>>(4096);
+Choices choose(const nvidia::Device &device, const Description &description, const Problem &problem) {
+    if (problem.batches == 1 && problem.a.rowMajor && problem.m > 8) {
+        Problem rounded = problem;
+        rounded.m = roundUp(problem.m, problem.m <= 64 ? 8 : (problem.m <= 512 ? 32 : 64));
+        static auto &searches = immortal<Memo<std::pair<Problem, int>, Choices>>(4096);
         const auto shared = searches.get({rounded, device.id}, [&] {
-            return std::make_shared<Choices>(search(device, Description(device.id, rounded), product.dtype));
+            return std::make_shared<Choices>(search(device, Description(device.id, rounded), problem.dtype));
         });
         const auto aligned = description.adopt(shared->aligned);
         const auto misaligned = description.adopt(shared->misaligned);
         if (aligned && misaligned) return {*aligned, *misaligned};
     }
-    return search(device, description, product.dtype);
+    return search(device, description, problem.dtype);
 }
 
 struct Prepared {
-    Prepared(const nvidia::Device &device, const Product &product)
-        : description(device.id, product), choices(choose(device, description, product)) {}
+    Prepared(const nvidia::Device &device, const Problem &problem)
+        : description(device.id, problem), choices(choose(device, description, problem)) {}
 
     Description description;
     Choices choices;
@@ -177,17 +177,17 @@ struct Prepared {
 
 } // namespace
 
-Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product) {
-    const int64_t longest = std::max({product.batches, product.m, product.n, product.k});
+Plan<Args> planCublasLt(const nvidia::Device &device, const Problem &problem) {
+    const int64_t longest = std::max({problem.batches, problem.m, problem.n, problem.k});
     REQUIRE(longest <= std::numeric_limits<int32_t>::max(), kBadShape, "an extent is {}; cuBLASLt takes less than 2^31",
             longest);
     if (device.offline) return {};
 
-    static auto &products = immortal<Memo<std::pair<Product, int>, Prepared>>(4096);
-    const auto prepared = products.get({product, device.id}, [&] {
+    static auto &problems = immortal<Memo<std::pair<Problem, int>, Prepared>>(4096);
+    const auto prepared = problems.get({problem, device.id}, [&] {
         const cuda::ScopedContext current(device.context);
         const cuda::RelaxedCapture relaxed;
-        return std::make_shared<Prepared>(device, product);
+        return std::make_shared<Prepared>(device, problem);
     });
     const Choices &choices = prepared->choices;
     return {std::max(choices.aligned.workspaceBytes, choices.misaligned.workspaceBytes),

@@ -3,18 +3,19 @@
 namespace infini::gemm {
 namespace {
 
-Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Product &product) {
-    if (product.dtype == kF64) return planCublasLt(device, product);
-    if (product.k == 0) return planGemv(device, product); // cuBLASLt refuses it.
-    if (suitsGemvMma(product)) return planGemvMma(device, product);
+Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Problem &problem) {
+    if (problem.mixed) return planTf32(device, problem.m, *problem.mixed);
+    if (problem.dtype == kF64) return planCublasLt(device, problem);
+    if (problem.k == 0) return planGemv(device, problem); // cuBLASLt refuses it.
+    if (suitsGemvMma(problem)) return planGemvMma(device, problem);
     // cuBLASLt reads one large row-major b as fast as we do, and faster if its rows are misaligned.
     constexpr int64_t kLargeB = 1 << 20;
     const bool ours =
-        product.m == 1 && !(product.b.rowMajor && product.batches == 1 && product.k * product.n >= kLargeB);
-    return ours ? planGemv(device, product) : planCublasLt(device, product);
+        problem.m == 1 && !(problem.b.rowMajor && problem.batches == 1 && problem.k * problem.n >= kLargeB);
+    return ours ? planGemv(device, problem) : planCublasLt(device, problem);
 }
 
 } // namespace
 } // namespace infini::gemm
 
-BACKEND(gemm, Product, nvidia, planNvidiaGemm)
+BACKEND(gemm, Problem, nvidia, planNvidiaGemm)

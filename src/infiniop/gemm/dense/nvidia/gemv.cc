@@ -12,7 +12,7 @@ struct GemvTiling {
     int64_t blocksPerMultiprocessor;
 };
 
-GemvTiling chooseTiling(const Product &p) {
+GemvTiling chooseTiling(const Problem &p) {
     const int64_t packSize = kPackBytes / sizeOf(p.dtype);
     const char *type = nvidia::typeName(p.dtype);
     if (p.b.rowMajor) {
@@ -27,7 +27,7 @@ GemvTiling chooseTiling(const Product &p) {
 
 } // namespace
 
-Plan<Args> planGemv(const nvidia::Device &device, const Product &p) {
+Plan<Args> planGemv(const nvidia::Device &device, const Problem &p) {
     const auto strides = [](const Matrix &matrix, bool hasRows) {
         return Dims{matrix.batchStride, hasRows ? matrix.offsetOf(0, 1, 0) : 0};
     };

@@ -6,11 +6,11 @@ namespace infini::gemm {
 
 namespace {
 
-bool hasPackedLines(const Product &p) { return (p.k | p.a.pitch | p.b.pitch) % (kPackBytes / sizeOf(p.dtype)) == 0; }
+bool hasPackedLines(const Problem &p) { return (p.k | p.a.pitch | p.b.pitch) % (kPackBytes / sizeOf(p.dtype)) == 0; }
 
 } // namespace
 
-bool suitsGemvMma(const Product &p) {
+bool suitsGemvMma(const Problem &p) {
     // A narrow b would leave most multiprocessors idle, since a block takes all of k.
     const bool fillsDevice = p.k <= 8 * p.n;
     const bool beatsGemv = p.m > 1 || (hasPackedLines(p) && p.k >= 2048);
@@ -18,7 +18,7 @@ bool suitsGemvMma(const Product &p) {
            beatsGemv && p.k < (1 << 30);
 }
 
-Plan<Args> planGemvMma(const nvidia::Device &device, const Product &p) {
+Plan<Args> planGemvMma(const nvidia::Device &device, const Problem &p) {
     const GemvMmaTiling tiling{p.m <= 4 ? 4 : kMostGemvRows};
     const nvidia::LaunchShape shape(ceilDiv(p.n, tiling.columns()), tiling.threads());
     const auto named = [&](bool aligned) {

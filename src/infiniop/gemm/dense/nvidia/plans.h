@@ -1,4 +1,4 @@
-// The three ways in which the GPU multiplies.
+// The ways in which the GPU multiplies.
 #pragma once
 
 #include "infiniop/devices/nvidia/device.h"
@@ -7,12 +7,15 @@
 namespace infini::gemm {
 
 // Our own kernels, which treat each row of a as a GEMV of its own.
-Plan<Args> planGemv(const nvidia::Device &device, const Product &product);
+Plan<Args> planGemv(const nvidia::Device &device, const Problem &problem);
 
 // Our own kernel on tensor cores, for a linear layer on a few tokens.
-bool suitsGemvMma(const Product &product);
-Plan<Args> planGemvMma(const nvidia::Device &device, const Product &product);
+bool suitsGemvMma(const Problem &problem);
+Plan<Args> planGemvMma(const nvidia::Device &device, const Problem &problem);
 
-Plan<Args> planCublasLt(const nvidia::Device &device, const Product &product);
+// Our own kernel for squares of mixed dtypes.
+Plan<Args> planTf32(const nvidia::Device &device, int64_t side, Dtypes dtypes);
+
+Plan<Args> planCublasLt(const nvidia::Device &device, const Problem &problem);
 
 } // namespace infini::gemm

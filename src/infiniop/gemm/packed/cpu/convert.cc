@@ -1,6 +1,5 @@
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
-#include "infiniop/elementwise/check/check.h"
 #include "infiniop/gemm/packed/cpu/kernels.h"
 
 namespace infini::packed {
@@ -86,24 +85,8 @@ PlanFor<Repacking> planCpuRepacking(const cpu::Device &device, const Repacking &
     }};
 }
 
-PlanFor<Reordering> reorderOnCpu(const cpu::Device &device, const Reordering &p) {
-    const auto check = indices::planCheck(device, p.range, indices::kInt32, p.sizeK);
-    return {.run = [=](const Reordering::Args &args, Context context) {
-        check.run(args.columns, context);
-        cpu::parallelFor({p.rows, cpu::grainFor(int64_t{8} * p.sizeK)}, [&](int64_t begin, int64_t end,
-                                                                            int /*thread*/) {
-            for (int64_t row = begin; row < end; ++row) {
-                const uint16_t *x = static_cast<const uint16_t *>(args.x) + row * p.xPitch;
-                std::transform(args.columns, args.columns + p.sizeK, static_cast<uint16_t *>(args.y) + row * p.sizeK,
-                               [&](int column) { return x[column]; });
-            }
-        });
-    }};
-}
-
 } // namespace
 } // namespace infini::packed
 
 BACKEND(packed, Expansion, cpu, planCpuExpansion)
 BACKEND(packed, Repacking, cpu, planCpuRepacking)
-BACKEND(packed, Reordering, cpu, reorderOnCpu)

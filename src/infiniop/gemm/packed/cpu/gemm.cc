@@ -1,6 +1,8 @@
 #include "infiniop/devices/cpu/parallel.h"
+#include "infiniop/elementwise/check/check.h"
 #include "infiniop/gemm/dense/cpu/kernels.h"
 #include "infiniop/gemm/packed/cpu/kernels.h"
+#include "infiniop/gemm/packed/permuted.h"
 
 #include <cmath>
 #include <utility>
@@ -204,9 +206,29 @@ private:
     size_t inputs_, decoded_, packed_, lists_, lastTile_;
 };
 
-Plan<Args> planCpuGemm(const cpu::Device &device, const Problem &problem) {
-    const CpuGemm product(device, problem);
-    return {product.workspace(), product};
+Plan<PermuteArgs> planCpuPermute(const cpu::Device &device, const Problem &p, const IndexRange &range) {
+    const int sizeK = p.format.sizeK;
+    const auto check = indices::planCheck(device, range, indices::kInt32, sizeK);
+    const cpu::Work work{p.rows, cpu::grainFor(int64_t{8} * sizeK)};
+    return {.run = [=, xPitch = p.xPitch](const PermuteArgs &args, Context context) {
+        check.run(args.permutation, context);
+        cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
+            for (int64_t row = begin; row < end; ++row) {
+                const uint16_t *x = static_cast<const uint16_t *>(args.x) + row * xPitch;
+                std::transform(args.permutation, args.permutation + sizeK,
+                               static_cast<uint16_t *>(args.y) + row * sizeK, [&](int column) { return x[column]; });
+            }
+        });
+    }};
+}
+
+Plan<Args> planCpuGemm(const cpu::Device &device, const Problem &p) {
+    const auto planInOrder = [&](const Problem &problem) {
+        const CpuGemm gemm(device, problem);
+        return Plan<Args>{gemm.workspace(), gemm};
+    };
+    if (!p.permutationRange) return planInOrder(p);
+    return planPermuted(device, p, planCpuPermute(device, p, *p.permutationRange), planInOrder);
 }
 
 } // namespace

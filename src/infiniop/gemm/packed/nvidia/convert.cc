@@ -39,7 +39,7 @@ PlanFor<Expansion> planNvidiaExpansion(const nvidia::Device &device, const Expan
     if (format.isByColumns()) {
         return {.run = [format, expand = planExpandedColumns(device, problem.dtype, format)](
                            const Expansion::Args &args, Context context) {
-            expand.run({args.y, args.weights, &format}, context);
+            expand.run({args.y, args.weights, format}, context);
         }};
     }
     const Converter rows(
@@ -64,17 +64,17 @@ PlanFor<Repacking> planNvidiaRepacking(const nvidia::Device &device, const Repac
     }};
 }
 
-PlanFor<Reordering> reorderOnNvidia(const nvidia::Device &device, const Reordering &problem) {
-    const int64_t count = problem.rows * problem.sizeK;
+} // namespace
+
+Plan<PermuteArgs> planPermute(const nvidia::Device &device, const Problem &p, const IndexRange &range) {
+    const int64_t count = p.rows * p.format.sizeK;
     const nvidia::LaunchShape shape(ceilDiv(count, kConvertThreads), kConvertThreads);
     const nvidia::Kernel kernel = device.load({.file = kReorderFile, .kernels = {"packed::reorder"}})[0];
-    return {.run = [=, sizeK = nvidia::divisorOf(problem.sizeK)](const Reordering::Args &args, Context context) {
-        kernel.launch(shape, context.stream, &args.y, &args.x, &args.columns, &count, &problem.xPitch, &sizeK,
-                      &problem.range);
+    return {.run = [=, xPitch = p.xPitch, sizeK = nvidia::divisorOf(p.format.sizeK)](const PermuteArgs &args,
+                                                                                     Context context) {
+        kernel.launch(shape, context.stream, &args.y, &args.x, &args.permutation, &count, &xPitch, &sizeK, &range);
     }};
 }
-
-} // namespace
 
 std::string columnTypeOf(Packing packing, Dtype dtype) {
     const char *type = nvidia::typeName(dtype);
@@ -99,8 +99,8 @@ Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dt
     }
     return {.run = [=](const ColumnExpansion &args, Context context) {
         const bool aligned = nvidia::startPacks(args.y, args.weights.codes);
-        (strips && suitsStrips(*args.format, args.weights) ? *strips : packs)
-            .launch(args.y, *args.format, args.weights, aligned, context);
+        (strips && suitsStrips(args.format, args.weights) ? *strips : packs)
+            .launch(args.y, args.format, args.weights, aligned, context);
     }};
 }
 
@@ -108,4 +108,3 @@ Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dt
 
 BACKEND(packed, Expansion, nvidia, planNvidiaExpansion)
 BACKEND(packed, Repacking, nvidia, planNvidiaRepacking)
-BACKEND(packed, Reordering, nvidia, reorderOnNvidia)

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/device.h"
-#include "infiniop/gemm/packed/packed.h"
+#include "infiniop/gemm/packed/permuted.h"
 
 namespace infini::packed {
+
+Plan<PermuteArgs> planPermute(const nvidia::Device &device, const Problem &problem, const IndexRange &range);
 
 // The device type of columns.cuh that reads a packing.
 std::string columnTypeOf(Packing packing, Dtype dtype);
@@ -16,7 +18,7 @@ inline int groupsPerStrip(const Format &format) { return format.groupSize % 128 
 struct ColumnExpansion {
     void *y;
     Weights weights;
-    const Format *format;
+    Format format;
 };
 
 // Writes any packing but a plain one as [N, K].

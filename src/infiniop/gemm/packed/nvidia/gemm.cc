@@ -1,7 +1,8 @@
 #include "infiniop/gemm/dense/gemm.h"
+#include "infiniop/core/builder.h"
 #include "infiniop/devices/nvidia/slots.h"
-#include "infiniop/elementwise/copy/staged.h"
 #include "infiniop/gemm/packed/cuda/params.h"
+#include "infiniop/gemm/packed/layouts.h"
 #include "infiniop/gemm/packed/nvidia/convert.h"
 #include "infiniop/gemm/packed/nvidia/gemv_tma.h"
 
@@ -142,30 +143,26 @@ GemmLaunch gemmLaunch(const nvidia::Device &device, const Problem &p) {
 
 // With so many rows, writing the weights out costs little beside the vendor's GEMM.
 Plan<Args> planExpanded(const nvidia::Device &device, const Problem &p) {
-    const int64_t columns = p.format.columns;
-    const Tensor expanded = Tensor::dense(p.dtype, Dims{columns, p.format.sizeK});
-    const Tensor y{p.dtype, {p.rows, columns}, {p.yPitch, columns > 1 ? 1 : 0}};
-    const Tensor x{p.dtype, {p.rows, p.format.sizeK}, {p.xPitch, p.format.sizeK > 1 ? 1 : 0}};
-    const auto expand = planExpandedColumns(device, p.dtype, p.format);
-    const auto product = gemm::plan(device, y, x, expanded.permuted({1, 0}));
-    // A column's number is 32a + 8b + 2c + d, and channelPlace() swaps b and c.
-    const auto bias = p.permutesBias
-                          ? copy::planCopy(device, {p.dtype, {p.rows, columns / 32, 4, 4, 2}, {p.yPitch, 32, 8, 2, 1}},
-                                           {p.dtype, {p.rows, columns / 32, 4, 4, 2}, {0, 32, 2, 8, 1}})
-                          : copy::planCopy(device, y, {p.dtype, y.shape, {0, y.strides[1]}});
-    WorkspaceLayout layout;
-    layout.reserve(expanded.denseBytes());
-    const size_t scratch = layout.reserve(static_cast<int64_t>(product.workspace));
-    return {
-        layout.size(), [=](const Args &args, Context context) {
-            expand.run({context.workspace, args.weights, args.format != nullptr ? args.format : &p.format}, context);
-            if (args.bias != nullptr) bias.run({args.y, args.bias}, context);
-            product.run({args.y, args.x, context.workspace, p.alpha, args.bias != nullptr ? 1.0F : 0.0F},
-                        context.from(scratch));
-        }};
+    const Format &format = p.format;
+    PlanBuilder<Args> plan(device);
+    const Buffer y = plan.argument(plan.args.y, {p.dtype, {p.rows, format.columns}, {p.yPitch, 1}});
+    const Buffer x = plan.argument(plan.args.x, {p.dtype, {p.rows, format.sizeK}, {p.xPitch, 1}});
+    const Buffer bias = plan.argument(plan.args.bias, p.dtype, {format.columns});
+    const Buffer expanded = plan.temporary(p.dtype, {format.columns, format.sizeK});
+    const auto bindExpansion = [format](const Args &args, void *target) {
+        return ColumnExpansion{target, args.weights, args.format != nullptr ? *args.format : format};
+    };
+    const auto bindGemm = [alpha = p.alpha](const Args &args, const void *b) {
+        return gemm::Args{args.y, args.x, b, alpha, args.bias != nullptr ? 1.0F : 0.0F};
+    };
+    plan.add(planExpandedColumns(device, p.dtype, format), bindExpansion, expanded);
+    plan.when([](const Args &args) { return args.bias != nullptr; },
+              [&] { copyColumns(y, bias, p.permutesBias ? ColumnOrder::kChannel : ColumnOrder::kPlain); });
+    plan.add(gemm::plan(device, y, x, expanded.transposed()), bindGemm, expanded);
+    return plan.finish();
 }
 
-Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Problem &p) {
+Plan<Args> planInOrder(const nvidia::Device &device, const Problem &p) {
     constexpr int64_t kMostRereadRows = 96; // Up to here, reading the codes once for each tile of rows is faster.
     const bool many = p.experts > 0 ? p.tileRows == kTileRows : p.rows > kMostRereadRows;
     const bool exactWhenExpanded = p.format.packing != Packing::kMxfp4 || p.xType != kF16;
@@ -174,6 +171,12 @@ Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Problem &p) {
     if (p.xType == kF32) return {.run = f32Launch(device, p)};
     if (many && exactWhenExpanded) return {.run = gemmLaunch(device, p)};
     return planGemv(device, p);
+}
+
+Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Problem &p) {
+    if (!p.permutationRange) return planInOrder(device, p);
+    return planPermuted(device, p, planPermute(device, p, *p.permutationRange),
+                        [&](const Problem &problem) { return planInOrder(device, problem); });
 }
 
 } // namespace
