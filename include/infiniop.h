@@ -2,6 +2,7 @@
 #define INFINIOP_H
 
 #include "infiniop/handle.h"
+#include "infiniop/introspection.h"
 #include "infiniop/kernel.h"
 #include "infiniop/operator_descriptor.h"
 #include "infiniop/tensor_descriptor.h"

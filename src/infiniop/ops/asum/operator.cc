@@ -36,3 +36,6 @@ infiniStatus_t infiniopAsum(infiniopAsumDescriptor_t desc, void *workspace, size
 }
 
 infiniStatus_t infiniopDestroyAsumDescriptor(infiniopAsumDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Asum, Asum::kSignature);

@@ -39,3 +39,6 @@ infiniStatus_t infiniopAwqMarlinRepack(infiniopAwqMarlinRepackDescriptor_t desc,
 infiniStatus_t infiniopDestroyAwqMarlinRepackDescriptor(infiniopAwqMarlinRepackDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(AwqMarlinRepack, AwqMarlinRepack::kSignature, .create = "num_bits is_a_8bit");

@@ -30,3 +30,6 @@ infiniStatus_t infiniopBitwiseRightShift(infiniopBitwiseRightShiftDescriptor_t d
 infiniStatus_t infiniopDestroyBitwiseRightShiftDescriptor(infiniopBitwiseRightShiftDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(BitwiseRightShift, BitwiseRightShift::kSignature);

@@ -67,3 +67,6 @@ infiniStatus_t infiniopChunkGatedDeltaRule(infiniopChunkGatedDeltaRuleDescriptor
 infiniStatus_t infiniopDestroyChunkGatedDeltaRuleDescriptor(infiniopChunkGatedDeltaRuleDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(ChunkGatedDeltaRule, ChunkGatedDeltaRule::kSignature, .create = "use_qk_l2norm chunk_size");

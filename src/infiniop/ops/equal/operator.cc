@@ -38,3 +38,6 @@ infiniStatus_t infiniopEqual(infiniopEqualDescriptor_t desc, void *workspace, si
 }
 
 infiniStatus_t infiniopDestroyEqualDescriptor(infiniopEqualDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Equal, Equal::kSignature);

@@ -72,3 +72,6 @@ infiniStatus_t infiniopFp8IndexerLogits(infiniopFp8IndexerLogitsDescriptor_t des
 infiniStatus_t infiniopDestroyFp8IndexerLogitsDescriptor(infiniopFp8IndexerLogitsDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR_WITHOUT_WORKSPACE(Fp8IndexerLogits, Fp8IndexerLogits::kSignature);

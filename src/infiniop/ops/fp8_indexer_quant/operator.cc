@@ -122,3 +122,7 @@ infiniStatus_t infiniopFusedFp8Indexer(infiniopFusedFp8IndexerDescriptor_t desc,
 infiniStatus_t infiniopDestroyFusedFp8IndexerDescriptor(infiniopFusedFp8IndexerDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR_WITHOUT_WORKSPACE(Fp8IndexerQuant, Fp8IndexerQuant::kSignature);
+OPERATOR_WITHOUT_WORKSPACE(FusedFp8Indexer, FusedFp8Indexer::kSignature, .create = "rope_dim eps weights_scale");

@@ -60,3 +60,6 @@ infiniStatus_t infiniopFp8MlaRmsnormCache(infiniopFp8MlaRmsnormCacheDescriptor_t
 infiniStatus_t infiniopDestroyFp8MlaRmsnormCacheDescriptor(infiniopFp8MlaRmsnormCacheDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR_WITHOUT_WORKSPACE(Fp8MlaRmsnormCache, Fp8MlaRmsnormCache::kSignature, .create = "eps");

@@ -76,3 +76,6 @@ infiniStatus_t infiniopFusedGatedDeltaNetGating(infiniopFusedGatedDeltaNetGating
 infiniStatus_t infiniopDestroyFusedGatedDeltaNetGatingDescriptor(infiniopFusedGatedDeltaNetGatingDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(FusedGatedDeltaNetGating, FusedGatedDeltaNetGating::kSignature, .create = "beta threshold");

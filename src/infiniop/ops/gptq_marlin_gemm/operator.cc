@@ -60,3 +60,7 @@ infiniStatus_t infiniopGptqMarlinGemm(infiniopGptqMarlinGemmDescriptor_t desc, v
 infiniStatus_t infiniopDestroyGptqMarlinGemmDescriptor(infiniopGptqMarlinGemmDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(GptqMarlinGemm, GptqMarlinGemm::kSignature,
+         .run = "b_q_type_id is_k_full use_atomic_add use_fp32_reduce is_zp_float");

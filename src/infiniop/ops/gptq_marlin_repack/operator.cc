@@ -44,3 +44,6 @@ infiniStatus_t infiniopGptqMarlinRepack(infiniopGptqMarlinRepackDescriptor_t des
 infiniStatus_t infiniopDestroyGptqMarlinRepackDescriptor(infiniopGptqMarlinRepackDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(GptqMarlinRepack, GptqMarlinRepack::kSignature, .create = "num_bits is_a_8bit");

@@ -128,3 +128,6 @@ infiniStatus_t infiniopGptqQyblasGemm(infiniopGptqQyblasGemmDescriptor_t desc, v
 infiniStatus_t infiniopDestroyGptqQyblasGemmDescriptor(infiniopGptqQyblasGemmDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(GptqQyblasGemm, GptqQyblasGemm::kSignature, .run = "* * * *b_scale *b_zero quant_type bit");

@@ -26,3 +26,6 @@ infiniStatus_t infiniopHardSwish(infiniopHardSwishDescriptor_t desc, void *works
 }
 
 infiniStatus_t infiniopDestroyHardSwishDescriptor(infiniopHardSwishDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(HardSwish, HardSwish::kSignature);

@@ -85,3 +85,6 @@ infiniStatus_t infiniopKimiDeltaAttention(infiniopKimiDeltaAttentionDescriptor_t
 infiniStatus_t infiniopDestroyKimiDeltaAttentionDescriptor(infiniopKimiDeltaAttentionDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(KimiDeltaAttention, KimiDeltaAttention::kSignature, .create = "scale lower_bound use_qk_l2norm");

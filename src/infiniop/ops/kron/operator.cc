@@ -59,3 +59,6 @@ infiniStatus_t infiniopKron(infiniopKronDescriptor_t desc, void *workspace, size
 }
 
 infiniStatus_t infiniopDestroyKronDescriptor(infiniopKronDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Kron, Kron::kSignature);

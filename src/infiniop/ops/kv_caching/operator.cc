@@ -67,3 +67,6 @@ infiniStatus_t infiniopKVCaching(infiniopKVCachingDescriptor_t desc, void *works
 }
 
 infiniStatus_t infiniopDestroyKVCachingDescriptor(infiniopKVCachingDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(KVCaching, KvCaching::kSignature);

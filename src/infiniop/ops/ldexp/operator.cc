@@ -36,3 +36,6 @@ infiniStatus_t infiniopLdexp(infiniopLdexpDescriptor_t desc, void *workspace, si
 }
 
 infiniStatus_t infiniopDestroyLdexpDescriptor(infiniopLdexpDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Ldexp, Ldexp::kSignature);

@@ -41,3 +41,6 @@ infiniStatus_t infiniopLogdet(infiniopLogdetDescriptor_t desc, void *workspace, 
 }
 
 infiniStatus_t infiniopDestroyLogdetDescriptor(infiniopLogdetDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Logdet, Logdet::kSignature);

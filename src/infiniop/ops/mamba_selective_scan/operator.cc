@@ -64,3 +64,6 @@ infiniStatus_t infiniopMambaSelectiveScan(infiniopMambaSelectiveScanDescriptor_t
 infiniStatus_t infiniopDestroyMambaSelectiveScanDescriptor(infiniopMambaSelectiveScanDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(MambaSelectiveScan, MambaSelectiveScan::kSignature);

@@ -56,3 +56,9 @@ infiniStatus_t infiniopMoeFusedGate(infiniopMoeFusedGateDescriptor_t desc, void 
 }
 
 infiniStatus_t infiniopDestroyMoeFusedGateDescriptor(infiniopMoeFusedGateDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(
+    MoeFusedGate, MoeFusedGate::kSignature,
+    .create =
+        "num_expert_group topk_group num_fused_shared_experts routed_scaling_factor apply_routed_scaling_factor_on_output");

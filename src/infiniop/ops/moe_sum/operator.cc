@@ -40,3 +40,6 @@ infiniStatus_t infiniopMoeSum(infiniopMoeSumDescriptor_t desc, void *workspace, 
 }
 
 infiniStatus_t infiniopDestroyMoeSumDescriptor(infiniopMoeSumDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(MoeSum, MoeSum::kSignature);

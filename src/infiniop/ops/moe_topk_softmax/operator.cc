@@ -48,3 +48,6 @@ infiniStatus_t infiniopMoeTopkSoftmax(infiniopMoeTopkSoftmaxDescriptor_t desc, v
 infiniStatus_t infiniopDestroyMoeTopkSoftmaxDescriptor(infiniopMoeTopkSoftmaxDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(MoeTopkSoftmax, MoeTopkSoftmax::kSignature, .create = "renormalize moe_softcapping");

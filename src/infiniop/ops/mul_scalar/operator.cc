@@ -40,3 +40,6 @@ infiniStatus_t infiniopMulScalar(infiniopMulScalarDescriptor_t desc, void *works
 }
 
 infiniStatus_t infiniopDestroyMulScalarDescriptor(infiniopMulScalarDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(MulScalar, MulScalar::kSignature, .run = "alpha");

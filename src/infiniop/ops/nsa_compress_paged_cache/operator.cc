@@ -59,3 +59,6 @@ infiniStatus_t infiniopNsaCompressPagedCache(infiniopNsaCompressPagedCacheDescri
 infiniStatus_t infiniopDestroyNsaCompressPagedCacheDescriptor(infiniopNsaCompressPagedCacheDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(NsaCompressPagedCache, NsaCompressPagedCache::kSignature, .create = "nsa_block_size update_last_only");

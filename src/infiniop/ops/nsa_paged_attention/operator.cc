@@ -147,3 +147,6 @@ infiniStatus_t infiniopNsaPagedAttention(infiniopNsaPagedAttentionDescriptor_t d
 infiniStatus_t infiniopDestroyNsaPagedAttentionDescriptor(infiniopNsaPagedAttentionDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(NsaPagedAttention, NsaPagedAttention::kSignature, .create = "scale nsa_block_size window_size select_blocks");

@@ -53,3 +53,6 @@ infiniStatus_t infiniopPagedAttention(infiniopPagedAttentionDescriptor_t desc, v
 infiniStatus_t infiniopDestroyPagedAttentionDescriptor(infiniopPagedAttentionDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(PagedAttention, PagedAttention::kSignature, .create = "scale");

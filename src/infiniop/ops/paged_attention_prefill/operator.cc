@@ -54,3 +54,6 @@ infiniStatus_t infiniopPagedAttentionPrefill(infiniopPagedAttentionPrefillDescri
 infiniStatus_t infiniopDestroyPagedAttentionPrefillDescriptor(infiniopPagedAttentionPrefillDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(PagedAttentionPrefill, PagedAttentionPrefill::kSignature, .create = "scale");

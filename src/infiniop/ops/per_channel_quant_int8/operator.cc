@@ -56,3 +56,6 @@ infiniStatus_t infiniopPerChannelQuantI8(infiniopPerChannelQuantI8Descriptor_t d
 infiniStatus_t infiniopDestroyPerChannelQuantI8Descriptor(infiniopPerChannelQuantI8Descriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(PerChannelQuantI8, PerChannelQuantI8::kSignature);

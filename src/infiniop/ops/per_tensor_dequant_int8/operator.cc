@@ -45,3 +45,6 @@ infiniStatus_t infiniopPerTensorDequantI8(infiniopPerTensorDequantI8Descriptor_t
 infiniStatus_t infiniopDestroyPerTensorDequantI8Descriptor(infiniopPerTensorDequantI8Descriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(PerTensorDequantI8, PerTensorDequantI8::kSignature);

@@ -68,3 +68,6 @@ infiniStatus_t infiniopPerTensorQuantI8(infiniopPerTensorQuantI8Descriptor_t des
 infiniStatus_t infiniopDestroyPerTensorQuantI8Descriptor(infiniopPerTensorQuantI8Descriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(PerTensorQuantI8, PerTensorQuantI8::kSignature, .run = "is_static");

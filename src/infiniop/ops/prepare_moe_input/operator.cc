@@ -79,3 +79,6 @@ infiniStatus_t infiniopPrepareMoeInput(infiniopPrepareMoeInputDescriptor_t desc,
 infiniStatus_t infiniopDestroyPrepareMoeInputDescriptor(infiniopPrepareMoeInputDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(PrepareMoeInput, PrepareMoeInput::kSignature, .create = "num_experts n k");

@@ -66,3 +66,6 @@ infiniStatus_t infiniopRecurrentGatedDeltaRule(infiniopRecurrentGatedDeltaRuleDe
 infiniStatus_t infiniopDestroyRecurrentGatedDeltaRuleDescriptor(infiniopRecurrentGatedDeltaRuleDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(RecurrentGatedDeltaRule, RecurrentGatedDeltaRule::kSignature, .create = "use_qk_l2norm");

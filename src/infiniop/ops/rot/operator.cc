@@ -40,3 +40,6 @@ infiniStatus_t infiniopRot(infiniopRotDescriptor_t desc, void *workspace, size_t
 }
 
 infiniStatus_t infiniopDestroyRotDescriptor(infiniopRotDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Rot, Rot::kSignature);

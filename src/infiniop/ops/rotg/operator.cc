@@ -37,3 +37,6 @@ infiniStatus_t infiniopRotg(infiniopRotgDescriptor_t desc, void *workspace, size
 }
 
 infiniStatus_t infiniopDestroyRotgDescriptor(infiniopRotgDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Rotg, Rotg::kSignature);

@@ -63,3 +63,6 @@ infiniStatus_t infiniopSelectLastTokenHidden(infiniopSelectLastTokenHiddenDescri
 infiniStatus_t infiniopDestroySelectLastTokenHiddenDescriptor(infiniopSelectLastTokenHiddenDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR_WITHOUT_WORKSPACE(SelectLastTokenHidden, SelectLastTokenHidden::kSignature);

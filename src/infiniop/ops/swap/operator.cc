@@ -34,3 +34,6 @@ infiniStatus_t infiniopSwap(infiniopSwapDescriptor_t desc, void *workspace, size
 }
 
 infiniStatus_t infiniopDestroySwapDescriptor(infiniopSwapDescriptor_t desc) { return destroy(desc); }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(Swap, SwapVectors::kSignature);

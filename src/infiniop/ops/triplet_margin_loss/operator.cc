@@ -48,3 +48,6 @@ infiniStatus_t infiniopTripletMarginLoss(infiniopTripletMarginLossDescriptor_t d
 infiniStatus_t infiniopDestroyTripletMarginLossDescriptor(infiniopTripletMarginLossDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(TripletMarginLoss, TripletMarginLoss::kSignature, .create = "margin p eps swap reduction");

@@ -63,3 +63,6 @@ infiniStatus_t
 infiniopDestroyTripletMarginWithDistanceLossDescriptor(infiniopTripletMarginWithDistanceLossDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(TripletMarginWithDistanceLoss, TripletMarginWithDistanceLoss::kSignature, .create = "margin swap reduction");

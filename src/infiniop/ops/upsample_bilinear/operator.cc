@@ -40,3 +40,6 @@ infiniStatus_t infiniopUpsampleBilinear(infiniopUpsampleBilinearDescriptor_t des
 infiniStatus_t infiniopDestroyUpsampleBilinearDescriptor(infiniopUpsampleBilinearDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(UpsampleBilinear, UpsampleBilinear::kSignature, .create = "align_corners");

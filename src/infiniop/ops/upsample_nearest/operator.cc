@@ -39,3 +39,6 @@ infiniStatus_t infiniopUpsampleNearest(infiniopUpsampleNearestDescriptor_t desc,
 infiniStatus_t infiniopDestroyUpsampleNearestDescriptor(infiniopUpsampleNearestDescriptor_t desc) {
     return destroy(desc);
 }
+
+#include "infiniop/core/introspection.h"
+OPERATOR(UpsampleNearest, UpsampleNearest::kSignature);
