@@ -3,12 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-include(${PROJECT_SOURCE_DIR}/cmake/ListOperators.cmake)
-list_operators(${CMAKE_CURRENT_BINARY_DIR}/generated/operator_list.h)
-
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_include_directories(_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(_core PRIVATE infiniop infini_common)
 compile_together(_core)
 
@@ -20,9 +16,12 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/infinio
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/infiniop/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+set(dtypes ${PROJECT_SOURCE_DIR}/docs/dtypes.md) # For `infiniop info`.
+file(CREATE_LINK ${dtypes} ${package}/dtypes.md SYMBOLIC)
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION .)
+  install(FILES ${dtypes} DESTINATION .)
   # The licences of all that is compiled in, and of the libraries that auditwheel will add.
   install(CODE "set(libraries $<TARGET_FILE:infiniop> $<TARGET_FILE:infiniccl>)")
   get_property(fetched GLOBAL PROPERTY INFINI_FETCHED_LICENCES)

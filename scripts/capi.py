@@ -1,4 +1,4 @@
-"""The C interface through ctypes, for the tests and the benchmark. Signatures and constants come from the headers."""
+"""The C interface through ctypes, for the tests and the benchmark. The library lists its own operators."""
 
 from __future__ import annotations
 
@@ -13,33 +13,19 @@ from typing import Any
 
 import torch
 
+from scripts.capi_functions import CTYPES, FUNCTIONS
+from scripts.capi_functions import UniqueId as UniqueId
+from scripts.capi_operators import Form, Parameter, read_forms
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("INFINI_BUILD", REPOSITORY / "build/release")).resolve()
 
-
-class UniqueId(ctypes.Structure):
-    _fields_ = (("internal", ctypes.c_ubyte * 128),)
-
-
-_HEADERS = re.sub(r"/\*.*?\*/", "", "".join(p.read_text() for p in (REPOSITORY / "include").rglob("*.h")), flags=re.S)
-_PARAMETERS = dict(re.findall(r"infiniStatus_t\s+(\w+)\(([^)]*)\);", _HEADERS))
-_ENUMS = set(re.findall(r"typedef enum \{[^}]*\} (\w+);", _HEADERS))
-_SCALARS: dict[str, Any] = {
-    "bool": ctypes.c_bool,
-    "char": ctypes.c_byte,
-    "int": ctypes.c_int,
-    "unsigned": ctypes.c_uint,
-    "uint8_t": ctypes.c_uint8,
-    "uint32_t": ctypes.c_uint32,
-    "int64_t": ctypes.c_int64,
-    "uint64_t": ctypes.c_uint64,
-    "size_t": ctypes.c_size_t,
-    "float": ctypes.c_float,
-    "double": ctypes.c_double,
-    "infinicclUniqueId_t": UniqueId,
+# Every enumerator states its value.
+CONSTANTS = {
+    name: int(value)
+    for header in (REPOSITORY / "include").rglob("*.h")
+    for name, value in re.findall(r"\b(INFINI\w+) = (\d+)", header.read_text())
 }
-
-CONSTANTS = {name: int(value) for name, value in re.findall(r"\b(INFINI\w+) = (\d+)", _HEADERS)}
 CPU, NVIDIA = CONSTANTS["INFINI_DEVICE_CPU"], CONSTANTS["INFINI_DEVICE_NVIDIA"]
 
 DTYPE_NAMES = {
@@ -83,13 +69,6 @@ def _collectives() -> ctypes.CDLL:
     return ctypes.CDLL(str(BUILD / "lib/libinfiniccl.so"))
 
 
-def _ctype(parameter: str) -> Any:
-    name = parameter.split()[0]
-    if "*" in parameter:
-        return ctypes.c_void_p
-    return ctypes.c_int if name in _ENUMS else _SCALARS.get(name, ctypes.c_void_p)
-
-
 def _raise_on_failure(status: int, *_: Any) -> int:
     if status != 0:
         name = library().infiniStatusString(status).decode().removeprefix("INFINI_STATUS_")
@@ -101,19 +80,29 @@ def _raise_on_failure(status: int, *_: Any) -> int:
 def function(name: str) -> Any:
     """A C function that raises InfiniError instead of returning a status."""
     bound: Any = (_collectives() if name.startswith("infiniccl") else library())[name]
-    bound.argtypes = [_ctype(p) for p in _PARAMETERS[name].split(",") if p != "void"]
+    bound.argtypes = (
+        [CTYPES[letter] for letter in FUNCTIONS[name]]
+        if name in FUNCTIONS
+        else [p.ctype for p in _parameters()[name].values()]
+    )
     bound.errcheck = _raise_on_failure
     return bound
 
 
+@cache
+def forms() -> dict[str, Form]:
+    """Every operator, and every further form of one."""
+    return read_forms(function("infiniopListOperators"), CONSTANTS)
+
+
+@cache
+def _parameters() -> dict[str, dict[str, Parameter]]:
+    return {form.symbols[step]: listed for form in forms().values() for step, listed in form.parameters.items()}
+
+
 def function_names() -> list[str]:
-    return list(_PARAMETERS)
-
-
-def parameters(name: str) -> dict[str, str]:
-    """The C type of each of a function's parameters, by its name."""
-    declared = (re.fullmatch(r"(.*?)\s*(\w+)", " ".join(text.split())) for text in _PARAMETERS[name].split(","))
-    return {match[2]: match[1] for match in declared if match and match[1]}
+    """Of all that return a status."""
+    return [*FUNCTIONS, *_parameters()]
 
 
 def call(name: str, *arguments: Any) -> None:
@@ -195,7 +184,7 @@ class Operator:
             for tensor in tensors.values():
                 call("infiniopDestroyTensorDescriptor", tensor)
         query = f"infiniopGet{name}WorkspaceSize"
-        self.takes_workspace = query in _PARAMETERS
+        self.takes_workspace = query in _parameters()
         self.workspace_size: int = fetch(query, ctypes.c_size_t, self.pointer, ...) if self.takes_workspace else 0
         self._destroy = function(f"infiniopDestroy{name}Descriptor")
 

@@ -29,8 +29,12 @@ class Test{title}(FormulaTests):
 """
 
 
+def title_of(name: str) -> str:
+    return name.title().replace("_", "")
+
+
 def files_for(name: str) -> dict[str, str]:
-    title = name.title().replace("_", "")
+    title = title_of(name)
 
     def like_relu(path: str) -> str:
         spellings = {
@@ -53,10 +57,26 @@ def files_for(name: str) -> dict[str, str]:
 
 
 def is_taken(name: str) -> bool:
-    """By an operator, or by a primitive of fused expressions, whose structs share a namespace with the formulas."""
-    primitives = re.findall(r"X\((\w+), ", (REPOSITORY / "src/infiniop/elementwise/formulas/catalogue.h").read_text())
-    operators = [header.stem for header in (REPOSITORY / "include/infiniop/ops").rglob("*.h")]
-    return name.replace("_", "") in {other.replace("_", "") for other in primitives + operators}
+    """By an operator, or by a formula or a primitive of fused expressions, whose structs share one namespace."""
+    folder = REPOSITORY / "src/infiniop/elementwise/formulas"
+    names = re.findall(r"X\((\w+), ", (folder / "catalogue.h").read_text())
+    for header in folder.rglob("*-device.h"):
+        names += [
+            header.name.removesuffix("-device.h"),
+            *re.findall(r"(?m)^(?:struct |INFINI_PRIMITIVE\()(\w+)", header.read_text()),
+        ]
+    for header in (REPOSITORY / "include/infiniop/ops").rglob("*.h"):
+        names += [header.stem, *re.findall(r"infiniop(?:Create)?(\w+?)(?:Descriptor)?\(", header.read_text())]
+    return name.replace("_", "") in {other.replace("_", "").lower() for other in names}
+
+
+def add_to_the_table_of_dtypes(title: str) -> None:
+    page = REPOSITORY / "docs/dtypes.md"
+    introduction, rule, rest = re.split(r"(\| --- .*\n)", page.read_text())
+    rows = [row.split("|")[1:-1] for row in rest.splitlines()]
+    first, *dtypes = next(row for row in rows if row[0].strip() == "Relu")
+    rows.append([f" {title} ".ljust(len(first)), *dtypes])
+    page.write_text(introduction + rule + "".join(f"|{'|'.join(row)}|\n" for row in sorted(rows)))
 
 
 def main() -> int:
@@ -66,7 +86,7 @@ def main() -> int:
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
         parser.error(f"{name} is not a name in lower case, such as soft_step")
     if is_taken(name):
-        parser.error(f"there is already an operator or a primitive named {name}")
+        parser.error(f"there is already an operator, a formula or a primitive named {name}")
 
     files = files_for(name)
     for path, text in files.items():
@@ -78,6 +98,7 @@ def main() -> int:
     umbrella.write_text(
         text.replace("".join(includes), "".join(sorted([*includes, f'#include "infiniop/ops/{name}.h"\n'])))
     )
+    add_to_the_table_of_dtypes(title_of(name))
     if shutil.which("clang-format"):
         subprocess.run(["clang-format", "-i", *(path for path in files if not path.endswith(".py"))], cwd=REPOSITORY)
     print(f"Edit the formula, the header's comment and the test's reference; then run: make test ARGS={name}")

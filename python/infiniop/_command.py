@@ -6,8 +6,10 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from infiniop import __version__, _cache, _core, _support
+from infiniop import __version__, _cache, _core
 from infiniop._error import Error
+from infiniop._plan import Step
+from infiniop._views import View
 
 
 def _report_library(title: str, stem: str, load: Callable[[], object], otherwise: str = "not loaded") -> None:
@@ -33,15 +35,14 @@ def info() -> None:
     target = "cuda" if _core.gpu_count() else "sm_90"
     _report_library("oneDNN", "dnnl", lambda: None, "not built in; our own kernels do all products")
     _report_library("NVIDIA driver", "cuda", lambda: _core.describe("cuda"))
-    _report_library("NVRTC", "nvrtc", lambda: _core.validate(_support.sample("Add", "float32"), target))
+    matrices = [View(0, "float32", (32, 32), (32, 1))] * 3
+    _report_library("NVRTC", "nvrtc", lambda: _core.validate(Step("Add", matrices), target))
     _report_library(
-        "cuBLASLt",
-        "cublasLt",
-        lambda: _core.validate(_support.sample("Gemm", "float32"), target),
-        "not loaded without a GPU",
+        "cuBLASLt", "cublasLt", lambda: _core.validate(Step("Gemm", matrices), target), "not loaded without a GPU"
     )
     print(f"Kernel cache\n  {_cache.summary()}")
-    print(f"Operators, on every device\n{_support.table()}", end="")
+    page = Path(__file__).with_name("dtypes.md").read_text()
+    print("Operators, on every device", *(line for line in page.splitlines() if line.startswith("|")), sep="\n")
 
 
 def bench(device: str | None, dtype: str) -> None:

@@ -22,6 +22,7 @@ from infiniop._dtypes import (
 from infiniop._error import Error, refuse, require, require_shape
 from infiniop._expressions import common_shape, evaluate
 from infiniop._plan import Plan, Scalar, planned, writable
+from infiniop._results import OneResult
 from infiniop._views import View, broadcast_shapes
 
 
@@ -57,7 +58,7 @@ def _unary(operator: str, dtypes: tuple[str, ...], plan: Plan, input: View) -> N
         evaluate(plan, f"{operator.lower()}(x)", input.dtype if dtypes == NUMBERS else "float32", x=input)
 
 
-def unary(operator: str, dtypes: tuple[str, ...] = REALS) -> Any:
+def unary(operator: str, dtypes: tuple[str, ...] = REALS) -> OneResult:
     """function(out, input). Integers keep their dtype if `dtypes` is NUMBERS, and otherwise give float32."""
     return planned()(partial(_unary, operator, dtypes))
 
@@ -163,18 +164,17 @@ def ones_like(input: A, *, dtype: Any = None, device: Any = None, out: A | None 
     return full_like(input, 1, dtype=dtype, device=device, out=out)
 
 
-@planned(run_scalars=1)
-def _copy(plan: Plan, src: View | Scalar) -> None:
-    if not isinstance(plan.arguments[0], View):
-        raise TypeError(f"input must be an array with DLPack, not {plan.arguments[0]!r}")
+@planned(outputs=0, run_scalars=1)
+def _copy(plan: Plan, input: View, src: View | Scalar) -> None:
     if isinstance(src, Scalar):
         src = plan.constant(src, "float64" if src.kind is float else "int64")
-    plan.copy(writable(replace(plan.arguments[0], name="input")), src)
+    plan.copy(writable(input), src)
 
 
 def copy_(input: A, src: Array | float, non_blocking: bool = False) -> A:
     """Copies src into input on the same device, broadcasting it and converting its dtype. It never blocks."""
-    return _copy(input, src)
+    _copy(input, src)
+    return input
 
 
 @planned()

@@ -72,7 +72,14 @@ def _deepseek_moe(plan: Plan, x: View, ids: View, weights: View, pointers: View,
     )
     tables = (pointers.narrow(0, i, 1) for i in range(3))
     plan.call(
-        "DeepseekMoe", plan.like(x), x, ids, weights, *tables, create=[inner, pointers.shape[1]], undescribed=(4, 5, 6)
+        "DeepseekMoeWithDevicePtrs",
+        plan.like(x),
+        x,
+        ids,
+        weights,
+        *tables,
+        create=[inner, pointers.shape[1]],
+        undescribed=(4, 5, 6),
     )
 
 
@@ -123,11 +130,11 @@ def _prepare_moe_input(plan: Plan, ids: View, experts: int, n: int, k: int) -> N
 
 def prepare_moe_input(topk_ids: A, num_experts: int, intermediate_size: int, hidden_size: int) -> tuple[A, ...]:
     """The six tables of two grouped products: two of offsets, two of sizes, and the two permutations."""
-    return _prepare_moe_input(*[None] * 6, topk_ids, num_experts, intermediate_size, hidden_size)
+    return _prepare_moe_input(None, None, None, None, None, None, topk_ids, num_experts, intermediate_size, hidden_size)
 
 
 @planned(outputs=2)
-def _route(plan: Plan, operator: str, k: int, logits: View, bias: View | None, *settings: Any) -> None:
+def _route(plan: Plan, logits: View, operator: str, k: int, bias: View | None, *settings: Any) -> None:
     require_shape(k > 0, f"k is {k}; need 1 or more")
     outputs = [plan.output((*logits.shape[:1], k), dtype, i) for i, dtype in enumerate(("float32", "int32"))]
     if operator.startswith("Moe"):
@@ -140,12 +147,12 @@ def moe_topk_softmax(
     logits: A, k: int, bias: Array | None = None, renormalize: bool = False, softcap: float = 0
 ) -> tuple[A, A]:
     """The weights and the indices of each token's k experts with the greatest softmax plus bias."""
-    return _route(None, None, "MoeTopkSoftmax", k, logits, bias, renormalize, softcap)
+    return _route(None, None, logits, "MoeTopkSoftmax", k, bias, renormalize, softcap)
 
 
 def moe_topk_sigmoid(logits: A, k: int, bias: Array | None = None, renormalize: bool = False) -> tuple[A, A]:
     """The weights and the indices of each token's k experts with the greatest sigmoid plus bias."""
-    return _route(None, None, "MoeTopkSigmoid", k, logits, bias, renormalize)
+    return _route(None, None, logits, "MoeTopkSigmoid", k, bias, renormalize)
 
 
 def moe_fused_gate(
@@ -162,9 +169,9 @@ def moe_fused_gate(
     return _route(
         None,
         None,
+        logits,
         "MoeFusedGate",
         k,
-        logits,
         bias,
         num_expert_group,
         topk_group,
@@ -176,9 +183,9 @@ def moe_fused_gate(
 
 def topkrouter(logits: A, k: int, bias: Array, scaling_factor: float = 1) -> tuple[A, A]:
     """The weights and the indices of DeepSeek-V3's router, for 256 experts."""
-    return _route(None, None, "Topkrouter", k, logits, bias, scaling_factor, k)
+    return _route(None, None, logits, "Topkrouter", k, bias, scaling_factor, k)
 
 
 def topksoftmax(logits: A, k: int, norm: bool = False) -> tuple[A, A]:
     """The k greatest elements of each row's softmax, and their indices."""
-    return _route(None, None, "Topksoftmax", k, logits, None, k, norm)
+    return _route(None, None, logits, "Topksoftmax", k, None, k, norm)

@@ -1,6 +1,5 @@
 """Elementwise functions of mathematics and activations. All broadcast and promote as PyTorch's do."""
 
-from infiniop import _core
 from infiniop._arrays import A, Array
 from infiniop._dtypes import (
     FLOAT,
@@ -21,6 +20,7 @@ from infiniop._elementwise import call_elementwise, require_factor, unary
 from infiniop._error import Error, require, require_shape
 from infiniop._expressions import cast, common_shape, evaluate
 from infiniop._plan import Plan, Scalar, planned
+from infiniop._results import OneResult
 from infiniop._views import View
 
 EVERY_INTEGER = (*INTEGERS, "uint64")
@@ -56,7 +56,7 @@ def _require_array_beside_integers(input: View, other: Operand) -> None:
         raise TypeError(f"other must be an array with DLPack, since input is {input.dtype}")
 
 
-def _of_arrays(operator: str, native: tuple[str, ...] = FLOATS, results: tuple[str, ...] = FLOATS) -> _core.Function:
+def _of_arrays(operator: str, native: tuple[str, ...] = FLOATS, results: tuple[str, ...] = FLOATS) -> OneResult:
     @planned(run_scalars=1)
     def function(plan: Plan, input: View, other: View | Scalar) -> None:
         _require_array_beside_integers(input, other)

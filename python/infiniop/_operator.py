@@ -2,29 +2,13 @@
 
 import inspect
 import keyword
-import re
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from infiniop import _core
 from infiniop._error import Error
+from infiniop._introspection import parameters_of
 from infiniop._plan import Plan, Scalar, planned
-
-# A run of these takes arrays whose sizes the library cannot check. Each has a function that does.
-UNCHECKED = ("DeepseekMoe", "MoeAlign", "MoeAlignMapped", "Topkrouter", "Topksoftmax")
-
-
-@cache
-def parameters_of(name: str) -> tuple[list[str], list[str], list[str]]:
-    """The names of an operator's tensors, of its other parameters at create, and of those at run."""
-    if name not in _core.DECLARATIONS:
-        raise Error(f"there is no operator {name}; there are {', '.join(_core.DECLARATIONS)}")
-    create, run = _core.DECLARATIONS[name]
-    count = create.count("infiniopTensorDescriptor_t")
-    settings = re.sub(r"infiniopTensorDescriptor_t \*?\w+", "", create)
-    created, given = (re.findall(r"(\w+)\s*(?:,|$)", text) for text in (settings, run))
-    given = [word for word in given[1:-1] if word not in ("workspace", "workspace_size", "value_dtype")]
-    return given[:count], created[2:], given[count:]
 
 
 def _signature(names: list[str]) -> inspect.Signature:
@@ -47,11 +31,14 @@ class Operator:
     """
 
     def __init__(self, name: str, /, *settings: Any, **named_settings: Any) -> None:
-        if name in UNCHECKED:
+        if name not in _core.operator_names():
+            raise Error(f"there is no operator {name}; there are {', '.join(self.names())}")
+        parameters = parameters_of(name)
+        if not parameters.is_checked:
             raise Error(f"{name} takes arrays without descriptors; use its function", "NOT_IMPLEMENTED")
-        tensors, create, run = parameters_of(name)
-        settings = _signature(create).bind(*settings, **named_settings).args
-        if create[-1:] == ["num_inputs"]:  # The last tensor stands for that many.
+        tensors, run = parameters.tensors, parameters.run
+        settings = _signature(parameters.create).bind(*settings, **named_settings).args
+        if parameters.has_tensor_list:
             tensors = [*tensors[:-1], *(f"{tensors[-1]}{i}" for i in range(settings[-1]))]
         self.name = name
         self.__signature__ = _signature(tensors + run)
@@ -61,7 +48,7 @@ class Operator:
     @staticmethod
     def names() -> list[str]:
         """Every operator, and every further form of one."""
-        return sorted(set(_core.DECLARATIONS) - set(UNCHECKED))
+        return [name for name in _core.operator_names() if parameters_of(name).is_checked]
 
     def __call__(self, /, *arguments: Any, **named_arguments: Any) -> None:
         if named_arguments or len(arguments) != self._count:

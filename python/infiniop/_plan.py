@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, overload
 
 from infiniop import _core
 from infiniop._arguments import Scalar as Scalar
@@ -17,10 +17,13 @@ from infiniop._arguments import checked, plain
 from infiniop._arrays import Adapter, Allocator
 from infiniop._dtypes import FLOAT, REALS, Operand, category, dtype_of, require_dtype
 from infiniop._error import Error, require_shape
+from infiniop._introspection import parameters_of
+from infiniop._results import NoResult, OneResult, SixResults, ThreeResults, TwoResults
 from infiniop._views import Shape, View, dense_strides
 
 LONG_ELEMENTS = 1 << 14  # From here on, CPU work is worth releasing the GIL for.
 ALIGNMENT = 256
+Planner = Callable[..., None]
 # The positions of MXFP4 codes among an operator's tensors. Their scales follow each.
 MXFP4_CODES = {"Mxfp4Dequantize": (1,), "LinearMxfp4": (2,), "FusedMoeMxfp4": (4, 6)}
 
@@ -36,11 +39,6 @@ class Step:
     @property
     def described(self) -> list[int]:
         return [i for i in range(len(self.tensors)) if i not in self.undescribed]
-
-    @property
-    def most_written(self) -> int:
-        """Some headers do not declare their inputs const."""
-        return 1 if self.name in ("AwqMarlinGemm", "GptqMarlinGemm", "GptqQyblasGemm") else len(self.tensors)
 
 
 def _with_mxfp4_as_bytes(operator: str, tensors: Sequence[View | None]) -> list[View | None]:
@@ -194,7 +192,7 @@ class Plan:
 
 
 def _build(
-    planner: Callable[..., None],
+    planner: Planner,
     parameters: Sequence[inspect.Parameter],
     outputs: int,
     run_scalars: int,
@@ -224,23 +222,35 @@ def _build(
     return plan
 
 
-def planned(outputs: int = 1, run_scalars: int = 0) -> Callable[[Callable[..., None]], _core.Function]:
+@overload
+def planned(outputs: Literal[0], run_scalars: int = 0) -> Callable[[Planner], NoResult]: ...
+@overload
+def planned(outputs: Literal[1] = 1, run_scalars: int = 0) -> Callable[[Planner], OneResult]: ...
+@overload
+def planned(outputs: Literal[2], run_scalars: int = 0) -> Callable[[Planner], TwoResults]: ...
+@overload
+def planned(outputs: Literal[3], run_scalars: int = 0) -> Callable[[Planner], ThreeResults]: ...
+@overload
+def planned(outputs: Literal[6], run_scalars: int = 0) -> Callable[[Planner], SixResults]: ...
+@overload
+def planned(outputs: int, run_scalars: int = 0) -> Callable[[Planner], Callable[..., Any]]: ...
+def planned(outputs: int = 1, run_scalars: int = 0) -> Callable[[Planner], Callable[..., Any]]:
     """Makes planner(plan, *inputs) into function(*outputs, *inputs), where an output may be None.
 
     The plan may depend on any input but the values of the last `run_scalars`, which reach the planner as Scalars.
     Inputs are checked against the planner's annotations, and messages use the names of its parameters.
     """
 
-    def function(planner: Callable[..., None]) -> _core.Function:
+    def function(planner: Planner) -> _core.Function:
         _, *parameters = inspect.signature(planner).parameters.values()
         return _core.Function(partial(_build, planner, parameters, outputs, run_scalars), outputs, run_scalars)
 
     return function
 
 
-def like_input(operator: str) -> _core.Function:
+def like_input(operator: str) -> OneResult:
     """function(out, x, *others, *settings) for an operator whose one result is like x. Settings go to create."""
-    count = _core.DECLARATIONS[operator][0].count("infiniopTensorDescriptor_t") - 1
+    count = len(parameters_of(operator).tensors) - 1
 
     @planned()
     def function(plan: Plan, *inputs: Any) -> None:
@@ -249,6 +259,6 @@ def like_input(operator: str) -> _core.Function:
     return function
 
 
-def in_place(operator: str) -> _core.Function:
+def in_place(operator: str) -> NoResult:
     """function(*tensors) for an operator that has no result but what it writes into them."""
     return planned(outputs=0)(lambda plan, *tensors: plan.call(operator, *tensors))

@@ -17,16 +17,17 @@ _mamba, _rwkv = like_input("MambaSelectiveScan"), like_input("Rwkv5Wkv")
 @planned()
 def _follow(
     plan: Plan,
+    first: View,
     operator: str,
     like: int,
     settings: tuple[Any, ...],
     state: View,
     reads: View | None,
     writes: View | None,
-    *inputs: View | None,
+    *others: View | None,
 ) -> None:
-    """The result is like inputs[like]."""
-    writes = writes or reads
+    """The result is like the input at position `like`."""
+    inputs, writes = (first, *others), writes or reads
     out = plan.like(inputs[like])  # type: ignore[arg-type]
     plan.call(operator, out, state, None if writes else state, *inputs, reads, writes, create=settings)
     if operator != "RecurrentGatedDeltaRule" and (cu_seqlens := inputs[-1]) and plan.arguments[0] is None:
@@ -46,7 +47,7 @@ def causal_conv1d(
 ) -> A:
     """Convolves each channel of [B, T, C] with weight [C, 1, W], continuing from state [slots, C, W - 1]."""
     return _follow(
-        out, "CausalConv1d", 0, (), state, initial_state_indices, final_state_indices, input, weight, bias, cu_seqlens
+        out, input, "CausalConv1d", 0, (), state, initial_state_indices, final_state_indices, weight, bias, cu_seqlens
     )
 
 
@@ -67,13 +68,13 @@ def chunk_gated_delta_rule(
     """The gated delta rule on [B, T, heads, size], with a state of [slots, value heads, value size, key size]."""
     return _follow(
         out,
+        q,
         "ChunkGatedDeltaRule",
         2,
         (use_qk_l2norm, 64),
         state,
         initial_state_indices,
         final_state_indices,
-        q,
         k,
         v,
         g,
@@ -98,13 +99,13 @@ def recurrent_gated_delta_rule(
     """chunk_gated_delta_rule for one token of each request."""
     return _follow(
         out,
+        q,
         "RecurrentGatedDeltaRule",
         2,
         (use_qk_l2norm,),
         state,
         initial_state_indices,
         final_state_indices,
-        q,
         k,
         v,
         g,
@@ -134,13 +135,13 @@ def kimi_delta_attention(
     settings = q.shape[-1] ** -0.5 if scale is None else scale, lower_bound, use_qk_l2norm  # type: ignore[attr-defined]
     return _follow(
         out,
+        q,
         "KimiDeltaAttention",
         2,
         settings,
         state,
         initial_state_indices,
         final_state_indices,
-        q,
         k,
         v,
         g,

@@ -126,7 +126,7 @@ def _moments(
         plan.copy(results[1], means[0])
 
 
-_var, _var_mean = (planned(outputs)(partial(_moments, outputs)) for outputs in (1, 2))
+_var, _var_mean = planned(1)(partial(_moments, 1)), planned(2)(partial(_moments, 2))
 
 
 def var(

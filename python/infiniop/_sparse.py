@@ -10,7 +10,7 @@ _nsa_paged_attention = like_input("NsaPagedAttention")
 
 
 @planned(outputs=2)
-def _quantize(plan: Plan, settings: tuple[Any, ...], q: View, cache: View | None, *others: View) -> None:
+def _quantize(plan: Plan, q: View, settings: tuple[Any, ...], cache: View | None, *others: View) -> None:
     outputs = plan.output(q.shape, "float8_e4m3fn"), plan.output(q.shape[:2], "float32", 1)
     plan.call(
         "FusedFp8Indexer" if cache else "Fp8IndexerQuant", *outputs, *[cache] * bool(cache), q, *others, create=settings
@@ -19,7 +19,7 @@ def _quantize(plan: Plan, settings: tuple[Any, ...], q: View, cache: View | None
 
 def fp8_indexer_quant(q: A, weights: Array) -> tuple[A, A]:
     """Each head of q [T, H, D] in F8, and weights [T, H] times its scale, in F32."""
-    return _quantize(None, None, (), q, None, weights)
+    return _quantize(None, None, q, (), None, weights)
 
 
 def fused_fp8_indexer(
@@ -39,8 +39,8 @@ def fused_fp8_indexer(
     return _quantize(
         None,
         None,
-        (rope_dim, eps, weights_scale),
         q,
+        (rope_dim, eps, weights_scale),
         k_cache,
         k_weights,
         norm_weight,
@@ -52,7 +52,7 @@ def fused_fp8_indexer(
 
 
 @planned()
-def _logits(plan: Plan, length: int, q: View, *others: View) -> None:
+def _logits(plan: Plan, q: View, length: int, *others: View) -> None:
     plan.call("Fp8IndexerLogits", plan.output((*q.shape[:1], length), "float32"), q, *others)
 
 
@@ -68,7 +68,7 @@ def fp8_indexer_logits(
     out: A | None = None,
 ) -> A:
     """Each token's scores of its request's first `length` keys; -inf for those that it does not see."""
-    return _logits(out, length, q, k_cache, block_tables, weights, positions, request_ids)
+    return _logits(out, q, length, k_cache, block_tables, weights, positions, request_ids)
 
 
 @planned(outputs=0)

@@ -131,7 +131,7 @@ def attention(
 
 
 @planned()
-def _paged(plan: Plan, operator: str, scale: float | None, q: View, k: View, v: View, *others: View | None) -> None:
+def _paged(plan: Plan, q: View, operator: str, scale: float | None, k: View, v: View, *others: View | None) -> None:
     out, scale = _attended(plan, q, v, scale)
     plan.call(operator, out, q, k, v, *others, create=[scale])
     if operator == "PagedAttentionPrefill" and plan.arguments[0] is None:
@@ -150,7 +150,7 @@ def paged_attention(
     out: A | None = None,
 ) -> A:
     """Attention of one token for each sequence, [N, H, D], over caches of [blocks, KV heads, block size, D]."""
-    return _paged(out, "PagedAttention", scale, query, k_cache, v_cache, block_tables, seq_lens, alibi_slopes)
+    return _paged(out, query, "PagedAttention", scale, k_cache, v_cache, block_tables, seq_lens, alibi_slopes)
 
 
 def paged_attention_prefill(
@@ -168,9 +168,9 @@ def paged_attention_prefill(
     """Causal attention of the packed new tokens of several sequences, [T, H, D], over caches that already hold them."""
     return _paged(
         out,
+        query,
         "PagedAttentionPrefill",
         scale,
-        query,
         k_cache,
         v_cache,
         block_tables,

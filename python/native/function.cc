@@ -123,9 +123,9 @@ private:
         if (PyUnicode_Check(setting.ptr()) != 0) {
             key.append(nb::cast<const char *>(setting)).push_back('\0');
         } else if (Kind::of(setting) == nullptr && PyIndex_Check(setting.ptr()) != 0) {
-            append(scalarFor({"a setting"}, {Slot::kInteger, INT64_MIN, INT64_MAX}, setting));
+            append(integerOf("a setting", setting));
         } else if (Kind::of(setting) == nullptr && nb::hasattr(setting, "__float__")) {
-            append(scalarFor({"a setting"}, {Slot::kFloat}, setting));
+            append(realOf(setting));
         } else {
             throw nb::type_error((std::string("an argument is a ") + nb::inst_name(setting).c_str() +
                                   "; need an array with DLPack, or a number")

@@ -83,6 +83,12 @@ OwnedHandle makeOfflineHandle(const std::string &architecture) {
     return {handle, infiniopDestroyHandle};
 }
 
+const infiniopOperatorInfo_t &operatorNamed(const std::string &name) {
+    const infiniopOperatorInfo_t *info = nullptr;
+    check(infiniopFindOperator(name.c_str(), &info));
+    return *info;
+}
+
 Layout makeLayout(const Dtype &dtype, std::span<const int64_t> shape, const int64_t *strides) {
     if (dtype.value == INFINI_DTYPE_INVALID) {
         throw Failure{INFINI_STATUS_BAD_TENSOR_DTYPE,

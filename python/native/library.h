@@ -1,4 +1,4 @@
-// The C interface as the bindings use it: exceptions, handles, dtypes and tensor descriptors.
+// The C interface as the bindings use it: exceptions, handles, dtypes, operators and tensor descriptors.
 #pragma once
 
 #include "dlpack.h"
@@ -63,6 +63,12 @@ struct Dtype {
     static const Dtype &named(std::string_view name);
     static const Dtype &of(dlpack::Type type);
 };
+
+inline std::span<const infiniopParameterInfo_t> parametersOf(const infiniopFunctionInfo_t &function) {
+    return {function.parameters, function.num_parameters};
+}
+
+const infiniopOperatorInfo_t &operatorNamed(const std::string &name);
 
 using Layout = std::unique_ptr<InfiniopTensorDescriptor, infiniStatus_t (*)(infiniopTensorDescriptor_t)>;
 

@@ -32,11 +32,20 @@ void raiseFailure(const std::exception_ptr &exception, void * /*payload*/) {
     }
 }
 
-nb::dict declarations() {
-    nb::dict all;
-    for (const Entry &entry : Entry::all())
-        all[entry.name] = nb::make_tuple(entry.createDeclaration, entry.runDeclaration);
-    return all;
+nb::list operatorNames() {
+    const infiniopOperatorInfo_t *const *operators = nullptr;
+    size_t count = 0;
+    check(infiniopListOperators(&operators, &count));
+    nb::list names;
+    for (const infiniopOperatorInfo_t *info : std::span(operators, count)) names.append(info->name);
+    return names;
+}
+
+nb::list listParameters(const infiniopFunctionInfo_t &function) {
+    nb::list listed;
+    for (const infiniopParameterInfo_t &parameter : parametersOf(function))
+        listed.append(nb::make_tuple(parameter.name, static_cast<int>(parameter.kind)));
+    return listed;
 }
 
 nb::dict dtypeSizes() {
@@ -101,8 +110,12 @@ NB_MODULE(_core, module) {
 
     module.attr("__version__") =
         nb::str("{}.{}.{}").format(INFINIOP_VERSION_MAJOR, INFINIOP_VERSION_MINOR, INFINIOP_VERSION_PATCH);
-    module.attr("DECLARATIONS") = declarations();
     module.attr("DTYPE_SIZES") = dtypeSizes();
+    module.def("operator_names", operatorNames);
+    module.def("parameters", [](const std::string &name) {
+        const infiniopOperatorInfo_t &info = operatorNamed(name);
+        return nb::make_tuple(listParameters(info.create), listParameters(info.run));
+    });
     module.def("compact", compact, nb::arg(), nb::arg().none(), active);
     module.def("empty", makeEmpty);
     module.def("upload", upload, active);

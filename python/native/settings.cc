@@ -3,67 +3,59 @@
 #include "plain.h"
 
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
 namespace infini::python {
+namespace {
 
-template <class T> Bytes arrayOf(const Entry &entry, nb::handle list, int64_t count) {
-    std::vector<T> items;
-    if (!nb::try_cast(list, items) || std::ssize(items) != count) {
-        throw Failure{INFINI_STATUS_BAD_PARAM, std::string(entry.name) + ": each list of scalars needs " +
-                                                   std::to_string(count) + " numbers of its type"};
-    }
-    const auto *bytes = reinterpret_cast<const char *>(items.data());
-    return {bytes, bytes + count * sizeof(T)};
+// A void * of the headers points to 64-bit integers, but for these two.
+infiniDtype_t elementOf(std::string_view name, const infiniopParameterInfo_t &parameter) {
+    if (parameter.kind == INFINIOP_PARAMETER_NUMBER_ARRAY) return parameter.dtype;
+    if (name == "Pad") return INFINI_DTYPE_I32;
+    const bool isReal = name == "Interpolate" && std::string_view(parameter.name) == "scale_factor";
+    return isReal ? INFINI_DTYPE_F64 : INFINI_DTYPE_I64;
 }
-template Bytes arrayOf<float>(const Entry &, nb::handle, int64_t);
-template Bytes arrayOf<int>(const Entry &, nb::handle, int64_t);
-template Bytes arrayOf<int64_t>(const Entry &, nb::handle, int64_t);
 
-Settings::Settings(const Entry &entry, std::vector<Value> layouts, const nb::list &scalars)
-    : entry_(entry), layouts_(std::move(layouts)) {
+} // namespace
+
+Settings::Settings(const infiniopOperatorInfo_t &info, std::vector<Value> layouts, const nb::list &scalars)
+    : name_(info.name), layouts_(std::move(layouts)) {
     size_t tensor = 0;
     size_t scalar = 0;
-    for (const Parameter &parameter : entry.createParameters) {
-        if (parameter.slot == Slot::kLayout) {
+    for (const infiniopParameterInfo_t &parameter : parametersOf(info.create)) {
+        if (parameter.kind == INFINIOP_PARAMETER_TENSOR_DESCRIPTOR) {
             values_.push_back(layouts_.at(tensor++));
             continue;
         }
         if (scalar == scalars.size()) throw std::logic_error("a step has too few settings");
-        if (parameter.slot == Slot::kLayouts) { // All the other tensors. The next setting counts them.
+        if (parameter.kind == INFINIOP_PARAMETER_TENSOR_DESCRIPTOR_ARRAY) { // The others. The next setting counts them.
             if (nb::cast<size_t>(scalars[scalar]) != layouts_.size() - tensor)
-                throw Failure{INFINI_STATUS_BAD_PARAM,
-                              std::string(entry.name) + ": num_inputs does not count the inputs"};
+                throw Failure{INFINI_STATUS_BAD_PARAM, std::string(name_) + ": num_inputs does not count the inputs"};
             values_.push_back({layouts_.data() + std::exchange(tensor, layouts_.size())});
-        } else if (parameter.slot == Slot::kFloat || parameter.slot == Slot::kInteger) {
-            values_.push_back(scalarFor(entry, parameter, scalars[scalar++]));
+        } else if (parameter.kind == INFINIOP_PARAMETER_NUMBER || parameter.kind == INFINIOP_PARAMETER_DTYPE) {
+            values_.push_back(numberFor(name_, parameter, scalars[scalar++]));
         } else {
-            values_.push_back(arrayAt(scalars, scalar++, parameter.slot));
+            values_.push_back(arrayAt(scalars, scalar++, parameter));
         }
     }
     if (tensor != layouts_.size() || scalar != scalars.size()) throw std::logic_error("a step has too many arguments");
 }
 
 // A text or a list. Its length is implied by other arguments, so zeros follow it further than any operator reads.
-Value Settings::arrayAt(const nb::list &scalars, size_t position, Slot slot) {
+Value Settings::arrayAt(const nb::list &scalars, size_t position, const infiniopParameterInfo_t &parameter) {
     constexpr size_t kFarthestRead = 1024;
     const nb::handle setting = scalars[position];
     if (setting.is_none()) return {nullptr};
     Bytes &bytes = arrays_.emplace_back();
-    if (slot == Slot::kText) {
+    if (parameter.kind == INFINIOP_PARAMETER_TEXT) {
         std::string text;
         if (!nb::try_cast(setting, text)) throw nb::type_error("need a string");
-        requireNoNul(entry_.name, text);
+        requireNoNul(name_, text);
         bytes.assign(text.begin(), text.end());
     } else {
-        // These two take a void * to something else than 64-bit integers.
-        const std::string_view name = entry_.name;
-        const bool isInt = slot == Slot::kIntegers || name == "Pad";
-        const bool isReal = name == "Interpolate" && position == 2;
-        const bool isCounted = slot == Slot::kSizes && position + 1 < scalars.size();
+        const bool isCounted = parameter.dtype == INFINI_DTYPE_U64 && position + 1 < scalars.size();
         const auto count =
             nb::cast<int64_t>(isCounted ? nb::object(scalars[position + 1]) : nb::int_(nb::len(setting)));
-        bytes = (isReal ? arrayOf<double> : isInt ? arrayOf<int> : arrayOf<int64_t>)(entry_, setting, count);
+        bytes = arrayOf(name_, elementOf(name_, parameter), setting, count);
     }
     bytes.resize(bytes.size() + kFarthestRead);
     return {bytes.data()};

@@ -11,8 +11,12 @@
 namespace infini::python {
 namespace {
 
-const Entry kExpression{"Fused"};
-constexpr Parameter kReal{Slot::kFloat}, kInteger{Slot::kInteger, INT64_MIN, INT64_MAX};
+constexpr char kExpression[] = "Fused";
+
+bool mayWrite(const infiniopParameterInfo_t &parameter) {
+    if (parameter.tensor == nullptr) return parameter.kind == INFINIOP_PARAMETER_POINTER;
+    return parameter.tensor->access == INFINIOP_ACCESS_WRITE || parameter.tensor->written_with != nullptr;
+}
 
 // Stores a number exactly, and returns the dtype that it then has.
 infiniDtype_t storeNumber(Value &stored, nb::handle number) {
@@ -22,7 +26,7 @@ infiniDtype_t storeNumber(Value &stored, nb::handle number) {
         if (nb::try_cast(whole, stored.integer)) return INFINI_DTYPE_I64;
         if (nb::try_cast(whole, large)) return stored.integer = static_cast<int64_t>(large), INFINI_DTYPE_U64;
     }
-    stored = scalarFor(kExpression, kReal, number);
+    stored = realOf(number);
     return INFINI_DTYPE_F64;
 }
 
@@ -48,8 +52,8 @@ Step::Step(nb::handle description, infiniopHandle_t handle) {
                                                            : Scalar{nb::borrow(scalar)});
     }
     const auto name = nb::cast<std::string>(description.attr("name"));
-    if (name != kExpression.name) entry_ = &Entry::named(name);
-    entry_ != nullptr ? createOperator(description, layouts, handle) : createExpression(description, layouts, handle);
+    if (name != kExpression) info_ = &operatorNamed(name);
+    info_ != nullptr ? createOperator(description, layouts, handle) : createExpression(description, layouts, handle);
 }
 
 void Step::createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle) {
@@ -58,17 +62,16 @@ void Step::createOperator(nb::handle description, const std::vector<Layout> &lay
         described.push_back({layouts.at(nb::cast<size_t>(position)).get()});
     for (const nb::handle position : description.attr("undescribed"))
         tensors.at(nb::cast<size_t>(position)).isDescribed = false;
-    const Settings settings(*entry_, std::move(described), nb::list(nb::handle(description.attr("create"))));
-    const std::vector<Parameter> &parameters = entry_->runParameters; // The last may be an array of inputs.
-    for (size_t i = 0; i < std::min(tensors.size(), parameters.size()); ++i)
-        tensors[i].isWritten =
-            parameters[i].slot == Slot::kOutput && i < nb::cast<size_t>(description.attr("most_written"));
+    const Settings settings(*info_, std::move(described), nb::list(nb::handle(description.attr("create"))));
+    // The last parameter may be an array of inputs.
+    for (size_t i = 0; i < std::min(tensors.size(), info_->run.num_parameters); ++i)
+        tensors[i].isWritten = mayWrite(info_->run.parameters[i]);
 
     const nb::gil_scoped_release released; // It may compile.
     InfiniopDescriptor *created = nullptr;
-    check(entry_->create(handle, &created, settings.values()));
-    descriptor_.reset(created, entry_->destroy);
-    if (entry_->workspaceSize != nullptr) check(entry_->workspaceSize(created, &workspaceBytes));
+    check(infiniopCreateOperator(info_, handle, &created, settings.values()));
+    descriptor_.reset(created, info_->destroy);
+    if (info_->get_workspace_size != nullptr) check(info_->get_workspace_size(created, &workspaceBytes));
 }
 
 // Its scalars at create are the text, the number of outputs, and the names of the tensors and of the scalars.
@@ -79,9 +82,9 @@ void Step::createExpression(nb::handle description, const std::vector<Layout> &l
     const auto names = nb::cast<std::vector<std::string>>(create[2]);
     std::vector<infiniopNamedTensor_t> named;
     std::vector<const char *> scalarNames;
-    requireNoNul(kExpression.name, text);
+    requireNoNul(kExpression, text);
     for (size_t i = 0; i < names.size(); ++i) {
-        requireNoNul(kExpression.name, names[i]);
+        requireNoNul(kExpression, names[i]);
         if (i < layouts.size()) {
             named.push_back({names[i].c_str(), layouts[i].get()});
         } else {
@@ -109,39 +112,45 @@ void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObjec
     const auto numberOf = [&](const Scalar &scalar) {
         return scalar.position < 0 ? nb::handle(scalar.constant) : arguments[scalar.position];
     };
+    if (info_ == nullptr) {
+        for (const Scalar &scalar : scalars_)
+            gathered.values[count++] =
+                scalar.isInteger ? integerOf(kExpression, numberOf(scalar)) : realOf(numberOf(scalar));
+        return;
+    }
+    const auto parameters = parametersOf(info_->run);
     for (const Scalar &scalar : scalars_) {
+        if (count >= parameters.size()) throw std::logic_error("a step has too many scalars");
         const nb::handle number = numberOf(scalar);
-        const Parameter parameter = entry_ != nullptr  ? entry_->runParameters.at(count)
-                                    : scalar.isInteger ? kInteger
-                                                       : kReal;
+        const infiniopParameterInfo_t &parameter = parameters[count];
         Value &value = gathered.values[count++];
-        if (parameter.slot == Slot::kInput) { // A value of any type, and then that type.
+        if (parameter.kind == INFINIOP_PARAMETER_CONST_POINTER) { // A value of any type, and then that type.
             value.pointer = &gathered.number;
             gathered.values[count++].integer = storeNumber(gathered.number, number);
-        } else if (parameter.slot == Slot::kFloats ||
-                   parameter.slot == Slot::kIntegers) { // The last scalar is their length.
-            const auto convert = parameter.slot == Slot::kFloats ? arrayOf<float> : arrayOf<int>;
+        } else if (parameter.kind == INFINIOP_PARAMETER_NUMBER_ARRAY) {
+            // A list of axes may be None, and its length follows it. That of other lists is the last scalar.
+            const bool isAxes = parameter.dtype == INFINI_DTYPE_U64;
+            const auto length =
+                nb::cast<int64_t>(numberOf(isAxes ? scalars_.at(count - tensors.size()) : scalars_.back()));
             value.pointer =
-                gathered.lists.emplace_back(convert(*entry_, number, nb::cast<int64_t>(numberOf(scalars_.back()))))
-                    .data();
-        } else if (parameter.slot == Slot::kSizes) { // None, or the next scalar is their length.
-            const auto length = nb::cast<int64_t>(numberOf(scalars_.at(count - tensors.size())));
-            value.pointer = number.is_none()
-                                ? nullptr
-                                : gathered.lists.emplace_back(arrayOf<int64_t>(*entry_, number, length)).data();
+                isAxes && number.is_none()
+                    ? nullptr
+                    : gathered.lists.emplace_back(arrayOf(info_->name, parameter.dtype, number, length)).data();
         } else {
-            value = scalarFor(entry_ != nullptr ? *entry_ : kExpression, parameter, number);
+            value = numberFor(info_->name, parameter, number);
         }
     }
-    if (entry_ != nullptr && entry_->runParameters.back().slot == Slot::kInputs) {
+    if (parameters.back().kind == INFINIOP_PARAMETER_POINTER_ARRAY) {
         const auto *bytes = reinterpret_cast<const char *>(gathered.values + 1);
         gathered.values[1].pointer = gathered.lists.emplace_back(bytes, bytes + (count - 1) * sizeof(Value)).data();
-    } else if (entry_ != nullptr && count != entry_->runParameters.size())
+    } else if (count != parameters.size()) {
         throw std::logic_error("a step has too few scalars");
+    }
 }
 
 infiniStatus_t Step::run(const StepArguments &gathered, void *workspace, void *stream) const {
-    if (entry_ != nullptr) return entry_->run(descriptor_.get(), {workspace, workspaceBytes}, gathered.values, stream);
+    if (info_ != nullptr)
+        return infiniopRunOperator(info_, descriptor_.get(), workspace, workspaceBytes, gathered.values, stream);
     void *pointers[StepArguments::kMostValues];
     infiniopScalar_t scalars[StepArguments::kMostValues];
     std::memcpy(pointers, gathered.values, tensors.size() * sizeof(Value));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/footprint.h"
-#include "entries.h"
+#include "values.h"
 
 namespace infini::python {
 
@@ -21,7 +21,7 @@ struct StepArguments {
 
     Value values[kMostValues];
     Value number; // What Fill's value points to.
-    std::vector<std::vector<char>> lists;
+    std::vector<Bytes> lists;
 };
 
 class Step {
@@ -46,8 +46,8 @@ private:
     void createOperator(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle);
     void createExpression(nb::handle description, const std::vector<Layout> &layouts, infiniopHandle_t handle);
 
-    const Entry *entry_ = nullptr; // Null for a fused expression.
-    size_t outputs_ = 0;           // Of that.
+    const infiniopOperatorInfo_t *info_ = nullptr; // Null for a fused expression.
+    size_t outputs_ = 0;                           // Of that.
     std::shared_ptr<InfiniopDescriptor> descriptor_;
     std::vector<Scalar> scalars_;
 };

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from bench import report
-from infiniop import _support
 from scripts import capi
+from support import dtypes
 
 PAGES = [capi.REPOSITORY / "README.md", *sorted((capi.REPOSITORY / "docs").rglob("*.md"))]
 
@@ -36,8 +36,7 @@ def test_other_code_is_quoted_from_a_tested_file(code):
 
 
 def test_the_table_of_operators_holds_on_each_device(real_device):
-    table = _support.table(real_device.torch)
-    assert table in (capi.REPOSITORY / "docs/operators.md").read_text(), "copy it from infiniop info"
+    assert dtypes.page_for(real_device) == dtypes.PAGE.read_text(), dtypes.__doc__
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

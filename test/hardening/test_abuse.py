@@ -73,31 +73,30 @@ def test_null_in_each_position(real_device, name):
     trial = trial_of(name)
     want = trial.outcome(real_device)
     for step in ("create", "size", "run"):
-        if trial.function(step) not in capi.function_names():
-            continue
-        for position, (parameter, ctype) in enumerate(capi.parameters(trial.function(step)).items()):
+        for position, (parameter, declared) in enumerate(trial.form.parameters.get(step, {}).items()):
             spoiled = trial.with_argument(step, parameter, None)
             if position == 0 or (position == 1 and step != "run"):
                 assert_refused(real_device, spoiled, "NULL_POINTER")
-            elif "*" not in ctype and "Descriptor" not in ctype:
+            elif declared.kind in ("NUMBER", "DTYPE"):
                 continue
             elif parameter != "workspace" and (step == "create" or name in MAY_LEAVE_OUT or name.endswith("+")):
                 refused_or_sound(real_device, spoiled, step, parameter)
             else:
                 refused_or_alike(real_device, spoiled, want, step, parameter)
-    assert capi.function(trial.function("destroy"))(None) == 0
+    assert capi.function(trial.form.symbols["destroy"])(None) == 0
 
 
 def test_a_foreign_descriptor_and_a_short_workspace(real_device, name):
     trial = trial_of(name)
-    first, _, third, *_ = capi.parameters(trial.function("run"))
     with trial_of("Tanh" if name != "Tanh" else "Relu").created(real_device) as (foreign, _):
-        assert_refused(real_device, trial.with_argument("run", first, foreign), "BAD_PARAM")
+        assert_refused(real_device, trial.with_argument("run", "desc", foreign), "BAD_PARAM")
     # Transposed tensors make more operators need one.
     for candidate in (trial, trial.with_tensors(lambda _, t: replace(t, strides=layouts_of(t)["transposed"]))):
         with suppress(Refused), candidate.created(real_device) as (_, size):
             for short in {0, size - 1} if size > 0 else ():
-                assert_refused(real_device, candidate.with_argument("run", third, short), "INSUFFICIENT_WORKSPACE")
+                assert_refused(
+                    real_device, candidate.with_argument("run", "workspace_size", short), "INSUFFICIENT_WORKSPACE"
+                )
 
 
 def test_pointers_off_their_elements(real_device, name):
@@ -170,8 +169,7 @@ def layouts_of(tensor):
 
 def parameters_of(trial):
     """The name of each described tensor. Those of a list have none."""
-    declared = capi.parameters(trial.function("create"))
-    return dict(enumerate(name for name, ctype in declared.items() if ctype == "infiniopTensorDescriptor_t"))
+    return dict(enumerate(trial.form.tensors))
 
 
 def test_negative_and_other_strides(real_device, name):

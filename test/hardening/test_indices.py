@@ -69,9 +69,7 @@ LISTS = [(name, parameter) for name, lists in INDICES.items() for parameter in l
 
 
 def positions_of(trial):
-    declared = capi.parameters(trial.function("create"))
-    described = [name.removesuffix("_desc") for name, ctype in declared.items() if "TensorDescriptor" in ctype]
-    return {name: i for i, name in enumerate(described)}
+    return {name: i for i, name in enumerate(trial.form.tensors)}
 
 
 def with_index(trial, parameter, value):
@@ -89,8 +87,7 @@ def faults_of(trial, name, parameter):
 
 def test_every_operator_with_integer_inputs_is_listed():
     def reads_integers(trial):
-        run = capi.parameters(trial.function("run"))
-        inputs = [i for name, i in positions_of(trial).items() if "const" in run.get(name, "const")]
+        inputs = [i for i, operand in enumerate(trial.form.tensors.values()) if operand.access == "READ"]
         return any(trial.tensors[i] and trial.tensors[i].dtype in (torch.int32, torch.int64) for i in inputs)
 
     found = {name for name in OPERATORS if reads_integers(trial_of(name))}

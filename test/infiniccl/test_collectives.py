@@ -123,8 +123,8 @@ def test_a_refused_call_writes_nothing_and_spoils_nothing(real_device):
 
 @pytest.mark.parametrize("name", [name for name in capi.function_names() if name.startswith("infiniccl")])
 def test_null(name):
-    blank = {"infinicclUniqueId_t": capi.UniqueId(), "int": 1}
-    arguments = [blank.get(ctype, 0) for ctype in capi.parameters(name).values()]
+    blank = {capi.UniqueId: capi.UniqueId(), ctypes.c_int: 1}
+    arguments = [blank.get(ctype, 0) for ctype in capi.function(name).argtypes]
     if name == "infinicclCommDestroy":
         assert capi.function(name)(*arguments) == 0
     else:

@@ -205,7 +205,7 @@ X = torch.ones(2, 3)
         (lambda: infiniop.matmul(X, X), "BAD_TENSOR_SHAPE", "[2, 3] and [2, 3] cannot be multiplied"),
         (lambda: infiniop.layer_norm(X, (2,)), "BAD_TENSOR_SHAPE", "normalized_shape is [2], but input is [2, 3]"),
         (lambda: infiniop.softmax(X, 2), "BAD_PARAM", "dim is 2, but input is [2, 3]"),
-        (lambda: infiniop.Operator("Softmax", 2**32)(X, X), "BAD_PARAM", "4294967296 is outside the range"),
+        (lambda: infiniop.Operator("Softmax", 2**32)(X, X), "BAD_PARAM", "is 4294967296, which is outside the range"),
         (lambda: infiniop.fill_(X.int(), 0.5), "BAD_PARAM", "fill: "),
         (lambda: infiniop.scaled_dot_product_attention(X, X, X, X), "NOT_IMPLEMENTED", "attn_mask"),
         (lambda: infiniop.random_sample(X, [0.5]), "BAD_PARAM", "each list of scalars needs 2 numbers"),

@@ -5,18 +5,11 @@ import pytest
 import torch
 
 import infiniop
-from infiniop import _support
-from scripts import capi
+from support.samples import NAMES, sample_of, supports, trial_in
 
 
 def test_every_c_operator_is_reached():
-    created = {
-        name.removeprefix("infiniopCreate").removesuffix("Descriptor")
-        for name in capi.function_names()
-        if name.startswith("infiniopCreate") and name.endswith("Descriptor")
-    }
-    assert set(infiniop.Operator.names()) == created - {
-        "Tensor",
+    assert set(infiniop.Operator.names()) == set(NAMES) - {
         "Fused",
         "Argwhere",
         "MaskedSelect",
@@ -31,14 +24,12 @@ def test_every_c_operator_is_reached():
 @pytest.mark.parametrize("name", infiniop.Operator.names())
 def test_every_operator_runs(real_device, name):
     """On arrays of ones, with indices of 0 and a first array of 7, something must change."""
-    dtype = next(d for d in ("float32", "bfloat16", "int32", "uint8") if _support.supports(name, d, "cpu"))
-    step = _support.sample(name, dtype)
+    dtype = next(d for d in (torch.float32, torch.bfloat16, torch.int32, torch.uint8) if supports(name, d, real_device))
+    _, settings = sample_of(name)
     tensors = [
-        view
-        and torch.full(view.shape, float(view.dtype not in ("int32", "int64")), device=real_device.torch).to(
-            getattr(torch, view.dtype)
-        )
-        for view in step.tensors
+        t
+        and torch.full(t.shape, float(t.dtype not in (torch.int32, torch.int64)), device=real_device.torch).to(t.dtype)
+        for t in trial_in(name, dtype).tensors
     ]
     if name == "PagedAttentionPrefill":
         tensors[6].copy_(torch.arange(3))
@@ -58,10 +49,10 @@ def test_every_operator_runs(real_device, name):
         "RandomSample": [0.5, 1, 0, 1],
         "RandomSampleBatch": [[0.5] * 4, [1] * 4, [0] * 4, [1] * 4, 4],
     }
-    scalars |= dict.fromkeys(("All", "Sum", "Var", "VarMean"), step.create)
+    scalars |= dict.fromkeys(("All", "Sum", "Var", "VarMean"), settings)
     tensors[0].fill_(7)
     before = [tensor.double().clone() for tensor in tensors if tensor is not None]
-    infiniop.Operator(name, *step.create)(*tensors, *scalars.get(name, []))
+    infiniop.Operator(name, *settings)(*tensors, *scalars.get(name, []))
     assert not all(map(torch.equal, before, (tensor.double() for tensor in tensors if tensor is not None)))
 
 

@@ -1,19 +1,17 @@
-"""A valid call of every operator that the headers declare."""
+"""A valid call of every operator that the library lists."""
 
 import ctypes
-import re
-import runpy
 from functools import cache
 
 import torch
 
 from scripts import capi
 from support.devices import Device
+from support.shapes import F32, I32, ROWS, SAMPLES, U8
 from support.trials import Array, Gathered, Refused, Tensor, Trial
 
-# By its path, so that it needs no build of the Python package.
-_TABLE = runpy.run_path(str(capi.REPOSITORY / "python/infiniop/_samples.py"))
-_NAMES = re.findall(r"infiniopCreate(?!Tensor)(\w+)Descriptor", " ".join(capi.function_names()))
+# Without the forms that differ from another only in their run.
+NAMES = [name for name, form in capi.forms().items() if form.symbols["create"] == f"infiniopCreate{name}Descriptor"]
 
 
 def _pointers(first, end=None):
@@ -34,43 +32,36 @@ def _floats(*items):
     return Array(ctypes.c_float, items)
 
 
-_ROWS, _Indices, _Counts = _TABLE["ROWS"], _TABLE["Indices"], _TABLE["Counts"]
-_SAMPLES = _TABLE["SAMPLES"] | {
-    "Argwhere": [_ROWS],
-    "BlockDiag": [(6, 37), _ROWS, (2, 5), 2],
-    "Fused": [_ROWS, _ROWS, _ROWS],
-    "MaskedSelect": [_ROWS, _TABLE["Truths"](_ROWS)],
-}
-_STATES = {"final_state": None, "initial_state_indices": _Indices((2,)), "final_state_indices": _Indices((2,))}
-_GROUPED = {"b_scales": (2, 64), "b_zeros": _Indices((2, 8)), "g_idx": _Indices((32,)), "perm": _Indices((32,))}
+_STATES = {"final_state": None, "initial_state_indices": I32((2,)), "final_state_indices": I32((2,))}
+_GROUPED = {"b_scales": (2, 64), "b_zeros": I32((2, 8)), "g_idx": I32((32,)), "perm": I32((32,))}
 # A second form of these operators has their optional tensors, and is named with a plus.
 _OPTIONS = {
     "AwqMarlinGemm": _GROUPED | {"b_bias": (64,)},
-    "BCEWithLogits": {"weight": _ROWS, "pos_weight": (32,)},
-    "CausalConv1d": {"out": (1, 4, 32), "qkv": (1, 4, 32), "bias": (32,), "cu_seqlens": _Indices((3,))},
+    "BCEWithLogits": {"weight": ROWS, "pos_weight": (32,)},
+    "CausalConv1d": {"out": (1, 4, 32), "qkv": (1, 4, 32), "bias": (32,), "cu_seqlens": I32((3,))},
     "ChunkGatedDeltaRule": _STATES,
-    "Conv": {"b": (8,)},
-    "FloatPower": {"exponent": _ROWS},
+    "Conv": {"bias": (8,)},
+    "FloatPower": {"exponent": ROWS},
     "Fp8MlaRmsnormCache": {"vendor_cache": (1, 4, 576)},
-    "FusedFFN": {"residual": _ROWS},
+    "FusedFFN": {"residual": ROWS},
     "FusedMoe": {"b1": (3, 16), "b2": (3, 32)},
     "GptqMarlinGemm": _GROUPED,
-    "GptqMarlinRepack": {"perm": _Indices((16,))},
-    "GptqQyblasGemm": {"b": _TABLE["Bytes"]((32, 32)), "b_zeros": (1, 32)},
+    "GptqMarlinRepack": {"perm": I32((16,))},
+    "GptqQyblasGemm": {"b": U8((32, 32)), "b_zeros": (1, 32)},
     "I8Gemm": {"bias": (32,)},
     "KimiDeltaAttention": _STATES,
-    "LayerNorm": {"input_standardization": _ROWS, "input_std_deviation": (4,), "weight": (32,), "bias": (32,)},
+    "LayerNorm": {"input_standardization": ROWS, "input_std_deviation": (4,), "weight": (32,), "bias": (32,)},
     "LinearMxfp4": {"bias": (32,)},
-    "MoeTopkSigmoid": {"correction_bias": _Counts((32,))},
-    "MoeTopkSoftmax": {"correction_bias": _Counts((32,))},
+    "MoeTopkSigmoid": {"correction_bias": F32((32,))},
+    "MoeTopkSoftmax": {"correction_bias": F32((32,))},
     "MultiMarginLoss": {"weight": (32,)},
-    "PagedAttention": {"alibi_slopes": _Counts((4,))},
-    "PagedAttentionPrefill": {"alibi_slopes": _Counts((4,))},
-    "PerChannelQuantI8": {"x_zero": _Counts((4, 1))},
-    "PrepareMoeInput": {"blockscale_offsets": _Indices((4,))},
+    "PagedAttention": {"alibi_slopes": F32((4,))},
+    "PagedAttentionPrefill": {"alibi_slopes": F32((4,))},
+    "PerChannelQuantI8": {"x_zero": F32((4, 1))},
+    "PrepareMoeInput": {"blockscale_offsets": I32((4,))},
     "RecurrentGatedDeltaRule": _STATES,
 }
-OPERATORS = sorted(_NAMES + [f"{name}+" for name in _OPTIONS])
+OPERATORS = sorted(NAMES + [f"{name}+" for name in _OPTIONS])
 _MARLIN = {"b_q_type_id": 0x4000000100400, "is_k_full": 1, "use_atomic_add": 0, "use_fp32_reduce": 1, "is_zp_float": 0}
 _CHOICES = {"values": Gathered(lambda items: items[-2]), "indices": Gathered(lambda items: items[-1]), "topk": 2}
 _RUNS = {
@@ -147,42 +138,55 @@ def _bytes_for(name):
     return lambda at: at * 5 % 8 + (120 if "Mxfp4" in name else 56)
 
 
-def _scalar(value, declared):
+def _scalar(value, holds_ints):
     if isinstance(value, str):
         return value.encode()
     if not isinstance(value, tuple | list):
         return value
-    return Array(ctypes.c_int if declared in ("pad", "const int *") else ctypes.c_int64, tuple(value))
+    return Array(ctypes.c_int if holds_ints else ctypes.c_int64, tuple(value))
 
 
-def _trial_in(form, dtype):
+def sample_of(name):
+    """The shapes of its tensors by their names, and the list of its scalars at create."""
+    tensors = {"BlockDiag": ["y", "x0", "x1"], "Fused": ["y", "a", "b"]}.get(name, capi.forms()[name].tensors)
+    sample = SAMPLES.get(name, [ROWS] * len(tensors))
+    return dict(zip(tensors, sample, strict=False)), sample[len(tensors) :]
+
+
+def trial_in(form, dtype):
     name = form.removesuffix("+")
-    declared = dict([*capi.parameters(f"infiniopCreate{name}Descriptor").items()][2:])
-    described = [parameter for parameter, ctype in declared.items() if "TensorDescriptor" in ctype]
-    described = {"BlockDiag": ["y", "x0", "x1"], "Fused": ["y", "a", "b"]}.get(name, described)
-    sample = _SAMPLES.get(name, [_ROWS] * len(described))
 
     def tensor(parameter, shape):
-        fixed = _TABLE["FIXED_DTYPES"].get(type(shape))
-        integers = _bytes_for(name) if fixed == "uint8" else _INTEGERS.get(parameter)
-        return Tensor(getattr(torch, fixed) if fixed else dtype, tuple(shape), integers=integers)
+        fixed = getattr(shape, "dtype", None)
+        integers = _bytes_for(name) if fixed is torch.uint8 else _INTEGERS.get(parameter)
+        return Tensor(fixed or dtype, tuple(shape), integers=integers)
 
-    shapes = {parameter.removesuffix("_desc"): shape for parameter, shape in zip(described, sample, strict=False)}
+    shapes, scalars = sample_of(name)
     shapes |= _OPTIONS[name] if form != name else {}
     tensors = [None if shape is None else tensor(parameter, shape) for parameter, shape in shapes.items()]
-    scalars = zip((p for p in declared if p not in described), sample[len(described) :], strict=True)
-    create = _CREATES.get(name) or {p: _scalar(value, p if p == "pad" else declared[p]) for p, value in scalars}
+    _, _, *declared = capi.forms()[name].parameters["create"].items()
+    others = [(key, parameter) for key, parameter in declared if parameter.kind != "TENSOR_DESCRIPTOR"]
+    create = _CREATES.get(name) or {
+        key: _scalar(value, key == "pad" or parameter.dtype == "I32")
+        for (key, parameter), value in zip(others, scalars, strict=True)
+    }
     return Trial(name, tuple(tensors), create, _RUNS.get(form, _RUNS.get(name, {})), tuple(_UNDESCRIBED.get(name, ())))
+
+
+def supports(name, dtype, device):
+    try:
+        with trial_in(name, dtype).created(device):
+            return True
+    except Refused as refusal:
+        if refusal.status != "BAD_TENSOR_DTYPE":
+            raise
+        return False
 
 
 @cache
 def trial_of(name):
     """In BF16 if the operator takes that."""
     for dtype in (torch.bfloat16, torch.float32, torch.int32, torch.bool):
-        try:
-            with (trial := _trial_in(name, dtype)).created(Device("cpu", capi.CPU)):
-                return trial
-        except Refused as refusal:
-            if refusal.status != "BAD_TENSOR_DTYPE":
-                raise
+        if supports(name, dtype, Device("cpu", capi.CPU)):
+            return trial_in(name, dtype)
     raise AssertionError(f"{name} refuses its sample in every dtype")

@@ -12,7 +12,6 @@ import torch
 from scripts import capi
 from support.buffers import POISON, Buffer
 
-_FORMS = {"LayerNormFromAxis": "LayerNorm", "MoeAlignMapped": "MoeAlign", "RandomSampleBatch": "RandomSample"}
 RETURN_ARRAYS = {"Argwhere", "MaskedSelect"}
 MOST_WORKSPACE = 256 << 20
 
@@ -76,15 +75,9 @@ class Trial:
     undescribed: tuple = ()
     replaced: dict = field(default_factory=dict)  # By the step and the name of a parameter.
 
-    def function(self, step):
-        shared = _FORMS.get(self.name, self.name)
-        own_run = f"infiniop{self.name}" in capi.function_names()
-        return {
-            "create": f"infiniopCreate{self.name}Descriptor",
-            "size": f"infiniopGet{shared}WorkspaceSize",
-            "run": f"infiniop{self.name if own_run else shared}",
-            "destroy": f"infiniopDestroy{shared}Descriptor",
-        }[step]
+    @property
+    def form(self):
+        return capi.forms()[self.name]
 
     def with_tensor(self, index, **changes):
         return self.with_tensors(lambda i, tensor: replace(tensor, **changes) if i == index else tensor)
@@ -98,7 +91,7 @@ class Trial:
     def arguments(self, step, given, items):
         """Parameters that are not `given` take the `items` in order."""
         rest, arguments = iter(items), {}
-        for name in capi.parameters(self.function(step)):
+        for name in self.form.parameters[step]:
             value = given[name] if name in given else next(rest)
             value = self.replaced.get((step, name), value)
             if isinstance(value, Array):
@@ -108,7 +101,7 @@ class Trial:
 
     def _call(self, step, given, items=()):
         try:
-            capi.call(self.function(step), *self.arguments(step, given, items).values())
+            capi.call(self.form.symbols[step], *self.arguments(step, given, items).values())
         except capi.InfiniError as error:
             raise Refused(error) from None
 
@@ -120,10 +113,9 @@ class Trial:
             for t in self.tensors
         ]
         descriptor, size, described = ctypes.c_void_p(), ctypes.c_size_t(), []
-        handle_name, result_name, *_ = capi.parameters(self.function("create"))
         try:
             described += (layout and layout.create_descriptor() for layout in layouts)
-            given = {handle_name: device.handle.pointer, result_name: ctypes.byref(descriptor), **self.create}
+            given = {"handle": device.handle.pointer, "desc_ptr": ctypes.byref(descriptor), **self.create}
             around(lambda: self._call("create", given, described))
         except capi.InfiniError as error:
             raise Refused(error) from None
@@ -134,11 +126,11 @@ class Trial:
             for tensor in described:
                 capi.call("infiniopDestroyTensorDescriptor", tensor)
         try:
-            if self.function("size") in capi.function_names():
+            if "size" in self.form.symbols:
                 self._call("size", {}, [descriptor, ctypes.byref(size)])
             yield descriptor, size.value
         finally:
-            capi.call(self.function("destroy"), descriptor)
+            capi.call(self.form.symbols["destroy"], descriptor)
 
     def buffers(self, seed=0, poison=POISON):
         return [t and t.buffer(seed + i, poison) for i, t in enumerate((*self.tensors, *self.undescribed))]
@@ -156,10 +148,8 @@ class Trial:
             before, refusal, has_run = [b and b.memory.clone() for b in buffers], None, False
             result, count = ctypes.c_void_p(), ctypes.c_size_t()
             with device.mapped([*filter(None, buffers), workspace], []) as address:
-                first, second, third, *_, last = capi.parameters(self.function("run"))
-                given = {first: descriptor, last: None, **self.create, **self.run}
-                if self.function("size") in capi.function_names():
-                    given |= {second: address(workspace), third: size}
+                given = {"desc": descriptor, "workspace": address(workspace), "workspace_size": size}
+                given |= self.create | self.run
                 if self.name in RETURN_ARRAYS:
                     given |= dict.fromkeys(("output", "data_ptr"), ctypes.byref(result))
                     given |= dict.fromkeys(("count", "dlen"), ctypes.byref(count))
@@ -175,7 +165,7 @@ class Trial:
                         b and address(b) and t.moved(address(b) + self._to_origin(b))
                         for t, b in zip((*self.tensors, *self.undescribed), buffers, strict=True)
                     ]
-                    around(lambda stream: self._call("run", given | {last: stream}, addresses), place)
+                    around(lambda stream: self._call("run", given | {"stream": stream}, addresses), place)
                     has_run = True
                     if device.kind != capi.CPU:
                         capi.call("infinirtDeviceSynchronize")
