@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from scripts.capi import Layout
@@ -45,8 +46,10 @@ def layouts(table_width=4, heads=4, size=64, cache_strides=None):
     return q, q, cache, cache, Layout(torch.int32, (2, table_width)), Layout(torch.int32, (2,)), None
 
 
-def test_the_workspace_does_not_grow_with_the_table(main_device):
-    narrow, wide = (main_device.create("PagedAttention", *layouts(width), 1.0) for width in (4, 1 << 20))
+@pytest.mark.parametrize("least", [pytest.param(4, marks=pytest.mark.tuned), 1024])
+def test_the_workspace_does_not_grow_with_the_table(main_device, least):
+    """The decomposition needs less for a table that is narrower than its tiles."""
+    narrow, wide = (main_device.create("PagedAttention", *layouts(width), 1.0) for width in (least, 1 << 20))
     assert narrow.workspace_size == wide.workspace_size
 
 

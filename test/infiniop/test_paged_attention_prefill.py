@@ -80,8 +80,8 @@ def test_rows_of_no_sequence_are_left_alone(device):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"starts": [0, 4, 2]}, "cum_seq_lens_q holds 2; need 4 to 6"),
-        ({"starts": [0, 3, 7]}, "cum_seq_lens_q holds 7; need 3 to 6"),
+        ({"starts": [0, 4, 2]}, "cum_seq_lens_q holds 2"),
+        ({"starts": [0, 3, 7]}, "cum_seq_lens_q holds 7; need"),
         ({"starts": [2**40, 0, 6]}, f"cum_seq_lens_q holds {2**40}; need 0 to 6"),
         ({"page": -1}, "block_tables holds -1; need 0 to 0"),
         ({"length": 17}, "seq_lens holds 17; need 0 to 16"),
@@ -91,3 +91,11 @@ def test_rows_of_no_sequence_are_left_alone(device):
 def test_an_index_out_of_range(device, dtype, change, message):
     with fails("BAD_PARAM", message):
         run_on_ones(device, dtype=dtype, **{"starts": [0, 3, 6]} | change)
+
+
+@pytest.mark.tuned
+@each(dtypes=[torch.bfloat16, torch.float32])
+@pytest.mark.parametrize(("starts", "message"), [([0, 4, 2], "2; need 4 to 6"), ([0, 3, 7], "7; need 3 to 6")], ids=str)
+def test_the_range_of_an_offset_starts_at_the_one_before(device, dtype, starts, message):
+    with fails("BAD_PARAM", f"cum_seq_lens_q holds {message}"):
+        run_on_ones(device, starts, dtype)

@@ -1,6 +1,6 @@
 #include "infiniop/attention/attention.h"
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 
 #include <cmath>
 
@@ -53,24 +53,6 @@ Geometry geometryOf(const Device &device, const Operands &o, const Tensor &out, 
             .headsInSlots = o.listing == Operands::kPages ? 0 : static_cast<int>(k.shape[1] / kvHeads)};
 }
 
-Plan<Args> planPasses(const Device &device, const Problem &problem) {
-    if (problem.valueDim <= kMaxValueDim) return planOn(device, problem);
-    const auto planColumns = [&](int count) {
-        Problem pass = problem;
-        pass.valueDim = count;
-        return planOn(device, pass);
-    };
-    const Plan<Args> first = planColumns(kMaxValueDim);
-    const Plan<Args> rest = planColumns(problem.valueDim - kMaxValueDim);
-    return {std::max(first.workspace, rest.workspace),
-            [=, bytes = kMaxValueDim * sizeOf(problem.dtype)](Args args, Context context) {
-                first.run(args, context);
-                args.out = advance(args.out, bytes);
-                args.v = advance(args.v, bytes);
-                rest.run(args, context);
-            }};
-}
-
 } // namespace
 
 void requireHeads(Named q, Named k, Named v, int headAxis) {
@@ -94,25 +76,27 @@ void requireHeads(Named q, Named k, Named v, int headAxis) {
 Plan<Args> plan(const Device &device, const Operands &o) {
     REQUIRE(std::isfinite(o.scale), kBadParam, "scale is {}; need a finite number", o.scale);
     if (o.out.empty() || (o.tables != nullptr && o.tables->shape[0] == 0)) return {};
-    WorkspaceLayout layout;
-    const copy::StagedOutput out(device, o.out, o.out.hasDenseRows(), layout);
-    const copy::StagedInput q(device, o.q, o.q.hasDenseRows(), layout);
-    const auto k = copy::StagedInput::ofBatches(device, o.k, o.k.hasDenseRows(), layout);
-    const auto v = copy::StagedInput::ofBatches(device, o.v, o.v.hasDenseRows(), layout);
-    Plan<Args> attend =
-        planPasses(device, {geometryOf(device, o, out.tensor, q.tensor, k.tensor, v.tensor), o.q.dtype});
-    if (layout.size() == 0) return attend;
+    const auto planPass = [&](const Tensor &out, const Tensor &q, const Tensor &k, const Tensor &v) {
+        return planOn(device, Problem{geometryOf(device, o, out, q, k, v), q.dtype});
+    };
+    const int64_t valueDim = o.v.shape[3];
+    if (valueDim <= kMaxValueDim && o.out.hasDenseRows() && o.q.hasDenseRows() && o.k.hasDenseRows() &&
+        o.v.hasDenseRows())
+        return planPass(o.out, o.q, o.k, o.v);
 
-    const size_t scratch = layout.reserve(static_cast<int64_t>(attend.workspace));
-    return {layout.size(), [=](const Args &args, Context context) {
-                Args staged = args;
-                staged.out = out.target(args.out, context);
-                staged.q = q.prepare(args.q, context);
-                staged.k = k.prepare(args.k, context);
-                staged.v = v.prepare(args.v, context);
-                attend.run(staged, context.from(scratch));
-                out.deliver(args.out, context);
-            }};
+    PlanBuilder<Args> steps(device);
+    const Buffer out = steps.stageOutput(steps.argument(steps.args.out, o.out), o.out.hasDenseRows());
+    const Buffer q = steps.stageInput(steps.argument(steps.args.q, o.q), o.q.hasDenseRows());
+    const Buffer k = steps.stageInput(steps.argument(steps.args.k, o.k), o.k.hasDenseRows(), true);
+    const Buffer v = steps.stageInput(steps.argument(steps.args.v, o.v), o.v.hasDenseRows(), true);
+    const auto bind = [](const Args &args, void *out, const void *q, const void *k, const void *v) {
+        return Args{out, q, k, v, args.lengths, args.tables, args.queryStarts, args.slopes};
+    };
+    steps.forEachTile(valueDim, kMaxValueDim, [&](const Slice &columns) {
+        const Buffer outColumns = out.slice(3, columns), vColumns = v.slice(3, columns);
+        steps.add(planPass(outColumns, q, k, vColumns), bind, outColumns, q, k, vColumns);
+    });
+    return steps.finish();
 }
 
 Plan<Args> planPaged(const Device &device, const Tensor &out, const Tensor &q, const Tensor &k_cache,

@@ -1,6 +1,6 @@
 #include "infiniop/attention/rope/rope.h"
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 
 namespace infini::rope {
 
@@ -16,29 +16,26 @@ void requireTables(Named sin, Named cos, Named x, int64_t pairs) {
 
 Plan<Args> plan(const Device &device, const Rotation &r) {
     if (r.y.empty()) return {};
-    WorkspaceLayout layout;
-    const copy::StagedOutput y(device, r.y, r.y.hasDenseRows(), layout);
-    const copy::StagedInput x(device, r.x, r.x.hasDenseRows(), layout);
-    const copy::StagedInput sin(device, r.sin, r.sin.hasDenseRows(), layout);
-    const copy::StagedInput cos(device, r.cos, r.cos.hasDenseRows(), layout);
-    Plan<Args> rotate = planOn(
-        device,
-        Problem{
-            .dtype = r.y.dtype,
-            .heads = {r.y.shape[2], r.y.shape[3], r.sin.shape[1], y.tensor.strides[2], x.tensor.strides[2], r.adjacent},
-            .tables = {indexRange(device, r.positionsName, 0, r.sin.shape[0] - 1), sin.tensor.strides[0],
-                       cos.tensor.strides[0], indexTypeOf(r.positions.dtype), r.positions.strides[0], r.sections},
-            .tokens = Loop(DimsView(r.y.shape).first(2),
-                           {y.tensor.strides, x.tensor.strides, DimsView(r.positions.strides).subspan(1)})});
-    if (layout.size() == 0) return rotate;
+    const auto planRotation = [&](const Tensor &y, const Tensor &x, const Tensor &sin, const Tensor &cos) {
+        return planOn(
+            device,
+            Problem{.dtype = y.dtype,
+                    .heads = {y.shape[2], y.shape[3], sin.shape[1], y.strides[2], x.strides[2], r.adjacent},
+                    .tables = {indexRange(device, r.positionsName, 0, sin.shape[0] - 1), sin.strides[0], cos.strides[0],
+                               indexTypeOf(r.positions.dtype), r.positions.strides[0], r.sections},
+                    .tokens = Loop(DimsView(y.shape).first(2),
+                                   {y.strides, x.strides, DimsView(r.positions.strides).subspan(1)})});
+    };
+    if (r.y.hasDenseRows() && r.x.hasDenseRows() && r.sin.hasDenseRows() && r.cos.hasDenseRows())
+        return planRotation(r.y, r.x, r.sin, r.cos);
 
-    const size_t scratch = layout.reserve(static_cast<int64_t>(rotate.workspace));
-    return {layout.size(), [=](const Args &args, Context context) {
-                rotate.run({y.target(args.y, context), x.prepare(args.x, context), args.positions,
-                            sin.prepare(args.sin, context), cos.prepare(args.cos, context)},
-                           context.from(scratch));
-                y.deliver(args.y, context);
-            }};
+    PlanBuilder<Args> steps(device);
+    const Buffer y = steps.stageOutput(steps.argument(steps.args.y, r.y), r.y.hasDenseRows());
+    const Buffer x = steps.stageInput(steps.argument(steps.args.x, r.x), r.x.hasDenseRows());
+    const Buffer sin = steps.stageInput(steps.argument(steps.args.sin, r.sin), r.sin.hasDenseRows());
+    const Buffer cos = steps.stageInput(steps.argument(steps.args.cos, r.cos), r.cos.hasDenseRows());
+    steps.add(planRotation(y, x, sin, cos), y, x, steps.argument(steps.args.positions, r.positions), sin, cos);
+    return steps.finish();
 }
 
 } // namespace infini::rope

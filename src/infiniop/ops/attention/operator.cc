@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
-#include "infiniop/elementwise/copy/copy.h"
+#include "infiniop/core/builder.h"
 
 #include <infiniop/ops/attention.h>
 
@@ -22,14 +22,6 @@ Tensor filledPart(Named cache, Named tokens, size_t pos) {
     return cache.tensor->narrowed(1, static_cast<int64_t>(pos) + shape[1]);
 }
 
-PlanFor<copy::Copy> planAppend(const Device &device, const Tensor &cache, const Tensor &tokens, size_t pos) {
-    const auto write = copy::planCopy(device, cache.narrowed(1, tokens.shape[1]), tokens);
-    const int64_t offset = static_cast<int64_t>(pos) * cache.strides[1] * sizeOf(cache.dtype);
-    return {.run = [=](const copy::Copy::Args &args, Context context) {
-        write.run({advance(args.dst, offset), args.src}, context);
-    }};
-}
-
 struct Attention {
     static constexpr Signature kSignature{"attention", output("out"),     input("q"),       input("k"),
                                           input("v"),  output("k_cache"), output("v_cache")};
@@ -47,20 +39,19 @@ struct Attention {
         requireSameDtype(NAMED(q), {NAMED(out)});
         requireShape(NAMED(out), Dims{q.shape[1], q.shape[0], v.shape[2]}, NAMED(q));
 
+        PlanBuilder<Args> steps(device);
+        const Buffer keys = steps.argument(steps.args.kCache, filledPart(NAMED(k_cache), NAMED(k), pos));
+        const Buffer values = steps.argument(steps.args.vCache, filledPart(NAMED(v_cache), NAMED(v), pos));
+        steps.copy(keys.slice(1, static_cast<int64_t>(pos), k.shape[1]), steps.argument(steps.args.k, k));
+        steps.copy(values.slice(1, static_cast<int64_t>(pos), v.shape[1]), steps.argument(steps.args.v, v));
         constexpr int kNew = Tensor::kNewAxis;
-        const auto attend =
-            attention::plan(device, {.out = out.permuted({kNew, 1, 0, 2}),
-                                     .q = q.permuted({kNew, 0, 1, 2}),
-                                     .k = filledPart(NAMED(k_cache), NAMED(k), pos).permuted({kNew, 0, 1, 2}),
-                                     .v = filledPart(NAMED(v_cache), NAMED(v), pos).permuted({kNew, 0, 1, 2}),
-                                     .scale = 1 / std::sqrt(static_cast<float>(q.shape[2]))});
-        const auto appendKeys = planAppend(device, k_cache, k, pos);
-        const auto appendValues = planAppend(device, v_cache, v, pos);
-        return {attend.workspace, [=](const Args &args, Context context) {
-                    appendKeys.run({args.kCache, args.k}, context);
-                    appendValues.run({args.vCache, args.v}, context);
-                    attend.run({args.out, args.q, args.kCache, args.vCache}, context);
-                }};
+        steps.add(attention::plan(device, {.out = out.permuted({kNew, 1, 0, 2}),
+                                           .q = q.permuted({kNew, 0, 1, 2}),
+                                           .k = keys.unsqueezed(0),
+                                           .v = values.unsqueezed(0),
+                                           .scale = 1 / std::sqrt(static_cast<float>(q.shape[2]))}),
+                  steps.argument(steps.args.out, out), steps.argument(steps.args.q, q), keys, values);
+        return steps.finish();
     }
 };
 

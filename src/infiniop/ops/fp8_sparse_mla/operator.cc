@@ -1,6 +1,7 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
 #include "infiniop/attention/sparse/sparse.h"
+#include "infiniop/core/builder.h"
 
 #include <infiniop/ops/fp8_sparse_mla.h>
 
@@ -33,39 +34,33 @@ struct Fp8SparseMla {
         constexpr int64_t kMostBytes = 128 << 20;
         const int64_t tokenBytes = int64_t{listed} * kKeySize * sizeOf(kBF16);
         const int64_t batch = ceilDiv(tokens, ceilDiv(tokens * tokenBytes, kMostBytes));
-        const auto planBatch = [&](int64_t count) {
-            const Tensor keys = Tensor::dense(kBF16, Dims{count, 1, listed, kKeySize});
-            const Tensor counts = Tensor::dense(kI32, Dims{count});
-            return std::pair(planOn(device, LatentRead{count, kv_cache.shape[0], listed}),
-                             attention::plan(device, {.out = Tensor::dense(kBF16, Dims{count, heads, 1, kLatentSize}),
-                                                      .q = Tensor::dense(kBF16, Dims{count, heads, 1, kKeySize}),
-                                                      .k = keys,
-                                                      .v = keys.narrowed(3, kLatentSize),
-                                                      .lengths = {"topk_lens", &counts},
-                                                      .scale = scale,
-                                                      .causal = false}));
-        };
-        const std::array batches{planBatch(batch), planBatch((tokens - 1) % batch + 1)};
-        WorkspaceLayout layout;
-        layout.reserve(batch, tokenBytes);
-        const size_t countsOffset = layout.reserve(batch, sizeof(int));
-        const size_t scratch =
-            layout.reserve(static_cast<int64_t>(std::max(batches[0].second.workspace, batches[1].second.workspace)));
-        return {layout.size(), [=](const Args &args, Context context) {
-                    requireAligned("kv_cache", args.cache, sizeof(float));
-                    int *counts = static_cast<int *>(context.from(countsOffset).workspace);
-                    for (int64_t first = 0; first < tokens; first += batch) {
-                        const auto &[read, attend] = batches[first + batch < tokens ? 0 : 1];
-                        read.run({context.workspace, counts, static_cast<const uint8_t *>(args.cache),
-                                  static_cast<const int *>(args.indices) + first * listed,
-                                  static_cast<const int *>(args.lengths) + first},
-                                 context);
-                        attend.run({static_cast<uint16_t *>(args.output) + first * heads * kLatentSize,
-                                    static_cast<const uint16_t *>(args.query) + first * heads * kKeySize,
-                                    context.workspace, context.workspace, counts},
-                                   context.from(scratch));
-                    }
-                }};
+        PlanBuilder<Args> steps(device);
+        steps.forEachTile(tokens, batch, [&](const Slice &part) {
+            const auto ofTokens = [&](const auto &data, const Tensor &layout) {
+                return steps.argument(data, layout).slice(0, part);
+            };
+            const Buffer keys = steps.temporary(kBF16, {part.size, 1, listed, kKeySize});
+            const Buffer counts = steps.temporary(kI32, {part.size});
+            steps.add(planOn(device, LatentRead{part.size, kv_cache.shape[0], listed}), keys, counts,
+                      steps.argument(steps.args.cache, kv_cache), ofTokens(steps.args.indices, indices),
+                      ofTokens(steps.args.lengths, topk_lens));
+            const Buffer out = ofTokens(steps.args.output, output).unsqueezed(2);
+            const Buffer q = ofTokens(steps.args.query, query).unsqueezed(2);
+            steps.add(attention::plan(device, {.out = out,
+                                               .q = q,
+                                               .k = keys,
+                                               .v = keys.narrowed(3, kLatentSize),
+                                               .lengths = {"topk_lens", &counts},
+                                               .scale = scale,
+                                               .causal = false}),
+                      out, q, keys, keys, counts);
+        });
+        return steps.finish();
+    }
+
+    static Args bind(void *output, const void *query, const void *kv_cache, const void *indices, const void *lengths) {
+        requireAligned("kv_cache", kv_cache, sizeof(float));
+        return {output, query, kv_cache, indices, lengths};
     }
 };
 

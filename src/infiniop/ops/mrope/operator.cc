@@ -1,5 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/rope/rope.h"
+#include "infiniop/core/builder.h"
 
 #include <infiniop/ops/mrope.h>
 
@@ -62,12 +63,14 @@ struct MRope {
                                        .cos = cos,
                                        .sections = {section_h, section_w, interleaved}});
         };
-        const auto queries = planOne(NAMED(q_out), NAMED(q));
-        const auto keys = planOne(NAMED(k_out), NAMED(k));
-        return {std::max(queries.workspace, keys.workspace), [=](const Args &args, Context context) {
-                    queries.run({args.qOut, args.q, args.positions, args.sin, args.cos}, context);
-                    keys.run({args.kOut, args.k, args.positions, args.sin, args.cos}, context);
-                }};
+        PlanBuilder<Args> steps(device);
+        const Buffer indices = steps.argument(steps.args.positions, positions);
+        const Buffer sines = steps.argument(steps.args.sin, sin), cosines = steps.argument(steps.args.cos, cos);
+        steps.add(planOne(NAMED(q_out), NAMED(q)), steps.argument(steps.args.qOut, q_out),
+                  steps.argument(steps.args.q, q), indices, sines, cosines);
+        steps.add(planOne(NAMED(k_out), NAMED(k)), steps.argument(steps.args.kOut, k_out),
+                  steps.argument(steps.args.k, k), indices, sines, cosines);
+        return steps.finish();
     }
 };
 

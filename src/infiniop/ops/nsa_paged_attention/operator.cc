@@ -1,8 +1,7 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
 #include "infiniop/attention/sparse/sparse.h"
-#include "infiniop/elementwise/copy/staged.h"
-#include "infiniop/elementwise/expr/problem.h"
+#include "infiniop/elementwise/expr/expr.h"
 
 #include <infiniop/ops/nsa_paged_attention.h>
 
@@ -38,84 +37,61 @@ struct NsaPagedAttention {
         requireShape(NAMED(gates), Dims{sequences, 3, heads}, NAMED(q));
         if (q.empty()) return {};
 
-        WorkspaceLayout layout;
-        const copy::StagedInput queries(device, q, q.isDense(), layout);
-        const Tensor dense = Tensor::dense(q.dtype, q.shape);
+        PlanBuilder<Args> steps(device);
+        const Buffer queries = steps.stageInput(steps.argument(steps.args.q, q), q.isDense());
+        const Buffer tables = steps.argument(steps.args.tables, block_tables);
+        const auto paged = [&](const Buffer &means) {
+            return means.unflattened(0, {blocks.pages, blocks.pageSize / nsa_block_size}).transposed(1, 2);
+        };
+        const Buffer kMeans = paged(steps.argument(steps.args.kMeans, k_cmp));
+        const Buffer vMeans = paged(steps.argument(steps.args.vMeans, v_cmp));
         const Selection selection{blocks,
                                   heads,
                                   std::min({select_blocks, 32, blocks.mostBlocks()}),
                                   std::min(window_size, blocks.capacity),
-                                  stridesOf(dense),
+                                  stridesOf(queries),
                                   stridesOf(k_cmp),
                                   scale};
-        const auto select = planOn(device, TypedSelection{selection, q.dtype});
 
         // In the second branch each head is a sequence of its own.
-        const auto listOf = [](const Dims &shape) { return Tensor::dense(kI32, shape); };
-        const Tensor counts = listOf({sequences}), countsOfHeads = listOf({sequences * heads});
-        const Tensor selected = listOf({sequences * heads, int64_t{selection.selected} * nsa_block_size}),
-                     window = listOf({sequences, selection.window});
-        const auto branch = [&](const Tensor &k, const Tensor &v, const Tensor &lengths, const Tensor &tables,
+        const Buffer blockCounts = steps.temporary(kI32, {sequences});
+        const Buffer windowCounts = steps.temporary(kI32, {sequences});
+        const Buffer windowSlots = steps.temporary(kI32, {sequences, selection.window});
+        const Buffer selectedCounts = steps.temporary(kI32, {sequences * heads});
+        const Buffer selectedSlots =
+            steps.temporary(kI32, {sequences * heads, int64_t{selection.selected} * nsa_block_size});
+        steps.add(
+            planOn(device, TypedSelection{selection, q.dtype}),
+            [](const Args &args, auto... buffers) {
+                return Selection::Args{buffers..., {args.tables, args.lengths}};
+            },
+            blockCounts, windowCounts, windowSlots, selectedCounts, selectedSlots,
+            steps.temporary(kI32, {sequences, heads, blocks.mostBlocks()}), queries, kMeans);
+
+        const auto branch = [&](const Buffer &k, const Buffer &v, const Buffer &lengths, const Buffer &list,
                                 auto listing) {
-            const Tensor rows =
-                Tensor::dense(q.dtype, Dims{lengths.shape[0], sequences * heads / lengths.shape[0], 1, kHeadDim});
-            return attention::plan(device, {.out = rows,
-                                            .q = rows,
-                                            .k = k,
-                                            .v = v,
-                                            .lengths = {"seq_lens", &lengths},
-                                            .tables = &tables,
-                                            .scale = scale,
-                                            .causal = false,
-                                            .listing = listing});
-        };
-        const auto paged = [&](const Tensor &means) {
-            const int64_t perPage = blocks.pageSize / nsa_block_size;
-            return Tensor{q.dtype,
-                          {blocks.pages, blocks.kvHeads, perPage, kHeadDim},
-                          {perPage * means.strides[0], means.strides[1], means.strides[0], 1}};
+            const Buffer rows = queries.reshaped({lengths.shape[0], sequences * heads / lengths.shape[0], 1, kHeadDim});
+            const Buffer result = steps.temporaryLike(rows);
+            steps.add(attention::plan(device, {.out = result,
+                                               .q = rows,
+                                               .k = k,
+                                               .v = v,
+                                               .lengths = {"seq_lens", &lengths},
+                                               .tables = &list,
+                                               .scale = scale,
+                                               .causal = false,
+                                               .listing = listing}),
+                      result, rows, k, v, lengths, list);
+            return result.reshaped(q.shape);
         };
         using attention::Operands;
-        const std::array branches{branch(paged(k_cmp), paged(v_cmp), counts, block_tables, Operands::kPages),
-                                  branch(k_cache, v_cache, countsOfHeads, selected, Operands::kSlotsAndHeads),
-                                  branch(k_cache, v_cache, counts, window, Operands::kSlots)};
-        const Tensor gate = gates.permuted({0, 2, Tensor::kNewAxis});
-        const auto mix = expr::plan(
-            device, "out = f * a + g * b + h * c",
-            {{"out", "a", "b", "c", "f", "g", "h"}, {}, {&out, &dense, &dense, &dense, &gate, &gate, &gate}, 1},
-            q.shape);
-
-        const std::array lists{
-            layout.reserve(counts.denseBytes()),   layout.reserve(counts.denseBytes()),
-            layout.reserve(window.denseBytes()),   layout.reserve(countsOfHeads.denseBytes()),
-            layout.reserve(selected.denseBytes()), layout.reserve(blocks.mostBlocks(), countsOfHeads.denseBytes())};
-        const size_t resultsOffset = layout.reserve(3, dense.denseBytes());
-        const size_t scratch = layout.reserve(static_cast<int64_t>(
-            std::max({branches[0].workspace, branches[1].workspace, branches[2].workspace, mix.workspace})));
-        return {layout.size(), [=, resultBytes = dense.denseBytes(),
-                                gateBytes = gates.strides[1] * sizeOf(gates.dtype)](const Args &args, Context context) {
-                    const auto list = [&](int i) { return static_cast<int *>(context.from(lists[i]).workspace); };
-                    const auto result = [&](int i) { return context.from(resultsOffset + i * resultBytes).workspace; };
-                    const auto gateOf = [&](int i) { return const_cast<void *>(advance(args.gates, i * gateBytes)); };
-                    const Selection::Args listed{list(0),
-                                                 list(1),
-                                                 list(2),
-                                                 list(3),
-                                                 list(4),
-                                                 reinterpret_cast<unsigned *>(list(5)),
-                                                 queries.prepare(args.q, context),
-                                                 args.kMeans,
-                                                 {args.tables, args.lengths}};
-                    select.run(listed, context);
-                    branches[0].run({result(0), listed.q, args.kMeans, args.vMeans, listed.blockCounts, args.tables},
-                                    context.from(scratch));
-                    branches[1].run({result(1), listed.q, args.k, args.v, listed.selectedCounts, listed.selectedSlots},
-                                    context.from(scratch));
-                    branches[2].run({result(2), listed.q, args.k, args.v, listed.windowCounts, listed.windowSlots},
-                                    context.from(scratch));
-                    mix.run({{args.out, result(0), result(1), result(2), gateOf(0), gateOf(1), gateOf(2)}},
-                            context.from(scratch));
-                }};
+        const Buffer k = steps.argument(steps.args.k, k_cache), v = steps.argument(steps.args.v, v_cache);
+        const Buffer compressed = branch(kMeans, vMeans, blockCounts, tables, Operands::kPages);
+        const Buffer selected = branch(k, v, selectedCounts, selectedSlots, Operands::kSlotsAndHeads);
+        const Buffer window = branch(k, v, windowCounts, windowSlots, Operands::kSlots);
+        const auto gate = [&](int i) { return steps.argument(steps.args.gates, gates).select(1, i).unsqueezed(-1); };
+        assign(steps.argument(steps.args.out, out), gate(0) * compressed + gate(1) * selected + gate(2) * window);
+        return steps.finish();
     }
 };
 
