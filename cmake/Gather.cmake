@@ -25,7 +25,7 @@ foreach(name IN LISTS DEVICE_CODE)
 endforeach()
 publish(embedded_sources.cc "#include \"infiniop/devices/jit/sources.h\"
 using namespace std::string_view_literals;
-static constexpr infini::nvidia::SourceFile kFiles[] = {
+static constexpr infini::jit::SourceFile kFiles[] = {
 ${files}};
-std::span<const infini::nvidia::SourceFile> infini::nvidia::embeddedSources() { return kFiles; }
+std::span<const infini::jit::SourceFile> infini::jit::embeddedSources() { return kFiles; }
 ")

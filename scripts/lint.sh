@@ -14,6 +14,7 @@ sources 'c|cc|h|hpp|cuh' | xargs clang-format --dry-run -Werror
 .venv/bin/python -m ruff format --check -q
 .venv/bin/python -m ruff check -q
 .venv/bin/python -m mypy
+.venv/bin/python scripts/check_includes.py
 
 # Most of clang-tidy's time goes into headers, so it gets the largest batches, and one SIMD target.
 cmake --preset lint --log-level=WARNING -DPython_EXECUTABLE="$PWD/.venv/bin/python" >/dev/null

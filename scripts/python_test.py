@@ -26,13 +26,16 @@ def main() -> int:
     workers = str(min(len(os.sched_getaffinity(0)), 12))
     environment = {"OMP_WAIT_POLICY": "passive", **os.environ}  # Spinning threads would starve the other workers.
 
-    def run(*arguments: str | Path) -> int:
-        command = [sys.executable, "-m", "pytest", "-q", *devices, *arguments]
-        return subprocess.call(command, cwd=REPOSITORY, env=environment)
+    def run(*arguments: str | Path, **variables: str) -> int:
+        command = [sys.executable, "-m", "pytest", "-q", *arguments]
+        return subprocess.call(command, cwd=REPOSITORY, env=environment | variables)
 
-    status = run("-n", workers, "-m", "not alone", *files)
+    status = run(*devices, "-n", workers, "-m", "not alone", *files)
     if not files:
-        status |= run("-m", "alone", "test/unit")
+        status |= run(*devices, "-m", "alone", "test/unit")
+    if options.cpu or not options.nvidia:
+        operators: list[Path] = files or [Path("test/infiniop"), Path("test/hardening/test_indices.py")]
+        status |= run("--cpu", "-n", workers, "-m", "not large", "--sample=6", *operators, INFINI_PRIMITIVES_ONLY="1")
     if status == 0 and options.profile:
         return subprocess.call([sys.executable, "-m", "bench", *devices, *options.operators], cwd=REPOSITORY)
     return status

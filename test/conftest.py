@@ -2,6 +2,8 @@
 
 import os
 import sys
+from itertools import groupby
+from random import Random
 
 import pytest
 import torch
@@ -18,6 +20,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (sys.path[0], os.environ
 def pytest_addoption(parser):
     parser.addoption("--cpu", action="store_true", help="test on the CPU")
     parser.addoption("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
+    parser.addoption("--sample", type=int, metavar="N", help="only N cases of each test, on each device's best target")
 
 
 def compile_quickly():
@@ -52,7 +55,7 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, chosen, ids=str)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Compiling takes most of the time, so a case is compiled once in each dtype: in BF16 for sm_80, which lacks
     instructions for it, and otherwise for sm_90. To a sanitizer, F16 is BF16 over again."""
 
@@ -73,6 +76,12 @@ def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not repeats(item)]
     if os.environ.get("INFINI_PRIMITIVES_ONLY") == "1":
         items[:] = [item for item in items if not item.get_closest_marker("tuned")]
+    if count := config.getoption("--sample"):
+        on_main = (
+            item for item in items if all(x.is_main for x in parameters_of(item).values() if isinstance(x, Device))
+        )
+        families = [list(cases) for _, cases in groupby(on_main, family_of)]
+        items[:] = [item for cases in families for item in Random(0).sample(cases, min(count, len(cases)))]
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ def test_python_runs(request, capsys, code):
 @pytest.mark.parametrize("code", snippets("c|cpp|cmake"))
 def test_other_code_is_quoted_from_a_tested_file(code):
     files = [*(capi.REPOSITORY / "examples").glob("*.c*"), capi.REPOSITORY / "test/install/consumer/CMakeLists.txt"]
+    files += (capi.REPOSITORY / "src").rglob("decompose.cc")
     assert any(squeezed(code) in squeezed(file.read_text()) for file in files)
 
 

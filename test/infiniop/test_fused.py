@@ -288,6 +288,20 @@ def test_errors_give_the_place(main_device, text, message):
         create(main_device, text)
 
 
+@pytest.mark.parametrize(
+    ("name", "want"),
+    [
+        ("bitwise_and", [0, 62, 64, -3]),
+        ("bitwise_or", [7, -1, 2**40 + 64, -1]),
+        ("bitwise_xor", [7, -63, 2**40, 2]),
+        ("bitwise_left_shift", [20, 0, 0, 0]),
+    ],
+)
+def test_bit_operations(device, name, want):
+    a, b = torch.tensor([5, -2, 2**40 + 64, -3]), torch.tensor([2, 63, 64, -1])
+    assert evaluate(device, f"{name}(a, b)", torch.int64, a=a, b=b) == want
+
+
 def test_every_formula_without_parameters_is_a_function(main_device):
     """In one expression, so that their names are also shown not to collide."""
     lines = ["y = 0"]

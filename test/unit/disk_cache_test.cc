@@ -1,13 +1,13 @@
 #include "infiniop/devices/jit/disk_cache.h"
 
+#include "infiniop/devices/jit/build.h"
 #include "infiniop/devices/jit/digest.h"
 #include "infiniop/devices/jit/sources.h"
-#include "infiniop/devices/nvidia/compiler.h"
 #include "scratch_folder.h"
 
 #include <set>
 
-namespace infini::nvidia {
+namespace infini::jit {
 namespace {
 
 namespace fs = std::filesystem;
@@ -105,4 +105,4 @@ TEST(EmbeddedSources, IncludesAreFollowedAndNothingElse) {
 }
 
 } // namespace
-} // namespace infini::nvidia
+} // namespace infini::jit

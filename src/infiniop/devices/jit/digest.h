@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace infini::nvidia {
+namespace infini::jit {
 
 inline constexpr size_t kDigestLength = 32;
 
@@ -18,4 +18,4 @@ inline std::string digest(std::string_view bytes) {
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-} // namespace infini::nvidia
+} // namespace infini::jit

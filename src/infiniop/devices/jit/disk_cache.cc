@@ -12,13 +12,13 @@
 #include <random>
 #include <sstream>
 
-namespace infini::nvidia {
+namespace infini::jit {
 namespace {
 
 namespace fs = std::filesystem;
 
 // An entry is the digest of its remainder, a line with the format and the key, a line for each symbol, an empty line
-// and the cubin.
+// and the image.
 constexpr std::string_view kFormat = " infiniop kernel 1 ";
 constexpr std::string_view kExtension = ".kernel";
 
@@ -27,7 +27,7 @@ std::string headingOf(const std::string &key) { return fmt::format("{}{}\n", kFo
 std::string encode(const std::string &key, const Binary &binary) {
     std::string body = headingOf(key);
     for (const std::string &symbol : binary.symbols) body += symbol + '\n';
-    body += '\n' + binary.cubin;
+    body += '\n' + binary.image;
     return digest(body) + body;
 }
 
@@ -124,4 +124,4 @@ void DiskCache::evictLeastRecentlyUsed() const {
     }
 }
 
-} // namespace infini::nvidia
+} // namespace infini::jit

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <optional>
 
-namespace infini::nvidia {
+namespace infini::jit {
 
 // Compiled kernels, one file each, shared by any number of processes without locks. It is only an optimisation:
 // an entry that is missing, damaged, unreadable or of another version is a miss, and a failed write is dropped.
@@ -28,4 +28,4 @@ private:
     int64_t capacityBytes_;
 };
 
-} // namespace infini::nvidia
+} // namespace infini::jit

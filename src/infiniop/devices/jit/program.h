@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace infini::nvidia {
+namespace infini::jit {
 
 struct SourceFile {
     std::string_view name;
@@ -13,6 +13,8 @@ struct SourceFile {
 
 // All that determines the result of a compilation, apart from the compiler itself.
 struct Program {
+    std::string_view title() const { return kernels.empty() ? source.name : kernels.front(); }
+
     SourceFile source;
     std::vector<SourceFile> headers;
     std::vector<std::string> options;
@@ -21,10 +23,10 @@ struct Program {
 };
 
 struct Binary {
-    std::string cubin;
+    std::string image;
     std::vector<std::string> symbols; // Of the program's kernels, in order.
 
     bool operator==(const Binary &) const = default;
 };
 
-} // namespace infini::nvidia
+} // namespace infini::jit

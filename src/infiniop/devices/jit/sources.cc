@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace infini::nvidia {
+namespace infini::jit {
 
 std::vector<SourceFile> embeddedIncludesOf(std::string_view text) {
     constexpr std::string_view kDirective = "#include \"";
@@ -19,4 +19,4 @@ std::vector<SourceFile> embeddedIncludesOf(std::string_view text) {
     }
 }
 
-} // namespace infini::nvidia
+} // namespace infini::jit

@@ -5,7 +5,7 @@
 
 #include <span>
 
-namespace infini::nvidia {
+namespace infini::jit {
 
 // Generated. Files are named as in an #include.
 std::span<const SourceFile> embeddedSources();
@@ -13,4 +13,4 @@ std::span<const SourceFile> embeddedSources();
 // The embedded files that a text includes, directly or not.
 std::vector<SourceFile> embeddedIncludesOf(std::string_view text);
 
-} // namespace infini::nvidia
+} // namespace infini::jit

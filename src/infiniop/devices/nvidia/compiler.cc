@@ -2,8 +2,7 @@
 
 #include "common/error.h"
 #include "common/log.h"
-#include "infiniop/devices/jit/digest.h"
-#include "infiniop/devices/jit/disk_cache.h"
+#include "infiniop/devices/jit/build.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 
 #include <algorithm>
@@ -60,8 +59,8 @@ public:
                 api_.takesLargeParameters() ? "" : "; some kernels need NVRTC 12.1, not 12.0",
                 read(api_.getProgramLogSize, api_.getProgramLog).c_str());
 
-        Binary binary{.cubin = read(api_.getCubinSize, api_.getCubin)};
-        REQUIRE(!binary.cubin.empty(), kBadParam, "the options give no cubin; name a real architecture, such as sm_90");
+        Binary binary{.image = read(api_.getCubinSize, api_.getCubin)};
+        REQUIRE(!binary.image.empty(), kBadParam, "the options give no cubin; name a real architecture, such as sm_90");
         for (const std::string &kernel : program_.kernels) {
             const char *symbol = nullptr;
             check(api_.getLoweredName(handle_, kernel.c_str(), &symbol));
@@ -86,10 +85,6 @@ private:
     NvrtcProgram handle_ = nullptr;
 };
 
-std::string_view titleOf(const Program &program) {
-    return program.kernels.empty() ? program.source.name : program.kernels.front();
-}
-
 void requireUsable(const Nvrtc &compiler, int architecture) {
     REQUIRE(compiler.target != 0, kUnsupportedArchitecture,
             "NVRTC {}.{} cannot compile for sm_{}, and no other copy that can was found", compiler.major,
@@ -103,41 +98,15 @@ void requireUsable(const Nvrtc &compiler, int architecture) {
 
 } // namespace
 
-std::string cacheKey(const Program &program, std::string_view compilerIdentity) {
-    std::string all;
-    const auto add = [&](char role, std::string_view text) { all += fmt::format("{}{}:{}", role, text.size(), text); };
-    add('c', compilerIdentity);
-    add('a', std::to_string(program.architecture));
-    add('n', program.source.name);
-    add('s', program.source.text);
-    for (const SourceFile &header : program.headers) {
-        add('n', header.name);
-        add('h', header.text);
-    }
-    for (const std::string &option : program.options) add('o', option);
-    for (const std::string &kernel : program.kernels) add('k', kernel);
-    return digest(all);
-}
-
 Binary compile(const Program &program) {
     requireUsable(nvrtc(program.architecture), program.architecture);
     const auto start = std::chrono::steady_clock::now();
     Binary binary = Compilation(program).run();
     const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    log("compiled {} for sm_{} in {:.0f} ms", titleOf(program), nvrtc(program.architecture).target, elapsed.count());
+    log("compiled {} for sm_{} in {:.0f} ms", program.title(), nvrtc(program.architecture).target, elapsed.count());
     return binary;
 }
 
-Binary build(const Program &program) {
-    const DiskCache cache = DiskCache::fromEnvironment();
-    const std::string key = cacheKey(program, nvrtc(program.architecture).identity);
-    if (std::optional<Binary> cached = cache.find(key)) {
-        log("found {} in the cache", titleOf(program));
-        return *std::move(cached);
-    }
-    Binary binary = compile(program);
-    cache.store(key, binary);
-    return binary;
-}
+Binary build(const Program &program) { return jit::build(program, {nvrtc(program.architecture).identity, compile}); }
 
 } // namespace infini::nvidia

@@ -35,7 +35,7 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
     std::istringstream further{std::string(environment("INFINI_NVRTC_OPTIONS"))};
     for (std::string option; further >> option;) options.push_back(option);
     return build({.source = {"module.cu", source},
-                  .headers = embeddedIncludesOf(source),
+                  .headers = jit::embeddedIncludesOf(source),
                   .options = options,
                   .kernels = {kernel},
                   .architecture = architecture});
@@ -53,7 +53,7 @@ cuda::Function loadFunction(const Binary &binary, cuda::Context context, const T
     const cuda::RelaxedCapture relaxed;
     cuda::Module module = nullptr;
     cuda::Function function = nullptr;
-    cuda::check(driver->moduleLoadData(&module, binary.cubin.data()), "load a compiled kernel");
+    cuda::check(driver->moduleLoadData(&module, binary.image.data()), "load a compiled kernel");
     cuda::check(driver->moduleGetFunction(&function, module, binary.symbols.at(0).c_str()), "find a compiled kernel");
     liftLimits(function, traits);
     return function;

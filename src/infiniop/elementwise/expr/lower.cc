@@ -170,13 +170,13 @@ private:
     int reduce(const Node &node, int step) {
         if (problem_.steps[step].scope != Scope::kElement) return step;
         const Dtype dtype = problem_.steps[step].dtype;
-        const int folded = add({.kind = Step::kReduce,
-                                .dtype = dtype,
-                                .inputs = {step},
-                                .formula = elementwise::findFormula(node.kind == Node::kMax ? "maximum" : "add")});
+        const int combined = add({.kind = Step::kReduce,
+                                  .dtype = dtype,
+                                  .inputs = {step},
+                                  .formula = elementwise::findFormula(node.kind == Node::kMax ? "maximum" : "add")});
         REQUIRE(node.kind != Node::kMax || width_ > 0, kBadShape, "the last axis is empty, so it has no maximum");
-        if (node.kind != Node::kMean) return folded;
-        return apply("divide", {folded, constant(dtype, static_cast<double>(width_), width_, Step::kWidth)});
+        if (node.kind != Node::kMean) return combined;
+        return apply("divide", {combined, constant(dtype, static_cast<double>(width_), width_, Step::kWidth)});
     }
 
     int load(int index) {

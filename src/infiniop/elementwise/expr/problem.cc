@@ -40,8 +40,8 @@ std::vector<bool> Problem::stepsOfPass(int pass) const {
     std::vector<bool> needed(steps.size());
     for (const int result : results) needed[result] = pass == lastPass;
     for (size_t i = steps.size(); i-- > 0;) {
-        const bool folds = steps[i].kind == Step::kReduce;
-        if (folds ? steps[i].pass != pass + 1 : !needed[i]) continue;
+        const bool reduces = steps[i].kind == Step::kReduce;
+        if (reduces ? steps[i].pass != pass + 1 : !needed[i]) continue;
         for (const int input : steps[i].inputs) needed[input] = true;
     }
     return needed;

@@ -34,7 +34,7 @@ struct Step {
     std::vector<int> inputs = {};
     int index = 0;                                     // Of the tensor, the scalar, or a formula's first parameter.
     uint64_t bits = 0;                                 // Of a constant or the width.
-    const elementwise::FormulaInfo *formula = nullptr; // That is applied, or that a row is folded with.
+    const elementwise::FormulaInfo *formula = nullptr; // That is applied, or that a row is reduced with.
     Scope scope = Scope::kEverywhere;
     int pass = 0;        // The first pass over a row in which the value is known.
     bool isIota = false; // Of a load.

@@ -27,20 +27,20 @@ std::optional<fs::path> toolkitHeaders(int architecture) {
 }
 
 // Makes `text`, which is static, the header of each of those names.
-void provide(nvidia::Program &program, std::string_view text, std::initializer_list<std::string_view> names) {
-    std::vector<nvidia::SourceFile> files = nvidia::embeddedIncludesOf(text);
+void provide(jit::Program &program, std::string_view text, std::initializer_list<std::string_view> names) {
+    std::vector<jit::SourceFile> files = jit::embeddedIncludesOf(text);
     for (const std::string_view name : names) files.push_back({name, text});
-    for (const nvidia::SourceFile &file : files) {
-        if (std::ranges::count(program.headers, file.name, &nvidia::SourceFile::name) == 0)
+    for (const jit::SourceFile &file : files) {
+        if (std::ranges::count(program.headers, file.name, &jit::SourceFile::name) == 0)
             program.headers.push_back(file);
     }
 }
 
-#define INFINI_INCLUDE(name) "#include \"infiniop/raw/cuda/" name ".cuh\"\n"
+#define INFINI_INCLUDE(name) "#include \"infiniop/devices/nvidia/raw/cuda/" name ".cuh\"\n"
 
 } // namespace
 
-void addCudaHeaders(nvidia::Program &program) {
+void addCudaHeaders(jit::Program &program) {
     provide(program, INFINI_INCLUDE("device"), {"infiniop/device.cuh"});
     const std::optional<fs::path> folder = toolkitHeaders(program.architecture);
     if (!folder) {
@@ -55,7 +55,7 @@ void addCudaHeaders(nvidia::Program &program) {
     program.options.push_back(fmt::format("-DINFINI_TOOLKIT_STAMP={}", installed)); // Changes the key on an upgrade.
 }
 
-void addStandardHeaders(nvidia::Program &program) {
+void addStandardHeaders(jit::Program &program) {
     provide(program, INFINI_INCLUDE("std/prelude"),
             {"infiniop/prelude.cuh", "float.h", "limits.h", "math.h", "stdbool.h", "stddef.h", "stdint.h", "inttypes.h",
              "assert.h", "stdio.h", "stdlib.h", "string.h", "cassert", "cfloat", "climits"});

@@ -6,9 +6,9 @@
 namespace infini::raw {
 
 // Ours, and the toolkit's or else stand-ins for the commonest of those. The program's own of the same names win.
-void addCudaHeaders(nvidia::Program &program);
+void addCudaHeaders(jit::Program &program);
 
 // Stand-ins for the standard library's, which NVRTC lacks. Those for integer types and limits need no #include.
-void addStandardHeaders(nvidia::Program &program);
+void addStandardHeaders(jit::Program &program);
 
 } // namespace infini::raw

@@ -14,7 +14,7 @@
 namespace infini::raw {
 namespace {
 
-using nvidia::SourceFile;
+using jit::SourceFile;
 
 constexpr size_t kMaxTextBytes = 16 << 20;
 
@@ -31,7 +31,7 @@ std::vector<std::string> stringsOf(const char *const *items, size_t count, const
 }
 
 // Whether the compiler may read files of the user's from disk, whose changes no cache key would notice.
-bool readsUsersFiles(const nvidia::Program &program) {
+bool readsUsersFiles(const jit::Program &program) {
     const auto addsFiles = [](std::string_view option) {
         option.remove_prefix(std::min(option.find_first_not_of("- "), option.size()));
         return option.starts_with('I') || option.starts_with("include") || option.starts_with("pre-include");
@@ -54,7 +54,7 @@ bool readsUsersFiles(const nvidia::Program &program) {
 }
 
 // With probes for its name expressions and for `unlisted`.
-Compiled compileWithProbes(nvidia::Program program, const std::vector<std::string> &unlisted, bool cacheable) {
+Compiled compileWithProbes(jit::Program program, const std::vector<std::string> &unlisted, bool cacheable) {
     std::vector<std::string> names = program.kernels;
     const size_t listed = names.size();
     const Probes probes(names, unlisted);
@@ -64,7 +64,7 @@ Compiled compileWithProbes(nvidia::Program program, const std::vector<std::strin
     program.kernels.insert(program.kernels.end(), probes.expressions.begin(), probes.expressions.end());
 
     nvidia::Binary binary = cacheable ? nvidia::build(program) : nvidia::compile(program);
-    Compiled compiled{.cubin = std::move(binary.cubin)};
+    Compiled compiled{.image = std::move(binary.cubin)};
     for (size_t i = 0; i < names.size(); ++i)
         compiled.kernels[names[i]] = {i < listed ? binary.symbols[i] : names[i],
                                       signatureIn(binary.symbols[listed + i])};
@@ -72,8 +72,8 @@ Compiled compileWithProbes(nvidia::Program program, const std::vector<std::strin
 }
 
 // Source that was written for bare NVRTC may define int64_t or FLT_MAX in its own way, and then does without ours.
-Compiled compileWithStandardHeaders(const nvidia::Program &bare, bool cacheable) {
-    nvidia::Program program = bare;
+Compiled compileWithStandardHeaders(const jit::Program &bare, bool cacheable) {
+    jit::Program program = bare;
     addStandardHeaders(program);
     try {
         return compileWithProbes(program, unlistedKernelsIn(bare.source.text, bare.kernels), cacheable);
@@ -109,11 +109,10 @@ Compiled compile(const infiniopModuleSource_t &source, int architecture) {
         return texts.emplace_back(cleanText(text, what));
     };
     const bool named = source.file_name != nullptr && *source.file_name != '\0';
-    nvidia::Program program{.source = {named ? source.file_name : "kernel.cu", keep(source.text, "the source")},
-                            .options = stringsOf(source.options, source.num_options, "options"),
-                            .kernels =
-                                stringsOf(source.name_expressions, source.num_name_expressions, "name_expressions"),
-                            .architecture = architecture};
+    jit::Program program{.source = {named ? source.file_name : "kernel.cu", keep(source.text, "the source")},
+                         .options = stringsOf(source.options, source.num_options, "options"),
+                         .kernels = stringsOf(source.name_expressions, source.num_name_expressions, "name_expressions"),
+                         .architecture = architecture};
     for (const std::string &define : stringsOf(source.defines, source.num_defines, "defines"))
         program.options.push_back("-D" + define);
     for (const infiniopSourceHeader_t &header : listOf(source.headers, source.num_headers, "headers")) {

@@ -8,9 +8,9 @@ namespace {
 
 class Chainer {
 public:
-    Chainer(Program &program, const std::vector<int> &steps, bool isLastPass, const std::vector<int> &folds)
+    Chainer(Program &program, const std::vector<int> &steps, bool isLastPass, const std::vector<int> &reductions)
         : program_(program), steps_(program.instructions), uses_(steps_.size()) {
-        for (const std::vector<int> *users : {&steps, &folds}) {
+        for (const std::vector<int> *users : {&steps, &reductions}) {
             for (const int user : *users) {
                 for (const int input : steps_[user].inputs) uses_[input] += steps_[user].sharedByRows ? 0 : 1;
             }
@@ -123,8 +123,8 @@ private:
 } // namespace
 
 std::vector<Action> chainSteps(Program &program, const std::vector<int> &steps, bool isLastPass,
-                               const std::vector<int> &folds) {
-    return Chainer(program, steps, isLastPass, folds).actions;
+                               const std::vector<int> &reductions) {
+    return Chainer(program, steps, isLastPass, reductions).actions;
 }
 
 } // namespace infini::expr

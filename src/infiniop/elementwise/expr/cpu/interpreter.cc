@@ -36,10 +36,10 @@ public:
                 count = std::min(program_.tileSize, end - column_);
                 if (isLast && program_.chainedOutput >= 0) count = aimAtOutput(count, end);
                 for (const Action &action : pass.eachTile) perform(action, count);
-                for (const int step : pass.folds) fold(step, count);
+                for (const int step : pass.reductions) reduce(step, count);
                 if (isLast) store(count, false);
             }
-            for (const int step : pass.folds) finishFold(step);
+            for (const int step : pass.reductions) finishReduction(step);
         }
         column_ = 0;
         store(1, true);
@@ -135,20 +135,20 @@ private:
         if (in.fillsTile) in.copyRun(tileOf(step), 1, tileOf(step), 0, program_.tileSize, false);
     }
 
-    // A reduction lists the result of each tile, and folds the list when it is full. Short sums round less.
-    void fold(int step, int64_t count) {
+    // A reduction lists the result of each tile, and reduces the list when it is full. Short sums round less.
+    void reduce(int step, int64_t count) {
         const Instruction &in = program_.instructions[step];
         const int64_t tile = column_ / program_.tileSize;
-        if (tile > 0 && tile % kListedTiles == 0) in.fold(tileOf(step), tileOf(step), listed(tile));
-        in.fold(advance(tileOf(step), (listed(tile + 1) - 1) * in.elementBytes), values_[in.inputs[0]], count);
+        if (tile > 0 && tile % kListedTiles == 0) in.reduce(tileOf(step), tileOf(step), listed(tile));
+        in.reduce(advance(tileOf(step), (listed(tile + 1) - 1) * in.elementBytes), values_[in.inputs[0]], count);
     }
 
-    void finishFold(int step) {
+    void finishReduction(int step) {
         const int64_t tiles = ceilDiv(problem_.row.extent, program_.tileSize);
-        if (tiles != 1) program_.instructions[step].fold(tileOf(step), tileOf(step), listed(tiles));
+        if (tiles != 1) program_.instructions[step].reduce(tileOf(step), tileOf(step), listed(tiles));
     }
 
-    // The list's length after that many tiles: those since it was last folded, and that fold's result.
+    // The list's length after that many tiles: those since it was last reduced, and that result.
     static int64_t listed(int64_t tiles) { return tiles <= kListedTiles ? tiles : (tiles - 1) % kListedTiles + 2; }
 
     void store(int64_t count, bool perRow) const {

@@ -13,17 +13,17 @@ namespace {
 #include "infiniop/elementwise/formulas/basic-device.h"
 #include "infiniop/elementwise/formulas/operators/add-device.h"
 
-template <class Formula, class T> HWY_FLATTEN void fold(void *result, const void *values, int64_t count) {
+template <class Formula, class T> HWY_FLATTEN void reduce(void *result, const void *values, int64_t count) {
     using V = Vec<T>;
     using Limits = std::numeric_limits<T>;
     const V start(std::is_same_v<Formula, Add> ? 0 : (Limits::has_infinity ? -Limits::infinity() : Limits::lowest()));
     Block<V> current{start, start};
     Block<V> resting = current; // The two take turns, which gives four independent chains of arithmetic.
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
-        const Block<V> folded =
+        const Block<V> combined =
             map(Formula(), current, position.mask(position.load(static_cast<const T *>(values)), start));
         current = resting;
-        resting = folded;
+        resting = combined;
     });
     const Block<V> both = map(Formula(), current, resting);
     if constexpr (std::is_same_v<Formula, Add>)
@@ -36,9 +36,9 @@ template <class Formula, class T> HWY_FLATTEN void fold(void *result, const void
     *static_cast<T *>(result) = lanes[0];
 }
 
-expr::FoldKernel folding(Dtype dtype, bool isSum) {
-    return withArithmetic(dtype,
-                          [&]<class T>() -> expr::FoldKernel { return isSum ? &fold<Add, T> : &fold<Maximum, T>; });
+expr::ReduceKernel reducing(Dtype dtype, bool isSum) {
+    return withArithmetic(
+        dtype, [&]<class T>() -> expr::ReduceKernel { return isSum ? &reduce<Add, T> : &reduce<Maximum, T>; });
 }
 
 } // namespace
@@ -48,9 +48,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-expr::FoldKernel expr::findFold(cpu::Isa isa, Dtype dtype, bool isSum) {
+expr::ReduceKernel expr::findReduction(cpu::Isa isa, Dtype dtype, bool isSum) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, folding)(dtype, isSum);
+    return INFINI_FOR_ISA(isa, reducing)(dtype, isSum);
 }
 
 } // namespace infini

@@ -8,7 +8,7 @@ namespace {
 Instruction instructionFor(cpu::Isa isa, const Problem &problem, const Step &step) {
     Instruction instruction{step, sizeOf(step.dtype)};
     instruction.copyRun = cpu::copyKernelsFor(isa, sizeOf(step.dtype)).run;
-    if (step.kind == Step::kReduce) instruction.fold = findFold(isa, step.dtype, step.formula->name == "add");
+    if (step.kind == Step::kReduce) instruction.reduce = findReduction(isa, step.dtype, step.formula->name == "add");
     if (step.kind == Step::kApply) instruction.kernel = elementwise::findKernel(isa, step.formula->name, step.dtype);
     if (step.kind == Step::kScalar && step.dtype == kF32) instruction.convert = findConversion(isa, kF64, kF32);
     if (step.kind == Step::kConvert)
@@ -55,14 +55,14 @@ void schedule(Program &program) {
         std::vector<int> eachTile;
         for (int i = 0; i < std::ssize(problem.steps); ++i) {
             const Step &step = problem.steps[i];
-            if (step.kind == Step::kReduce && step.pass == number + 1) pass.folds.push_back(i);
+            if (step.kind == Step::kReduce && step.pass == number + 1) pass.reductions.push_back(i);
             if (!needed[i] || known[i]) continue;
             (step.scope == Scope::kElement ? eachTile
                                            : (step.scope == Scope::kRow ? pass.beforehand : program.everywhere))
                 .push_back(i);
             known[i] = step.scope != Scope::kElement;
         }
-        pass.eachTile = chainSteps(program, eachTile, number == problem.lastPass, pass.folds);
+        pass.eachTile = chainSteps(program, eachTile, number == problem.lastPass, pass.reductions);
         for (const Action &action : pass.eachTile) {
             if (action.step < 0) continue;
             for (const int input : problem.steps[action.step].inputs) program.instructions[input].fillsTile = true;

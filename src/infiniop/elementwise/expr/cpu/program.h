@@ -18,7 +18,7 @@ struct Instruction : Step {
     size_t tileOffset;
     elementwise::DenseKernel kernel = nullptr;
     cpu::ConvertKernel convert = nullptr;
-    FoldKernel fold = nullptr;
+    ReduceKernel reduce = nullptr;
     cpu::CopyRun copyRun = nullptr;
     bool sharedByRows = false;    // Whether it is computed once, for a whole row, and kept.
     bool convertsInStore = false; // Whether it is computed straight into the one output that needs it.
@@ -35,7 +35,7 @@ struct Action {
 struct Pass {
     std::vector<int> beforehand; // Steps that are the same along the row.
     std::vector<Action> eachTile;
-    std::vector<int> folds;
+    std::vector<int> reductions;
 };
 
 struct Program {
@@ -53,7 +53,7 @@ struct Program {
 
 // Joins what it can of a pass's steps for each tile, which are in order, into chains.
 std::vector<Action> chainSteps(Program &program, const std::vector<int> &steps, bool isLastPass,
-                               const std::vector<int> &folds);
+                               const std::vector<int> &reductions);
 
 Program programFor(const cpu::Device &device, const Problem &problem);
 

@@ -5,7 +5,7 @@
 //   Inputs                             a chunk of each input;
 //   loadEarly, loadLate(chunk, inputs) read those that a reduction needs, and the others;
 //   Row                                the reductions' running values, and then their results;
-//   pass<n>(chunk, inputs, row)        folds a chunk into the reductions, or in the last pass stores the outputs;
+//   pass<n>(chunk, inputs, row)        adds a chunk to the reductions, or in the last pass stores the outputs;
 //   finish<n>(params, row)             combines the threads' running values, and computes what follows from them.
 #pragma once
 
@@ -104,18 +104,18 @@ template <class Body> struct Chunk {
         }
     }
 
-    template <class Fold, class V> INFINI_INLINE void fold(V &running, const V (&values)[kSize]) const {
+    template <class Combine, class V> INFINI_INLINE void reduce(V &running, const V (&values)[kSize]) const {
         if (isWhole()) {
-            V folded = values[0]; // Apart from the running value at first, which rounds less.
+            V combined = values[0]; // Apart from the running value at first, which rounds less.
 #pragma unroll
-            for (int i = 1; i < kSize; ++i) folded = Fold()(folded, values[i]);
-            running = Fold()(running, folded);
+            for (int i = 1; i < kSize; ++i) combined = Combine()(combined, values[i]);
+            running = Combine()(running, combined);
             return;
         }
         const Slot<U8> slot(first, width);
 #pragma unroll
         for (int i = 0; i < kSize; ++i) {
-            if (i >= slot.begin && i < slot.end) running = Fold()(running, values[i]);
+            if (i >= slot.begin && i < slot.end) running = Combine()(running, values[i]);
         }
     }
 };
@@ -129,11 +129,12 @@ template <class Body> INFINI_INLINE typename Body::Inputs loadAll(const Chunk<Bo
 }
 
 // kStep gives each reduction shared memory of its own.
-template <class Fold, int kStep, class V> INFINI_INLINE void foldAcrossThreads(V &running, V identity, int threads) {
+template <class Combine, int kStep, class V>
+INFINI_INLINE void reduceAcrossThreads(V &running, V identity, int threads) {
 #pragma unroll
     for (int distance = 16; distance > 0; distance /= 2) {
         const V other = __shfl_xor_sync(~0U, running, distance);
-        if (distance < threads) running = Fold()(running, other);
+        if (distance < threads) running = Combine()(running, other);
     }
     if (threads <= 32) return;
     constexpr int kMostWarps = kMostRowThreads / 32;
@@ -141,7 +142,7 @@ template <class Fold, int kStep, class V> INFINI_INLINE void foldAcrossThreads(V
     if (threadIdx.x % 32 == 0) exchange[threadIdx.x / 32] = running;
     __syncthreads();
     const int warp = threadIdx.x % kMostWarps;
-    running = reduceLanes<kMostWarps>(warp * 32 < threads ? exchange[warp] : identity, Fold());
+    running = reduceLanes<kMostWarps>(warp * 32 < threads ? exchange[warp] : identity, Combine());
 }
 
 template <class Body, bool kAligned, int kCapacity>

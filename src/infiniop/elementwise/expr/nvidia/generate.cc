@@ -16,10 +16,10 @@ std::string literal(Dtype dtype, uint64_t bits) {
     return fmt::format(fmt::runtime(dtype == kF64 ? "__longlong_as_double({:#x}ULL)" : "I64({:#x}ULL)"), bits);
 }
 
-// What folding starts from: 0, or the lowest value there is.
-std::string identityOf(const Step &fold) {
-    const uint64_t lowest = fold.dtype == kF32 ? 0xFF80'0000 : (fold.dtype == kF64 ? 0xFFF0ULL << 48 : 1ULL << 63);
-    return literal(fold.dtype, fold.formula->name == "add" ? 0 : lowest);
+// What a reduction starts from: 0, or the lowest value there is.
+std::string identityOf(const Step &step) {
+    const uint64_t lowest = step.dtype == kF32 ? 0xFF80'0000 : (step.dtype == kF64 ? 0xFFF0ULL << 48 : 1ULL << 63);
+    return literal(step.dtype, step.formula->name == "add" ? 0 : lowest);
 }
 
 // Step i is the variable v<i>, or the member of that name in Inputs or Row. A 16-bit value is held widened.
@@ -155,7 +155,7 @@ private:
         forEach(Step::kReduce, [&](size_t i, const Step &step) {
             if (step.pass == pass + 1)
                 sinks.push_back({step.dtype, fmt::format("v{}", step.inputs[0]),
-                                 fmt::format("chunk.fold<{}>(row.v{}, {{}});", step.formula->type, i)});
+                                 fmt::format("chunk.reduce<{}>(row.v{}, {{}});", step.formula->type, i)});
         });
         for (size_t i = 0; pass == problem_.lastPass && i < problem_.results.size(); ++i) {
             const Dtype dtype = steps_[problem_.results[i]].dtype;
@@ -186,7 +186,7 @@ private:
             const Step &step = steps_[i];
             if (readsTensors_[i] || step.pass > pass + 1) continue;
             if (step.pass == pass + 1 && step.kind == Step::kReduce)
-                line("foldAcrossThreads<{0}, {1}>(row.v{1}, {2}, params.rowThreads);", step.formula->type, i,
+                line("reduceAcrossThreads<{0}, {1}>(row.v{1}, {2}, params.rowThreads);", step.formula->type, i,
                      identityOf(step));
             if (step.pass == pass + 1 && isKeptInRow(i)) line("row.v{} = {};", i, valueOf(i));
             define(i);

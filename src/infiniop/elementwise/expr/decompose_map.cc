@@ -1,3 +1,4 @@
+// A formula is an expression of one call.
 #include "infiniop/elementwise/expr/expr.h"
 #include "infiniop/elementwise/formulas/catalogue.h"
 #include "infiniop/elementwise/map/map.h"
