@@ -8,7 +8,7 @@ namespace {
 
 // Then the windows are x itself.
 bool isPointwise(const Convolution &problem) {
-    const auto isPoint = [](const gather::Sliding &window) {
+    const auto isPoint = [](const gathering::Sliding &window) {
         return window.size == 1 && window.step == 1 && window.padding == 0;
     };
     return problem.x.isDense() && std::ranges::all_of(problem.windows, isPoint);
@@ -37,8 +37,8 @@ struct Piece {
             shape[0] = images;
             shape.push_back(places);
             shape.insert(shape.end(), y.begin() + 3, y.end());
-            windows = gather::planWindows(device, Tensor::dense(dtype, shape), problem.x.narrowed(0, images),
-                                          problem.windows, firstPlace);
+            windows = gathering::planWindows(device, Tensor::dense(dtype, shape), problem.x.narrowed(0, images),
+                                             problem.windows, firstPlace);
         }
         multiply = gemm::plan(device, matrices(dtype, {images, y[1], width}, y[1] * imagePlaces, imagePlaces),
                               matrices(dtype, {images, y[1], depth}, 0, depth),
@@ -52,7 +52,7 @@ struct Piece {
         multiply.run({args.y, args.w, windows ? context.workspace : args.x, 1, beta}, context.from(productOffset));
     }
 
-    std::optional<Plan<gather::Args>> windows;
+    std::optional<Plan<gathering::Args>> windows;
     Plan<gemm::Args> multiply;
     int64_t yOffset;
     size_t productOffset, workspace;

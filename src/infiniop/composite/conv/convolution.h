@@ -17,7 +17,7 @@ struct Convolution {
 
     Tensor y, x, w;
     std::optional<Tensor> bias;
-    std::vector<gather::Sliding> windows;
+    std::vector<gathering::Sliding> windows;
 };
 
 // Gathers the windows of x into columns, about `columnBytes` at a time, and multiplies w by those. Takes any problem.

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <utility>
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 constexpr int64_t kFarthest = int64_t{1} << 61; // No position goes beyond this, so sums of a few cannot overflow.
@@ -187,4 +187,4 @@ Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling
     return planBlend(device, *y.tensor, *x.tensor, maps, sampling == Sampling::kMaximum);
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

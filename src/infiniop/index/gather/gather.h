@@ -6,7 +6,7 @@
 #include "infiniop/elementwise/copy/copy.h"
 #include "infiniop/index/gather/index_maps-device.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 using Args = copy::Copy::Args;
 
@@ -53,10 +53,10 @@ struct Take {
 
 // grid[n, h, w, :] = theta[n] @ (the centre of w, the centre of h, 1), for a dense grid.
 struct Grid {
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     Tensor theta;
     Side height, width;
 };
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -1,7 +1,7 @@
 // The index maps, for all devices. Also read by NVRTC.
 #pragma once
 
-namespace infini::gather {
+namespace infini::gathering {
 
 enum class Rule : int {
     // Position p starts at p * scale + shift. The rules differ in what lies beyond the ends of the axis.
@@ -111,4 +111,4 @@ struct Side {
     }
 };
 
-} // namespace infini::gather
+} // namespace infini::gathering

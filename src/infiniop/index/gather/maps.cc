@@ -2,7 +2,7 @@
 
 #include "infiniop/index/gather/walk.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 Walk walkOf(const Tensor &y, Dims xStrides, std::span<const Map> maps) {
@@ -97,4 +97,4 @@ Plan<Args> planBlend(const Device &device, Tensor y, const Tensor &x, std::vecto
                    planBlend(device, std::move(y), parts, ofParts, maximum));
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -3,7 +3,7 @@
 
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 // An axis of x whose position is coordinate `dim` of y times `step`, plus coordinate `tapDim` times `dilation`.
 struct Map {
@@ -22,4 +22,4 @@ Plan<Args> planBlend(const Device &device, Tensor y, const Tensor &x, std::vecto
 // Runs `first` into a temporary tensor in the workspace, and `second` from there.
 Plan<Args> through(const Tensor &temporary, const Plan<Args> &first, const Plan<Args> &second);
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -1,6 +1,6 @@
 #include "infiniop/index/gather/walk.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 Loop loopOf(std::span<const Loop::Dim> dims, size_t operands) {
     Dims shape;
@@ -34,4 +34,4 @@ Rows::Rows(const Walk &whole) : walk(whole) {
     walk = withFirstAxis(walk, axis);
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

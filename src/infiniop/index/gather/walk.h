@@ -3,7 +3,7 @@
 
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 inline constexpr int kMostAxes = 3;
 
@@ -18,7 +18,7 @@ struct Walk {
 
 // Each element of y is one of x, bit for bit. If an axis has the rule kConstant, all have.
 struct Pick {
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     int elementBytes;
     Walk walk;
@@ -27,7 +27,7 @@ struct Pick {
 
 // Each element of y reduces the product of its windows, which has at most kMostTaps elements.
 struct Blend {
-    using Args = gather::Args;
+    using Args = gathering::Args;
     static constexpr int64_t kMostTaps = 2048;
 
     Dtype yType, xType; // With one compute type.
@@ -54,4 +54,4 @@ struct Rows {
 // `dims` are innermost first.
 Loop loopOf(std::span<const Loop::Dim> dims, size_t operands);
 
-} // namespace infini::gather
+} // namespace infini::gathering

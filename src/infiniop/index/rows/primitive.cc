@@ -42,8 +42,8 @@ PlanFor<ScatterPrimitive> planScatterPrimitive(const Device &device, const Scatt
                                                   indexRange(device, "an index", 0, p.y.shape[0] - 1, skipped));
     Tensor indices{kI64, p.updates.shape, Dims(p.updates.shape.size())};
     indices.strides[0] = indices.shape[0] > 1 ? 1 : 0;
-    const scatter::Rule rule{static_cast<scatter::Combine>(p.operation - ScatterPrimitive::kAssign)};
-    const auto update = scatter::plan(device, {p.y, nullptr, indices, p.updates, 0, rule, "an index", skipped});
+    const scattering::Rule rule{static_cast<scattering::Combine>(p.operation - ScatterPrimitive::kAssign)};
+    const auto update = scattering::plan(device, {p.y, nullptr, indices, p.updates, 0, rule, "an index", skipped});
     return {update.workspace, [update](const ScatterPrimitive::Args &args, Context context) {
                 update.run({args.y, nullptr, args.indices, args.updates}, context);
             }};

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace infini::scatter {
+namespace infini::scattering {
 namespace {
 
 Plan<Buffers> planUpdates(const Device &device, const Operation &operation, const Tensor &input) {
@@ -85,4 +85,4 @@ Plan<Args> planSlices(const Device &device, const Tensor &output, const Tensor *
     return plan(device, {output, input, indices, source, axis, rule, "index"});
 }
 
-} // namespace infini::scatter
+} // namespace infini::scattering

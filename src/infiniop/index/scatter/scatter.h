@@ -11,7 +11,7 @@
 
 #include <bit>
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 struct Args {
     void *output;
@@ -67,4 +67,4 @@ struct Problem {
 // Completes a plan that updates the output as it stands.
 Plan<Buffers> afterCopy(const PlanFor<copy::Copy> &copyInput, const Plan<Buffers> &update);
 
-} // namespace infini::scatter
+} // namespace infini::scattering

@@ -3,7 +3,7 @@
 
 #include "infiniop/core/indices-device.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 // The operands of a problem's loop. A list is one line of the indices; lines of updates may share one.
 enum Operand { kOutput, kUpdates, kIndices, kList, kOperands };
@@ -44,4 +44,4 @@ struct Rule {
     }
 };
 
-} // namespace infini::scatter
+} // namespace infini::scattering

@@ -9,11 +9,11 @@ namespace {
 
 struct AdaptiveAvgPool1d {
     static constexpr Signature kSignature{"adaptive_avg_pool1d", output("output"), input("input")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input) {
         requireRank(NAMED(input), 2);
-        return gather::planResize(device, NAMED(output), NAMED(input), 1, gather::Sampling::kMean);
+        return gathering::planResize(device, NAMED(output), NAMED(input), 1, gathering::Sampling::kMean);
     }
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 struct AdaptiveAvgPool3D {
     static constexpr Signature kSignature{"adaptive_avg_pool3d", output("y"), input("x")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const size_t *output_size) {
         REQUIRE_NOT_NULL(output_size);
@@ -17,7 +17,7 @@ struct AdaptiveAvgPool3D {
         Dims shape = x.shape;
         std::copy_n(output_size, 3, shape.begin() + 2);
         REQUIRE(y.shape == shape, kBadShape, "y is {}, but x {} and output_size need {}", y.shape, x.shape, shape);
-        return gather::planResize(device, NAMED(y), NAMED(x), 3, gather::Sampling::kMean);
+        return gathering::planResize(device, NAMED(y), NAMED(x), 3, gathering::Sampling::kMean);
     }
 };
 

@@ -11,13 +11,13 @@ namespace {
 
 struct AdaptiveMaxPool1d {
     static constexpr Signature kSignature{"adaptive_max_pool1d", output("y"), input("x")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, size_t output_size) {
         requireRank(NAMED(x), 2, 3);
         REQUIRE(y.rank() > 0 && std::cmp_equal(y.shape.back(), output_size), kBadShape,
                 "y is {}, but output_size is {}", y.shape, output_size);
-        return gather::planResize(device, NAMED(y), NAMED(x), 1, gather::Sampling::kMaximum);
+        return gathering::planResize(device, NAMED(y), NAMED(x), 1, gathering::Sampling::kMaximum);
     }
 };
 

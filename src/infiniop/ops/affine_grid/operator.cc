@@ -9,7 +9,7 @@ namespace {
 
 struct AffineGrid {
     static constexpr Signature kSignature{"affine_grid", output("output"), input("input")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, uint8_t align_corners) {
         requireDtype(NAMED(input), kFloats);
@@ -21,12 +21,12 @@ struct AffineGrid {
 
         const auto side = [&](int64_t pixels) {
             const int64_t steps = align_corners != 0 ? std::max<int64_t>(pixels - 1, 1) : pixels;
-            return gather::Side{pixels, 1 / static_cast<double>(steps)};
+            return gathering::Side{pixels, 1 / static_cast<double>(steps)};
         };
-        Plan<Args> dense = planOn(device, gather::Grid{input, side(output.shape[1]), side(output.shape[2])});
+        Plan<Args> dense = planOn(device, gathering::Grid{input, side(output.shape[1]), side(output.shape[2])});
         if (output.isDense()) return dense;
         const Tensor temporary = Tensor::dense(output.dtype, output.shape);
-        return gather::through(temporary, dense, copy::planCopy(device, output, temporary));
+        return gathering::through(temporary, dense, copy::planCopy(device, output, temporary));
     }
 };
 

@@ -9,15 +9,15 @@ namespace {
 
 struct AvgPool1d {
     static constexpr Signature kSignature{"avg_pool1d", output("output"), input("input")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, size_t kernel_size,
                            size_t stride, size_t padding) {
         requireRank(NAMED(input), 3, 3);
-        const gather::Sliding window{static_cast<int64_t>(kernel_size),
-                                     static_cast<int64_t>(stride != 0 ? stride : kernel_size),
-                                     static_cast<int64_t>(padding)};
-        return gather::planMeans(device, NAMED(output), NAMED(input), std::array{window});
+        const gathering::Sliding window{static_cast<int64_t>(kernel_size),
+                                        static_cast<int64_t>(stride != 0 ? stride : kernel_size),
+                                        static_cast<int64_t>(padding)};
+        return gathering::planMeans(device, NAMED(output), NAMED(input), std::array{window});
     }
 };
 

@@ -10,18 +10,18 @@ namespace {
 
 struct AvgPool3d {
     static constexpr Signature kSignature{"avg_pool3d", output("y"), input("x")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const void *kernel_size,
                            const void *stride, const void *padding) {
         REQUIRE(kernel_size != nullptr, kBadParam, "kernel_size is NULL");
         requireRank(NAMED(x), 5, 5);
-        std::vector<gather::Sliding> windows;
+        std::vector<gathering::Sliding> windows;
         for (size_t k = 0; k < 3; ++k) {
             const auto size = entryOr<int64_t>(kernel_size, k, 0);
             windows.push_back({size, entryOr<int64_t>(stride, k, size), entryOr<int64_t>(padding, k, 0)});
         }
-        return gather::planMeans(device, NAMED(y), NAMED(x), windows);
+        return gathering::planMeans(device, NAMED(y), NAMED(x), windows);
     }
 };
 

@@ -16,7 +16,7 @@ struct BlockDiag {
     };
 
     struct Band {
-        Plan<gather::Args> pad;
+        Plan<gathering::Args> pad;
         int64_t offsetBytes;
         Footprint source;
     };
@@ -48,8 +48,8 @@ struct BlockDiag {
             requireRank(named(name.c_str(), block), 2, 2);
             REQUIRE(block.shape[0] <= y.shape[0] - top && block.shape[1] <= y.shape[1] - left, kBadShape,
                     "y is {}, too small for {} of shape {} at [{}, {}]", y.shape, name, block.shape, top, left);
-            bands.push_back({gather::planPad(device, y.narrowed(0, block.shape[0]), block, Dims{0, left},
-                                             gather::Rule::kConstant, 0),
+            bands.push_back({gathering::planPad(device, y.narrowed(0, block.shape[0]), block, Dims{0, left},
+                                                gathering::Rule::kConstant, 0),
                              top * y.strides[0] * sizeOf(y.dtype), footprintOf(block)});
             top += block.shape[0];
             left += block.shape[1];

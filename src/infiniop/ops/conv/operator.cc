@@ -24,12 +24,12 @@ struct Conv {
                 x.shape[1]);
         requireShape(NAMED(bias), Dims{w.shape[0]}, NAMED(w));
 
-        std::vector<gather::Sliding> windows;
+        std::vector<gathering::Sliding> windows;
         for (size_t k = 0; k < n; ++k) {
             windows.push_back({w.shape[2 + k], entryOr<int64_t>(strides, k, 1), entryOr<int64_t>(pads, k, 0),
                                entryOr<int64_t>(dilations, k, 1)});
         }
-        Dims shape = gather::placesOf(NAMED(x), windows, kBadShape);
+        Dims shape = gathering::placesOf(NAMED(x), windows, kBadShape);
         shape.insert(shape.begin(), {x.shape[0], w.shape[0]});
         requireShape(NAMED(y), shape, NAMED(x));
         if (y.empty()) return {};

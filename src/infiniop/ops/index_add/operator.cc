@@ -10,11 +10,11 @@ namespace {
 struct IndexAdd {
     static constexpr Signature kSignature{"index_add", output("output").orInPlace("input"), input("input").orNull(),
                                           input("index"), input("source")};
-    using Args = scatter::Args;
+    using Args = scattering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor *input, const Tensor &index,
                            const Tensor &source, int64_t dim, float alpha) {
-        return scatter::planSlices(device, output, input, index, source, dim, {scatter::Combine::kAdd, alpha});
+        return scattering::planSlices(device, output, input, index, source, dim, {scattering::Combine::kAdd, alpha});
     }
 };
 

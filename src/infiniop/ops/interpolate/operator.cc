@@ -10,17 +10,17 @@ namespace {
 
 struct Interpolate {
     static constexpr Signature kSignature{"interpolate", output("y"), input("x")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
-    static gather::Sampling samplingOf(const char *mode, int axes, bool alignsCorners) {
+    static gathering::Sampling samplingOf(const char *mode, int axes, bool alignsCorners) {
         REQUIRE(mode != nullptr, kBadParam, "mode is NULL");
         const std::string_view name = mode;
         const std::string_view linear = std::array{"linear", "bilinear", "trilinear"}.at(axes - 1);
-        if (name == "nearest") return gather::Sampling::kNearest;
-        if (name == "area") return gather::Sampling::kMean;
+        if (name == "nearest") return gathering::Sampling::kNearest;
+        if (name == "area") return gathering::Sampling::kMean;
         REQUIRE(name == linear, kBadParam, "mode is \"{}\"; {} spatial axes take nearest, area or {}", name, axes,
                 linear);
-        return alignsCorners ? gather::Sampling::kLinearBetweenCorners : gather::Sampling::kLinear;
+        return alignsCorners ? gathering::Sampling::kLinearBetweenCorners : gathering::Sampling::kLinear;
     }
 
     static int64_t scaled(int64_t extent, double factor) {
@@ -35,7 +35,7 @@ struct Interpolate {
         requireDtype(NAMED(x), kFloats);
         requireRank(NAMED(x), 3, 5);
         const int axes = x.rank() - 2;
-        const gather::Sampling sampling = samplingOf(mode, axes, align_corners != 0);
+        const gathering::Sampling sampling = samplingOf(mode, axes, align_corners != 0);
         REQUIRE((size == nullptr) != (scale_factor == nullptr), kBadParam, "need exactly one of size and scale_factor");
         Dims shape = x.shape;
         for (int k = 0; k < axes; ++k)
@@ -43,7 +43,7 @@ struct Interpolate {
                                            : scaled(shape[2 + k], entryOr<double>(scale_factor, 0, 0));
         REQUIRE(y.shape == shape, kBadShape, "y is {}, but x {} and {} need {}", y.shape, x.shape,
                 size != nullptr ? "size" : "scale_factor", shape);
-        return gather::planResize(device, NAMED(y), NAMED(x), axes, sampling, entryOr<double>(scale_factor, 0, 0));
+        return gathering::planResize(device, NAMED(y), NAMED(x), axes, sampling, entryOr<double>(scale_factor, 0, 0));
     }
 };
 

@@ -11,14 +11,14 @@ namespace {
 
 struct Pad {
     static constexpr Signature kSignature{"pad", output("y"), input("x")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
-    static gather::Rule ruleOf(std::string_view mode) {
-        if (mode == "replicate") return gather::Rule::kReplicate;
-        if (mode == "reflect") return gather::Rule::kReflect;
-        if (mode == "circular") return gather::Rule::kCircular;
+    static gathering::Rule ruleOf(std::string_view mode) {
+        if (mode == "replicate") return gathering::Rule::kReplicate;
+        if (mode == "reflect") return gathering::Rule::kReflect;
+        if (mode == "circular") return gathering::Rule::kCircular;
         REQUIRE(mode == "constant", kBadParam, "mode is \"{}\"; need constant, reflect, replicate or circular", mode);
-        return gather::Rule::kConstant;
+        return gathering::Rule::kConstant;
     }
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const void *pad, size_t pad_size,
@@ -30,7 +30,7 @@ struct Pad {
                 "pad_size is {}; need 8 bytes for each of 1 to {} pairs", pad_size, x.rank());
         REQUIRE_NOT_NULL(pad);
 
-        const gather::Rule rule = ruleOf(mode != nullptr ? mode : "constant");
+        const gathering::Rule rule = ruleOf(mode != nullptr ? mode : "constant");
         Dims shape = x.shape;
         Dims before(x.rank());
         for (size_t pair = 0; pair < pairs; ++pair) {
@@ -39,14 +39,14 @@ struct Pad {
             const int64_t after = entryOr<int>(pad, 2 * pair + 1, 0);
             REQUIRE(std::min(before[d], after) >= 0, kBadParam,
                     "axis {} is padded by {} and {}; need no negative amount", d, before[d], after);
-            const int64_t needed = rule == gather::Rule::kReflect ? std::max(before[d], after) + 1 : 1;
-            REQUIRE(rule == gather::Rule::kConstant || before[d] + after == 0 || shape[d] >= needed, kBadParam,
+            const int64_t needed = rule == gathering::Rule::kReflect ? std::max(before[d], after) + 1 : 1;
+            REQUIRE(rule == gathering::Rule::kConstant || before[d] + after == 0 || shape[d] >= needed, kBadParam,
                     "axis {} of x has extent {}; padding it by {} and {} in mode {} needs {} or more", d, shape[d],
                     before[d], after, mode, needed);
             shape[d] += before[d] + after;
         }
         requireShape(NAMED(y), shape, NAMED(x));
-        return gather::planPad(device, y, x, before, rule, fill::convert(&value, kF64, x.dtype)[0]);
+        return gathering::planPad(device, y, x, before, rule, fill::convert(&value, kF64, x.dtype)[0]);
     }
 };
 

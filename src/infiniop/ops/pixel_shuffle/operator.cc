@@ -10,7 +10,7 @@ namespace {
 
 struct PixelShuffle {
     static constexpr Signature kSignature{"pixel_shuffle", output("y"), input("x")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, int upscale_factor) {
         const int64_t r = upscale_factor;
@@ -23,7 +23,7 @@ struct PixelShuffle {
                      Dims{x.shape[0], x.shape[1] / (r * r), saturatingProduct({x.shape[2], r}),
                           saturatingProduct({x.shape[3], r})},
                      NAMED(x));
-        return gather::planShuffle(device, y, x, r);
+        return gathering::planShuffle(device, y, x, r);
     }
 };
 

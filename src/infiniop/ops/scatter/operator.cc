@@ -10,7 +10,7 @@ namespace {
 struct Scatter {
     static constexpr Signature kSignature{"scatter", output("output").orInPlace("input"), input("input"),
                                           input("indices"), input("updates")};
-    using Args = scatter::Args;
+    using Args = scattering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &indices,
                            const Tensor &updates, int axis, int reduction) {
@@ -27,8 +27,8 @@ struct Scatter {
             REQUIRE(d == axis || indices.shape[d] <= input.shape[d], kBadShape,
                     "indices is {}, which exceeds input {} on axis {}", indices.shape, input.shape, d);
         }
-        return scatter::plan(
-            device, {output, &input, indices, updates, axis, {static_cast<scatter::Combine>(reduction)}, "indices"});
+        return scattering::plan(
+            device, {output, &input, indices, updates, axis, {static_cast<scattering::Combine>(reduction)}, "indices"});
     }
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 struct Take {
     static constexpr Signature kSignature{"take", output("output"), input("input"), input("indices")};
-    using Args = gather::Take::Args;
+    using Args = gathering::Take::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const Tensor &indices) {
         requireDtype(NAMED(input), kWordSizedTypes);
@@ -18,10 +18,10 @@ struct Take {
         requireShape(NAMED(output), indices.shape, NAMED(indices));
         if (output.empty()) return {};
         REQUIRE(!input.empty(), kBadShape, "input is {}, which has no element to take", input.shape);
-        return planOn(device, gather::Take{sizeOf(input.dtype), indexTypeOf(indices.dtype),
-                                           Loop(output.shape, {output.strides, indices.strides}),
-                                           Loop(input.shape, {denseStrides(input.shape), input.strides}),
-                                           indexRange(device, "indices", -input.elements(), input.elements() - 1)});
+        return planOn(device, gathering::Take{sizeOf(input.dtype), indexTypeOf(indices.dtype),
+                                              Loop(output.shape, {output.strides, indices.strides}),
+                                              Loop(input.shape, {denseStrides(input.shape), input.strides}),
+                                              indexRange(device, "indices", -input.elements(), input.elements() - 1)});
     }
 };
 

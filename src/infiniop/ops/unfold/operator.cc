@@ -10,7 +10,7 @@ namespace {
 
 struct Unfold {
     static constexpr Signature kSignature{"unfold", output("output"), input("input")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, const int *kernel_sizes,
                            const int *strides, const int *paddings, const int *dilations) {
@@ -22,10 +22,10 @@ struct Unfold {
         requireSameDtype(NAMED(input), {NAMED(output)});
         requireRank(NAMED(input), 4, 4);
         const auto window = [&](int k) {
-            return gather::Sliding{kernel_sizes[k], strides[k], paddings[k], dilations[k]};
+            return gathering::Sliding{kernel_sizes[k], strides[k], paddings[k], dilations[k]};
         };
         const std::array windows{window(0), window(1)};
-        const Dims places = gather::placesOf(NAMED(input), windows, kBadParam);
+        const Dims places = gathering::placesOf(NAMED(input), windows, kBadParam);
         const int64_t height = kernel_sizes[0];
         const int64_t width = kernel_sizes[1];
         requireShape(NAMED(output),
@@ -38,7 +38,7 @@ struct Unfold {
         const Tensor split{output.dtype,
                            {input.shape[0], input.shape[1], height, width, places[0], places[1]},
                            {s[0], height * width * s[1], width * s[1], s[1], places[1] * s[2], s[2]}};
-        return gather::planWindows(device, split, input, windows);
+        return gathering::planWindows(device, split, input, windows);
     }
 };
 

@@ -9,13 +9,13 @@ namespace {
 
 struct UpsampleBilinear {
     static constexpr Signature kSignature{"upsample_bilinear", output("output"), input("input")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input, int align_corners) {
         requireRank(NAMED(input), 2);
-        return gather::planResize(device, NAMED(output), NAMED(input), 2,
-                                  align_corners != 0 ? gather::Sampling::kLinearBetweenCorners
-                                                     : gather::Sampling::kLinear);
+        return gathering::planResize(device, NAMED(output), NAMED(input), 2,
+                                     align_corners != 0 ? gathering::Sampling::kLinearBetweenCorners
+                                                        : gathering::Sampling::kLinear);
     }
 };
 

@@ -9,12 +9,12 @@ namespace {
 
 struct UpsampleNearest {
     static constexpr Signature kSignature{"upsample_nearest", output("output"), input("input")};
-    using Args = gather::Args;
+    using Args = gathering::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input) {
         requireRank(NAMED(input), 2, 4);
-        return gather::planResize(device, NAMED(output), NAMED(input), input.rank() == 3 ? 1 : 2,
-                                  gather::Sampling::kNearest);
+        return gathering::planResize(device, NAMED(output), NAMED(input), input.rank() == 3 ? 1 : 2,
+                                     gathering::Sampling::kNearest);
     }
 };
 

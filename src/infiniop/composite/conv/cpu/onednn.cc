@@ -24,7 +24,7 @@ dnnl::convolution_forward::primitive_desc describe(const Convolution &slab, cons
     Dims steps;
     Dims gaps;
     Dims padding;
-    for (const gather::Sliding &window : slab.windows) {
+    for (const gathering::Sliding &window : slab.windows) {
         steps.push_back(window.step);
         gaps.push_back(window.dilation - 1);
         padding.push_back(window.padding);
@@ -99,7 +99,7 @@ bool isSmallEnough(const Convolution &slab) {
     constexpr int64_t kMostBytes = 1 << 30;
     constexpr int64_t kMostSetting = 1 << 15;
     return std::max({slab.x.denseBytes(), slab.y.denseBytes(), slab.w.denseBytes()}) < kMostBytes &&
-           std::ranges::all_of(slab.windows, [](const gather::Sliding &window) {
+           std::ranges::all_of(slab.windows, [](const gathering::Sliding &window) {
                return std::max({window.step, window.padding, window.dilation}) < kMostSetting;
            });
 }

@@ -88,7 +88,7 @@ public:
         std::vector<int> padding(added, 0);
         std::vector<int> steps(added, 1);
         std::vector<int> dilations(added, 1);
-        for (const gather::Sliding &window : problem.windows) {
+        for (const gathering::Sliding &window : problem.windows) {
             padding.push_back(static_cast<int>(window.padding));
             steps.push_back(static_cast<int>(window.step));
             dilations.push_back(static_cast<int>(window.dilation));
@@ -139,7 +139,7 @@ bool suitsCudnn(const Convolution &problem) {
     constexpr int64_t kChannelsInPack = 8;
     return (!isHalf(problem.y.dtype) || problem.y.shape[1] % kChannelsInPack == 0) &&
            std::max({problem.x.elements(), problem.y.elements(), problem.w.elements()}) <= kMost &&
-           std::ranges::all_of(problem.windows, [&](const gather::Sliding &window) {
+           std::ranges::all_of(problem.windows, [&](const gathering::Sliding &window) {
                return std::max({window.step, window.padding, window.dilation}) <= kMost;
            });
 }

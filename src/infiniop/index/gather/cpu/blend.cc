@@ -1,7 +1,7 @@
 #include "infiniop/index/gather/cpu/kernels.h"
 #include "infiniop/index/gather/walk.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 int64_t volumeOf(const Walk &walk) {
@@ -176,6 +176,6 @@ Plan<Args> planBlendCpu(const cpu::Device &device, const Blend &blend) {
 }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Blend, cpu, planBlendCpu)
+BACKEND(gathering, Blend, cpu, planBlendCpu)

@@ -1,7 +1,7 @@
 #include "infiniop/index/gather/cpu/kernels.h"
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 template <class Real> Plan<Args> planGrid(const cpu::Device &device, const Grid &grid) {
@@ -39,6 +39,6 @@ Plan<Args> planGridCpu(const cpu::Device &device, const Grid &grid) {
 }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Grid, cpu, planGridCpu)
+BACKEND(gathering, Grid, cpu, planGridCpu)

@@ -17,7 +17,7 @@ HWY_FLATTEN void reduceLine(Wide<T> *line, const void *x, int64_t count, Wide<T>
     using V = Vec<Wide<T>>;
     const V neutral = Reduction::template neutral<V>();
     const auto add = [&](V total, V element) HWY_ATTR { return Reduction::add(total, element, V(weight)); };
-    const T *ahead = static_cast<const T *>(x) + gather::kPrefetchBytes / sizeof(T);
+    const T *ahead = static_cast<const T *>(x) + gathering::kPrefetchBytes / sizeof(T);
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
         prefetchBlock<V>(ahead);
         ahead += Block<V>::kSize;
@@ -31,7 +31,7 @@ template <class Reduction, class T> HWY_FLATTEN Wide<T> reduceRun(Wide<T> total,
     const V neutral = Reduction::template neutral<V>();
     const auto add = [](V sum, V element) HWY_ATTR { return Reduction::add(sum, element, V(1)); };
     Block<V> totals{neutral, neutral};
-    const T *ahead = static_cast<const T *>(x) + gather::kPrefetchBytes / sizeof(T);
+    const T *ahead = static_cast<const T *>(x) + gathering::kPrefetchBytes / sizeof(T);
     forEachBlock<V>(0, count, count, [&](const auto &position) HWY_ATTR {
         prefetchBlock<V>(ahead);
         ahead += Block<V>::kSize;
@@ -48,7 +48,7 @@ template <class Reduction, class T> HWY_FLATTEN Wide<T> reduceRun(Wide<T> total,
 
 // `tapsAt(i)` gives a function from a tap to its elements, for the vector of columns that starts at i.
 template <class Reduction, class Real, class TapsAt>
-HWY_INLINE void reduceColumnsWith(Real *results, const gather::Columns<Real> &columns, Real scale,
+HWY_INLINE void reduceColumnsWith(Real *results, const gathering::Columns<Real> &columns, Real scale,
                                   const TapsAt &tapsAt) {
     using V = Vec<Real>;
     const typename V::Tag reals;
@@ -73,7 +73,7 @@ HWY_INLINE void reduceColumnsWith(Real *results, const gather::Columns<Real> &co
 
 // Windows that start close together are permuted out of one or two vectors, which is faster than gathering them.
 template <class Reduction, class Real>
-HWY_FLATTEN void reduceColumns(Real *results, const Real *line, const gather::Columns<Real> &columns, Real scale) {
+HWY_FLATTEN void reduceColumns(Real *results, const Real *line, const gathering::Columns<Real> &columns, Real scale) {
     constexpr int kLanes = Vec<Real>::kLanes;
     const typename Vec<Real>::Tag reals;
     const hn::RebindToSigned<decltype(reals)> indices;
@@ -106,7 +106,7 @@ template <class T> HWY_FLATTEN void roundResults(void *y, const Wide<T> *results
 }
 
 template <class Real>
-HWY_FLATTEN void gridLine(Real *results, int64_t pixels, const gather::Side &side, int64_t firstPixel,
+HWY_FLATTEN void gridLine(Real *results, int64_t pixels, const gathering::Side &side, int64_t firstPixel,
                           const Real *slope, const Real *offset) {
     using V = Vec<Real>;
     const auto alternate = [](const Real *pair) HWY_ATTR { return V(hn::OddEven(V(pair[1]).raw, V(pair[0]).raw)); };
@@ -127,7 +127,7 @@ template <class Real, class Visit> auto withElement(Dtype dtype, const Visit &vi
     }
 }
 
-template <class Real, class Reduction> gather::BlendKernels<Real> kernelsOf(const gather::KernelChoice &choice) {
+template <class Real, class Reduction> gathering::BlendKernels<Real> kernelsOf(const gathering::KernelChoice &choice) {
     return {Vec<Real>::kLanes,
             firstLane(Reduction::template neutral<Vec<Real>>()),
             withElement<Real>(choice.xType, []<class T>() { return &reduceLine<Reduction, T>; }),
@@ -137,11 +137,11 @@ template <class Real, class Reduction> gather::BlendKernels<Real> kernelsOf(cons
             &gridLine<Real>};
 }
 
-gather::BlendKernels<float> floatBlendKernels(const gather::KernelChoice &choice) {
+gathering::BlendKernels<float> floatBlendKernels(const gathering::KernelChoice &choice) {
     return choice.maximum ? kernelsOf<float, WindowMaximum>(choice) : kernelsOf<float, WeightedSum>(choice);
 }
 
-gather::BlendKernels<double> doubleBlendKernels(const gather::KernelChoice &choice) {
+gathering::BlendKernels<double> doubleBlendKernels(const gathering::KernelChoice &choice) {
     return choice.maximum ? kernelsOf<double, WindowMaximum>(choice) : kernelsOf<double, WeightedSum>(choice);
 }
 
@@ -152,12 +152,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-void gather::findKernels(cpu::Isa isa, const KernelChoice &choice, BlendKernels<float> &kernels) {
+void gathering::findKernels(cpu::Isa isa, const KernelChoice &choice, BlendKernels<float> &kernels) {
     using namespace cpu;
     kernels = INFINI_FOR_ISA(isa, floatBlendKernels)(choice);
 }
 
-void gather::findKernels(cpu::Isa isa, const KernelChoice &choice, BlendKernels<double> &kernels) {
+void gathering::findKernels(cpu::Isa isa, const KernelChoice &choice, BlendKernels<double> &kernels) {
     using namespace cpu;
     kernels = INFINI_FOR_ISA(isa, doubleBlendKernels)(choice);
 }

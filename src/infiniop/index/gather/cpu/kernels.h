@@ -4,7 +4,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/index/gather/cpu/tiles.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 // The windows of a tile's columns in a line, laid out for vectors. Real is float or double.
 template <class Real> struct Columns {
@@ -44,4 +44,4 @@ struct KernelChoice {
 void findKernels(cpu::Isa isa, const KernelChoice &choice, BlendKernels<float> &kernels);
 void findKernels(cpu::Isa isa, const KernelChoice &choice, BlendKernels<double> &kernels);
 
-} // namespace infini::gather
+} // namespace infini::gathering

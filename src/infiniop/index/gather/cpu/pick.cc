@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 // Bytes are shuffled within 16, which the baseline instruction set does as fast as memory takes them.
@@ -228,6 +228,6 @@ private:
 Plan<Args> planPickCpu(const cpu::Device &device, const Pick &pick) { return {.run = CpuPick(device, pick)}; }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Pick, cpu, planPickCpu)
+BACKEND(gathering, Pick, cpu, planPickCpu)

@@ -4,7 +4,7 @@
 #include "infiniop/elementwise/check/check.h"
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 // Bound by the latency of memory, so the loop asks for elements well before it needs them.
@@ -52,6 +52,6 @@ PlanFor<Take> planTakeCpu(const cpu::Device &device, const Take &take) {
 }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Take, cpu, planTakeCpu)
+BACKEND(gathering, Take, cpu, planTakeCpu)

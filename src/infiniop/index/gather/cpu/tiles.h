@@ -9,7 +9,7 @@
 #include <cstring>
 #include <utility>
 
-namespace infini::gather {
+namespace infini::gathering {
 
 // Kernels may read and write this far beyond the end of a buffer's contents, so they need no code for tails.
 inline constexpr int64_t kSlackBytes = 128;
@@ -124,4 +124,4 @@ private:
     cpu::Work work_;
 };
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/math.cuh"
 #include "infiniop/index/gather/cuda/maps.cuh"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 #include "infiniop/index/gather/formulas-device.h"
 
@@ -104,4 +104,4 @@ __launch_bounds__(kThreads) void blend(const __grid_constant__ MapParams params,
     }
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -2,7 +2,7 @@
 
 #include "infiniop/index/gather/cuda/maps.cuh"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 // Each thread fills one slot of a row of pixels, each of which is two elements.
 template <class T>
@@ -34,4 +34,4 @@ __global__ __launch_bounds__(kThreads) void affineGrid(const __grid_constant__ G
                y, 1);
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -6,7 +6,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/index/gather/cuda/params.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 struct DivideBy {
     const Divisor &denominator;
@@ -29,4 +29,4 @@ template <int kAxes> struct Point {
     INFINI_INLINE I64 xJumpTo(int p, const Planes &planes) const { return hasPlane(p, planes) ? p * planes.xJump : 0; }
 };
 
-} // namespace infini::gather
+} // namespace infini::gathering

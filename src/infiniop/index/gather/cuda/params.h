@@ -4,7 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/index/gather/index_maps-device.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 inline constexpr int kThreads = 128;
 
@@ -52,4 +52,4 @@ struct GridParams {
     Divisor rowsPerImage;
 };
 
-} // namespace infini::gather
+} // namespace infini::gathering

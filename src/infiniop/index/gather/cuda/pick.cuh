@@ -2,7 +2,7 @@
 
 #include "infiniop/index/gather/cuda/maps.cuh"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 // Each thread fills one slot of a row, in each of its planes. The row runs along the first axis.
 template <class Word, int kAxes, int kCapacity>
@@ -54,4 +54,4 @@ __launch_bounds__(kThreads) void pick(const __grid_constant__ MapParams params, 
     }
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -2,7 +2,7 @@
 
 #include "infiniop/index/gather/cuda/maps.cuh"
 
-namespace infini::gather {
+namespace infini::gathering {
 
 // Each stage has all of a thread's loads in flight at once.
 template <class Word, int kPointCapacity, int kElementCapacity>
@@ -38,4 +38,4 @@ __global__ __launch_bounds__(kThreads) void take(const __grid_constant__ TakePar
     params.range.require(outside);
 }
 
-} // namespace infini::gather
+} // namespace infini::gathering

@@ -3,7 +3,7 @@
 #include "infiniop/index/gather/cuda/params.h"
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 Plan<Args> planGridNvidia(const nvidia::Device &device, const Grid &grid) {
@@ -13,7 +13,7 @@ Plan<Args> planGridNvidia(const nvidia::Device &device, const Grid &grid) {
     const nvidia::SlotGrid slots(rows, {width, {1}}, sizeOf(theta.dtype), kThreads, 1);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/index/gather/cuda/grid.cuh",
-                     .kernels = {fmt::format("gather::affineGrid<{}>", nvidia::typeName(theta.dtype))}})[0];
+                     .kernels = {fmt::format("gathering::affineGrid<{}>", nvidia::typeName(theta.dtype))}})[0];
     const Divisor rowsPerImage = nvidia::divisorOf(grid.height.pixels);
 
     return {.run = [=](const Args &args, Context context) {
@@ -26,6 +26,6 @@ Plan<Args> planGridNvidia(const nvidia::Device &device, const Grid &grid) {
 }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Grid, nvidia, planGridNvidia)
+BACKEND(gathering, Grid, nvidia, planGridNvidia)

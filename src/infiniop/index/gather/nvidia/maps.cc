@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 // A walk in which each point stands for several planes.
@@ -53,7 +53,7 @@ Plan<Args> planPickNvidia(const nvidia::Device &device, const Pick &pick) {
     const nvidia::SlotGrid grid(walk.loop, {rows.width, {rows.yStride}}, pick.elementBytes, kThreads, 1);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/index/gather/cuda/pick.cuh",
-                     .kernels = {fmt::format("gather::pick<{}, {}, {}>", wordOfSize(pick.elementBytes),
+                     .kernels = {fmt::format("gathering::pick<{}, {}, {}>", wordOfSize(pick.elementBytes),
                                              rows.walk.axes.size(), nest.capacity())}})[0];
     const RowParams sizes{rows.width, rows.yStride, rows.step};
 
@@ -94,7 +94,7 @@ Plan<Args> planBlendNvidia(const nvidia::Device &device, const Blend &blend) {
     while (hasRoom() && axes.size() > 1 && 2 << (laneBits - tapBits) <= tapsOf(walk.params.axes[1])) ++laneBits;
     const nvidia::LaunchShape shape(ceilDiv(count, kThreads >> laneBits), kThreads);
     const std::string name =
-        fmt::format("gather::blend<gather::{reduction}, {y}, {x}, {packs}, {sharesLines}, {axes}, {capacity}>",
+        fmt::format("gathering::blend<gathering::{reduction}, {y}, {x}, {packs}, {sharesLines}, {axes}, {capacity}>",
                     fmt::arg("reduction", blend.maximum ? "WindowMaximum" : "WeightedSum"),
                     fmt::arg("y", nvidia::typeName(blend.yType)), fmt::arg("x", nvidia::typeName(blend.xType)),
                     fmt::arg("packs", packs), fmt::arg("sharesLines", laneBits > tapBits),
@@ -108,7 +108,7 @@ Plan<Args> planBlendNvidia(const nvidia::Device &device, const Blend &blend) {
 }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Pick, nvidia, planPickNvidia)
-BACKEND(gather, Blend, nvidia, planBlendNvidia)
+BACKEND(gathering, Pick, nvidia, planPickNvidia)
+BACKEND(gathering, Blend, nvidia, planBlendNvidia)

@@ -3,7 +3,7 @@
 #include "infiniop/index/gather/cuda/params.h"
 #include "infiniop/index/gather/gather.h"
 
-namespace infini::gather {
+namespace infini::gathering {
 namespace {
 
 PlanFor<Take> planTakeNvidia(const nvidia::Device &device, const Take &take) {
@@ -12,7 +12,7 @@ PlanFor<Take> planTakeNvidia(const nvidia::Device &device, const Take &take) {
     const nvidia::LaunchShape shape(ceilDiv(take.points.count(), kThreads * kTakenPerThread), kThreads);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/index/gather/cuda/take.cuh",
-                     .kernels = {fmt::format("gather::take<{}, {}, {}>", wordOfSize(take.elementBytes),
+                     .kernels = {fmt::format("gathering::take<{}, {}, {}>", wordOfSize(take.elementBytes),
                                              points.capacity(), elements.capacity())}})[0];
     return {.run = [=](const Take::Args &args, Context context) {
         const TakeParams params{
@@ -22,6 +22,6 @@ PlanFor<Take> planTakeNvidia(const nvidia::Device &device, const Take &take) {
 }
 
 } // namespace
-} // namespace infini::gather
+} // namespace infini::gathering
 
-BACKEND(gather, Take, nvidia, planTakeNvidia)
+BACKEND(gathering, Take, nvidia, planTakeNvidia)

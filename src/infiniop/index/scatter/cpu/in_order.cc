@@ -3,7 +3,7 @@
 #include "infiniop/devices/formula_support.h"
 #include "infiniop/index/scatter/cpu/plans.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 namespace {
 
 #include "infiniop/index/scatter/formulas-device.h"
@@ -120,4 +120,4 @@ Plan<Buffers> planInOrder(const cpu::Device &device, const Problem &problem) {
     return {plan.workspace(), plan};
 }
 
-} // namespace infini::scatter
+} // namespace infini::scattering

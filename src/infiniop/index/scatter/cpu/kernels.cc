@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 namespace {
 
-using scatter::Combine;
+using scattering::Combine;
 
 #include "infiniop/index/scatter/formulas-device.h"
 
@@ -38,7 +38,7 @@ template <class T> struct Slices {
     }
 
     static HWY_FLATTEN void combine(void *totals, const void *elements, int64_t stride, int64_t count,
-                                    const scatter::Rule &rule) {
+                                    const scattering::Rule &rule) {
         const V alpha(rule.alphaAs<Total>());
         const auto apply = [alpha, how = rule.combine](V total, V update)
                                HWY_ATTR { return combined(how, total, update, alpha); };
@@ -61,9 +61,9 @@ template <class T> struct Slices {
     }
 };
 
-scatter::CpuKernels scatterKernels(Dtype dtype) {
+scattering::CpuKernels scatterKernels(Dtype dtype) {
     const auto kernelsOf = []<class T>() {
-        return scatter::CpuKernels{&Slices<T>::load, &Slices<T>::combine, &Slices<T>::store};
+        return scattering::CpuKernels{&Slices<T>::load, &Slices<T>::combine, &Slices<T>::store};
     };
     if (dtype == INFINI_DTYPE_U32) return kernelsOf.operator()<int32_t>();
     if (dtype == INFINI_DTYPE_U64) return kernelsOf.operator()<int64_t>();
@@ -77,7 +77,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-scatter::CpuKernels scatter::kernelsFor(cpu::Isa isa, Dtype dtype) {
+scattering::CpuKernels scattering::kernelsFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
     return INFINI_FOR_ISA(isa, scatterKernels)(dtype);
 }

@@ -5,7 +5,7 @@
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/index/scatter/targets-device.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 struct CpuKernels {
     void (*load)(void *totals, const void *elements, int64_t stride, int64_t count);
@@ -16,4 +16,4 @@ struct CpuKernels {
 // For floats, U32 and U64.
 CpuKernels kernelsFor(cpu::Isa isa, Dtype dtype);
 
-} // namespace infini::scatter
+} // namespace infini::scattering

@@ -4,9 +4,9 @@
 #include "infiniop/index/scatter/cpu/kernels.h"
 #include "infiniop/index/scatter/scatter.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 Plan<Buffers> planInOrder(const cpu::Device &device, const Problem &problem);
 Plan<Buffers> planSorted(const cpu::Device &device, const Problem &problem);
 
-} // namespace infini::scatter
+} // namespace infini::scattering

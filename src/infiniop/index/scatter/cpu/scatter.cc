@@ -1,7 +1,7 @@
 #include "infiniop/elementwise/check/check.h"
 #include "infiniop/index/scatter/cpu/plans.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 namespace {
 
 Plan<Buffers> planCpu(const cpu::Device &device, const Problem &problem) {
@@ -24,6 +24,6 @@ Plan<Buffers> planCpu(const cpu::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::scatter
+} // namespace infini::scattering
 
-BACKEND(scatter, Problem, cpu, planCpu)
+BACKEND(scattering, Problem, cpu, planCpu)

@@ -5,7 +5,7 @@
 #include "infiniop/devices/cpu/radix_sort.h"
 #include "infiniop/index/scatter/cpu/plans.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 namespace {
 
 template <class Word> class Sorted {
@@ -110,4 +110,4 @@ Plan<Buffers> planSorted(const cpu::Device &device, const Problem &problem) {
                                     : planOf(Sorted<uint32_t>(device, problem));
 }
 
-} // namespace infini::scatter
+} // namespace infini::scattering

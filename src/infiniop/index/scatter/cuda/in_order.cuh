@@ -5,7 +5,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/index/scatter/cuda/params.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 #include "infiniop/index/scatter/formulas-device.h"
 
@@ -113,4 +113,4 @@ __global__ __launch_bounds__(32 *
     }
 }
 
-} // namespace infini::scatter
+} // namespace infini::scattering

@@ -4,7 +4,7 @@
 
 #include "infiniop/index/scatter/cuda/sorted.cuh"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 // Where the run of `key` ends, if it has all entries from its start to `known`. The block's threads each probe one
 // place, at steps that grow until one probe is past the end, and then shrink.
@@ -174,4 +174,4 @@ __launch_bounds__(kLongRunThreads) void combineLongRuns(const __grid_constant__ 
     }
 }
 
-} // namespace infini::scatter
+} // namespace infini::scattering

@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/index/scatter/targets-device.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 inline constexpr int kThreads = 128;
 
@@ -48,4 +48,4 @@ struct SortedParams {
 inline constexpr int kLongRunThreads = 32 + 256;
 inline constexpr int kMostRunColumns = 8;
 
-} // namespace infini::scatter
+} // namespace infini::scattering

@@ -6,7 +6,7 @@
 #include "infiniop/index/scatter/cuda/params.h"
 #include "infiniop/sort/radix/entry-device.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 
 #include "infiniop/index/scatter/formulas-device.h"
 
@@ -103,4 +103,4 @@ __global__ __launch_bounds__(kThreads) void combineRuns(const __grid_constant__ 
     }
 }
 
-} // namespace infini::scatter
+} // namespace infini::scattering

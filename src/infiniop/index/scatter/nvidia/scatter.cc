@@ -5,7 +5,7 @@
 #include "infiniop/index/scatter/cuda/params.h"
 #include "infiniop/sort/radix/lists.h"
 
-namespace infini::scatter {
+namespace infini::scattering {
 namespace {
 
 // The first arguments of a kernel's template.
@@ -52,7 +52,7 @@ Plan<Buffers> planWarps(const nvidia::Device &device, const Problem &problem) {
                                     staging.lineBytes << staging.lineShift);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/index/scatter/cuda/in_order.cuh",
-                     .kernels = {fmt::format("scatter::scatterInOrder<{}, {}, {}>", elementsOf(problem), stages,
+                     .kernels = {fmt::format("scattering::scatterInOrder<{}, {}, {}>", elementsOf(problem), stages,
                                              lines.capacity())}})[0];
     const InOrderParams sizes{
         .axis = problem.axis, .rule = problem.rule, .lines = problem.lines.count(), .staging = staging};
@@ -117,10 +117,10 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
                               axis.count > sort::kMostRanked ? problem.keyBits() : 0, layout);
     nvidia::ModuleSpec module{
         .file = "infiniop/index/scatter/cuda/long_runs.cuh",
-        .kernels = {fmt::format("scatter::listTargets<{}, {}>", word, lists.capacity()),
-                    fmt::format("scatter::combineRuns<{}, {}, {}>", elementsOf(problem), word, lines.capacity())}};
+        .kernels = {fmt::format("scattering::listTargets<{}, {}>", word, lists.capacity()),
+                    fmt::format("scattering::combineRuns<{}, {}, {}>", elementsOf(problem), word, lines.capacity())}};
     if (problem.rule.combine != Combine::kAssign)
-        module.kernels.push_back(fmt::format("scatter::combineLongRuns<{}, {}, {}>", nvidia::typeName(problem.dtype),
+        module.kernels.push_back(fmt::format("scattering::combineLongRuns<{}, {}, {}>", nvidia::typeName(problem.dtype),
                                              word, lines.capacity()));
     return {layout.size(), [=, kernels = device.load(module)](const Buffers &buffers, Context context) {
                 SortedParams params = sizes;
@@ -138,6 +138,6 @@ Plan<Buffers> planNvidia(const nvidia::Device &device, const Problem &problem) {
 }
 
 } // namespace
-} // namespace infini::scatter
+} // namespace infini::scattering
 
-BACKEND(scatter, Problem, nvidia, planNvidia)
+BACKEND(scattering, Problem, nvidia, planNvidia)
