@@ -90,7 +90,7 @@ Plan<Args> planPad(const Device &device, const Tensor &y, const Tensor &x, DimsV
     }
     if (shape == y.shape) return planPick(device, y, x.strides, maps, bits);
     const Tensor partly = Tensor::dense(y.dtype, shape);
-    return through(partly, planPick(device, partly, x.strides, maps, bits),
+    return through(device, partly, planPick(device, partly, x.strides, maps, bits),
                    planPad(device, y, partly, remaining, rule, bits));
 }
 

@@ -1,5 +1,6 @@
 #include "infiniop/index/gather/maps.h"
 
+#include "infiniop/core/builder.h"
 #include "infiniop/index/gather/walk.h"
 
 namespace infini::gathering {
@@ -57,14 +58,13 @@ bool cutLongWindows(std::vector<Map> &maps) {
 
 } // namespace
 
-Plan<Args> through(const Tensor &temporary, const Plan<Args> &first, const Plan<Args> &second) {
-    WorkspaceLayout layout;
-    layout.reserve(temporary.elements(), sizeOf(temporary.dtype));
-    const size_t rest = layout.reserve(static_cast<int64_t>(std::max(first.workspace, second.workspace)));
-    return {layout.size(), [=](const Args &args, Context context) {
-                first.run({context.workspace, args.src}, context.from(rest));
-                second.run({args.dst, context.workspace}, context.from(rest));
-            }};
+Plan<Args> through(const Device &device, const Tensor &temporary, Plan<Args> first, Plan<Args> second) {
+    PlanBuilder<Args> plan(device);
+    const Buffer between = plan.temporaryLike(temporary);
+    const Tensor address{temporary.dtype}; // The two plans know the layouts.
+    plan.add(std::move(first), between, plan.argument(plan.args.src, address));
+    plan.add(std::move(second), plan.argument(plan.args.dst, address), between);
+    return plan.finish();
 }
 
 Plan<Args> planPick(const Device &device, const Tensor &y, Dims xStrides, std::span<const Map> maps, uint64_t bits) {
@@ -93,7 +93,7 @@ Plan<Args> planBlend(const Device &device, Tensor y, const Tensor &x, std::vecto
         if (size == 1) continue;
         ofParts.push_back({{Rule::kConstant, shape[map.dim], parts.strides[map.dim], size, 0, 1, size}, map.dim});
     }
-    return through(parts, planOn(device, Blend{parts.dtype, x.dtype, maximum, walkOf(parts, x.strides, maps)}),
+    return through(device, parts, planOn(device, Blend{parts.dtype, x.dtype, maximum, walkOf(parts, x.strides, maps)}),
                    planBlend(device, std::move(y), parts, ofParts, maximum));
 }
 

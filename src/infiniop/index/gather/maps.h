@@ -20,6 +20,6 @@ Plan<Args> planPick(const Device &device, const Tensor &y, Dims xStrides, std::s
 Plan<Args> planBlend(const Device &device, Tensor y, const Tensor &x, std::vector<Map> maps, bool maximum = false);
 
 // Runs `first` into a temporary tensor in the workspace, and `second` from there.
-Plan<Args> through(const Tensor &temporary, const Plan<Args> &first, const Plan<Args> &second);
+Plan<Args> through(const Device &device, const Tensor &temporary, Plan<Args> first, Plan<Args> second);
 
 } // namespace infini::gathering

@@ -12,6 +12,12 @@ Loop loopOf(std::span<const Loop::Dim> dims, size_t operands) {
     return {shape, std::vector<DimsView>(strides.begin(), strides.end())};
 }
 
+int64_t tapsOf(const Walk &walk) {
+    int64_t taps = 1;
+    for (const Axis &axis : walk.axes) taps *= tapsOf(axis);
+    return taps;
+}
+
 Walk withFirstAxis(const Walk &walk, size_t axis) {
     std::vector<Axis> axes = walk.axes;
     std::vector<Loop::Dim> dims = walk.loop.dims();

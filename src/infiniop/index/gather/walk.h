@@ -38,6 +38,9 @@ struct Blend {
 // The most elements that a window, or a part of one, takes from an axis.
 inline int64_t tapsOf(const Axis &axis) { return axis.parts > 1 ? axis.partSize : std::min(axis.size, axis.extent); }
 
+// The same for the product of its windows.
+int64_t tapsOf(const Walk &walk);
+
 // The same walk with another axis as the first.
 Walk withFirstAxis(const Walk &walk, size_t axis);
 

@@ -7,9 +7,9 @@
 
 namespace infini::histogram {
 
-// Leaves an I64 count for each bin at the start of its workspace.
 struct Problem {
     struct Args {
+        int64_t *counts; // For each bin, and one more that may be overwritten.
         const void *x;
     };
 

@@ -9,7 +9,7 @@ namespace infini::rows {
 struct Addressing {
     bool scatters; // Whether the index places the row in dst; or else it finds it in src.
     IndexType type;
-    IndexRange range; // Its least index is the first row.
+    IndexRange range; // Its least index is the first row, and it covers whole pages.
     long long pageStride;
     long long pageSize = 1;
     long long rowStride = 0;

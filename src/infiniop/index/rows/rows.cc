@@ -21,17 +21,20 @@ Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<Indexe
     if (keys && values && haveSameLayouts(*keys, *values)) {
         IndexedCopy both = *keys;
         both.hasTwin = true;
-        return {.run = [plan = planOn(device, both)](const CacheWrite &args, Context context) {
-            plan.run({args.kCache, args.k, args.indices, args.vCache, args.v}, context);
-        }};
+        const auto plan = planOn(device, both);
+        return {plan.workspace, [plan](const CacheWrite &args, Context context) {
+                    plan.run({args.kCache, args.k, args.indices, args.vCache, args.v}, context);
+                }};
     }
     const auto planOf = [&](const std::optional<IndexedCopy> &copy) {
         return copy ? planOn(device, *copy) : PlanFor<IndexedCopy>{};
     };
-    return {.run = [ofKeys = planOf(keys), ofValues = planOf(values)](const CacheWrite &args, Context context) {
-        ofKeys.run({args.kCache, args.k, args.indices}, context);
-        ofValues.run({args.vCache, args.v, args.indices}, context);
-    }};
+    const auto ofKeys = planOf(keys);
+    const auto ofValues = planOf(values);
+    return {std::max(ofKeys.workspace, ofValues.workspace), [=](const CacheWrite &args, Context context) {
+                ofKeys.run({args.kCache, args.k, args.indices}, context);
+                ofValues.run({args.vCache, args.v, args.indices}, context);
+            }};
 }
 
 } // namespace infini::rows

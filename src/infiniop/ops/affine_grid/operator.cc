@@ -26,7 +26,7 @@ struct AffineGrid {
         Plan<Args> dense = planOn(device, gathering::Grid{input, side(output.shape[1]), side(output.shape[2])});
         if (output.isDense()) return dense;
         const Tensor temporary = Tensor::dense(output.dtype, output.shape);
-        return gathering::through(temporary, dense, copy::planCopy(device, output, temporary));
+        return gathering::through(device, temporary, std::move(dense), copy::planCopy(device, output, temporary));
     }
 };
 

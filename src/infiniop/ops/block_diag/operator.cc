@@ -38,6 +38,7 @@ struct BlockDiag {
 
         // The rows that hold a block are that block with zeros on both sides, so each element is written once.
         std::vector<Band> bands;
+        size_t workspace = 0;
         int64_t top = 0;
         int64_t left = 0;
         for (size_t i = 0; i < num_inputs; ++i) {
@@ -51,20 +52,21 @@ struct BlockDiag {
             bands.push_back({gathering::planPad(device, y.narrowed(0, block.shape[0]), block, Dims{0, left},
                                                 gathering::Rule::kConstant, 0),
                              top * y.strides[0] * sizeOf(y.dtype), footprintOf(block)});
+            workspace = std::max(workspace, bands.back().pad.workspace);
             top += block.shape[0];
             left += block.shape[1];
         }
         REQUIRE(y.shape == (Dims{top, left}), kBadShape, "y is {}, but the inputs need [{}, {}]", y.shape, top, left);
 
-        return {.run = [bands, alignment = alignmentOf(y.dtype), written = footprintOf(y)](const Args &args,
-                                                                                           Context context) {
-            REQUIRE(args.x != nullptr, kNullPointer, "x is NULL");
-            for (size_t i = 0; i < bands.size(); ++i) {
-                if (!bands[i].source.empty()) admit(args, i, alignment, written, bands[i].source);
-            }
-            for (size_t i = 0; i < bands.size(); ++i)
-                bands[i].pad.run({advance(args.y, bands[i].offsetBytes), args.x[i]}, context);
-        }};
+        return {workspace,
+                [bands, alignment = alignmentOf(y.dtype), written = footprintOf(y)](const Args &args, Context context) {
+                    REQUIRE(args.x != nullptr, kNullPointer, "x is NULL");
+                    for (size_t i = 0; i < bands.size(); ++i) {
+                        if (!bands[i].source.empty()) admit(args, i, alignment, written, bands[i].source);
+                    }
+                    for (size_t i = 0; i < bands.size(); ++i)
+                        bands[i].pad.run({advance(args.y, bands[i].offsetBytes), args.x[i]}, context);
+                }};
     }
 };
 

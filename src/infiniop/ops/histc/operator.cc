@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
 #include "infiniop/index/histogram/histogram.h"
 
 #include <infiniop/ops/histc.h>
@@ -30,17 +30,12 @@ struct Histc {
                 "min_val is {} and max_val is {}; need a finite, positive distance in {}", min_val, max_val,
                 computeTypeOf(x.dtype));
 
-        const auto count = planOn(
-            device, histogram::Problem{x.dtype, x.shape[0], x.strides[0], {min_val, max_val, static_cast<int>(bins)}});
-        const Tensor counts = Tensor::dense(kI64, y.shape);
-        const auto round = expr::planBuiltin(device, "y = counts", {NAMED(y), NAMED(counts)});
-        WorkspaceLayout layout;
-        layout.reserve(static_cast<int64_t>(count.workspace));
-        const size_t scratch = layout.reserve(static_cast<int64_t>(round.workspace));
-        return {layout.size(), [=](const Args &args, Context context) {
-                    count.run({args.x}, context);
-                    round.run({args.y, {context.workspace}}, context.from(scratch));
-                }};
+        const histogram::Problem problem{x.dtype, x.shape[0], x.strides[0], {min_val, max_val, static_cast<int>(bins)}};
+        PlanBuilder<Args> plan(device);
+        const Buffer counts = plan.temporary(kI64, {bins + 1});
+        plan.add(planOn(device, problem), counts, plan.argument(plan.args.x, x));
+        assign(plan.argument(plan.args.y, y), counts.slice(0, 0, bins));
+        return plan.finish();
     }
 };
 

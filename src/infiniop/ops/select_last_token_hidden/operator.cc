@@ -39,9 +39,9 @@ struct SelectLastTokenHidden {
                                              .pageSize = hidden_states.shape[1],
                                              .rowStride = hidden_states.strides[1]}});
         const int64_t secondOffset = input_offsets.strides[0] * sizeOf(input_offsets.dtype);
-        return {.run = [=](const Args &args, Context context) {
-            gather.run({args.dst, args.src, advance(args.indices, secondOffset)}, context);
-        }};
+        return {gather.workspace, [=](const Args &args, Context context) {
+                    gather.run({args.dst, args.src, advance(args.indices, secondOffset)}, context);
+                }};
     }
 };
 

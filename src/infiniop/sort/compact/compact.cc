@@ -1,6 +1,6 @@
 #include "infiniop/sort/compact/compact.h"
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 
 namespace infini::compact {
 
@@ -12,22 +12,21 @@ PlanFor<Problem> plan(const Device &device, const Tensor &flags, const Tensor *e
             *args.found = 0;
         }};
     }
-    WorkspaceLayout layout;
-    const auto staged = [&](const Tensor &tensor, bool needed) {
-        return copy::StagedInput(device, tensor, !needed || tensor.isDense(), layout);
-    };
-    const copy::StagedInput denseFlags = staged(flags, true);
-    const copy::StagedInput denseElements = staged(wantsElements ? *elements : flags, wantsElements);
     const int flagBytes = sizeOf(flags.dtype);
     const int ignoredBits = 64 - 8 * flagBytes + (kFloats.has(flags.dtype) ? 1 : 0); // -0 is zero.
-    const auto keep = planOn(device, Problem{flags.shape, flagBytes, ~uint64_t{0} >> ignoredBits,
-                                             wantsElements ? sizeOf(elements->dtype) : 0});
-    const size_t scratch = layout.reserve(static_cast<int64_t>(keep.workspace));
-    return {layout.size(), [=](const Problem::Args &args, Context context) {
-                keep.run({denseFlags.prepare(args.flags, context), denseElements.prepare(args.elements, context),
-                          args.result, args.found},
-                         context.from(scratch));
-            }};
+    auto keep = planOn(device, Problem{flags.shape, flagBytes, ~uint64_t{0} >> ignoredBits,
+                                       wantsElements ? sizeOf(elements->dtype) : 0});
+    if (flags.isDense() && (!wantsElements || elements->isDense())) return keep;
+
+    PlanBuilder<Problem::Args> plan(device);
+    const auto dense = [&](const Buffer &input) { return plan.stageInput(input, input.isDense()); };
+    const Buffer denseFlags = dense(plan.argument(plan.args.flags, flags));
+    const auto bind = [](const Problem::Args &args, const void *flagData, const void *elementData) {
+        return Problem::Args{flagData, elementData, args.result, args.found};
+    };
+    plan.add(std::move(keep), bind, denseFlags,
+             wantsElements ? dense(plan.argument(plan.args.elements, *elements)) : denseFlags);
+    return plan.finish();
 }
 
 } // namespace infini::compact

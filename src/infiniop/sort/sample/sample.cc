@@ -1,6 +1,6 @@
 #include "infiniop/sort/sample/sample.h"
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 
 #include <bit>
 
@@ -12,6 +12,19 @@ void requireScalars(const Args &args, int64_t row) {
             args.random[row]);
     REQUIRE(args.topP[row] >= 0, kBadParam, "topp is {}; need 0 or more", args.topP[row]);
     REQUIRE(args.temperature[row] >= 0, kBadParam, "temperature is {}; need 0 or more", args.temperature[row]);
+}
+
+Plan<Args> planPick(const Device &device, Problem problem, const Tensor &logits) {
+    if (logits.hasDenseRows()) return planOn(device, problem);
+    PlanBuilder<Args> plan(device);
+    const Buffer dense = plan.stageInput(plan.argument(plan.args.logits, logits), false);
+    problem.pitch = dense.strides[0];
+    const auto bind = [](Args args, const void *data) {
+        args.logits = data;
+        return args;
+    };
+    plan.add(planOn(device, problem), bind, dense);
+    return plan.finish();
 }
 
 } // namespace
@@ -29,15 +42,11 @@ Plan<Args> plan(const Device &device, const Tensor &result, const Tensor &probs)
             kBadDtype, "result is {}, which cannot hold the index {}", result.dtype, vocabulary - 1);
     if (rows == 0) return {};
 
-    WorkspaceLayout layout;
-    const copy::StagedInput logits(device, probs, probs.hasDenseRows(), layout);
     const Plan<Args> pick =
-        planOn(device, Problem{{rows, vocabulary, logits.tensor.strides[0], result.strides[0], type}, probs.dtype});
-    const size_t scratch = layout.reserve(static_cast<int64_t>(pick.workspace));
-    return {layout.size(), [=](Args args, Context context) {
+        planPick(device, {{rows, vocabulary, probs.strides[0], result.strides[0], type}, probs.dtype}, probs);
+    return {pick.workspace, [=](const Args &args, Context context) {
                 for (int64_t row = 0; row < rows; ++row) requireScalars(args, row);
-                args.logits = logits.prepare(args.logits, context);
-                pick.run(args, context.from(scratch));
+                pick.run(args, context);
             }};
 }
 

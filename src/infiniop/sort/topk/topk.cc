@@ -1,7 +1,7 @@
 #include "infiniop/sort/topk/topk.h"
 
+#include "infiniop/core/builder.h"
 #include "infiniop/core/views.h"
-#include "infiniop/elementwise/copy/staged.h"
 
 namespace infini::topk {
 namespace {
@@ -35,20 +35,24 @@ Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values
             "the indices are {}, but the axis has {} elements; need I64", indices.dtype, length);
 
     const Order ascending = ascendingOrderOf(x.dtype);
-    WorkspaceLayout layout;
-    const copy::StagedInput dense(device, rows, rows.hasDenseRows(), layout);
-    const Plan<Args> pick = planOn(
-        device,
-        Problem{.order = choice.largest ? ascending.reversed() : ascending,
-                .length = length,
-                .k = choice.k,
-                .lastOnly = choice.lastOnly,
-                .results = {valueRows.strides.back(), indexRows.strides.back(), indexTypeOf(indices.dtype)},
-                .rows = Loop(leadingExtents(rows), {dense.tensor.strides, valueRows.strides, indexRows.strides})});
-    const size_t scratch = layout.reserve(static_cast<int64_t>(pick.workspace));
-    return {layout.size(), [=](const Args &args, Context context) {
-                pick.run({args.values, args.indices, dense.prepare(args.x, context)}, context.from(scratch));
-            }};
+    const auto planPick = [&](const Tensor &dense) {
+        return planOn(
+            device, Problem{.dtype = x.dtype,
+                            .largest = choice.largest,
+                            .order = choice.largest ? ascending.reversed() : ascending,
+                            .length = length,
+                            .k = choice.k,
+                            .lastOnly = choice.lastOnly,
+                            .results = {valueRows.strides.back(), indexRows.strides.back(), indexTypeOf(indices.dtype)},
+                            .rows = Loop(leadingExtents(rows), {dense.strides, valueRows.strides, indexRows.strides})});
+    };
+    if (rows.hasDenseRows()) return planPick(rows);
+
+    PlanBuilder<Args> plan(device);
+    const Buffer dense = plan.stageInput(plan.argument(plan.args.x, rows), false);
+    plan.add(planPick(dense), plan.argument(plan.args.values, valueRows), plan.argument(plan.args.indices, indexRows),
+             dense);
+    return plan.finish();
 }
 
 } // namespace infini::topk

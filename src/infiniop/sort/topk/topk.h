@@ -24,6 +24,8 @@ Plan<Args> plan(const Device &device, const Choice &choice, const Tensor &values
 struct Problem {
     using Args = topk::Args;
 
+    Dtype dtype;
+    bool largest;
     Order order; // The better element has the smaller key.
     int64_t length, k;
     bool lastOnly;

@@ -4,12 +4,6 @@
 namespace infini::gathering {
 namespace {
 
-int64_t volumeOf(const Walk &walk) {
-    int64_t taps = 1;
-    for (const Axis &axis : walk.axes) taps *= tapsOf(axis);
-    return taps;
-}
-
 // Short windows: the outer axes are reduced into a line, with columns of x in the lanes, and then the line's windows,
 // with columns of y in the lanes. Long windows along a dense axis are reduced straight from x, one output at a time.
 template <class Real> class CpuBlend {
@@ -19,7 +13,7 @@ public:
           copyElements_(cpu::copyKernelsFor(device.isa, sizeOf(blend.xType)).run),
           tiles_(device, sizeOf(blend.yType),
                  {rows_.walk.loop.count(), rows_.width, rows_.yStride,
-                  std::min(kTapsPerTile / volumeOf(blend.walk), Columns<Real>::kMost), volumeOf(blend.walk)}) {
+                  std::min(kTapsPerTile / tapsOf(blend.walk), Columns<Real>::kMost), tapsOf(blend.walk)}) {
         findKernels(device.isa, {blend.yType, blend.xType, blend.maximum}, kernels_);
         const std::vector<Axis> &axes = rows_.walk.axes;
         const auto isLong = [](const Axis &axis) { return axis.stride == 1 && tapsOf(axis) >= kLongWindow; };

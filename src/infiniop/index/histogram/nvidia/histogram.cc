@@ -21,12 +21,12 @@ PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem
         {.file = "infiniop/index/histogram/cuda/histogram.cuh",
          .kernels = {fmt::format("histogram::countBins<{}, {}>", nvidia::typeName(problem.dtype), inShared)}})[0];
 
-    return {static_cast<size_t>(counts.denseBytes()), [=](const Problem::Args &args, Context context) {
-                const Params params{static_cast<unsigned long long *>(context.workspace), args.x, problem.length,
-                                    problem.stride, problem.bins};
-                clear.run({context.workspace, 0}, context);
-                kernel.launch(shape, context.stream, &params);
-            }};
+    return {.run = [=](const Problem::Args &args, Context context) {
+        const Params params{reinterpret_cast<unsigned long long *>(args.counts), args.x, problem.length, problem.stride,
+                            problem.bins};
+        clear.run({args.counts, 0}, context);
+        kernel.launch(shape, context.stream, &params);
+    }};
 }
 
 } // namespace

@@ -3,7 +3,7 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/index/scatter/cuda/params.h"
-#include "infiniop/sort/radix/lists.h"
+#include "infiniop/sort/radix/sort.h"
 
 namespace infini::scattering {
 namespace {
@@ -112,9 +112,6 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
     const Dtype word = wordOfSize(problem.wordBytes());
     const nvidia::Nest lists(problem.lists);
     const nvidia::Nest lines(rest);
-    WorkspaceLayout layout;
-    const sort::Lists entries(device, {word, problem.lists.count(), axis.count},
-                              axis.count > sort::kMostRanked ? problem.keyBits() : 0, layout);
     nvidia::ModuleSpec module{
         .file = "infiniop/index/scatter/cuda/long_runs.cuh",
         .kernels = {fmt::format("scattering::listTargets<{}, {}>", word, lists.capacity()),
@@ -122,15 +119,27 @@ Plan<Buffers> planRuns(const nvidia::Device &device, const Problem &problem) {
     if (problem.rule.combine != Combine::kAssign)
         module.kernels.push_back(fmt::format("scattering::combineLongRuns<{}, {}, {}>", nvidia::typeName(problem.dtype),
                                              word, lines.capacity()));
-    return {layout.size(), [=, kernels = device.load(module)](const Buffers &buffers, Context context) {
-                SortedParams params = sizes;
-                params.buffers = buffers;
-                params.entries = entries.unsorted(context);
-                kernels[0].launch(listShape, context.stream, &params, lists.data());
-                params.entries = entries.sort(context);
-                kernels[1].launch(runShape, context.stream, &params, lines.data());
-                if (params.tasks > 0) kernels[2].launch(longShape, context.stream, &params, lines.data());
-            }};
+    const std::vector<nvidia::Kernel> kernels = device.load(module);
+    const auto listTargets = [=](const SortedParams &params, Context context) {
+        kernels[0].launch(listShape, context.stream, &params, lists.data());
+    };
+    const auto combineRuns = [=](const SortedParams &params, Context context) {
+        kernels[1].launch(runShape, context.stream, &params, lines.data());
+        if (params.tasks > 0) kernels[2].launch(longShape, context.stream, &params, lines.data());
+    };
+    const auto bind = [sizes](const Buffers &buffers, void *entries) {
+        SortedParams params = sizes;
+        params.buffers = buffers;
+        params.entries = entries;
+        return params;
+    };
+
+    PlanBuilder<Buffers> plan(device);
+    Buffer entries = plan.temporary(word, {problem.lists.count(), axis.count, 2});
+    plan.add(Plan<SortedParams>{.run = listTargets}, bind, entries);
+    if (axis.count > sort::kMostRanked) entries = sort::radixSort(entries, problem.keyBits());
+    plan.add(Plan<SortedParams>{.run = combineRuns}, bind, entries);
+    return plan.finish();
 }
 
 Plan<Buffers> planNvidia(const nvidia::Device &device, const Problem &problem) {

@@ -1,6 +1,6 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/sort/radix/cuda/params.h"
-#include "infiniop/sort/radix/lists.h"
+#include "infiniop/sort/radix/sort.h"
 
 namespace infini::sort {
 namespace {

@@ -3,10 +3,10 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nest.h"
 #include "infiniop/elementwise/copy/copy.h"
-#include "infiniop/sort/radix/lists.h"
+#include "infiniop/sort/radix/sort.h"
 #include "infiniop/sort/topk/cuda/params.h"
 
-#include <bit>
+#include <utility>
 
 namespace infini::topk {
 namespace {
@@ -79,19 +79,15 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const std::string ofElements = fmt::format("{}, {}, {}", wordOfSize(problem.elementBytes()), word, rows.capacity());
     const std::string ofEntries = fmt::format("sort::Entry<{0}>, {0}, {1}", word, rows.capacity());
 
-    struct RoundPlan {
-        Plan<Transfer> keep;
-        size_t keptOffset; // The last step fills the lists instead.
-    };
-    std::vector<RoundPlan> steps;
-    WorkspaceLayout layout;
+    PlanBuilder<Args> plan(device);
+    Buffer kept = plan.argument(plan.args.x, Tensor{problem.dtype});
     const int64_t chunkSize = problem.k <= 256 ? kLongestInRegisters / 4 : kLongestInRegisters;
     const std::vector<Round> rounds = problem.rounds(chunkSize, kLongestInRegisters);
     for (const Round &round : rounds) {
         const Params sizes{.order = problem.order, .round = round, .rows = problem.rows.count()};
         const auto planRound = round.chunks.size <= kLongestInRegisters ? planInRegisters : planRadixSelect;
-        steps.push_back({planRound(device, sizes, rows, steps.empty() ? ofElements : ofEntries),
-                         layout.reserve(&round == &rounds.back() ? 0 : sizes.rows * round.kept(), 2 * sizeOf(word))});
+        const Buffer source = std::exchange(kept, plan.temporary(word, {sizes.rows, round.kept(), 2}));
+        plan.add(planRound(device, sizes, rows, &round == &rounds.front() ? ofElements : ofEntries), kept, source);
     }
 
     const int64_t perRow = rounds.back().kept();
@@ -99,26 +95,21 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
                                   .perRow = nvidia::divisorOf(perRow),
                                   .count = problem.rows.count() * perRow,
                                   .isSorted = perRow > sort::kMostRanked};
-    const sort::Lists lists(device, {word, problem.rows.count(), perRow}, delivery.isSorted ? problem.order.bits : 0,
-                            layout);
-    const size_t scratch = layout.reserve(static_cast<int64_t>(steps.back().keep.workspace));
+    if (delivery.isSorted) kept = sort::radixSort(kept, problem.order.bits);
     const nvidia::LaunchShape shape(ceilDiv(delivery.count, kThreads), kThreads);
-    const nvidia::Kernel deliver = device.load(
+    const nvidia::Kernel kernel = device.load(
         {.file = "infiniop/sort/topk/cuda/chunks.cuh", .kernels = {fmt::format("topk::deliver<{}>", ofElements)}})[0];
-
-    return {layout.size(), [=](const Args &args, Context context) {
-                const void *source = args.x;
-                for (const RoundPlan &step : steps) {
-                    void *kept =
-                        &step == &steps.back() ? lists.unsorted(context) : context.from(step.keptOffset).workspace;
-                    step.keep.run({kept, source}, context.from(scratch));
-                    source = kept;
-                }
-                DeliveryParams params = delivery;
-                params.args = args;
-                params.entries = lists.sort(context);
-                deliver.launch(shape, context.stream, &params, rows.data());
-            }};
+    const auto deliver = [=](const DeliveryParams &params, Context context) {
+        kernel.launch(shape, context.stream, &params, rows.data());
+    };
+    const auto bind = [delivery](const Args &args, const void *entries) {
+        DeliveryParams params = delivery;
+        params.args = args;
+        params.entries = entries;
+        return params;
+    };
+    plan.add(Plan<DeliveryParams>{.run = deliver}, bind, kept);
+    return plan.finish();
 }
 
 } // namespace
