@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
 
 #include <infiniop/ops/addr.h>
 
@@ -10,7 +10,10 @@ namespace {
 struct Addr {
     static constexpr Signature kSignature{"addr", output("out").orInPlace("input"), input("input"), input("vec1"),
                                           input("vec2")};
-    using Args = elementwise::Map::Args;
+    struct Args {
+        void *out;
+        const void *input, *vec1, *vec2;
+    };
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &input, const Tensor &vec1,
                            const Tensor &vec2, float beta, float alpha) {
@@ -21,10 +24,13 @@ struct Addr {
         const Dims shape{vec1.shape[0], vec2.shape[0]};
         REQUIRE(out.shape == shape, kBadShape, "out is {}, but vec1 and vec2 need {}", out.shape, shape);
 
-        const Tensor column = vec1.permuted({0, Tensor::kNewAxis});
-        return expr::planBuiltin(
-            device, beta == 0 ? "out = alpha * column * vec2" : "out = alpha * column * vec2 + beta * input",
-            {NAMED(out), NAMED(input), NAMED(column), NAMED(vec2), {"alpha", alpha}, {"beta", beta}});
+        PlanBuilder<Args> plan(device);
+        const auto number = [&](double value) { return plan.scalar([value](const Args &) { return value; }); };
+        const Expr outer =
+            number(alpha) * plan.argument(plan.args.vec1, vec1).unsqueezed(1) * plan.argument(plan.args.vec2, vec2);
+        assign(plan.argument(plan.args.out, out),
+               beta == 0 ? outer : outer + number(beta) * plan.argument(plan.args.input, input));
+        return plan.finish();
     }
 };
 

@@ -1,9 +1,8 @@
 #include "infiniop/core/operator.h"
+#include "infiniop/core/builder.h"
 #include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/diff.h>
-
-#include <variant>
 
 using namespace infini;
 
@@ -26,31 +25,25 @@ struct Diff {
         requireShape(NAMED(y), x.narrowed(axis, x.shape[axis] - n).shape, NAMED(x));
         if (y.empty()) return {};
 
-        struct Pass {
-            PlanFor<elementwise::Map> subtract;
-            int64_t nextBytes; // From an element of its source to the following one.
-            size_t offset;     // Of its result in the workspace, unless it is the last.
-        };
-        std::vector<Pass> passes;
-        WorkspaceLayout layout;
-        Tensor source = x;
+        PlanBuilder<Args> plan(device);
+        // Results shrink, so two buffers can take turns.
+        const std::array turns{plan.temporaryLike(x.narrowed(axis, x.shape[axis] - 1)),
+                               plan.temporaryLike(x.narrowed(axis, x.shape[axis] - 2))};
+        Buffer source = plan.argument(plan.args.x, x);
         for (int i = 0; i < n; ++i) {
-            const Tensor operand = source.narrowed(axis, source.shape[axis] - 1);
-            const Tensor result = i == n - 1 ? y : Tensor::dense(x.dtype, operand.shape);
-            // Results shrink, so two buffers can take turns.
-            passes.push_back({elementwise::planMap(device, "sub", std::array{&result, &operand, &operand}),
-                              source.strides[axis] * sizeOf(x.dtype),
-                              i >= 2 ? passes[i - 2].offset : layout.reserve(i == n - 1 ? 0 : result.denseBytes())});
+            const Buffer earlier = source.slice(axis, 0, source.extent(axis) - 1);
+            const Buffer later = source.slice(axis, 1, source.extent(axis) - 1);
+            const Buffer result =
+                i == n - 1 ? plan.argument(plan.args.y, y) : turns[i % 2].with(Tensor::dense(x.dtype, later.shape));
+            plan.add(
+                elementwise::planMap(device, "sub", std::array<const Tensor *, 3>{&result, &later, &earlier}),
+                [](const Args &, void *to, const void *a, const void *b) {
+                    return elementwise::Map::Args{to, {a, b}};
+                },
+                result, later, earlier);
             source = result;
         }
-        return {layout.size(), [passes](const Args &args, Context context) {
-                    const void *from = args.x;
-                    for (const Pass &pass : passes) {
-                        void *to = &pass == &passes.back() ? args.y : context.from(pass.offset).workspace;
-                        pass.subtract.run({to, {advance(from, pass.nextBytes), from}}, context);
-                        from = to;
-                    }
-                }};
+        return plan.finish();
     }
 };
 

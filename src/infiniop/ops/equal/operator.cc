@@ -1,4 +1,5 @@
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
+#include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/equal.h>
 
@@ -8,15 +9,20 @@ namespace {
 
 struct Equal {
     static constexpr Signature kSignature = elementwise::signature("equal", "c", "a", "b");
-    using Args = elementwise::Map::Args;
+    struct Args {
+        void *c;
+        const void *a, *b;
+    };
 
     static Plan<Args> plan(const Device &device, const Tensor &c, const Tensor &a, const Tensor &b) {
         requireDtype(NAMED(c), {INFINI_DTYPE_BOOL, INFINI_DTYPE_U8, INFINI_DTYPE_I8});
         requireDtype(NAMED(a), kFloats | kIndexTypes);
         requireAlike(NAMED(a), {NAMED(b)});
         requireShape(NAMED(c), a.shape, NAMED(a));
-        const Tensor truths{INFINI_DTYPE_BOOL, c.shape, c.strides};
-        return expr::planBuiltin(device, "c = a == b", {named("c", truths), NAMED(a), NAMED(b)});
+        PlanBuilder<Args> plan(device);
+        assign(plan.argument(plan.args.c, c).viewedAs(INFINI_DTYPE_BOOL),
+               equal(plan.argument(plan.args.a, a), plan.argument(plan.args.b, b)));
+        return plan.finish();
     }
 };
 

@@ -1,4 +1,5 @@
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/core/operator.h"
+#include "infiniop/elementwise/expr/expr.h"
 
 #include <infiniop/ops/float_power.h>
 
@@ -9,7 +10,10 @@ namespace {
 struct FloatPower {
     static constexpr Signature kSignature{"float_power", output("y").orInPlace(), input("x"),
                                           input("exponent").orAbsent()};
-    using Args = elementwise::Map::Args;
+    struct Args {
+        void *y;
+        const void *x, *exponent;
+    };
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor *exponent,
                            float scalar_exponent) {
@@ -17,11 +21,16 @@ struct FloatPower {
         requireDtype(NAMED(x), kFloats);
         requireAlike(NAMED(x), {NAMED(exponent)});
         requireShape(NAMED(y), x.shape, NAMED(x));
-        const char *power = "float_power(base, exponent)";
-        if (exponent == nullptr && scalar_exponent == 2) power = "base * base";
-        if (exponent == nullptr && scalar_exponent == 3) power = "base * base * base";
-        return expr::planBuiltin(device, fmt::format("base = {}; y = {}", y.dtype == kF64 ? "f64(x)" : "x", power),
-                                 {NAMED(y), NAMED(x), {NAMED(exponent), scalar_exponent}});
+        PlanBuilder<Args> plan(device);
+        const Expr base = cast(plan.argument(plan.args.x, x), y.dtype == kF64 ? kF64 : computeTypeOf(x.dtype));
+        const auto power = [&] {
+            if (exponent != nullptr) return apply("float_power", {base, plan.argument(plan.args.exponent, *exponent)});
+            if (scalar_exponent == 2) return base * base;
+            if (scalar_exponent == 3) return base * base * base;
+            return apply("float_power", {base, plan.scalar([=](const Args &) { return scalar_exponent; })});
+        };
+        assign(plan.argument(plan.args.y, y), power());
+        return plan.finish();
     }
 };
 

@@ -1,4 +1,5 @@
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
+#include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/ldexp.h>
 
@@ -8,13 +9,20 @@ namespace {
 
 struct Ldexp {
     static constexpr Signature kSignature = elementwise::signature("ldexp", "y", "x", "exp");
-    using Args = elementwise::Map::Args;
+    struct Args {
+        void *y;
+        const void *x, *exp;
+    };
 
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &exp) {
         requireDtype(NAMED(y), kFloats);
         requireSameDtype(NAMED(y), {NAMED(x)});
         requireDtype(NAMED(exp), kIndexTypes | DtypeSet{y.dtype});
-        return expr::planBuiltin(device, "y = ldexp(x, exp)", {NAMED(y), NAMED(x), NAMED(exp)});
+        PlanBuilder<Args> plan(device);
+        const Buffer factor = plan.argument(plan.args.x, broadcast(NAMED(x), NAMED(y)));
+        const Buffer exponent = plan.argument(plan.args.exp, broadcast(NAMED(exp), NAMED(y)));
+        assign(plan.argument(plan.args.y, y), apply("ldexp", {factor, exponent}));
+        return plan.finish();
     }
 };
 

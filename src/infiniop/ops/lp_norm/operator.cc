@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/views.h"
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
 #include "infiniop/reduce/axes/distance.h"
 #include "infiniop/reduce/norm/normalize.h"
 
@@ -34,18 +34,19 @@ struct LpNormalize {
                     }};
         }
 
-        const Tensor norms = Tensor::dense(computeTypeOf(x.dtype), x.narrowed(-1, 1).shape);
-        const Plan<Args> measure = reduction::plan(device, {norm, {x}, reduction::Axes{1} << (x.rank() - 1), {norms}});
+        PlanBuilder<Args> plan(device);
+        const Buffer norms = plan.temporary(computeTypeOf(x.dtype), x.narrowed(-1, 1).shape);
+        plan.add(
+            reduction::plan(device, {norm, {x}, reduction::Axes{1} << (x.rank() - 1), {norms}}),
+            [](const Args &args, void *measured) {
+                return Args{measured, {args.inputs[0]}};
+            },
+            norms);
+        const Buffer values = plan.argument(plan.args.inputs[0], x);
+        const Expr divisor = maximum(norms, plan.scalar([eps](const Args &) { return eps; }));
         // A product is faster than a quotient, but the reciprocal of a subnormal norm could overflow.
-        const char *text = std::isnormal(eps) ? "y = x * (1 / maximum(n, eps))" : "y = x / maximum(n, eps)";
-        const auto divide = expr::planBuiltin(device, text, {NAMED(y), NAMED(x), named("n", norms), {"eps", eps}});
-        WorkspaceLayout layout;
-        layout.reserve(norms.denseBytes());
-        const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(measure.workspace, divide.workspace)));
-        return {layout.size(), [=](const Args &args, Context context) {
-                    measure.run({context.workspace, {args.inputs[0]}}, context.from(scratch));
-                    divide.run({args.output, {args.inputs[0], context.workspace}}, context.from(scratch));
-                }};
+        assign(plan.argument(plan.args.output, y), std::isnormal(eps) ? values * (1 / divisor) : values / divisor);
+        return plan.finish();
     }
 };
 

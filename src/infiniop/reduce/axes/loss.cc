@@ -1,5 +1,7 @@
 #include "infiniop/reduce/axes/loss.h"
 
+#include "infiniop/core/builder.h"
+
 namespace infini::reduction {
 namespace {
 
@@ -24,20 +26,23 @@ Plan<Args> planSampleLoss(const Device &device, Reduction losses, Named output, 
         return plan(device, losses);
     }
 
-    // The losses wait in the workspace, unrounded.
-    losses.outputs = {Tensor::dense(computeTypeOf(input.dtype), samples)};
-    const Plan<Args> each = plan(device, losses);
-    const Plan<Args> total =
-        plan(device, {totalOf(Unchanged{}, reduction), losses.outputs, kEveryAxis, {*output.tensor}});
-    WorkspaceLayout layout;
-    layout.reserve(product(samples), sizeOf(losses.outputs[0].dtype));
-    const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(each.workspace, total.workspace)));
-    return {layout.size(), [=](const Args &args, Context context) {
-                Args staged = args;
-                staged.output = context.workspace;
-                each.run(staged, context.from(scratch));
-                total.run({args.output, {staged.output}}, context.from(scratch));
-            }};
+    PlanBuilder<Args> steps(device);
+    const Buffer unrounded = steps.temporary(computeTypeOf(input.dtype), samples);
+    losses.outputs = {unrounded};
+    steps.add(
+        plan(device, losses),
+        [](Args args, void *each) {
+            args.output = each;
+            return args;
+        },
+        unrounded);
+    steps.add(
+        plan(device, {totalOf(Unchanged{}, reduction), losses.outputs, kEveryAxis, {*output.tensor}}),
+        [](const Args &args, const void *each) {
+            return Args{args.output, {each}};
+        },
+        unrounded);
+    return steps.finish();
 }
 
 Plan<Args> planTermLoss(const Device &device, const Formula &total, Named output, std::vector<Tensor> inputs,

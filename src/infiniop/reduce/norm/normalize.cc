@@ -1,5 +1,6 @@
 #include "infiniop/reduce/norm/normalize.h"
 
+#include "infiniop/core/builder.h"
 #include "infiniop/elementwise/copy/copy.h"
 
 namespace infini::norm {
@@ -106,49 +107,36 @@ std::optional<Columns> findColumns(const Normalization &n, const Loop &along) {
 
 // Gives each tensor whose rows are not dense a stand-in whose rows are, and copies between the two.
 Plan<Args> planStaged(const Device &device, const Normalization &n, int64_t width) {
-    struct Stage {
-        int role;
-        std::optional<size_t> offset; // In the workspace; or else the stand-in is y.
-        PlanFor<copy::Copy> copy;
-    };
     const Axes axes(n);
     const Dims denseRow = denseStrides(axes.along(n.tensors[kY]->shape));
+    PlanBuilder<Args> plan(device);
     Normalization staged = n;
-    std::array<Tensor, kRoles> standIns;
-    std::vector<Stage> stages;
-    WorkspaceLayout layout;
+    std::array<Buffer, kRoles> given{};
+    std::array<Buffer, kRoles> standIns{};
+    std::vector<Location> locations(kRoles);
     for (int role = 0; role < kRoles; ++role) {
         const Tensor *tensor = n.tensors[role];
-        if (tensor == nullptr || isPerRow(role) || std::ranges::equal(axes.along(tensor->strides, role), denseRow))
-            continue;
-        Tensor &standIn = standIns[role];
-        std::optional<size_t> offset;
-        if (role == kX && n.tensors[kAddend] == nullptr) { // An addend might be in y's buffer.
-            standIn = *staged.tensors[kY];
-        } else {
-            standIn = isSharedByRows(role) ? Tensor::dense(tensor->dtype, tensor->shape) : axes.withDenseRows(*tensor);
-            offset = layout.reserve(standIn.denseBytes());
+        if (tensor == nullptr) continue;
+        Buffer &standIn = standIns[role];
+        standIn = given[role] = plan.argument(plan.args.of[role], *tensor);
+        if (!isPerRow(role) && !std::ranges::equal(axes.along(tensor->strides, role), denseRow)) {
+            const bool usesY = role == kX && n.tensors[kAddend] == nullptr; // An addend might be in y's buffer.
+            standIn = usesY ? standIns[kY] : plan.temporaryLike(*tensor);
+            if (!usesY && !isSharedByRows(role)) standIn = standIn.with(axes.withDenseRows(*tensor));
+            if (!isOutput(role)) plan.copy(standIn, given[role]);
         }
         staged.tensors[role] = &standIn;
-        stages.push_back(
-            {role, offset,
-             isOutput(role) ? copy::planCopy(device, *tensor, standIn) : copy::planCopy(device, standIn, *tensor)});
+        locations[role] = standIn.location;
     }
-    const Plan<Args> rows = planRows(device, staged, width);
-    const size_t rowsOffset = layout.reserve(static_cast<int64_t>(rows.workspace));
-
-    return {layout.size(), [=](const Args &args, Context context) {
-                Args moved = args;
-                for (const Stage &stage : stages) {
-                    void *standIn = stage.offset ? context.from(*stage.offset).workspace : moved.of[kY];
-                    moved.of[stage.role] = standIn;
-                    if (!isOutput(stage.role)) stage.copy.run({standIn, args.of[stage.role]}, context);
-                }
-                rows.run(moved, context.from(rowsOffset));
-                for (const Stage &stage : stages) {
-                    if (isOutput(stage.role)) stage.copy.run({args.of[stage.role], moved.of[stage.role]}, context);
-                }
-            }};
+    plan.addStep(planRows(device, staged, width), locations, [locations](const Frame &frame) {
+        Args args(nullptr, nullptr);
+        for (int role = 0; role < kRoles; ++role) args.of[role] = frame[locations[role]];
+        return args;
+    });
+    for (const Role role : {kY, kSide}) {
+        if (standIns[role] != given[role]) plan.copy(given[role], standIns[role]);
+    }
+    return plan.finish();
 }
 
 // Rows without elements still have a deviation, of 0 / 0.
