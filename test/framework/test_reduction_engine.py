@@ -148,6 +148,12 @@ def test_every_simd_target(cpu, case, dtype, strides):
     check_formula(cpu, case, dtype, Case("", (140, 301), strides))
 
 
+@each(FORMULAS)
+@pytest.mark.parametrize("shape", [(2, 2**20 + 3), (7001, 301)], ids=["of terms", "of outputs"])
+def test_more_than_a_decompositions_tile(real_device, case, shape):
+    check_formula(real_device, case, torch.float32, Case("", shape, (shape[1] + 1, 1)))
+
+
 @pytest.mark.parametrize("axes", [[0], [1], [0, 1]], ids=str)
 def test_bits_do_not_depend_on_threads_or_timing(real_device, axes):
     x, results, usual = Case("", (700, 900)).input(torch.float32), [], torch.get_num_threads()

@@ -40,7 +40,12 @@ Plan<Args> planPairs(const Device &device, const Pairs &pairs) {
         if (pairs.distance.combiner.name == "ScaledEuclidean") tiled.distance = {Difference{}, Euclidean{}};
         return planOn(device, tiled);
     }
+    return planPairsAsReduction(device, pairs);
+}
 
+Plan<Args> planPairsAsReduction(const Device &device, const Pairs &pairs) {
+    const Dims &shape = pairs.y.shape;
+    const int64_t width = pairs.x1.shape[2];
     int64_t terms = 0;
     REQUIRE(!__builtin_mul_overflow(pairs.y.elements(), width, &terms), kBadShape,
             "y is {} and rows have {} elements, which makes over 2^63 terms", shape, width);

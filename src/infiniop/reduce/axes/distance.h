@@ -23,5 +23,7 @@ struct Pairs {
 
 // Takes any sizes.
 Plan<Args> planPairs(const Device &device, const Pairs &pairs);
+// The same as one reduction of broadcast inputs.
+Plan<Args> planPairsAsReduction(const Device &device, const Pairs &pairs);
 
 } // namespace infini::reduction
