@@ -97,7 +97,7 @@ infiniStatus_t infiniopCreateModuleFromSource(infiniopHandle_t handle, infiniopM
         REQUIRE_NOT_NULL(source);
         raw::Compiled compiled = raw::compile(*source, module.traits.architecture);
         module.declared = std::move(compiled.kernels);
-        return std::move(compiled.image);
+        return std::move(compiled.cubin);
     });
 }
 

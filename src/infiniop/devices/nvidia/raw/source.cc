@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/immortal.h"
 #include "infiniop/core/memo.h"
+#include "infiniop/devices/jit/build.h"
 #include "infiniop/devices/nvidia/compiler.h"
 #include "infiniop/devices/nvidia/raw/headers.h"
 
@@ -64,7 +65,7 @@ Compiled compileWithProbes(jit::Program program, const std::vector<std::string> 
     program.kernels.insert(program.kernels.end(), probes.expressions.begin(), probes.expressions.end());
 
     nvidia::Binary binary = cacheable ? nvidia::build(program) : nvidia::compile(program);
-    Compiled compiled{.image = std::move(binary.cubin)};
+    Compiled compiled{.cubin = std::move(binary.image)};
     for (size_t i = 0; i < names.size(); ++i)
         compiled.kernels[names[i]] = {i < listed ? binary.symbols[i] : names[i],
                                       signatureIn(binary.symbols[listed + i])};
@@ -124,7 +125,7 @@ Compiled compile(const infiniopModuleSource_t &source, int architecture) {
     if (!cacheable) return compileWithStandardHeaders(program, false);
 
     static auto &known = immortal<Memo<std::string, Compiled>>(256);
-    return *known.get(nvidia::cacheKey(program, {}),
+    return *known.get(jit::cacheKey(program, {}),
                       [&] { return std::make_shared<Compiled>(compileWithStandardHeaders(program, true)); });
 }
 
