@@ -124,7 +124,7 @@ private:
     // The score, mask and finish steps. Scores are [tile, head, query, key].
 
     Expr score(const QueryBatch &batch, const Expr &dot, const Expr &key) const {
-        Expr scaled = dot * parameter(p_.scale);
+        Expr scaled = dot * p_.scale;
         if (!p_.hasSlopes) return scaled;
         const Buffer slopes = plan_.argument(plan_.args.slopes, {kF32, {heads_, 1, 1}, {p_.slopeStride, 0, 0}});
         return apply("fma", {slopes, key - batch.position.unsqueezed(-1), scaled});

@@ -23,9 +23,4 @@ inline void requirePages(const IndexRange &pages, const Buffer &tables, const Ex
     });
 }
 
-// A number of the descriptor, such as a scale, which no kernel is to be specialised on.
-inline Expr parameter(double value) {
-    return RunScalar{.real = [value](const Frame & /*frame*/) { return value; }};
-}
-
 } // namespace infini::attention

@@ -98,8 +98,7 @@ Buffer scoreBlocks(BuilderFor<Selection> &plan, const TypedSelection &p, const C
     plan.forEachTile(b.mostBlocks(), tileSizeFor(b.mostBlocks(), perBlock), [&](const Slice &blocks) {
         const Buffer rows = lists.rowOf(positionsOf(sequences, 2), positionsOf(blocks));
         const Buffer keys = gather(means, {rows, iota(plan, b.kvHeads, 1)});
-        assign(scores.slice(2, blocks),
-               matmul(groups, keys.transposed(), kF32).flattened(1, 2) * attention::parameter(p.scale));
+        assign(scores.slice(2, blocks), matmul(groups, keys.transposed(), kF32).flattened(1, 2) * p.scale);
     });
     return scores;
 }

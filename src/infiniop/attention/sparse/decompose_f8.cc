@@ -8,7 +8,6 @@
 namespace infini::sparse {
 namespace {
 
-using attention::parameter;
 
 constexpr Dtype kByte = INFINI_DTYPE_U8;
 
@@ -35,7 +34,7 @@ Expr decodedF8(const Buffer &codes) {
 Buffer largestOf(const Buffer &x) { return maxAlong(where(equal(x, x), math::abs(x), 0), -1, kF32); }
 
 Expr meanOfRows(const Expr &x) { return sumAlong(x, -1, kF32) / x.shape().back(); }
-Expr inverseDeviation(const Expr &x, float epsilon) { return 1 / math::sqrt(meanOfRows(x * x) + parameter(epsilon)); }
+Expr inverseDeviation(const Expr &x, float epsilon) { return 1 / math::sqrt(meanOfRows(x * x) + epsilon); }
 
 // Writes the codes of each row, and returns its powerOfTwoScale().
 Buffer quantiseRows(const Buffer &codes, const Buffer &x) {
@@ -104,7 +103,7 @@ void decompose(BuilderFor<IndexerRows> &plan, const TypedIndexerRows &p) {
         }
         const Buffer scales = quantiseRows(codes.slice(0, tokens), heads);
         const Buffer weights = rows.slice(1, keyDim, p.heads).unsqueezed(-1);
-        assign(scaledWeights.slice(0, tokens), cast(weights * parameter(p.weightsScale), p.dtype) * scales);
+        assign(scaledWeights.slice(0, tokens), cast(weights * p.weightsScale, p.dtype) * scales);
     });
 }
 

@@ -45,6 +45,9 @@ Expr call(Kind kind, std::string_view name, std::vector<Expr> operands) {
 
 Expr truth(const Expr &x) { return cast(x, INFINI_DTYPE_BOOL); }
 
+// Whether a number belongs to a formula rather than to a problem.
+bool isPlain(double number) { return number == 0 || std::abs(number) == 1 || std::isinf(number); }
+
 // Numbers the nodes, tensors and scalars of one step.
 class Flattening {
 public:
@@ -55,8 +58,7 @@ public:
         // Numbers take the places that are left, and any beyond those stay in the kernel's text.
         for (expr::Node &node : tree_.nodes) {
             const bool isInteger = node.kind == Kind::kInteger;
-            if ((!isInteger && node.kind != Kind::kReal) || std::abs(node.real) <= 1 ||
-                scalars_.size() == expr::kMaxScalars)
+            if ((!isInteger && node.kind != Kind::kReal) || isPlain(node.real) || scalars_.size() == expr::kMaxScalars)
                 continue;
             node = {.kind = Kind::kScalar, .integer = scalarOf(constantOf(node))};
         }

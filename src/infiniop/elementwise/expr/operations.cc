@@ -184,7 +184,8 @@ void require(const IndexRange &range, const Expr &indices, const Expr &used) {
     const bool isEmpty = range.most < range.least;
     if (isEmpty && range.padding.most < range.padding.least) widened.padding = {INT64_MIN, INT64_MIN};
     const Buffer list = evaluate(where(used, indices, isEmpty ? widened.padding.least : range.least), kI64).flattened();
-    const Buffer source = list.with({INFINI_DTYPE_U8, {isEmpty ? 1 : range.most - range.least + 1}, {0}});
+    const auto extent = std::clamp<__int128>(static_cast<__int128>(range.most) - range.least + 1, 1, INT64_MAX);
+    const Buffer source = list.with({INFINI_DTYPE_U8, {static_cast<int64_t>(extent)}, {0}});
     gatherSlices(source, list, widened);
 }
 
