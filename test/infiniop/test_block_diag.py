@@ -53,7 +53,8 @@ def test_refusals(main_device):
 def test_checks_every_pointer_before_it_writes(real_device):
     y, x = torch.ones(4, 4, device=real_device.torch), torch.zeros(2, 2, device=real_device.torch)
     operator = capi.BlockDiag(real_device.handle, f32(4, 4), f32(2, 2), f32(2, 2))
+    workspace = torch.empty(operator.workspace_size, dtype=torch.uint8, device=real_device.torch)
     for status, address in (("NULL_POINTER", None), ("BAD_PARAM", x.data_ptr() + 1), ("BAD_PARAM", y.data_ptr())):
         with fails(status, "x[1]"):
-            operator.bind([y.data_ptr(), x.data_ptr(), address], None)()
+            operator.bind([y.data_ptr(), x.data_ptr(), address], workspace.data_ptr())()
     assert (y == 1).all()
