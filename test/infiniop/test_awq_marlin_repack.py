@@ -7,7 +7,9 @@ from support import Buffer, assert_same_bits, fails
 
 
 @pytest.mark.parametrize("bits", [4, 8])
-@pytest.mark.parametrize(("shape", "for_bytes"), [((16, 64), False), ((208, 576), False), ((96, 320), True)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "for_bytes"), [((16, 64), False), ((208, 576), False), ((96, 320), True), ((16384, 192), False)], ids=str
+)
 def test_moves_every_code(main_device, bits, shape, for_bytes):
     codes = torch.randint(1 << bits, shape)
     want = packing.marlin(codes, bits, for_bytes)

@@ -7,7 +7,9 @@ from support import HALVES, Buffer, assert_same_bits, each, fails
 
 
 @each(dtypes=HALVES)
-@pytest.mark.parametrize(("k", "n", "group", "offset"), [(256, 520, 64, 0), (21, 24, 3, 0), (32, 64, 32, 1)])
+@pytest.mark.parametrize(
+    ("k", "n", "group", "offset"), [(256, 520, 64, 0), (21, 24, 3, 0), (32, 64, 32, 1), (16384, 136, 128, 0)]
+)
 def test_is_exact(device, dtype, k, n, group, offset):
     codes, zeros = torch.randint(16, (k, n)), torch.randint(16, (k // group, n))
     scales = (torch.rand(k // group, n) * 10.0 ** torch.randint(-7, 2, (n,))).to(dtype)  # Some are subnormal in F16.

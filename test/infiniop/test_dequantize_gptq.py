@@ -7,7 +7,7 @@ from support import HALVES, Buffer, assert_same_bits, each, fails
 
 
 @each(dtypes=HALVES)
-@pytest.mark.parametrize(("k", "n", "listed"), [(132, 520, True), (101, 67, True), (16, 64, False)])
+@pytest.mark.parametrize(("k", "n", "listed"), [(132, 520, True), (101, 67, True), (16, 64, False), (16387, 131, True)])
 def test_is_exact(device, dtype, k, n, listed):
     groups = 5 if listed else 1
     codes, zeros, scales = torch.randint(16, (k, n)), torch.randint(16, (groups, n)), torch.rand(groups, n).to(dtype)

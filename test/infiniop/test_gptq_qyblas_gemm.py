@@ -15,7 +15,9 @@ def check(device, dtype, m, weights, stored, mode):
 
 @ROWS
 @each(dtypes=HALVES)
-@pytest.mark.parametrize(("bits", "k", "n", "group"), [(4, 256, 264, 128), (4, 36, 21, 6), (8, 160, 70, 32)])
+@pytest.mark.parametrize(
+    ("bits", "k", "n", "group"), [(4, 256, 264, 128), (4, 36, 21, 6), (8, 160, 70, 32), (4, 16384, 131, 128)]
+)
 def test_groups(main_device, dtype, m, bits, k, n, group):
     codes, zeros, scales = (
         torch.randint(1 << bits, (k, n)),

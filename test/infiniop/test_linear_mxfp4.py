@@ -5,7 +5,13 @@ from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, each
 from support.weights import mxfp4
 
 # The shape of the input, N, whether there is a bias, and an offset
-CASES = [((1, 1184), 72, False, 0), ((2, 9, 96), 37, True, 0), ((110, 288), 264, True, 0), ((3, 64), 8, True, 1)]
+CASES = [
+    ((1, 1184), 72, False, 0),
+    ((2, 9, 96), 37, True, 0),
+    ((110, 288), 264, True, 0),
+    ((3, 64), 8, True, 1),
+    ((2, 16384), 131, True, 0),
+]
 
 
 @each(CASES, FLOATS_UP_TO_32)
