@@ -17,13 +17,14 @@ class Requests:
     reads: tuple | None = None
     writes: tuple | None = None
     offset: int = 0
+    margin: int = 0  # Tokens of no request, at both ends.
 
     def __str__(self):
         return self.why
 
     @property
     def tokens(self):
-        return (1, sum(self.lengths)) if self.packed else (len(self.lengths), self.lengths[0])
+        return (1, sum(self.lengths) + 2 * self.margin) if self.packed else (len(self.lengths), self.lengths[0])
 
     def rows(self, dtype, *shape, values=torch.randn):
         """As slices of wider rows."""
@@ -36,19 +37,19 @@ class Requests:
         return state, None if self.writes else Buffer(dtype, (len(self.lengths), *shape), offset=self.offset)
 
     def indices(self):
-        lists = [list(accumulate(self.lengths, initial=0)) if self.packed else None, self.reads, self.writes]
+        lists = [list(accumulate(self.lengths, initial=self.margin)) if self.packed else None, self.reads, self.writes]
         types = torch.int32, torch.int64, torch.int32
         return [x and Buffer.of(torch.tensor(x, dtype=dtype)) for x, dtype in zip(lists, types, strict=True)]
 
     def check(self, device, operator, tensors, follow, ulps):
         """follow(state, select) returns a request's outputs and final state; select(buffer) gives its tokens."""
         out, state, final = tensors[:3]
-        before = state.double()
+        before, unwritten = state.double(), out.double()
         device.execute_on(operator, tensors, [out, final or state])
         after = (final or state).read()
         untouched = set(range(len(after)))
         for r, length in enumerate(self.lengths):
-            first = sum(self.lengths[:r])
+            first = self.margin + sum(self.lengths[:r])
             where = (0, slice(first, first + length)) if self.packed else r
             read, write = self.reads[r] if self.reads else r, self.writes[r] if self.writes else r
             if not (0 <= read < len(before) and 0 <= write < len(after)):
@@ -58,6 +59,8 @@ class Requests:
             assert_within_ulps(out.read()[where], outputs, ulps, scale=4)
             assert_within_ulps(after[write], last, ulps, scale=4)
             untouched.remove(write)
+        margins = [*range(self.margin), *range(-self.margin, 0)]
+        assert torch.equal(out.read()[:, margins].double(), unwritten[:, margins])
         for slot in untouched:
             assert after[slot].isnan().all() if final else torch.equal(after[slot].double(), before[slot])
 
@@ -71,6 +74,8 @@ PROMPTS = [
     Requests("a batch", (37, 37)),
     Requests("packed, into a pool", (2, 0, 70, 17, 9), packed=True, reads=(0, 1, 0, 5, -1), writes=(3, 2, 7, 5, 4)),
     Requests("packed, off alignment", (19, 1), packed=True, offset=1),
+    Requests("packed, among tokens of no request", (0, 5, 2, 0), packed=True, margin=3),
+    Requests("no tokens", (0, 0)),
 ]
 
 
