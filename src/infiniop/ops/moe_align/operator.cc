@@ -22,8 +22,7 @@ struct MoeAlign {
         g.entries =
             indexRange(device, "topk_ids", 0, static_cast<int64_t>(std::min<size_t>(map_length, size_t{1} << 31)) - 1,
                        kNegativePadding);
-        const int64_t most =
-            g.routes < g.bins() ? int64_t{g.routes} * g.blockSize : g.routes + int64_t{g.bins()} * (g.blockSize - 1);
+        const int64_t most = g.mostPlaces();
         g.capacity = routing::requireList(NAMED(sorted_token_ids), most);
         routing::requireList(NAMED(expert_ids), ceilDiv(most, g.blockSize));
         requireTensor(NAMED(num_tokens_post_padded), kI32, {1}, NAMED(topk_ids));

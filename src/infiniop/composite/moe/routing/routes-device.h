@@ -29,6 +29,8 @@ struct ChoiceArgs {
 // takes that with the greater logit, and then the first. logitOf(expert) reads the token's logits.
 struct Choice {
     using Args = ChoiceArgs;
+    // Chosen scores with a smaller sum may have underflowed, although their shares of it have not.
+    static constexpr float kLeastTotal = 0x1p-40F;
 
     long long tokens, pitch;
     int experts;
@@ -77,9 +79,8 @@ struct Choice {
         return better < keptGroups;
     }
 
-    // Whether the chosen scores may have underflowed, although their shares of their sum have not.
     bool needsLogits(const Args &args, float total) const {
-        return args.normalises && epsilon == 0 && total < 0x1p-40F;
+        return args.normalises && epsilon == 0 && total < kLeastTotal;
     }
 
     // Scores that small are in proportion to the exponentials of their logits.
@@ -131,6 +132,8 @@ struct Grouping {
     IndexRange entries = {0, 0x7FFFFFFF, kNegativePadding}; // Of the map, if its length is known.
 
     int bins() const { return experts + 1; }
+    // That the routes can take, with their padding.
+    long long mostPlaces() const { return routes + 1LL * (routes < bins() ? routes : bins()) * (blockSize - 1); }
 
     // -1 for a route that is dropped.
     int binOf(const Args &args, int id) const {

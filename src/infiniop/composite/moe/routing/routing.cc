@@ -17,9 +17,9 @@ Plan<ChoiceArgs> planChoice(const Device &device, Named logits, Named bias, Choi
     choice.pitch = logits.tensor->strides[0];
     choice.experts = static_cast<int>(shape[1]);
     if (choice.tokens == 0) return {};
-    return {.run = [choice, inner = planOn(device, TypedChoice{choice, logits.tensor->dtype}),
-                    hasBias = bias.tensor != nullptr,
-                    ofLogits = footprintOf(*logits.tensor)](const ChoiceArgs &given, Context context) {
+    const Plan<ChoiceArgs> inner = planOn(device, TypedChoice{choice, logits.tensor->dtype});
+    const auto run = [choice, inner, hasBias = bias.tensor != nullptr,
+                      ofLogits = footprintOf(*logits.tensor)](const ChoiceArgs &given, Context context) {
         const int eligible = choice.groupSize() * choice.keptGroups;
         REQUIRE(given.topk <= eligible, kBadParam, "topk is more than the {} experts that can be chosen", eligible);
         REQUIRE(given.weights != nullptr && given.indices != nullptr, kNullPointer, "values or indices is NULL");
@@ -35,7 +35,8 @@ Plan<ChoiceArgs> planChoice(const Device &device, Named logits, Named bias, Choi
             requireApart(result, {"correction_bias", ofBias, args.bias});
         }
         inner.run(args, context);
-    }};
+    };
+    return {inner.workspace, run};
 }
 
 Plan<RouterArgs> planRouter(const Device &device, const Tensor &topk_weights, const Tensor &topk_indices, Named logits,
@@ -51,7 +52,8 @@ Plan<RouterArgs> planRouter(const Device &device, const Tensor &topk_weights, co
     const int64_t eligible = logits.tensor->shape[1] / choice.groups * choice.keptGroups;
     REQUIRE(topk >= 1 && topk <= eligible, kBadShape, "topk_weights is {}, so {} experts are chosen; need 1 to {}",
             topk_weights.shape, topk, eligible);
-    return {.run = [=, choose = planChoice(device, logits, bias, choice)](const RouterArgs &args, Context context) {
+    const Plan<ChoiceArgs> choose = planChoice(device, logits, bias, choice);
+    return {choose.workspace, [=](const RouterArgs &args, Context context) {
         choose.run({static_cast<float *>(args.weights), static_cast<int *>(args.indices), args.logits,
                     static_cast<const float *>(args.bias), static_cast<int>(topk), normalises, factor},
                    context);
