@@ -1,9 +1,9 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/composite/moe/experts/experts.h"
+#include "infiniop/core/builder.h"
+#include "infiniop/devices/upload.h"
 
 #include <infiniop/ops/deepseek_moe.h>
-
-#include <utility>
 
 using namespace infini;
 
@@ -15,9 +15,28 @@ struct DeepseekMoe {
     struct Args {
         void *out;
         const void *hidden, *ids, *weights;
-        const void *gates, *ups, *downs;
+        const void *tables[3]; // Of the gates, the up and the down projections.
         bool areOnHost;
+
+        const void *const *table(int64_t i) const { return static_cast<const void *const *>(tables[i]); }
     };
+
+    static Args bind(void *out, const void *hidden, const void *ids, const void *weights, const void *gates,
+                     const void *ups, const void *downs, bool areOnHost) {
+        return {out, hidden, ids, weights, {gates, ups, downs}, areOnHost};
+    }
+
+    static void requireTables(const Args &args, int count, int elementBytes) {
+        constexpr const char *kNames[] = {"gate_weights", "up_weights", "down_weights"};
+        for (int i = 0; i < 3; ++i) {
+            REQUIRE(args.tables[i] != nullptr, kNullPointer, "{} is NULL", kNames[i]);
+            requireAligned(kNames[i], args.tables[i], sizeof(void *));
+            for (int e = 0; args.areOnHost && e < count; ++e) {
+                REQUIRE(args.table(i)[e] != nullptr, kNullPointer, "{}[{}] is NULL", kNames[i], e);
+                requireAligned(kNames[i], args.table(i)[e], elementBytes);
+            }
+        }
+    }
 
     static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &hidden, const Tensor &topk_indices,
                            const Tensor &topk_weights, size_t intermediate_size, size_t num_experts) {
@@ -31,30 +50,36 @@ struct DeepseekMoe {
             experts::plan(device, {NAMED(out), NAMED(hidden), NAMED(topk_indices), NAMED(topk_weights), num_experts,
                                    static_cast<int64_t>(intermediate_size), packed::Activation::kSwiglu});
         if (out.empty()) return {};
+
         const auto count = static_cast<int>(num_experts);
-        WorkspaceLayout layout;
-        layout.reserve(3 * count, sizeof(void *));
-        const size_t scratch = layout.reserve(static_cast<int64_t>(layer.workspace));
-        return {layout.size(), [=, upload = planOn(device, experts::Upload{count}),
-                                bytes = sizeOf(hidden.dtype)](const Args &given, Context context) {
-                    experts::Args args{given.out, given.hidden, given.ids, given.weights};
-                    const std::pair<const char *, const void *> arrays[] = {
-                        {"gate_weights", given.gates}, {"up_weights", given.ups}, {"down_weights", given.downs}};
-                    for (int i = 0; i < 3; ++i) {
-                        const auto [name, array] = arrays[i];
-                        REQUIRE(array != nullptr, kNullPointer, "{} is NULL", name);
-                        requireAligned(name, array, sizeof(void *));
-                        args.tables[i] = static_cast<const void *const *>(array);
-                        if (!given.areOnHost) continue;
-                        for (int e = 0; e < count; ++e) {
-                            REQUIRE(args.tables[i][e] != nullptr, kNullPointer, "{}[{}] is NULL", name, e);
-                            requireAligned(name, args.tables[i][e], bytes);
-                        }
-                        const void **table = static_cast<const void **>(context.workspace) + i * count;
-                        upload.run({table, std::exchange(args.tables[i], table)}, context);
-                    }
-                    layer.run(args, context.from(scratch));
-                }};
+        PlanBuilder<Args> plan(device);
+        const auto check = [count, bytes = sizeOf(hidden.dtype)](const Args &args, Context /*context*/) {
+            requireTables(args, count, bytes);
+        };
+        plan.add(Plan<Args>{.run = check}, [](const Args &args) { return args; });
+
+        const Buffer uploaded = plan.temporary(kI64, {3, count});
+        const auto upload = planUpload(device, count);
+        plan.when([](const Args &args) { return args.areOnHost; },
+                  [&] {
+                      for (int i = 0; i < 3; ++i) {
+                          const auto bindUpload = [i](const Args &args, const void **table) {
+                              return UploadArgs{table, args.table(i)};
+                          };
+                          plan.add(upload, bindUpload, uploaded.select(0, i));
+                      }
+                  });
+        const auto bindLayer = [count](const Args &args, const void *const *copies) {
+            const auto table = [&](int64_t i) { return args.areOnHost ? copies + i * count : args.table(i); };
+            return experts::Args{args.out,
+                                 args.hidden,
+                                 args.ids,
+                                 args.weights,
+                                 {.tables = {table(0), table(1)}},
+                                 {.tables = {table(2)}}};
+        };
+        plan.add(layer, bindLayer, uploaded);
+        return plan.finish();
     }
 };
 

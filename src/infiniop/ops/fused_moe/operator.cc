@@ -32,7 +32,7 @@ struct FusedMoe {
 
     static Args bind(void *out, const void *input, const void *ids, const void *scales, const void *w1, const void *w2,
                      const void *b1, const void *b2) {
-        return {out, input, ids, scales, {w1}, {w2}, b1, b2};
+        return {out, input, ids, scales, {{w1}, b1}, {{w2}, b2}};
     }
 };
 

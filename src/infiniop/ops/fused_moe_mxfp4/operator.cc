@@ -30,7 +30,7 @@ struct FusedMoeMxfp4 {
 
     static Args bind(void *output, const void *input, const void *ids, const void *weights, const void *w13,
                      const void *w13_scale, const void *w2, const void *w2_scale) {
-        return {output, input, ids, weights, {w13, w13_scale}, {w2, w2_scale}};
+        return {output, input, ids, weights, {{w13, w13_scale}}, {{w2, w2_scale}}};
     }
 };
 

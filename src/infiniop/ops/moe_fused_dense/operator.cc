@@ -1,7 +1,7 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/composite/moe/experts/experts.h"
 #include "infiniop/composite/moe/routing/routing.h"
-#include "infiniop/elementwise/copy/copy.h"
+#include "infiniop/core/builder.h"
 
 #include <infiniop/ops/moe_fused_dense.h>
 
@@ -39,7 +39,6 @@ struct MoeFusedDense {
         requireTensor(NAMED(num_tokens_post_padded), kI32, {1}, NAMED(topk_ids));
         if (output.empty()) return {};
 
-        const auto clear = copy::planFill(device, topk_ids);
         const auto ungroup = planOn(
             device,
             routing::Ungrouping{static_cast<int>(topk_ids.elements()), capacity, blocks,
@@ -47,17 +46,16 @@ struct MoeFusedDense {
                                 indexRange(device, "the rest of num_tokens_post_padded after whole blocks", 0, 0),
                                 indexRange(device, "sorted_token_ids", 0, topk_ids.elements(), kNegativePadding),
                                 indexRange(device, "expert_ids", 0, w2.shape[0] - 1, kNegativePadding)});
-        WorkspaceLayout layout;
-        layout.reserve(topk_ids.denseBytes());
-        const size_t scratch = layout.reserve(static_cast<int64_t>(layer.workspace));
-        return {
-            layout.size(), [=](const Args &args, Context context) {
-                const auto list = [](const void *data) { return static_cast<const int *>(data); };
-                int *ids = static_cast<int *>(context.workspace);
-                clear.run({ids, ~uint32_t{0}}, context);
-                ungroup.run({ids, list(args.order), list(args.blockExperts), list(args.length)}, context);
-                layer.run({args.output, args.hidden, ids, args.weights, {args.w13}, {args.w2}}, context.from(scratch));
-            }};
+        PlanBuilder<Args> plan(device);
+        const Buffer ids = plan.temporaryLike(topk_ids);
+        plan.fill(ids, ~uint32_t{0});
+        plan.add(ungroup, ids, plan.argument(plan.args.order, sorted_token_ids),
+                 plan.argument(plan.args.blockExperts, expert_ids), plan.argument(plan.args.length, num_tokens_post_padded));
+        const auto bindLayer = [](const Args &args, const void *found) {
+            return experts::Args{args.output, args.hidden, found, args.weights, {{args.w13}}, {{args.w2}}};
+        };
+        plan.add(layer, bindLayer, ids);
+        return plan.finish();
     }
 };
 

@@ -1,6 +1,7 @@
 #include "infiniop/composite/moe/experts/experts.h"
 
 #include "infiniop/composite/moe/routing/routing.h"
+#include "infiniop/core/builder.h"
 
 namespace infini::experts {
 
@@ -18,13 +19,16 @@ void requireWeights(Named input, Named first, Named second, packed::Activation a
     requireTensor(first, input.tensor->dtype, {second.tensor->shape[0], halves * widthOf(second, 2), hidden}, second);
 }
 
-Plan<Args> plan(const Device &device, const Layer &layer) {
+namespace {
+
+// Validates the layer.
+routing::Grouping groupingOfLayer(const Device &device, const Layer &layer) {
     const Tensor &input = *layer.input.tensor;
     requireDtype(layer.input, kFloatsUpTo32);
     requireRank(layer.input, 2, 2);
     requireAlike(layer.input, {layer.out});
     requireDenseRows({layer.input, layer.out});
-    routing::Grouping grouping = routing::groupingOf(device, layer.ids, layer.experts);
+    const routing::Grouping grouping = routing::groupingOf(device, layer.ids, layer.experts);
     const int64_t topk = layer.ids.tensor->shape[1];
     requireShape(layer.ids, Dims{input.shape[0], topk}, layer.input);
     requireDtype(layer.weights, {kF32});
@@ -32,77 +36,89 @@ Plan<Args> plan(const Device &device, const Layer &layer) {
     requireDense({layer.weights});
     REQUIRE(topk > 0 && layer.inner > 0, kBadShape,
             "each token has {} experts of inner width {}; need 1 or more of both", topk, layer.inner);
-    if (input.empty()) return {};
+    return grouping;
+}
 
-    const int hidden = widthOf(NAMED(input), 1);
-    const int inner = packed::extentOf("inner features", layer.inner);
-    // A single token's routes have no weights to share.
-    const bool unsorted = input.shape[0] == 1;
-    const auto gemmOf = [&](int depth, int columns) {
-        const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
-        return packed::Problem{
-            {.format =
-                 {.packing = layer.packing, .bits = bits, .sizeK = depth, .columns = columns, .columnStride = depth},
+// Every route's row goes through its expert's K x N matrix. The rows of the result are padded to whole packs.
+packed::Problem groupedGemmOf(const Layer &layer, const routing::Grouping &grouping, int sizeK, int sizeN) {
+    const Tensor &input = *layer.input.tensor;
+    const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
+    const bool unsorted = input.shape[0] == 1; // A single token's routes have no weights to share.
+    return {{.format = {.packing = layer.packing, .bits = bits, .sizeK = sizeK, .columns = sizeN, .columnStride = sizeK},
              .rows = grouping.routes,
-             .yPitch = roundUp(columns, 8),
+             .yPitch = roundUp(sizeN, 8),
              .experts = grouping.experts,
              .tileRows = unsorted ? packed::kLoneTileRows : packed::tileRowsFor(grouping.routes, grouping.experts),
              .unsorted = unsorted},
             input.dtype,
             input.dtype};
+}
+
+// The members of packed::Routes.
+struct RouteTables {
+    Buffer order, experts, length;
+};
+
+RouteTables sortRoutes(PlanBuilder<Args> &plan, const Buffer &ids, routing::Grouping grouping, const packed::Problem &gemm) {
+    if (gemm.unsorted) return {.experts = ids};
+    const int64_t places = gemm.tiles() * gemm.tileRows;
+    const Buffer all = plan.temporary(kI32, {places + gemm.tiles() + 1});
+    RouteTables tables{all.slice(0, 0, places), all.slice(0, places, gemm.tiles()), all.select(0, all.extent(0) - 1)};
+    grouping.blockSize = gemm.tileRows;
+    grouping.ids.record = nullptr; // A GPU's mixing sees every id, and a fault is reported once.
+    const auto bind = [](const Args &args, int *order, int *experts, int *length) -> routing::GroupingArgs {
+        return {.ids = static_cast<const int *>(args.ids), .order = order, .blockExperts = experts, .length = length, .pads = true};
     };
-    packed::Problem first = gemmOf(hidden, inner);
-    first.xPitch = input.strides[0];
-    first.fanOut = static_cast<int>(topk);
-    first.activation = layer.activation;
-    packed::Problem second = gemmOf(inner, hidden);
-    second.xPitch = first.yPitch;
-    second.keepsF32 = true;
-    grouping.blockSize = first.tileRows;
+    plan.add(planOn(plan.device, grouping), bind, tables.order, tables.experts, tables.length);
+    return tables;
+}
 
-    routing::Grouping unreported = grouping; // A GPU's mixing sees every id, and a fault is reported once.
-    unreported.ids.record = nullptr;
-    const auto group = planOn(device, unreported);
-    const Plan<packed::Args> gemms[] = {planOn(device, first), planOn(device, second)};
-    const auto mix = planOn(device, TypedMixing{{input.shape[0], layer.out.tensor->strides[0], second.yPitch, hidden,
-                                                 first.fanOut, grouping.ids},
-                                                input.dtype});
-    WorkspaceLayout layout;
-    const size_t tablesOffset = layout.reserve(first.tiles() * (first.tileRows + 1) + 1, sizeof(int));
-    const size_t activations = layout.reserve(grouping.routes, first.yPitch * sizeOf(input.dtype));
-    const size_t outputs = layout.reserve(grouping.routes, second.yPitch * sizeOf(kF32));
-    const size_t scratchOffset =
-        layout.reserve(static_cast<int64_t>(std::max({group.workspace, gemms[0].workspace, gemms[1].workspace})));
+Buffer addGroupedGemm(PlanBuilder<Args> &plan, const packed::Problem &gemm, Projection Args::*which, const Buffer &x,
+                      const RouteTables &routes) {
+    Buffer y = plan.temporary(packed::outputTypeOf(gemm), {gemm.rows, gemm.yPitch});
+    const auto bind = [which](const Args &args, void *result, const void *rows, const int *order, const int *experts,
+                              const int *length) -> packed::Args {
+        const Projection &projection = args.*which;
+        return {.y = result,
+                .x = rows,
+                .weights = projection.weights,
+                .bias = projection.bias,
+                .routes = {order, experts, length},
+                .tables = {projection.tables[0], projection.tables[1]}};
+    };
+    plan.add(planOn(plan.device, gemm), bind, y, x, routes.order, routes.experts, routes.length);
+    return y;
+}
 
-    return {layout.size(),
-            [=, tiles = first.tiles(), places = first.tiles() * first.tileRows](const Args &args, Context context) {
-                const Context scratch = context.from(scratchOffset);
-                const auto *ids = static_cast<const int *>(args.ids);
-                int *order = static_cast<int *>(context.from(tablesOffset).workspace);
-                int *experts = order + places, *length = experts + tiles;
-                if (!unsorted)
-                    group.run({.ids = ids, .order = order, .blockExperts = experts, .length = length, .pads = true},
-                              scratch);
-                const packed::Routes routes{order, unsorted ? ids : experts, length};
-                void *activated = context.from(activations).workspace;
-                void *results = context.from(outputs).workspace;
-                gemms[0].run({.y = activated,
-                              .x = args.input,
-                              .weights = args.first,
-                              .bias = args.firstBias,
-                              .routes = routes,
-                              .tables = {args.tables[0], args.tables[1]}},
-                             scratch);
-                gemms[1].run({.y = results,
-                              .x = activated,
-                              .weights = args.second,
-                              .bias = args.secondBias,
-                              .routes = routes,
-                              .tables = {args.tables[2]}},
-                             scratch);
-                mix.run({args.out, static_cast<const float *>(results), ids, static_cast<const float *>(args.weights)},
-                        scratch);
-            }};
+} // namespace
+
+Plan<Args> plan(const Device &device, const Layer &layer) {
+    const routing::Grouping grouping = groupingOfLayer(device, layer);
+    if (layer.input.tensor->empty()) return {};
+
+    PlanBuilder<Args> plan(device);
+    const Buffer out = plan.argument(plan.args.out, *layer.out.tensor);
+    const Buffer input = plan.argument(plan.args.input, *layer.input.tensor);
+    const Buffer ids = plan.argument(plan.args.ids, *layer.ids.tensor);
+    const Buffer weights = plan.argument(plan.args.weights, *layer.weights.tensor);
+    const int hidden = widthOf(layer.input, 1);
+    const int inner = packed::extentOf("inner features", layer.inner);
+    const auto topk = static_cast<int>(ids.extent(1));
+
+    packed::Problem up = groupedGemmOf(layer, grouping, hidden, inner);
+    up.xPitch = input.strides[0];
+    up.fanOut = topk;
+    up.activation = layer.activation;
+    packed::Problem down = groupedGemmOf(layer, grouping, inner, hidden);
+    down.xPitch = up.yPitch;
+    down.keepsF32 = true;
+    const TypedMixing mixing{{out.extent(0), out.strides[0], down.yPitch, hidden, topk, grouping.ids}, out.dtype};
+
+    const RouteTables routes = sortRoutes(plan, ids, grouping, up);
+    const Buffer activations = addGroupedGemm(plan, up, &Args::up, input, routes);
+    const Buffer outputs = addGroupedGemm(plan, down, &Args::down, activations, routes);
+    plan.add(planOn(device, mixing), out, outputs, ids, weights);
+    return plan.finish();
 }
 
 } // namespace infini::experts

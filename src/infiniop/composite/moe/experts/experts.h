@@ -15,13 +15,17 @@ struct Layer {
     packed::Packing packing = packed::Packing::kPlain;
 };
 
-// The first GEMM's weights are [E, I or 2I, H], and the second's [E, H, I].
+// What one of the two GEMMs multiplies by, for all experts.
+struct Projection {
+    packed::Weights weights;
+    const void *bias;
+    const void *const *tables[2]; // In place of the weights: each expert's own, or its gate's and its up projection's.
+};
+
 struct Args {
     void *out;
     const void *input, *ids, *weights;
-    packed::Weights first, second;
-    const void *firstBias, *secondBias;
-    const void *const *tables[3]; // In place of those matrices: the gates', the ups' and the downs'.
+    Projection up, down; // [E, I or 2I, H] and [E, H, I]
 };
 
 // The activation of a C enumerator.
@@ -35,15 +39,6 @@ Plan<Args> plan(const Device &device, const Layer &layer);
 
 struct TypedMixing : Mixing {
     Dtype dtype;
-};
-
-// Brings an array of pointers from the host to the device, and has read it when the run returns.
-struct Upload {
-    struct Args {
-        const void **table;
-        const void *const *pointers;
-    };
-    int count;
 };
 
 } // namespace infini::experts

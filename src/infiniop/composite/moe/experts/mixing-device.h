@@ -21,10 +21,4 @@ struct Mixing {
     bool counts(const Args &args, long long route) const { return experts.has(args.ids[route]); }
 };
 
-// As many pointers as a launch can carry.
-struct Pointers {
-    static constexpr int kMost = 448;
-    const void *of[kMost];
-};
-
 } // namespace infini::experts

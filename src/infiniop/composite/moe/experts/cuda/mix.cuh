@@ -37,10 +37,4 @@ template <class T> __global__ void mix(const Mixing mixing, const Mixing::Args a
     mixing.experts.require(greatestId);
 }
 
-// A thread for each pointer.
-__global__ void upload(const void **const table, const __grid_constant__ Pointers pointers) {
-    awaitPreviousKernel();
-    table[threadIdx.x] = pointers.of[threadIdx.x];
-}
-
 } // namespace infini::experts

@@ -33,14 +33,7 @@ PlanFor<Mixing> planMixing(const cpu::Device &device, const TypedMixing &p) {
     }};
 }
 
-PlanFor<Upload> uploadToCpu(const cpu::Device & /*device*/, const Upload &problem) {
-    return {.run = [problem](const Upload::Args &args, Context /*context*/) {
-        std::copy_n(args.pointers, problem.count, args.table);
-    }};
-}
-
 } // namespace
 } // namespace infini::experts
 
 BACKEND(experts, TypedMixing, cpu, planMixing)
-BACKEND(experts, Upload, cpu, uploadToCpu)
