@@ -1,7 +1,7 @@
 // The engine for cross-correlation with one group, channels first: y = x * w + bias.
 #pragma once
 
-#include "infiniop/elementwise/copy/staged.h"
+#include "infiniop/core/builder.h"
 #include "infiniop/index/gather/gather.h"
 
 namespace infini::conv {
@@ -20,13 +20,16 @@ struct Convolution {
     std::vector<gathering::Sliding> windows;
 };
 
-// Gathers the windows of x into columns, about `columnBytes` at a time, and multiplies w by those. Takes any problem.
+// The decomposition, with about `columnBytes` of columns at a time. Takes any problem.
 Plan<Args> planIm2col(const Device &device, const Convolution &problem, int64_t columnBytes);
+
+// Whether the columns are x itself.
+bool isPointwise(const Convolution &problem);
 
 // Whether to offer the problem to the vendor's library. INFINI_VENDOR_CONVOLUTION=0 offers it none.
 bool suitsVendor(const Convolution &problem);
 
-// Sets each element of a y of this layout to its channel's bias, which a product then adds to before it rounds.
-PlanFor<copy::Copy> planBias(const Device &device, const Tensor &y, int channelDim, const Tensor &bias);
+// The bias in the shape of y. It is copied there first, so that the sums are rounded only once.
+Tensor broadcastBias(const Convolution &problem);
 
 } // namespace infini::conv

@@ -1,7 +1,6 @@
 #include "infiniop/composite/ffn/feed_forward.h"
 
-#include "infiniop/elementwise/copy/copy.h"
-#include "infiniop/elementwise/expr/builtin.h"
+#include "infiniop/elementwise/expr/expr.h"
 #include "infiniop/elementwise/map/gate.h"
 #include "infiniop/gemm/dense/gemm.h"
 #include "infiniop/reduce/norm/normalize.h"
@@ -9,88 +8,57 @@
 namespace infini {
 namespace {
 
-using Args = FeedForward::Args;
+using FfnBuilder = BuilderFor<FeedForward>;
 
-// The first and the last stage, each with the address of its intermediate tensor.
-struct Stage {
-    const Args &args;
-    void *intermediate;
-};
-
-Plan<Stage> planNorm(const Device &device, const FeedForward &block, const Tensor &normed) {
-    if (normed.dtype == block.in.dtype) {
-        const auto norm = norm::plan(device, norm::Normalization(norm::Kind::kRmsNorm, normed, block.in, block.epsilon)
-                                                 .with(norm::kWeight, &block.normWeight));
-        return {norm.workspace, [=](const Stage &stage, Context context) {
-                    norm.run(norm::Args(stage.intermediate, stage.args.in).with(norm::kWeight, stage.args.normWeight),
-                             context);
-                }};
+void addFfnNorm(FfnBuilder &plan, const Buffer &y, const Buffer &x, const Buffer &weight, float epsilon) {
+    if (y.dtype == x.dtype) {
+        const auto rmsNorm = norm::Normalization(norm::Kind::kRmsNorm, y, x, epsilon).with(norm::kWeight, &weight);
+        const auto bind = [](const FeedForward::Args &args, void *normed) {
+            return norm::Args(normed, args.in).with(norm::kWeight, args.normWeight);
+        };
+        return plan.add(norm::plan(plan.device, rmsNorm), bind, y);
     }
     // Only expressions mix dtypes. The unit keeps the squares in range.
-    const auto norm = expr::planBuiltin(
-        device,
-        "unit = maximum(max(abs(x)), sqrt(eps)); u = x / unit; y = u * rsqrt(mean(u * u) + eps / unit / unit) * w",
-        {named("y", normed), named("x", block.in), named("w", block.normWeight), {"eps", block.epsilon}});
-    return {norm.workspace, [=](const Stage &stage, Context context) {
-                norm.run({stage.intermediate, {stage.args.in, stage.args.normWeight}}, context);
-            }};
+    using namespace math;
+    const Expr unit = maximum(rowMax(abs(x)), sqrt(Expr(epsilon)));
+    const Expr u = x / unit;
+    assign(y, u * rsqrt(rowMean(u * u) + epsilon / unit / unit) * weight);
 }
 
-// The product adds to the residual where it lies in out.
-Plan<Stage> planDownInPlace(const Device &device, const FeedForward &block, const Tensor &gated) {
-    const auto product = gemm::plan(device, block.out, gated, block.down);
-    const bool adds = block.residual != nullptr;
-    const auto start = adds ? copy::planCopy(device, block.out, *block.residual) : PlanFor<copy::Copy>{};
-    return {product.workspace, [=](const Stage &stage, Context context) {
-                const Args &args = stage.args;
-                if (args.out != args.residual) start.run({args.out, args.residual}, context);
-                product.run({args.out, stage.intermediate, args.down, 1, adds ? 1.0F : 0.0F}, context);
-            }};
-}
-
-// For an out that a product cannot write: of another dtype, or of an unusual layout.
-Plan<Stage> planDownThroughWorkspace(const Device &device, const FeedForward &block, const Tensor &gated) {
-    const Tensor projected = Tensor::dense(gated.dtype, block.out.shape);
-    const auto product = gemm::plan(device, projected, gated, block.down);
-    const auto finish = expr::planBuiltin(device, block.residual != nullptr ? "y = p + r" : "y = p",
-                                          {named("y", block.out), named("p", projected), named("r", block.residual)});
-    WorkspaceLayout layout;
-    layout.reserve(projected.denseBytes());
-    const size_t scratch = layout.reserve(static_cast<int64_t>(std::max(product.workspace, finish.workspace)));
-    return {layout.size(), [=](const Stage &stage, Context context) {
-                product.run({context.workspace, stage.intermediate, stage.args.down, 1, 0}, context.from(scratch));
-                finish.run({stage.args.out, {context.workspace, stage.args.residual}}, context.from(scratch));
-            }};
+// c = a @ b + beta * c, where c may also be column-major.
+void addFfnGemm(FfnBuilder &plan, const Buffer &c, const Buffer &a, const Buffer &b, float beta = 0) {
+    const auto bind = [beta](const FeedForward::Args & /*args*/, void *result, const void *left, const void *right) {
+        return gemm::Args{result, left, right, 1, beta};
+    };
+    plan.add(gemm::plan(plan.device, c, a, b), bind, c, a, b);
 }
 
 } // namespace
 
-PlanFor<FeedForward> planFeedForward(const Device &device, const FeedForward &block) {
-    if (block.out.empty()) return {};
-    const auto rowsOf = [&](int64_t width) { return Tensor::dense(block.down.dtype, Dims{block.in.shape[0], width}); };
-    const Tensor normed = rowsOf(block.in.shape[1]);
-    const Tensor gateUp = rowsOf(block.gateUp.shape[1]);
-    const Tensor gated = rowsOf(block.down.shape[0]);
+PlanFor<FeedForward> planFeedForward(const Device &device, const FeedForward &p) {
+    if (p.out.empty()) return {};
+    FfnBuilder plan(device);
+    const auto rowsOf = [&](int64_t width) { return plan.temporary(p.down.dtype, {p.in.shape[0], width}); };
+    const Buffer normed = rowsOf(p.in.shape[1]);
+    const Buffer gateUp = rowsOf(p.gateUp.shape[1]);
+    const Buffer gated = rowsOf(p.down.shape[0]);
+    addFfnNorm(plan, normed, plan.argument(plan.args.in, p.in), plan.argument(plan.args.normWeight, p.normWeight),
+               p.epsilon);
+    addFfnGemm(plan, gateUp, normed, plan.argument(plan.args.gateUp, p.gateUp));
+    plan.add(planSiluGate(device, gated, gateUp), gated, gateUp);
 
-    const auto norm = planNorm(device, block, normed);
-    const auto up = gemm::plan(device, gateUp, normed, block.gateUp);
-    const auto gate = planSiluGate(device, gated, gateUp);
-    const bool direct = block.out.dtype == gated.dtype && gemm::canWrite(block.out);
-    const auto down = (direct ? planDownInPlace : planDownThroughWorkspace)(device, block, gated);
-
-    WorkspaceLayout layout;
-    layout.reserve(std::max(normed.denseBytes(), gated.denseBytes())); // The first is dead before the second is made.
-    const size_t gateUpOffset = layout.reserve(gateUp.denseBytes());
-    const size_t scratchOffset =
-        layout.reserve(static_cast<int64_t>(std::max({norm.workspace, up.workspace, down.workspace})));
-    return {layout.size(), [=](const Args &args, Context context) {
-                void *gateUpData = context.from(gateUpOffset).workspace;
-                const Context scratch = context.from(scratchOffset);
-                norm.run({args, context.workspace}, scratch);
-                up.run({gateUpData, context.workspace, args.gateUp, 1, 0}, scratch);
-                gate.run({context.workspace, gateUpData}, scratch);
-                down.run({args, context.workspace}, scratch);
-            }};
+    const Buffer out = plan.argument(plan.args.out, p.out);
+    const Buffer down = plan.argument(plan.args.down, p.down);
+    const auto residual = [&] { return plan.argument(plan.args.residual, *p.residual); };
+    if (out.dtype == gated.dtype && gemm::canWrite(out)) {
+        if (p.residual != nullptr) plan.copy(out, residual());
+        addFfnGemm(plan, out, gated, down, p.residual != nullptr ? 1 : 0);
+    } else {
+        const Buffer projected = rowsOf(p.out.shape[1]);
+        addFfnGemm(plan, projected, gated, down);
+        assign(out, p.residual != nullptr ? projected + residual() : projected);
+    }
+    return plan.finish();
 }
 
 } // namespace infini

@@ -10,9 +10,9 @@ Plan<GateArgs> planSiluGate(const Device &device, const Tensor &output, const Te
     const Tensor half = input.narrowed(-1, width);
     const auto swiGlu = elementwise::planMap(device, "swiglu", std::array{&output, &half, &half});
     const int64_t secondHalf = width * input.strides.back() * sizeOf(input.dtype);
-    return {.run = [=](const GateArgs &args, Context context) {
-        swiGlu.run({args.output, {advance(args.input, secondHalf), args.input}}, context);
-    }};
+    return {swiGlu.workspace, [=](const GateArgs &args, Context context) {
+                swiGlu.run({args.output, {advance(args.input, secondHalf), args.input}}, context);
+            }};
 }
 
 } // namespace infini

@@ -104,9 +104,8 @@ bool isSmallEnough(const Convolution &slab) {
            });
 }
 
-} // namespace
-
-std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &problem, int threads) {
+// Reads and writes all tensors as if they were dense.
+std::optional<Plan<Args>> planDense(const Convolution &problem, int threads) {
     // Slabs of images keep the reordered copies in the cache, and bound the workspace. They have one size, so the
     // last may overlap the one before it.
     constexpr int64_t kBytesPerThread = 2 << 20;
@@ -127,40 +126,44 @@ std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &pr
     const Layout scratch = chosen.scratchpad_desc();
 
     WorkspaceLayout layout;
-    const copy::StagedInput denseX(device, problem.x, problem.x.isDense(), layout);
-    const copy::StagedInput denseW(device, problem.w, problem.w.isDense(), layout);
-    const auto denseBias =
-        problem.bias ? std::optional(copy::StagedInput(device, *problem.bias, problem.bias->isDense(), layout))
-                     : std::nullopt;
-    const copy::StagedOutput denseY(device, problem.y, problem.y.isDense(), layout);
     const Reordered x(slab.x, chosen.src_desc(), false, layout);
     const Reordered w(slab.w, chosen.weights_desc(), false, layout);
     const Reordered y(slab.y, chosen.dst_desc(), true, layout);
     const size_t scratchOffset = layout.reserve(static_cast<int64_t>(scratch.get_size()));
 
-    const auto run = [=](const Args &args, Context context) {
-        const void *input = denseX.prepare(args.x, context);
-        const void *weights = denseW.prepare(args.w, context);
-        const void *bias = denseBias ? denseBias->prepare(args.bias, context) : nullptr;
-        {
-            const ScopedThreads team(threads);
-            const dnnl::stream stream(engine());
-            std::unordered_map<int, dnnl::memory> operands{
-                {DNNL_ARG_WEIGHTS, w.load(weights, context, stream)},
-                {DNNL_ARG_SCRATCHPAD, memoryAt(scratch, context.from(scratchOffset).workspace)}};
-            if (denseBias) operands[DNNL_ARG_BIAS] = memoryAt(biasLayout, bias);
-            for (int64_t done = 0; done < batch; done += images) {
-                const int64_t image = std::min(done, batch - images);
-                void *output = advance(denseY.target(args.y, context), image * yBytes);
-                operands[DNNL_ARG_SRC] = x.load(advance(input, image * xBytes), context, stream);
-                operands[DNNL_ARG_DST] = y.memory(output, context);
-                primitive.execute(stream, operands);
-                y.store(output, operands[DNNL_ARG_DST], context, stream);
-            }
+    const auto run = [=, hasBias = problem.bias.has_value()](const Args &args, Context context) {
+        const ScopedThreads team(threads);
+        const dnnl::stream stream(engine());
+        std::unordered_map<int, dnnl::memory> operands{
+            {DNNL_ARG_WEIGHTS, w.load(args.w, context, stream)},
+            {DNNL_ARG_SCRATCHPAD, memoryAt(scratch, context.from(scratchOffset).workspace)}};
+        if (hasBias) operands[DNNL_ARG_BIAS] = memoryAt(biasLayout, args.bias);
+        for (int64_t done = 0; done < batch; done += images) {
+            const int64_t image = std::min(done, batch - images);
+            void *output = advance(args.y, image * yBytes);
+            operands[DNNL_ARG_SRC] = x.load(advance(args.x, image * xBytes), context, stream);
+            operands[DNNL_ARG_DST] = y.memory(output, context);
+            primitive.execute(stream, operands);
+            y.store(output, operands[DNNL_ARG_DST], context, stream);
         }
-        denseY.deliver(args.y, context);
     };
     return Plan<Args>{layout.size(), run};
+}
+
+} // namespace
+
+std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &problem, int threads) {
+    std::optional<Plan<Args>> dense = planDense(problem, threads);
+    if (!dense) return {};
+    PlanBuilder<Args> plan(device);
+    const auto input = [&](const void *const &pointer, const Tensor &tensor) {
+        return plan.stageInput(plan.argument(pointer, tensor), tensor.isDense());
+    };
+    const Buffer x = input(plan.args.x, problem.x);
+    const Buffer w = input(plan.args.w, problem.w);
+    const Buffer bias = problem.bias ? input(plan.args.bias, *problem.bias) : Buffer{};
+    plan.add(*std::move(dense), plan.stageOutput(plan.argument(plan.args.y, problem.y), problem.y.isDense()), x, w, bias);
+    return plan.finish();
 }
 
 } // namespace infini::conv

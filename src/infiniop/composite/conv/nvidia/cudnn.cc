@@ -160,26 +160,28 @@ std::shared_ptr<const Description> describe(const nvidia::Device &device, const 
 
 std::optional<Plan<Args>> planCudnn(const nvidia::Device &device, const Convolution &problem) {
     if (!suitsCudnn(problem)) return {};
-    // An offline device compiles these too, for the one that will run them.
-    WorkspaceLayout layout;
-    const copy::StagedInput x(device, inMemoryOrder(problem.x), inMemoryOrder(problem.x).isDense(), layout);
-    const copy::StagedInput w(device, inMemoryOrder(problem.w), inMemoryOrder(problem.w).isDense(), layout);
-    const Tensor ordered = inMemoryOrder(problem.y);
-    const copy::StagedOutput y(device, ordered, ordered.isDense(), layout);
-    const int channels = wantsChannelsLast(ordered.dtype) ? ordered.rank() - 1 : 1;
-    const auto bias = problem.bias ? planBias(device, y.tensor, channels, *problem.bias) : PlanFor<copy::Copy>{};
+    PlanBuilder<Args> plan(device);
+    const auto input = [&](const void *const &pointer, const Tensor &tensor) {
+        const Buffer ordered = plan.argument(pointer, inMemoryOrder(tensor));
+        return plan.stageInput(ordered, ordered.isDense());
+    };
+    const Buffer x = input(plan.args.x, problem.x);
+    const Buffer w = input(plan.args.w, problem.w);
+    const Buffer ordered = plan.argument(plan.args.y, inMemoryOrder(problem.y));
+    const Buffer y = plan.stageOutput(ordered, ordered.isDense());
+    if (problem.bias) plan.copy(y, plan.argument(plan.args.bias, inMemoryOrder(broadcastBias(problem))));
 
     const auto description = device.offline ? nullptr : describe(device, problem);
-    if (!description) return {};
-    const size_t offset = layout.reserve(static_cast<int64_t>(description->workspace));
-    return Plan<Args>{
-        layout.size(), [=, gpu = device.context](const Args &args, Context context) {
-            const Args dense{y.target(args.y, context), x.prepare(args.x, context), w.prepare(args.w, context)};
-            bias.run({dense.y, args.bias}, context);
+    if (description) {
+        const auto convolve = [description, gpu = device.context](const Args &dense, Context context) {
             const cuda::ScopedContext current(gpu);
-            description->run(dense, context.from(offset));
-            y.deliver(args.y, context);
-        }};
+            description->run(dense, context);
+        };
+        plan.add(Plan<Args>{description->workspace, convolve}, y, x, w);
+    }
+    // An offline device compiles the copies too, for the one that will run them.
+    Plan<Args> finished = plan.finish();
+    return description ? std::optional(std::move(finished)) : std::nullopt;
 }
 
 } // namespace infini::conv
