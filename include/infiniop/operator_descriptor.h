@@ -10,9 +10,9 @@
  *
  * - Data pointers and the workspace are memory of the handle's device. Each data pointer addresses index (0, ..., 0)
  *   and is aligned to its element. It may be NULL if its tensor is empty or absent, as may a workspace of size 0.
- *   An optional tensor without a descriptor is absent, whatever its pointer, unless the operator's header says
- * otherwise.
- * - An output must not overlap itself. Where an operator runs in place, the output has the input's pointer and strides.
+ *   An optional tensor without a descriptor is absent, whatever its pointer, unless its header says otherwise.
+ * - An output must not overlap itself or another tensor. Where an operator runs in place, the output has the input's
+ * pointer and strides.
  * - On the CPU a run is complete on return. On NVIDIA it is queued on `stream` and can be captured in a graph.
  * - F16 and BF16 are computed in F32 and rounded once, to nearest even.
  * - A refused call leaves its outputs untouched. Destroying NULL succeeds.

@@ -7,6 +7,7 @@
 #include "common/nvidia/nvtx.h"
 #include "infiniop/core/admission.h"
 #include "infiniop/core/device.h"
+#include "infiniop/core/introspection.h"
 #include "infiniop/core/validate.h"
 
 #include <infiniop/operator_descriptor.h>

@@ -19,6 +19,12 @@ struct Operand {
     std::array<const char *, 2> replaced = {};
     const char *writtenWith = nullptr;
 
+    template <class Value> constexpr Operand with(Value Operand::*member, const Value &value) const {
+        Operand changed = *this;
+        changed.*member = value;
+        return changed;
+    }
+
     // Its descriptor may be NULL, and then a run does not see its pointer.
     constexpr Operand orAbsent() const { return with(&Operand::optional, true); }
     // Its descriptor may be NULL, and so may its pointer in any run.
@@ -36,13 +42,6 @@ struct Operand {
     bool mayReplace(const Operand &other) const {
         const auto names = [&](const char *input) { return input != nullptr && std::string_view(input) == other.name; };
         return other.access == kRead && (replacesAny || names(replaced[0]) || names(replaced[1]));
-    }
-
-private:
-    template <class Value> constexpr Operand with(Value Operand::*member, const Value &value) const {
-        Operand changed = *this;
-        changed.*member = value;
-        return changed;
     }
 };
 

@@ -9,7 +9,7 @@
 //   kIsCostly            if it takes as long as an exponential;
 //   kNumbers             to how many of its last operands its operator may give as numbers instead of tensors.
 //
-// Here all tensors have one dtype. Operators that mix dtypes apply their formula through elementwise/expr/builtin.h.
+// Here all tensors have one dtype. Operators that mix dtypes apply their formula through elementwise/expr/expr.h.
 #pragma once
 
 #include "infiniop/core/loop.h"

@@ -27,5 +27,4 @@ infiniStatus_t infiniopAcos(infiniopAcosDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyAcosDescriptor(infiniopAcosDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Acos, Acos::kSignature);

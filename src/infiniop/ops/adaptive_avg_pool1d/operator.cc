@@ -39,5 +39,4 @@ infiniStatus_t infiniopDestroyAdaptiveAvgPool1dDescriptor(infiniopAdaptiveAvgPoo
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AdaptiveAvgPool1d, AdaptiveAvgPool1d::kSignature);

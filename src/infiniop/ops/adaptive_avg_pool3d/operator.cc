@@ -43,5 +43,4 @@ infiniStatus_t infiniopDestroyAdaptiveAvgPool3DDescriptor(infiniopAdaptiveAvgPoo
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AdaptiveAvgPool3D, AdaptiveAvgPool3D::kSignature, .create = "output_size");

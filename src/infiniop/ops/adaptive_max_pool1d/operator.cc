@@ -43,5 +43,4 @@ infiniStatus_t infiniopDestroyAdaptiveMaxPool1dDescriptor(infiniopAdaptiveMaxPoo
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AdaptiveMaxPool1d, AdaptiveMaxPool1d::kSignature, .create = "output_size");

@@ -28,5 +28,4 @@ infiniStatus_t infiniopAdd(infiniopAddDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyAddDescriptor(infiniopAddDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Add, Add::kSignature);

@@ -56,5 +56,4 @@ infiniStatus_t infiniopAddRMSNorm(infiniopAddRMSNormDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyAddRMSNormDescriptor(infiniopAddRMSNormDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AddRMSNorm, AddRmsNorm::kSignature, .create = "epsilon");

@@ -57,5 +57,4 @@ infiniStatus_t infiniopAddbmm(infiniopAddbmmDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyAddbmmDescriptor(infiniopAddbmmDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Addbmm, Addbmm::kSignature, .create = "alpha beta", .run = "*output * * *");

@@ -30,5 +30,4 @@ infiniStatus_t infiniopAddcmul(infiniopAddcmulDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroyAddcmulDescriptor(infiniopAddcmulDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Addcmul, Addcmul::kSignature, .create = "value");

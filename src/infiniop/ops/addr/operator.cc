@@ -54,5 +54,4 @@ infiniStatus_t infiniopAddr(infiniopAddrDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyAddrDescriptor(infiniopAddrDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Addr, Addr::kSignature, .create = "beta alpha");

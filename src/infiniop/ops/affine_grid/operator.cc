@@ -49,5 +49,4 @@ infiniStatus_t infiniopAffineGrid(infiniopAffineGridDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyAffineGridDescriptor(infiniopAffineGridDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AffineGrid, AffineGrid::kSignature, .create = "align_corners");

@@ -43,5 +43,4 @@ infiniStatus_t infiniopAll(infiniopAllDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyAllDescriptor(infiniopAllDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(All, AllOverAxes::kSignature, .create = "dim dim_size keepdim", .run = "dim dim_size keepdim");

@@ -41,5 +41,4 @@ infiniStatus_t infiniopArgwhere(infiniopArgwhereDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyArgwhereDescriptor(infiniopArgwhereDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Argwhere, Argwhere::kSignature, .run = "output count *");

@@ -27,5 +27,4 @@ infiniStatus_t infiniopAsin(infiniopAsinDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyAsinDescriptor(infiniopAsinDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Asin, Asin::kSignature);

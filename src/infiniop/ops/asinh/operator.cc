@@ -27,5 +27,4 @@ infiniStatus_t infiniopAsinh(infiniopAsinhDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyAsinhDescriptor(infiniopAsinhDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Asinh, Asinh::kSignature);

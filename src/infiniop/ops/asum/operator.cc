@@ -37,5 +37,4 @@ infiniStatus_t infiniopAsum(infiniopAsumDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyAsumDescriptor(infiniopAsumDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Asum, Asum::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopAtanh(infiniopAtanhDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyAtanhDescriptor(infiniopAtanhDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Atanh, Atanh::kSignature);

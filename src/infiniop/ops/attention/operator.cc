@@ -77,5 +77,4 @@ infiniStatus_t infiniopAttention(infiniopAttentionDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyAttentionDescriptor(infiniopAttentionDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Attention, Attention::kSignature, .create = "pos");

@@ -40,5 +40,4 @@ infiniStatus_t infiniopAvgPool1d(infiniopAvgPool1dDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyAvgPool1dDescriptor(infiniopAvgPool1dDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AvgPool1d, AvgPool1d::kSignature, .create = "kernel_size stride padding");

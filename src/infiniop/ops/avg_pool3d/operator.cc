@@ -44,5 +44,4 @@ infiniStatus_t infiniopAvgPool3d(infiniopAvgPool3dDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyAvgPool3dDescriptor(infiniopAvgPool3dDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AvgPool3d, AvgPool3d::kSignature, .create = "kernel_size stride padding");

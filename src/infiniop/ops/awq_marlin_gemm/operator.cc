@@ -55,6 +55,5 @@ infiniStatus_t infiniopAwqMarlinGemm(infiniopAwqMarlinGemmDescriptor_t desc, voi
 
 infiniStatus_t infiniopDestroyAwqMarlinGemmDescriptor(infiniopAwqMarlinGemmDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AwqMarlinGemm, AwqMarlinGemm::kSignature,
          .run = "b_q_type_id is_k_full use_atomic_add use_fp32_reduce is_zp_float");

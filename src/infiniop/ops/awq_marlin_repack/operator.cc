@@ -40,5 +40,4 @@ infiniStatus_t infiniopDestroyAwqMarlinRepackDescriptor(infiniopAwqMarlinRepackD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(AwqMarlinRepack, AwqMarlinRepack::kSignature, .create = "num_bits is_a_8bit");

@@ -40,5 +40,4 @@ infiniStatus_t infiniopAxpy(infiniopAxpyDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyAxpyDescriptor(infiniopAxpyDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Axpy, Axpy::kSignature);

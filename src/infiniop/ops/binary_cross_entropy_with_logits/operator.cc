@@ -61,5 +61,4 @@ infiniStatus_t infiniopBCEWithLogits(infiniopBCEWithLogitsDescriptor_t desc, voi
 
 infiniStatus_t infiniopDestroyBCEWithLogitsDescriptor(infiniopBCEWithLogitsDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BCEWithLogits, BceWithLogits::kSignature, .create = "reduction");

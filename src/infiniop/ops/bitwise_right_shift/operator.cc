@@ -31,5 +31,4 @@ infiniStatus_t infiniopDestroyBitwiseRightShiftDescriptor(infiniopBitwiseRightSh
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BitwiseRightShift, BitwiseRightShift::kSignature);

@@ -36,5 +36,4 @@ infiniStatus_t infiniopBlasAmax(infiniopBlasAmaxDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyBlasAmaxDescriptor(infiniopBlasAmaxDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BlasAmax, BlasAmax::kSignature);

@@ -36,5 +36,4 @@ infiniStatus_t infiniopBlasAmin(infiniopBlasAminDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyBlasAminDescriptor(infiniopBlasAminDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BlasAmin, BlasAmin::kSignature);

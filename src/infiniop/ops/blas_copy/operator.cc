@@ -38,5 +38,4 @@ infiniStatus_t infiniopBlasCopy(infiniopBlasCopyDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyBlasCopyDescriptor(infiniopBlasCopyDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BlasCopy, BlasCopy::kSignature);

@@ -45,5 +45,4 @@ infiniStatus_t infiniopBlasDot(infiniopBlasDotDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroyBlasDotDescriptor(infiniopBlasDotDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BlasDot, BlasDot::kSignature);

@@ -89,5 +89,4 @@ infiniStatus_t infiniopBlockDiag(infiniopBlockDiagDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyBlockDiagDescriptor(infiniopBlockDiagDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BlockDiag, BlockDiag::kSignature, .create = "x num_inputs", .run = "x");

@@ -36,5 +36,4 @@ infiniStatus_t infiniopBroadcastTo(infiniopBroadcastToDescriptor_t desc, void *w
 
 infiniStatus_t infiniopDestroyBroadcastToDescriptor(infiniopBroadcastToDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(BroadcastTo, BroadcastTo::kSignature);

@@ -80,5 +80,4 @@ infiniStatus_t infiniopCausalConv1d(infiniopCausalConv1dDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyCausalConv1dDescriptor(infiniopCausalConv1dDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(CausalConv1d, CausalConv1d::kSignature);

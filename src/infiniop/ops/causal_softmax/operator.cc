@@ -42,5 +42,4 @@ infiniStatus_t infiniopCausalSoftmax(infiniopCausalSoftmaxDescriptor_t desc, voi
 
 infiniStatus_t infiniopDestroyCausalSoftmaxDescriptor(infiniopCausalSoftmaxDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(CausalSoftmax, CausalSoftmax::kSignature);

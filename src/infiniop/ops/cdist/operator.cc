@@ -49,5 +49,4 @@ infiniStatus_t infiniopCdist(infiniopCdistDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyCdistDescriptor(infiniopCdistDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Cdist, Cdist::kSignature, .create = "p");

@@ -68,5 +68,4 @@ infiniStatus_t infiniopDestroyChunkGatedDeltaRuleDescriptor(infiniopChunkGatedDe
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(ChunkGatedDeltaRule, ChunkGatedDeltaRule::kSignature, .create = "use_qk_l2norm chunk_size");

@@ -28,5 +28,4 @@ infiniStatus_t infiniopClip(infiniopClipDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyClipDescriptor(infiniopClipDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Clip, Clip::kSignature);

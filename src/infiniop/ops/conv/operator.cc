@@ -58,5 +58,4 @@ infiniStatus_t infiniopConv(infiniopConvDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyConvDescriptor(infiniopConvDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Conv, Conv::kSignature, .create = "pads strides dilations n");

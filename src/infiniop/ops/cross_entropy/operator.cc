@@ -50,5 +50,4 @@ infiniStatus_t infiniopCrossEntropy(infiniopCrossEntropyDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyCrossEntropyDescriptor(infiniopCrossEntropyDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(CrossEntropy, CrossEntropy::kSignature);

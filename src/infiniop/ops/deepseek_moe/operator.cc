@@ -117,7 +117,6 @@ infiniStatus_t infiniopDeepseekMoeWithDevicePtrs(infiniopDeepseekMoeDescriptor_t
 
 infiniStatus_t infiniopDestroyDeepseekMoeDescriptor(infiniopDeepseekMoeDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(DeepseekMoe, DeepseekMoe::kSignature, .create = "intermediate_size num_experts",
          .run = "gate_weights up_weights down_weights");
 OPERATOR_FORM(DeepseekMoeWithDevicePtrs, DeepseekMoe, DeepseekMoe, DeepseekMoeWithDevicePtrs, DeepseekMoe::kSignature,

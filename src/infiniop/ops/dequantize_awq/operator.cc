@@ -44,5 +44,4 @@ infiniStatus_t infiniopDequantizeAWQ(infiniopDequantizeAWQDescriptor_t desc, voi
 
 infiniStatus_t infiniopDestroyDequantizeAWQDescriptor(infiniopDequantizeAWQDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(DequantizeAWQ, DequantizeAWQ::kSignature);

@@ -59,5 +59,4 @@ infiniStatus_t infiniopDestroyDequantizeGPTQDescriptor(infiniopDequantizeGPTQDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(DequantizeGPTQ, DequantizeGPTQ::kSignature);

@@ -66,5 +66,4 @@ infiniStatus_t infiniopDiff(infiniopDiffDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyDiffDescriptor(infiniopDiffDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Diff, Diff::kSignature, .create = "dim n");

@@ -27,5 +27,4 @@ infiniStatus_t infiniopDigamma(infiniopDigammaDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroyDigammaDescriptor(infiniopDigammaDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Digamma, Digamma::kSignature);

@@ -35,5 +35,4 @@ infiniStatus_t infiniopDist(infiniopDistDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyDistDescriptor(infiniopDistDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Dist, Dist::kSignature, .create = "p");

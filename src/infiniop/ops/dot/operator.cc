@@ -41,5 +41,4 @@ infiniStatus_t infiniopDot(infiniopDotDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyDotDescriptor(infiniopDotDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Dot, Dot::kSignature);

@@ -51,5 +51,4 @@ infiniStatus_t infiniopEmbedding(infiniopEmbeddingDescriptor_t desc, void *outpu
 
 infiniStatus_t infiniopDestroyEmbeddingDescriptor(infiniopEmbeddingDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(Embedding, Embedding::kSignature);

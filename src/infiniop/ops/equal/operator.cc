@@ -45,5 +45,4 @@ infiniStatus_t infiniopEqual(infiniopEqualDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyEqualDescriptor(infiniopEqualDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Equal, Equal::kSignature);

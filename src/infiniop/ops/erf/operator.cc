@@ -27,5 +27,4 @@ infiniStatus_t infiniopErf(infiniopErfDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyErfDescriptor(infiniopErfDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Erf, Erf::kSignature);

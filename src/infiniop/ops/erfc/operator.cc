@@ -27,5 +27,4 @@ infiniStatus_t infiniopErfc(infiniopErfcDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyErfcDescriptor(infiniopErfcDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Erfc, Erfc::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopErfinv(infiniopErfinvDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyErfinvDescriptor(infiniopErfinvDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Erfinv, Erfinv::kSignature);

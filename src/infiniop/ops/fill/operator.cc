@@ -51,5 +51,4 @@ infiniStatus_t infiniopFill(infiniopFillDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyFillDescriptor(infiniopFillDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Fill, Fill::kSignature, .run = "value value_dtype");

@@ -56,5 +56,4 @@ infiniStatus_t infiniopDestroyFlashAttentionDescriptor(infiniopFlashAttentionDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(FlashAttention, FlashAttention::kSignature, .create = "scale is_causal");

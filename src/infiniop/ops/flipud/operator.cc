@@ -44,5 +44,4 @@ infiniStatus_t infiniopFlipud(infiniopFlipudDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyFlipudDescriptor(infiniopFlipudDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Flipud, Flipud::kSignature);

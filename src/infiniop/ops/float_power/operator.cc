@@ -53,5 +53,4 @@ infiniStatus_t infiniopFloatPower(infiniopFloatPowerDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyFloatPowerDescriptor(infiniopFloatPowerDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(FloatPower, FloatPower::kSignature, .create = "scalar_exponent");

@@ -39,5 +39,4 @@ infiniStatus_t infiniopFloor(infiniopFloorDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyFloorDescriptor(infiniopFloorDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Floor, Floor::kSignature);

@@ -28,5 +28,4 @@ infiniStatus_t infiniopFloorDivide(infiniopFloorDivideDescriptor_t desc, void *w
 
 infiniStatus_t infiniopDestroyFloorDivideDescriptor(infiniopFloorDivideDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(FloorDivide, FloorDivide::kSignature);

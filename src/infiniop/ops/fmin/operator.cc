@@ -28,5 +28,4 @@ infiniStatus_t infiniopFmin(infiniopFminDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyFminDescriptor(infiniopFminDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Fmin, Fmin::kSignature);

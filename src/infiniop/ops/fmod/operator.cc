@@ -28,5 +28,4 @@ infiniStatus_t infiniopFmod(infiniopFmodDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyFmodDescriptor(infiniopFmodDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Fmod, Fmod::kSignature);

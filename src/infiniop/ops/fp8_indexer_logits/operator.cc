@@ -73,5 +73,4 @@ infiniStatus_t infiniopDestroyFp8IndexerLogitsDescriptor(infiniopFp8IndexerLogit
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(Fp8IndexerLogits, Fp8IndexerLogits::kSignature);

@@ -123,6 +123,5 @@ infiniStatus_t infiniopDestroyFusedFp8IndexerDescriptor(infiniopFusedFp8IndexerD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(Fp8IndexerQuant, Fp8IndexerQuant::kSignature);
 OPERATOR_WITHOUT_WORKSPACE(FusedFp8Indexer, FusedFp8Indexer::kSignature, .create = "rope_dim eps weights_scale");

@@ -61,5 +61,4 @@ infiniStatus_t infiniopDestroyFp8MlaRmsnormCacheDescriptor(infiniopFp8MlaRmsnorm
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(Fp8MlaRmsnormCache, Fp8MlaRmsnormCache::kSignature, .create = "eps");

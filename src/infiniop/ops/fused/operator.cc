@@ -139,7 +139,6 @@ infiniStatus_t infiniopFusedTyped(infiniopFusedDescriptor_t desc, void *workspac
 
 infiniStatus_t infiniopDestroyFusedDescriptor(infiniopFusedDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 // Its tensors come in arrays, and their caller names them.
 constexpr Signature kCallersTensors{kName};
 OPERATOR(Fused, kCallersTensors, .create = "text outputs num_outputs inputs num_inputs scalar_names num_scalars",

@@ -70,5 +70,4 @@ infiniStatus_t infiniopFusedFFN(infiniopFusedFFNDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyFusedFFNDescriptor(infiniopFusedFFNDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(FusedFFN, FusedFfn::kSignature, .create = "epsilon");

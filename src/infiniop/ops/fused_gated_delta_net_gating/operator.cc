@@ -1,5 +1,5 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/elementwise/expr/problem.h"
+#include "infiniop/elementwise/expr/expr.h"
 
 #include <infiniop/ops/fused_gated_delta_net_gating.h>
 
@@ -15,7 +15,10 @@ struct FusedGatedDeltaNetGating {
                                           input("a"),
                                           input("b"),
                                           input("dt_bias")};
-    using Args = expr::Args;
+    struct Args {
+        void *g, *beta;
+        const void *logs, *a, *b, *bias;
+    };
 
     static Plan<Args> plan(const Device &device, const Tensor &g, const Tensor &beta_output, const Tensor &A_log,
                            const Tensor &a, const Tensor &b, const Tensor &dt_bias, float beta, float threshold) {
@@ -27,28 +30,16 @@ struct FusedGatedDeltaNetGating {
         requireDtype(NAMED(g), {kF32});
         requireShape(NAMED(g), a.shape, NAMED(a));
         requireAlike(NAMED(g), {NAMED(beta_output)});
-        // exp(A_log) alone may overflow although g does not.
-        const Plan<Args> gates =
-            expr::plan(device,
-                       "root = exp(0.5 * A_log); g = -root * softplus(a + dt_bias, beta, threshold) * root;"
-                       "beta_output = sigmoid(b)",
-                       {{"g", "beta_output", "A_log", "a", "b", "dt_bias"},
-                        {"beta", "threshold"},
-                        {&g, &beta_output, &A_log, &a, &b, &dt_bias},
-                        2},
-                       a.shape);
-        return {gates.workspace, [=](Args args, Context context) {
-                    args.scalars[0] = beta;
-                    args.scalars[1] = threshold;
-                    gates.run(args, context);
-                }};
-    }
 
-    template <class... Pointers> static Args bindAll(Pointers... data) {
-        return {{const_cast<void *>(static_cast<const void *>(data))...}};
-    }
-    static Args bind(void *g, void *beta_output, const void *A_log, const void *a, const void *b, const void *dt_bias) {
-        return bindAll(g, beta_output, A_log, a, b, dt_bias);
+        PlanBuilder<Args> plan(device);
+        const Args &args = plan.args;
+        const Expr root =
+            math::exp(0.5 * plan.argument(args.logs, A_log)); // exp(A_log) may overflow although g does not.
+        const Expr step =
+            apply("softplus", {plan.argument(args.a, a) + plan.argument(args.bias, dt_bias), beta, threshold});
+        assign({plan.argument(args.g, g), plan.argument(args.beta, beta_output)},
+               {-root * step * root, math::sigmoid(plan.argument(args.b, b))});
+        return plan.finish();
     }
 };
 
@@ -77,5 +68,4 @@ infiniStatus_t infiniopDestroyFusedGatedDeltaNetGatingDescriptor(infiniopFusedGa
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(FusedGatedDeltaNetGating, FusedGatedDeltaNetGating::kSignature, .create = "beta threshold");

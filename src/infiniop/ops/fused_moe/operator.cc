@@ -62,5 +62,4 @@ infiniStatus_t infiniopFusedMoe(infiniopFusedMoeDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyFusedMoeDescriptor(infiniopFusedMoeDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(FusedMoe, FusedMoe::kSignature, .create = "activation");

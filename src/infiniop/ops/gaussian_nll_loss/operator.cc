@@ -45,5 +45,4 @@ infiniStatus_t infiniopDestroyGaussianNllLossDescriptor(infiniopGaussianNllLossD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(GaussianNllLoss, GaussianNllLoss::kSignature, .create = "full eps reduction");

@@ -27,5 +27,4 @@ infiniStatus_t infiniopGelu(infiniopGeluDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyGeluDescriptor(infiniopGeluDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Gelu, Gelu::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopGeluTanh(infiniopGeluTanhDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyGeluTanhDescriptor(infiniopGeluTanhDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(GeluTanh, GeluTanh::kSignature);

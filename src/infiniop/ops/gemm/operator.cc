@@ -48,5 +48,4 @@ infiniStatus_t infiniopGemm(infiniopGemmDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyGemmDescriptor(infiniopGemmDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Gemm, Gemm::kSignature, .run = "alpha beta");

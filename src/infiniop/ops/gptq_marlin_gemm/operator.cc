@@ -61,6 +61,5 @@ infiniStatus_t infiniopDestroyGptqMarlinGemmDescriptor(infiniopGptqMarlinGemmDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(GptqMarlinGemm, GptqMarlinGemm::kSignature,
          .run = "b_q_type_id is_k_full use_atomic_add use_fp32_reduce is_zp_float");

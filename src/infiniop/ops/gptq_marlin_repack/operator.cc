@@ -45,5 +45,4 @@ infiniStatus_t infiniopDestroyGptqMarlinRepackDescriptor(infiniopGptqMarlinRepac
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(GptqMarlinRepack, GptqMarlinRepack::kSignature, .create = "num_bits is_a_8bit");

@@ -129,5 +129,4 @@ infiniStatus_t infiniopDestroyGptqQyblasGemmDescriptor(infiniopGptqQyblasGemmDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(GptqQyblasGemm, GptqQyblasGemm::kSignature, .run = "* * * *b_scale *b_zero quant_type bit");

@@ -27,5 +27,4 @@ infiniStatus_t infiniopHardSwish(infiniopHardSwishDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyHardSwishDescriptor(infiniopHardSwishDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(HardSwish, HardSwish::kSignature);

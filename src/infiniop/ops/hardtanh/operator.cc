@@ -29,5 +29,4 @@ infiniStatus_t infiniopHardTanh(infiniopHardTanhDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyHardTanhDescriptor(infiniopHardTanhDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(HardTanh, HardTanh::kSignature, .create = "min_val max_val");

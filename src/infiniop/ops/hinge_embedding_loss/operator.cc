@@ -41,5 +41,4 @@ infiniStatus_t infiniopDestroyHingeEmbeddingLossDescriptor(infiniopHingeEmbeddin
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(HingeEmbeddingLoss, HingeEmbeddingLoss::kSignature, .create = "margin reduction");

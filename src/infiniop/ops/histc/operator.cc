@@ -58,5 +58,4 @@ infiniStatus_t infiniopHistc(infiniopHistcDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyHistcDescriptor(infiniopHistcDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Histc, Histc::kSignature, .create = "bins min_val max_val");

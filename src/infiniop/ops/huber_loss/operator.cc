@@ -39,5 +39,4 @@ infiniStatus_t infiniopHuberLoss(infiniopHuberLossDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyHuberLossDescriptor(infiniopHuberLossDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(HuberLoss, HuberLoss::kSignature, .create = "delta reduction");

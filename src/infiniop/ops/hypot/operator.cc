@@ -28,5 +28,4 @@ infiniStatus_t infiniopHypot(infiniopHypotDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyHypotDescriptor(infiniopHypotDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Hypot, Hypot::kSignature);

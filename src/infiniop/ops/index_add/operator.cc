@@ -38,5 +38,4 @@ infiniStatus_t infiniopIndexAdd(infiniopIndexAddDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyIndexAddDescriptor(infiniopIndexAddDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(IndexAdd, IndexAdd::kSignature, .create = "dim alpha");

@@ -38,5 +38,4 @@ infiniStatus_t infiniopIndexCopy(infiniopIndexCopyDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyIndexCopyDescriptor(infiniopIndexCopyDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(IndexCopy, IndexCopy::kSignature, .create = "dim");

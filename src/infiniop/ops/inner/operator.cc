@@ -46,5 +46,4 @@ infiniStatus_t infiniopInner(infiniopInnerDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyInnerDescriptor(infiniopInnerDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Inner, Inner::kSignature);

@@ -85,5 +85,4 @@ infiniStatus_t infiniopI8Gemm(infiniopI8GemmDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyI8GemmDescriptor(infiniopI8GemmDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(I8Gemm, I8Gemm::kSignature);

@@ -67,5 +67,4 @@ infiniStatus_t infiniopInterpolate(infiniopInterpolateDescriptor_t desc, void *w
 
 infiniStatus_t infiniopDestroyInterpolateDescriptor(infiniopInterpolateDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Interpolate, Interpolate::kSignature, .create = "mode size scale_factor align_corners");

@@ -86,5 +86,4 @@ infiniStatus_t infiniopDestroyKimiDeltaAttentionDescriptor(infiniopKimiDeltaAtte
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(KimiDeltaAttention, KimiDeltaAttention::kSignature, .create = "scale lower_bound use_qk_l2norm");

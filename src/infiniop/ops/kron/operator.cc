@@ -60,5 +60,4 @@ infiniStatus_t infiniopKron(infiniopKronDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyKronDescriptor(infiniopKronDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Kron, Kron::kSignature);

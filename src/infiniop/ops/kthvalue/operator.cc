@@ -55,5 +55,4 @@ infiniStatus_t infiniopKthvalue(infiniopKthvalueDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyKthvalueDescriptor(infiniopKthvalueDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Kthvalue, Kthvalue::kSignature, .create = "k dim keepdim");

@@ -68,5 +68,4 @@ infiniStatus_t infiniopKVCaching(infiniopKVCachingDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyKVCachingDescriptor(infiniopKVCachingDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(KVCaching, KvCaching::kSignature);

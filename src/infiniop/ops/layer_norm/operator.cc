@@ -83,6 +83,5 @@ infiniStatus_t infiniopLayerNorm(infiniopLayerNormDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyLayerNormDescriptor(infiniopLayerNormDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LayerNorm, LayerNorm::kSignature, .create = "eps");
 OPERATOR_FORM(LayerNormFromAxis, LayerNorm, LayerNormFromAxis, LayerNorm, LayerNorm::kSignature, .create = "axis eps");

@@ -45,5 +45,4 @@ infiniStatus_t infiniopLdexp(infiniopLdexpDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyLdexpDescriptor(infiniopLdexpDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Ldexp, Ldexp::kSignature);

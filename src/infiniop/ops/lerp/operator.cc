@@ -45,5 +45,4 @@ infiniStatus_t infiniopLerp(infiniopLerpDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyLerpDescriptor(infiniopLerpDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Lerp, Lerp::kSignature, .create = "weight_scalar");

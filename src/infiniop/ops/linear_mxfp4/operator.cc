@@ -57,5 +57,4 @@ infiniStatus_t infiniopLinearMxfp4(infiniopLinearMxfp4Descriptor_t desc, void *w
 
 infiniStatus_t infiniopDestroyLinearMxfp4Descriptor(infiniopLinearMxfp4Descriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LinearMxfp4, LinearMxfp4::kSignature, .create = "alpha");

@@ -27,5 +27,4 @@ infiniStatus_t infiniopLog10(infiniopLog10Descriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyLog10Descriptor(infiniopLog10Descriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Log10, Log10::kSignature);

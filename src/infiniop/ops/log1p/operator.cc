@@ -27,5 +27,4 @@ infiniStatus_t infiniopLog1p(infiniopLog1pDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyLog1pDescriptor(infiniopLog1pDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Log1p, Log1p::kSignature);

@@ -35,5 +35,4 @@ infiniStatus_t infiniopLogSoftmax(infiniopLogSoftmaxDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyLogSoftmaxDescriptor(infiniopLogSoftmaxDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LogSoftmax, LogSoftmax::kSignature, .create = "dim");

@@ -28,5 +28,4 @@ infiniStatus_t infiniopLogAddExp(infiniopLogAddExpDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyLogAddExpDescriptor(infiniopLogAddExpDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LogAddExp, LogAddExp::kSignature);

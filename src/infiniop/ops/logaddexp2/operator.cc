@@ -28,5 +28,4 @@ infiniStatus_t infiniopLogAddExp2(infiniopLogAddExp2Descriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyLogAddExp2Descriptor(infiniopLogAddExp2Descriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LogAddExp2, LogAddExp2::kSignature);

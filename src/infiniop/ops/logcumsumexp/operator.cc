@@ -40,5 +40,4 @@ infiniStatus_t infiniopLogCumSumExp(infiniopLogCumSumExpDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyLogCumSumExpDescriptor(infiniopLogCumSumExpDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LogCumSumExp, LogCumSumExp::kSignature, .create = "axis exclusive reverse");

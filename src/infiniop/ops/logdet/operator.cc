@@ -42,5 +42,4 @@ infiniStatus_t infiniopLogdet(infiniopLogdetDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyLogdetDescriptor(infiniopLogdetDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Logdet, Logdet::kSignature);

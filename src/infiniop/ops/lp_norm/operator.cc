@@ -69,5 +69,4 @@ infiniStatus_t infiniopLPNorm(infiniopLPNormDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyLPNormDescriptor(infiniopLPNormDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(LPNorm, LpNormalize::kSignature, .create = "axis p eps");

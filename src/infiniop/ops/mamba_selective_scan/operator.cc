@@ -65,5 +65,4 @@ infiniStatus_t infiniopDestroyMambaSelectiveScanDescriptor(infiniopMambaSelectiv
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MambaSelectiveScan, MambaSelectiveScan::kSignature);

@@ -44,5 +44,4 @@ infiniStatus_t infiniopMaskedSelect(infiniopMaskedSelectDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyMaskedSelectDescriptor(infiniopMaskedSelectDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MaskedSelect, MaskedSelect::kSignature, .run = "data_ptr dlen");

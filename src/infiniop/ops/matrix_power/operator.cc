@@ -38,5 +38,4 @@ infiniStatus_t infiniopMatrixPower(infiniopMatrixPowerDescriptor_t desc, void *w
 
 infiniStatus_t infiniopDestroyMatrixPowerDescriptor(infiniopMatrixPowerDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MatrixPower, MatrixPower::kSignature, .create = "n");

@@ -75,7 +75,6 @@ infiniStatus_t infiniopMoeAlign(infiniopMoeAlignDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroyMoeAlignDescriptor(infiniopMoeAlignDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MoeAlign, MoeAlign::kSignature, .create = "num_experts block_size", .run = "expert_map pad_sorted_token_ids");
 OPERATOR_FORM(MoeAlignMapped, MoeAlign, MoeAlignMapped, MoeAlign, MoeAlign::kSignature,
               .create = "num_experts block_size map_length", .run = "expert_map pad_sorted_token_ids");

@@ -85,5 +85,4 @@ infiniStatus_t infiniopMoeFusedDense(infiniopMoeFusedDenseDescriptor_t desc, voi
 
 infiniStatus_t infiniopDestroyMoeFusedDenseDescriptor(infiniopMoeFusedDenseDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MoeFusedDense, MoeFusedDense::kSignature);

@@ -57,7 +57,6 @@ infiniStatus_t infiniopMoeFusedGate(infiniopMoeFusedGateDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyMoeFusedGateDescriptor(infiniopMoeFusedGateDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(
     MoeFusedGate, MoeFusedGate::kSignature,
     .create =

@@ -41,5 +41,4 @@ infiniStatus_t infiniopMoeSum(infiniopMoeSumDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyMoeSumDescriptor(infiniopMoeSumDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MoeSum, MoeSum::kSignature);

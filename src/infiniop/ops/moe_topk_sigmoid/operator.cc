@@ -46,5 +46,4 @@ infiniStatus_t infiniopDestroyMoeTopkSigmoidDescriptor(infiniopMoeTopkSigmoidDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MoeTopkSigmoid, MoeTopkSigmoid::kSignature, .create = "renormalize");

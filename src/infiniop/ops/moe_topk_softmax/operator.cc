@@ -49,5 +49,4 @@ infiniStatus_t infiniopDestroyMoeTopkSoftmaxDescriptor(infiniopMoeTopkSoftmaxDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MoeTopkSoftmax, MoeTopkSoftmax::kSignature, .create = "renormalize moe_softcapping");

@@ -98,5 +98,4 @@ infiniStatus_t infiniopMRoPE(infiniopMRoPEDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyMRoPEDescriptor(infiniopMRoPEDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MRoPE, MRope::kSignature, .create = "head_size rotary_dim section_t section_h section_w interleaved");

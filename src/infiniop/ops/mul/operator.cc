@@ -28,5 +28,4 @@ infiniStatus_t infiniopMul(infiniopMulDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyMulDescriptor(infiniopMulDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Mul, Mul::kSignature);

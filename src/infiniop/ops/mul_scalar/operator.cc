@@ -1,4 +1,4 @@
-#include "infiniop/elementwise/expr/problem.h"
+#include "infiniop/elementwise/expr/expr.h"
 #include "infiniop/elementwise/map/map.h"
 
 #include <infiniop/ops/mul_scalar.h>
@@ -9,17 +9,19 @@ namespace {
 
 struct MulScalar {
     static constexpr Signature kSignature = elementwise::signature("mul_scalar", "output", "input");
-    using Args = expr::Args;
+    struct Args {
+        void *output;
+        const void *input;
+        double alpha;
+    };
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &input) {
         requireDtype(NAMED(output), kFloats);
         requireAlike(NAMED(output), {NAMED(input)});
-        const expr::Operands operands{{"output", "input"}, {"alpha"}, {&output, &input}, 1};
-        return expr::plan(device, "output = input * alpha", operands, output.shape);
-    }
-
-    static Args bind(void *output, const void *input, double alpha) {
-        return {{output, const_cast<void *>(input)}, {alpha}};
+        PlanBuilder<Args> plan(device);
+        assign(plan.argument(plan.args.output, output),
+               plan.argument(plan.args.input, input) * plan.scalar(&Args::alpha));
+        return plan.finish();
     }
 };
 
@@ -41,5 +43,4 @@ infiniStatus_t infiniopMulScalar(infiniopMulScalarDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyMulScalarDescriptor(infiniopMulScalarDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MulScalar, MulScalar::kSignature, .run = "alpha");

@@ -56,5 +56,4 @@ infiniStatus_t infiniopDestroyMultiMarginLossDescriptor(infiniopMultiMarginLossD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(MultiMarginLoss, MultiMarginLoss::kSignature, .create = "p margin reduction");

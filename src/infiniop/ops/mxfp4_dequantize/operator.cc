@@ -45,5 +45,4 @@ infiniStatus_t infiniopDestroyMxfp4DequantizeDescriptor(infiniopMxfp4DequantizeD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Mxfp4Dequantize, Mxfp4Dequantize::kSignature);

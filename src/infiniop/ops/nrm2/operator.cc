@@ -39,5 +39,4 @@ infiniStatus_t infiniopNrm2(infiniopNrm2Descriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyNrm2Descriptor(infiniopNrm2Descriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Nrm2, Nrm2::kSignature);

@@ -60,5 +60,4 @@ infiniStatus_t infiniopDestroyNsaCompressPagedCacheDescriptor(infiniopNsaCompres
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(NsaCompressPagedCache, NsaCompressPagedCache::kSignature, .create = "nsa_block_size update_last_only");

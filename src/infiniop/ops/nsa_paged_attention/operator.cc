@@ -124,5 +124,4 @@ infiniStatus_t infiniopDestroyNsaPagedAttentionDescriptor(infiniopNsaPagedAttent
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(NsaPagedAttention, NsaPagedAttention::kSignature, .create = "scale nsa_block_size window_size select_blocks");

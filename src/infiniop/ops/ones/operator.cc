@@ -27,5 +27,4 @@ infiniStatus_t infiniopOnes(infiniopOnesDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyOnesDescriptor(infiniopOnesDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Ones, Ones::kSignature);

@@ -69,5 +69,4 @@ infiniStatus_t infiniopPad(infiniopPadDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyPadDescriptor(infiniopPadDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Pad, Pad::kSignature, .create = "pad pad_size mode value");

@@ -54,5 +54,4 @@ infiniStatus_t infiniopDestroyPagedAttentionDescriptor(infiniopPagedAttentionDes
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PagedAttention, PagedAttention::kSignature, .create = "scale");

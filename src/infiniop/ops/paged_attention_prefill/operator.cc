@@ -55,5 +55,4 @@ infiniStatus_t infiniopDestroyPagedAttentionPrefillDescriptor(infiniopPagedAtten
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PagedAttentionPrefill, PagedAttentionPrefill::kSignature, .create = "scale");

@@ -67,5 +67,4 @@ infiniStatus_t infiniopPagedCaching(infiniopPagedCachingDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyPagedCachingDescriptor(infiniopPagedCachingDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PagedCaching, PagedCaching::kSignature);

@@ -57,5 +57,4 @@ infiniStatus_t infiniopDestroyPerChannelQuantI8Descriptor(infiniopPerChannelQuan
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PerChannelQuantI8, PerChannelQuantI8::kSignature);

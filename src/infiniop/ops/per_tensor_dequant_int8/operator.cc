@@ -46,5 +46,4 @@ infiniStatus_t infiniopDestroyPerTensorDequantI8Descriptor(infiniopPerTensorDequ
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PerTensorDequantI8, PerTensorDequantI8::kSignature);

@@ -69,5 +69,4 @@ infiniStatus_t infiniopDestroyPerTensorQuantI8Descriptor(infiniopPerTensorQuantI
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PerTensorQuantI8, PerTensorQuantI8::kSignature, .run = "is_static");

@@ -46,5 +46,4 @@ infiniStatus_t infiniopPixelShuffle(infiniopPixelShuffleDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroyPixelShuffleDescriptor(infiniopPixelShuffleDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PixelShuffle, PixelShuffle::kSignature, .create = "upscale_factor");

@@ -46,5 +46,4 @@ infiniStatus_t infiniopPrelu(infiniopPreluDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyPreluDescriptor(infiniopPreluDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Prelu, Prelu::kSignature);

@@ -80,5 +80,4 @@ infiniStatus_t infiniopDestroyPrepareMoeInputDescriptor(infiniopPrepareMoeInputD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(PrepareMoeInput, PrepareMoeInput::kSignature, .create = "num_experts n k");

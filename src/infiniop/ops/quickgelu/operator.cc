@@ -27,5 +27,4 @@ infiniStatus_t infiniopQuickGelu(infiniopQuickGeluDescriptor_t desc, void *works
 
 infiniStatus_t infiniopDestroyQuickGeluDescriptor(infiniopQuickGeluDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(QuickGelu, QuickGelu::kSignature);

@@ -90,7 +90,6 @@ infiniStatus_t infiniopRandomSampleBatch(infiniopRandomSampleDescriptor_t desc, 
 
 infiniStatus_t infiniopDestroyRandomSampleDescriptor(infiniopRandomSampleDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(RandomSample, RandomSample::kSignature, .run = "random_val topp topk temperature");
 OPERATOR_FORM(RandomSampleBatch, RandomSample, RandomSampleBatch, RandomSampleBatch, RandomSampleBatch::kSignature,
               .run = "random_val topp topk temperature batch_size");

@@ -31,5 +31,4 @@ infiniStatus_t infiniopRearrange(infiniopRearrangeDescriptor_t desc, void *dst, 
 
 infiniStatus_t infiniopDestroyRearrangeDescriptor(infiniopRearrangeDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(Rearrange, Rearrange::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopReciprocal(infiniopReciprocalDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyReciprocalDescriptor(infiniopReciprocalDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Reciprocal, Reciprocal::kSignature);

@@ -67,5 +67,4 @@ infiniStatus_t infiniopDestroyRecurrentGatedDeltaRuleDescriptor(infiniopRecurren
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(RecurrentGatedDeltaRule, RecurrentGatedDeltaRule::kSignature, .create = "use_qk_l2norm");

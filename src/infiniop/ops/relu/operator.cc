@@ -27,5 +27,4 @@ infiniStatus_t infiniopRelu(infiniopReluDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyReluDescriptor(infiniopReluDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Relu, Relu::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopRelu6(infiniopRelu6Descriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyRelu6Descriptor(infiniopRelu6Descriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Relu6, Relu6::kSignature);

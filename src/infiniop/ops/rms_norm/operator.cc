@@ -42,5 +42,4 @@ infiniStatus_t infiniopRMSNorm(infiniopRMSNormDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroyRMSNormDescriptor(infiniopRMSNormDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(RMSNorm, RmsNorm::kSignature, .create = "epsilon");

@@ -64,5 +64,4 @@ infiniStatus_t infiniopRoPE(infiniopRoPEDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyRoPEDescriptor(infiniopRoPEDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(RoPE, Rope::kSignature, .create = "algo");

@@ -41,5 +41,4 @@ infiniStatus_t infiniopRot(infiniopRotDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyRotDescriptor(infiniopRotDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Rot, Rot::kSignature);

@@ -38,5 +38,4 @@ infiniStatus_t infiniopRotg(infiniopRotgDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyRotgDescriptor(infiniopRotgDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Rotg, Rotg::kSignature);

@@ -40,5 +40,4 @@ infiniStatus_t infiniopRotm(infiniopRotmDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyRotmDescriptor(infiniopRotmDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Rotm, Rotm::kSignature);

@@ -44,5 +44,4 @@ infiniStatus_t infiniopRotmg(infiniopRotmgDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyRotmgDescriptor(infiniopRotmgDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Rotmg, Rotmg::kSignature);

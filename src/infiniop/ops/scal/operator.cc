@@ -37,5 +37,4 @@ infiniStatus_t infiniopScal(infiniopScalDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyScalDescriptor(infiniopScalDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Scal, Scal::kSignature);

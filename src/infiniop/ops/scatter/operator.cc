@@ -52,5 +52,4 @@ infiniStatus_t infiniopScatter(infiniopScatterDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroyScatterDescriptor(infiniopScatterDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Scatter, Scatter::kSignature, .create = "axis reduction");

@@ -64,5 +64,4 @@ infiniStatus_t infiniopDestroySelectLastTokenHiddenDescriptor(infiniopSelectLast
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(SelectLastTokenHidden, SelectLastTokenHidden::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopSelu(infiniopSeluDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroySeluDescriptor(infiniopSeluDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Selu, Selu::kSignature);

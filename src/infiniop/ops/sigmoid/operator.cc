@@ -27,5 +27,4 @@ infiniStatus_t infiniopSigmoid(infiniopSigmoidDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroySigmoidDescriptor(infiniopSigmoidDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Sigmoid, Sigmoid::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopSilu(infiniopSiluDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroySiluDescriptor(infiniopSiluDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Silu, Silu::kSignature);

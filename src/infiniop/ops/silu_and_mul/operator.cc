@@ -39,5 +39,4 @@ infiniStatus_t infiniopSiluAndMul(infiniopSiluAndMulDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroySiluAndMulDescriptor(infiniopSiluAndMulDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(SiluAndMul, SiluAndMul::kSignature);

@@ -27,5 +27,4 @@ infiniStatus_t infiniopSinh(infiniopSinhDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroySinhDescriptor(infiniopSinhDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Sinh, Sinh::kSignature);

@@ -42,5 +42,4 @@ infiniStatus_t infiniopSmoothL1Loss(infiniopSmoothL1LossDescriptor_t desc, void 
 
 infiniStatus_t infiniopDestroySmoothL1LossDescriptor(infiniopSmoothL1LossDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(SmoothL1Loss, SmoothL1Loss::kSignature, .create = "beta reduction");

@@ -34,5 +34,4 @@ infiniStatus_t infiniopSoftmax(infiniopSoftmaxDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroySoftmaxDescriptor(infiniopSoftmaxDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Softmax, Softmax::kSignature, .create = "axis");

@@ -29,5 +29,4 @@ infiniStatus_t infiniopSoftplus(infiniopSoftplusDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroySoftplusDescriptor(infiniopSoftplusDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Softplus, Softplus::kSignature, .create = "beta threshold");

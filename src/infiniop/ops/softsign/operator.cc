@@ -37,5 +37,4 @@ infiniStatus_t infiniopSoftsign(infiniopSoftsignDescriptor_t desc, void *workspa
 
 infiniStatus_t infiniopDestroySoftsignDescriptor(infiniopSoftsignDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Softsign, Softsign::kSignature);

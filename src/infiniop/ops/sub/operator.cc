@@ -28,5 +28,4 @@ infiniStatus_t infiniopSub(infiniopSubDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroySubDescriptor(infiniopSubDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Sub, Sub::kSignature);

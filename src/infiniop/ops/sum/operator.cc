@@ -43,5 +43,4 @@ infiniStatus_t infiniopSum(infiniopSumDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroySumDescriptor(infiniopSumDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Sum, SumOverAxes::kSignature, .create = "dim dim_size keepdim", .run = "dim dim_size keepdim");

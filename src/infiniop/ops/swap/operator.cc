@@ -35,5 +35,4 @@ infiniStatus_t infiniopSwap(infiniopSwapDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroySwapDescriptor(infiniopSwapDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Swap, SwapVectors::kSignature);

@@ -44,5 +44,4 @@ infiniStatus_t infiniopTake(infiniopTakeDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyTakeDescriptor(infiniopTakeDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Take, Take::kSignature);

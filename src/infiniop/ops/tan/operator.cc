@@ -27,5 +27,4 @@ infiniStatus_t infiniopTan(infiniopTanDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyTanDescriptor(infiniopTanDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Tan, Tan::kSignature);

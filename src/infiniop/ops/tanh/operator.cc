@@ -27,5 +27,4 @@ infiniStatus_t infiniopTanh(infiniopTanhDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyTanhDescriptor(infiniopTanhDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Tanh, Tanh::kSignature);

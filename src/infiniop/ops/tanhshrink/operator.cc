@@ -27,5 +27,4 @@ infiniStatus_t infiniopTanhshrink(infiniopTanhshrinkDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyTanhshrinkDescriptor(infiniopTanhshrinkDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Tanhshrink, Tanhshrink::kSignature);

@@ -64,5 +64,4 @@ infiniStatus_t infiniopTopK(infiniopTopKDescriptor_t desc, void *workspace, size
 
 infiniStatus_t infiniopDestroyTopKDescriptor(infiniopTopKDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(TopK, TopK::kSignature, .create = "k dim largest sorted", .run = "k dim largest sorted");

@@ -45,5 +45,4 @@ infiniStatus_t infiniopTopkrouter(infiniopTopkrouterDescriptor_t desc, void *wor
 
 infiniStatus_t infiniopDestroyTopkrouterDescriptor(infiniopTopkrouterDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Topkrouter, Topkrouter::kSignature, .run = "values indices * * routed_scaling_factor topk");

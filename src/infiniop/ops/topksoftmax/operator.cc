@@ -38,5 +38,4 @@ infiniStatus_t infiniopTopksoftmax(infiniopTopksoftmaxDescriptor_t desc, void *w
 
 infiniStatus_t infiniopDestroyTopksoftmaxDescriptor(infiniopTopksoftmaxDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Topksoftmax, Topksoftmax::kSignature, .run = "values indices * topk norm");

@@ -49,5 +49,4 @@ infiniStatus_t infiniopDestroyTripletMarginLossDescriptor(infiniopTripletMarginL
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(TripletMarginLoss, TripletMarginLoss::kSignature, .create = "margin p eps swap reduction");

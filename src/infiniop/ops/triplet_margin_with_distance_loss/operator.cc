@@ -64,5 +64,4 @@ infiniopDestroyTripletMarginWithDistanceLossDescriptor(infiniopTripletMarginWith
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(TripletMarginWithDistanceLoss, TripletMarginWithDistanceLoss::kSignature, .create = "margin swap reduction");

@@ -62,5 +62,4 @@ infiniStatus_t infiniopUnfold(infiniopUnfoldDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyUnfoldDescriptor(infiniopUnfoldDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Unfold, Unfold::kSignature, .create = "kernel_sizes strides paddings dilations");

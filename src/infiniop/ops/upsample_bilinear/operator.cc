@@ -41,5 +41,4 @@ infiniStatus_t infiniopDestroyUpsampleBilinearDescriptor(infiniopUpsampleBilinea
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(UpsampleBilinear, UpsampleBilinear::kSignature, .create = "align_corners");

@@ -40,5 +40,4 @@ infiniStatus_t infiniopDestroyUpsampleNearestDescriptor(infiniopUpsampleNearestD
     return destroy(desc);
 }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(UpsampleNearest, UpsampleNearest::kSignature);

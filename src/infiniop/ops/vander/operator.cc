@@ -42,5 +42,4 @@ infiniStatus_t infiniopVander(infiniopVanderDescriptor_t desc, void *workspace, 
 
 infiniStatus_t infiniopDestroyVanderDescriptor(infiniopVanderDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Vander, Vander::kSignature, .create = "N increasing");

@@ -47,5 +47,4 @@ infiniStatus_t infiniopVar(infiniopVarDescriptor_t desc, void *workspace, size_t
 
 infiniStatus_t infiniopDestroyVarDescriptor(infiniopVarDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Var, Variance::kSignature, .create = "dim dim_size unbiased keepdim", .run = "dim dim_size unbiased keepdim");

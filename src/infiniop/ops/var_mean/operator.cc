@@ -49,6 +49,5 @@ infiniStatus_t infiniopVarMean(infiniopVarMeanDescriptor_t desc, void *workspace
 
 infiniStatus_t infiniopDestroyVarMeanDescriptor(infiniopVarMeanDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(VarMean, VarianceAndMean::kSignature, .create = "dim dim_size unbiased keepdim",
          .run = "dim dim_size unbiased keepdim");

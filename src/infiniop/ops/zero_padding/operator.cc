@@ -41,5 +41,4 @@ infiniStatus_t infiniopZeroPadding(infiniopZeroPaddingDescriptor_t desc, void *y
 
 infiniStatus_t infiniopDestroyZeroPaddingDescriptor(infiniopZeroPaddingDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR_WITHOUT_WORKSPACE(ZeroPadding, ZeroPadding::kSignature);

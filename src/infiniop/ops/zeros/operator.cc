@@ -27,5 +27,4 @@ infiniStatus_t infiniopZeros(infiniopZerosDescriptor_t desc, void *workspace, si
 
 infiniStatus_t infiniopDestroyZerosDescriptor(infiniopZerosDescriptor_t desc) { return destroy(desc); }
 
-#include "infiniop/core/introspection.h"
 OPERATOR(Zeros, Zeros::kSignature);

@@ -1,5 +1,6 @@
 #include "infiniop/reduce/scan/scan.h"
 
+#include "infiniop/core/builder.h"
 #include "infiniop/core/views.h"
 
 namespace infini::scan {
@@ -19,16 +20,18 @@ Plan<Args> planInSpans(const Device &device, const Problem &problem, int64_t spa
     if (spans == 1)
         return {.run = [pass](const Args &args, Context context) { pass.run({args.dst, args.src}, context); }};
 
-    const Tensor totals = Tensor::dense(computeTypeOf(problem.dtype), Dims{spans, problem.lines.count()});
-    const Plan<Args> carry = plan(device, {problem.formula, 0, true, false}, totals, totals);
-    WorkspaceLayout layout;
-    layout.reserve(totals.denseBytes());
-    const size_t scratch = layout.reserve(static_cast<int64_t>(carry.workspace));
-    return {layout.size(), [=](const Args &args, Context context) {
-                pass.run({.x = args.src, .totals = context.workspace}, context);
-                carry.run({context.workspace, context.workspace}, context.from(scratch));
-                pass.run({.y = args.dst, .x = args.src, .carries = context.workspace}, context);
-            }};
+    PlanBuilder<Args> steps(device);
+    const Buffer totals = steps.temporary(computeTypeOf(problem.dtype), {spans, problem.lines.count()});
+    steps.add(
+        pass, [](const Args &args, void *sums) { return Pass{.x = args.src, .totals = sums}; }, totals);
+    steps.add(plan(device, {problem.formula, 0, true, false}, totals, totals), totals, totals);
+    steps.add(
+        pass,
+        [](const Args &args, void *carries) {
+            return Pass{args.dst, args.src, carries};
+        },
+        totals);
+    return steps.finish();
 }
 
 } // namespace infini::scan
