@@ -41,7 +41,7 @@ add_interface_library(infinirt ${runtime_sources})
 
 find_files(collective_sources infiniccl/*.cc)
 list(FILTER collective_sources EXCLUDE REGEX "/cpu/")
-add_interface_library(infiniccl ${collective_sources} infiniop/core/dtype.cc)
+add_interface_library(infiniccl ${collective_sources})
 target_link_libraries(infiniccl PUBLIC infinirt)
 compile_together(infiniccl)
 if(INFINI_WITH_GLOO)

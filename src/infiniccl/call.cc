@@ -1,6 +1,6 @@
 #include "infiniccl/call.h"
 
-#include "infiniop/core/arithmetic.h"
+#include "common/arithmetic.h"
 
 namespace infini::ccl {
 namespace {

@@ -1,8 +1,8 @@
 // The collectives as direct exchanges. Each element is reduced by one rank, in rank order, so all get the same bits.
+#include "common/arithmetic.h"
 #include "infiniccl/communicator.h"
 #include "infiniccl/cpu/combine.h"
 #include "infiniccl/cpu/mesh.h"
-#include "infiniop/core/arithmetic.h"
 
 #include <algorithm>
 #include <cstring>

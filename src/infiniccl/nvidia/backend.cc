@@ -1,10 +1,10 @@
+#include "common/arithmetic.h"
 #include "common/faults.h"
 #include "common/nvidia/capture.h"
 #include "common/nvidia/context.h"
 #include "infiniccl/communicator.h"
 #include "infiniccl/nvidia/nccl_api.h"
 #include "infiniccl/nvidia/progress.h"
-#include "infiniop/core/arithmetic.h"
 
 #include <algorithm>
 #include <future>

@@ -1,6 +1,6 @@
 #include "infiniop/core/admission.h"
 
-#include "infiniop/core/arithmetic.h"
+#include "common/arithmetic.h"
 #include "infiniop/core/validate.h"
 
 #include <bit>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/indices-device.h"
 #include "common/registry.h"
-#include "infiniop/core/indices-device.h"
 #include "infiniop/core/plan.h"
 
 #include <infiniop/handle.h>

@@ -1,7 +1,7 @@
 #include "infiniop/core/introspection.h"
 
+#include "common/dtype.h"
 #include "common/error.h"
-#include "infiniop/core/dtype.h"
 
 #include <deque>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/arithmetic.h"
 #include "common/error.h"
-#include "infiniop/core/arithmetic.h"
 
 #include <functional>
 

@@ -4,7 +4,7 @@
 // No tensor is empty. Strides are arbitrary unless a comment says otherwise, and no output overlaps an input.
 #pragma once
 
-#include "infiniop/core/indices-device.h"
+#include "common/indices-device.h"
 #include "infiniop/core/loop.h"
 
 namespace infini::primitives {

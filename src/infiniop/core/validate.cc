@@ -1,6 +1,6 @@
 #include "infiniop/core/validate.h"
 
-#include "infiniop/core/arithmetic.h"
+#include "common/arithmetic.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 // Requests that each carry a state along their tokens. Read by the host and by NVRTC.
 #pragma once
 
-#include "infiniop/core/indices-device.h"
-#include "infiniop/core/reals-device.h"
+#include "common/indices-device.h"
+#include "common/reals-device.h"
 
 namespace infini::recurrent {
 

@@ -1,8 +1,8 @@
 // The caches of sparse attention, and what finds its way in them. Read by the host and by NVRTC.
 #pragma once
 
+#include "common/reals-device.h"
 #include "infiniop/attention/sequences-device.h"
-#include "infiniop/core/reals-device.h"
 
 namespace infini::sparse {
 

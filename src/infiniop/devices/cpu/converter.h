@@ -1,7 +1,7 @@
 // Conversions of lines between F32 and a dtype that is a run-time value, for kernels that are compiled only once.
 #pragma once
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 #include "infiniop/devices/cpu/device.h"
 
 namespace infini::cpu {

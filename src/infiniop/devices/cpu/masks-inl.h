@@ -6,7 +6,7 @@
 #define INFINI_CPU_MASKS_INL_H
 #endif
 
-#include "infiniop/devices/cpu/vector-inl.h"
+#include "common/cpu/vector-inl.h"
 
 #include <array>
 #include <bit>

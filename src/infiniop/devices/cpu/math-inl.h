@@ -7,7 +7,7 @@
 #define INFINI_CPU_MATH_INL_H
 #endif
 
-#include "infiniop/devices/cpu/vector-inl.h"
+#include "common/cpu/vector-inl.h"
 
 #include <numbers>
 

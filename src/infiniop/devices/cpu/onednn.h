@@ -1,8 +1,8 @@
 // What the users of oneDNN share, in its versions 2.6 and 3. Only for files that are built with INFINI_WITH_ONEDNN.
 #pragma once
 
+#include "common/dtype.h"
 #include "common/immortal.h"
-#include "infiniop/core/dtype.h"
 
 #include <omp.h>
 #include <oneapi/dnnl/dnnl.hpp>

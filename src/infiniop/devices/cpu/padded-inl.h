@@ -6,7 +6,7 @@
 #define INFINI_CPU_PADDED_INL_H
 #endif
 
-#include "infiniop/devices/cpu/convert-inl.h"
+#include "common/cpu/convert-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {

@@ -7,7 +7,7 @@
 #define INFINI_CPU_PANEL_INL_H
 #endif
 
-#include "infiniop/devices/cpu/span-inl.h"
+#include "common/cpu/span-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {

@@ -1,6 +1,6 @@
 #include "infiniop/devices/cpu/quota.h"
 
-#include "infiniop/core/arithmetic.h"
+#include "common/arithmetic.h"
 
 #include <fstream>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "infiniop/core/arithmetic.h"
-#include "infiniop/devices/cpu/element.h"
+#include "common/arithmetic.h"
+#include "common/cpu/element.h"
 
 #include <hwy/cache_control.h>
 

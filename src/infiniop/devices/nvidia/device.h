@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/dtype.h"
 #include "infiniop/core/device.h"
-#include "infiniop/core/dtype.h"
 #include "infiniop/devices/nvidia/kernel.h"
 
 #include <string_view>

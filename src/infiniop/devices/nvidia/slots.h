@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/core/arithmetic.h"
+#include "common/arithmetic.h"
 #include "infiniop/devices/nvidia/kernel.h"
 #include "infiniop/devices/nvidia/nest.h"
 

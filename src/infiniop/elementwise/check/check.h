@@ -4,8 +4,8 @@
 // IndexRange, so a Check of their own is only for operators that are not on a model's hot path.
 #pragma once
 
+#include "common/indices-device.h"
 #include "infiniop/core/device.h"
-#include "infiniop/core/indices-device.h"
 #include "infiniop/core/loop.h"
 
 namespace infini::indices {

@@ -12,9 +12,9 @@
 // Here all tensors have one dtype. Operators that mix dtypes apply their formula through elementwise/expr/expr.h.
 #pragma once
 
+#include "common/formula_support.h"
 #include "infiniop/core/loop.h"
 #include "infiniop/core/operator.h"
-#include "infiniop/devices/formula_support.h"
 
 #include <cstring>
 

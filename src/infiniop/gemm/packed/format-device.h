@@ -2,7 +2,7 @@
 // k counts along the sum, and n the outputs, which are the matrix's columns.
 #pragma once
 
-#include "infiniop/core/reals-device.h"
+#include "common/reals-device.h"
 
 namespace infini::packed {
 

@@ -1,8 +1,8 @@
 // Counts values into bins. Counts are integers until the end, so their order does not matter.
 #pragma once
 
+#include "common/dtype.h"
 #include "infiniop/core/device.h"
-#include "infiniop/core/dtype.h"
 #include "infiniop/index/histogram/bins-device.h"
 
 namespace infini::histogram {

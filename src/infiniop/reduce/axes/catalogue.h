@@ -1,7 +1,7 @@
 // The pairs of a term and a combiner that the back ends can run.
 #pragma once
 
-#include "infiniop/devices/formula_support.h"
+#include "common/formula_support.h"
 
 #include <cstddef>
 #include <cstring>

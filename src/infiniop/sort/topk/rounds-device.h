@@ -1,7 +1,7 @@
 // Read by the host and by NVRTC.
 #pragma once
 
-#include "infiniop/core/indices-device.h"
+#include "common/indices-device.h"
 #include "infiniop/core/spans-device.h"
 #include "infiniop/sort/radix/entry-device.h"
 #include "infiniop/sort/radix/order-device.h"

@@ -1,8 +1,8 @@
 // Read by the host and by NVRTC.
 #pragma once
 
-#include "infiniop/core/indices-device.h"
-#include "infiniop/core/reals-device.h"
+#include "common/indices-device.h"
+#include "common/reals-device.h"
 
 #ifndef __CUDACC_RTC__
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "infiniop/devices/nvidia/raw/signature.h"
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 
 #include <cxxabi.h>
 

@@ -1,6 +1,6 @@
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/conversion.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
-#include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/elementwise/blas1/cpu/kernels.h"
 #include "infiniop/elementwise/blas1/givens-device.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/core/indices-device.h"
+#include "common/indices-device.h"
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 

@@ -1,7 +1,7 @@
 // Runs of cheap F32 steps, which pass their values on in registers: a tile between them would cost more than they do.
 #pragma once
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 #include "infiniop/devices/cpu/device.h"
 
 #include <vector>

@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/elementwise/map/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "infiniop/devices/cpu/span-inl.h"
+#include "common/cpu/span-inl.h"
 #include "infiniop/devices/cpu/special-inl.h"
 
 HWY_BEFORE_NAMESPACE();

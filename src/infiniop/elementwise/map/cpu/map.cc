@@ -1,6 +1,6 @@
 // Feeds a formula's dense kernel from any layout, on all threads.
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
-#include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
 #include "infiniop/elementwise/formulas/catalogue.h"

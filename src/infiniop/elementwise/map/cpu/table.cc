@@ -1,8 +1,8 @@
 #include "infiniop/elementwise/map/cpu/table.h"
 
+#include "common/cpu/element.h"
 #include "common/immortal.h"
 #include "infiniop/core/memo.h"
-#include "infiniop/devices/cpu/element.h"
 
 #include <hwy/highway.h>
 

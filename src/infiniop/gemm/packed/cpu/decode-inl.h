@@ -6,7 +6,7 @@
 #define INFINI_PACKED_DECODE_INL_H
 #endif
 
-#include "infiniop/devices/cpu/span-inl.h"
+#include "common/cpu/span-inl.h"
 #include "infiniop/devices/cpu/transpose-inl.h"
 #include "infiniop/gemm/packed/cpu/kernels.h"
 

@@ -10,7 +10,7 @@
 #define INFINI_PACKED_REPACK_INL_H
 #endif
 
-#include "infiniop/devices/cpu/span-inl.h"
+#include "common/cpu/span-inl.h"
 #include "infiniop/devices/cpu/transpose-inl.h"
 #include "infiniop/gemm/packed/format-device.h"
 

@@ -1,7 +1,7 @@
 // Moves codes and activations into the order that a product needs.
 #pragma once
 
-#include "infiniop/core/indices-device.h"
+#include "common/indices-device.h"
 #include "infiniop/gemm/packed/cuda/columns.cuh"
 
 namespace infini::packed {

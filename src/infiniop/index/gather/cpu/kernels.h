@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/index/gather/cpu/tiles.h"
 

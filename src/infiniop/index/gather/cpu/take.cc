@@ -1,5 +1,5 @@
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/device.h"
-#include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/elementwise/check/check.h"
 #include "infiniop/index/gather/gather.h"

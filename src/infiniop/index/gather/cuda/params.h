@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/core/indices-device.h"
+#include "common/indices-device.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/index/gather/index_maps-device.h"
 

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/index/histogram/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "infiniop/devices/cpu/span-inl.h"
+#include "common/cpu/span-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {

@@ -1,6 +1,6 @@
-#include "infiniop/devices/cpu/element.h"
+#include "common/cpu/element.h"
+#include "common/formula_support.h"
 #include "infiniop/devices/cpu/parallel.h"
-#include "infiniop/devices/formula_support.h"
 #include "infiniop/index/scatter/cpu/plans.h"
 
 namespace infini::scattering {

@@ -1,7 +1,7 @@
 // Work on spans of elements with any stride. Totals are dense, in the type of the arithmetic.
 #pragma once
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/index/scatter/targets-device.h"
 

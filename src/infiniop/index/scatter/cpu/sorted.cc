@@ -1,7 +1,7 @@
+#include "common/cpu/element.h"
+#include "common/cpu/prefetch.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
-#include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
-#include "infiniop/devices/cpu/prefetch.h"
 #include "infiniop/devices/cpu/radix_sort.h"
 #include "infiniop/index/scatter/cpu/plans.h"
 

@@ -4,7 +4,7 @@
 #include "infiniop/reduce/axes/catalogue.h"
 #include "infiniop/reduce/axes/operands-device.h"
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 
 namespace infini::reduction {
 

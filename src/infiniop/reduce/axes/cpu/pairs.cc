@@ -1,5 +1,5 @@
 // Packs both inputs as panels of widened, transposed rows, and then takes each panel against each.
-#include "infiniop/devices/cpu/element.h"
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/reduce/axes/cpu/kernels.h"
 #include "infiniop/reduce/axes/cpu/writer.h"

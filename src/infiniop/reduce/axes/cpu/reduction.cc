@@ -1,5 +1,5 @@
 // Feeds the kernels from any layout, on all threads.
-#include "infiniop/devices/cpu/element.h"
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/elementwise/check/check.h"
 #include "infiniop/reduce/axes/cpu/kernels.h"

@@ -1,7 +1,7 @@
 #include "infiniop/reduce/axes/cpu/tiling.h"
 
+#include "common/cpu/prefetch.h"
 #include "infiniop/devices/cpu/parallel.h"
-#include "infiniop/devices/cpu/prefetch.h"
 
 namespace infini::reduction {
 namespace {

@@ -6,8 +6,8 @@
 #define INFINI_REDUCE_FORMULAS_INL_H
 #endif
 
+#include "common/cpu/span-inl.h"
 #include "infiniop/devices/cpu/math-inl.h"
-#include "infiniop/devices/cpu/span-inl.h"
 #include "infiniop/reduce/norm/normalize.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -4,8 +4,8 @@
 #define HWY_TARGET_INCLUDE "infiniop/reduce/scan/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "common/cpu/span-inl.h"
 #include "infiniop/devices/cpu/math-inl.h"
-#include "infiniop/devices/cpu/span-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {

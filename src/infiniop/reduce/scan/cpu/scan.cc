@@ -1,5 +1,5 @@
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
-#include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/reduce/scan/cpu/kernels.h"
 

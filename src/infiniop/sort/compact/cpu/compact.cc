@@ -1,7 +1,7 @@
 #include "infiniop/sort/compact/compact.h"
 
+#include "common/cpu/element.h"
 #include "infiniop/core/spans-device.h"
-#include "infiniop/devices/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/sort/compact/cpu/kernels.h"
 

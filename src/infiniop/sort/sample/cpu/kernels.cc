@@ -5,9 +5,9 @@
 #define HWY_TARGET_INCLUDE "infiniop/sort/sample/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "common/cpu/span-inl.h"
 #include "infiniop/devices/cpu/masks-inl.h"
 #include "infiniop/devices/cpu/math-inl.h"
-#include "infiniop/devices/cpu/span-inl.h"
 
 #include <cmath>
 #include <random>

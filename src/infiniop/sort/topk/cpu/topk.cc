@@ -1,4 +1,4 @@
-#include "infiniop/devices/cpu/element.h"
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/radix_sort.h"
 #include "infiniop/sort/topk/cpu/kernels.h"

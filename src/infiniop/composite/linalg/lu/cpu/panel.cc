@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/composite/linalg/lu/cpu/panel.cc"
 #include <hwy/foreach_target.h>
 
-#include "infiniop/devices/cpu/span-inl.h"
+#include "common/cpu/span-inl.h"
 
 #include <cmath>
 

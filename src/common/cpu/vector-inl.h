@@ -6,8 +6,8 @@
 #define INFINI_CPU_VECTOR_INL_H
 #endif
 
-#include "infiniop/devices/cpu/element.h"
-#include "infiniop/devices/formula_support.h"
+#include "common/cpu/element.h"
+#include "common/formula_support.h"
 
 #include <hwy/highway.h>
 

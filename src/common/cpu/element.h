@@ -1,7 +1,7 @@
 // The C++ types of tensor elements, and dispatch from a dtype to them.
 #pragma once
 
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 
 #include <limits>
 #include <type_traits>

@@ -1,4 +1,4 @@
-#include "infiniop/core/dtype.h"
+#include "common/dtype.h"
 
 #include <algorithm>
 #include <array>

@@ -6,8 +6,8 @@
 #define INFINI_CPU_SPAN_INL_H
 #endif
 
-#include "infiniop/devices/cpu/convert-inl.h"
-#include "infiniop/devices/cpu/prefetch.h"
+#include "common/cpu/convert-inl.h"
+#include "common/cpu/prefetch.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/devices/cpu/element.h"
+#include "common/cpu/element.h"
 
 #include <hwy/base.h>
 

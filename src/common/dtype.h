@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/error.h"
-#include "infiniop/core/indices-device.h"
-#include "infiniop/core/reals-device.h"
+#include "common/indices-device.h"
+#include "common/reals-device.h"
 
 #include <cstdint>
 #include <initializer_list>

@@ -6,7 +6,7 @@
 #define INFINI_CPU_CONVERT_INL_H
 #endif
 
-#include "infiniop/devices/cpu/vector-inl.h"
+#include "common/cpu/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
