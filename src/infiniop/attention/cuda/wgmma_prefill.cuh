@@ -17,7 +17,6 @@ public:
         : params_(params), producer_(producer), warpgroup_(warpgroup) {}
 
     INFINI_INLINE void run() {
-        checkIndices();
         if (warpgroup_ == 1) namedBarrierArrive(kTurnBarrier, kConsumerThreads);
 #pragma unroll 1
         for (;; ++number_) {
@@ -36,21 +35,6 @@ private:
     static constexpr int kClearedBarrier = 1, kTurnBarrier = 2; // And the one after it.
 
     static INFINI_INLINE int consumerThread() { return threadIdx.x - kWarpgroupThreads; }
-
-    // While the first tiles are on their way. The producer has no registers to spare for it.
-    INFINI_INLINE void checkIndices() const {
-        const Geometry &g = params_.geometry;
-        const int warps = gridDim.x * Producer::kConsumerWarps,
-                  warp = blockIdx.x * Producer::kConsumerWarps + consumerThread() / 32;
-        const int team = max(warps / g.sequences, 1); // The warps that share a sequence.
-        const int member = warp % team * 32 + consumerThread() % 32;
-#pragma unroll 1
-        for (int index = warp / team; index < g.sequences; index += warps / team) {
-            if (member == 0) g.checkSequence(params_.args, index);
-            g.checkPages(params_.args, index, member, 32 * team);
-        }
-        __syncwarp();
-    }
 
     INFINI_INLINE void attend(const WorkTile &work) {
         const int firstRow = consumerThread() / 32 * 16;
@@ -171,7 +155,20 @@ private:
     unsigned number_ = 0, item_ = 0; // Of the work tile, and of the step.
 };
 
-// All four tensors are aligned.
+// By `blocks` blocks that do nothing else: neither the producer nor the consumers have registers to spare for it.
+INFINI_INLINE void checkIndices(const Params &params, int block, int blocks) {
+    const Geometry &g = params.geometry;
+    const int warps = blocks * (blockDim.x / 32), warp = block * (blockDim.x / 32) + threadIdx.x / 32;
+    const int team = max(warps / g.sequences, 1); // The warps that share a sequence.
+    const int member = warp % team * 32 + threadIdx.x % 32;
+#pragma unroll 1
+    for (int index = warp / team; index < g.sequences; index += warps / team) {
+        if (member == 0) g.checkSequence(params.args, index);
+        g.checkPages(params.args, index, member, 32 * team);
+    }
+}
+
+// All four tensors are aligned. Blocks beyond the work tiles check the indices.
 template <class T, int kHeadDim, int kValueDim>
 __global__ __launch_bounds__(WgmmaTiling::kThreads,
                              1) void wgmmaPrefill(const __grid_constant__ KvTensorMaps maps,
@@ -181,6 +178,8 @@ __global__ __launch_bounds__(WgmmaTiling::kThreads,
     if (threadIdx.x == 0) producer.reset();
     __syncthreads();
     awaitPreviousKernel();
+    if (blockIdx.x >= schedule.workTiles)
+        return checkIndices(params, blockIdx.x - schedule.workTiles, gridDim.x - schedule.workTiles);
 
     const int warpgroup = uniform(threadIdx.x / kWarpgroupThreads);
     if (warpgroup == 0) {
@@ -192,10 +191,12 @@ __global__ __launch_bounds__(WgmmaTiling::kThreads,
     }
 }
 
-// Precedes it, if there are more work tiles than blocks.
-template <class = void> __global__ void resetSchedule(const __grid_constant__ TileSchedule schedule) {
+// Precedes it, if the work tiles leave no multiprocessor idle.
+template <class = void>
+__global__ void prepare(const __grid_constant__ Params params, const __grid_constant__ TileSchedule schedule) {
     awaitPreviousKernel();
-    *schedule.taken = 0;
+    if (blockIdx.x + threadIdx.x == 0) *schedule.taken = 0;
+    checkIndices(params, blockIdx.x, gridDim.x);
 }
 
 } // namespace infini::attention

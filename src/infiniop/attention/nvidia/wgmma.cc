@@ -29,8 +29,13 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
     const int64_t tiles = RowTiles{WgmmaTiling::kRows}.count(p);
     const int64_t workTiles = tiles * p.kvHeads;
     if (workTiles > std::numeric_limits<int32_t>::max()) return {};
-    const nvidia::LaunchShape shape(std::min<int64_t>(workTiles, device.traits.multiprocessors), WgmmaTiling::kThreads,
-                                    tiling.sharedBytes());
+    const int multiprocessors = device.traits.multiprocessors;
+    const bool fillsDevice = workTiles >= multiprocessors;
+    const int64_t entries = p.tables.isPresent() ? ceilDiv(p.capacity, p.pageSize) : 1;
+    const int64_t checkingBlocks =
+        std::min<int64_t>(ceilDiv(p.sequences * roundUp(entries, 32), WgmmaTiling::kThreads), multiprocessors);
+    const nvidia::LaunchShape shape(std::min<int64_t>(workTiles + checkingBlocks, multiprocessors),
+                                    WgmmaTiling::kThreads, tiling.sharedBytes());
     const TileSchedule sizes{static_cast<unsigned>(tiles),
                              static_cast<unsigned>(std::gcd(p.kvHeads, kMostHeadsTogether)),
                              static_cast<unsigned>(workTiles)};
@@ -38,18 +43,19 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
         device.load({.file = "infiniop/attention/cuda/wgmma_prefill.cuh",
                      .kernels = {fmt::format("attention::wgmmaPrefill<{}, {}, {}>", nvidia::typeName(p.dtype),
                                              tiling.headDim, tiling.valueDim),
-                                 "attention::resetSchedule<>"},
+                                 "attention::prepare<>"},
                      .architectureSpecific = true});
-    return Plan<Args>{sizeof(unsigned), [=, gpu = device.context](const Args &args, Context context) {
-                          const KvTensorMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
-                          const Params params{p, args, true};
-                          TileSchedule schedule = sizes;
-                          if (workTiles > shape.blocks) {
-                              schedule.taken = static_cast<unsigned *>(context.workspace);
-                              kernels[1].launch({1, 1}, context.stream, &schedule);
-                          }
-                          kernels[0].launch(shape, context.stream, &maps, &params, &schedule);
-                      }};
+    return Plan<Args>{
+        sizeof(unsigned), [=, gpu = device.context](const Args &args, Context context) {
+            const KvTensorMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
+            const Params params{p, args, true};
+            TileSchedule schedule = sizes;
+            if (fillsDevice) {
+                schedule.taken = static_cast<unsigned *>(context.workspace);
+                kernels[1].launch({checkingBlocks, WgmmaTiling::kThreads}, context.stream, &params, &schedule);
+            }
+            kernels[0].launch(shape, context.stream, &maps, &params, &schedule);
+        }};
 }
 
 } // namespace infini::attention
