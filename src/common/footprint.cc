@@ -79,10 +79,16 @@ private:
 
 Footprint::Footprint(int elementBytes, std::span<const int64_t> shape, std::span<const int64_t> strides) {
     if (elementBytes == 0 || std::ranges::count(shape, 0) > 0) return;
+    // Most tensors are dense, and need no more than this.
+    size_t outer = shape.size();
+    int64_t dense = 1;
+    for (; outer > 0 && (shape[outer - 1] == 1 || strides[outer - 1] == dense); --outer) dense *= shape[outer - 1];
+    span_ = run_ = dense * elementBytes;
+    if (outer == 0) return;
+
     std::array<Dim, 64> sorted; // More extents above 1 would overflow the size.
     size_t count = 0;
-    span_ = elementBytes;
-    for (size_t d = shape.size(); d-- > 0;) {
+    for (size_t d = outer; d-- > 0;) {
         if (shape[d] == 1 || strides[d] == 0) continue;
         const Dim dim{static_cast<uint64_t>(std::abs(strides[d])) * elementBytes, static_cast<uint64_t>(shape[d] - 1)};
         span_ += dim.stride * dim.maxStep;
@@ -90,7 +96,7 @@ Footprint::Footprint(int elementBytes, std::span<const int64_t> shape, std::span
         sorted.at(count++) = dim;
     }
     std::ranges::sort(std::span(sorted).first(count), {}, &Dim::stride);
-    Sums offsets(elementBytes - 1);
+    Sums offsets(run_ - 1);
     for (size_t d = 0; d < count; ++d) offsets.add(sorted[d]);
     run_ = offsets.slack() + 1;
     dims_.assign(offsets.dims().begin(), offsets.dims().end());

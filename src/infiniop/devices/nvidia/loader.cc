@@ -8,6 +8,7 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 
+#include <array>
 #include <future>
 #include <limits>
 #include <sstream>
@@ -41,10 +42,22 @@ Binary buildKernel(const ModuleSpec &spec, const std::string &kernel, int archit
                   .architecture = architecture});
 }
 
-// All that buildKernel reads, apart from the kernel's name and the architecture.
-std::string keyOf(const ModuleSpec &spec) {
-    return fmt::format("{}\n{}\n{} {}\n{}\n{}\n", spec.file, spec.formula, spec.result, spec.architectureSpecific,
-                       environment("INFINI_NVRTC_OPTIONS"), spec.generated);
+// All that building and loading read, apart from the kernel's name. Every create needs it, so nothing is formatted.
+std::string keyOf(const Device &device, const ModuleSpec &spec) {
+    const Traits &traits = device.traits;
+    const std::array<int, 6> numbers{device.offline ? -traits.architecture : device.id,
+                                     traits.sharedBytesPerBlock,
+                                     traits.dependentLaunch ? 1 : 0,
+                                     traits.largestCluster,
+                                     spec.result,
+                                     spec.architectureSpecific ? 1 : 0};
+    std::string key;
+    key.reserve(256 + spec.generated.size());
+    key.append(reinterpret_cast<const char *>(numbers.data()), sizeof(numbers));
+    for (const std::string_view text :
+         {spec.file, spec.formula, environment("INFINI_NVRTC_OPTIONS"), std::string_view(spec.generated)})
+        key.append(text).push_back('\0');
+    return key;
 }
 
 // Loads into the context now, so that the first launch does no hidden work, even under graph capture.
@@ -76,9 +89,7 @@ int liftLimits(cuda::Function function, const Traits &traits) {
 std::vector<Kernel> Device::load(const ModuleSpec &spec) const {
     // Unbounded: a captured graph may use a kernel at any later time.
     static auto &loaded = immortal<Memo<std::string, Kernel>>(std::numeric_limits<size_t>::max());
-    const std::string prefix =
-        fmt::format("{} {} {} {}\n{}", offline ? -traits.architecture : id, traits.sharedBytesPerBlock,
-                    traits.dependentLaunch, traits.largestCluster, keyOf(spec));
+    const std::string prefix = keyOf(*this, spec);
     const auto obtain = [&](size_t i) {
         return *loaded.get(prefix + spec.kernels[i], [&] {
             const Binary binary = buildKernel(spec, spec.kernels[i], traits.architecture);

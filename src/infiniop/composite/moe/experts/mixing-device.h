@@ -18,7 +18,9 @@ struct Mixing {
     int width, topk;
     IndexRange experts;
 
-    bool counts(const Args &args, long long route) const { return experts.has(args.ids[route]); }
+    bool counts(const Args &args, long long route) const {
+        return static_cast<unsigned>(args.ids[route]) <= static_cast<unsigned>(experts.most);
+    }
 };
 
 } // namespace infini::experts

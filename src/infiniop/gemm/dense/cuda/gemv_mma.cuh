@@ -35,7 +35,7 @@ __global__ __launch_bounds__(
     };
     awaitPreviousKernel();
 
-    Accumulator acc[1][kRowTiles] = {};
+    Accumulator acc[kRowTiles] = {};
 #pragma unroll 1
     for (int first = warp * kLoads * kLoadK; first < params.k; first += kWarps * kLoads * kLoadK) {
         const auto kOf = [&](int u) -> int {
@@ -55,16 +55,18 @@ __global__ __launch_bounds__(
             const U32 *upper = b[0][u].words + word, *lower = b[1][u].words + word;
 #pragma unroll
             for (int r = 0; r < kRowTiles; ++r) {
-                multiplyAdd<T>(acc[0][r], {{upper[0], lower[0], upper[1], lower[1]}}, a[u][r].words[word],
+                multiplyAdd<T>(acc[r], {{upper[0], lower[0], upper[1], lower[1]}}, a[u][r].words[word],
                                a[u][r].words[word + 1]);
             }
         }
     }
 
-    forEachAccumulator(acc, [&](unsigned lineOfA, unsigned lineOfB, float value) {
+#pragma unroll
+    for (int i = 0; i < 4 * kRowTiles; ++i) {
+        const int lineOfA = i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2;
         if (lineOfA % kSegments == segment)
-            exchange[warp * kSegments + segment][lineOfA / kSegments][lineOfB / kSegments] = value;
-    });
+            exchange[warp * kSegments + segment][lineOfA / kSegments][i % 4 / 2 * kLines + line] = acc[i / 4][i % 4];
+    }
     __syncthreads();
     const int row = threadIdx.x / kColumns;
     const int column = threadIdx.x % kColumns;

@@ -15,12 +15,10 @@ template <class T> __global__ void mix(const Mixing mixing, const Mixing::Args a
 
     if (at.quotient >= mixing.tokens) return;
     float sums[kSize] = {};
-    int greatestId = 0;
 #pragma unroll 8
     for (int j = 0; j < mixing.topk; ++j) {
         const I64 route = at.quotient * mixing.topk + j;
         const bool counts = mixing.counts(args, route);
-        greatestId = max(greatestId, args.ids[route]);
         const float weight = args.weights[route];
 #pragma unroll
         for (int first = 0; first < kSize; first += 4) {
@@ -34,7 +32,9 @@ template <class T> __global__ void mix(const Mixing mixing, const Mixing::Args a
     Slot<T>(at.remainder * kSize, mixing.width)
         .store(Pack<T>::from([&](int i) { return sums[i]; }), static_cast<T *>(args.y) + at.quotient * mixing.yPitch,
                1);
-    mixing.experts.require(greatestId);
+#pragma unroll 1
+    for (I64 j = at.remainder; j < mixing.topk; j += packsPerRow.value)
+        mixing.experts.require(args.ids[at.quotient * mixing.topk + j]);
 }
 
 } // namespace infini::experts

@@ -63,6 +63,10 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
         for (I64 place = I64(U32(carried)) + blockIdx.x * kOthers + threadIdx.x - 32; args.pads && place < g.capacity;
              place += spans * kOthers)
             args.order[place] = g.routes;
+#pragma unroll 1
+        for (I64 route = params.spans.begin(blockIdx.x) + threadIdx.x - 32; route < params.spans.end(blockIdx.x);
+             route += kOthers)
+            g.check(args, args.ids[route]);
         return;
     }
     constexpr int kInFlight = 8;
@@ -81,7 +85,6 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
             __syncwarp();
             if (bin >= 0) g.place(args, int(route), place);
             if (bin >= 0 && peers >> threadIdx.x == 1) ofBins[bin] = place + 1;
-            if (bin < 0 && route < end) g.check(args, ids[u]);
             __syncwarp();
         }
     }
