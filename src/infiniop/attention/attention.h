@@ -35,10 +35,18 @@ Plan<Args> planPaged(const Device &device, const Tensor &out, const Tensor &q, c
                      const Tensor &v_cache, const Tensor &block_tables, const Tensor &seq_lens,
                      const Tensor *cum_seq_lens_q, const Tensor *alibi_slopes, float scale);
 
+struct ScoreModifier;
+
 struct Problem : Geometry {
     using Args = attention::Args;
 
+    Dtype cacheDtype() const { return has(kF8Cache) ? INFINI_DTYPE_F8 : dtype; }
+
     Dtype dtype;
+    std::shared_ptr<const ScoreModifier> modifier = {};
 };
+
+// For a back end that lacks one of the problem's variants.
+Plan<Args> planDecomposed(const Device &device, const Problem &problem);
 
 } // namespace infini::attention

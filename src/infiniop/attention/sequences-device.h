@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/indices-device.h"
+#include "infiniop/attention/variants-device.h"
 
 namespace infini::attention {
 
@@ -10,6 +11,7 @@ struct Args {
     const void *q, *k, *v;
     const void *lengths, *tables, *queryStarts; // Each only if the Geometry has it.
     const void *slopes;
+    VariantArgs variant;
 };
 
 // The last dimension is dense. `outer` steps through the sequences of q and out, and through the pages of k and v.
@@ -30,6 +32,24 @@ struct IndexList {
     long long at(const void *data, long long i, long long start = 0) const {
         return readIndex(data, start + i * stride, type);
     }
+};
+
+// The variants of a problem, and their sizes and layouts.
+struct Variants {
+    static constexpr int kUnlimited = 1 << 30;
+
+    unsigned on = kPlain;
+    int keysBefore = kUnlimited, keysAfter = kUnlimited; // Of a window, without the row's own.
+    int chunk = 0;
+    float softcap = 0;
+    RealType biasType = RealType::kF32, sinkType = RealType::kF32;
+    int treeWidth = 0; // How many new tokens the tree mask covers.
+    // These three are indexed as q is. The tree mask is the same for all heads.
+    Strides lse = {}, mask = {}, treeMask = {};
+    long long maskKeyStride = 0, treeKeyStride = 0;
+    long long sinkStride = 0, kScaleStride = 0, vScaleStride = 0; // From head to head.
+    // Packed keys have no tables. Each token starts a page that runs to the end of the tensor, so k.outer == k.token.
+    IndexList keyStarts = {};
 };
 
 // The query heads of a group read the same keys, so they are worked on together: a sequence has one *row* for each
@@ -64,41 +84,60 @@ struct Geometry {
     // Unless this is 0, the tables have an entry for each key: its slot times this, plus a number to add to its KV
     // head.
     int headsInSlots;
+    Variants variants = {};
+
+    template <unsigned kMay = kAnyVariant> bool has(unsigned anyOf) const {
+        return (kMay & anyOf) != 0 && (variants.on & anyOf) != 0;
+    }
 
     static int clamped(long long value, int least, int most) {
         return static_cast<int>(value < least ? least : (value > most ? most : value));
     }
 
-    int keysOf(const Args &args, int index) const {
+    // With kPackedKeys: the token of k and v at which a sequence starts.
+    int firstKeyOf(const Args &args, int index) const {
+        return clamped(variants.keyStarts.at(args.variant.keyStarts, index), 0, pageSize);
+    }
+    template <unsigned kMay = kPlain> int keysOf(const Args &args, int index) const {
+        if (has<kMay>(kPackedKeys)) return clamped(firstKeyOf(args, index + 1) - firstKeyOf(args, index), 0, capacity);
         return lengths.isPresent() ? clamped(lengths.at(args.lengths, index), 0, capacity) : capacity;
     }
     int firstQueryOf(const Args &args, int index) const {
         return clamped(queryStarts.at(args.queryStarts, index), 0, queries);
     }
 
-    Sequence sequenceAt(const Args &args, int index) const {
-        if (!queryStarts.isPresent()) return {index, 0, queries, keysOf(args, index)};
+    template <unsigned kMay = kPlain> Sequence sequenceAt(const Args &args, int index) const {
+        if (!queryStarts.isPresent()) return {index, 0, queries, keysOf<kMay>(args, index)};
         const int first = firstQueryOf(args, index);
-        return {index, first, clamped(firstQueryOf(args, index + 1) - first, 0, queries), keysOf(args, index)};
+        return {index, first, clamped(firstQueryOf(args, index + 1) - first, 0, queries), keysOf<kMay>(args, index)};
     }
 
-    void checkSequence(const Args &args, int index) const {
+    template <unsigned kMay = kPlain> void checkSequence(const Args &args, int index) const {
+        if (has<kMay>(kPackedKeys)) {
+            const IndexList &starts = variants.keyStarts;
+            starts.range.requireSegment(starts.at(args.variant.keyStarts, index),
+                                        starts.at(args.variant.keyStarts, index + 1));
+            lengths.range.require(clamped(firstKeyOf(args, index + 1) - firstKeyOf(args, index), 0, pageSize));
+        }
         if (lengths.isPresent()) lengths.range.require(lengths.at(args.lengths, index));
         if (queryStarts.isPresent())
             queryStarts.range.requireSegment(queryStarts.at(args.queryStarts, index),
                                              queryStarts.at(args.queryStarts, index + 1));
     }
 
-    // Those of the pages in use whose entries are `first`, and so on in steps.
-    void checkPages(const Args &args, int index, int first, int step) const {
+    // Of the pages in use, the one that comes after `first` others, and so on in steps.
+    template <unsigned kMay = kPlain> void checkPages(const Args &args, int index, int first, int step) const {
         if (!tables.isPresent() || headsInSlots != 0) return;
         const Sequence sequence = sequenceAt(args, index);
+        if (has<kMay>(kWindow | kChunks)) first += rangeOf<kMay>(sequence, 0).first / pageSize;
         for (long long entry = first; sequence.queries > 0 && entry * pageSize < sequence.keys; entry += step)
             tables.range.require(tables.at(args.tables, entry, index * tablePitch));
     }
 
     // The page that holds a sequence's keys from `entry * pageSize` on. kChecks stands in for checkPages() on a GPU.
-    template <bool kChecks = false> int pageOf(const Args &args, int sequence, int entry) const {
+    template <bool kChecks = false, unsigned kMay = kPlain>
+    int pageOf(const Args &args, int sequence, int entry) const {
+        if (has<kMay>(kPackedKeys)) return firstKeyOf(args, sequence);
         if (!tables.isPresent()) return sequence;
         const long long page = tables.at(args.tables, entry, sequence * tablePitch);
         if constexpr (kChecks) return tables.range.admits(page) ? static_cast<int>(page) : 0;
@@ -131,6 +170,76 @@ struct Geometry {
     float slopeOf(const Args &args, int kvHead, int row) const {
         return hasSlopes ? static_cast<const float *>(args.slopes)[(kvHead * group + row % group) * slopeStride] : 0;
     }
+
+    // The keys that causality, the window and the chunks leave a row. Neither bound falls from one row to the next.
+    // No kernel may look up the page of a key before the range of row 0, or let such a key's value reach a sum.
+    template <unsigned kMay> KeyRange rangeOf(const Sequence &sequence, int row) const {
+        const int position = positionOf(sequence, row);
+        KeyRange range{0, visibleTo(sequence, row)};
+        if (has<kMay>(kWindow))
+            range = {clamped(position - variants.keysBefore, 0, range.end),
+                     clamped(position + 1LL + variants.keysAfter, 0, range.end)};
+        if (has<kMay>(kChunks)) {
+            if (position < 0) return {0, 0};
+            const int start = position - position % variants.chunk;
+            range = {clamped(start, range.first, range.end), clamped(start + variants.chunk, 0, range.end)};
+        }
+        return range;
+    }
+    // The keys that any of a tile's rows has in its range.
+    template <unsigned kMay> KeyRange rangeOf(const RowTile &tile) const {
+        return {rangeOf<kMay>(tile.sequence, tile.firstRow).first,
+                rangeOf<kMay>(tile.sequence, tile.firstRow + tile.rows - 1).end};
+    }
+    // Those that all have.
+    template <unsigned kMay> KeyRange commonRangeOf(const RowTile &tile) const {
+        const int end = rangeOf<kMay>(tile.sequence, tile.firstRow).end;
+        return {clamped(rangeOf<kMay>(tile.sequence, tile.firstRow + tile.rows - 1).first, 0, end), end};
+    }
+
+    template <unsigned kMay>
+    RowScores<kMay> scoresOf(const Args &args, const Sequence &sequence, int kvHead, int row) const {
+        const Variants &with = variants;
+        RowScores<kMay> scores{rangeOf<kMay>(sequence, row), positionOf(sequence, row),
+                               scale * kScaleOf<kMay>(args, kvHead), slopeOf(args, kvHead, row), with.softcap};
+        if (has<kMay>(kMask | kBias)) {
+            const auto *data = static_cast<const unsigned char *>(args.variant.mask);
+            const long long offset = offsetOfRow(with.mask, sequence, kvHead, row);
+            if (has<kMay>(kMask)) scores.mask = data + offset;
+            if (has<kMay>(kBias)) scores.bias = data + offset * (with.biasType == RealType::kF32 ? 4 : 2);
+            scores.biasType = with.biasType;
+            scores.maskStride = with.maskKeyStride;
+        }
+        if (has<kMay>(kTreeMask)) {
+            const int firstNew = sequence.keys - sequence.queries;
+            scores.treeMask = static_cast<const unsigned char *>(args.variant.treeMask) +
+                              offsetOfRow(with.treeMask, sequence, kvHead, row);
+            scores.treeKeys = {firstNew, firstNew + with.treeWidth};
+            scores.treeStride = with.treeKeyStride;
+        }
+        return scores;
+    }
+
+    // What the cache's elements are multiplied by. That of v can wait for the epilogue.
+    template <unsigned kMay> float kScaleOf(const Args &args, int kvHead) const {
+        return scaleAt<kMay>(args.variant.kScale, kvHead * variants.kScaleStride);
+    }
+    template <unsigned kMay> float vScaleOf(const Args &args, int kvHead) const {
+        return scaleAt<kMay>(args.variant.vScale, kvHead * variants.vScaleStride);
+    }
+    template <unsigned kMay> float scaleAt(const void *scales, long long offset) const {
+        return has<kMay>(kKvScales) && scales != nullptr ? static_cast<const float *>(scales)[offset] : 1;
+    }
+
+    // The score of one more key, whose value is 0. A row counts it once, however its keys are split.
+    template <unsigned kMay> float sinkOf(const Args &args, int kvHead, int row) const {
+        if (!has<kMay>(kSinks)) return hiddenScore();
+        return readReal(args.variant.sinks, (kvHead * group + row % group) * variants.sinkStride, variants.sinkType);
+    }
+    // With kLse: where log(sum(exp(score))) goes.
+    float &lseOf(const Args &args, const Sequence &sequence, int kvHead, int row) const {
+        return static_cast<float *>(args.variant.lse)[offsetOfRow(variants.lse, sequence, kvHead, row)];
+    }
 };
 
 // Numbers the tiles of all sequences, without knowing their lengths beforehand. Some numbers are left over, and have
@@ -143,7 +252,7 @@ struct RowTiles {
         return static_cast<long long>(g.sequences) * tilesFor(g.queries * g.group);
     }
 
-    RowTile at(const Geometry &g, const Args &args, long long number) const {
+    template <unsigned kMay = kPlain> RowTile at(const Geometry &g, const Args &args, long long number) const {
         int index = 0;
         if (g.queryStarts.isPresent()) {
             const auto firstNumber = [&](int i) {
@@ -158,7 +267,7 @@ struct RowTiles {
             index = static_cast<int>(number / tilesFor(g.queries * g.group));
             number %= tilesFor(g.queries * g.group);
         }
-        const Sequence sequence = g.sequenceAt(args, index);
+        const Sequence sequence = g.sequenceAt<kMay>(args, index);
         const int rows = sequence.queries * g.group;
         if (number < 0 || number >= tilesFor(rows)) return {sequence, 0, 0};
         const int firstRow = (tilesFor(rows) - 1 - static_cast<int>(number)) * rowsPerTile;

@@ -12,6 +12,7 @@ namespace {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     constexpr int kMostDecodedRows = 64;
+    if (problem.has(kAnyVariant)) return planDecomposed(device, problem);
     if (!problem.queryStarts.isPresent() &&
         (problem.queries == 1 || problem.queries * problem.group <= kMostDecodedRows))
         return planDecode(device, problem);
