@@ -1,4 +1,5 @@
 // The F8 caches of the indexer and of latent attention, from the primitives.
+#include "infiniop/attention/cache/f8.h"
 #include "infiniop/attention/lists.h"
 #include "infiniop/attention/rope/decompose.h"
 #include "infiniop/attention/sparse/sparse.h"
@@ -8,18 +9,7 @@
 namespace infini::sparse {
 namespace {
 
-
 constexpr Dtype kByte = INFINI_DTYPE_U8;
-
-// As encodeF8().
-Expr encodedF8(const Expr &value) {
-    const Buffer x = evaluate(value, kF32);
-    const Expr bits = x.viewedAs(kI32) & 0x7FFFFFFF;
-    const Expr normal = (bits + (0x7FFFF - (120 << 23)) + ((bits >> 20) & 1)) >> 20;
-    const Expr subnormal = cast((math::abs(x) + 0x1p14 - 0x1p14) * 0x1p9, kI64);
-    const Expr finite = where(bits < (121 << 23), subnormal, minimum(normal, 0x7E));
-    return where(bits > 0x7F800000, 0x7F, finite) | ((x.viewedAs(kI32) >> 24) & 0x80);
-}
 
 // As decodeF8().
 Expr decodedF8(const Buffer &codes) {
@@ -40,7 +30,7 @@ Expr inverseDeviation(const Expr &x, float epsilon) { return 1 / math::sqrt(mean
 Buffer quantiseRows(const Buffer &codes, const Buffer &x) {
     Buffer scales = evaluate(maximum(largestOf(x), 1e-4) / kLargestF8, kF32);
     assign(scales.viewedAs(kI32), (scales.viewedAs(kI32) + 0x7FFFFF) & 0x7F800000);
-    assign(codes, encodedF8(x / scales));
+    assign(codes, cache::encodedF8(x / scales));
     return scales;
 }
 
@@ -176,7 +166,7 @@ void decompose(BuilderFor<LatentWrite> &plan, const LatentWrite &p) {
         const Buffer bytes = plan.temporary(kByte, {tokens.size, kRecordBytes});
         const LatentRecords records(bytes);
         assign(records.scales, largestOf(y) / kLargestF8);
-        assign(records.codes, encodedF8(where(equal(records.scales, 0), 0, y / records.scales)));
+        assign(records.codes, cache::encodedF8(where(equal(records.scales, 0), 0, y / records.scales)));
         assign(records.rotary, rotary.slice(0, tokens));
         scatter(primitives::Scatter::kStore, cache, {slots.slice(0, tokens)}, bytes);
         plan.when([](const LatentWrite::Args &args) { return args.decoded != nullptr; },

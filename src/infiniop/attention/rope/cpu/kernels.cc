@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/attention/rope/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "common/cpu/span-inl.h"
+#include "infiniop/attention/rope/cpu/rotate-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
@@ -26,28 +26,6 @@ HWY_INLINE void gatherRow(Wide<T> *row, Wide<T> *spare, const Problem &problem, 
 }
 
 template <class T>
-HWY_INLINE void rotateHalves(T *y, const T *x, const Wide<T> *sin, const Wide<T> *cos, int64_t pairs, bool stream) {
-    using V = VecFor<T>;
-    forEachBlock<V>(0, pairs, pairs, [&](const auto &position) HWY_ATTR {
-        const Block<V> u = position.load(x), v = position.load(x + pairs), s = position.load(sin),
-                       c = position.load(cos);
-        position.store(map([](V u, V v, V s, V c) HWY_ATTR { return fma(u, c, -(v * s)); }, u, v, s, c), y, stream);
-        position.store(map([](V u, V v, V s, V c) HWY_ATTR { return fma(v, c, u * s); }, u, v, s, c), y + pairs,
-                       stream);
-    });
-}
-
-// Here the tables have an entry for each element, and the sines have their signs.
-template <class T>
-HWY_INLINE void rotateAdjacent(T *y, const T *x, const Wide<T> *sin, const Wide<T> *cos, int64_t pairs, bool stream) {
-    using V = VecFor<T>;
-    const auto rotate = [](V x, V s, V c) HWY_ATTR { return fma(x, c, V(hn::Reverse2(typename V::Tag(), x.raw)) * s); };
-    forEachBlock<V>(0, 2 * pairs, 2 * pairs, [&](const auto &position) HWY_ATTR {
-        position.store(map(rotate, position.load(x), position.load(sin), position.load(cos)), y, stream);
-    });
-}
-
-template <class T>
 HWY_FLATTEN void rotateTokens(const Problem &problem, const Args &args, int64_t begin, int64_t end, void *scratch,
                               bool stream) {
     const Heads heads = problem.heads;
@@ -60,10 +38,7 @@ HWY_FLATTEN void rotateTokens(const Problem &problem, const Args &args, int64_t 
         for (int axis = 0; axis < kAxes; ++axis) rows[axis] = tables.rowOf(args.positions, token[2], axis);
         gatherRow(sin, sin + pairs, problem, static_cast<const T *>(args.sin), tables.sinPitch, rows);
         gatherRow(cos, cos + pairs, problem, static_cast<const T *>(args.cos), tables.cosPitch, rows);
-        for (int64_t i = heads.adjacent ? pairs : 0; i-- > 0;) {
-            cos[2 * i] = cos[2 * i + 1] = cos[i];
-            sin[2 * i] = -(sin[2 * i + 1] = sin[i]);
-        }
+        if (heads.adjacent) spreadOverAdjacent(sin, cos, pairs);
         for (int64_t head = 0; head < heads.count; ++head) {
             T *y = static_cast<T *>(args.y) + token[0] + head * heads.yStride;
             const T *x = static_cast<const T *>(args.x) + token[1] + head * heads.xStride;

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "infiniop/attention/sparse/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "infiniop/attention/cache/cpu/encode-inl.h"
 #include "infiniop/devices/cpu/padded-inl.h"
 #include "infiniop/devices/cpu/panel-inl.h"
 #include "infiniop/devices/cpu/transpose-inl.h"
@@ -21,24 +22,6 @@ using Bytes = hn::Rebind<uint8_t, Integers>;
 
 HWY_INLINE auto integer(int32_t value) { return hn::Set(Integers(), value); }
 HWY_INLINE auto bitsOf(V x) { return hn::BitCast(Integers(), x.raw); }
-
-// As encodeF8() of each quotient. The values are padded to whole vectors.
-HWY_INLINE void encodeLine(uint8_t *codes, const float *values, int count, float scale) {
-    int i = 0;
-    for (; i + V::kLanes <= count; i += V::kLanes) {
-        const V x = loadVec<V>(values + i) / V(scale);
-        const auto bits = bitsOf(abs(x));
-        const auto odd = hn::And(hn::ShiftRight<20>(bits), integer(1));
-        const auto normal =
-            hn::Min(hn::ShiftRight<20>(hn::Add(hn::Add(bits, integer(0x7FFFF - (120 << 23))), odd)), integer(0x7E));
-        auto code = hn::IfThenElse(hn::Lt(bits, integer(121 << 23)), hn::And(bitsOf(abs(x) + V(0x1p14F)), integer(0xF)),
-                                   normal);
-        code = hn::IfThenElse(hn::Gt(bits, integer(0x7F800000)), integer(0x7F), code);
-        hn::StoreU(hn::DemoteTo(Bytes(), hn::Or(code, hn::And(hn::ShiftRight<24>(bitsOf(x)), integer(0x80)))), Bytes(),
-                   codes + i);
-    }
-    for (; i < count; ++i) codes[i] = static_cast<uint8_t>(encodeF8(values[i] / scale));
-}
 
 // As decodeF8() of kHeadDim codes, times a scale.
 HWY_INLINE void decodeHead(float *values, const uint8_t *codes, float scale) {

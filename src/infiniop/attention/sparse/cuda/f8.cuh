@@ -1,26 +1,11 @@
 #pragma once
 
 #include "infiniop/attention/sparse/cuda/params.h"
+#include "infiniop/devices/nvidia/cuda/encode.cuh"
 #include "infiniop/devices/nvidia/cuda/mma.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 
-// NVRTC 12.0 knows these conversions only on sm_90.
-#define INFINI_CONVERTS_F8 (__CUDA_ARCH__ >= (__CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0 ? 900 : 890))
-
 namespace infini::sparse {
-
-// The bytes of value(0) to value(3).
-template <class Value> INFINI_INLINE U32 encodeFour(Value value) {
-#if INFINI_CONVERTS_F8
-    U32 word;
-    asm("{ .reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1; cvt.rn.satfinite.e4m3x2.f32 high, %4, %3; mov.b32 %0, {low, high}; }"
-        : "=r"(word)
-        : "f"(value(0)), "f"(value(1)), "f"(value(2)), "f"(value(3)));
-    return word;
-#else
-    return encodeF8(value(0)) | encodeF8(value(1)) << 8 | encodeF8(value(2)) << 16 | encodeF8(value(3)) << 24;
-#endif
-}
 
 // F16 holds every F8.
 INFINI_INLINE Pack<F16> decodeEight(U32 low, U32 high) {
