@@ -1,7 +1,7 @@
 """The rows for attention, caches and sampling. The heads are Llama-3-8B's."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 
@@ -14,6 +14,8 @@ from bench.work import Case, Random, Work
 from scripts import capi
 
 HEADS, KV_HEADS, SIZE = 32, 8, 128
+BLOCK = 16  # Of the caches that are written
+F8 = torch.float8_e4m3fn
 ATTENTION_TOLERANCE = 1e-2
 
 
@@ -99,12 +101,17 @@ def rope(random: Random, shape: tuple[int, ...]) -> Work:
     return Work("RoPE", [random(shape), *inputs], peer, inputs, [capi.CONSTANTS["INFINIOP_ROPE_ALGO_GPT_NEOX"]])
 
 
+def caches_for(k: Tensor, dtype: torch.dtype) -> tuple[list[Tensor], Tensor]:
+    """Two caches for us and two for the peer, and slots in shuffled blocks."""
+    tokens, heads, size = k.shape
+    pages = torch.randperm(math.ceil(tokens / BLOCK), device=k.device)
+    caches = [torch.zeros((len(pages), heads, BLOCK, size), dtype=dtype, device=k.device) for _ in range(4)]
+    return caches, (pages[:, None] * BLOCK + torch.arange(BLOCK, device=k.device)).flatten()[:tokens]
+
+
 def paged_caching(random: Random, shape: tuple[int, ...]) -> Work:
-    block = 16
     k, v = random(shape), random(shape)
-    caches = [random((shape[0] // block, shape[1], block, shape[2])) for _ in range(4)]
-    pages = torch.randperm(len(caches[0]), device=k.device)
-    slots = (pages[:, None] * block + torch.arange(block, device=k.device)).flatten()
+    caches, slots = caches_for(k, k.dtype)
 
     def peer(k_cache: Tensor, v_cache: Tensor, k: Tensor, v: Tensor, page: Tensor, row: Tensor) -> Tensor:
         k_cache[page, :, row], v_cache[page, :, row] = k, v
@@ -114,8 +121,74 @@ def paged_caching(random: Random, shape: tuple[int, ...]) -> Work:
         "PagedCaching",
         [*caches[:2], k, v, slots],
         peer,
-        [*caches[2:], k, v, slots // block, slots % block],
+        [*caches[2:], k, v, slots // BLOCK, slots % BLOCK],
         compiles=False,
+    )
+
+
+def write_tokens(cache: Tensor, tokens: Tensor, scales: Tensor | None, place: Sequence[Tensor]) -> None:
+    if scales is not None:
+        cache, tokens = cache.view(torch.uint8), (tokens / scales[:, None]).clamp(-448, 448).to(F8).view(torch.uint8)
+    cache[place[0], :, place[1]] = tokens.to(cache.dtype)
+
+
+def checking_each(wanted: Sequence[Tensor | None], work: Work, handle: capi.Handle) -> Callable[[], None]:
+    """For several results, which the peer leaves in `wanted`. Where it rounds in F8, it may go the other way."""
+    ours = capi.TorchOperator(handle, work.name, work.tensors, work.create)
+    ours()
+    work.peer(*work.peer_inputs)
+    for got, want in zip(work.tensors, wanted, strict=False):
+        if got is not None and want is not None:
+            step = max(torch.finfo(got.dtype).eps, 1e-5)
+            torch.testing.assert_close(got.float(), want.float(), rtol=step, atol=2**-9 if got.dtype == F8 else 1e-4)
+    return ours
+
+
+def fp8_paged_caching(random: Random, shape: tuple[int, ...]) -> Work:
+    k, v = random(shape), random(shape)
+    caches, slots = caches_for(k, F8)
+    scales, place = torch.linspace(0.01, 0.02, shape[1], device=k.device), (slots // BLOCK, slots % BLOCK)
+
+    def peer(k: Tensor, v: Tensor) -> None:
+        write_tokens(caches[2], k, scales, place)
+        write_tokens(caches[3], v, scales, place)
+
+    tensors = [*caches[:2], k, v, slots, scales, scales]
+    return Work("Fp8PagedCaching", tensors, peer, [k, v], compiles=False, prepare=partial(checking_each, caches[2:]))
+
+
+def norm_rope_caching(computes: bool, is_f8: bool, random: Random, shape: tuple[int, ...]) -> Work:
+    """The peer reads tables even where we compute the angles."""
+    tokens, heads, size = shape
+    projection = random((tokens, heads + 2 * KV_HEADS, size))
+    q, k, v = projection.split([heads, KV_HEADS, KV_HEADS], 1)
+    caches, slots = caches_for(k, F8 if is_f8 else k.dtype)
+    scales = torch.linspace(0.03, 0.06, KV_HEADS, device=k.device) if is_f8 else None
+    outs, weights = [random(shape), random(shape)], [random((size,)), random((size,))]
+    positions, place = torch.arange(tokens, device=k.device), (slots // BLOCK, slots % BLOCK)
+    inv_freq = 1e6 ** -(torch.arange(0, size, 2, device=k.device) / size)
+    sin, cos = (f(positions[:, None] * inv_freq.double()).float() for f in (torch.sin, torch.cos))
+
+    def ready(x: Tensor, weight: Tensor) -> Tensor:
+        u, w = F.rms_norm(x.float(), (size,), weight.float(), 1e-6).chunk(2, -1)
+        s, c = sin[positions, None], cos[positions, None]
+        return torch.cat([u * c - w * s, u * s + w * c], -1)
+
+    def peer(q: Tensor, k: Tensor, v: Tensor) -> None:
+        outs[1].copy_(ready(q, weights[0]))
+        write_tokens(caches[2], ready(k, weights[1]), scales, place)
+        write_tokens(caches[3], v, scales, place)
+
+    angles = [None, None, inv_freq] if computes else [sin, cos, None]
+    return Work(
+        "NormRoPECaching",
+        [outs[0], q, k, v, *caches[:2], positions, slots, *angles, *weights, scales, scales],
+        peer,
+        [q, k, v],
+        [capi.CONSTANTS["INFINIOP_ROPE_ALGO_GPT_NEOX"], 1e-6, 0],
+        bytes=sum(t.nbytes for t in (projection, outs[0], *caches[:2], *angles) if t is not None),
+        compiles=False,
+        prepare=partial(checking_each, [outs[1], None, None, None, *caches[2:]]),
     )
 
 
@@ -184,6 +257,12 @@ def transformer_cases() -> Iterator[Case]:
 
     yield Case("rope", "", (16384, HEADS, SIZE), rope)
     yield Case("paged_caching", "", (16384, KV_HEADS, SIZE), paged_caching)
+    yield Case("fp8_paged_caching", "", (16384, KV_HEADS, SIZE), fp8_paged_caching)
+    for variant, computes, is_f8 in (("tables", False, False), ("computed angles, F8", True, True)):
+        for tokens in (16, 16384):
+            yield Case(
+                "norm_rope_caching", f"{variant},", (tokens, HEADS, SIZE), partial(norm_rope_caching, computes, is_f8)
+            )
     yield Case("silu_and_mul", "", (4096, 28672), silu_and_mul)
     for variant, top_p, top_k in (("greedy", 1.0, 1), ("top-k 50", 1.0, 50), ("top-p 0.9", 0.9, 0)):
         yield Case("random_sample", variant, (152000,), partial(random_sample, top_p, top_k))

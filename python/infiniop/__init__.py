@@ -6,6 +6,7 @@ GPU work is queued on that library's current stream. Nothing computes gradients.
 
 from infiniop import _openmp, blas  # noqa: F401 (the first must precede the native module)
 from infiniop._arrays import Array
+from infiniop._caches import merge_attention, norm_rope_caching, paged_caching
 from infiniop._core import __version__
 from infiniop._elementwise import (
     add,
@@ -152,7 +153,6 @@ from infiniop._transformer import (
     mrope,
     paged_attention,
     paged_attention_prefill,
-    paged_caching,
     random_sample,
     rope,
     scaled_dot_product_attention,
@@ -283,6 +283,7 @@ __all__ = [
     "masked_select",
     "matmul",
     "matrix_power",
+    "merge_attention",
     "moe_align",
     "moe_fused_dense",
     "moe_fused_gate",
@@ -293,6 +294,7 @@ __all__ = [
     "mul",
     "multi_margin_loss",
     "mxfp4_dequantize",
+    "norm_rope_caching",
     "normalize",
     "nsa_compress_paged_cache",
     "nsa_paged_attention",

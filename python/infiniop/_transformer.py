@@ -12,7 +12,7 @@ from infiniop._windows import batched
 
 WIDEST_HEAD = 576
 
-_paged_caching, _kv_caching = in_place("PagedCaching"), in_place("KVCaching")
+_kv_caching = in_place("KVCaching")
 _rope, _fused_ffn = like_input("RoPE"), like_input("FusedFFN")
 
 
@@ -178,11 +178,6 @@ def paged_attention_prefill(
         cum_seq_lens_q,
         alibi_slopes,
     )
-
-
-def paged_caching(k_cache: Array, v_cache: Array, key: Array, value: Array, slot_mapping: Array) -> None:
-    """Writes the tokens [N, H, D] into those slots of paged caches. A negative slot is skipped."""
-    _paged_caching(k_cache, v_cache, key, value, slot_mapping)
 
 
 def kv_caching(k_cache: Array, v_cache: Array, key: Array, value: Array, past_lengths: Array) -> None:

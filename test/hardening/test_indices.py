@@ -19,6 +19,7 @@ TARGETS = ([-4, 3], [-5, 4])
 GROUPS = {"g_idx": ([1], [-1, 2]), "perm": ([31], [-1, 32])}
 STATES = {"initial_state_indices": SLOTS, "final_state_indices": SLOTS}
 BLOCKS = {"block_tables": ([1], [-1, 2]), "seq_lens": ([-1, 0, 4], [5])}
+CACHE_SLOTS = {"slot_mapping": ([-1, -7, 15], [16])}
 # For each list of indices in an operator's sample, values at the edge of what it takes, and some that are faults.
 INDICES = {
     "AwqMarlinGemm+": {"perm": GROUPS["perm"]},
@@ -31,6 +32,7 @@ INDICES = {
     "FlashAttention": {"total_kv_len": LENGTHS},
     "Fp8IndexerLogits": {"block_tables": ([0], [-1, 1]), "request_ids": ([-1], [1]), "positions": ([-1, 2**40], [])},
     "Fp8MlaRmsnormCache": {"slot_mapping": ([-1, -7], [4])},
+    "Fp8PagedCaching": CACHE_SLOTS,
     "Fp8SparseMla": {"indices": ([-1, 4, 2**30], []), "topk_lens": ([-1, 2**30], [])},
     "FusedFp8Indexer": {"positions": ([0], [-1, 4]), "slot_mapping": ([-1, -7], [4])},
     "FusedMoe": {"token_selected_experts": ROUTES},
@@ -49,11 +51,13 @@ INDICES = {
         "num_tokens_post_padded": ([0, 32], [-1, 33]),
     },
     "MultiMarginLoss": {"target": ([31], [-100, -1, 32])},
+    "NormRoPECaching": CACHE_SLOTS | {"positions": ([3], [-1, 4])},
+    "NormRoPECaching+": {"positions": ([2**31 - 1], [-1, 2**31])},
     "NsaCompressPagedCache": BLOCKS,
     "NsaPagedAttention": BLOCKS,
     "PagedAttention": {"block_tables": PAGES, "seq_lens": LENGTHS},
     "PagedAttentionPrefill": {"block_tables": PAGES, "seq_lens": LENGTHS, "cum_seq_lens_q": ([0, 2], [-1, 3])},
-    "PagedCaching": {"slot_mapping": ([-1, -7, 15], [16])},
+    "PagedCaching": CACHE_SLOTS,
     "PrepareMoeInput": {"topk_ids": ROUTES},
     "RecurrentGatedDeltaRule+": STATES,
     "RoPE": {"pos_ids": ([3], [-1, 4])},

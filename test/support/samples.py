@@ -7,7 +7,7 @@ import torch
 
 from scripts import capi
 from support.devices import Device
-from support.shapes import F32, I32, ROWS, SAMPLES, U8
+from support.shapes import CACHE, F8, F32, I32, ROWS, SAMPLES, U8
 from support.trials import Array, Gathered, Refused, Tensor, Trial
 
 # Without the forms that differ from another only in their run.
@@ -55,6 +55,10 @@ _OPTIONS = {
     "MoeTopkSigmoid": {"correction_bias": F32((32,))},
     "MoeTopkSoftmax": {"correction_bias": F32((32,))},
     "MultiMarginLoss": {"weight": (32,)},
+    "NormRoPECaching": {"sin_table": None, "cos_table": None, "inv_freq": F32((8,))}
+    | dict.fromkeys(("q_weight", "k_weight"), (32,))
+    | dict.fromkeys(("k_cache", "v_cache"), F8(CACHE))
+    | {"k_scale": F32((2,)), "v_scale": F32((1,))},
     "PagedAttention": {"alibi_slopes": F32((4,))},
     "PagedAttentionPrefill": {"alibi_slopes": F32((4,))},
     "PerChannelQuantI8": {"x_zero": F32((4, 1))},
