@@ -6,12 +6,26 @@
 namespace infini::attention {
 
 // Writes a row of out from its accumulator.
-template <class T> class OutputRow {
+template <class T, unsigned kMay> class OutputRow {
 public:
-    INFINI_INLINE OutputRow(const Params &params, const Sequence &sequence, int kvHead, int row, float total)
+    // One of a row's threads `leads`, and writes its log-sum-exp.
+    INFINI_INLINE OutputRow(const Params &params, const Sequence &sequence, int kvHead, int row, float maximum,
+                            float total, bool leads)
         : params_(params), data_(static_cast<T *>(params.args.out) +
-                                 params.geometry.offsetOfRow(params.geometry.out, sequence, kvHead, row)),
-          factor_(total == 0 ? 0 : 1 / total) {}
+                                 params.geometry.offsetOfRow(params.geometry.out, sequence, kvHead, row)) {
+        const Geometry &g = params.geometry;
+        float weight = g.vScaleOf<kMay>(params.args, kvHead);
+        if (g.has<kMay>(kSinks)) {
+            const float sink = g.sinkOf<kMay>(params.args, kvHead, row) * kLog2E;
+            const float greatest = fmaxf(maximum, sink), decay = quickExp2(maximum - greatest);
+            total = fmaf(total, decay, quickExp2(sink - greatest));
+            maximum = greatest;
+            weight *= decay;
+        }
+        factor_ = total == 0 ? 0 : weight / total;
+        if (g.has<kMay>(kLse) && leads)
+            g.lseOf(params.args, sequence, kvHead, row) = fmaf(maximum, 1 / kLog2E, logf(total));
+    }
 
     // The column is even.
     INFINI_INLINE void storePair(int column, float first, float second) const {
@@ -68,9 +82,9 @@ template <int kValueDim> struct PartialColumns {
         if (column == 0) *reinterpret_cast<float2 *>(partial + kValueDim) = {maximum, total};
     }
 
-    template <class T>
+    template <class T, unsigned kMay>
     INFINI_INLINE void storeOutput(const Params &params, const Sequence &sequence, int kvHead, int row) const {
-        const OutputRow<T> out(params, sequence, kvHead, row, total);
+        const OutputRow<T, kMay> out(params, sequence, kvHead, row, maximum, total, column == 0);
         out.storePair(column, acc.x, acc.y);
         out.storePair(column + 2, acc.z, acc.w);
     }

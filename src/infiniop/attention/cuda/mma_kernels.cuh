@@ -6,12 +6,12 @@
 namespace infini::attention {
 
 // The first warp of each block checks some of the lengths and offsets. Pages are checked where they are looked up.
-INFINI_INLINE void checkSequences(const Params &params) {
+template <unsigned kMay> INFINI_INLINE void checkSequences(const Params &params) {
     if (threadIdx.x >= 32) return;
 #pragma unroll 1
     for (I64 index = I64(blockIdx.x) * 32 + threadIdx.x; index < params.geometry.sequences;
          index += I64(gridDim.x) * 32)
-        params.geometry.checkSequence(params.args, int(index));
+        params.geometry.checkSequence<kMay>(params.args, int(index));
 }
 
 // A block for each tile of rows and each KV head.
@@ -20,10 +20,11 @@ __global__ __launch_bounds__(Mainloop::kThreads) void prefill(const __grid_const
     const Geometry &g = params.geometry;
     const unsigned tiles = gridDim.x / g.kvHeads;
     awaitPreviousKernel();
-    checkSequences(params);
-    const RowTile tile = RowTiles{Mainloop::kRows}.at(g, params.args, blockIdx.x % tiles);
+    checkSequences<Mainloop::kMay>(params);
+    const RowTile tile = RowTiles{Mainloop::kRows}.at<Mainloop::kMay>(g, params.args, blockIdx.x % tiles);
     if (tile.rows == 0) return;
-    Mainloop(params, tile, blockIdx.x / tiles, 0, g.visibleTo(tile)).attend(nullptr);
+    const KeyRange keys = g.rangeOf<Mainloop::kMay>(tile);
+    Mainloop(params, tile, blockIdx.x / tiles, keys.first, keys.end).attend(nullptr);
 }
 
 // The partials of the rows of a sequence that a split has only a part of: it has at most two such.
@@ -39,6 +40,7 @@ INFINI_INLINE float *partialsOf(const Params &params, int split, SplitRange rang
 // and tile of rows.
 template <class Mainloop>
 __global__ __launch_bounds__(Mainloop::kThreads) void decode(const __grid_constant__ Params params) {
+    constexpr unsigned kMay = Mainloop::kMay;
     constexpr int kIdleSteps = 1; // After each sequence, for the time that it takes to start the next.
     const Geometry &g = params.geometry;
     const int lane = threadIdx.x % 32;
@@ -46,13 +48,19 @@ __global__ __launch_bounds__(Mainloop::kThreads) void decode(const __grid_consta
     const int split = blockIdx.x / blocksPerSplit;
     const int kvHead = blockIdx.x % blocksPerSplit % g.kvHeads;
     const int firstRow = blockIdx.x % blocksPerSplit / g.kvHeads * Mainloop::kRows;
-    const auto stepsFor = [](int keys) { return max((keys + Mainloop::kKeys - 1) / Mainloop::kKeys, 1); };
+    const auto firstInUse = [&](const Sequence &sequence) { return g.rangeOf<kMay>(sequence, 0).first; };
+    const auto stepsFor = [&](const Sequence &sequence) {
+        return max((sequence.keys - firstInUse(sequence) + Mainloop::kKeys - 1) / Mainloop::kKeys, 1);
+    };
+    const auto sequenceAt = [&](int index) {
+        return Sequence{index, 0, g.queries, g.keysOf<kMay>(params.args, index)};
+    };
     const auto costOf = [&](int index) {
-        return index < g.sequences ? I64(stepsFor(g.keysOf(params.args, index)) + kIdleSteps) : 0;
+        return index < g.sequences ? I64(stepsFor(sequenceAt(index)) + kIdleSteps) : 0;
     };
     awaitPreviousKernel();
 
-    checkSequences(params);
+    checkSequences<kMay>(params);
     I64 total = 0;
     for (int index = lane; index < g.sequences; index += 32) total += costOf(index);
     total = reduceLanes<32>(total, Plus());
@@ -71,14 +79,14 @@ __global__ __launch_bounds__(Mainloop::kThreads) void decode(const __grid_consta
     }
 
     for (int steps; start < end; ++index, start += steps + kIdleSteps) {
-        const Sequence sequence = g.sequenceAt(params.args, index);
-        steps = stepsFor(sequence.keys);
+        const Sequence sequence = sequenceAt(index);
+        steps = stepsFor(sequence);
         const SplitRange range{int(start / size), int((start + steps - 1) / size)};
         if (split > range.last) continue;
         if (split == range.first && blockIdx.x % blocksPerSplit + threadIdx.x == 0) params.splitRanges[index] = range;
         const RowTile tile{sequence, firstRow, min(g.queries * g.group - firstRow, Mainloop::kRows)};
-        const int firstKey = int(max(begin - start, I64(0))) * Mainloop::kKeys;
-        const int endKey = int(min((end - start) * Mainloop::kKeys, I64(sequence.keys)));
+        const int firstKey = firstInUse(sequence) + int(max(begin - start, I64(0))) * Mainloop::kKeys;
+        const int endKey = int(min(firstInUse(sequence) + (end - start) * Mainloop::kKeys, I64(sequence.keys)));
         Mainloop(params, tile, kvHead, firstKey, endKey)
             .attend(range.first == range.last
                         ? nullptr
@@ -87,7 +95,7 @@ __global__ __launch_bounds__(Mainloop::kThreads) void decode(const __grid_consta
 }
 
 // Follows decode, with a block for each row of each sequence and KV head.
-template <class T, int kValueDim>
+template <class T, int kValueDim, unsigned kMay>
 __global__ __launch_bounds__(kCombineThreads) void combineSplits(const __grid_constant__ Params params) {
     using Columns = PartialColumns<kValueDim>;
     constexpr int kFloats = partialFloats(kValueDim);
@@ -114,7 +122,7 @@ __global__ __launch_bounds__(kCombineThreads) void combineSplits(const __grid_co
     if (team > 0) return;
 #pragma unroll
     for (int other = 1; other < kTeams; ++other) columns.absorb(ofTeams[other]);
-    columns.template storeOutput<T>(params, {index}, kvHead, row);
+    columns.template storeOutput<T, kMay>(params, {index}, kvHead, row);
 }
 
 } // namespace infini::attention

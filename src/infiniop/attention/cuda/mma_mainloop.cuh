@@ -9,8 +9,9 @@
 namespace infini::attention {
 
 // kSizes are the members of an MmaTiling, after the first.
-template <class T, int... kSizes> class MmaMainloop {
+template <class T, unsigned kVariants, int... kSizes> class MmaMainloop {
 public:
+    static constexpr unsigned kMay = kVariants;
     static constexpr MmaTiling tiling() { return {sizeof(T), kSizes...}; }
     static constexpr int kThreads = tiling().threads(), kRows = tiling().rows(), kKeys = tiling().keys();
     static constexpr int kPartialFloats = partialFloats(tiling().valueDim);
@@ -26,25 +27,28 @@ public:
         const int keyWarp = warp / kRowWarps % kKeyWarps;
         const int firstColumn = warp / kRowWarps / kKeyWarps * kColumnsPerWarp;
 
-        startLoadingRows<kThreads, kRows, kHeadDim>(
+        startLoadingRows<T, kThreads, kRows, kHeadDim>(
             threadIdx.x, static_cast<const T *>(params_.args.q), g_.headDim, params_.aligned,
             [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
             [&](int row, int column) { return queries().at(row, column); });
         locate(0, kStages);
         __syncthreads();
-        OnlineSoftmax<T> softmax(params_, tile_, kvHead_, firstRow, endKey_);
-        const int plainKeys = min(softmax.plainKeysOf(g_, tile_, firstRow), endKey_);
-        Accumulator acc[kColumnsPerWarp / 8] = {};
+        OnlineSoftmax<T, kMay> softmax(params_, tile_, kvHead_, firstRow, endKey_);
+        KeyRange plainKeys = softmax.plainKeysOf(g_, tile_, firstRow, 16);
+        plainKeys.end = min(plainKeys.end, endKey_);
+        Accumulator acc[kColumnsPerWarp / 8] = {}, settled[kColumnsPerWarp / 8] = {}; // The second is for kCompensated.
 #pragma unroll 1
         for (int step = 1 - kStages; step < steps_; ++step) {
             if constexpr (kStages == 1) { // No room to load ahead.
                 __syncthreads();
                 startLoading(step);
                 awaitCopiesToShared();
+                expand(step);
                 __syncthreads();
             } else {
                 if (step >= 0) {
                     awaitCopyGroups<kStages - 2>();
+                    expand(step);
                     __syncthreads();
                 }
                 startLoading(step + kStages - 1);
@@ -56,9 +60,18 @@ public:
             Accumulator scores[kKeysPerWarp / 8] = {};
             gemmQK(scores, queries().from(firstRow), keysOf(step).from(firstKey));
             const int key = firstKey_ + step * kKeys + firstKey;
-            softmax.weigh(scores, key, key + kKeysPerWarp <= plainKeys);
+            softmax.weigh(scores, key, key >= plainKeys.first && key + kKeysPerWarp <= plainKeys.end);
             softmax.rescale(acc);
             gemmPV(acc, scores, valuesOf(step).from(firstKey, firstColumn));
+            if constexpr ((kMay & kCompensated) != 0) {
+                softmax.rescale(settled);
+#pragma unroll
+                for (int i = 0; i < kColumnsPerWarp / 2; ++i) settle(settled[i / 4][i % 4], acc[i / 4][i % 4]);
+            }
+        }
+        if constexpr ((kMay & kCompensated) != 0) {
+#pragma unroll
+            for (int i = 0; i < kColumnsPerWarp / 2; ++i) acc[i / 4][i % 4] += settled[i / 4][i % 4];
         }
         awaitCopiesToShared();
         __syncthreads();
@@ -106,6 +119,14 @@ private:
         return reinterpret_cast<float *>(memory()) + (keyWarp * kRows + row) * kPartialFloats;
     }
 
+    static INFINI_INLINE auto elementsOf(const void *cache) {
+        if constexpr ((kMay & kF8Cache) != 0) {
+            return static_cast<const U8 *>(cache);
+        } else {
+            return static_cast<const T *>(cache);
+        }
+    }
+
     // Looks up each key of some steps once, a barrier ahead of its load.
     INFINI_INLINE void locate(int firstStep, int count) const {
 #pragma unroll 1
@@ -117,7 +138,8 @@ private:
                 offsets = {g_.k.of(page, head, row), g_.v.of(page, head, row)};
             } else if (key < endKey_) {
                 const Division place = divide(key, params_.pageSize);
-                const int page = g_.template pageOf<true>(params_.args, tile_.sequence.index, int(place.quotient));
+                const int page =
+                    g_.template pageOf<true, kMay>(params_.args, tile_.sequence.index, int(place.quotient));
                 offsets = {g_.k.of(page, kvHead_, place.remainder), g_.v.of(page, kvHead_, place.remainder)};
             }
             offsetsOf(firstStep)[i] = offsets;
@@ -127,16 +149,26 @@ private:
     INFINI_INLINE void startLoading(int step) const {
         if (step < steps_) {
             const KvOffsets *offsets = offsetsOf(step);
-            startLoadingRows<kThreads, kKeys, kHeadDim>(
-                threadIdx.x, static_cast<const T *>(params_.args.k), g_.headDim, params_.aligned,
+            startLoadingRows<T, kThreads, kKeys, kHeadDim>(
+                threadIdx.x, elementsOf(params_.args.k), g_.headDim, params_.aligned,
                 [&](int row) { return offsets[row].key; },
                 [&](int row, int column) { return keysOf(step).at(row, column); });
-            startLoadingRows<kThreads, kKeys, kValueDim>(
-                threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDim, params_.aligned,
+            startLoadingRows<T, kThreads, kKeys, kValueDim>(
+                threadIdx.x, elementsOf(params_.args.v), g_.valueDim, params_.aligned,
                 [&](int row) { return offsets[row].value; },
                 [&](int row, int column) { return valuesOf(step).at(row, column); });
         }
         endCopyGroup();
+    }
+
+    INFINI_INLINE void expand(int step) const {
+        if constexpr ((kMay & kF8Cache) != 0) {
+            if (!params_.aligned) return;
+            expandRows<T, kThreads, kKeys, kHeadDim>(threadIdx.x,
+                                                     [&](int row, int column) { return keysOf(step).at(row, column); });
+            expandRows<T, kThreads, kKeys, kValueDim>(
+                threadIdx.x, [&](int row, int column) { return valuesOf(step).at(row, column); });
+        }
     }
 
     // Merges the results of the warps that shared the keys.
@@ -151,7 +183,7 @@ private:
             if (partials != nullptr) {
                 columns.store(partials + row * kPartialFloats);
             } else {
-                columns.template storeOutput<T>(params_, tile_.sequence, kvHead_, tile_.firstRow + row);
+                columns.template storeOutput<T, kMay>(params_, tile_.sequence, kvHead_, tile_.firstRow + row);
             }
         }
     }

@@ -6,6 +6,9 @@
 
 namespace infini::attention {
 
+// Joins the variants of an mma.sync kernel whose sums over the keys are compensated, as Kahan's are.
+inline constexpr unsigned kCompensated = kAnyVariant + 1;
+
 // The KV splits that have some of a sequence's keys.
 struct SplitRange {
     int first, last;

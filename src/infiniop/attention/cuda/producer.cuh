@@ -12,10 +12,11 @@ namespace infini::attention {
 struct WorkTile {
     RowTile tile; // Has no rows when all work is done.
     int kvHead, steps;
+    int skipped; // KV tiles before its key range
 };
 
 // It lives in shared memory, with the pipelines that the consumers wait on.
-template <class T, int kHeadDim, int kValueDim> class Producer {
+template <class T, int kHeadDim, int kValueDim, unsigned kMay> class Producer {
 public:
     static constexpr WgmmaTiling tiling() { return {kHeadDim, kValueDim}; }
     static constexpr int kRows = WgmmaTiling::kRows, kKeys = tiling().keys();
@@ -46,7 +47,12 @@ public:
         return work;
     }
 
-    static INFINI_INLINE int firstKeyOf(const WorkTile &work, int step) { return (work.steps - 1 - step) * kKeys; }
+    static INFINI_INLINE int firstKeyOf(const WorkTile &work, int step) {
+        return (skippedOf(work) + work.steps - 1 - step) * kKeys;
+    }
+    static INFINI_INLINE int skippedOf(const WorkTile &work) {
+        return (kMay & (kWindow | kChunks)) != 0 ? work.skipped : 0;
+    }
 
     // Queries are numbered by work tile; keys and values by step, counting through all work tiles.
     static INFINI_INLINE SwizzledMatrix<kRows> queriesAt(unsigned number) {
@@ -85,9 +91,11 @@ private:
     static INFINI_INLINE WorkTile workAt(const Params &params, const TileSchedule &schedule, unsigned index) {
         const Geometry &g = params.geometry;
         const unsigned round = index / schedule.headsTogether;
-        const RowTile tile = RowTiles{kRows}.at(g, params.args, round % schedule.tiles);
+        const RowTile tile = RowTiles{kRows}.at<kMay>(g, params.args, round % schedule.tiles);
+        const KeyRange keys = g.rangeOf<kMay>(tile);
+        const int skipped = keys.first / kKeys;
         return {tile, int(round / schedule.tiles * schedule.headsTogether + index % schedule.headsTogether),
-                (g.visibleTo(tile) + kKeys - 1) / kKeys};
+                keys.first < keys.end ? (keys.end + kKeys - 1) / kKeys - skipped : 0, skipped};
     }
 
     INFINI_INLINE void scheduleTiles(const Params &params, const TileSchedule &schedule) {
@@ -118,7 +126,7 @@ private:
 #pragma unroll 1
             for (int first = 0; first < kRows; first += 32) {
                 const I64 offset = offsetOfQuery(g, work.tile, work.kvHead, first + lane);
-                startLoadingRows<32, 32, kHeadDim>(
+                startLoadingRows<T, 32, 32, kHeadDim>(
                     lane, static_cast<const T *>(params.args.q), g.headDim, true,
                     [&](int row) { return __shfl_sync(~0U, offset, row); },
                     [&](int row, int column) { return queriesAt(number).packAt(first + row, column); });
@@ -145,9 +153,10 @@ private:
             const int lastBox = (work.tile.sequence.keys - 1) / keysPerBox * keysPerBox;
 #pragma unroll 1
             for (int left = work.steps; left > 0; --left, ++item) {
-                const int key = min((left - 1) * kKeys + row, lastBox);
-                const int page = g.pageOf(params.args, work.tile.sequence.index, key / g.pageSize);
-                const int token = key % g.pageSize;
+                const int key = min((skippedOf(work) + left - 1) * kKeys + row, lastBox);
+                int page = g.pageOf<false, kMay>(params.args, work.tile.sequence.index, key / g.pageSize);
+                int token = key % g.pageSize;
+                if constexpr ((kMay & kPackedKeys) != 0) token += page, page = 0;
                 pipeline.producerAcquire(item);
                 if (row == 0) pipeline.fullBarrier(item).arriveAndExpect(kKeys * kWidth * sizeof(T));
                 __syncwarp();

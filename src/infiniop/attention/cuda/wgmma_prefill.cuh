@@ -9,9 +9,9 @@
 
 namespace infini::attention {
 
-template <class T, int kHeadDim, int kValueDim> class Consumer {
+template <class T, int kHeadDim, int kValueDim, unsigned kMay> class Consumer {
 public:
-    using Producer = attention::Producer<T, kHeadDim, kValueDim>;
+    using Producer = attention::Producer<T, kHeadDim, kValueDim, kMay>;
 
     INFINI_INLINE Consumer(const Params &params, Producer &producer, int warpgroup)
         : params_(params), producer_(producer), warpgroup_(warpgroup) {}
@@ -23,6 +23,7 @@ public:
             WorkTile work = producer_.take(number_);
             if (uniform(work.tile.rows) == 0) break;
             work.steps = uniform(work.steps);
+            if constexpr (kHasRanges) work.skipped = uniform(work.skipped);
             attend(work);
         }
         if (warpgroup_ == 0)
@@ -31,6 +32,7 @@ public:
 
 private:
     static constexpr int kKeys = Producer::kKeys;
+    static constexpr bool kHasRanges = (kMay & (kWindow | kChunks)) != 0;
     static constexpr int kConsumerThreads = 32 * Producer::kConsumerWarps;
     static constexpr int kClearedBarrier = 1, kTurnBarrier = 2; // And the one after it.
 
@@ -38,11 +40,11 @@ private:
 
     INFINI_INLINE void attend(const WorkTile &work) {
         const int firstRow = consumerThread() / 32 * 16;
-        OnlineSoftmax<T> softmax(params_, work.tile, work.kvHead, firstRow, work.tile.sequence.keys);
+        OnlineSoftmax<T, kMay> softmax(params_, work.tile, work.kvHead, firstRow, work.tile.sequence.keys);
         Accumulator acc[kValueDim / 8] = {};
         producer_.queries.consumerWait(number_);
         if (work.steps > 0) {
-            clearValuesFrom(uniform(work.tile.sequence.keys) - Producer::firstKeyOf(work, 0));
+            clearValues(item_, uniform(work.tile.sequence.keys) - Producer::firstKeyOf(work, 0), kKeys);
             mainloop(work, acc, softmax);
         } else {
             producer_.queries.release(number_);
@@ -50,20 +52,21 @@ private:
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
             const int row = firstRow + ownRow() + 8 * r;
-            const OutputRow<T> out(params_, work.tile.sequence, work.kvHead, work.tile.firstRow + row,
-                                   softmax.total(r));
+            const OutputRow<T, kMay> out(params_, work.tile.sequence, work.kvHead, work.tile.firstRow + row,
+                                         softmax.maximum[r], softmax.total(r),
+                                         row < work.tile.rows && threadIdx.x % 4 == 0);
             out.storeFromQuad(acc, r, row < work.tile.rows);
         }
     }
 
-    // Values beyond the sequence may be NaN, which a weight of 0 would not remove.
-    INFINI_INLINE void clearValuesFrom(int key) const {
+    // Values that are not in use may be NaN, which a weight of 0 would not remove.
+    INFINI_INLINE void clearValues(unsigned item, int first, int end) const {
         constexpr int kPacks = kValueDim / kPackSize<T>;
-        if (key >= kKeys) return;
-        producer_.values.consumerWait(item_);
+        if (first >= end) return;
+        producer_.values.consumerWait(item);
 #pragma unroll 1
-        for (int i = key * kPacks + consumerThread(); i < kKeys * kPacks; i += kConsumerThreads)
-            *reinterpret_cast<Pack<T> *>(Producer::valuesAt(item_).packAt(i / kPacks, i % kPacks * kPackSize<T>)) = {};
+        for (int i = first * kPacks + consumerThread(); i < end * kPacks; i += kConsumerThreads)
+            *reinterpret_cast<Pack<T> *>(Producer::valuesAt(item).packAt(i / kPacks, i % kPacks * kPackSize<T>)) = {};
         fenceAsyncProxy();
         namedBarrierSync(kClearedBarrier, kConsumerThreads);
     }
@@ -99,7 +102,8 @@ private:
     }
 
     // Each step's Q K^T runs beside the previous step's P V.
-    INFINI_INLINE void mainloop(const WorkTile &work, Accumulator (&acc)[kValueDim / 8], OnlineSoftmax<T> &softmax) {
+    INFINI_INLINE void mainloop(const WorkTile &work, Accumulator (&acc)[kValueDim / 8],
+                                OnlineSoftmax<T, kMay> &softmax) {
         Accumulator scores[kKeys / 8];
         Fragment weights[kKeys / 16];
         const auto weigh = [&](int firstKey, bool arePlain) {
@@ -138,13 +142,21 @@ private:
             ++item_;
         };
         // Two loops, since a branch in one would cost a second copy of the scores in registers.
-        const int plainKeys = uniform(softmax.plainKeysOf(params_.geometry, work.tile, 64 * warpgroup_));
+        const KeyRange plainKeys = softmax.plainKeysOf(params_.geometry, work.tile, 64 * warpgroup_, 64);
+        const int lowest = Producer::skippedOf(work) * kKeys;
+        const int firstPlain = kHasRanges ? max(uniform(plainKeys.first), lowest) : 0,
+                  endPlain = uniform(plainKeys.end);
         int firstKey = Producer::firstKeyOf(work, 1);
+        do { // A window's first keys need a mask again.
 #pragma unroll 1
-        for (; firstKey >= 0 && firstKey + kKeys > plainKeys; firstKey -= kKeys) step(firstKey, false);
+            for (; firstKey >= lowest && (firstKey + kKeys > endPlain || firstKey < firstPlain); firstKey -= kKeys)
+                step(firstKey, false);
 #pragma unroll 1
-        for (; firstKey >= 0; firstKey -= kKeys) step(firstKey, true);
+            for (; firstKey >= firstPlain; firstKey -= kKeys) step(firstKey, true);
+        } while (kHasRanges && firstKey >= lowest);
         producer_.queries.release(number_);
+        if constexpr (kHasRanges)
+            clearValues(item_ - 1, 0, uniform(params_.geometry.rangeOf<kMay>(work.tile.sequence, 0).first) - lowest);
         issuePV(acc, weights, item_ - 1);
         waitForPV();
     }
@@ -156,30 +168,30 @@ private:
 };
 
 // By `blocks` blocks that do nothing else: neither the producer nor the consumers have registers to spare for it.
-INFINI_INLINE void checkIndices(const Params &params, int block, int blocks) {
+template <unsigned kMay> INFINI_INLINE void checkIndices(const Params &params, int block, int blocks) {
     const Geometry &g = params.geometry;
     const int warps = blocks * (blockDim.x / 32), warp = block * (blockDim.x / 32) + threadIdx.x / 32;
     const int team = max(warps / g.sequences, 1); // The warps that share a sequence.
     const int member = warp % team * 32 + threadIdx.x % 32;
 #pragma unroll 1
     for (int index = warp / team; index < g.sequences; index += warps / team) {
-        if (member == 0) g.checkSequence(params.args, index);
-        g.checkPages(params.args, index, member, 32 * team);
+        if (member == 0) g.checkSequence<kMay>(params.args, index);
+        g.checkPages<kMay>(params.args, index, member, 32 * team);
     }
 }
 
 // All four tensors are aligned. Blocks beyond the work tiles check the indices.
-template <class T, int kHeadDim, int kValueDim>
+template <class T, int kHeadDim, int kValueDim, unsigned kMay>
 __global__ __launch_bounds__(WgmmaTiling::kThreads,
                              1) void wgmmaPrefill(const __grid_constant__ KvTensorMaps maps,
                                                   const __grid_constant__ Params params,
                                                   const __grid_constant__ TileSchedule schedule) {
-    __shared__ Producer<T, kHeadDim, kValueDim> producer;
+    __shared__ Producer<T, kHeadDim, kValueDim, kMay> producer;
     if (threadIdx.x == 0) producer.reset();
     __syncthreads();
     awaitPreviousKernel();
     if (blockIdx.x >= schedule.workTiles)
-        return checkIndices(params, blockIdx.x - schedule.workTiles, gridDim.x - schedule.workTiles);
+        return checkIndices<kMay>(params, blockIdx.x - schedule.workTiles, gridDim.x - schedule.workTiles);
 
     const int warpgroup = uniform(threadIdx.x / kWarpgroupThreads);
     if (warpgroup == 0) {
@@ -187,16 +199,16 @@ __global__ __launch_bounds__(WgmmaTiling::kThreads,
         producer.run(params, maps, schedule);
     } else {
         claimRegisters<232>();
-        Consumer<T, kHeadDim, kValueDim>(params, producer, warpgroup - 1).run();
+        Consumer<T, kHeadDim, kValueDim, kMay>(params, producer, warpgroup - 1).run();
     }
 }
 
 // Precedes it, if the work tiles leave no multiprocessor idle.
-template <class = void>
+template <unsigned kMay>
 __global__ void prepare(const __grid_constant__ Params params, const __grid_constant__ TileSchedule schedule) {
     awaitPreviousKernel();
     if (blockIdx.x + threadIdx.x == 0) *schedule.taken = 0;
-    checkIndices(params, blockIdx.x, gridDim.x);
+    checkIndices<kMay>(params, blockIdx.x, gridDim.x);
 }
 
 } // namespace infini::attention

@@ -8,11 +8,19 @@ bool hasAlignedLayout(const Problem &p) {
     return all % (kPackBytes / sizeOf(p.dtype)) == 0;
 }
 
+unsigned kernelVariantsOf(const Problem &p) {
+    unsigned variants = p.variants.on;
+    for (const unsigned group : {kWindow | kChunks, kSinks | kLse}) variants |= p.has(group) ? group : kPlain;
+    // Tensor cores cut their sums off, which shows in a result once there are this many keys.
+    const int mostKeys = p.dtype == kF32 ? 0 : (p.dtype == kF16 ? 1 << 18 : 1 << 21);
+    return variants | (p.capacity > mostKeys ? kCompensated : kPlain);
+}
+
 namespace {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     constexpr int kMostDecodedRows = 64;
-    if (problem.has(kAnyVariant)) return planDecomposed(device, problem);
+    if (problem.has(kScoreModifier)) return planDecomposed(device, problem);
     if (!problem.queryStarts.isPresent() &&
         (problem.queries == 1 || problem.queries * problem.group <= kMostDecodedRows))
         return planDecode(device, problem);

@@ -54,10 +54,10 @@ MmaTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows)
 
 Divisor pageSizeOf(const Problem &p) { return nvidia::divisorOf(p.pageSize); }
 
-std::string kernelName(const char *kernel, Dtype dtype, const MmaTiling &t) {
+std::string kernelName(const char *kernel, const Problem &p, const MmaTiling &t) {
     const std::array sizes{t.headDim, t.valueDim, t.rowWarps, t.keyWarps, t.valueWarps, t.keysPerWarp, t.stages};
-    return fmt::format("attention::{}<attention::MmaMainloop<{}, {}>>", kernel, nvidia::typeName(dtype),
-                       fmt::join(sizes, ", "));
+    return fmt::format("attention::{}<attention::MmaMainloop<{}, {}, {}>>", kernel, nvidia::typeName(p.dtype),
+                       kernelVariantsOf(p), fmt::join(sizes, ", "));
 }
 
 } // namespace
@@ -66,7 +66,7 @@ Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &p) {
     const MmaTiling tiling = chooseTiling(device.traits, p, 128);
     const nvidia::LaunchShape shape(RowTiles{tiling.rows()}.count(p) * p.kvHeads, tiling.threads(),
                                     tiling.sharedBytes());
-    const nvidia::Kernel kernel = device.load({.file = kFile, .kernels = {kernelName("prefill", p.dtype, tiling)}})[0];
+    const nvidia::Kernel kernel = device.load({.file = kFile, .kernels = {kernelName("prefill", p, tiling)}})[0];
     return {.run = [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
         const Params params{p, args, aligned && areAligned(args), pageSize};
         kernel.launch(shape, context.stream, &params);
@@ -84,10 +84,11 @@ Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
     const int splits = static_cast<int>(std::max<int64_t>(resident / blocksPerSplit, 1));
     const nvidia::LaunchShape shape(splits * blocksPerSplit, tiling.threads(), tiling.sharedBytes());
     const nvidia::LaunchShape combineShape(rows * p.kvHeads * p.sequences, kCombineThreads);
-    const std::vector<nvidia::Kernel> kernels = device.load(
-        {.file = kFile,
-         .kernels = {kernelName("decode", p.dtype, tiling),
-                     fmt::format("attention::combineSplits<{}, {}>", nvidia::typeName(p.dtype), tiling.valueDim)}});
+    const std::vector<nvidia::Kernel> kernels =
+        device.load({.file = kFile,
+                     .kernels = {kernelName("decode", p, tiling),
+                                 fmt::format("attention::combineSplits<{}, {}, {}>", nvidia::typeName(p.dtype),
+                                             tiling.valueDim, kernelVariantsOf(p) & (kSinks | kLse | kKvScales))}});
 
     WorkspaceLayout layout;
     layout.reserve(p.sequences, sizeof(SplitRange));

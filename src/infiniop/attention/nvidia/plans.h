@@ -13,6 +13,9 @@ namespace infini::attention {
 // Whether every head starts at a multiple of 16 bytes and is whole packs, if the tensors start at one.
 bool hasAlignedLayout(const Problem &problem);
 
+// The variants that a kernel is compiled with. Those that cost it little come in groups, so that there are fewer.
+unsigned kernelVariantsOf(const Problem &problem);
+
 inline bool areAligned(const Args &args) { return nvidia::startPacks(args.out, args.q, args.k, args.v); }
 
 // Split-KV (flash-decoding), for sequences that all have the same few rows.

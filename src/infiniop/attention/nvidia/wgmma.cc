@@ -9,8 +9,9 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
     constexpr int kLargestHead = 256;
     constexpr int kMostHeadsTogether = 8; // Their keys and values share the L2 cache.
     constexpr int kTileColumns = kSwizzleBytes / 2;
-    if (!device.traits.wgmma || !isHalf(p.dtype) || !hasAlignedLayout(p) || p.capacity == 0 ||
-        std::max(p.headDim, p.valueDim) > kLargestHead)
+    const unsigned variants = kernelVariantsOf(p);
+    if (!device.traits.wgmma || (variants & (kF8Cache | kCompensated)) != 0 || !isHalf(p.dtype) ||
+        !hasAlignedLayout(p) || p.capacity == 0 || std::max(p.headDim, p.valueDim) > kLargestHead)
         return {};
 
     const WgmmaTiling tiling{static_cast<int>(roundUp(p.headDim, kTileColumns)),
@@ -41,9 +42,9 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
                              static_cast<unsigned>(workTiles)};
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = "infiniop/attention/cuda/wgmma_prefill.cuh",
-                     .kernels = {fmt::format("attention::wgmmaPrefill<{}, {}, {}>", nvidia::typeName(p.dtype),
-                                             tiling.headDim, tiling.valueDim),
-                                 "attention::prepare<>"},
+                     .kernels = {fmt::format("attention::wgmmaPrefill<{}, {}, {}, {}>", nvidia::typeName(p.dtype),
+                                             tiling.headDim, tiling.valueDim, variants),
+                                 fmt::format("attention::prepare<{}>", variants & (kWindow | kChunks | kPackedKeys))},
                      .architectureSpecific = true});
     return Plan<Args>{
         sizeof(unsigned), [=, gpu = device.context](const Args &args, Context context) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "infiniop/attention/cache/cuda/params.h"
-#include "infiniop/devices/nvidia/cuda/encode.cuh"
+#include "infiniop/devices/nvidia/cuda/f8.cuh"
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
