@@ -92,7 +92,8 @@ DeltaTerms termsOf(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p, const 
     };
     const Buffer q = forValueHeads(args.q, p.q, p.scale);
     const Buffer k = forValueHeads(args.k, p.k, 1);
-    const Buffer g = plan.argument(args.g, batch.tokens(p.gateDtype, p.g, p.heads, p.rule == Rule::kGated ? 1 : p.keyDim));
+    const Buffer g =
+        plan.argument(args.g, batch.tokens(p.gateDtype, p.g, p.heads, p.rule == Rule::kGated ? 1 : p.keyDim));
     const auto biasOf = [&](Dtype dtype) {
         return plan.argument(args.bias, {dtype, {p.heads, p.keyDim}, {p.biasPitch, 1}});
     };
@@ -147,7 +148,8 @@ void decompose(BuilderFor<ConvolutionProblem> &plan, const ConvolutionProblem &p
     const Batch batch(plan, p.requests);
     const int64_t kept = p.taps - 1;
     const auto pool = [&](const auto &pointer, int64_t slots, const StateStrides &strides) {
-        return plan.argument(pointer, {p.dtype, {slots, kept, p.channels}, {strides.slot, strides.column, strides.head}});
+        return plan.argument(pointer,
+                             {p.dtype, {slots, kept, p.channels}, {strides.slot, strides.column, strides.head}});
     };
     // The places of a state that precedes these tokens, one of each request.
     const auto placesBefore = [&](const Expr &tokens) {
@@ -167,7 +169,9 @@ void decompose(BuilderFor<ConvolutionProblem> &plan, const ConvolutionProblem &p
     const Buffer sums = plan.temporary(kF32, {batch.rows, batch.length, p.channels});
     plan.fill(sums);
     plan.when([](const ConvolutionArgs &args) { return args.bias != nullptr; },
-              [&] { assign(sums, plan.argument(plan.args.bias, {p.dtype, {p.channels}, {p.biasStride}})); });
+              [&] {
+                  assign(sums, plan.argument(plan.args.bias, {p.dtype, {p.channels}, {p.biasStride}}));
+              });
     plan.repeat(p.taps, [&](const Slice &tap) {
         assign(sums, apply("fma", {weights.select(1, tap), gather(sequence, {windows + startOf(tap)}), sums}));
     });
@@ -180,8 +184,8 @@ void decompose(BuilderFor<ScanProblem> &plan, const ScanProblem &p) {
     using namespace math;
     const ScanArgs &args = plan.args;
     const auto tokens = [&](const auto &pointer, const Strides &strides, int64_t width) {
-        return plan.argument(pointer,
-                             {p.dtype, {p.requests.count, p.requests.tokens, width}, {strides.batch, strides.token, 1}});
+        return plan.argument(
+            pointer, {p.dtype, {p.requests.count, p.requests.tokens, width}, {strides.batch, strides.token, 1}});
     };
     const auto ofChannels = [&](const void *const &pointer) { return plan.argument(pointer, p.dtype, {p.channels}); };
     const Buffer x = tokens(args.x, p.x, p.channels);
@@ -189,7 +193,8 @@ void decompose(BuilderFor<ScanProblem> &plan, const ScanProblem &p) {
     const Buffer c = tokens(args.c, p.c, p.size);
     const Buffer state =
         plan.argument(args.state, {kF32, {p.requests.count, p.channels, p.size}, {p.state.slot, p.state.head, 1}});
-    const Buffer rates = evaluate(-exp(plan.argument(args.logs, {p.dtype, {p.channels, p.size}, {p.logPitch, 1}})), kF32);
+    const Buffer rates =
+        evaluate(-exp(plan.argument(args.logs, {p.dtype, {p.channels, p.size}, {p.logPitch, 1}})), kF32);
     const Buffer steps =
         evaluate(apply("softplus", {tokens(args.dt, p.dt, p.channels) + ofChannels(args.bias), 1.0, 20.0}), kF32);
     const Buffer sums = plan.temporaryLike(steps);

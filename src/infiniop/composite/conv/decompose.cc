@@ -17,7 +17,8 @@ void addIm2col(PlanBuilder<Args> &plan, const Convolution &p, int64_t columnByte
     const int64_t height = y.extent(2);
     const int64_t rowPlaces = product(DimsView(y.shape).subspan(3));
     const int64_t sizeK = w.extent(1);
-    const int64_t fitting = std::max<int64_t>(columnBytes / std::max<int64_t>(sizeK * sizeOf(y.dtype), 1) / rowPlaces, 1);
+    const int64_t fitting =
+        std::max<int64_t>(columnBytes / std::max<int64_t>(sizeK * sizeOf(y.dtype), 1) / rowPlaces, 1);
     const int64_t imagesAtATime = std::clamp<int64_t>(fitting / height, 1, y.extent(0));
     const int64_t band = ceilDiv(height, ceilDiv(height, fitting));
     const Buffer room = plan.temporary(y.dtype, {imagesAtATime, sizeK, band, rowPlaces});

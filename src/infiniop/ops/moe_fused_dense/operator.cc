@@ -50,7 +50,8 @@ struct MoeFusedDense {
         const Buffer ids = plan.temporaryLike(topk_ids);
         plan.fill(ids, ~uint32_t{0});
         plan.add(ungroup, ids, plan.argument(plan.args.order, sorted_token_ids),
-                 plan.argument(plan.args.blockExperts, expert_ids), plan.argument(plan.args.length, num_tokens_post_padded));
+                 plan.argument(plan.args.blockExperts, expert_ids),
+                 plan.argument(plan.args.length, num_tokens_post_padded));
         const auto bindLayer = [](const Args &args, const void *found) {
             return experts::Args{args.output, args.hidden, found, args.weights, {{args.w13}}, {{args.w2}}};
         };

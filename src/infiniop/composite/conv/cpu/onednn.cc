@@ -162,7 +162,8 @@ std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &pr
     const Buffer x = input(plan.args.x, problem.x);
     const Buffer w = input(plan.args.w, problem.w);
     const Buffer bias = problem.bias ? input(plan.args.bias, *problem.bias) : Buffer{};
-    plan.add(*std::move(dense), plan.stageOutput(plan.argument(plan.args.y, problem.y), problem.y.isDense()), x, w, bias);
+    plan.add(*std::move(dense), plan.stageOutput(plan.argument(plan.args.y, problem.y), problem.y.isDense()), x, w,
+             bias);
     return plan.finish();
 }
 

@@ -53,7 +53,8 @@ void decompose(BuilderFor<Problem> &plan, const Problem &p) {
 
     const Expr logarithm = rowSum(log(abs(cast(pivots, kF64))));
     const Expr isNegative = (rowSum(swaps + (pivots < 0)) & 1) && logarithm > -std::numeric_limits<double>::infinity();
-    assign(plan.argument(plan.args.y, dtype, {1}), where(isNegative, std::numeric_limits<double>::quiet_NaN(), logarithm));
+    assign(plan.argument(plan.args.y, dtype, {1}),
+           where(isNegative, std::numeric_limits<double>::quiet_NaN(), logarithm));
 }
 
 } // namespace

@@ -44,14 +44,15 @@ packed::Problem groupedGemmOf(const Layer &layer, const routing::Grouping &group
     const Tensor &input = *layer.input.tensor;
     const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
     const bool unsorted = input.shape[0] == 1; // A single token's routes have no weights to share.
-    return {{.format = {.packing = layer.packing, .bits = bits, .sizeK = sizeK, .columns = sizeN, .columnStride = sizeK},
-             .rows = grouping.routes,
-             .yPitch = roundUp(sizeN, 8),
-             .experts = grouping.experts,
-             .tileRows = unsorted ? packed::kLoneTileRows : packed::tileRowsFor(grouping.routes, grouping.experts),
-             .unsorted = unsorted},
-            input.dtype,
-            input.dtype};
+    return {
+        {.format = {.packing = layer.packing, .bits = bits, .sizeK = sizeK, .columns = sizeN, .columnStride = sizeK},
+         .rows = grouping.routes,
+         .yPitch = roundUp(sizeN, 8),
+         .experts = grouping.experts,
+         .tileRows = unsorted ? packed::kLoneTileRows : packed::tileRowsFor(grouping.routes, grouping.experts),
+         .unsorted = unsorted},
+        input.dtype,
+        input.dtype};
 }
 
 // The members of packed::Routes.
@@ -59,7 +60,8 @@ struct RouteTables {
     Buffer order, experts, length;
 };
 
-RouteTables sortRoutes(PlanBuilder<Args> &plan, const Buffer &ids, routing::Grouping grouping, const packed::Problem &gemm) {
+RouteTables sortRoutes(PlanBuilder<Args> &plan, const Buffer &ids, routing::Grouping grouping,
+                       const packed::Problem &gemm) {
     if (gemm.unsorted) return {.experts = ids};
     const int64_t places = gemm.tiles() * gemm.tileRows;
     const Buffer all = plan.temporary(kI32, {places + gemm.tiles() + 1});
@@ -67,7 +69,11 @@ RouteTables sortRoutes(PlanBuilder<Args> &plan, const Buffer &ids, routing::Grou
     grouping.blockSize = gemm.tileRows;
     grouping.ids.record = nullptr; // A GPU's mixing sees every id, and a fault is reported once.
     const auto bind = [](const Args &args, int *order, int *experts, int *length) -> routing::GroupingArgs {
-        return {.ids = static_cast<const int *>(args.ids), .order = order, .blockExperts = experts, .length = length, .pads = true};
+        return {.ids = static_cast<const int *>(args.ids),
+                .order = order,
+                .blockExperts = experts,
+                .length = length,
+                .pads = true};
     };
     plan.add(planOn(plan.device, grouping), bind, tables.order, tables.experts, tables.length);
     return tables;

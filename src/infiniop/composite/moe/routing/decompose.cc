@@ -34,9 +34,9 @@ Expr isGroupKept(const Buffer &biased, const Buffer &logits, int keptGroups) {
 Buffer rankExperts(const Choice &p, const Buffer &biased, const Buffer &logits) {
     if (p.keptGroups == p.groups) return argsort(rankingKeyOf(biased, shortKeyOf(logits)));
     const auto inGroups = [&](const Buffer &x) { return x.unflattened(1, {p.groups, p.groupSize()}); };
-    const Expr keys = where(isGroupKept(inGroups(biased), inGroups(logits), p.keptGroups),
-                            rankingKeyOf(inGroups(biased), shortKeyOf(inGroups(logits))),
-                            std::numeric_limits<int64_t>::max());
+    const Expr keys =
+        where(isGroupKept(inGroups(biased), inGroups(logits), p.keptGroups),
+              rankingKeyOf(inGroups(biased), shortKeyOf(inGroups(logits))), std::numeric_limits<int64_t>::max());
     return argsort(evaluate(keys, kI64).flattened(1, 2));
 }
 
@@ -58,14 +58,15 @@ void decompose(BuilderFor<TypedChoice> &plan, const TypedChoice &p) {
     const Expr isChosen = iota(plan, eligible) < topk;
     const Buffer weights = gather(scores, {token, experts});
     const Expr total = rowSum(where(isChosen, weights, 0));
-    plan.when([](const ChoiceArgs &args) { return args.normalises; }, [&] {
-        if (p.epsilon == 0) {
-            const Buffer exponents = gather(capped, {token, experts});
-            const Expr shares = exp(exponents - rowMax(where(isChosen, exponents, kNoScore)));
-            assign(weights, where(total < Choice::kLeastTotal, shares, weights));
-        }
-        assign(weights, weights / (total + p.epsilon));
-    });
+    plan.when([](const ChoiceArgs &args) { return args.normalises; },
+              [&] {
+                  if (p.epsilon == 0) {
+                      const Buffer exponents = gather(capped, {token, experts});
+                      const Expr shares = exp(exponents - rowMax(where(isChosen, exponents, kNoScore)));
+                      assign(weights, where(total < Choice::kLeastTotal, shares, weights));
+                  }
+                  assign(weights, weights / (total + p.epsilon));
+              });
 
     const Dims most{p.tokens * (eligible + p.shared)};
     const Buffer allWeights = plan.argument(plan.args.weights, kF32, most);
@@ -83,20 +84,26 @@ Buffer binsOfRoutes(BuilderFor<Grouping> &plan, const Grouping &g) {
     const Buffer ids = plan.argument(plan.args.ids, kI32, {g.routes});
     Buffer bins = plan.temporary(kI64, {g.routes});
     if (bins.empty()) return bins;
-    const auto binOf = [&](const Expr &expert) { return where(expert >= 0 && expert < g.experts, expert + 1, g.bins()); };
-    plan.when([](const GroupingArgs &args) { return args.map == nullptr; }, [&] {
-        require(g.ids, ids);
-        assign(bins, g.keepsUnrouted ? where(equal(ids, -1), 0, binOf(ids)) : binOf(ids));
-    });
-    plan.when([](const GroupingArgs &args) { return args.map != nullptr; }, [&] {
-        // The primitive itself, since gather() would read the map for padding too, and its length may be unknown.
-        const Buffer map = plan.argument(plan.args.map, kI32, {std::max<int64_t>(g.entries.most + 1, 1)});
-        const Buffer entries = plan.temporaryLike(ids);
-        plan.add(planOn(plan.device, primitives::Gather{entries, map, g.entries}), entries, map, evaluate(ids, kI64));
-        const Expr expert = where(ids >= 0 && ids <= g.entries.most, entries, -1);
-        require(g.mapped, expert);
-        assign(bins, binOf(expert));
-    });
+    const auto binOf = [&](const Expr &expert) {
+        return where(expert >= 0 && expert < g.experts, expert + 1, g.bins());
+    };
+    plan.when([](const GroupingArgs &args) { return args.map == nullptr; },
+              [&] {
+                  require(g.ids, ids);
+                  assign(bins, g.keepsUnrouted ? where(equal(ids, -1), 0, binOf(ids)) : binOf(ids));
+              });
+    plan.when([](const GroupingArgs &args) { return args.map != nullptr; },
+              [&] {
+                  // The primitive itself, since gather() would read the map for padding too, and its length may be
+                  // unknown.
+                  const Buffer map = plan.argument(plan.args.map, kI32, {std::max<int64_t>(g.entries.most + 1, 1)});
+                  const Buffer entries = plan.temporaryLike(ids);
+                  plan.add(planOn(plan.device, primitives::Gather{entries, map, g.entries}), entries, map,
+                           evaluate(ids, kI64));
+                  const Expr expert = where(ids >= 0 && ids <= g.entries.most, entries, -1);
+                  require(g.mapped, expert);
+                  assign(bins, binOf(expert));
+              });
     return bins;
 }
 
@@ -119,10 +126,11 @@ void decompose(BuilderFor<Grouping> &plan, const Grouping &g) {
 
     const int64_t most = std::max<int64_t>(g.capacity, g.mostPlaces());
     const Buffer order = plan.argument(plan.args.order, kI32, {most});
-    plan.when([](const GroupingArgs &args) { return args.pads; }, [&] {
-        const Expr place = iota(plan, most);
-        storeWhere(place < maximum(length, g.capacity), order, place, g.routes);
-    });
+    plan.when([](const GroupingArgs &args) { return args.pads; },
+              [&] {
+                  const Expr place = iota(plan, most);
+                  storeWhere(place < maximum(length, g.capacity), order, place, g.routes);
+              });
     storeWhere(isKept, order, places, floorDivide(routes, g.fanOut));
 
     const auto ifWanted = [&](int *GroupingArgs::*list, int64_t extent, const auto &write) {
@@ -137,14 +145,16 @@ void decompose(BuilderFor<Grouping> &plan, const Grouping &g) {
     ifWanted(&GroupingArgs::offsets, g.bins(), [&](const Buffer &list) { assign(list, ends); });
     ifWanted(&GroupingArgs::roundedOffsets, g.bins(),
              [&](const Buffer &list) { assign(list, runningSums(roundedCounts(Grouping::kRounding))); });
-    plan.when([](const GroupingArgs &args) { return args.sizes[0] != nullptr; }, [&] {
-        const auto describeGemms = [&](int *const &sizes, int n, int k) {
-            const Buffer rows = plan.argument(sizes, kI32, {g.experts, 3});
-            assign({rows.select(1, 0), rows.select(1, 1), rows.select(1, 2)}, {counts.slice(0, 1, g.experts), n, k});
-        };
-        describeGemms(plan.args.sizes[0], 2 * g.inner, g.hidden);
-        describeGemms(plan.args.sizes[1], g.hidden, g.inner);
-    });
+    plan.when([](const GroupingArgs &args) { return args.sizes[0] != nullptr; },
+              [&] {
+                  const auto describeGemms = [&](int *const &sizes, int n, int k) {
+                      const Buffer rows = plan.argument(sizes, kI32, {g.experts, 3});
+                      assign({rows.select(1, 0), rows.select(1, 1), rows.select(1, 2)},
+                             {counts.slice(0, 1, g.experts), n, k});
+                  };
+                  describeGemms(plan.args.sizes[0], 2 * g.inner, g.hidden);
+                  describeGemms(plan.args.sizes[1], g.hidden, g.inner);
+              });
 }
 
 // Ungrouping::blockSizeAt. The last capacity that fits is the one that counts.

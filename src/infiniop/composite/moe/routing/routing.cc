@@ -54,10 +54,10 @@ Plan<RouterArgs> planRouter(const Device &device, const Tensor &topk_weights, co
             topk_weights.shape, topk, eligible);
     const Plan<ChoiceArgs> choose = planChoice(device, logits, bias, choice);
     return {choose.workspace, [=](const RouterArgs &args, Context context) {
-        choose.run({static_cast<float *>(args.weights), static_cast<int *>(args.indices), args.logits,
-                    static_cast<const float *>(args.bias), static_cast<int>(topk), normalises, factor},
-                   context);
-    }};
+                choose.run({static_cast<float *>(args.weights), static_cast<int *>(args.indices), args.logits,
+                            static_cast<const float *>(args.bias), static_cast<int>(topk), normalises, factor},
+                           context);
+            }};
 }
 
 ChoiceArgs choiceOfRun(void *values, void *indices, const void *x, const void *bias, size_t topk, bool normalises,

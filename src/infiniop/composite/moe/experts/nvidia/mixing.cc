@@ -11,7 +11,8 @@ PlanFor<Mixing> planMixing(const nvidia::Device &device, const TypedMixing &prob
     const Divisor packs = nvidia::divisorOf(ceilDiv(problem.width, kPackBytes / sizeOf(problem.dtype)));
     const nvidia::LaunchShape shape(ceilDiv(problem.tokens * packs.value, kThreads), kThreads);
     const nvidia::Kernel kernel =
-        device.load({.file = "infiniop/composite/moe/experts/cuda/mix.cuh", .kernels = {fmt::format("experts::mix<{}>", nvidia::typeName(problem.dtype))}})[0];
+        device.load({.file = "infiniop/composite/moe/experts/cuda/mix.cuh",
+                     .kernels = {fmt::format("experts::mix<{}>", nvidia::typeName(problem.dtype))}})[0];
     return {.run = [=, mixing = static_cast<const Mixing &>(problem)](const Mixing::Args &args, Context context) {
         kernel.launch(shape, context.stream, &mixing, &args, &packs);
     }};
