@@ -20,7 +20,7 @@ FAMILIES = {
     "Copies": "fill|rearrange|embedding|(fp8_)?paged_caching",
     "Quantised GEMM": r"\w+_gemm |linear_mxfp4",
     "GEMM": "gemm ",
-    "Attention": "flash_attention|paged_attention",
+    "Attention": "flash_attention|paged_attention|general_attention",
     "RoPE": "rope |norm_rope",
     "Sampling": "random_sample",
     "Quantising and repacking": r"\w*(quant|repack)",

@@ -1,5 +1,6 @@
 """The rows for attention, caches and sampling. The heads are Llama-3-8B's."""
 
+import ctypes
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -46,6 +47,34 @@ def prefill(backend: SDPBackend | None, random: Random, shape: tuple[int, ...]) 
         [size**-0.5, 1],
         flops=batch * causal_flops(tokens, size),
         reference=exact_attention,
+        tolerance=ATTENTION_TOLERANCE,
+        compiles=False,
+    )
+
+
+def masked_prefill(kind: str, random: Random, shape: tuple[int, ...]) -> Work:
+    """The peer takes a window as a mask. Only the visible pairs count as work."""
+    batch, _, tokens, size = shape
+    q, k, v = random(shape), *(random((batch, KV_HEADS, tokens, size)) for _ in range(2))
+    distance = torch.arange(tokens, device=q.device)[:, None] - torch.arange(tokens, device=q.device)
+    window = tokens // 4 if kind == "window" else 0
+    if kind == "bias":
+        mask, pairs = random((tokens, tokens)), tokens**2
+    else:
+        mask = (distance >= 0) & (distance < window) if window else random((tokens, tokens)) < 1
+        pairs = int(mask.sum())
+    options = capi.AttentionOptions(causal=window > 0, window_left=window)
+
+    def peer(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        return F.scaled_dot_product_attention(q, k, v, mask.to(q.dtype) if kind == "bias" else mask, enable_gqa=True)
+
+    return Work(
+        "GeneralAttention",
+        [random(shape), None, q, k, v, *[None] * 6, None if window else mask, *[None] * 4],
+        peer,
+        [q, k, v],
+        [ctypes.pointer(options)],
+        flops=4 * batch * HEADS * pairs * size,
         tolerance=ATTENTION_TOLERANCE,
         compiles=False,
     )
@@ -234,6 +263,8 @@ def transformer_cases() -> Iterator[Case]:
         yield on_gpu("flash_attention", "beside FlashAttention-2", shape, partial(prefill, SDPBackend.FLASH_ATTENTION))
     for shape in ((1, HEADS, 2048, SIZE), (1, HEADS, 2047, 64)):
         yield on_cpu("flash_attention", "causal", shape, partial(prefill, None))
+    for kind in ("window", "mask", "bias"):
+        yield on_cpu("general_attention", kind, (1, HEADS, 2048, SIZE), partial(masked_prefill, kind))
 
     for block in (16, 256):
         for make, prompts in ((on_gpu, [6000, 4500, 3333, 2551]), (on_cpu, [1500, 548])):

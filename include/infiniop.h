@@ -80,6 +80,7 @@
 #include "infiniop/ops/gelu.h"
 #include "infiniop/ops/gelutanh.h"
 #include "infiniop/ops/gemm.h"
+#include "infiniop/ops/general_attention.h"
 #include "infiniop/ops/gptq_marlin_gemm.h"
 #include "infiniop/ops/gptq_marlin_repack.h"
 #include "infiniop/ops/gptq_qyblas_gemm.h"

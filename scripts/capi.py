@@ -199,6 +199,18 @@ class Operator:
         return lambda: run(self.pointer, *scratch, *arguments, stream)
 
 
+class AttentionOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        *((name, ctypes.c_float) for name in ("scale", "softcap")),
+        *((name, ctypes.c_int32) for name in ("causal", "window_left", "window_right", "chunk")),
+        *((name, ctypes.c_char_p) for name in ("score_modifier", "score_param_names")),
+    )
+
+    def __init__(self, **members: Any) -> None:
+        super().__init__(**{"size": ctypes.sizeof(self)} | members)
+
+
 class _NamedTensor(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("tensor", ctypes.c_void_p))
 

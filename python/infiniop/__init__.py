@@ -6,6 +6,13 @@ GPU work is queued on that library's current stream. Nothing computes gradients.
 
 from infiniop import _openmp, blas  # noqa: F401 (the first must precede the native module)
 from infiniop._arrays import Array
+from infiniop._attention import (
+    attention,
+    flash_attention,
+    paged_attention,
+    paged_attention_prefill,
+    scaled_dot_product_attention,
+)
 from infiniop._caches import merge_attention, norm_rope_caching, paged_caching
 from infiniop._core import __version__
 from infiniop._elementwise import (
@@ -146,16 +153,11 @@ from infiniop._sparse import (
     nsa_paged_attention,
 )
 from infiniop._transformer import (
-    attention,
-    flash_attention,
     fused_ffn,
     kv_caching,
     mrope,
-    paged_attention,
-    paged_attention_prefill,
     random_sample,
     rope,
-    scaled_dot_product_attention,
     select_last_token_hidden,
 )
 from infiniop._vision import (

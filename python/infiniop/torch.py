@@ -44,16 +44,37 @@ def _below_autograd(function: Callable[..., Any], operator: Any, keys: Any, *arg
         return operator.redispatch(keys, *arguments)
 
 
-def _register(schema: str, describe: Callable[..., Any] = _like_first) -> Any:
+def _register(schema: str, describe: Callable[..., Any] = _like_first, **settings: Any) -> Any:
     """`describe` gives results of the right layout without computing them, which is all that tracing needs."""
     name = schema.partition("(")[0]
+    base, _, overload = name.partition(".")
     _LIBRARY.define(schema)
-    function, operator = getattr(infiniop, name), getattr(torch.ops.infiniop, name).default
+    function = partial(getattr(infiniop, base), **settings)
+    operator = getattr(getattr(torch.ops.infiniop, base), overload or "default")
     for key in _DEVICE_KEYS:
         _LIBRARY.impl(name, function, key.name)
     _LIBRARY.impl(name, partial(_below_autograd, function, operator), "Autograd", with_keyset=True)
     torch.library.register_fake(f"infiniop::{name}", describe, lib=_LIBRARY)
     return operator
+
+
+def _like_query_with_lse(query: Tensor, *others: Any, **_: Any) -> tuple[Tensor, Tensor]:
+    return _like_query(query, *others), query.new_empty(query.shape[:-1], dtype=torch.float32)
+
+
+def _register_attention(name: str, parameters: str) -> Callable[..., Any]:
+    """A schema has a fixed number of results, so return_lse chooses the overload NAME.lse."""
+    parameters += (
+        ", float? scale=None, int? window=None, float? softcap=None, Tensor? sinks=None, Tensor? k_scale=None, "
+        "Tensor? v_scale=None"
+    )
+    alone = _register(f"{name}({parameters}) -> Tensor", _like_query)
+    with_lse = _register(f"{name}.lse({parameters}) -> (Tensor, Tensor)", _like_query_with_lse, return_lse=True)
+
+    def attend(*arguments: Any, return_lse: bool = False, **options: Any) -> Any:
+        return (with_lse if return_lse else alone)(*arguments, **options)
+
+    return attend
 
 
 layer_norm = _register(
@@ -87,18 +108,11 @@ scaled_dot_product_attention = _register(
     "float dropout_p=0., bool is_causal=False, float? scale=None, bool enable_gqa=False) -> Tensor",
     _broadcast_attention,
 )
-flash_attention = _register(
-    "flash_attention(Tensor query, Tensor key, Tensor value, Tensor? lengths=None, bool is_causal=False, "
-    "float? scale=None) -> Tensor",
-    _like_query,
+flash_attention = _register_attention(
+    "flash_attention", "Tensor query, Tensor key, Tensor value, Tensor? lengths=None, bool is_causal=False"
 )
-paged_attention = _register(
-    "paged_attention(Tensor query, Tensor k_cache, Tensor v_cache, Tensor block_tables, Tensor seq_lens, "
-    "Tensor? alibi_slopes=None, float? scale=None) -> Tensor",
-    _like_query,
-)
-paged_attention_prefill = _register(
-    "paged_attention_prefill(Tensor query, Tensor k_cache, Tensor v_cache, Tensor block_tables, Tensor seq_lens, "
-    "Tensor cum_seq_lens_q, Tensor? alibi_slopes=None, float? scale=None) -> Tensor",
-    _like_query,
+_PAGED = "Tensor query, Tensor k_cache, Tensor v_cache, Tensor block_tables, Tensor seq_lens"
+paged_attention = _register_attention("paged_attention", f"{_PAGED}, Tensor? alibi_slopes=None")
+paged_attention_prefill = _register_attention(
+    "paged_attention_prefill", f"{_PAGED}, Tensor cum_seq_lens_q, Tensor? alibi_slopes=None"
 )

@@ -20,6 +20,7 @@ GROUPS = {"g_idx": ([1], [-1, 2]), "perm": ([31], [-1, 32])}
 STATES = {"initial_state_indices": SLOTS, "final_state_indices": SLOTS}
 BLOCKS = {"block_tables": ([1], [-1, 2]), "seq_lens": ([-1, 0, 4], [5])}
 CACHE_SLOTS = {"slot_mapping": ([-1, -7, 15], [16])}
+PREFILL = {"block_tables": PAGES, "seq_lens": LENGTHS, "cum_seq_lens_q": ([0, 2], [-1, 3])}
 # For each list of indices in an operator's sample, values at the edge of what it takes, and some that are faults.
 INDICES = {
     "AwqMarlinGemm+": {"perm": GROUPS["perm"]},
@@ -37,6 +38,8 @@ INDICES = {
     "FusedFp8Indexer": {"positions": ([0], [-1, 4]), "slot_mapping": ([-1, -7], [4])},
     "FusedMoe": {"token_selected_experts": ROUTES},
     "FusedMoeMxfp4": {"selected_experts": ROUTES},
+    "GeneralAttention": PREFILL,
+    "GeneralAttention+": PREFILL,
     "GptqMarlinGemm+": GROUPS,
     "GptqMarlinRepack+": {"perm": ([15], [-1, 16])},
     "IndexAdd": {"index": TARGETS},
@@ -56,7 +59,7 @@ INDICES = {
     "NsaCompressPagedCache": BLOCKS,
     "NsaPagedAttention": BLOCKS,
     "PagedAttention": {"block_tables": PAGES, "seq_lens": LENGTHS},
-    "PagedAttentionPrefill": {"block_tables": PAGES, "seq_lens": LENGTHS, "cum_seq_lens_q": ([0, 2], [-1, 3])},
+    "PagedAttentionPrefill": PREFILL,
     "PagedCaching": CACHE_SLOTS,
     "PrepareMoeInput": {"topk_ids": ROUTES},
     "RecurrentGatedDeltaRule+": STATES,

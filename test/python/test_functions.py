@@ -147,6 +147,46 @@ def test_scaled_dot_product_attention(random, shapes, causal):
     same_call("scaled_dot_product_attention", query, key, value, is_causal=causal, enable_gqa=grouped)
 
 
+@pytest.mark.parametrize("shape", [(5, 7), (2, 1, 1, 7), (3, 5, 1), (2, 3, 5, 7)], ids=str)
+@pytest.mark.parametrize("is_bool", [False, True])
+def test_attn_mask(random, shape, is_bool):
+    query, key, mask = random(2, 3, 5, 8), random(2, 3, 7, 8), random(*shape)
+    same_call("scaled_dot_product_attention", query, key, key, mask > -0.5 if is_bool else mask, scale=0.0 + is_bool)
+
+
+@pytest.mark.parametrize("keys", [3, 7])
+def test_attn_mask_with_is_causal(random, keys):
+    query, key, bias = random(2, 5, 8), random(2, keys, 8), random(5, keys)
+    both = bias.masked_fill(torch.ones_like(bias).triu(1).bool(), -math.inf)
+    got = infiniop.scaled_dot_product_attention(query, key, key, bias, is_causal=True)
+    torch.testing.assert_close(got, F.scaled_dot_product_attention(query, key, key, both))
+
+
+def test_the_options_of_attention(random):
+    q, sinks, k_scale = random(4, 6, 16), random(4), random(2).abs()
+    k, v = (random(1, 2, 6, 16).to(torch.float8_e4m3fn) for _ in range(2))
+    options = {"window": 3, "softcap": 2.0, "sinks": sinks, "k_scale": k_scale, "v_scale": 0.5, "return_lse": True}
+
+    def check(out, lse, causal=True):
+        rows = out.shape[1]
+        is_far = (torch.arange(6) - torch.arange(6 - rows, 6)[:, None]).abs() >= 3
+        assert_attends(
+            *(t.cpu() for t in (out, q[:, -rows:], k[0].double() * k_scale[:, None, None], v[0].double() / 2)),
+            0.25,
+            causal,
+            adjust=lambda scores: (2 * (scores / 2).tanh()).masked_fill(is_far, -math.inf),
+            sinks=sinks.cpu(),
+            lse=lse.cpu(),
+        )
+
+    for causal in (False, True):
+        check(*(t[0] for t in infiniop.flash_attention(q[None], k, v, is_causal=causal, **options)), causal)
+    tables, lengths, starts = (torch.tensor(values, device=q.device) for values in ([[0]], [6], [0, 6]))
+    check(*(t.transpose(0, 1) for t in infiniop.paged_attention(q[:, -1][None], k, v, tables, lengths, **options)))
+    results = infiniop.paged_attention_prefill(q.transpose(0, 1), k, v, tables, lengths, starts, **options)
+    check(*(t.transpose(0, 1) for t in results))
+
+
 def test_attention_over_each_kind_of_cache(random):
     q, k, v = random(4, 6, 16), random(2, 6, 16), random(2, 6, 16)
 
@@ -207,7 +247,9 @@ X = torch.ones(2, 3)
         (lambda: infiniop.softmax(X, 2), "BAD_PARAM", "dim is 2, but input is [2, 3]"),
         (lambda: infiniop.Operator("Softmax", 2**32)(X, X), "BAD_PARAM", "is 4294967296, which is outside the range"),
         (lambda: infiniop.fill_(X.int(), 0.5), "BAD_PARAM", "fill: "),
-        (lambda: infiniop.scaled_dot_product_attention(X, X, X, X), "NOT_IMPLEMENTED", "attn_mask"),
+        (lambda: infiniop.scaled_dot_product_attention(X, X, X, None, 0.5), "NOT_IMPLEMENTED", "dropout_p"),
+        (lambda: infiniop.scaled_dot_product_attention(X, X, X, X), "BAD_TENSOR_SHAPE", "attn_mask is [2, 3]"),
+        (lambda: infiniop.flash_attention(*[X[None, None]] * 3, window=0), "BAD_PARAM", "window is 0"),
         (lambda: infiniop.random_sample(X, [0.5]), "BAD_PARAM", "each list of scalars needs 2 numbers"),
     ],
 )

@@ -11,6 +11,7 @@ from support.samples import NAMES, sample_of, supports, trial_in
 def test_every_c_operator_is_reached():
     assert set(infiniop.Operator.names()) == set(NAMES) - {
         "Fused",
+        "GeneralAttention",
         "Argwhere",
         "MaskedSelect",
         "DeepseekMoe",

@@ -40,7 +40,18 @@ def samples(device):
 def test_an_operator_describes_its_results_truly(real_device, name):
     arguments = samples(real_device.torch)[name]
     torch.testing.assert_close(getattr(ops, name)(*arguments), getattr(infiniop, name)(*arguments), rtol=0, atol=0)
-    torch.library.opcheck(getattr(ops, name), arguments, test_utils=("test_schema", "test_faketensor"))
+    packet = getattr(torch.ops.infiniop, name)
+    for overload in packet.overloads():
+        torch.library.opcheck(getattr(packet, overload), arguments, test_utils=("test_schema", "test_faketensor"))
+
+
+@pytest.mark.parametrize("name", ["flash_attention", "paged_attention", "paged_attention_prefill"])
+def test_the_options_of_attention_are_traced(real_device, name):
+    arguments = samples(real_device.torch)[name]
+    scales, sinks = torch.rand(1, device=real_device.torch), torch.rand(arguments[0].shape[1], device=real_device.torch)
+    options = {"window": 2, "softcap": 1.5, "sinks": sinks, "v_scale": scales, "return_lse": True}
+    compiled = torch.compile(lambda: getattr(ops, name)(*arguments, **options), fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(), getattr(infiniop, name)(*arguments, **options), rtol=0, atol=0)
 
 
 def test_survives_a_full_graph_compilation(real_device):

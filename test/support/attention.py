@@ -36,13 +36,19 @@ def plant_dominant_keys(q, k, v, scale, page=TILE):
         v[:, planted, turn % math.ceil(v.shape[2] / 2)] = 32
 
 
-def assert_attends(got, q, k, v, scale, causal=True, slopes=None):
-    """Checks one sequence. All tensors are [heads, tokens, size], and k and v end with their last token."""
+def assert_attends(got, q, k, v, scale, causal=True, slopes=None, adjust=None, sinks=None, lse=None):
+    """Checks one sequence. All tensors are [heads, tokens, size], and k and v end with their last token.
+
+    adjust(scores) gives the scores after any further options, and `lse` is a log-sum-exp to check too.
+    """
     group, queries, keys = len(q) // len(k), q.shape[1], k.shape[1]
     q, k, v = q.double(), *(t.double().repeat_interleave(group, 0) for t in (k, v))
     scores = scale * q @ k.mT
     # A score's rounding error is the relative error of its weight.
     ulps = 16 + 4 * (scores.abs().max().item() if scores.numel() else 0)
+    if adjust is not None and scores.numel():
+        scores = adjust(scores)
+        ulps = max(ulps, 16 + 4 * scores.amax(-1).nan_to_num(neginf=0).abs().max().item())
     if got.dtype in HALVES:  # Matrix units take the weights rounded to the dtype.
         ulps += torch.finfo(got.dtype).eps / torch.finfo(torch.float32).eps
     distance = torch.arange(keys) - torch.arange(keys - queries, keys)[:, None]
@@ -50,7 +56,12 @@ def assert_attends(got, q, k, v, scale, causal=True, slopes=None):
         scores += slopes.double()[:, None, None] * distance
     if causal:
         scores.masked_fill_(distance > 0, -math.inf)
-    weights = torch.where(scores.isneginf().all(-1, keepdim=True), 0, scores.softmax(-1))
+    total = scores.logsumexp(-1)
+    if sinks is not None:
+        total = total.logaddexp(sinks.double()[:, None])
+    if lse is not None:
+        assert_within_ulps(lse, total, ulps, scale=1)
+    weights = torch.where(total.isneginf()[..., None], 0, (scores - total[..., None]).exp())
     assert_within_ulps(got, weights @ v, ulps, scale=weights @ v.abs())
 
 

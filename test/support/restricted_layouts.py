@@ -28,6 +28,7 @@ RESTRICTED = {
     "FusedFp8Indexer": (EVERY, ""),
     "FusedMoe": ("token_selected_experts token_final_scales w1 w2 b1 b2", "out input"),
     "FusedMoeMxfp4": ("selected_experts routing_weights w13_packed w13_scale w2_packed w2_scale", "output input"),
+    "GeneralAttention": ("", "out k v"),  # Its sample is packed and paged.
     "GptqMarlinGemm": (MARLIN, ""),
     "GptqMarlinRepack": (EVERY, ""),
     "I8Gemm": ("bias x_scale weights_scale", ""),

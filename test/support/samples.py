@@ -7,7 +7,7 @@ import torch
 
 from scripts import capi
 from support.devices import Device
-from support.shapes import CACHE, F8, F32, I32, ROWS, SAMPLES, U8
+from support.shapes import BOOL, CACHE, F8, F32, I32, ROWS, SAMPLES, U8
 from support.trials import Array, Gathered, Refused, Tensor, Trial
 
 # Without the forms that differ from another only in their run.
@@ -45,6 +45,8 @@ _OPTIONS = {
     "Fp8MlaRmsnormCache": {"vendor_cache": (1, 4, 576)},
     "FusedFFN": {"residual": ROWS},
     "FusedMoe": {"b1": (3, 16), "b2": (3, 32)},
+    "GeneralAttention": {"lse": F32((2, 4)), "k": F8(CACHE), "v": F8(CACHE), "alibi_slopes": F32((4,)), "sinks": (4,)}
+    | {"mask": (2, 4, 8), "tree_mask": BOOL((2, 2)), "k_scale": F32((2,)), "v_scale": F32(())},
     "GptqMarlinGemm": _GROUPED,
     "GptqMarlinRepack": {"perm": I32((16,))},
     "GptqQyblasGemm": {"b": U8((32, 32)), "b_zeros": (1, 32)},

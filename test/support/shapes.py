@@ -92,6 +92,7 @@ SAMPLES = {
     "FusedMoe": [*ROUTED, (3, 16, 32), (3, 32, 8), None, None, 1],
     "FusedMoeMxfp4": [*ROUTED, U8((3, 64, 16)), U8((3, 64, 1)), U8((3, 32, 16)), U8((3, 32, 1)), 1],
     "GaussianNllLoss": [(), ROWS, ROWS, ROWS, 0, 1e-6, 1],
+    "GeneralAttention": [HEADS, None, *PAGED[1:4], I32((2,)), I32((2, 1)), I32((3,)), *[None] * 8, None],
     "Gemm": [ROWS, ROWS, (32, 32)],
     "GptqMarlinGemm": [*MARLIN, (1, 64), *[None] * 4],
     "GptqMarlinRepack": [(1, 128), (2, 64), None, 4, False],

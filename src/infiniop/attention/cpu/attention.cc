@@ -2,6 +2,9 @@
 #include "infiniop/attention/cpu/kernels.h"
 #include "infiniop/devices/cpu/parallel.h"
 
+#include <cmath>
+#include <cstring>
+
 namespace infini::attention {
 namespace {
 
@@ -9,9 +12,9 @@ namespace {
 double inspectIndices(const Problem &p, const Args &args) {
     double pairs = 0;
     for (int s = 0; s < p.sequences; ++s) {
-        p.checkSequence(args, s);
-        p.checkPages(args, s, 0, 1);
-        const Sequence sequence = p.sequenceAt(args, s);
+        p.checkSequence<kAnyVariant>(args, s);
+        p.checkPages<kAnyVariant>(args, s, 0, 1);
+        const Sequence sequence = p.sequenceAt<kAnyVariant>(args, s);
         pairs += static_cast<double>(sequence.queries) * (sequence.keys + 1);
     }
     return pairs;
@@ -22,7 +25,7 @@ class CpuAttention {
 public:
     CpuAttention(const cpu::Device &device, const Problem &problem)
         : p_(problem), prefill_(prefillKernelFor(device, problem)), decode_(decodeKernelFor(device.isa, problem)),
-          epilogue_(epilogueKernelFor(device.isa, problem.dtype)), threads_(cpu::threadCount()),
+          epilogue_(epilogueKernelsFor(device.isa, problem.dtype)), threads_(cpu::threadCount()),
           pitch_(Partials::pitchFor(problem.valueDim)) {
         // Smaller tiles, and then ranges of keys, make up for tasks that are too few to keep the threads evenly busy.
         constexpr int kLeastRows = 48;
@@ -37,6 +40,7 @@ public:
         threadLayout_.reserve(
             static_cast<int64_t>(std::max(rows > decode_.mostRows ? prefill_.scratchBytes : 0, decode_.scratchBytes)));
         threadPartials_ = threadLayout_.reserve(tiles_.rowsPerTile, pitch_);
+        threadSums_ = threadLayout_.reserve(tiles_.rowsPerTile, WidePartial::pitchFor(p_.valueDim));
         layout_.reserve(threads_, static_cast<int64_t>(threadLayout_.size()));
         splitPartials_ = layout_.reserve(splits_ > 1 ? wholeTasks_ * tiles_.rowsPerTile * splits_ : 0, pitch_);
     }
@@ -53,7 +57,7 @@ public:
         });
         for (int64_t task = 0; task < wholeTasks_ && splits_ > 1; ++task) {
             const KvSplits splits = splitKeys(args, task);
-            if (splits.ranges > 1) epilogue(args, splits, partialsOf(context, task, 0));
+            if (splits.ranges > 1) combineSplits(args, context, task, splits);
         }
     }
 
@@ -61,17 +65,19 @@ private:
     struct KvSplits {
         RowTile tile;
         int kvHead;
-        int keys, rangeSize, ranges;
+        KeyRange keys;
+        int rangeSize, ranges;
     };
 
     KvSplits splitKeys(const Args &args, int64_t task) const {
         constexpr int kLeastKeys = 256;
         const int64_t tiles = wholeTasks_ / p_.kvHeads;
-        const RowTile tile = tiles_.at(p_, args, task % tiles);
+        const RowTile tile = tiles_.at<kAnyVariant>(p_, args, task % tiles);
         if (tile.rows == 0) return {tile};
-        const int keys = p_.visibleTo(tile);
+        const KeyRange range = p_.rangeOf<kAnyVariant>(tile);
+        const int keys = range.end - range.first;
         const int rangeSize = static_cast<int>(roundUp(std::max<int64_t>(ceilDiv(keys, splits_), 1), kLeastKeys));
-        return {tile, static_cast<int>(task / tiles), keys, rangeSize,
+        return {tile, static_cast<int>(task / tiles), range, rangeSize,
                 std::max(static_cast<int>(ceilDiv(keys, rangeSize)), 1)};
     }
 
@@ -86,33 +92,82 @@ private:
         if (range >= d.ranges) return;
         const Partials partials =
             d.ranges > 1 ? partialsOf(context, task, range) : Partials{scratch.from(threadPartials_).workspace, pitch_};
-        const int firstKey = range * d.rangeSize;
-        const CpuKernel &kernel = d.tile.rows <= decode_.mostRows ? decode_ : prefill_;
-        kernel.attend({p_, args, d.tile, d.kvHead, firstKey, firstKey + std::min(d.rangeSize, d.keys - firstKey),
-                       partials, scratch.workspace});
-        if (d.ranges == 1) epilogue(args, d, partials);
+        const int firstKey = d.keys.first + range * d.rangeSize;
+        attendInSegments({p_, args, d.tile, d.kvHead, firstKey, firstKey + std::min(d.rangeSize, d.keys.end - firstKey),
+                          partials, scratch.workspace},
+                         scratch);
+        for (int row = 0; row < d.tile.rows && d.ranges == 1; ++row) finishRow(args, d, row, partials[row]);
     }
 
-    void epilogue(const Args &args, const KvSplits &d, Partials partials) const {
+    // A kernel's F32 sums drift with their length, so a long range is cut into segments that add up in F64.
+    void attendInSegments(const Task &whole, Context scratch) const {
+        const CpuKernel &kernel = whole.tile.rows <= decode_.mostRows ? decode_ : prefill_;
+        const int segmentKeys = kernel.blockKeys * (isHalf(p_.dtype) ? 1024 : 16);
+        if (whole.endKey - whole.firstKey <= segmentKeys) return kernel.attend(whole);
+        for (Task segment = whole; segment.firstKey < whole.endKey; segment.firstKey += segmentKeys) {
+            segment.endKey = std::min(segment.firstKey + segmentKeys, whole.endKey);
+            kernel.attend(segment);
+            for (int row = 0; row < whole.tile.rows; ++row)
+                epilogue_.absorb(sumOf(scratch, row), whole.partials[row], p_.valueDim,
+                                 segment.firstKey == whole.firstKey);
+        }
+        for (int row = 0; row < whole.tile.rows; ++row) narrow(whole.partials[row], sumOf(scratch, row));
+    }
+
+    void combineSplits(const Args &args, Context context, int64_t task, const KvSplits &d) const {
+        WidePartial &sum = sumOf(context, 0);
         for (int row = 0; row < d.tile.rows; ++row) {
-            const int64_t offset = p_.offsetOfRow(p_.out, d.tile.sequence, d.kvHead, d.tile.firstRow + row);
-            epilogue_(advance(args.out, offset * sizeOf(p_.dtype)), {&partials[row], pitch_}, d.ranges, p_.valueDim);
+            for (int range = 0; range < d.ranges; ++range)
+                epilogue_.absorb(sum, partialsOf(context, task, range)[row], p_.valueDim, range == 0);
+            Partial &partial = partialsOf(context, task, 0)[row];
+            narrow(partial, sum);
+            finishRow(args, d, row, partial);
+        }
+    }
+
+    WidePartial &sumOf(Context scratch, int row) const {
+        return *static_cast<WidePartial *>(
+            scratch.from(threadSums_ + row * WidePartial::pitchFor(p_.valueDim)).workspace);
+    }
+
+    void narrow(Partial &partial, WidePartial &sum) const {
+        partial = {static_cast<float>(sum.maximum), static_cast<float>(sum.total)};
+        std::transform(sum.values(), sum.values() + p_.valueDim, partial.values(),
+                       [](double value) { return static_cast<float>(value); });
+    }
+
+    void finishRow(const Args &args, const KvSplits &d, int rowOfTile, Partial &partial) const {
+        const int row = d.tile.firstRow + rowOfTile;
+        float maximum = partial.maximum, total = partial.total, decay = 1;
+        if (p_.has(kSinks)) {
+            const float sink = p_.sinkOf<kSinks>(args, d.kvHead, row);
+            maximum = std::max(maximum, sink);
+            decay = std::exp(partial.maximum - maximum);
+            total = total * decay + std::exp(sink - maximum);
+        }
+        if (p_.has(kLse)) p_.lseOf(args, d.tile.sequence, d.kvHead, row) = maximum + std::log(total);
+        void *out = advance(args.out, p_.offsetOfRow(p_.out, d.tile.sequence, d.kvHead, row) * sizeOf(p_.dtype));
+        if (partial.total == 0) {
+            std::memset(out, 0, static_cast<size_t>(p_.valueDim) * sizeOf(p_.dtype));
+        } else {
+            epilogue_.store(out, partial.values(), decay / total * p_.vScaleOf<kKvScales>(args, d.kvHead), p_.valueDim);
         }
     }
 
     Problem p_;
     CpuKernel prefill_, decode_;
-    EpilogueKernel epilogue_;
+    EpilogueKernels epilogue_;
     int threads_;
     int64_t pitch_;
     RowTiles tiles_{};
     int64_t wholeTasks_;
     int splits_;
     WorkspaceLayout threadLayout_, layout_;
-    size_t threadPartials_, splitPartials_;
+    size_t threadPartials_, threadSums_, splitPartials_;
 };
 
 Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
+    if (problem.has(kScoreModifier)) return planDecomposed(device, problem);
     const CpuAttention attention(device, problem);
     return {attention.workspace(), attention};
 }

@@ -65,19 +65,17 @@ private:
 template <class T> class DecodeAttention {
 public:
     explicit DecodeAttention(const Task &task)
-        : task_(task), g_(task.geometry), queries_(static_cast<float *>(task.scratch)),
-          pitch_(roundUp(g_.headDim, 16)) {}
+        : task_(task), g_(task.problem), queries_(static_cast<float *>(task.scratch)), pitch_(roundUp(g_.headDim, 16)) {
+    }
 
     HWY_INLINE void run() {
         const RowTile &tile = task_.tile;
         for (int row = 0; row < tile.rows; ++row) {
-            const int64_t offset = g_.offsetOfRow(g_.q, tile.sequence, task_.kvHead, tile.firstRow + row);
-            convertSpan(queries_ + row * pitch_, static_cast<const T *>(task_.args.q) + offset, g_.headDim);
+            widenQuery(queries_ + row * pitch_, task_, row);
             task_.partials[row] = {kNoMaximum, 0};
             std::fill_n(task_.partials[row].values(), g_.valueDim, 0.0F);
-            rows_[row] = {g_.slopeOf(task_.args, task_.kvHead, tile.firstRow + row),
-                          g_.positionOf(tile.sequence, tile.firstRow + row),
-                          std::min(g_.visibleTo(tile.sequence, tile.firstRow + row), task_.endKey), V(0)};
+            rows_[row] = {task_.scoresOf(row), V(0)};
+            rows_[row].scores.range.end = std::min(rows_[row].scores.range.end, task_.endKey);
         }
         KeyBlock<T> blocks[3];
         for (int i = 0; i < 2; ++i) blocks[i].locate(task_, task_.firstKey + i * kBlockKeys);
@@ -92,8 +90,7 @@ public:
 
 private:
     struct Row {
-        float slope;
-        int position, visible;
+        RowScores<kAnyVariant> scores;
         V totals;
     };
 
@@ -107,7 +104,7 @@ private:
         Prefetcher<T> nextValues(next.values, ahead, g_.valueDim);
         for (int key = 0; key < kBlockKeys; key += 4) score(scores, firstRow, block.keys, key, nextKeys);
         V decay[kRows];
-        for (int r = 0; r < kRows; ++r) decay[r] = weigh(scores[r], firstRow + r, block.first);
+        for (int r = 0; r < kRows; ++r) decay[r] = weigh(scores[r], firstRow + r, block.first, block.count);
 
         forEachBlock<V>(0, g_.valueDim, g_.valueDim, [&](const auto &position) HWY_ATTR {
             Block<V> sums[kRows]{};
@@ -152,15 +149,20 @@ private:
     }
 
     // Turns a row's dot products into weights, and returns by how much its earlier weights shrink.
-    HWY_INLINE V weigh(float *scores, int index, int firstKey) {
+    HWY_INLINE V weigh(float *scores, int index, int firstKey, int count) {
         Row &row = rows_[index];
         Partial &partial = task_.partials[index];
+        V scale(row.scores.scale);
+        if (g_.has(kPerScore) || firstKey < row.scores.range.first) {
+            applyVariants(scores, row.scores, firstKey, count);
+            scale = V(1);
+        }
         const V previous(partial.maximum);
         V maximum = previous;
         for (int i = 0; i < kBlockKeys; i += V::kLanes) {
             const V key = V(hn::Iota(V::Tag(), 0)) + V(i);
-            const V score = adjusted(loadVec<V>(scores + i) * V(g_.scale), V(row.slope),
-                                     key + V(firstKey - row.position), key < V(row.visible - firstKey));
+            const V score = adjusted(loadVec<V>(scores + i) * scale, V(row.scores.slope),
+                                     key + V(firstKey - row.scores.position), key < V(row.scores.range.end - firstKey));
             storeVec(score, scores + i);
             maximum = quickMax(maximum, score);
         }
@@ -176,6 +178,18 @@ private:
         return decay;
     }
 
+    // All of a score but its ALiBi term and the end of its key range.
+    HWY_NOINLINE void applyVariants(float *scores, const RowScores<kAnyVariant> &row, int firstKey, int count) const {
+        HWY_ALIGN float bias[kBlockKeys] = {};
+        MaskEffect effect;
+        if (task_.hasMaskAt(firstKey, count)) loadBias(bias, row, firstKey, count, effect);
+        std::fill_n(bias, std::clamp(row.range.first - firstKey, 0, kBlockKeys), kMasked);
+        for (int i = 0; i < kBlockKeys; i += V::kLanes) {
+            const V score = loadVec<V>(scores + i) * V(row.scale);
+            storeVec(biased(row.softcap != 0 ? capped(score, row.softcap) : score, loadVec<V>(bias + i)), scores + i);
+        }
+    }
+
     const Task &task_;
     const Geometry &g_;
     float *const queries_;
@@ -185,34 +199,36 @@ private:
 
 template <class T> HWY_FLATTEN void attendDecode(const Task &task) { DecodeAttention<T>(task).run(); }
 
-template <class T> HWY_FLATTEN void combineAndStoreRow(void *out, Partials partials, int count, int valueDim) {
-    float maximum = kNoMaximum;
-    for (int i = 0; i < count; ++i) maximum = std::max(maximum, partials[i].maximum);
-    float total = 0;
-    for (int i = 0; i < count; ++i) {
-        partials[i].maximum =
-            count == 1 ? 1 : firstLane(weightOf<float>(V(partials[i].maximum), V(maximum))); // Now its factor.
-        total += partials[i].maximum * partials[i].total;
+void absorbPartial(WidePartial &sum, Partial &partial, int valueDim, bool isFirst) {
+    using Wider = Vec<double>;
+    if (isFirst) {
+        sum = {partial.maximum, 0};
+        std::fill_n(sum.values(), roundUp(valueDim, Wider::kLanes), 0.0);
     }
-    if (total == 0) return fillSpan(static_cast<T *>(out), valueDim, V(0), false);
-    const V reciprocal(1 / total);
+    const double maximum = std::max<double>(sum.maximum, partial.maximum);
+    const double decay = std::exp(sum.maximum - maximum), weight = std::exp(partial.maximum - maximum);
+    sum = {maximum, sum.total * decay + partial.total * weight};
+    for (int i = 0; i < valueDim; i += Wider::kLanes) {
+        const Wider part =
+            hn::PromoteTo(Wider::Tag(), hn::LoadU(hn::Rebind<float, Wider::Tag>(), partial.values() + i));
+        storeVec(fma(part, Wider(weight), loadVec<Wider>(sum.values() + i) * Wider(decay)), sum.values() + i);
+    }
+}
+
+template <class T> HWY_FLATTEN void storeScaledRow(void *out, const float *values, float factor, int valueDim) {
     forEachBlock<V>(0, valueDim, valueDim, [&](const auto &position) HWY_ATTR {
-        Block<V> sums{};
-        for (int i = 0; i < count; ++i) {
-            sums = map([&](V sum, V part) HWY_ATTR { return fma(part, V(partials[i].maximum), sum); }, sums,
-                       position.load(partials[i].values()));
-        }
-        position.store({sums.first * reciprocal, sums.second * reciprocal}, static_cast<T *>(out));
+        const Block<V> sums = position.load(values);
+        position.store({sums.first * V(factor), sums.second * V(factor)}, static_cast<T *>(out));
     });
 }
 
 CpuKernel attentionDecodeKernel(const Problem &problem) {
-    return {withFloatUpTo32(problem.dtype, []<class T>() { return &attendDecode<T>; }), kMostRows,
+    return {withCacheType(problem, []<class T>() { return &attendDecode<T>; }), kMostRows, kBlockKeys,
             kMostRows * roundUp(problem.headDim, 16) * sizeof(float)};
 }
 
-EpilogueKernel attentionEpilogueKernel(Dtype dtype) {
-    return withFloatUpTo32(dtype, []<class T>() { return &combineAndStoreRow<T>; });
+EpilogueKernels attentionEpilogueKernels(Dtype dtype) {
+    return {&absorbPartial, withFloatUpTo32(dtype, []<class T>() { return &storeScaledRow<T>; })};
 }
 
 } // namespace
@@ -227,9 +243,9 @@ attention::CpuKernel attention::decodeKernelFor(cpu::Isa isa, const Problem &pro
     return INFINI_FOR_ISA(isa, attentionDecodeKernel)(problem);
 }
 
-attention::EpilogueKernel attention::epilogueKernelFor(cpu::Isa isa, Dtype dtype) {
+attention::EpilogueKernels attention::epilogueKernelsFor(cpu::Isa isa, Dtype dtype) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, attentionEpilogueKernel)(dtype);
+    return INFINI_FOR_ISA(isa, attentionEpilogueKernels)(dtype);
 }
 
 } // namespace infini

@@ -18,6 +18,7 @@ using V = Vec<float>;
 constexpr int kBlockKeys = 128;
 constexpr int64_t kMostSteps = 128; // Of one sum. So much of a panel stays in the first cache, and rounds less.
 constexpr int kMostRows = 384;      // They share each packed block of keys.
+constexpr int kBiasPitch = kBlockKeys + 16;
 constexpr int kMostPanels = kMostRows / kPanelWidth;
 
 // The scratch memory, in floats. With pairs, a float holds two BF16 that are neighbours along the sum.
@@ -26,7 +27,9 @@ struct Scratch {
         : steps(pairs ? ceilDiv(g.headDim, 2) : g.headDim), valueLines(roundUp(g.valueDim, PanelTile::kRows)),
           keyPitch(oddLines(steps)), valuePitch(oddLines(roundUp(g.valueDim, 32))),
           values(keys + kBlockKeys * keyPitch), scores(values + kBlockKeys * valuePitch),
-          queries(scores + kBlockKeys * kPanelWidth), sums(queries + steps * kMostRows),
+          biasRows(scores + kBlockKeys * kPanelWidth),
+          bias(biasRows + (g.has(kMask | kBias | kTreeMask) ? kBiasPitch * kPanelWidth : 0)),
+          queries(bias + (bias > biasRows ? kBlockKeys * kPanelWidth : 0)), sums(queries + steps * kMostRows),
           end(sums + valueLines * kMostRows) {}
 
     // An odd number of cache lines spreads rows over all cache sets.
@@ -34,21 +37,20 @@ struct Scratch {
 
     int64_t steps, valueLines;
     int64_t keyPitch, valuePitch;
-    int64_t keys = 0, values, scores, queries, sums, end;
+    int64_t keys = 0, values, scores, biasRows, bias, queries, sums, end;
 };
 
 // What a panel's lanes know about their rows.
 struct Lanes {
     HWY_ALIGN float maximum[kPanelWidth], total[kPanelWidth], slope[kPanelWidth];
-    HWY_ALIGN int32_t position[kPanelWidth], visible[kPanelWidth];
-    int leastVisible, mostVisible;
+    HWY_ALIGN int32_t position[kPanelWidth], firstKey[kPanelWidth], endKey[kPanelWidth]; // They never fall.
 };
 
 template <class T, bool kPairs> class PrefillAttention {
 public:
     explicit PrefillAttention(const Task &task)
-        : task_(task), g_(task.geometry), layout_(g_, kPairs), memory_(static_cast<float *>(task.scratch)),
-          panels_(static_cast<int>(ceilDiv(task.tile.rows, kPanelWidth))) {}
+        : task_(task), g_(task.problem), layout_(g_, kPairs), memory_(static_cast<float *>(task.scratch)),
+          panels_(static_cast<int>(ceilDiv(task.tile.rows, kPanelWidth))), scale_(task.scoresOf(0).scale) {}
 
     HWY_INLINE void run() {
         for (int panel = 0; panel < panels_; ++panel) start(panel);
@@ -56,8 +58,10 @@ public:
             const int count = std::min(kBlockKeys, task_.endKey - first);
             packBlock(first, count);
             for (int panel = 0; panel < panels_; ++panel) {
-                const int seen = std::min(count, lanes_[panel].mostVisible - first);
-                if (seen > 0) attendBlock(panel, first, seen);
+                const Lanes &lanes = lanes_[panel];
+                const int skipped = std::max(lanes.firstKey[0] - first, 0) / PanelTile::kRows * PanelTile::kRows;
+                const int end = std::min(count, lanes.endKey[kPanelWidth - 1] - first);
+                if (end > skipped) attendBlock(panel, first + skipped, end - skipped, skipped);
             }
         }
         for (int panel = 0; panel < panels_; ++panel) deliver(panel);
@@ -73,27 +77,29 @@ private:
             line[layout_.steps - 1] = 0;
             std::memcpy(line, head, g_.headDim * sizeof(T));
         } else {
-            convertSpan(line, head, g_.headDim);
+            widenSpan(line, head, g_.headDim);
         }
     }
 
     // Lanes beyond the last row repeat it.
     HWY_INLINE void start(int panel) {
-        const Sequence &sequence = task_.tile.sequence;
         Lanes &lanes = lanes_[panel];
         float *heads = memory_ + layout_.keys;
         for (int lane = 0; lane < kPanelWidth; ++lane) {
-            const int row = task_.tile.firstRow + panel * kPanelWidth + std::min(lane, rowsOf(panel) - 1);
-            packHead(heads + lane * layout_.keyPitch,
-                     static_cast<const T *>(task_.args.q) + g_.offsetOfRow(g_.q, sequence, task_.kvHead, row));
+            const int row = panel * kPanelWidth + std::min(lane, rowsOf(panel) - 1);
+            if constexpr (kPairs) {
+                packHead(heads + lane * layout_.keyPitch, static_cast<const T *>(queryOf(task_, row)));
+            } else {
+                widenQuery(heads + lane * layout_.keyPitch, task_, row);
+            }
+            const RowScores<kAnyVariant> scores = task_.scoresOf(row);
             lanes.maximum[lane] = kNoMaximum;
             lanes.total[lane] = 0;
-            lanes.slope[lane] = g_.slopeOf(task_.args, task_.kvHead, row);
-            lanes.position[lane] = g_.positionOf(sequence, row);
-            lanes.visible[lane] = std::min(g_.visibleTo(sequence, row), task_.endKey);
+            lanes.slope[lane] = scores.slope;
+            lanes.position[lane] = scores.position;
+            lanes.firstKey[lane] = scores.range.first;
+            lanes.endKey[lane] = std::min(scores.range.end, task_.endKey);
         }
-        lanes.leastVisible = lanes.visible[0];
-        lanes.mostVisible = lanes.visible[kPanelWidth - 1];
         transposeTile(queriesOf(panel), kPanelWidth, heads, layout_.keyPitch, kPanelWidth, layout_.steps);
         std::fill_n(sumsOf(panel), layout_.valueLines * kPanelWidth, 0.0F);
     }
@@ -123,7 +129,7 @@ private:
                                    line);
                 });
             } else {
-                convertSpan(line, values[i], g_.valueDim);
+                widenSpan(line, values[i], g_.valueDim);
             }
             std::fill(line + g_.valueDim, line + layout_.valueLines, 0.0F);
         }
@@ -140,12 +146,12 @@ private:
             hn::And(hn::Add(halves::bitsOf(weight.raw), halves::word(0x8000)), halves::word(0xFFFF0000)));
     }
 
-    template <bool kAdds> HWY_INLINE void score(int panel, int count, int64_t firstStep) const {
-        const V scale(g_.scale);
+    template <bool kAdds> HWY_INLINE void score(int panel, int count, int skipped, int64_t firstStep) const {
+        const V scale(scale_);
         for (int key = 0; key < count; key += PanelTile::kRows) {
             float *scores = memory_ + layout_.scores + key * kPanelWidth;
             PanelTile tile{};
-            tile.add<kPairs>(memory_ + layout_.keys + key * layout_.keyPitch + firstStep,
+            tile.add<kPairs>(memory_ + layout_.keys + (skipped + key) * layout_.keyPitch + firstStep,
                              layout_.keyPitch * sizeof(float), sizeof(float),
                              queriesOf(panel) + firstStep * kPanelWidth,
                              std::min(kMostSteps, layout_.steps - firstStep));
@@ -155,20 +161,45 @@ private:
         }
     }
 
-    HWY_INLINE void attendBlock(int panel, int first, int count) {
+    // Leaves the panel's bias in the layout of its scores, if it is needed.
+    HWY_NOINLINE MaskEffect packBias(int panel, int first, int count, int padded) const {
+        float *rows = memory_ + layout_.biasRows;
+        MaskEffect effect;
+        for (int lane = 0; lane < kPanelWidth; ++lane) {
+            const int row = panel * kPanelWidth + std::min(lane, rowsOf(panel) - 1);
+            loadBias(rows + lane * kBiasPitch, task_.scoresOf(row), first, count, effect);
+        }
+        if (!effect.hidesAll && !effect.changesNone)
+            transposeTile(memory_ + layout_.bias, kPanelWidth, rows, kBiasPitch, kPanelWidth, padded);
+        return effect;
+    }
+
+    // The keys from `first` on, which come after `skipped` others in the packed block.
+    HWY_INLINE void attendBlock(int panel, int first, int count, int skipped) {
         Lanes &lanes = lanes_[panel];
         float *scores = memory_ + layout_.scores;
         const int padded = static_cast<int>(roundUp(count, PanelTile::kRows));
-        score<false>(panel, count, 0);
-        for (int64_t step = kMostSteps; step < layout_.steps; step += kMostSteps) score<true>(panel, count, step);
-        if (g_.hasSlopes || first + padded > lanes.leastVisible) adjust(scores, lanes, first, padded);
+        const MaskEffect masks =
+            task_.hasMaskAt(first, count) ? packBias(panel, first, count, padded) : MaskEffect{.hidesAll = false};
+        if (masks.hidesAll) return;
+        score<false>(panel, count, skipped, 0);
+        for (int64_t step = kMostSteps; step < layout_.steps; step += kMostSteps)
+            score<true>(panel, count, skipped, step);
+        const float softcap = g_.variants.softcap;
+        for (int at = 0; softcap != 0 && at < padded * kPanelWidth; at += V::kLanes)
+            storeVec(capped(loadVec<V>(scores + at), softcap), scores + at);
+        for (int at = 0; !masks.changesNone && at < padded * kPanelWidth; at += V::kLanes)
+            storeVec(biased(loadVec<V>(scores + at), loadVec<V>(memory_ + layout_.bias + at)), scores + at);
+        if (g_.hasSlopes || first < lanes.firstKey[kPanelWidth - 1] || first + padded > lanes.endKey[0])
+            adjust(scores, lanes, first, padded);
 
+        const float *values = memory_ + layout_.values + (kPairs ? skipped / 2 : skipped) * layout_.valuePitch;
         HWY_ALIGN float decay[kPanelWidth];
         weigh(scores, lanes, padded, decay);
         for (int64_t line = 0; line < layout_.valueLines; line += PanelTile::kRows) {
             float *sums = sumsOf(panel) + line * kPanelWidth;
             PanelTile tile{};
-            tile.add<kPairs>(memory_ + layout_.values + line, sizeof(float), layout_.valuePitch * sizeof(float), scores,
+            tile.add<kPairs>(values + line, sizeof(float), layout_.valuePitch * sizeof(float), scores,
                              kPairs ? ceilDiv(count, 2) : count);
             tile.forEach([&](V sum, int at) HWY_ATTR {
                 storeVec(fma(loadVec<V>(sums + at), loadVec<V>(decay + at % kPanelWidth), sum), sums + at);
@@ -181,12 +212,13 @@ private:
         for (int lane = 0; lane < kPanelWidth; lane += V::kLanes) {
             const V slope = loadVec<V>(lanes.slope + lane);
             const auto position = hn::Load(integers, lanes.position + lane);
-            const auto visible = hn::Load(integers, lanes.visible + lane);
+            const auto firstKey = hn::Load(integers, lanes.firstKey + lane);
+            const auto endKey = hn::Load(integers, lanes.endKey + lane);
             for (int i = 0; i < count; ++i) {
                 float *at = scores + i * kPanelWidth + lane;
                 const auto key = hn::Set(integers, first + i);
                 storeVec(adjusted(loadVec<V>(at), slope, hn::ConvertTo(V::Tag(), hn::Sub(key, position)),
-                                  hn::RebindMask(V::Tag(), hn::Lt(key, visible))),
+                                  hn::RebindMask(V::Tag(), hn::AndNot(hn::Lt(key, firstKey), hn::Lt(key, endKey)))),
                          at);
             }
         }
@@ -232,6 +264,7 @@ private:
     const Scratch layout_;
     float *const memory_;
     const int panels_;
+    const float scale_;
     Lanes lanes_[kMostPanels];
 };
 
@@ -240,9 +273,10 @@ template <class T, bool kPairs> HWY_FLATTEN void attendPrefill(const Task &task)
 }
 
 CpuKernel attentionPrefillKernel(const Problem &problem, bool multipliesBf16) {
-    const bool pairs = kHasPairs && multipliesBf16 && problem.dtype == kBF16;
-    const auto widening = withFloatUpTo32(problem.dtype, []<class T>() { return &attendPrefill<T, false>; });
-    return {pairs ? &attendPrefill<BF16, kHasPairs> : widening, kMostRows, Scratch(problem, pairs).end * sizeof(float)};
+    const bool pairs = kHasPairs && multipliesBf16 && problem.cacheDtype() == kBF16;
+    const auto widening = withCacheType(problem, []<class T>() { return &attendPrefill<T, false>; });
+    return {pairs ? &attendPrefill<BF16, kHasPairs> : widening, kMostRows, kBlockKeys,
+            Scratch(problem, pairs).end * sizeof(float)};
 }
 
 } // namespace

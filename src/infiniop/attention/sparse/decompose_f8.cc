@@ -11,15 +11,6 @@ namespace {
 
 constexpr Dtype kByte = INFINI_DTYPE_U8;
 
-// As decodeF8().
-Expr decodedF8(const Buffer &codes) {
-    const Expr magnitude = codes & 0x7F;
-    const Expr exponent = maximum(magnitude >> 3, 1) - 1;
-    const Expr finite = cast((magnitude - exponent * 8) << exponent, kF32) * 0x1p-9;
-    return where(equal(magnitude, 0x7F), std::numeric_limits<double>::quiet_NaN(),
-                 where(codes > 0x7F, -finite, finite));
-}
-
 // The greatest magnitude of each row, passing over NaN.
 Buffer largestOf(const Buffer &x) { return maxAlong(where(equal(x, x), math::abs(x), 0), -1, kF32); }
 
@@ -116,12 +107,12 @@ void decompose(BuilderFor<IndexerLogits> &plan, const IndexerLogits &p) {
     const int64_t keysPerTile = tileSizeFor(p.width, kHeadDim + p.heads);
     const int64_t perToken = keysPerTile * (kHeadDim + p.heads) + int64_t{p.heads} * kHeadDim;
     plan.forEachTile(p.tokens, tileSizeFor(p.tokens, perToken), [&](const Slice &tokens) {
-        const Buffer heads = evaluate(decodedF8(q.slice(0, tokens)), kF32);
+        const Buffer heads = evaluate(cache::decodedF8(q.slice(0, tokens)), kF32);
         plan.forEachTile(p.width, keysPerTile, [&](const Slice &keys) {
             const Expr key = positionsOf(keys);
             const std::vector<Expr> place{gather(pages, {positionsOf(tokens, 1), floorDivide(key, kScoredPageSize)}),
                                           key % kScoredPageSize};
-            const Buffer decoded = evaluate(decodedF8(gather(cache.codes, place)), kF32);
+            const Buffer decoded = evaluate(cache::decodedF8(gather(cache.codes, place)), kF32);
             const Buffer dots = matmul(heads, decoded.transposed(), kF32);
             const Expr scores = dots * gather(cache.scales, place).unsqueezed(1);
             const Buffer totals = sumAlong(weights.slice(0, tokens) * where(scores > 0, scores, 0), 1, kF32);
@@ -144,7 +135,7 @@ struct LatentRecords {
     }
 
     void decodeInto(const Buffer &keys) const {
-        assign(runsOf(keys), decodedF8(codes) * scales);
+        assign(runsOf(keys), cache::decodedF8(codes) * scales);
         assign(keys.slice(1, kLatentSize, kRotarySize), rotary);
     }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace infini {
 
@@ -146,6 +147,16 @@ Expr Expr::integer(int64_t number) {
 }
 
 const Dims &Expr::shape() const { return node_->shape; }
+
+Expr expr::substitute(const Tree &tree, std::span<const Expr> tensors) {
+    std::vector<Expr> values;
+    for (Node node : tree.nodes) {
+        std::vector<Expr> inputs;
+        for (const int input : std::exchange(node.inputs, {})) inputs.push_back(values[input]);
+        values.push_back(node.kind == Kind::kTensor ? tensors[node.integer] : combine(node, std::move(inputs)));
+    }
+    return values[tree.outputs.front()];
+}
 
 Expr iota(Builder &plan, int64_t count, int trailing) {
     Dims shape(1 + trailing, 1);

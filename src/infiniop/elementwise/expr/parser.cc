@@ -10,6 +10,7 @@
 #include <charconv>
 #include <limits>
 #include <map>
+#include <set>
 
 // NOLINTBEGIN(misc-no-recursion): the nesting is limited
 namespace infini::expr {
@@ -32,13 +33,15 @@ public:
         values_.emplace("inf", add({.kind = Node::kReal, .real = std::numeric_limits<double>::infinity()}));
     }
 
-    Tree run() {
+    Tree run(bool readsOutputs) {
+        for (int i = 0; i < operands_.outputs && readsOutputs; ++i)
+            values_.at(operands_.tensorNames[i]) = add({.kind = Node::kTensor, .integer = i});
         for (skipBlanks(); at_ < text_.size(); skipBlanks()) {
             if (!accept(";") && !accept("\n")) statement();
         }
         for (int i = 0; i < operands_.outputs; ++i) {
             tree_.outputs.push_back(values_.at(operands_.tensorNames[i]));
-            REQUIRE(tree_.outputs.back() != kUnassigned, kBadParam, "the text never assigns the output {}",
+            REQUIRE(assigned_.contains(operands_.tensorNames[i]), kBadParam, "the text never assigns the output {}",
                     operands_.tensorNames[i]);
         }
         return std::move(tree_);
@@ -112,6 +115,7 @@ private:
         if (!accept("=")) expected("'='");
         const int value = either();
         values_[target] = value;
+        assigned_.insert(target);
         if (!accept(";") && !accept("\n") && at_ < text_.size()) expected("an operator or ';'");
     }
 
@@ -229,12 +233,14 @@ private:
     int depth_ = 0;
     int parentheses_ = 0;
     std::map<std::string_view, int> values_;
+    std::set<std::string_view> assigned_;
     Tree tree_;
 };
 
 } // namespace
 
-Tree parse(std::string_view text, const Operands &operands) { return Parser(text, operands).run(); }
+Tree parse(std::string_view text, const Operands &operands) { return Parser(text, operands).run(false); }
+Tree parseUpdate(std::string_view text, const Operands &operands) { return Parser(text, operands).run(true); }
 
 } // namespace infini::expr
 // NOLINTEND(misc-no-recursion)

@@ -2,6 +2,10 @@
 
 #include "infiniop/elementwise/expr/problem.h"
 
+namespace infini {
+class Expr;
+} // namespace infini
+
 namespace infini::expr {
 
 // A part of an expression. Operators become calls, and a name stands for the node that it was given.
@@ -23,5 +27,10 @@ struct Tree {
 
 // An error gives the line and the column.
 Tree parse(std::string_view text, const Operands &operands);
+// The same, but the text may read an output before it assigns it.
+Tree parseUpdate(std::string_view text, const Operands &operands);
+
+// The first output of a tree without scalars, with these in the place of its tensors.
+Expr substitute(const Tree &tree, std::span<const Expr> tensors);
 
 } // namespace infini::expr

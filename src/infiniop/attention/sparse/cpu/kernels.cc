@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "infiniop/attention/cache/cpu/encode-inl.h"
+#include "infiniop/attention/cpu/f8-inl.h"
 #include "infiniop/devices/cpu/padded-inl.h"
 #include "infiniop/devices/cpu/panel-inl.h"
 #include "infiniop/devices/cpu/transpose-inl.h"
@@ -17,24 +18,11 @@ namespace {
 
 using namespace sparse;
 using V = Vec<float>;
-using Integers = hn::ScalableTag<int32_t>;
-using Bytes = hn::Rebind<uint8_t, Integers>;
-
-HWY_INLINE auto integer(int32_t value) { return hn::Set(Integers(), value); }
-HWY_INLINE auto bitsOf(V x) { return hn::BitCast(Integers(), x.raw); }
 
 // As decodeF8() of kHeadDim codes, times a scale.
 HWY_INLINE void decodeHead(float *values, const uint8_t *codes, float scale) {
-    for (int i = 0; i < kHeadDim; i += V::kLanes) {
-        const auto code = hn::PromoteTo(Integers(), hn::LoadU(Bytes(), codes + i));
-        const auto magnitude = hn::And(code, integer(0x7F));
-        auto bits =
-            hn::IfThenElse(hn::Lt(magnitude, integer(8)), bitsOf(V(hn::ConvertTo(V::Tag(), magnitude)) * V(0x1p-9F)),
-                           hn::Add(hn::ShiftLeft<20>(magnitude), integer(120 << 23)));
-        bits = hn::Or(bits, hn::VecFromMask(Integers(), hn::Eq(magnitude, integer(0x7F))));
-        storeVec(V(hn::BitCast(V::Tag(), hn::Or(bits, hn::ShiftLeft<24>(hn::Xor(code, magnitude))))) * V(scale),
-                 values + i);
-    }
+    for (int i = 0; i < kHeadDim; i += V::kLanes)
+        storeVec(loadVec<V>(reinterpret_cast<const E4M3 *>(codes) + i) * V(scale), values + i);
 }
 
 // Passes over NaN, as the GPU does.
