@@ -46,7 +46,7 @@ unsigned largestClusterOn(Stream stream) { return stream != nullptr ? stream->la
 int fakeCurrentDevice() { return stack.back() != nullptr ? stack.back()->device : -1; }
 
 void destroyFakeGraph() {
-    for (const UserObject object : std::exchange(ofGraph, {})) object->destroy(object->data);
+    for (UserObject object : std::exchange(ofGraph, {})) object->destroy(object->data);
 }
 
 extern "C" {

@@ -3,6 +3,8 @@
 #include "infiniop/elementwise/blas1/givens-device.h"
 #include "infiniop/elementwise/expr/operations.h"
 
+#include <limits>
+
 namespace infini::blas1 {
 namespace {
 
@@ -67,7 +69,7 @@ Buffer rescaleWeights(const Buffer &weights) {
     plan.repeat(kMostSteps, [&](const Slice & /*turn*/) {
         const Expr size = math::abs(weights);
         const Expr isSmall = size > 0 && size <= 0x1p-24;
-        const Expr isLarge = size >= 0x1p24 && equal(size - size, 0);
+        const Expr isLarge = size >= 0x1p24 && size <= std::numeric_limits<double>::max();
         const Expr step = where(isSmall, 0x1p12, where(isLarge, 0x1p-12, 1.0));
         assign(factors, factors / step);
         assign(weights, weights * step * step);

@@ -15,6 +15,8 @@ template <class V> V largestFinite();
 #include "infiniop/elementwise/formulas/all.inc"
 #include "infiniop/elementwise/formulas/basic-device.h"
 
+template <class Formula> constexpr int kParametersOf = static_cast<int>(sizeof(Formula)) / 8; // 0 if it is empty.
+
 #define INFINI_DESCRIBE(name, Struct, file)                                                                            \
     {#name,                                                                                                            \
      #Struct,                                                                                                          \
@@ -23,7 +25,7 @@ template <class V> V largestFinite();
      kTakesIntegers<Struct>,                                                                                           \
      kTakesFloats<Struct>,                                                                                             \
      kIsCostly<Struct>,                                                                                                \
-     sizeof(Struct) / sizeof(double)},
+     kParametersOf<Struct>},
 #define INFINI_PRIMITIVE(name, Struct) INFINI_DESCRIBE(name, Struct, "infiniop/elementwise/formulas/basic-device.h")
 
 constexpr FormulaInfo kFormulas[] = {INFINI_FORMULAS(INFINI_DESCRIBE) INFINI_PRIMITIVES(INFINI_PRIMITIVE)};

@@ -92,7 +92,7 @@ private:
     }
 
     Buffer pass(const TermOf &term, bool adds, Dtype dtype) const {
-        const Buffer total = plan_.temporary(dtype, sliced(operands_.output(0), outputs_).shape);
+        Buffer total = plan_.temporary(dtype, sliced(operands_.output(0), outputs_).shape);
         assign(total, adds ? Expr(0) : Expr(-kEndless));
         forEachTile(plan_, operands_.reducedShape(), kTileElements, [&](const Slices &slices) {
             Dims shape = total.shape;
