@@ -36,7 +36,11 @@ private:
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(infiniStatus_t status, fmt::format_string<const Args &...> format,
                                                  const Args &...args) {
+#if FMT_VERSION >= 100000
+    throwError(status, format.get(), fmt::make_format_args(args...));
+#else
     throwError(status, format, fmt::make_format_args(args...));
+#endif
 }
 
 // A macro, so that the message's arguments are evaluated only on failure.
