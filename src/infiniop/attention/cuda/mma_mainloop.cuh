@@ -27,7 +27,7 @@ public:
         const int keyWarp = warp / kRowWarps % kKeyWarps;
         const int firstColumn = warp / kRowWarps / kKeyWarps * kColumnsPerWarp;
 
-        startLoadingRows<T, kThreads, kRows, kHeadDim>(
+        startLoadingRows<kThreads, kRows, kHeadDim>(
             threadIdx.x, static_cast<const T *>(params_.args.q), g_.headDim, params_.aligned,
             [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
             [&](int row, int column) { return queries().at(row, column); });
@@ -43,12 +43,10 @@ public:
                 __syncthreads();
                 startLoading(step);
                 awaitCopiesToShared();
-                expand(step);
                 __syncthreads();
             } else {
                 if (step >= 0) {
                     awaitCopyGroups<kStages - 2>();
-                    expand(step);
                     __syncthreads();
                 }
                 startLoading(step + kStages - 1);
@@ -119,14 +117,6 @@ private:
         return reinterpret_cast<float *>(memory()) + (keyWarp * kRows + row) * kPartialFloats;
     }
 
-    static INFINI_INLINE auto elementsOf(const void *cache) {
-        if constexpr ((kMay & kF8Cache) != 0) {
-            return static_cast<const U8 *>(cache);
-        } else {
-            return static_cast<const T *>(cache);
-        }
-    }
-
     // Looks up each key of some steps once, a barrier ahead of its load.
     INFINI_INLINE void locate(int firstStep, int count) const {
 #pragma unroll 1
@@ -149,26 +139,16 @@ private:
     INFINI_INLINE void startLoading(int step) const {
         if (step < steps_) {
             const KvOffsets *offsets = offsetsOf(step);
-            startLoadingRows<T, kThreads, kKeys, kHeadDim>(
-                threadIdx.x, elementsOf(params_.args.k), g_.headDim, params_.aligned,
+            startLoadingRows<kThreads, kKeys, kHeadDim>(
+                threadIdx.x, static_cast<const T *>(params_.args.k), g_.headDim, params_.aligned,
                 [&](int row) { return offsets[row].key; },
                 [&](int row, int column) { return keysOf(step).at(row, column); });
-            startLoadingRows<T, kThreads, kKeys, kValueDim>(
-                threadIdx.x, elementsOf(params_.args.v), g_.valueDim, params_.aligned,
+            startLoadingRows<kThreads, kKeys, kValueDim>(
+                threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDim, params_.aligned,
                 [&](int row) { return offsets[row].value; },
                 [&](int row, int column) { return valuesOf(step).at(row, column); });
         }
         endCopyGroup();
-    }
-
-    INFINI_INLINE void expand(int step) const {
-        if constexpr ((kMay & kF8Cache) != 0) {
-            if (!params_.aligned) return;
-            expandRows<T, kThreads, kKeys, kHeadDim>(threadIdx.x,
-                                                     [&](int row, int column) { return keysOf(step).at(row, column); });
-            expandRows<T, kThreads, kKeys, kValueDim>(
-                threadIdx.x, [&](int row, int column) { return valuesOf(step).at(row, column); });
-        }
     }
 
     // Merges the results of the warps that shared the keys.

@@ -126,7 +126,7 @@ private:
 #pragma unroll 1
             for (int first = 0; first < kRows; first += 32) {
                 const I64 offset = offsetOfQuery(g, work.tile, work.kvHead, first + lane);
-                startLoadingRows<T, 32, 32, kHeadDim>(
+                startLoadingRows<32, 32, kHeadDim>(
                     lane, static_cast<const T *>(params.args.q), g.headDim, true,
                     [&](int row) { return __shfl_sync(~0U, offset, row); },
                     [&](int row, int column) { return queriesAt(number).packAt(first + row, column); });

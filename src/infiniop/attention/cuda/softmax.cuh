@@ -21,7 +21,7 @@ INFINI_INLINE void settle(float &total, float &pending) {
 }
 
 // The variants that change no score and no key range.
-inline constexpr unsigned kLeavesScores = kSinks | kLse | kPackedKeys | kF8Cache | kCompensated;
+inline constexpr unsigned kLeavesScores = kSinks | kLse | kPackedKeys | kCompensated;
 
 template <class T, unsigned kMay> class OnlineSoftmax {
 public:

@@ -20,7 +20,7 @@ namespace {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     constexpr int kMostDecodedRows = 64;
-    if (problem.has(kScoreModifier)) return planDecomposed(device, problem);
+    if (problem.has(kScoreModifier | kF8Cache)) return planDecomposed(device, problem);
     if (!problem.queryStarts.isPresent() &&
         (problem.queries == 1 || problem.queries * problem.group <= kMostDecodedRows))
         return planDecode(device, problem);

@@ -10,8 +10,8 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
     constexpr int kMostHeadsTogether = 8; // Their keys and values share the L2 cache.
     constexpr int kTileColumns = kSwizzleBytes / 2;
     const unsigned variants = kernelVariantsOf(p);
-    if (!device.traits.wgmma || (variants & (kF8Cache | kCompensated)) != 0 || !isHalf(p.dtype) ||
-        !hasAlignedLayout(p) || p.capacity == 0 || std::max(p.headDim, p.valueDim) > kLargestHead)
+    if (!device.traits.wgmma || (variants & kCompensated) != 0 || !isHalf(p.dtype) || !hasAlignedLayout(p) ||
+        p.capacity == 0 || std::max(p.headDim, p.valueDim) > kLargestHead)
         return {};
 
     const WgmmaTiling tiling{static_cast<int>(roundUp(p.headDim, kTileColumns)),

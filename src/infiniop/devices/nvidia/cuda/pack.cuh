@@ -169,13 +169,6 @@ INFINI_INLINE void startCopyToShared(void *shared, const void *global, bool pres
                  : "memory");
 }
 
-// The same for 4 or 8 bytes.
-template <int kBytes> INFINI_INLINE void startShortCopyToShared(void *shared, const void *global, bool present) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(sharedAddressOf(shared)), "l"(global),
-                 "n"(kBytes), "r"(present ? kBytes : 0)
-                 : "memory");
-}
-
 // Copies form groups, of which the wait leaves the last kPending in flight.
 INFINI_INLINE void endCopyGroup() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int kPending> INFINI_INLINE void awaitCopyGroups() {
