@@ -14,7 +14,7 @@ shift
 [ -d "$root" ] || micromamba create --quiet --yes --prefix "$root" --channel conda-forge "${packages[@]}"
 compiler=$root/bin/$(uname -m)-conda-linux-gnu
 # shellcheck disable=SC2086
-CC=$compiler-gcc CXX=$compiler-g++ LDFLAGS="-Wl,-rpath,$root/lib" \
+CC=$compiler-gcc CXX=$compiler-g++ LDFLAGS="-Wl,-rpath,$root/lib -Wl,-rpath-link,$root/lib" \
     "$root/bin/cmake" --preset release -B "$build" --log-level=WARNING \
     -DINFINI_BUILD_TESTS=ON -DINFINI_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python" \
     -DCMAKE_PREFIX_PATH="$root" -DCMAKE_IGNORE_PATH="/usr/include;/usr/lib;/lib;/usr;/" \

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "infiniccl/socket.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/random.h>
 
 #include <algorithm>
