@@ -86,7 +86,7 @@ def test_exports_only_the_headers_functions(name):
     headers = [
         include / f"{name}.h",
         *(include / name).rglob("*.h"),
-        *[include / "infinicore.h", capi.REPOSITORY / "src/common/faults.h"] * (name == "infinirt"),
+        *[include / "infinicore.h", *(capi.REPOSITORY / "src/common").glob("*.h")] * (name == "infinirt"),
     ]
     declared = {f for header in headers for f in re.findall(r"__export\s[^(#]*?(infini\w+)\(", header.read_text())}
     assert {line.split()[-1] for line in listing.splitlines()} == declared

@@ -59,6 +59,10 @@ class Batch:
         return isinstance(self.queries, tuple)
 
     @property
+    def is_tuned(self):
+        return not (self.f8 or self.modifier)
+
+    @property
     def counts(self):
         return self.queries if self.is_packed else (self.queries,) * len(self.lengths)
 
@@ -212,9 +216,19 @@ DECODES = [
 ]
 
 
-@each(OPTIONS + DECODES, [BF16, F32])
+@each([case for case in OPTIONS + DECODES if case.is_tuned], [BF16, F32])
 def test_each_option(device, case, dtype):
     case.check(device, dtype)
+
+
+# Their many small kernels would take minutes to compile without a GPU, so only the test after this one does that.
+@each([case for case in OPTIONS + DECODES if not case.is_tuned], [BF16, F32])
+def test_each_option_that_a_gpu_decomposes(real_device, case, dtype):
+    case.check(real_device, dtype)
+
+
+def test_a_modifier_on_an_f8_cache(device):
+    Batch("both", f8=True, modifier=True).check(device, BF16)
 
 
 def random_batch(seed):
@@ -243,9 +257,14 @@ def random_batch(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [seed for seed in range(60) if random_batch(seed).is_tuned])
 def test_random_combinations(device, seed):
     random_batch(seed).check(device, FLOATS_UP_TO_32[seed % 3])
+
+
+@pytest.mark.parametrize("seed", [seed for seed in range(60) if not random_batch(seed).is_tuned])
+def test_random_combinations_that_a_gpu_decomposes(real_device, seed):
+    random_batch(seed).check(real_device, FLOATS_UP_TO_32[seed % 3])
 
 
 def plain(q, k, v, **others):
@@ -265,9 +284,9 @@ def test_the_k_of_a_masked_key_may_be_nan(device, queries, hidden):
 
 
 @pytest.mark.parametrize("queries", [1, 60])
-def test_every_f8_code_is_read_exactly(device, queries):
+def test_every_f8_code_is_read_exactly(real_device, queries):
     v = torch.arange(256, dtype=torch.uint8).view(F8).view(1, 2, 1, 128)
-    attend(device, tensors := plain(torch.zeros(1, 2, queries, 128).half(), torch.zeros(v.shape).to(F8), v))
+    attend(real_device, tensors := plain(torch.zeros(1, 2, queries, 128).half(), torch.zeros(v.shape).to(F8), v))
     want = v.half().expand(-1, -1, queries, -1)
     torch.testing.assert_close(tensors["out"].read(), want, rtol=0, atol=0, equal_nan=True)
 

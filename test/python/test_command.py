@@ -45,7 +45,7 @@ def test_bench(command, real_device):
 def test_a_warmed_cache_needs_no_compilation(command, tmp_path, nvrtc):
     (script := tmp_path / "service.py").write_text(SERVICE)
     assert "compiled" in command("cache", "warm", "sm_90", script, "--rows", 3, INFINI_LOG="1")
-    assert all(engine in command("cache", "list") for engine in ("norm", "topk"))
+    assert all(engine in command("cache", "list") for engine in ("norm", "compact"))
 
     # With no room to write, the cache is read-only even for root.
     second = command("cache", "warm", "sm_90", script, "--rows", 3, INFINI_LOG="1", INFINI_CACHE_MAX_MB="0")

@@ -151,7 +151,11 @@ def test_scaled_dot_product_attention(random, shapes, causal):
 @pytest.mark.parametrize("is_bool", [False, True])
 def test_attn_mask(random, shape, is_bool):
     query, key, mask = random(2, 3, 5, 8), random(2, 3, 7, 8), random(*shape)
-    same_call("scaled_dot_product_attention", query, key, key, mask > -0.5 if is_bool else mask, scale=0.0 + is_bool)
+    arguments = query, key, key, mask > -0.5 if is_bool else mask
+    got = infiniop.scaled_dot_product_attention(*arguments, scale=0.0 + is_bool)
+    # PyTorch's CUDA kernels refuse a mask that is broadcast along the keys.
+    want = F.scaled_dot_product_attention(*(tensor.cpu() for tensor in arguments), scale=0.0 + is_bool)
+    torch.testing.assert_close(got.cpu(), want)
 
 
 @pytest.mark.parametrize("keys", [3, 7])
