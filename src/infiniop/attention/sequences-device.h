@@ -200,8 +200,13 @@ struct Geometry {
     template <unsigned kMay>
     RowScores<kMay> scoresOf(const Args &args, const Sequence &sequence, int kvHead, int row) const {
         const Variants &with = variants;
-        RowScores<kMay> scores{rangeOf<kMay>(sequence, row), positionOf(sequence, row),
-                               scale * kScaleOf<kMay>(args, kvHead), slopeOf(args, kvHead, row), with.softcap};
+        // In other orders ptxas waits for wgmma's P V too early, and overlaps less of the softmax with it.
+        RowScores<kMay> scores{};
+        scores.slope = slopeOf(args, kvHead, row);
+        scores.position = positionOf(sequence, row);
+        scores.range = rangeOf<kMay>(sequence, row);
+        scores.scale = scale * kScaleOf<kMay>(args, kvHead);
+        scores.softcap = with.softcap;
         if (has<kMay>(kMask | kBias)) {
             const auto *data = static_cast<const unsigned char *>(args.variant.mask);
             const long long offset = offsetOfRow(with.mask, sequence, kvHead, row);
