@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -11,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gguf
 import torch
 import transformers
 
@@ -29,9 +32,10 @@ LLAMA_3_8B = {
 Rates = tuple[float, float]  # Tokens a second, of the prompt and of decoding
 
 
-def time_ours(device: str, model: str, dtype: str) -> Any:
+def time_ours(device: str, model: str, dtype: str, **variables: str) -> Any:
     options = ["--dtype", dtype, "--tokens", NEW_TOKENS, "--time", RUNS, *range(PROMPT)]
-    return json.loads(subprocess.check_output([PROGRAM, device, model, *map(str, options)]))
+    command = [str(PROGRAM), device, model, *map(str, options)]
+    return json.loads(subprocess.check_output(command, env=os.environ | variables))
 
 
 def rates_of(result: Any) -> Rates:
@@ -55,8 +59,6 @@ def time_transformers(model: Any, compiled: bool) -> Rates:
 
 def write_gguf(model: Any, dtype: str, path: Path) -> None:
     """Good for timing alone: it has no tokeniser, and the rotary pairs are not reordered."""
-    import gguf
-
     config, writer = model.config, gguf.GGUFWriter(path, "llama")
     writer.add_tokenizer_model("none")
     writer.add_vocab_size(config.vocab_size)
@@ -114,6 +116,19 @@ def on_cpu(options: argparse.Namespace) -> None:
         report(contenders, options.rounds)
 
 
+def on_busy_cpu(options: argparse.Namespace) -> None:
+    def rates(**variables: str) -> Rates:
+        return rates_of(time_ours("cpu", folder, "BF16", **variables))
+
+    folder = folder_of(options.model)
+    others = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    try:
+        report({"InfiniOP": rates, "InfiniOP, one thread": partial(rates, OMP_NUM_THREADS="1")}, options.rounds)
+    finally:
+        for process in others:
+            process.kill()
+
+
 def on_gpu() -> None:
     ours = time_ours("nvidia", "random:llama-3-8b", "BF16")
     weight_bytes = ours["weight_bytes_per_token"]
@@ -130,13 +145,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.llama", description=__doc__)
     parser.add_argument("--nvidia", action="store_true", help="time random weights of Llama-3-8B's shape on the GPU")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="for the CPU: a name on the hub, or a folder")
-    parser.add_argument("--llama-bench", metavar="PATH", help="llama.cpp's program; needs the Python package gguf")
+    parser.add_argument("--llama-bench", metavar="PATH", help="llama.cpp's program")
+    parser.add_argument("--busy", action="store_true", help="time ours beside a busy process for each core")
     parser.add_argument("--rounds", type=int, default=3, help="how often the contenders take turns on the CPU")
     options = parser.parse_args()
     keep_pages()
     torch.set_grad_enabled(False)
     transformers.logging.set_verbosity_error()
-    on_gpu() if options.nvidia else on_cpu(options)
+    if options.nvidia:
+        on_gpu()
+    else:
+        (on_busy_cpu if options.busy else on_cpu)(options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
-add_executable(unit_tests builder_test.cc disk_cache_test.cc footprint_test.cc layout_test.cc loader_test.cc quota_test.cc tiling_test.cc)
+add_executable(unit_tests builder_test.cc contention_test.cc disk_cache_test.cc footprint_test.cc layout_test.cc
+  loader_test.cc quota_test.cc tiling_test.cc)
 target_link_libraries(unit_tests PRIVATE infiniop_objects GTest::gtest_main)
 
 find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
@@ -25,7 +26,7 @@ if(NOT INFINI_CHECKING_BUILD)
   file(GLOB_RECURSE common ${PROJECT_SOURCE_DIR}/src/common/*.cc)
   file(GLOB_RECURSE runtime ${PROJECT_SOURCE_DIR}/src/infinirt/*.cc)
   add_executable(races_test EXCLUDE_FROM_ALL endurance_test.cc ${shared} ${common} ${runtime}
-    "$<FILTER:$<TARGET_OBJECTS:infiniop_objects>,EXCLUDE,/unity_(${engines})_>")
+    "$<FILTER:$<TARGET_OBJECTS:infiniop_objects>,EXCLUDE,/unity_(${engines})_|/dense/cpu/onednn>")
   # Through an interface, so that the objects' settings come without all the objects.
   add_library(infiniop_settings INTERFACE)
   target_link_libraries(infiniop_settings INTERFACE infiniop_objects)

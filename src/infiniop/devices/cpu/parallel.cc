@@ -1,5 +1,6 @@
 #include "infiniop/devices/cpu/parallel.h"
 
+#include "infiniop/devices/cpu/contention.h"
 #include "infiniop/devices/cpu/quota.h"
 
 #include <omp.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <ctime>
 
 namespace infini::cpu {
 namespace {
@@ -16,6 +18,12 @@ std::atomic<bool> forked{false};
 // At load, so that it also covers a pool that PyTorch starts before our first call.
 [[gnu::constructor]] void watchForFork() {
     pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+int64_t cpuNanoseconds() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 } // namespace
@@ -46,16 +54,31 @@ void detail::runInParallel(Work work, Task task, const void *body) {
         return work.count / ranges * range + std::min(range, work.count % ranges);
     };
 
+    using Clock = TeamAccount::Clock;
+    thread_local TeamAccount account; // Each calling thread has a team of its own.
+    TeamAccount::Region region{.start = Clock::now(), .threads = threads};
+    if (account.isResting(region.start)) { // The same ranges, so that no result changes.
+        for (int64_t range = 0; range < ranges; ++range)
+            task(body, start(range), start(range + 1), static_cast<int>(range % threads));
+        return;
+    }
+
     // Always the whole team: GCC's OpenMP destroys and recreates threads whenever the team's size changes.
     std::atomic<int64_t> claimed{0};
+    std::atomic<int64_t> cpuWork{0};
+    const bool readsCpuTime = account.wantsCpuTime();
 #pragma omp parallel num_threads(threadCount())
-    {
-        const int thread = omp_get_thread_num();
-        const int active = std::min(threads, omp_get_num_threads());
-        for (int64_t range = thread; thread < active && range < ranges; range = active + claimed++) {
+    if (const int thread = omp_get_thread_num(), active = std::min(threads, omp_get_num_threads()); thread < active) {
+        const Clock::time_point began = thread == 0 ? Clock::now() : region.start;
+        const int64_t cpuBefore = readsCpuTime ? cpuNanoseconds() : 0;
+        for (int64_t range = thread; range < ranges; range = active + claimed++)
             task(body, start(range), start(range + 1), thread);
-        }
+        if (readsCpuTime) cpuWork += cpuNanoseconds() - cpuBefore;
+        if (thread == 0) region.callerWork = Clock::now() - began;
     }
+    region.end = Clock::now();
+    region.cpuWork = TeamAccount::Duration(cpuWork);
+    account.record(region);
 }
 
 } // namespace infini::cpu
