@@ -131,6 +131,8 @@
 #include "infiniop/ops/nsa_compress_paged_cache.h"
 #include "infiniop/ops/nsa_paged_attention.h"
 #include "infiniop/ops/ones.h"
+#include "infiniop/ops/pack_weights.h"
+#include "infiniop/ops/packed_linear.h"
 #include "infiniop/ops/pad.h"
 #include "infiniop/ops/paged_attention.h"
 #include "infiniop/ops/paged_attention_prefill.h"

@@ -211,6 +211,21 @@ class AttentionOptions(ctypes.Structure):
         super().__init__(**{"size": ctypes.sizeof(self)} | members)
 
 
+class PackedLayout(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in ("out_features", "in_features", "bytes")),
+        ("opaque", ctypes.c_int64 * 13),
+    )
+
+    def __init__(self, handle: Handle, parts: Sequence[Layout | None], format: bytes, in_features: int = 0) -> None:
+        tensors = [part and part.create_descriptor() for part in parts]
+        try:
+            call("infiniopGetPackedLayout", handle.pointer, ctypes.byref(self), *tensors, format, in_features)
+        finally:
+            for tensor in tensors:
+                call("infiniopDestroyTensorDescriptor", tensor)
+
+
 class _NamedTensor(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("tensor", ctypes.c_void_p))
 

@@ -13,6 +13,7 @@ CTYPES: dict[str, Any] = {
     "P": ctypes.c_void_p,
     "i": ctypes.c_int,
     "I": ctypes.c_uint,
+    "q": ctypes.c_int64,
     "N": ctypes.c_size_t,
     "U": UniqueId,
 }
@@ -73,6 +74,7 @@ FUNCTIONS = {
     "infiniopCreateOfflineHandle": "PiP",
     "infiniopGetHandleDescription": "PP",
     "infiniopDestroyHandle": "P",
+    "infiniopGetPackedLayout": "PPPPPPPPq",
     "infiniopListOperators": "PP",
     "infiniopFindOperator": "PP",
     "infiniopCreateOperator": "PPPP",

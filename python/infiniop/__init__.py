@@ -103,6 +103,7 @@ from infiniop._loss import (
 from infiniop._matrices import addbmm, addr, inner, kron, logdet, matrix_power, vander
 from infiniop._normalization import add_rms_norm, causal_softmax, layer_norm, log_softmax, rms_norm, softmax
 from infiniop._operator import Operator
+from infiniop._packed_linear import PackedLinear
 from infiniop._quantised import (
     awq_marlin_gemm,
     awq_marlin_repack,
@@ -180,6 +181,7 @@ __all__ = [
     "Error",
     "Expression",
     "Operator",
+    "PackedLinear",
     "RawKernel",
     "__version__",
     "acos",

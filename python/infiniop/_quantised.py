@@ -83,6 +83,11 @@ def _marlin(
 ) -> None:
     """Only AWQ's form has a bias."""
     require_rank(2, codes=b, scales=scales)
+    k, n = (*a.shape[-1:], 0)[0], scales.shape[1]
+    require_shape(
+        b.shape not in ((k // 8, n), (k // 4, n), (k, n // 8)),
+        f"codes is {list(b.shape)}, as a checkpoint has it; pass the checkpoint's tensors to infiniop.PackedLinear",
+    )
     # An empty array stands for none, but its pointer need not be NULL.
     zeros, g_idx, perm, *biases = (x if x and 0 not in x.shape else None for x in (zeros, g_idx, perm, *bias))
     bits = 2 * b.shape[1] // max(scales.shape[1], 1)

@@ -2,6 +2,9 @@
 
 #include "plain.h"
 
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
 #include <charconv>
 #include <future>
@@ -98,6 +101,13 @@ Layout makeLayout(const Dtype &dtype, std::span<const int64_t> shape, const int6
     check(infiniopCreateTensorDescriptor(&descriptor, shape.size(), reinterpret_cast<const size_t *>(shape.data()),
                                          strides, dtype.value));
     return {descriptor, infiniopDestroyTensorDescriptor};
+}
+
+Layout layoutOfView(nb::handle view) {
+    if (view.is_none()) return {nullptr, infiniopDestroyTensorDescriptor};
+    return makeLayout(Dtype::named(nb::cast<std::string>(view.attr("dtype"))),
+                      nb::cast<std::vector<int64_t>>(view.attr("shape")),
+                      nb::cast<std::vector<int64_t>>(view.attr("strides")).data());
 }
 
 } // namespace infini::python

@@ -75,4 +75,7 @@ using Layout = std::unique_ptr<InfiniopTensorDescriptor, infiniStatus_t (*)(infi
 // `strides` may be null.
 Layout makeLayout(const Dtype &dtype, std::span<const int64_t> shape, const int64_t *strides);
 
+// Of a View of infiniop._views, or null for None.
+Layout layoutOfView(nb::handle view);
+
 } // namespace infini::python

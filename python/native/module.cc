@@ -2,6 +2,7 @@
 #include "compact.h"
 #include "function.h"
 #include "kernel.h"
+#include "packed.h"
 #include "plain.h"
 #include "shutdown.h"
 
@@ -118,6 +119,7 @@ NB_MODULE(_core, module) {
     });
     module.def("compact", compact, nb::arg(), nb::arg().none(), active);
     module.def("empty", makeEmpty);
+    module.def("packed_layout", packedLayout, active);
     module.def("upload", upload, active);
     module.def("validate", validate, active);
     module.def("warm_for",

@@ -35,15 +35,14 @@ infiniDtype_t storeNumber(Value &stored, nb::handle number) {
 Step::Step(nb::handle description, infiniopHandle_t handle) {
     std::vector<Layout> layouts;
     for (const nb::handle tensor : description.attr("tensors")) {
+        layouts.push_back(layoutOfView(tensor));
         if (tensor.is_none()) {
-            layouts.emplace_back(nullptr, infiniopDestroyTensorDescriptor);
             tensors.emplace_back();
             continue;
         }
         const Dtype &dtype = Dtype::named(nb::cast<std::string>(tensor.attr("dtype")));
         const auto shape = nb::cast<std::vector<int64_t>>(tensor.attr("shape"));
         const auto strides = nb::cast<std::vector<int64_t>>(tensor.attr("strides"));
-        layouts.push_back(makeLayout(dtype, shape, strides.data()));
         tensors.push_back({nb::cast<int>(tensor.attr("base")), nb::cast<int64_t>(tensor.attr("offset")) * dtype.bytes(),
                            Footprint(dtype.bytes(), shape, strides)});
     }

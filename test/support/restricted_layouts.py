@@ -45,6 +45,8 @@ RESTRICTED = {
     "NormRoPECaching": ("inv_freq q_weight k_weight", f"q_out q k v {CACHES} sin_table cos_table"),
     "NsaCompressPagedCache": ("", f"k_cmp v_cmp {CACHES}"),
     "NsaPagedAttention": ("", f"k_cmp v_cmp {CACHES}"),
+    "PackWeights": ("packed", ""),
+    "PackedLinear": ("packed", ""),
     "PagedAttention": ("", f"out {CACHES}"),
     "PagedAttentionPrefill": ("", f"out {CACHES}"),
     "PerChannelQuantI8": ("x_scale x_zero", "x_packed x"),
@@ -63,6 +65,8 @@ ALIGNED = {
     ("Fp8MlaRmsnormCache", "cache"),
     ("Fp8SparseMla", "kv_cache"),
     ("FusedFp8Indexer", "k_cache"),
+    ("PackWeights", "packed"),
+    ("PackedLinear", "packed"),
 }
 
 

@@ -28,6 +28,12 @@ def _named(first, names):
     return Gathered(pairs)
 
 
+@cache
+def _packed_layout():
+    weight = capi.Layout(torch.uint8, SAMPLES["PackWeights"][1])
+    return capi.PackedLayout(Device("cpu", capi.CPU).handle, [weight, *[None] * 4], b"Q8_0")
+
+
 def _floats(*items):
     return Array(ctypes.c_float, items)
 
@@ -61,6 +67,7 @@ _OPTIONS = {
     | dict.fromkeys(("q_weight", "k_weight"), (32,))
     | dict.fromkeys(("k_cache", "v_cache"), F8(CACHE))
     | {"k_scale": F32((2,)), "v_scale": F32((1,))},
+    "PackedLinear": {"bias": (32,)},
     "PagedAttention": {"alibi_slopes": F32((4,))},
     "PagedAttentionPrefill": {"alibi_slopes": F32((4,))},
     "PerChannelQuantI8": {"x_zero": F32((4, 1))},
@@ -93,6 +100,7 @@ _RUNS = {
     "Topksoftmax": _CHOICES | {"norm": 1},
 }
 _CREATES = {
+    "PackedLinear": {"layout": Gathered(lambda _: ctypes.byref(_packed_layout()))},
     "BlockDiag": {"x": _pointers(1), "num_inputs": 2},
     "Fused": {
         "text": b"y = a * rsqrt(mean(a * a)) + s * b",
@@ -192,7 +200,7 @@ def supports(name, dtype, device):
 @cache
 def trial_of(name):
     """In BF16 if the operator takes that."""
-    for dtype in (torch.bfloat16, torch.float32, torch.int32, torch.bool):
+    for dtype in (torch.bfloat16, torch.float32, torch.int32, torch.bool, torch.uint8):
         if supports(name, dtype, Device("cpu", capi.CPU)):
             return trial_in(name, dtype)
     raise AssertionError(f"{name} refuses its sample in every dtype")

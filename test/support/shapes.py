@@ -148,6 +148,8 @@ SAMPLES = {
     "Nrm2": [VECTOR, ()],
     "NsaCompressPagedCache": [*BLOCKS, 2, 0],
     "NsaPagedAttention": [*[(2, 1, 128)] * 2, *BLOCKS, (2, 3, 1), 1.0, 2, 2, 1],
+    "PackWeights": [(2048,), (32, 34), *[None] * 4, "Q8_0", 32],
+    "PackedLinear": [ROWS, ROWS, U8((2048,)), None, None],
     "Pad": [(4, 35), ROWS, (1, 2), 8, "reflect", 0.0],
     "PagedAttention": [*PAGED, None, 1.0],
     "PagedAttentionPrefill": [*PAGED, I32((3,)), None, 1.0],

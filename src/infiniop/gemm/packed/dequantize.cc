@@ -6,7 +6,11 @@
 namespace infini::packed {
 namespace {
 
-// A sign bit above an exponent with the usual bias and a mantissa. Every code is finite.
+const Format *formatOfRun(const Args &args) { return args.format; }
+const Format *formatOfRun(const Expansion::Args & /*args*/) { return nullptr; }
+
+} // namespace
+
 Expr decodeMinifloat(const Expr &code, int exponentBits, int mantissaBits) {
     const int bias = (1 << (exponentBits - 1)) - 1;
     const Expr exponent = code >> mantissaBits & ((1 << exponentBits) - 1);
@@ -16,20 +20,17 @@ Expr decodeMinifloat(const Expr &code, int exponentBits, int mantissaBits) {
     return cast(units, kF32) * where(code >> (exponentBits + mantissaBits), -unit, unit);
 }
 
-Dtype dtypeOfGrid(const Grid &grid) {
-    if (grid.type == RealType::kF32) return kF32;
-    return grid.type == RealType::kF16 ? kF16 : kBF16;
+Expr decodeE4M3(const Expr &bytes) {
+    return where(equal(bytes & 0x7F, 0x7F), std::numeric_limits<double>::quiet_NaN(), decodeMinifloat(bytes, 4, 3));
 }
 
-const Format *formatOfRun(const Args &args) { return args.format; }
-const Format *formatOfRun(const Expansion::Args & /*args*/) { return nullptr; }
-
-} // namespace
+Buffer decodeE8M0(const Expr &bytes) {
+    constexpr int kBitsOfNan = 0x7FC00000;
+    return evaluate(where(equal(bytes, 255), kBitsOfNan, maximum(bytes << 23, 1 << 22)), kI32).viewedAs(kF32);
+}
 
 Buffer dequantizeMxfp4(const Buffer &codes, const Buffer &scales) {
-    constexpr int kBitsOfNan = 0x7FC00000;
-    const Buffer powers =
-        evaluate(where(equal(scales, 255), kBitsOfNan, maximum(scales << 23, 1 << 22)), kI32).viewedAs(kF32);
+    const Buffer powers = decodeE8M0(scales);
     const Buffer blocks = unpackFields(codes, 4).unflattened(-1, {scales.extent(-1), 32});
     return evaluate(decodeMinifloat(blocks, 2, 1) * powers.unsqueezed(-1), kF32).flattened(-2, -1);
 }
@@ -73,8 +74,7 @@ template <class PlanArgs> Expr RowDequantizer<PlanArgs>::codesOf(const Slice &co
     }
     const Dtype dtype = f.code == Code::kSigned ? INFINI_DTYPE_I8 : INFINI_DTYPE_U8;
     const Buffer bytes = stored.with({dtype, {f.sizeK, f.columns}, {f.rowStride, f.columnStride}}).slice(1, columns);
-    if (f.code != Code::kF8) return bytes;
-    return where(equal(bytes & 0x7F, 0x7F), std::numeric_limits<double>::quiet_NaN(), decodeMinifloat(bytes, 4, 3));
+    return f.code == Code::kF8 ? decodeE4M3(bytes) : bytes;
 }
 
 template <class PlanArgs> Buffer RowDequantizer<PlanArgs>::scalesOf(const Slice &columns) const {
@@ -83,7 +83,7 @@ template <class PlanArgs> Buffer RowDequantizer<PlanArgs>::scalesOf(const Slice 
         return gatherGrid(&Weights::scales, &Format::scales,
                           floorDivide(positionsOf(columns), ofFormat(&Format::groupWidth)));
     const Buffer stored =
-        plan_.argument(plan_.args.weights.scales, dtypeOfGrid(f.scales), {f.groups, f.columns}).slice(1, columns);
+        plan_.argument(plan_.args.weights.scales, dtypeOf(f.scales.type), {f.groups, f.columns}).slice(1, columns);
     if (f.packing != Packing::kMarlin) return gather(stored, {groups_});
     const Buffer ordered = plan_.temporaryLike(stored);
     copyColumns(ordered, stored, f.groups > 1 ? ColumnOrder::kGrouped : ColumnOrder::kChannel);
@@ -110,7 +110,7 @@ template <class PlanArgs> Buffer RowDequantizer<PlanArgs>::zerosOf(const Slice &
 // Only a run knows a grid's extents and strides, so no view can describe it.
 template <class PlanArgs>
 Buffer RowDequantizer<PlanArgs>::gatherGrid(const void *Weights::*data, Grid Format::*grid, const Expr &columns) const {
-    const Dtype dtype = dtypeOfGrid(format_.*grid);
+    const Dtype dtype = dtypeOf((format_.*grid).type);
     const Expr first =
         plan_.scalar([data](const PlanArgs &args) { return reinterpret_cast<intptr_t>(args.weights.*data); });
     const Expr groupStride = ofFormat([grid](const Format &format) { return (format.*grid).groupStride; });

@@ -7,6 +7,12 @@
 
 namespace infini::packed {
 
+// A sign bit above an exponent with the usual bias and a mantissa. Every code is finite.
+Expr decodeMinifloat(const Expr &code, int exponentBits, int mantissaBits);
+// These have a NaN.
+Expr decodeE4M3(const Expr &bytes);
+Buffer decodeE8M0(const Expr &bytes);
+
 // From U8 [..., K / 2] and U8 [..., K / 32] to [..., K].
 Buffer dequantizeMxfp4(const Buffer &codes, const Buffer &scales);
 

@@ -1,0 +1,147 @@
+"""A linear layer from a quantised checkpoint's tensors, as they are stored."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+from infiniop import _core
+from infiniop._arrays import A, Array, adapter_for
+from infiniop._dtypes import FLOATS, require_dtype
+from infiniop._elementwise import clone
+from infiniop._error import Error, require, require_shape
+from infiniop._plan import Plan, planned
+from infiniop._views import View
+
+Layout = tuple[int, ...]  # infiniopPackedLayout_t
+
+_PARTS = ("weight", "scales", "zeros", "g_idx", "global_scale")
+_GPTQ = ("qweight", "scales", "qzeros", "g_idx")
+# What checkpoints call each of those parts. A bar separates alternatives.
+_NAMES = {
+    "gptq": _GPTQ,
+    "gptq_v2": _GPTQ,
+    "awq": _GPTQ[:3],
+    "fp8": ("weight", "weight_scale|weight_scale_inv"),
+    "mxfp4": ("weight|weight_packed|blocks", "weight_scale|scales"),
+    "nvfp4": ("weight", "weight_scale", "", "", "weight_scale_2"),
+    "compressed-tensors": (
+        "weight_packed|weight",
+        "weight_scale",
+        "weight_zero_point",
+        "weight_g_idx",
+        "weight_global_scale",
+    ),
+    **dict.fromkeys(("Q4_0", "Q8_0", "Q4_K", "Q5_K", "Q6_K"), ("weight",)),
+}
+# The values of "format" in the configuration of compressed-tensors.
+_COMPRESSED = ("pack", "int", "float", "naive", "nvfp4-pack", "mxfp4-pack")
+_FORMATS = {name.lower(): name for name in _NAMES} | {f"{s}-quantized": "compressed-tensors" for s in _COMPRESSED}
+_OF_ACTIVATIONS = ("input_scale", "input_zero_point", "input_global_scale")
+_BYTES = ("float4_e2m1fn_x2", "float8_e8m0fnu")
+
+
+def _format_of(name: str, tensors: Mapping[str, Any]) -> str:
+    known = _FORMATS.get(str(name).lower())
+    if known is None:
+        raise Error(f"the format is {name!r}; need one of {', '.join(_NAMES)}")
+    return (
+        "compressed-tensors"
+        if known == "nvfp4" and tensors.keys() & {"weight_packed", "weight_global_scale"}
+        else known
+    )
+
+
+def _names_of(format: str, tensors: Mapping[str, Any]) -> dict[str, str]:
+    """The name of each part that the format has: the one that is given, or else the usual one."""
+    names, known = {}, []
+    for part, choices in zip(_PARTS, _NAMES[format], strict=False):
+        if choices:
+            known += choices.split("|")
+            given = [name for name in choices.split("|") if name in tensors]
+            require(len(given) < 2, f"{' and '.join(given)} are names of one tensor; pass only one")
+            names[part] = given[0] if given else choices.partition("|")[0]
+    for name, tensor in tensors.items():
+        require(name in known, f"{format} has no {name}; its tensors are {', '.join(known)} and bias")
+        if adapter_for(type(tensor)) is None:
+            raise TypeError(f"{name} must be an array with DLPack, not {tensor!r}")
+    require(names["weight"] in tensors, f"{format} needs {names['weight']}")
+    return names
+
+
+def _as_bytes(parts: tuple[View | None, ...]) -> list[View | None]:
+    return [replace(part, dtype="uint8") if part and part.dtype in _BYTES else part for part in parts]
+
+
+def _pack(format: str, in_features: int, parts: list[Array | None], bias: Array | None) -> tuple[Any, Layout]:
+    found: list[tuple[Layout, str]] = []
+
+    @planned(outputs=0)
+    def describe(plan: Plan, weight: View, bias: View | None, *others: View | None) -> None:
+        layout = tuple(_core.packed_layout(plan.device, _as_bytes((weight, *others)), format, in_features))
+        if bias:
+            require_dtype(FLOATS, bias)
+            require_shape(bias.shape == layout[:1], f"{bias}, but the layer has {layout[0]} outputs")
+        found.append((layout, plan.device))
+
+    @planned(outputs=0)
+    def pack(plan: Plan, *arrays: Any) -> None:
+        plan.call("PackWeights", arrays[-1], *_as_bytes(arrays[:-1]), create=[format, in_features])
+
+    describe(parts[0], bias, *parts[1:])
+    layout, device = found[0]
+    packed = _core.empty(layout[2:3], "uint8", device)  # On the CPU, ours is aligned and has huge pages.
+    pack(*parts, packed)
+    if device != "cpu":  # For a fault in g_idx, and so that any stream may use the layer.
+        _core.synchronize(device)
+    return packed, layout
+
+
+def _plan_linear(layout: Layout, plan: Plan, input: View, packed: View, bias: View | None) -> None:
+    require_shape(input.shape[-1:] == layout[1:2], f"{input}, but the layer has {layout[1]} inputs")
+    require_dtype(FLOATS[:3], input)
+    added = bias and plan.converted(bias, input.dtype)
+    with plan.merged_output((*input.shape[:-1], layout[0]), input.dtype, 1) as out:
+        plan.call("PackedLinear", out, plan.merged(input, 1), packed, added, create=[layout])
+
+
+@lru_cache(maxsize=256)
+def _linear_for(layout: Layout) -> Callable[..., Any]:
+    """Layers of one layout share their plans."""
+    return planned()(partial(_plan_linear, layout))
+
+
+class PackedLinear:
+    """A linear layer with quantised weights, such as PackedLinear("awq", qweight=..., qzeros=..., scales=...).
+
+    The keywords are the layer's tensors under their names in the checkpoint, `bias` included. They are packed once, on
+    their device, and are not needed afterwards. docs/quantisation.md lists the formats.
+    """
+
+    def __init__(self, format: str, /, **tensors: Any) -> None:
+        tensors = {name: x for name, x in tensors.items() if x is not None and name not in _OF_ACTIVATIONS}
+        self.format = _format_of(format, tensors)
+        bias = tensors.pop("bias", None)
+        shape = [int(n) for n in tensors.pop("weight_shape", ())]
+        require_shape(not shape or (len(shape) == 2 and min(shape) > 0), f"weight_shape holds {shape}; need N and K")
+        names = _names_of(self.format, tensors)
+        parts = [tensors.get(names.get(part, "")) for part in _PARTS]
+        try:
+            self._packed, layout = _pack(self.format, shape[1] if shape else 0, parts, bias)
+        except Error as error:
+            names["in_features"] = "weight_shape[1]"
+            message = re.sub(r"\w+", lambda word: names.get(word[0], word[0]), str(error))
+            raise Error(message.removeprefix("pack_weights: "), error.status) from None
+        self.out_features, self.in_features, self.nbytes = layout[:3]
+        require_shape(shape[:1] in ([], [layout[0]]), f"weight_shape holds {shape}, but there are {layout[0]} outputs")
+        self._bias = None if bias is None else clone(bias)
+        self._linear = _linear_for(layout)
+
+    def __call__(self, input: A, *, out: A | None = None) -> A:
+        """input [..., in_features] @ weights.T + bias, in F16, BF16 or F32."""
+        result: A = self._linear(out, input, self._packed, self._bias)
+        return result
+
+    def __repr__(self) -> str:
+        return f"<infiniop.PackedLinear {self.format}, from {self.in_features} to {self.out_features}>"
