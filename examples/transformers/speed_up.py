@@ -12,19 +12,9 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import AttentionMaskInterface, sdpa_mask
 
 import infiniop.torch as ops
-
-
-def attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any) -> Any:
-    is_causal = module.is_causal if options.get("is_causal") is None else options["is_causal"]
-    # A mask is only made for padding, windows and the like. More keys than queries without one are a static cache's
-    # empty end.
-    if mask is not None or options.get("dropout") or 1 < query.shape[2] < key.shape[2]:
-        return sdpa_attention_forward(module, query, key, value, mask, **options)
-    return ops.flash_attention(query, key, value, None, is_causal, options.get("scaling")).transpose(1, 2), None
+import infiniop.transformers  # noqa: F401 (it registers the attention)
 
 
 def norm(module: Any, x: Tensor) -> Any:
@@ -40,8 +30,6 @@ def speed_up(model: Any) -> Any:
         raise ValueError(f"model_type is {model.config.model_type}; need llama or qwen2")
     if model.config.hidden_act not in ("silu", "swish"):
         raise ValueError(f"hidden_act is {model.config.hidden_act}; need silu")
-    transformers.AttentionInterface.register("infiniop", attention)
-    AttentionMaskInterface.register("infiniop", sdpa_mask)
     model.set_attn_implementation("infiniop")
     for module in model.modules():
         for suffix, forward in (("RMSNorm", norm), ("MLP", feed_forward)):

@@ -120,6 +120,7 @@ def _attend(
     sinks: View | None,
     k_scale: View | float | None,
     v_scale: View | float | None,
+    attn_mask: View | None,
     form: str,
     return_lse: bool,
 ) -> None:
@@ -148,6 +149,7 @@ def _attend(
         cum_seq_lens_q=cum_seq_lens_q,
         alibi_slopes=alibi_slopes,
         sinks=sinks,
+        mask=attn_mask,
         **tensors,
     )
     for position, result in enumerate(results):
@@ -174,6 +176,7 @@ def flash_attention(
     sinks: Array | None = None,
     k_scale: Array | float | None = None,
     v_scale: Array | float | None = None,
+    attn_mask: Array | None = None,
     *,
     return_lse: bool = False,
     out: A | None = None,
@@ -183,9 +186,10 @@ def flash_attention(
     A query sees `window` keys, its own included, and without is_causal as far to the right. Scores become
     softcap * tanh(score / softcap). `sinks`, [H], are one more logit for each head. key and value may be float8_e4m3fn,
     and are multiplied by k_scale and v_scale: numbers, or float32 for the tensor or for each KV head. With return_lse
-    the result is a pair, whose second is the natural log-sum-exp of each row in float32.
+    the result is a pair, whose second is the natural log-sum-exp of each row in float32. attn_mask broadcasts to
+    [B, H, S, keys], and is boolean or is added to the scores after the soft cap.
     """
-    options = scale, window, softcap, sinks, k_scale, v_scale
+    options = scale, window, softcap, sinks, k_scale, v_scale, attn_mask
     return _attended(out, return_lse, (query, key, value, lengths, None, None, None, is_causal, *options, "dense"))
 
 
@@ -211,7 +215,7 @@ def paged_attention(
     The options are those of flash_attention.
     """
     tensors = query, k_cache, v_cache, seq_lens, block_tables, None, alibi_slopes
-    return _attended(out, return_lse, (*tensors, True, scale, window, softcap, sinks, k_scale, v_scale, "decode"))
+    return _attended(out, return_lse, (*tensors, True, scale, window, softcap, sinks, k_scale, v_scale, None, "decode"))
 
 
 def paged_attention_prefill(
@@ -237,7 +241,9 @@ def paged_attention_prefill(
     The options are those of flash_attention.
     """
     tensors = query, k_cache, v_cache, seq_lens, block_tables, cum_seq_lens_q, alibi_slopes
-    return _attended(out, return_lse, (*tensors, True, scale, window, softcap, sinks, k_scale, v_scale, "prefill"))
+    return _attended(
+        out, return_lse, (*tensors, True, scale, window, softcap, sinks, k_scale, v_scale, None, "prefill")
+    )
 
 
 @planned()

@@ -62,11 +62,11 @@ def _like_query_with_lse(query: Tensor, *others: Any, **_: Any) -> tuple[Tensor,
     return _like_query(query, *others), query.new_empty(query.shape[:-1], dtype=torch.float32)
 
 
-def _register_attention(name: str, parameters: str) -> Callable[..., Any]:
+def _register_attention(name: str, parameters: str, last: str = "") -> Callable[..., Any]:
     """A schema has a fixed number of results, so return_lse chooses the overload NAME.lse."""
     parameters += (
         ", float? scale=None, int? window=None, float? softcap=None, Tensor? sinks=None, Tensor? k_scale=None, "
-        "Tensor? v_scale=None"
+        f"Tensor? v_scale=None{last}"
     )
     alone = _register(f"{name}({parameters}) -> Tensor", _like_query)
     with_lse = _register(f"{name}.lse({parameters}) -> (Tensor, Tensor)", _like_query_with_lse, return_lse=True)
@@ -109,7 +109,9 @@ scaled_dot_product_attention = _register(
     _broadcast_attention,
 )
 flash_attention = _register_attention(
-    "flash_attention", "Tensor query, Tensor key, Tensor value, Tensor? lengths=None, bool is_causal=False"
+    "flash_attention",
+    "Tensor query, Tensor key, Tensor value, Tensor? lengths=None, bool is_causal=False",
+    ", Tensor? attn_mask=None",
 )
 _PAGED = "Tensor query, Tensor k_cache, Tensor v_cache, Tensor block_tables, Tensor seq_lens"
 paged_attention = _register_attention("paged_attention", f"{_PAGED}, Tensor? alibi_slopes=None")
