@@ -69,35 +69,41 @@ class Buffer:
     def in_order(values, order=None, padding=0, offset=0):
         return Buffer.of(values, strides_in_order(values.shape, order, padding), offset)
 
-    def _positions(self):
-        """Each element's index in the memory. PyTorch's own views take neither negative strides nor overlap."""
-        positions = torch.tensor(self.start_byte // self.dtype.itemsize)
-        for extent, stride in zip(self.shape, self.strides, strict=True):
-            positions = positions[..., None] + torch.arange(extent) * stride
-        return positions.flatten()
-
     def _elements(self, memory):
+        """As words in the order of memory, without the dimensions that have no stride. PyTorch's views take neither
+        negative strides nor writes that overlap."""
         size = self.dtype.itemsize
-        word = {1: torch.uint8, 2: torch.int16, 4: torch.int32}.get(size, torch.int64)
-        return memory.view(word).view(-1, max(size // 8, 1))
+        word, words = {1: torch.uint8, 2: torch.int16, 4: torch.int32}.get(size, torch.int64), max(size // 8, 1)
+        shape = [n if s else 1 for n, s in zip(self.shape, self.strides, strict=True) if n != 1]
+        strides = [abs(s) * words for n, s in zip(self.shape, self.strides, strict=True) if n != 1]
+        return memory.view(word).as_strided((*shape, words), (*strides, 1), self._lowest * words)
+
+    def _flipped(self, elements):
+        backwards = [
+            d for d, s in enumerate(s for n, s in zip(self.shape, self.strides, strict=True) if n != 1) if s < 0
+        ]
+        return elements.flip(backwards) if backwards else elements
 
     def _write(self, values):
         if not self.is_empty:
+            target = self._elements(self.memory)
             flat = torch.empty(values.numel(), dtype=self.dtype).copy_(values.flatten())
-            self._elements(self.memory)[self._positions()] = self._elements(flat.view(torch.uint8))
+            words = flat.view(torch.uint8).view(target.dtype).view(*(n for n in self.shape if n != 1), -1)
+            target.copy_(self._flipped(words)[tuple(slice(-n, None) for n in target.shape)])
 
     def read(self):
         if self.is_empty:
             return torch.empty(self.shape, dtype=self.dtype)
-        return self._elements(self.memory)[self._positions()].flatten().view(self.dtype).view(self.shape)
+        words = self._flipped(self._elements(self.memory)).expand(*(n for n in self.shape if n != 1), -1)
+        return words.clone(memory_format=torch.contiguous_format).view(-1).view(self.dtype).view(self.shape)
 
     def double(self):
         return self.read().double()
 
     def assert_only_elements_differ_from(self, before):
         expected = before.clone()
-        positions = self._positions()
-        self._elements(expected)[positions] = self._elements(self.memory)[positions]
+        if not self.is_empty:
+            self._elements(expected).copy_(self._elements(self.memory))
         assert torch.equal(expected, self.memory), "bytes outside the tensor were written"
 
 
