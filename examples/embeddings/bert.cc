@@ -10,6 +10,7 @@ namespace {
 
 Settings encoderSettingsIn(const std::filesystem::path &folder) {
     Settings config = modelSettingsIn(folder);
+    config.refuseIf(config.has("quantization_config"), "a quantised checkpoint");
     if (config.get<std::string>("model_type", "") != "bert") config.refuseValue("model_type", "bert");
     const auto activation = config.get<std::string>("hidden_act", "gelu");
     if (activation != "gelu" && activation != "gelu_python") config.refuseValue("hidden_act", "gelu");

@@ -1,5 +1,6 @@
 #include "examples/llama/config.h"
 
+#include "examples/llama/quantised.h"
 #include "examples/support/settings.h"
 
 #include <algorithm>
@@ -82,6 +83,7 @@ Config parse(const Settings &config) {
             .qkvBias = biased || !isLlama,
             .outputBias = biased,
             .tiedEmbeddings = config.get("tie_word_embeddings", false),
+            .weightFormat = weightFormatOf(config),
             .frequencies = frequenciesOf(config, headSize, positions)};
 }
 

@@ -18,6 +18,7 @@ struct Config {
     std::string contextKey; // The setting that limits it.
     float epsilon;
     bool qkvBias, outputBias, tiedEmbeddings;
+    std::string weightFormat;       // Empty unless the checkpoint is quantised.
     std::vector<float> frequencies; // Of the rotary pairs, in radians for each position.
 };
 

@@ -40,13 +40,25 @@ Linear::Linear(const Device &device, const Tensor &weights, bool quantises) : st
 }
 
 void Linear::apply(Program &program, const Tensor &y, const Tensor &x) const {
-    scales_ ? program.marlinGemm(y, x, stored_, *scales_) : program.gemm(y, x, stored_.permuted({1, 0}));
+    if (!isQuantised()) return program.gemm(y, x, stored_.permuted({1, 0}));
+    if (scales_) return program.marlinGemm(y, x, stored_, *scales_);
+    size_t first = 0;
+    for (const PackedWeights &weights : stack_) {
+        program.packedLinear(y.sliced(1, first, weights.layout.out_features), x, weights);
+        first += weights.layout.out_features;
+    }
 }
 
 void Linear::addTo(Program &program, const Tensor &y, const Tensor &x, const Tensor &spare) const {
-    if (!scales_) return program.gemm(y, x, stored_.permuted({1, 0}), 1, 1);
+    if (!isQuantised()) return program.gemm(y, x, stored_.permuted({1, 0}), 1, 1);
     apply(program, spare, x);
     program.add(y, y, spare);
+}
+
+size_t Linear::bytes() const {
+    size_t total = stack_.empty() ? stored_.bytes() + (scales_ ? scales_->bytes() : 0) : 0;
+    for (const PackedWeights &weights : stack_) total += weights.bytes.bytes();
+    return total;
 }
 
 } // namespace example

@@ -81,6 +81,8 @@ struct Options {
 };
 
 void requireFit(const Options &options, const Config &config) {
+    if (!config.weightFormat.empty() && (options.quantises || options.ranks > 1))
+        throw std::runtime_error("a quantised checkpoint takes neither --bits 4 nor --ranks");
     for (const int32_t id : options.prompt) {
         if (static_cast<size_t>(id) >= config.vocabulary)
             throw std::runtime_error("token " + std::to_string(id) + " is not in the vocabulary");

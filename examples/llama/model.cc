@@ -99,7 +99,7 @@ Model::Pass Model::build(size_t tokens) const {
         project(layer.output, attended);
         sumShares();
         if (layer.outputBias) program.add(state, state, *layer.outputBias);
-        if (layer.down.isQuantised()) {
+        if (layer.gateUp.isQuantised() || layer.down.isQuantised()) {
             program.rmsNorm(normed, state, layer.feedForwardNorm, c.epsilon);
             layer.gateUp.apply(program, gateUp, normed);
             program.evaluate("y = swiglu(up, gate)", gated,

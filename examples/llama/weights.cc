@@ -1,5 +1,6 @@
 #include "examples/llama/weights.h"
 
+#include "examples/llama/quantised.h"
 #include "examples/support/program.h"
 #include "examples/support/safetensors.h"
 
@@ -14,7 +15,7 @@ WeightSource checkpointIn(const Device &device, const std::filesystem::path &fol
     const std::string embeddings = "model.embed_tokens.weight", head = "lm_head.weight";
     if (checkpoint.has(embeddings) && checkpoint.has(head)) config.tiedEmbeddings = false;
     const bool isHeadBoth = config.tiedEmbeddings && checkpoint.has(head);
-    return [=, &device](const std::string &name, const Tensor &target) {
+    const auto fill = [=, &device](const std::string &name, const Tensor &target) {
         const Tensor stored = checkpoint.load(isHeadBoth && name == embeddings ? head : name);
         if (stored.shape() != target.shape()) {
             throw std::runtime_error(name + " is " + nlohmann::json(stored.shape()).dump() +
@@ -24,6 +25,10 @@ WeightSource checkpointIn(const Device &device, const std::filesystem::path &fol
         program.convert(target, stored);
         program.run();
     };
+    if (config.weightFormat.empty()) return {fill};
+    return {fill, [=, &device](const std::string &name, const Shape &shape) {
+                return packLayer(device, checkpoint, config.weightFormat, name, shape);
+            }};
 }
 
 WeightSource randomWeights(infiniDtype_t dtype) {
@@ -32,12 +37,12 @@ WeightSource randomWeights(infiniDtype_t dtype) {
     std::mt19937 engine;
     std::ranges::generate(values,
                           [&, normal = std::normal_distribution<float>(0, 0.02F)]() mutable { return normal(engine); });
-    return [sample = Tensor::fromFloats(dtype, {values.size()}, values)](const std::string &, const Tensor &target) {
+    return {[sample = Tensor::fromFloats(dtype, {values.size()}, values)](const std::string &, const Tensor &target) {
         for (size_t at = 0; at < target.bytes(); at += sample.bytes()) {
             check(infinirtMemcpy(static_cast<char *>(target.data()) + at, sample.data(),
                                  std::min(sample.bytes(), target.bytes() - at), INFINIRT_MEMCPY_D2D));
         }
-    };
+    }};
 }
 
 Weights Weights::load(const Device &device, const Config &c, const Share &share, infiniDtype_t dtype, bool quantises,
@@ -46,9 +51,9 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
     const auto read = [&](const std::string &name, const Tensor &target, const std::vector<Range> &ranges) {
         Shape shape;
         for (const Range &range : ranges) shape.push_back(range.whole);
-        if (shape == target.shape()) return source(name, target);
+        if (shape == target.shape()) return source.fill(name, target);
         Tensor part(dtype, shape);
-        source(name, part);
+        source.fill(name, part);
         for (size_t d = 0; d < ranges.size(); ++d) part = part.sliced(d, ranges[d].first, ranges[d].count);
         Program program(device);
         program.copy(target, part);
@@ -68,7 +73,12 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
     };
     const Range width = Range::all(c.width);
     const auto linear = [&](const Parts &parts, Range inputs) {
-        return Linear(device, stacked(parts, ".weight", inputs), quantises);
+        std::vector<PackedWeights> stack;
+        for (const auto &[name, rows] : source.pack ? parts : Parts()) {
+            if (const auto packed = source.pack(name, {rows.whole, inputs.whole})) stack.push_back(*packed);
+        }
+        return stack.size() == parts.size() ? Linear(stack)
+                                            : Linear(device, stacked(parts, ".weight", inputs), quantises);
     };
     const auto bias = [&](const Parts &parts, bool present) {
         return present ? std::optional(stacked(parts, ".bias", {})) : std::nullopt;

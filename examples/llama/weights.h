@@ -8,8 +8,12 @@
 
 namespace example {
 
-// Fills a dense tensor with the weight of that name.
-using WeightSource = std::function<void(const std::string &name, const Tensor &target)>;
+struct WeightSource {
+    // Fills a dense tensor with the weight of that name.
+    std::function<void(const std::string &name, const Tensor &target)> fill;
+    // A linear layer of [outputs, inputs], if it is stored quantised.
+    std::function<std::optional<PackedWeights>(const std::string &name, const Shape &shape)> pack;
+};
 
 // Converts to the target's dtype, and throws if the shapes differ. As in transformers, tied embeddings come from
 // whichever of the two tensors is stored; if both are, they are untied in `config`.

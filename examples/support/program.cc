@@ -63,6 +63,38 @@ void Program::repack(const Tensor &marlin, const Tensor &gptq) {
            });
 }
 
+PackedWeights Program::pack(const StoredWeights &parts, const std::string &format, size_t inputs) {
+    std::array<std::optional<Layout>, std::tuple_size_v<StoredWeights>> layouts;
+    std::array<infiniopTensorDescriptor_t, layouts.size()> t{};
+    for (size_t i = 0; i < parts.size(); ++i) {
+        if (const std::optional<Tensor> &part = parts[i]) t[i] = layouts[i].emplace(*part);
+    }
+    infiniopPackedLayout_t layout;
+    check(infiniopGetPackedLayout(device_.handle(), &layout, t[0], t[1], t[2], t[3], t[4], format.c_str(), inputs));
+    const Tensor packed(INFINI_DTYPE_U8, {static_cast<size_t>(layout.bytes)});
+    Descriptor created = nullptr;
+    check(infiniopCreatePackWeightsDescriptor(device_.handle(), &created, Layout(packed), t[0], t[1], t[2], t[3], t[4],
+                                              format.c_str(), inputs));
+    append(created, infiniopGetPackWeightsWorkspaceSize, infiniopDestroyPackWeightsDescriptor,
+           [=](Descriptor d, Scratch s) {
+               const auto at = [](const std::optional<Tensor> &part) { return part ? part->data() : nullptr; };
+               return infiniopPackWeights(d, s.memory, s.size, packed.data(), at(parts[0]), at(parts[1]), at(parts[2]),
+                                          at(parts[3]), at(parts[4]), s.stream);
+           });
+    return {layout, packed};
+}
+
+void Program::packedLinear(const Tensor &y, const Tensor &x, const PackedWeights &weights) {
+    Descriptor created = nullptr;
+    check(infiniopCreatePackedLinearDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(weights.bytes),
+                                               nullptr, &weights.layout));
+    append(created, infiniopGetPackedLinearWorkspaceSize, infiniopDestroyPackedLinearDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopPackedLinear(d, s.memory, s.size, y.data(), x.data(), weights.bytes.data(), nullptr,
+                                           s.stream);
+           });
+}
+
 void Program::copy(const Tensor &dst, const Tensor &src) {
     Descriptor created = nullptr;
     check(

@@ -4,6 +4,7 @@
 
 #include <infiniccl.h>
 
+#include <array>
 #include <functional>
 #include <optional>
 
@@ -12,6 +13,14 @@ namespace example {
 struct PagedCache {
     Tensor k, v;   // [pages, heads, tokens in a page, head size]
     Tensor tables; // [sequences, pages in a sequence]
+};
+
+// A quantised layer's weight, scales, zeros, g_idx and global_scale, as a checkpoint has them.
+using StoredWeights = std::array<std::optional<Tensor>, 5>;
+
+struct PackedWeights {
+    infiniopPackedLayout_t layout;
+    Tensor bytes;
 };
 
 // A fixed sequence of operators on fixed tensors. Each method creates a descriptor and appends its run.
@@ -37,6 +46,8 @@ public:
     // These two are for 4-bit codes whose zero point is 8.
     void marlinGemm(const Tensor &c, const Tensor &a, const Tensor &codes, const Tensor &scales);
     void repack(const Tensor &marlin, const Tensor &gptq);
+    PackedWeights pack(const StoredWeights &parts, const std::string &format, size_t inputs);
+    void packedLinear(const Tensor &y, const Tensor &x, const PackedWeights &weights);
     void rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon);
     void rope(const Tensor &x, const Tensor &positions, const Tensor &sin, const Tensor &cos);
     void softmax(const Tensor &y, const Tensor &x);

@@ -20,10 +20,16 @@ Safetensors::Safetensors(const std::filesystem::path &path) : path_(path), file_
     dataBytes_ = fileBytes - dataStart_;
 }
 
-Tensor Safetensors::load(const std::string &name) {
+Tensor Safetensors::load(const std::string &name, bool mayBeCodes) {
+    static const std::map<std::string, infiniDtype_t> kCodes{{"U8", INFINI_DTYPE_U8},
+                                                             {"I8", INFINI_DTYPE_I8},
+                                                             {"I32", INFINI_DTYPE_I32},
+                                                             {"I64", INFINI_DTYPE_I64},
+                                                             {"F8_E4M3", INFINI_DTYPE_F8}};
     const nlohmann::json &entry = header_.at(name);
     const auto dtypeName = entry.at("dtype").get<std::string>();
-    const std::optional<infiniDtype_t> dtype = floatTypeNamed(dtypeName);
+    const std::optional<infiniDtype_t> dtype =
+        mayBeCodes && kCodes.contains(dtypeName) ? kCodes.at(dtypeName) : floatTypeNamed(dtypeName);
     if (!dtype) refuse(name + " is " + dtypeName + "; need F32, F16 or BF16");
     const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
     if (begin > end || end > dataBytes_) refuse("it is truncated before the end of " + name);
@@ -75,12 +81,12 @@ std::string Checkpoint::keyOf(std::string name) const {
     return name;
 }
 
-Tensor Checkpoint::load(const std::string &name) const {
+Tensor Checkpoint::load(const std::string &name, bool mayBeCodes) const {
     if (!has(name))
         throw std::runtime_error(folder_.string() +
                                  (isSharded_ ? ": no shard has the tensor " : ": it has no tensor ") + name);
     const auto &[file, stored] = tensors_.at(keyOf(name));
-    return file->load(stored);
+    return file->load(stored, mayBeCodes);
 }
 
 void Safetensors::refuse(const std::string &reason) const { throw std::runtime_error(path_.string() + ": " + reason); }

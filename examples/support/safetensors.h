@@ -14,8 +14,8 @@ public:
     explicit Safetensors(const std::filesystem::path &path);
 
     std::vector<std::string> names() const;
-    // Copies a tensor of F32, F16 or BF16 to the current device.
-    Tensor load(const std::string &name);
+    // Copies a tensor to the current device. It is of F32, F16 or BF16, unless it `mayBeCodes`.
+    Tensor load(const std::string &name, bool mayBeCodes = false);
 
 private:
     [[noreturn]] void refuse(const std::string &reason) const;
@@ -34,9 +34,12 @@ public:
     Checkpoint(const std::filesystem::path &folder, std::string basePrefix);
 
     bool has(const std::string &name) const { return tensors_.contains(keyOf(name)); }
-    Tensor load(const std::string &name) const;
+    Tensor load(const std::string &name) const { return load(name, false); }
+    // Also of integers or F8.
+    Tensor loadAsStored(const std::string &name) const { return load(name, true); }
 
 private:
+    Tensor load(const std::string &name, bool mayBeCodes) const;
     std::string keyOf(std::string name) const;
 
     std::filesystem::path folder_;

@@ -50,7 +50,6 @@ void Settings::refuseValue(const std::string &key, const std::string &needed) co
 
 Settings modelSettingsIn(const std::filesystem::path &folder) {
     Settings config(folder / "config.json");
-    config.refuseIf(config.has("quantization_config"), "a quantised checkpoint");
     config.refuseIf(std::filesystem::exists(folder / "adapter_config.json"),
                     "an adapter that is not merged (adapter_config.json)");
     config.require("configuration_files");

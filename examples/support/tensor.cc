@@ -64,11 +64,14 @@ std::string Device::description() const {
 
 size_t sizeOf(infiniDtype_t dtype) {
     switch (dtype) {
+    case INFINI_DTYPE_I8:
+    case INFINI_DTYPE_F8:
     case INFINI_DTYPE_U8: return 1;
     case INFINI_DTYPE_F16:
     case INFINI_DTYPE_BF16: return 2;
     case INFINI_DTYPE_I32:
     case INFINI_DTYPE_F32: return 4;
+    case INFINI_DTYPE_I64: return 8;
     default: throw std::runtime_error("the examples do not use dtype " + std::to_string(dtype));
     }
 }

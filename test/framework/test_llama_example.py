@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from examples.llama.generate import DEFAULT_MODEL, PROGRAM, folder_of
 from scripts import capi
+from support import checkpoints
 from support.ranks import own_gpu_for
 
 MODEL = os.environ.get("INFINI_TEST_CHAT_MODEL", DEFAULT_MODEL)
@@ -91,6 +93,34 @@ def test_4_bit_weights_that_need_no_rounding_give_the_perplexity_of_transformers
         options = ["--dtype", "F16", "--bits", 4, "--tokens", 0, "--ranks", ranks]
         result = llama(real_device.name, tmp_path, *options, *ids[0].tolist())
         assert float(result.stdout) == pytest.approx(model(ids, labels=ids).loss.exp().item(), rel=2e-3)
+
+
+QUANTISED = {
+    "GPTQ": ({"quant_method": "gptq"}, partial(checkpoints.gptq, group=64, act_order=True)),
+    "GPTQ v2": ({"quant_method": "gptq", "checkpoint_format": "gptq_v2"}, partial(checkpoints.gptq, format="gptq_v2")),
+    "AWQ": ({"quant_method": "awq", "version": "gemm"}, checkpoints.awq),
+    "FP8": ({"quant_method": "fp8", "weight_block_size": [128, 128]}, checkpoints.fp8),
+    "W4A16": ({"quant_method": "compressed-tensors", "format": "pack-quantized"}, checkpoints.compressed_words),
+}
+
+
+@pytest.mark.parametrize("name", QUANTISED)
+def test_a_quantised_folder_gives_the_logits_of_its_weights(real_device, tmp_path, name):
+    settings, draw = QUANTISED[name]
+    model = save_random_model(tmp_path, "qwen2", intermediate_size=192).double()
+    tensors = load_file(tmp_path / "model.safetensors")
+    for path, layer in model.model.named_modules(prefix="model"):
+        if isinstance(layer, torch.nn.Linear) and not path.endswith("1.mlp.down_proj"):  # One stays as it is.
+            stored = draw(*tensors.pop(f"{path}.weight").shape)
+            layer.weight.copy_(stored.weights)
+            tensors |= {f"{path}.{part}": tensor for part, tensor in stored.tensors.items()}
+    save_file(tensors, tmp_path / "model.safetensors")
+    edit_config(quantization_config=settings)(tmp_path)
+    prompt, logits = list(range(20)), tmp_path / "logits.json"
+    new = tokens_of(real_device.name, tmp_path, "--dtype", "F32", "--tokens", 4, "--logits", logits, *prompt)
+    want = model(torch.tensor([prompt + new[:-1]])).logits[0, -4:]
+    torch.testing.assert_close(torch.tensor(json.loads(logits.read_text())).double(), want, rtol=0, atol=1e-3)
+    assert "neither --bits 4 nor --ranks" in llama("cpu", tmp_path, "--ranks", 2, 1).stderr
 
 
 def test_a_real_model_gives_the_tokens_of_transformers():
@@ -263,7 +293,9 @@ def truncate(folder):
         ),
         (lambda folder: (folder / "config.json").write_text("{"), "config.json: [json.exception.parse_error"),
         (edit_config(model_type="gpt2"), "config.json: model_type is gpt2; need llama or qwen2"),
-        (edit_config(quantization_config={"bits": 4}), "a quantised checkpoint is not supported"),
+        (edit_config(quantization_config={"quant_method": "hqq"}), "need gptq, awq, fp8 or compressed-tensors"),
+        (edit_config(quantization_config={"quant_method": "awq", "version": "gemv"}), "AWQ's version gemv"),
+        (edit_config(quantization_config={"quant_method": "gptq", "checkpoint_format": "marlin"}), "format marlin"),
         (edit_config(rope_parameters={"rope_type": "yarn"}), "the RoPE type yarn is not supported"),
         (edit_config(rope_scaling={"type": "yarn"}), "the RoPE type yarn is not supported"),
         (edit_config(rope_scaling={"type": "linear"}), "rope_scaling: factor is missing; need a number"),
