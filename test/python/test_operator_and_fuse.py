@@ -12,6 +12,7 @@ def test_every_c_operator_is_reached():
     assert set(infiniop.Operator.names()) == set(NAMES) - {
         "Fused",
         "GeneralAttention",
+        "PackedLinear",
         "Argwhere",
         "MaskedSelect",
         "DeepseekMoe",

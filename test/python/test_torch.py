@@ -92,7 +92,9 @@ def test_the_example_follows_the_configuration(kind, settings):
     config = getattr(transformers, f"{kind}Config")(
         **sizes, **settings, num_attention_heads=4, num_key_value_heads=2, initializer_range=0.3
     )
-    original, ids = transformers.AutoModelForCausalLM.from_config(config).eval(), torch.randint(50, (2, 14))
+    # A padded position may see no key at all. We follow eager attention there, from which SDPA differs.
+    original = transformers.AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
+    ids = torch.randint(50, (2, 14))
 
     def logits_of(model):
         results = [model(ids[:, :10])]
