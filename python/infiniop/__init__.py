@@ -132,6 +132,7 @@ from infiniop._recurrent import (
     rwkv5_wkv,
 )
 from infiniop._reduction import all, cdist, dist, dot, normalize, sum, var, var_mean
+from infiniop._scaled import cast, quantize
 from infiniop._selection import (
     argwhere,
     diff,
@@ -209,6 +210,7 @@ __all__ = [
     "blas",
     "block_diag",
     "broadcast_to",
+    "cast",
     "causal_conv1d",
     "causal_softmax",
     "cdist",
@@ -314,6 +316,7 @@ __all__ = [
     "poll_async_error",
     "prelu",
     "prepare_moe_input",
+    "quantize",
     "quantize_marlin",
     "quickgelu",
     "random_sample",

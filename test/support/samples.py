@@ -7,7 +7,7 @@ import torch
 
 from scripts import capi
 from support.devices import Device
-from support.shapes import BOOL, CACHE, F8, F32, I32, ROWS, SAMPLES, U8
+from support.shapes import BOOL, CACHE, F8, F32, I8, I32, ROWS, SAMPLES, U8
 from support.trials import Array, Gathered, Refused, Tensor, Trial
 
 # Without the forms that differ from another only in their run.
@@ -72,6 +72,7 @@ _OPTIONS = {
     "PagedAttentionPrefill": {"alibi_slopes": F32((4,))},
     "PerChannelQuantI8": {"x_zero": F32((4, 1))},
     "PrepareMoeInput": {"blockscale_offsets": I32((4,))},
+    "Quantize": {"codes": I8(ROWS), "scales": None, "static_scale": F32((1,)), "norm_weight": (32,)},
     "RecurrentGatedDeltaRule": _STATES,
 }
 OPERATORS = sorted(NAMES + [f"{name}+" for name in _OPTIONS])

@@ -159,6 +159,7 @@ SAMPLES = {
     "PerTensorQuantI8": [I8(ROWS), F32((1,)), None, ROWS],
     "PixelShuffle": [(1, 1, 8, 64), (1, 4, *ROWS), 2],
     "PrepareMoeInput": [I32((4,)), None, *[I32((3, 3))] * 2, *[I32((8,))] * 2, (4, 2), 3, 8, 32],
+    "Quantize": [F8(ROWS), F32((4, 1)), ROWS, None, None, 1, 1e-5],
     "RMSNorm": [ROWS, ROWS, (32,), 1e-5],
     "RandomSample": [I32(), (32,)],
     "RandomSampleBatch": [I32((4,)), ROWS],
