@@ -338,18 +338,6 @@ def clip(input: A, min: Array | float | None = None, max: Array | float | None =
     return (_clip_to_floats if isinstance(min, float) or isinstance(max, float) else _clip)(out, input, min, max)
 
 
-@planned(run_scalars=1)
-def _eq(plan: Plan, input: View, other: View | Scalar) -> None:
-    require_dtype(REALS, input, other)
-    dtype = result_type(input, other)
-    evaluate(plan, f"{cast('a', input, dtype)} == {cast('b', other, dtype)}", "bool", a=input, b=other)
-
-
-def eq(input: A, other: Array | float, *, out: A | None = None) -> A:
-    """input == other, as an array of bool."""
-    return _eq(out, input, other)
-
-
 @planned(run_scalars=2)
 def _float_power(plan: Plan, input: View | Scalar, exponent: View | Scalar) -> None:
     evaluate(plan, "float_power(f64(x), f64(exponent))", "float64", x=input, exponent=exponent)

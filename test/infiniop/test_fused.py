@@ -133,6 +133,22 @@ TYPES = [
     ("where(x > 0, 0.1, s)", F64, {"x": torch.tensor([1.0, -1]), "s": 0.3}, [0.1, 0.3]),
     ("x * (1 - s)", F32, {"x": torch.tensor([1.0]), "s": 1 - 2.0**-30}, [2.0**-30]),
     ("(x + # a comment ) ;\n 1) # y = 0\ny = y * 2 #", F32, {"x": torch.tensor([1.0])}, [4]),
+    ("min(x) + 0 * x", I64, {"x": torch.tensor([5, -(2**63), BIG])}, [-(2**63)] * 3),
+    ("x - min(x) + min(x > 0)", F32, {"x": torch.tensor([3.0, 1.5, 2])}, [2.5, 1, 1.5]),
+    ("min(x) != min(x) && x > 0", torch.bool, {"x": torch.tensor([-1, math.nan, 1])}, [False, False, True]),
+    ("round(x) + ceil(x) - trunc(x) + sign(x) + bitwise_not(x)", I64, {"x": torch.tensor([BIG, -3, 0])}, [0, -2, -1]),
+    (
+        "remainder(x, n)",
+        I64,
+        {"x": torch.tensor([BIG, -7, -(2**63), -7]), "n": torch.tensor([-3, 3, -1, 0])},
+        [-1, 2, 0, -7],
+    ),
+    (
+        "pow(x, n)",
+        I64,
+        {"x": torch.tensor([3, -2, 0, -1, -1, 2]), "n": torch.tensor([39, 3, 0, -3, -4, -1])},
+        [3**39, -8, 1, -1, 1, 0],
+    ),
     ("+".join(["x"] * 300), F32, {"x": torch.tensor([2.0])}, [600]),
 ]
 
@@ -140,6 +156,32 @@ TYPES = [
 @pytest.mark.parametrize(("text", "dtype", "values", "want"), TYPES, ids=[row[0][:40] for row in TYPES])
 def test_types(device, text, dtype, values, want):
     assert evaluate(device, text, dtype, **values) == want
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@each(dtypes=[F32, F64])
+def test_functions_of_mathematics(device, dtype):
+    edges = [0, -0.0, 0.5, 1.5, -2.5, 1e-20, 2**23 + 1, -1e30, math.inf, -math.inf, math.nan]
+    x = Buffer.of(torch.cat([torch.tensor(edges, dtype=dtype), torch.randn(999, dtype=dtype) * 20]))
+    b = Buffer.of(torch.cat([torch.tensor([2, -3] * 50, dtype=dtype), torch.randn(910, dtype=dtype) * 3]))
+    exact = {name: getattr(torch, name)(x.double()) for name in ("round", "ceil", "trunc", "sign")}
+    rounded = {name: getattr(torch, name)(x.double()) for name in ("sin", "cos", "expm1")}
+    binary = {"pow": x.double() ** b.double(), "remainder": torch.from_numpy(x.double().numpy() % b.double().numpy())}
+    outputs = {name: Buffer(dtype, x.shape) for name in exact | rounded | binary}
+    text = ";".join(f"{name} = {name}({'x, b' if name in binary else 'x'})" for name in outputs)
+    run(device, text, outputs, {"x": x, "b": b})
+    for name, want in (exact | rounded | binary).items():
+        assert_within_ulps(outputs[name], want, 0 if name in exact else 4)
+
+
+def test_positions_need_no_memory(device):
+    y, w = Buffer(I64, (3, 700)), Buffer.of(torch.arange(700))
+    positions = {"i:iota": Layout(I64, (3, 1), (5, 0)), "j:iota": Layout(I64, (700,))}
+    expression = capi.Expression(device.handle, "y = i * w - j", {"y": y.layout}, positions | {"w": w.layout}, [])
+    device.execute(expression, [y], [None, None, w], [])
+    assert_same_bits(y, (5 * torch.arange(3)[:, None] - 1) * torch.arange(700))
+    with fails("BAD_TENSOR_DTYPE", "i:iota is F32"):
+        capi.Expression(device.handle, "y = i", {"y": y.layout}, {"i:iota": Layout(F32, (700,))}, [])
 
 
 def test_integer_scalars_are_exact(device):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy
 import pytest
 import torch
 import torch.nn.functional as F
@@ -45,6 +46,31 @@ def test_activations_work_in_place(random, name):
     want = getattr(F, name)(x)
     assert getattr(infiniop, name)(x, inplace=True) is x
     torch.testing.assert_close(x, want)
+
+
+def test_powers_and_quotients_of_numbers(random):
+    x, whole = random(5, 7).abs().t() + 0.1, (random(9) * 30).int()
+    for exponent in (2, 3, 0.5, -0.5, -1, -2, 0, 7, 1.7):
+        same_call("pow", x, exponent)
+        same_call("pow", x.bfloat16(), exponent)
+    same_call("pow", whole, 5)
+    same_call("pow", whole, 2.0)
+    same_call("pow", 10000.0, x)
+    same_call("div", whole, -7, rounding_mode="trunc")
+    same_call("remainder", whole, -7)
+    same_call("where", x > 1, x, -torch.inf)
+    same_call("where", whole > 0, 1, whole)
+
+
+def test_arange_returns_the_library_that_it_is_shown(real_device):
+    like = torch.empty(0, device=real_device.torch)
+    assert torch.equal(infiniop.arange(2**60, 2**60 + 9, 4, like=like), torch.arange(3).to(like.device) * 4 + 2**60)
+    assert infiniop.arange(1, 0, -0.25, out=like.new_empty(8)[::2]).tolist() == [1, 0.75, 0.5, 0.25]
+    assert infiniop.arange(3, dtype=numpy.int16).dtype == numpy.int16
+    with pytest.raises(TypeError, match="out, like or a dtype"):
+        infiniop.arange(3)
+    with pytest.raises(infiniop.Error, match="step is 0"):
+        infiniop.arange(0, 3, 0, like=like)
 
 
 def test_activations_with_settings(random):

@@ -23,6 +23,21 @@ FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
 # The entries whose inputs serve a function that has none of its own.
 BORROWED = {"copy_": "mul", "fill_": "fill", "affine_grid": None}
+# Reference inputs take ten times as long as samples. These share their code with other functions, or with other dtypes,
+# and so get them in two dtypes only.
+BRIEF = {
+    "bitwise_and",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
+    "cos",
+    "div",
+    "exp",
+    "ge",
+    "gt",
+}
+BRIEF |= {"le", "log", "lt", "ne", "neg", "pow", "remainder", "round", "rsqrt", "sin", "sqrt", "where"}
 
 
 def entries_of(name):
@@ -49,7 +64,7 @@ def documented_dtypes(name):
 
 def call_of(name, sample):
     arguments = sample.input, *sample.args
-    if name == "embedding":  # Its entry puts the weight first.
+    if name in ("embedding", "where"):  # Their entries put the second argument first.
         arguments = arguments[1], arguments[0], *arguments[2:]
     if name == "block_diag" and not isinstance(sample.input, torch.Tensor):
         arguments = *sample.input, *sample.args
@@ -62,7 +77,8 @@ def samples_of(name, dtype):
         seed(0)
     for op in entries_of(name):
         if dtype in op.supported_dtypes("cpu"):
-            yield from op.reference_inputs("cpu", dtype, set_seed=False)
+            is_brief = name in BRIEF and dtype not in (torch.float32, torch.int8)
+            yield from (op.sample_inputs if is_brief else op.reference_inputs)("cpu", dtype, set_seed=False)
     if name == "affine_grid" and dtype in FLOATS:
         for size in [(2, 3, 4, 5), (1, 1, 2, 7)]:
             for corners in (None, False, True):

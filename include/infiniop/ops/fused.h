@@ -14,6 +14,7 @@
  * may be an input. The limits are 4,096 characters, 64 levels of nesting, 16 tensors and 16 scalars.
  *
  * A scalar is a real number, or a 64-bit integer if its entry in scalar_names ends in ":i64", as "n:i64" does for n.
+ * An I64 input whose name ends in ":iota" has no memory, and its pointer is ignored: each element is its own offset.
  */
 typedef struct InfiniopDescriptor *infiniopFusedDescriptor_t;
 

@@ -32,8 +32,7 @@ std::shared_ptr<const ScoreModifier> parseScoreModifier(const char *text, const 
 
     expr::Tree tree = expr::parseUpdate(text, operands);
     for (const expr::Node &node : tree.nodes) {
-        REQUIRE(node.kind != expr::Node::kSum && node.kind != expr::Node::kMean && node.kind != expr::Node::kMax,
-                kBadParam, "score_modifier has a reduction, but sees one score at a time");
+        REQUIRE(!node.reduces(), kBadParam, "score_modifier has a reduction, but sees one score at a time");
     }
     return std::make_shared<const ScoreModifier>(ScoreModifier{std::move(tree), values});
 }

@@ -14,6 +14,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
 
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> rint(Vec<T, kBits> x) { return hn::Round(x.raw); }
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> ceil(Vec<T, kBits> x) { return hn::Ceil(x.raw); }
+template <class T, int kBits> HWY_INLINE Vec<T, kBits> trunc(Vec<T, kBits> x) { return hn::Trunc(x.raw); }
+
 template <int kBits> HWY_INLINE Vec<float, kBits> log10(Vec<float, kBits> x) {
     using V = Vec<float, kBits>;
     return logarithmOf(x, [](V n, V ofMantissa) HWY_ATTR {

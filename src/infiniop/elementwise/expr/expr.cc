@@ -30,9 +30,7 @@ Expr combine(expr::Node node, std::vector<Expr> inputs) {
         combined.shape = *shape;
         if (input->buffer.plan != nullptr) combined.buffer.plan = input->buffer.plan;
     }
-    const Kind kind = combined.node.kind;
-    if ((kind == Kind::kSum || kind == Kind::kMean || kind == Kind::kMax) && !combined.shape.empty())
-        combined.shape.back() = 1;
+    if (combined.node.reduces() && !combined.shape.empty()) combined.shape.back() = 1;
     combined.inputs = std::move(inputs);
     return Expr(std::move(combined));
 }

@@ -103,6 +103,7 @@ private:
         case Node::kCast: return typeOfData(node.dtype);
         case Node::kSum: return atLeast(Category::kInteger);
         case Node::kMean: return atLeast(Category::kFloat);
+        case Node::kMin:
         case Node::kMax: return promoted(node);
         case Node::kCall: break;
         }
@@ -166,17 +167,28 @@ private:
 
     int truth(int step) { return apply("not_equal", {step, constant(problem_.steps[step].dtype, 0)}); }
 
-    // A value whose last extent is 1 is its own sum, mean and maximum.
+    int combine(std::string_view formula, int step) {
+        return add({.kind = Step::kReduce,
+                    .dtype = problem_.steps[step].dtype,
+                    .inputs = {step},
+                    .formula = elementwise::findFormula(formula)});
+    }
+
+    // A value whose last extent is 1 is its own sum, mean, maximum and minimum.
     int reduce(const Node &node, int step) {
         if (problem_.steps[step].scope != Scope::kElement) return step;
         const Dtype dtype = problem_.steps[step].dtype;
-        const int combined = add({.kind = Step::kReduce,
-                                  .dtype = dtype,
-                                  .inputs = {step},
-                                  .formula = elementwise::findFormula(node.kind == Node::kMax ? "maximum" : "add")});
-        REQUIRE(node.kind != Node::kMax || width_ > 0, kBadShape, "the last axis is empty, so it has no maximum");
-        if (node.kind != Node::kMean) return combined;
-        return apply("divide", {combined, constant(dtype, static_cast<double>(width_), width_, Step::kWidth)});
+        if (node.kind == Node::kSum) return combine("add", step);
+        if (node.kind == Node::kMean) {
+            return apply("divide",
+                         {combine("add", step), constant(dtype, static_cast<double>(width_), width_, Step::kWidth)});
+        }
+        REQUIRE(width_ > 0, kBadShape, "the last axis is empty, so it has no {}",
+                node.kind == Node::kMax ? "maximum" : "minimum");
+        if (node.kind == Node::kMax) return combine("maximum", step);
+        // Either reverses the order exactly; negation would leave the least integer where it is.
+        const std::string_view reverse = dtype == kI64 ? "bitwise_not" : "negate";
+        return apply(reverse, {combine("maximum", apply(reverse, {step}))});
     }
 
     int load(int index) {
@@ -205,6 +217,7 @@ private:
         case Node::kCast: return convert(convert(inputs[0], node.dtype), dtypeOf(types_[n].category));
         case Node::kSum:
         case Node::kMean:
+        case Node::kMin:
         case Node::kMax: return reduce(node, inputs[0]);
         case Node::kCompare:
         case Node::kCall: break;

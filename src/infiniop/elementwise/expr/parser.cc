@@ -206,8 +206,11 @@ private:
     }
 
     int function(std::string_view word, size_t start, std::vector<int> inputs) {
-        static constexpr std::pair<std::string_view, Node::Kind> kUnary[] = {
-            {"sum", Node::kSum}, {"mean", Node::kMean}, {"max", Node::kMax}, {"bool", Node::kTruth}};
+        static constexpr std::pair<std::string_view, Node::Kind> kUnary[] = {{"sum", Node::kSum},
+                                                                             {"mean", Node::kMean},
+                                                                             {"max", Node::kMax},
+                                                                             {"min", Node::kMin},
+                                                                             {"bool", Node::kTruth}};
         static constexpr std::pair<std::string_view, Dtype> kCasts[] = {{"f16", kF16}, {"bf16", kBF16}, {"f32", kF32},
                                                                         {"f64", kF64}, {"i32", kI32},   {"i64", kI64}};
         Node node{.kind = Node::kCall, .inputs = std::move(inputs)};
@@ -221,8 +224,10 @@ private:
         }
         const size_t needed = node.formula != nullptr ? node.formula->inputs : 1;
         if (node.inputs.size() != needed) {
+            const std::string advice =
+                word == "max" || word == "min" ? fmt::format("; for two there is {}imum", word) : "";
             refuse(start, fmt::format("{} takes {} argument{}, not {}{}", word, needed, needed > 1 ? "s" : "",
-                                      node.inputs.size(), word == "max" ? "; for two there is maximum" : ""));
+                                      node.inputs.size(), advice));
         }
         return add(std::move(node));
     }

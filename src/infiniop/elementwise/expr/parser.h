@@ -10,7 +10,9 @@ namespace infini::expr {
 
 // A part of an expression. Operators become calls, and a name stands for the node that it was given.
 struct Node {
-    enum Kind : uint8_t { kTensor, kScalar, kInteger, kReal, kCall, kCompare, kTruth, kCast, kSum, kMean, kMax };
+    enum Kind : uint8_t { kTensor, kScalar, kInteger, kReal, kCall, kCompare, kTruth, kCast, kSum, kMean, kMax, kMin };
+
+    bool reduces() const { return kind >= kSum; }
 
     Kind kind;
     std::vector<int> inputs = {}; // Earlier nodes.

@@ -14,6 +14,15 @@
     X(sqrt, Sqrt)                                                                                                      \
     X(rsqrt, Rsqrt)                                                                                                    \
     X(exp, Exp)                                                                                                        \
+    X(expm1, Expm1)                                                                                                    \
+    X(sin, Sin)                                                                                                        \
+    X(cos, Cos)                                                                                                        \
+    X(sign, Sign)                                                                                                      \
+    X(round, RoundToEven)                                                                                              \
+    X(ceil, RoundUp)                                                                                                   \
+    X(trunc, RoundTowardZero)                                                                                          \
+    X(remainder, FlooredRemainder)                                                                                     \
+    X(pow, Exponentiation)                                                                                             \
     X(log, Log)                                                                                                        \
     X(minimum, Minimum)                                                                                                \
     X(maximum, Maximum)                                                                                                \
@@ -23,6 +32,7 @@
     X(not_equal, NotEqual)                                                                                             \
     X(where, Where)                                                                                                    \
     X(fma, Fma)                                                                                                        \
+    X(bitwise_not, BitwiseNot)                                                                                         \
     X(bitwise_and, BitwiseAnd)                                                                                         \
     X(bitwise_or, BitwiseOr)                                                                                           \
     X(bitwise_xor, BitwiseXor)                                                                                         \

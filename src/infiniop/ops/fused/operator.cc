@@ -13,6 +13,12 @@ namespace {
 
 constexpr char kName[] = "fused";
 
+bool removeSuffix(std::string_view &name, std::string_view suffix) {
+    const bool has = name.ends_with(suffix);
+    if (has) name.remove_suffix(suffix.size());
+    return has;
+}
+
 // Other operators have a constant signature. This one comes from the caller, so each descriptor owns its own.
 struct Interface {
     Interface(std::span<const infiniopNamedTensor_t> outputs, std::span<const infiniopNamedTensor_t> inputs,
@@ -21,18 +27,19 @@ struct Interface {
             for (const infiniopNamedTensor_t &operand : group) {
                 REQUIRE(operand.name != nullptr, kNullPointer, "the name of a tensor is NULL");
                 REQUIRE(operand.tensor != nullptr, kNullPointer, "the descriptor of {} is NULL", operand.name);
-                operands.tensorNames.emplace_back(operand.name);
+                std::string_view bare = operand.name;
+                if (operands.tensors.size() >= outputs.size() && removeSuffix(bare, ":iota")) {
+                    requireDtype({operand.name, operand.tensor}, {kI64});
+                    operands.iotas.set(operands.tensors.size());
+                }
+                operands.tensorNames.emplace_back(bare);
                 operands.tensors.push_back(operand.tensor);
             }
         }
         for (const char *name : scalars) {
             REQUIRE(name != nullptr, kNullPointer, "the name of a scalar is NULL");
-            constexpr std::string_view kIntegerSuffix = ":i64";
             std::string_view bare = name;
-            if (bare.ends_with(kIntegerSuffix)) {
-                bare.remove_suffix(kIntegerSuffix.size());
-                operands.integerScalars.set(operands.scalarNames.size());
-            }
+            if (removeSuffix(bare, ":i64")) operands.integerScalars.set(operands.scalarNames.size());
             operands.scalarNames.emplace_back(bare);
         }
         operands.outputs = static_cast<int>(outputs.size());
@@ -41,7 +48,7 @@ struct Interface {
             const char *name = operands.tensorNames[i].c_str();
             // One thread writes a row's single result while others may still be reading.
             const Operand written = operands.tensors[i]->shape == shape ? output(name).orInPlace() : output(name);
-            ownSignature.operands[i] = i < outputs.size() ? written : input(name);
+            ownSignature.operands[i] = i < outputs.size() ? written : (operands.iotas[i] ? ignored(name) : input(name));
         }
     }
 
