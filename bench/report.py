@@ -22,7 +22,7 @@ FAMILIES = {
     "GEMM": "gemm ",
     "Attention": "flash_attention|paged_attention|general_attention",
     "RoPE": "rope |norm_rope",
-    "Sampling": "random_sample",
+    "Sampling": "random_sample|sampler",
     "Quantising and repacking": r"\w*(quant|repack)",
     "Experts": "fused_moe",
     "Recurrences": r"\w+delta_rule|mamba|rwkv",

@@ -254,6 +254,22 @@ def random_sample(top_p: float, top_k: int, random: Random, shape: tuple[int, ..
     )
 
 
+def sampler(top_p: float, top_k: int, random: Random, shape: tuple[int, ...]) -> Work:
+    def peer(logits: Tensor, uniforms: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """It cuts ties at the k-th logit, which Sampler keeps."""
+        values, order = logits.topk(top_k) if top_k else logits.sort(descending=True, stable=True)
+        totals = values.to(dtype).softmax(1).cumsum(1)
+        kept = totals.gather(1, (totals[:, :-1] < top_p).sum(1, keepdim=True))
+        return order.gather(1, torch.searchsorted(totals, uniforms[:, None] * kept))[:, 0]
+
+    logits = 3 * random(shape)
+    tokens = torch.zeros(shape[0], dtype=torch.int64, device=logits.device)
+    k, p, uniforms = (torch.tensor(x, device=logits.device) for x in (top_k, top_p, [0.7] * shape[0]))
+    tensors = [tokens, *[None] * 4, logits, None, k, p, None, None, uniforms, *[None] * 4]
+    reference = partial(peer, dtype=torch.float64)
+    return Work("Sampler", tensors, peer, [logits, uniforms], reference=reference, compiles=False)
+
+
 def transformer_cases() -> Iterator[Case]:
     on_gpu, on_cpu = partial(Case, devices=("cuda",), dtypes=("BF16", "F16")), partial(Case, devices=("cpu",))
     yield on_gpu(
@@ -297,3 +313,5 @@ def transformer_cases() -> Iterator[Case]:
     yield Case("silu_and_mul", "", (4096, 28672), silu_and_mul)
     for variant, top_p, top_k in (("greedy", 1.0, 1), ("top-k 50", 1.0, 50), ("top-p 0.9", 0.9, 0)):
         yield Case("random_sample", variant, (152000,), partial(random_sample, top_p, top_k))
+    for variant, top_p, top_k in (("top-k 50, top-p 0.9", 0.9, 50), ("top-p 0.9", 0.9, 0), ("unfiltered", 1.0, 0)):
+        yield on_cpu("sampler", f"{variant},", (16, 152000), partial(sampler, top_p, top_k), dtypes=("F32",))

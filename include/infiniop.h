@@ -158,6 +158,7 @@
 #include "infiniop/ops/rotm.h"
 #include "infiniop/ops/rotmg.h"
 #include "infiniop/ops/rwkv5_wkv.h"
+#include "infiniop/ops/sampler.h"
 #include "infiniop/ops/scal.h"
 #include "infiniop/ops/scatter.h"
 #include "infiniop/ops/select_last_token_hidden.h"
@@ -189,6 +190,7 @@
 #include "infiniop/ops/vander.h"
 #include "infiniop/ops/var.h"
 #include "infiniop/ops/var_mean.h"
+#include "infiniop/ops/verify_draft.h"
 #include "infiniop/ops/zero_padding.h"
 #include "infiniop/ops/zeros.h"
 

@@ -157,6 +157,7 @@ from infiniop._recurrent import (
     rwkv5_wkv,
 )
 from infiniop._reduction import all, cdist, dist, dot, normalize, sum, var, var_mean
+from infiniop._sampling import random_sample, sample, verify_draft
 from infiniop._scaled import cast, quantize
 from infiniop._selection import (
     argwhere,
@@ -183,7 +184,6 @@ from infiniop._transformer import (
     fused_ffn,
     kv_caching,
     mrope,
-    random_sample,
     rope,
     select_last_token_hidden,
 )
@@ -372,6 +372,7 @@ __all__ = [
     "round",
     "rsqrt",
     "rwkv5_wkv",
+    "sample",
     "scaled_dot_product_attention",
     "scatter",
     "select_last_token_hidden",
@@ -405,6 +406,7 @@ __all__ = [
     "vander",
     "var",
     "var_mean",
+    "verify_draft",
     "where",
     "zeros_like",
 ]

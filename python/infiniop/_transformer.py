@@ -1,11 +1,10 @@
-"""The caches of attention, rotary embeddings and sampling. The C headers of the same names give every detail."""
+"""The caches of attention, and rotary embeddings. The C headers of the same names give every detail."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from infiniop._arrays import A, Array
 from infiniop._error import Error, require_shape
-from infiniop._plan import Plan, Scalar, in_place, like_input, planned
+from infiniop._plan import Plan, in_place, like_input, planned
 from infiniop._views import View
 
 _kv_caching = in_place("KVCaching")
@@ -94,28 +93,3 @@ def _select_last(plan: Plan, states: View, offsets: View) -> None:
 def select_last_token_hidden(hidden_states: A, input_offsets: Array, *, out: A | None = None) -> A:
     """From [B, S, D], the row before each of input_offsets[1:], as [1, N, D]."""
     return _select_last(out, hidden_states, input_offsets)
-
-
-@planned(run_scalars=4)
-def _random_sample(plan: Plan, logits: View, *scalars: Scalar) -> None:
-    if not all(isinstance(scalar, Scalar) for scalar in scalars):
-        raise TypeError("random_val, top_p, top_k and temperature must be numbers or lists, not arrays")
-    result = plan.output(logits.shape[:-1], None if plan.arguments[0] else "int64")
-    batch = logits.shape[:-1]
-    plan.call("RandomSampleBatch" if batch else "RandomSample", result, logits, run=[*scalars, *batch[:1]])
-
-
-def random_sample(
-    logits: A,
-    random_val: float | Sequence[float],
-    top_p: float | Sequence[float] = 1.0,
-    top_k: int | Sequence[int] = 0,
-    temperature: float | Sequence[float] = 1.0,
-    *,
-    out: A | None = None,
-) -> A:
-    """The index that a random number in [0, 1] picks from logits [V]. For [B, V], random_val is a list of B."""
-    scalars: list[Any] = [random_val, top_p, top_k, temperature]
-    if isinstance(random_val, Sequence):
-        scalars = [value if isinstance(value, Sequence) else [value] * len(random_val) for value in scalars]
-    return _random_sample(out, logits, *scalars)

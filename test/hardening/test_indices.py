@@ -67,11 +67,12 @@ INDICES = {
     "Scatter": {"indices": TARGETS},
     "SelectLastTokenHidden": {"input_offsets": ([1, 8], [0, 9])},
     "Take": {"indices": ([-128, 127], [-129, 128])},
+    "VerifyDraft": {"draft_tokens": ([-1, -7, 31], [32])},
     "ZeroPadding": {"cu_seqlens": ([4], [-1, 5])},
 }
 # The other operators whose samples have integer inputs. Those are codes or numbers, or listed for another form.
 NO_INDICES = {"AwqMarlinGemm", "AwqMarlinRepack", "BitwiseRightShift", "DequantizeAWQ", "GptqMarlinGemm"}
-NO_INDICES |= {"GptqMarlinRepack", "MoeAlignMapped"}
+NO_INDICES |= {"GptqMarlinRepack", "MoeAlignMapped", "Sampler", "Sampler+"}
 LISTS = [(name, parameter) for name, lists in INDICES.items() for parameter in lists]
 
 

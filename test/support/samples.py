@@ -74,6 +74,9 @@ _OPTIONS = {
     "PrepareMoeInput": {"blockscale_offsets": I32((4,))},
     "Quantize": {"codes": I8(ROWS), "scales": None, "static_scale": F32((1,)), "norm_weight": (32,)},
     "RecurrentGatedDeltaRule": _STATES,
+    "Sampler": {"logprobs": F32((4,)), "top_tokens": I32((4, 2)), "top_logprobs": F32((4, 2)), "probs": F32(ROWS)}
+    | {"rng_state": None, "uniforms": F32((4,)), "penalties": F32((4, 3)), "token_counts": I32(ROWS)}
+    | {"logit_bias": F32(ROWS), "bitmask": I32((4, 1))},
 }
 OPERATORS = sorted(NAMES + [f"{name}+" for name in _OPTIONS])
 _MARLIN = {"b_q_type_id": 0x4000000100400, "is_k_full": 1, "use_atomic_add": 0, "use_fp32_reduce": 1, "is_zp_float": 0}
@@ -142,6 +145,8 @@ _INTEGERS = {
     "input_offsets": lambda at: 2 * at,
     "topk_ids": lambda at: at % 3,
     "topk_indices": lambda at: at % 3,
+    "top_k": lambda at: 3 * at,
+    "bitmask": lambda at: -2 - at,
     "topk_lens": lambda at: at * 0 + 2,
     "sorted_token_ids": lambda at: at.clamp(max=8),
     "num_tokens_post_padded": lambda at: at + 8,

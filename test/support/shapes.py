@@ -170,6 +170,7 @@ SAMPLES = {
     "Rotm": [VECTOR, VECTOR, (5,)],
     "Rotmg": [(), (), (), (), (5,)],
     "Rwkv5Wkv": [*[HEADS] * 4, (4, 8), (4, 8), F32((2, 4, 8, 8))],
+    "Sampler": [I32((4,)), *[None] * 4, ROWS, F32((4,)), I32((4,)), F32((4,)), F32((4,)), I64((4, 2)), *[None] * 5],
     "Scal": [(), VECTOR],
     "Scatter": [ROWS, ROWS, I32(ROWS), ROWS, 0, 0],
     "SelectLastTokenHidden": [(1, 4, 32), HEADS, I32((5,))],
@@ -191,5 +192,6 @@ SAMPLES = {
     "Vander": [ROWS, (4,), 32, 0],
     "Var": [(4,), ROWS, [1], 1, True, False],
     "VarMean": [(4,), (4,), ROWS, [1], 1, True, False],
+    "VerifyDraft": [I32((4, 3)), I32((4,)), (4, 3, 32), I32((4, 2)), (4, 2, 32), I64((4, 2))],
     "ZeroPadding": [ROWS, I32((2,))],
 }

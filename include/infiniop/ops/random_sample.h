@@ -11,6 +11,9 @@
  * j <= i. The result is the first with c[i] >= random_val * min(c[k - 1], topp * c[V - 1]), where k is topk, or V if
  * topk is not in [1, V]. NaN counts as -infinity.
  *
+ * This is not the usual top-p: the token at the edge keeps only the part of its weight that lies within topp, and topp
+ * is a share of all tokens, not of the top k. Sampler has the distribution of transformers.
+ *
  * probs is [V] of F16, BF16, F32 or F64, with any stride, and holds the logits. result is one element of any integer
  * dtype that can hold V - 1. random_val is in [0, 1]; topp and temperature are not negative.
  *

@@ -1,13 +1,11 @@
-// The formula of ops/random_sample.h as it stands: a sort, running totals, and a count of those below the limit.
-#include "infiniop/elementwise/expr/operations.h"
+// The formula of ops/random_sample.h as it stands: a sort, and running totals.
+#include "infiniop/sort/sample/ranking.h"
 #include "infiniop/sort/sample/sample.h"
 
 #include <limits>
 
 namespace infini::sample {
 namespace {
-
-constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 
 // Each is [rows, 1].
 struct Choices {
@@ -33,29 +31,14 @@ Choices uploadChoices(BuilderFor<Problem> &plan, const Problem &p) {
     return all;
 }
 
-// Of logits in falling order. As in the tuned kernels, one that is too far below the first has none.
-Buffer weightsOf(const Buffer &sorted, const Buffer &temperature) {
-    constexpr double kLeastExponent = -80;
-    const Buffer greatest = sorted.slice(1, 0, 1);
-    const Expr exponent = where(equal(sorted, greatest), 0, (sorted - greatest) / temperature);
-    return evaluate(where(sorted > kMinusInfinity && exponent > kLeastExponent, math::exp(exponent), 0), kF64);
-}
-
 Buffer tokensOf(const Buffer &logits, const Choices &choices) {
     Builder &plan = *logits.plan;
-    const int64_t vocabulary = logits.extent(1);
-    const Expr row = iota(plan, logits.extent(0), 1);
-    const Buffer numbers = evaluate(where(equal(logits, logits), logits, kMinusInfinity), computeTypeOf(logits.dtype));
-    const Buffer order = argsort(sortKeyOf(numbers) ^ -1);
-    const Buffer weights = weightsOf(evaluate(gather(numbers, {row, order}), kF64), choices.temperature);
-
+    const Ranking ranking(logits, computeTypeOf(logits.dtype), choices.temperature);
+    const Buffer &weights = ranking.weights;
     const Buffer ofAll = sumAlong(weights, 1, kF64);
-    assign(weights, where(iota(plan, vocabulary) < choices.topK, weights, 0));
+    assign(weights, where(iota(plan, logits.extent(1)) < choices.topK, weights, 0));
     const Expr limit = choices.random * minimum(sumAlong(weights, 1, kF64), choices.topP * ofAll);
-    // Rounding may leave the last total below the limit, so a token is passed only for one that has weight.
-    const Buffer totals = scanAlong(primitives::Scan::kSum, weights, 1, kF64);
-    const Expr isPassed = totals.slice(1, 0, vocabulary - 1) < limit && weights.slice(1, 1, vocabulary - 1) > 0;
-    return gather(order, {row, sumAlong(isPassed, 1, kI64)});
+    return gather(ranking.order, {iota(plan, logits.extent(0), 1), placeOf(weights, limit)});
 }
 
 void decompose(BuilderFor<Problem> &plan, const Problem &p) {

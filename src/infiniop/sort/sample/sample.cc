@@ -29,17 +29,23 @@ Plan<Args> planPick(const Device &device, Problem problem, const Tensor &logits)
 
 } // namespace
 
-Plan<Args> plan(const Device &device, const Tensor &result, const Tensor &probs) {
+void requireVocabulary(Named tokens, Named logits) {
     constexpr int64_t kLargestVocabulary = int64_t{1} << 30;
-    requireDtype(NAMED(result), kIntegers);
+    requireDtype(tokens, kIntegers);
+    const int64_t vocabulary = logits.tensor->shape.back();
+    REQUIRE(vocabulary > 0 && vocabulary <= kLargestVocabulary, kBadShape, "{} has {} logits in a row; need 1 to 2^30",
+            logits.name, vocabulary);
+    const IndexType type = indexTypeOf(tokens.tensor->dtype);
+    REQUIRE(static_cast<int>(std::bit_width(static_cast<uint64_t>(vocabulary - 1))) <= 8 * type.bytes - type.isSigned,
+            kBadDtype, "{} is {}, which cannot hold the index {}", tokens.name, tokens.tensor->dtype, vocabulary - 1);
+}
+
+Plan<Args> plan(const Device &device, const Tensor &result, const Tensor &probs) {
     requireDtype(NAMED(probs), kFloats);
+    requireVocabulary(NAMED(result), NAMED(probs));
     const int64_t rows = probs.shape[0];
     const int64_t vocabulary = probs.shape[1];
-    REQUIRE(vocabulary > 0 && vocabulary <= kLargestVocabulary, kBadShape,
-            "probs has {} logits in a row; need 1 to 2^30", vocabulary);
     const IndexType type = indexTypeOf(result.dtype);
-    REQUIRE(static_cast<int>(std::bit_width(static_cast<uint64_t>(vocabulary - 1))) <= 8 * type.bytes - type.isSigned,
-            kBadDtype, "result is {}, which cannot hold the index {}", result.dtype, vocabulary - 1);
     if (rows == 0) return {};
 
     const Plan<Args> pick =

@@ -26,6 +26,9 @@ struct Problem : Layout {
     Dtype dtype;
 };
 
+// The last axis of `logits` has 1 to 2^30 elements, and the integer dtype of `tokens` can name each.
+void requireVocabulary(Named tokens, Named logits);
+
 // `result` is [B] and `probs` is [B, V]. Checks the rest, and each run's scalars.
 Plan<Args> plan(const Device &device, const Tensor &result, const Tensor &probs);
 

@@ -6,7 +6,7 @@ namespace {
 
 Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
     const CpuKernel kernel = kernelFor(device.isa, problem.dtype);
-    const int64_t listBytes = (problem.vocabulary + kListSlack) * sizeOf(computeTypeOf(problem.dtype));
+    const int64_t listBytes = listPitchOf(problem.vocabulary) * sizeOf(computeTypeOf(problem.dtype));
     const size_t threadBytes = roundUp(3 * listBytes, kWorkspaceAlignment);
     const int64_t pitchBytes = problem.pitch * sizeOf(problem.dtype);
     cpu::Work work{problem.rows, cpu::grainFor(listBytes)};
