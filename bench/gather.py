@@ -55,6 +55,26 @@ def conv(filters: int, kernel: int, stride: int, random: Random, shape: Shape) -
     return Work("Conv", [y, *inputs], peer, inputs, create, flops=2 * y.numel() * depth)
 
 
+def convolution(
+    filters: int, kernel: int, stride: int, groups: int, transposed: bool, random: Random, shape: Shape
+) -> Work:
+    """With the channels last."""
+
+    def peer(x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
+        allowed, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
+        y = (F.conv_transpose2d if transposed else F.conv2d)(x, w, bias, stride, 1, groups=groups)
+        torch.backends.cudnn.allow_tf32 = allowed
+        return y
+
+    channels = (shape[1], filters // groups) if transposed else (filters, shape[1] // groups)
+    depth = shape[1] // groups * kernel**2 // (stride**2 if transposed else 1)
+    x, w = (random(s).contiguous(memory_format=torch.channels_last) for s in (shape, (*channels, kernel, kernel)))
+    inputs = [x, w / depth**0.5, random((filters,))]
+    y = torch.empty_like(peer(*inputs))
+    options = longs([120, groups, transposed, stride, stride, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0])
+    return Work("Convolution", [y, *inputs], peer, inputs, [options], flops=2 * y.numel() * depth)
+
+
 def case(operator: str, variant: str, shape: Shape, name: str, peer: Callable[..., Tensor], *create: Any) -> Case:
     return Case(operator, variant, shape, partial(mapped, name, peer, create))
 
@@ -85,6 +105,8 @@ def resampling_cases() -> Iterator[Case]:
     yield case("avg_pool1d", "3 by 2", sequences, "AvgPool1d", lambda x: F.avg_pool1d(x, 3, 2, 1), 3, 2, 1)
     halved = partial(in_f32_on_cpu, lambda x: F.avg_pool3d(x, 2))
     yield case("avg_pool3d", "2 by 2", clips, "AvgPool3d", halved, longs([2] * 3), None, None)
+    maxima = longs([136, 1, 3, 3, 0, 2, 2, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0])
+    yield case("pool", "maxima, 3 by 2", IMAGES, "Pool", lambda x: F.max_pool2d(x, 3, 2, 1), maxima)
 
     features = (8, 64, 96, 96)
     for mode, shape, extents in (("trilinear", (2, 32, 16, 48, 48), (32, 96, 96)), ("area", IMAGES, (48, 48))):
@@ -100,3 +122,6 @@ def convolution_cases() -> Iterator[Case]:
     yield Case("conv", "7x7 by 2", (16, 3, 224, 224), partial(conv, 64, 7, 2))
     yield Case("conv", "1x1", (16, 256, 56, 56), partial(conv, 64, 1, 1))
     yield Case("conv", "3", (4, 80, 3000), partial(conv, 384, 3, 1))
+    yield Case("convolution", "depthwise 3x3", (16, 144, 56, 56), partial(convolution, 144, 3, 1, 144, False))
+    yield Case("convolution", "32 groups", (16, 128, 56, 56), partial(convolution, 128, 3, 1, 32, False))
+    yield Case("convolution", "transposed 4x4 by 2", (16, 128, 28, 28), partial(convolution, 64, 4, 2, 1, True))

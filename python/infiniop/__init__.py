@@ -40,6 +40,7 @@ from infiniop._attention import (
     scaled_dot_product_attention,
 )
 from infiniop._caches import merge_attention, norm_rope_caching, paged_caching
+from infiniop._convolution import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
 from infiniop._core import __version__
 from infiniop._elementwise import (
     add,
@@ -129,6 +130,16 @@ from infiniop._matrices import addbmm, addr, inner, kron, logdet, matrix_power, 
 from infiniop._normalization import add_rms_norm, causal_softmax, layer_norm, log_softmax, rms_norm, softmax
 from infiniop._operator import Operator
 from infiniop._packed_linear import PackedLinear
+from infiniop._pooling import (
+    adaptive_avg_pool1d,
+    adaptive_avg_pool2d,
+    adaptive_avg_pool3d,
+    adaptive_max_pool1d,
+    avg_pool1d,
+    avg_pool2d,
+    avg_pool3d,
+    max_pool2d,
+)
 from infiniop._quantised import (
     awq_marlin_gemm,
     awq_marlin_repack,
@@ -188,15 +199,7 @@ from infiniop._transformer import (
     select_last_token_hidden,
 )
 from infiniop._vision import (
-    adaptive_avg_pool1d,
-    adaptive_avg_pool3d,
-    adaptive_max_pool1d,
     affine_grid,
-    avg_pool1d,
-    avg_pool3d,
-    conv1d,
-    conv2d,
-    conv3d,
     interpolate,
     upsample_bilinear,
     upsample_nearest,
@@ -212,6 +215,7 @@ __all__ = [
     "__version__",
     "acos",
     "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
     "adaptive_max_pool1d",
     "add",
@@ -228,6 +232,7 @@ __all__ = [
     "atanh",
     "attention",
     "avg_pool1d",
+    "avg_pool2d",
     "avg_pool3d",
     "awq_marlin_gemm",
     "awq_marlin_repack",
@@ -251,6 +256,9 @@ __all__ = [
     "conv1d",
     "conv2d",
     "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
     "copy_",
     "cos",
     "cross_entropy",
@@ -328,6 +336,7 @@ __all__ = [
     "masked_select",
     "matmul",
     "matrix_power",
+    "max_pool2d",
     "merge_attention",
     "moe_align",
     "moe_fused_dense",

@@ -25,6 +25,16 @@ def require_images(x: View, axes: int) -> None:
     require_shape(x.rank - axes in (1, 2), f"{x}; need rank {axes + 1} or {axes + 2}")
 
 
+def require_pixels(input: View, axes: int) -> None:
+    require_shape(0 not in input.shape[-axes:], f"{input}; need no empty spatial dimension")
+
+
+def options_struct(*members: int | Shape) -> list[int]:
+    """The words of a struct that has its size, and then 64-bit integers and arrays of three."""
+    words = [word for member in members for word in ([member] if isinstance(member, int) else (*member, 0, 0, 0)[:3])]
+    return [8 * (1 + len(words)), *map(int, words)]
+
+
 def places(x: View, kernel: Shape, stride: Shape, padding: Shape, dilation: Shape) -> Shape:
     """How often a window fits along the last dimensions."""
     axes = zip(x.shape[-len(kernel) :], kernel, stride, padding, dilation, strict=True)

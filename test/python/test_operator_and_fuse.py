@@ -12,6 +12,8 @@ def test_every_c_operator_is_reached():
     assert set(infiniop.Operator.names()) == set(NAMES) - {
         "Fused",
         "GeneralAttention",
+        "Convolution",
+        "Pool",
         "PackedLinear",
         "Argwhere",
         "MaskedSelect",

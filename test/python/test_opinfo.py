@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import islice
 
 import hypothesis
 import numpy
@@ -78,7 +79,9 @@ def samples_of(name, dtype):
     for op in entries_of(name):
         if dtype in op.supported_dtypes("cpu"):
             is_brief = name in BRIEF and dtype not in (torch.float32, torch.int8)
-            yield from (op.sample_inputs if is_brief else op.reference_inputs)("cpu", dtype, set_seed=False)
+            samples = (op.sample_inputs if is_brief else op.reference_inputs)("cpu", dtype, set_seed=False)
+            # Every combination of its options is tried in one dtype.
+            yield from islice(samples, 100 if name == "max_pool2d" and dtype is not torch.float32 else None)
     if name == "affine_grid" and dtype in FLOATS:
         for size in [(2, 3, 4, 5), (1, 1, 2, 7)]:
             for corners in (None, False, True):

@@ -17,6 +17,12 @@ WORDS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 USUAL_TYPES = [torch.bfloat16, torch.float32]
 
 
+def options_struct(*members):
+    """A struct that has its size, and then 64-bit integers and, for tuples, arrays of three."""
+    words = [word for member in members for word in ((*member, 0, 0, 0)[:3] if isinstance(member, tuple) else [member])]
+    return longs([8 * (1 + len(words)), *words])
+
+
 def f32(*shape):
     return capi.Layout(torch.float32, shape)
 

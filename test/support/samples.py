@@ -47,6 +47,7 @@ _OPTIONS = {
     "CausalConv1d": {"out": (1, 4, 32), "qkv": (1, 4, 32), "bias": (32,), "cu_seqlens": I32((3,))},
     "ChunkGatedDeltaRule": _STATES,
     "Conv": {"bias": (8,)},
+    "Convolution": {"bias": (8,)},
     "FloatPower": {"exponent": ROWS},
     "Fp8MlaRmsnormCache": {"vendor_cache": (1, 4, 576)},
     "FusedFFN": {"residual": ROWS},

@@ -5,7 +5,7 @@
 
 /**
  * The cross-correlation of x with w along n = 1, 2 or 3 spatial axes, plus a bias. It has one group, and pads with
- * zeros.
+ * zeros. convolution.h has groups and the transpose.
  *
  * x is [N, Cin, in...], w is [Cout, Cin, kernel...] and y is [N, Cout, out...], where out = (in + 2 * pad - dilation *
  * (kernel - 1) - 1) / stride + 1. bias is [Cout], or absent. They have one dtype (F16, BF16 or F32) and any strides.

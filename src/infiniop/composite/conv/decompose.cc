@@ -1,5 +1,6 @@
-// im2col: copies the windows of x into columns, and multiplies w by those.
-#include "infiniop/composite/conv/convolution.h"
+// im2col: copies the windows of x into columns, and multiplies w by those. The groups are a batch of GEMMs.
+#include "infiniop/composite/conv/decompose.h"
+
 #include "infiniop/elementwise/expr/operations.h"
 
 namespace infini::conv {
@@ -11,12 +12,18 @@ void addIm2col(PlanBuilder<Args> &plan, const Convolution &p, int64_t columnByte
     const Buffer y = plan.stageOutput(plan.argument(plan.args.y, p.y), p.y.isDense());
     if (p.bias) plan.copy(y, plan.argument(plan.args.bias, broadcastBias(p)));
     const float beta = p.bias ? 1 : 0;
-    if (isPointwise(p)) return matmulInto(y.flattened(2), w, x.flattened(2), 1, beta);
+    const auto byGroups = [&](const Buffer &matrices) {
+        return matrices.unflattened(-2, {p.groups, matrices.extent(-2) / p.groups});
+    };
+    const auto multiply = [&](const Buffer &outputs, const Buffer &columns) {
+        matmulInto(byGroups(outputs.flattened(2)), byGroups(w), byGroups(columns), 1, beta);
+    };
+    if (isPointwise(p)) return multiply(y, x.flattened(2));
 
     // How many places on the first spatial axis fit at a time: those of whole images, or else a band of one image.
     const int64_t height = y.extent(2);
     const int64_t rowPlaces = product(DimsView(y.shape).subspan(3));
-    const int64_t sizeK = w.extent(1);
+    const int64_t sizeK = p.groups * w.extent(1);
     const int64_t fitting =
         std::max<int64_t>(columnBytes / std::max<int64_t>(sizeK * sizeOf(y.dtype), 1) / rowPlaces, 1);
     const int64_t imagesAtATime = std::clamp<int64_t>(fitting / height, 1, y.extent(0));
@@ -29,22 +36,31 @@ void addIm2col(PlanBuilder<Args> &plan, const Convolution &p, int64_t columnByte
             const Buffer part = y.slice(0, images).slice(2, top, std::min(band, height - top));
             Dims shape = p.w.shape;
             shape[0] = images.size;
+            shape[1] = x.extent(1);
             shape.insert(shape.end(), part.shape.begin() + 2, part.shape.end());
             const Buffer columns = room.with(Tensor::dense(y.dtype, shape));
             const Buffer source = x.slice(0, images);
             plan.add(gathering::planWindows(plan.device, columns, source, p.windows, top), columns, source);
-            matmulInto(part.flattened(2), w, columns.flattened(y.rank()).flattened(1, -2), 1, beta);
+            multiply(part, columns.flattened(y.rank()).flattened(1, -2));
         }
     });
 }
 
-void decompose(PlanBuilder<Args> &plan, const Convolution &p) { addIm2col(plan, p, kTileElements * sizeOf(p.y.dtype)); }
+void addConvolution(PlanBuilder<Args> &plan, const Convolution &p, int64_t columnBytes) {
+    if (p.transposed) return addTransposed(plan, p);
+    if (suitsDepthwise(p)) return addDepthwise(plan, p);
+    addIm2col(plan, p, columnBytes);
+}
+
+void decompose(PlanBuilder<Args> &plan, const Convolution &p) {
+    addConvolution(plan, p, kTileElements * sizeOf(p.y.dtype));
+}
 
 } // namespace
 
-Plan<Args> planIm2col(const Device &device, const Convolution &problem, int64_t columnBytes) {
+Plan<Args> planDecomposed(const Device &device, const Convolution &problem, int64_t columnBytes) {
     PlanBuilder<Args> plan(device);
-    addIm2col(plan, problem, columnBytes);
+    addConvolution(plan, problem, columnBytes);
     return plan.finish();
 }
 

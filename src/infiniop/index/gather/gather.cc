@@ -15,14 +15,6 @@ constexpr int64_t kFarthest = int64_t{1} << 61; // No position goes beyond this,
 
 Axis axisOf(const Tensor &x, int dim, Rule rule) { return {rule, x.shape[dim], x.strides[dim]}; }
 
-Axis meanAxis(const Tensor &x, int dim, const Sliding &window) {
-    Axis axis = axisOf(x, dim, Rule::kConstant);
-    axis.scale = window.step;
-    axis.shift = -window.padding;
-    axis.size = axis.divisor = window.size;
-    return axis;
-}
-
 // The first convergent of 1 / factor that has all its digits, or else the last with a numerator up to `most`.
 std::pair<int64_t, int64_t> reciprocalOf(double factor, int64_t most) {
     std::pair<int64_t, int64_t> fraction{1, 0};
@@ -51,7 +43,7 @@ Axis resizedAxis(const Tensor &x, int dim, int64_t outputs, Sampling sampling, d
         return axis;
     }
     const bool pools = sampling == Sampling::kMean || sampling == Sampling::kMaximum;
-    if (pools && inputs % outputs == 0) return meanAxis(x, dim, {inputs / outputs, inputs / outputs, 0});
+    if (pools && inputs % outputs == 0) return windowAxis(x, dim, {inputs / outputs, inputs / outputs, 0});
 
     const bool corners = sampling == Sampling::kLinearBetweenCorners;
     int64_t from = corners ? inputs - 1 : inputs;
@@ -154,7 +146,7 @@ Plan<Args> planMeans(const Device &device, Named y, Named x, std::span<const Sli
     for (int d = first; d < x.tensor->rank(); ++d) {
         const Sliding &window = windows[d - first];
         if (window.size > 1 || window.step > 1 || window.padding > 0)
-            maps.push_back({meanAxis(*x.tensor, d, window), d});
+            maps.push_back({windowAxis(*x.tensor, d, window), d});
     }
     return planBlend(device, *y.tensor, *x.tensor, maps);
 }

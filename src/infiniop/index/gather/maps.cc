@@ -58,6 +58,12 @@ bool cutLongWindows(std::vector<Map> &maps) {
 
 } // namespace
 
+Axis windowAxis(const Tensor &x, int dim, const Sliding &window) {
+    Axis axis{Rule::kConstant, x.shape[dim], x.strides[dim], window.step, -window.padding};
+    axis.size = axis.divisor = window.size;
+    return axis;
+}
+
 Plan<Args> through(const Device &device, const Tensor &temporary, Plan<Args> first, Plan<Args> second) {
     PlanBuilder<Args> plan(device);
     const Buffer between = plan.temporaryLike(temporary);

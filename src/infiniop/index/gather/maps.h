@@ -14,6 +14,9 @@ struct Map {
     int64_t dilation = 0;
 };
 
+// For planBlend. The window has no dilation, and a mean divides by its whole size.
+Axis windowAxis(const Tensor &x, int dim, const Sliding &window);
+
 // Each takes at most kMostAxes maps, in the order of their dimensions. `xStrides` has an entry for each dimension of y,
 // of which those that a map uses are ignored. Neither tensor is empty.
 Plan<Args> planPick(const Device &device, const Tensor &y, Dims xStrides, std::span<const Map> maps, uint64_t bits = 0);

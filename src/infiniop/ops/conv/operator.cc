@@ -15,26 +15,13 @@ struct Conv {
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &w, const Tensor *bias,
                            const void *pads, const void *strides, const void *dilations, size_t n) {
         REQUIRE(n >= 1 && n <= 3, kBadParam, "n is {}; need 1 to 3 spatial axes", n);
-        requireDtype(NAMED(x), kFloatsUpTo32);
-        requireSameDtype(NAMED(x), {NAMED(y), NAMED(w), NAMED(bias)});
-        const int rank = 2 + static_cast<int>(n);
-        requireRank(NAMED(x), rank, rank);
-        requireRank(NAMED(w), rank, rank);
-        REQUIRE(w.shape[1] == x.shape[1], kBadShape, "w is {}, but x of shape {} has {} channels", w.shape, x.shape,
-                x.shape[1]);
-        requireShape(NAMED(bias), Dims{w.shape[0]}, NAMED(w));
-
-        std::vector<gathering::Sliding> windows;
+        conv::Settings settings;
         for (size_t k = 0; k < n; ++k) {
-            windows.push_back({w.shape[2 + k], entryOr<int64_t>(strides, k, 1), entryOr<int64_t>(pads, k, 0),
-                               entryOr<int64_t>(dilations, k, 1)});
+            settings.windows.push_back({.step = entryOr<int64_t>(strides, k, 1),
+                                        .padding = entryOr<int64_t>(pads, k, 0),
+                                        .dilation = entryOr<int64_t>(dilations, k, 1)});
         }
-        Dims shape = gathering::placesOf(NAMED(x), windows, kBadShape);
-        shape.insert(shape.begin(), {x.shape[0], w.shape[0]});
-        requireShape(NAMED(y), shape, NAMED(x));
-        if (y.empty()) return {};
-        return planOn(device,
-                      conv::Convolution{y, x, w, bias != nullptr ? std::optional(*bias) : std::nullopt, windows});
+        return conv::plan(device, y, x, w, bias, settings);
     }
 };
 

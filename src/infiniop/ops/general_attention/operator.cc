@@ -1,6 +1,7 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/attention/attention.h"
 #include "infiniop/attention/modifier.h"
+#include "infiniop/core/options.h"
 
 #include <infiniop/ops/general_attention.h>
 
@@ -11,14 +12,8 @@ using namespace infini;
 namespace {
 
 infiniopAttentionOptions_t readAttentionOptions(const infiniopAttentionOptions_t *given) {
-    constexpr size_t kLargestSize = 4096;
     if (given == nullptr) return {};
-    REQUIRE(given->size >= sizeof(*given) && given->size <= kLargestSize && given->size % sizeof(size_t) == 0,
-            kBadParam, "options->size is {}; need sizeof(infiniopAttentionOptions_t), which is {} here", given->size,
-            sizeof(*given));
-    const auto *bytes = reinterpret_cast<const unsigned char *>(given);
-    REQUIRE(std::all_of(bytes + sizeof(*given), bytes + given->size, [](unsigned char byte) { return byte == 0; }),
-            kBadParam, "options sets a member beyond the {} bytes that this version knows", sizeof(*given));
+    readOptions(given, "infiniopAttentionOptions_t");
     REQUIRE(given->causal == 0 || given->causal == 1, kBadParam, "causal is {}; need 0 or 1", given->causal);
     REQUIRE(given->softcap == 0 || (given->softcap > 0 && std::isnormal(given->softcap)), kBadParam,
             "softcap is {}; need a positive number, or 0 for none", given->softcap);

@@ -8,7 +8,7 @@ namespace {
 Plan<Args> planConvolution(const cpu::Device &device, const Convolution &problem) {
     constexpr int64_t kIm2colBytesPerThread = 2 << 20; // So that the GEMM finds them in the cache.
     const int threads = cpu::threadCount();
-    Plan<Args> ours = planIm2col(device, problem, threads * kIm2colBytesPerThread);
+    Plan<Args> ours = planDecomposed(device, problem, threads * kIm2colBytesPerThread);
 
     // oneDNN picks its own instruction set, and emulates the types that it has no instructions for.
     const bool native = problem.y.dtype == kF32 || (problem.y.dtype == kBF16 && device.multipliesBf16);

@@ -2,6 +2,7 @@
 
 #ifdef INFINI_WITH_ONEDNN
 
+#include "infiniop/core/views.h"
 #include "infiniop/devices/cpu/onednn.h"
 
 namespace infini::conv {
@@ -9,31 +10,56 @@ namespace {
 
 using namespace onednn;
 using Layout = dnnl::memory::desc;
+using Description = dnnl::convolution_forward::primitive_desc;
 using Tag = dnnl::memory::format_tag;
 
-Layout denseLayout(Dtype dtype, const Dims &shape) {
+bool isChannelsLast(const Tensor &tensor) {
+    return tensor.rank() > 2 && !tensor.isDense() && withAxisLast(tensor, 1).isDense();
+}
+
+// Whether oneDNN can be given the tensor as it is.
+bool isPlain(const Tensor &tensor) { return tensor.isDense() || isChannelsLast(tensor); }
+
+// Of a plain tensor, or of the dense copy of another. Unlike a Tensor's, they are not 0 for an extent of 1.
+Dims plainStrides(const Tensor &tensor) {
+    const bool last = isChannelsLast(tensor);
+    const Dims shape = last ? withAxisLast(tensor, 1).shape : tensor.shape;
     Dims strides(shape.size());
     for (size_t d = 0; d < shape.size(); ++d) strides[d] = product(DimsView(shape).subspan(d + 1));
-    return {shape, typeOf(dtype), strides};
+    if (last) std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
+    return strides;
+}
+
+Layout plainLayout(const Tensor &tensor) { return {tensor.shape, typeOf(tensor.dtype), plainStrides(tensor)}; }
+
+// With an axis for the groups, if there are several.
+Tensor weightsOf(const Convolution &problem) {
+    Tensor w{problem.w.dtype, problem.w.shape, plainStrides(problem.w)};
+    if (problem.groups == 1) return w;
+    w.shape[0] /= problem.groups;
+    w.strides.insert(w.strides.begin(), w.shape[0] * w.strides[0]);
+    w.shape.insert(w.shape.begin(), problem.groups);
+    return w;
 }
 
 Layout layoutOf(const Tensor &tensor, Tag tag) { return {tensor.shape, typeOf(tensor.dtype), tag}; }
 
-dnnl::convolution_forward::primitive_desc describe(const Convolution &slab, const Layout &x, const Layout &y) {
-    const Layout bias = slab.bias ? denseLayout(slab.bias->dtype, slab.bias->shape) : Layout();
+Description describe(const Convolution &slab, const Layout &x, const Layout &y) {
+    const Layout w = layoutOf(weightsOf(slab), Tag::any);
+    const Layout bias = slab.bias ? plainLayout(*slab.bias) : Layout();
     Dims steps;
     Dims gaps;
-    Dims padding;
+    Dims before;
     for (const gathering::Sliding &window : slab.windows) {
         steps.push_back(window.step);
         gaps.push_back(window.dilation - 1);
-        padding.push_back(window.padding);
+        before.push_back(window.padding);
     }
     const auto described = [&](const auto &make) {
-        return make(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, x,
-                    layoutOf(slab.w, Tag::any), bias, y, steps, gaps, padding, padding);
+        return make(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, x, w, bias, y, steps, gaps,
+                    before, paddingAfter(slab));
     };
-    return described([](const auto &...arguments) -> dnnl::convolution_forward::primitive_desc {
+    return described([](const auto &...arguments) -> Description {
 #if DNNL_VERSION_MAJOR >= 3
         return {engine(), arguments..., shareable(), true};
 #else
@@ -42,27 +68,34 @@ dnnl::convolution_forward::primitive_desc describe(const Convolution &slab, cons
     });
 }
 
-// Left to itself oneDNN puts the channels last. In F32, blocks of 16 compute as fast and are quicker to reorder.
-dnnl::convolution_forward::primitive_desc choose(const Convolution &slab) {
+// Left to itself oneDNN puts the channels last. In F32, blocks of 16 compute as fast, and are quicker to reorder from
+// channels first.
+Description choose(const Convolution &slab) {
+    constexpr Tag kLast[] = {Tag::acb, Tag::acdb, Tag::acdeb};
     constexpr Tag kBlocked[] = {Tag::aBc16b, Tag::aBcd16b, Tag::aBcde16b};
+    const int64_t groups = slab.x.shape[1] == slab.groups && slab.y.shape[1] == slab.groups ? 1 : slab.groups;
+    const auto fillsBlocks = [&](const Tensor &tensor) { return tensor.shape[1] / groups % 16 == 0; };
     const bool hasFewChannels = slab.x.shape[1] < 4; // Such an input is read as it is.
-    if (slab.x.dtype == kF32 && slab.y.shape[1] % 16 == 0 && (hasFewChannels || slab.x.shape[1] % 16 == 0)) {
+    Description chosen;
+    if (isChannelsLast(slab.x) || isChannelsLast(slab.y)) {
+        const Tag last = kLast[slab.windows.size() - 1];
+        chosen = describe(slab, layoutOf(slab.x, last), layoutOf(slab.y, last));
+    } else if (slab.x.dtype == kF32 && fillsBlocks(slab.y) && (hasFewChannels || fillsBlocks(slab.x))) {
         const Tag blocked = kBlocked[slab.windows.size() - 1];
-        auto chosen = describe(slab, hasFewChannels ? denseLayout(kF32, slab.x.shape) : layoutOf(slab.x, blocked),
-                               layoutOf(slab.y, blocked));
-        if (isOptimised(chosen)) return chosen;
+        chosen =
+            describe(slab, hasFewChannels ? plainLayout(slab.x) : layoutOf(slab.x, blocked), layoutOf(slab.y, blocked));
     }
-    return describe(slab, layoutOf(slab.x, Tag::any), layoutOf(slab.y, Tag::any));
+    return isOptimised(chosen) ? chosen : describe(slab, layoutOf(slab.x, Tag::any), layoutOf(slab.y, Tag::any));
 }
 
-// A dense tensor, and its copy in the workspace if the primitive wants another layout.
+// A plain tensor, and its copy in the workspace if the primitive wants another layout.
 class Reordered {
 public:
-    Reordered(const Tensor &tensor, const Layout &wanted, bool isOutput, WorkspaceLayout &layout)
-        : dense_(denseLayout(tensor.dtype, tensor.shape)), wanted_(wanted) {
-        if (dense_ == wanted_) return;
-        const dnnl::reorder::primitive_desc chosen(engine(), isOutput ? wanted_ : dense_, engine(),
-                                                   isOutput ? dense_ : wanted_, shareable());
+    Reordered(const Layout &plain, const Layout &wanted, bool isOutput, WorkspaceLayout &layout)
+        : plain_(plain), wanted_(wanted) {
+        if (plain_ == wanted_) return;
+        const dnnl::reorder::primitive_desc chosen(engine(), isOutput ? wanted_ : plain_, engine(),
+                                                   isOutput ? plain_ : wanted_, shareable());
         reorder_ = dnnl::reorder(chosen);
         scratch_ = chosen.scratchpad_desc();
         offset_ = layout.reserve(static_cast<int64_t>(wanted_.get_size()));
@@ -75,11 +108,11 @@ public:
     }
     dnnl::memory load(const void *data, Context context, const dnnl::stream &stream) const {
         dnnl::memory loaded = memory(data, context);
-        if (reorder_) reorder(loaded, memoryAt(dense_, data), context, stream);
+        if (reorder_) reorder(loaded, memoryAt(plain_, data), context, stream);
         return loaded;
     }
     void store(void *data, const dnnl::memory &result, Context context, const dnnl::stream &stream) const {
-        if (reorder_) reorder(memoryAt(dense_, data), result, context, stream);
+        if (reorder_) reorder(memoryAt(plain_, data), result, context, stream);
     }
 
 private:
@@ -89,7 +122,7 @@ private:
             stream, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}, {DNNL_ARG_SCRATCHPAD, scratch}});
     }
 
-    Layout dense_, wanted_, scratch_;
+    Layout plain_, wanted_, scratch_;
     dnnl::reorder reorder_;
     size_t offset_ = 0, scratchOffset_ = 0;
 };
@@ -104,8 +137,8 @@ bool isSmallEnough(const Convolution &slab) {
            });
 }
 
-// Reads and writes all tensors as if they were dense.
-std::optional<Plan<Args>> planDense(const Convolution &problem, int threads) {
+// Reads and writes the tensors that are not plain as if they were dense.
+std::optional<Plan<Args>> planPlain(const Convolution &problem, int threads) {
     // Slabs of images keep the reordered copies in the cache, and bound the workspace. They have one size, so the
     // last may overlap the one before it.
     constexpr int64_t kBytesPerThread = 2 << 20;
@@ -115,20 +148,22 @@ std::optional<Plan<Args>> planDense(const Convolution &problem, int threads) {
     const int64_t fitting = std::max<int64_t>(threads * kBytesPerThread / std::max(xBytes, yBytes), 1);
     const int64_t images = ceilDiv(batch, ceilDiv(batch, fitting));
     Convolution slab = problem;
-    slab.x.shape[0] = slab.y.shape[0] = images;
+    for (Tensor *tensor : {&slab.x, &slab.y})
+        *tensor = (isPlain(*tensor) ? *tensor : Tensor::dense(tensor->dtype, tensor->shape)).narrowed(0, images);
     if (!isSmallEnough(slab)) return {};
 
     const ScopedThreads limit(threads);
-    const dnnl::convolution_forward::primitive_desc chosen = choose(slab);
+    const Description chosen = choose(slab);
     if (!isOptimised(chosen)) return {};
     const dnnl::convolution_forward primitive(chosen);
     const Layout biasLayout = chosen.bias_desc();
     const Layout scratch = chosen.scratchpad_desc();
 
     WorkspaceLayout layout;
-    const Reordered x(slab.x, chosen.src_desc(), false, layout);
-    const Reordered w(slab.w, chosen.weights_desc(), false, layout);
-    const Reordered y(slab.y, chosen.dst_desc(), true, layout);
+    const Reordered x(plainLayout(slab.x), chosen.src_desc(), false, layout);
+    const Tensor weights = weightsOf(slab);
+    const Reordered w({weights.shape, typeOf(weights.dtype), weights.strides}, chosen.weights_desc(), false, layout);
+    const Reordered y(plainLayout(slab.y), chosen.dst_desc(), true, layout);
     const size_t scratchOffset = layout.reserve(static_cast<int64_t>(scratch.get_size()));
 
     const auto run = [=, hasBias = problem.bias.has_value()](const Args &args, Context context) {
@@ -153,16 +188,16 @@ std::optional<Plan<Args>> planDense(const Convolution &problem, int threads) {
 } // namespace
 
 std::optional<Plan<Args>> planOneDnn(const Device &device, const Convolution &problem, int threads) {
-    std::optional<Plan<Args>> dense = planDense(problem, threads);
-    if (!dense) return {};
+    std::optional<Plan<Args>> plain = planPlain(problem, threads);
+    if (!plain) return {};
     PlanBuilder<Args> plan(device);
     const auto input = [&](const void *const &pointer, const Tensor &tensor) {
-        return plan.stageInput(plan.argument(pointer, tensor), tensor.isDense());
+        return plan.stageInput(plan.argument(pointer, tensor), isPlain(tensor));
     };
     const Buffer x = input(plan.args.x, problem.x);
     const Buffer w = input(plan.args.w, problem.w);
     const Buffer bias = problem.bias ? input(plan.args.bias, *problem.bias) : Buffer{};
-    plan.add(*std::move(dense), plan.stageOutput(plan.argument(plan.args.y, problem.y), problem.y.isDense()), x, w,
+    plan.add(*std::move(plain), plan.stageOutput(plan.argument(plan.args.y, problem.y), isPlain(problem.y)), x, w,
              bias);
     return plan.finish();
 }
