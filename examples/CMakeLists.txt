@@ -16,7 +16,7 @@ add_executable(embeddings embeddings/main.cc embeddings/bert.cc)
 target_link_libraries(embeddings PRIVATE example_support)
 
 add_executable(llama llama/main.cc llama/config.cc llama/generation.cc llama/weights.cc llama/linear.cc llama/model.cc
-  llama/quantised.cc llama/sampler.cc llama/team.cc)
+  llama/network.cc llama/quantised.cc llama/rope.cc llama/sampler.cc llama/scheduler.cc llama/team.cc)
 target_link_libraries(llama PRIVATE example_support)
 
 foreach(name raw_kernel fused_expression)

@@ -27,7 +27,17 @@ def main() -> int:
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub, or a folder")
     parser.add_argument("--device", choices=["cpu", "nvidia"], default="cpu")
     parser.add_argument("--raw", action="store_true", help="continue the text, without the model's chat template")
-    for option in ("--tokens", "--bits", "--dtype", "--temperature", "--top-k", "--top-p", "--seed", "--ranks"):
+    for option in (
+        "--tokens",
+        "--bits",
+        "--dtype",
+        "--temperature",
+        "--top-k",
+        "--top-p",
+        "--min-p",
+        "--seed",
+        "--ranks",
+    ):
         parser.add_argument(option, dest=option, metavar="VALUE", help="passed on to the C++ program")
     options = parser.parse_args()
     if not PROGRAM.exists():

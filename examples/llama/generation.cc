@@ -20,13 +20,14 @@ Generation Generation::read(const std::filesystem::path &folder, bool samples) {
     settings.refuseIf(settings.get<std::string>("cache_implementation", "") == "quantized",
                       "a quantized cache_implementation");
     if (samples) {
-        for (const char *key : {"epsilon_cutoff", "eta_cutoff", "min_p"}) settings.require(key, 0);
+        for (const char *key : {"epsilon_cutoff", "eta_cutoff"}) settings.require(key, 0);
         settings.require("top_h");
         settings.require("typical_p", 1);
     }
 
     Generation generation{.repetitionPenalty = settings.get("repetition_penalty", 1.0F),
                           .topP = settings.get("top_p", 1.0F),
+                          .minP = settings.get("min_p", 0.0F),
                           .topK = settings.get("top_k", 0)};
     if (generation.repetitionPenalty <= 0) settings.refuseValue("repetition_penalty", "a positive number");
     const std::string end = "eos_token_id";

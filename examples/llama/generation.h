@@ -14,7 +14,7 @@ struct Generation {
 
     std::vector<int32_t> endTokens;
     float repetitionPenalty = 1;
-    float topP = 1;
+    float topP = 1, minP = 0;
     int topK = 0;
 };
 

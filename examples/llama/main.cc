@@ -1,6 +1,5 @@
-// Generates token ids from a Llama or Qwen2 model, with this library's operators alone.
-#include "examples/llama/model.h"
-#include "examples/llama/sampler.h"
+// Generates token ids from a Llama, Mistral, Qwen or Gemma model, with this library's operators alone.
+#include "examples/llama/scheduler.h"
 
 #include <nlohmann/json.hpp>
 
@@ -15,15 +14,17 @@ using namespace example;
 
 namespace {
 
-constexpr const char *kUsage = R"(usage: llama cpu|nvidia MODEL [OPTION VALUE]... TOKEN_ID...
+constexpr const char *kUsage = R"(usage: llama cpu|nvidia MODEL [OPTION VALUE]... TOKEN_ID... [/ TOKEN_ID...]...
 Continues the tokens, and prints each new id on a line. MODEL is a folder with config.json and safetensors,
 or random:llama-3-8b or random:smollm2-135m for random weights of that shape.
+A slash starts another prompt. With several, each line begins with its prompt's index.
+  --batch N         the most sequences at a time (8)
   --tokens N        the most to generate (64); 0 prints the perplexity of the given tokens instead
   --bits B          4 quantises the layers' weights as they are loaded (16, which leaves them)
   --dtype D         F32, F16 or BF16 (BF16)
   --temperature T   0 takes the likeliest token (0)
-  --top-k K, --top-p P   replace those of generation_config.json
-  --seed S
+  --top-k K, --top-p P, --min-p P   replace those of generation_config.json
+  --seed S          of the first prompt; each further one has the next (0)
   --ranks N         shares each layer among that many processes, each with its own GPU or its part of the CPU (1)
   --rank R          is one of those, and reads their unique id from standard input
   --logits FILE     writes each step's logits there, as JSON
@@ -40,13 +41,21 @@ struct Options {
     explicit Options(std::span<char *> arguments) {
         for (size_t i = 0; i < arguments.size(); ++i) {
             const std::string argument = arguments[i];
-            if (!argument.starts_with("--")) {
-                parse(prompt.emplace_back(), "a token id", argument);
+            if (argument == "/") {
+                prompts.emplace_back();
+            } else if (!argument.starts_with("--")) {
+                parse(prompts.back().emplace_back(), "a token id", argument);
             } else {
                 set(argument, ++i < arguments.size() ? arguments[i] : "");
             }
         }
-        if (prompt.empty()) throw std::runtime_error("there are no token ids to continue");
+        for (const auto &prompt : prompts) {
+            if (prompt.empty()) throw std::runtime_error("there are no token ids to continue");
+            context = std::max(context, prompt.size() + tokens);
+        }
+        if (prompts.size() > 1 && (tokens == 0 || timedRuns > 0 || !logitsFile.empty()))
+            throw std::runtime_error("--tokens 0, --time and --logits take one prompt");
+        if (batch == 0) throw std::runtime_error("--batch must exceed 0");
         if (rank.value_or(0) >= ranks) throw std::runtime_error("--ranks must exceed --rank, and 0");
         if (rank > 0U) logitsFile.clear();
     }
@@ -59,6 +68,8 @@ struct Options {
         if (name == "--temperature") return parse(sampling.temperature, name, value);
         if (name == "--top-k") return parse(sampling.topK.emplace(), name, value);
         if (name == "--top-p") return parse(sampling.topP.emplace(), name, value);
+        if (name == "--min-p") return parse(sampling.minP.emplace(), name, value);
+        if (name == "--batch") return parse(batch, name, value);
         if (name == "--seed") return parse(sampling.seed, name, value);
         if (name == "--ranks") return parse(ranks, name, value);
         if (name == "--rank") return parse(rank.emplace(), name, value);
@@ -69,7 +80,9 @@ struct Options {
         dtype = *floatTypeNamed(value);
     }
 
-    std::vector<int32_t> prompt;
+    std::vector<std::vector<int32_t>> prompts = {{}};
+    size_t batch = 8;
+    size_t context = 0; // The longest that a sequence can become.
     unsigned tokens = 64;
     infiniDtype_t dtype = INFINI_DTYPE_BF16;
     bool quantises = false;
@@ -83,11 +96,14 @@ struct Options {
 void requireFit(const Options &options, const Config &config) {
     if (!config.weightFormat.empty() && (options.quantises || options.ranks > 1))
         throw std::runtime_error("a quantised checkpoint takes neither --bits 4 nor --ranks");
-    for (const int32_t id : options.prompt) {
-        if (static_cast<size_t>(id) >= config.vocabulary)
-            throw std::runtime_error("token " + std::to_string(id) + " is not in the vocabulary");
+    if (config.experts.count > 0 && options.quantises) throw std::runtime_error("experts do not take --bits 4");
+    for (const auto &prompt : options.prompts) {
+        for (const int32_t id : prompt) {
+            if (static_cast<size_t>(id) >= config.vocabulary)
+                throw std::runtime_error("token " + std::to_string(id) + " is not in the vocabulary");
+        }
     }
-    if (options.prompt.size() + options.tokens > config.longestContext) {
+    if (options.context > config.longestContext) {
         throw std::runtime_error("the prompt and the new tokens exceed the model's context of " +
                                  std::to_string(config.longestContext) + ", which is its " + config.contextKey);
     }
@@ -95,15 +111,13 @@ void requireFit(const Options &options, const Config &config) {
 
 void generate(Model &model, Sampler &sampler, const Options &options, const Generation &generation) {
     nlohmann::json allLogits = nlohmann::json::array();
-    std::vector<int32_t> next = options.prompt;
-    for (unsigned i = 0; i < options.tokens; ++i) {
-        const Tensor &logits = model.append(next);
+    serve(model, sampler, options.prompts, [&](const Sequence &sequence, const Tensor &logits) {
         if (!options.logitsFile.empty()) allLogits.push_back(logits.toFloats());
-        sampler.noteSeen(next);
-        next = {sampler.pick()};
-        std::cout << next[0] << std::endl; // NOLINT(performance-avoid-endl): the reader streams
-        if (std::ranges::count(generation.endTokens, next[0]) > 0) break;
-    }
+        if (options.prompts.size() > 1) std::cout << sequence.id << ' ';
+        std::cout << sequence.tokens.back() << std::endl; // NOLINT(performance-avoid-endl): the reader streams
+        return sequence.tokens.size() < options.prompts[sequence.id].size() + options.tokens &&
+               std::ranges::count(generation.endTokens, sequence.tokens.back()) == 0;
+    });
     if (!options.logitsFile.empty() && !(std::ofstream(options.logitsFile) << allLogits << std::flush))
         throw std::runtime_error("cannot write " + options.logitsFile);
 }
@@ -111,8 +125,11 @@ void generate(Model &model, Sampler &sampler, const Options &options, const Gene
 double perplexityOf(Model &model, std::span<const int32_t> tokens) {
     if (tokens.size() < 2) throw std::runtime_error("a perplexity needs two tokens or more");
     double surprise = 0;
+    Sequence sequence{0, {}};
     for (size_t i = 1; i < tokens.size(); ++i) {
-        const std::vector<float> logits = model.append(tokens.subspan(i - 1, 1)).toFloats();
+        sequence.tokens.push_back(tokens[i - 1]);
+        model.step({&sequence, 1});
+        const std::vector<float> logits = model.logits().toFloats();
         const float greatest = *std::ranges::max_element(logits);
         double total = 0;
         for (const float logit : logits) total += std::exp(logit - greatest);
@@ -130,16 +147,15 @@ nlohmann::json time(Model &model, Sampler &sampler, const Options &options) {
     std::vector<double> prefill;
     std::vector<double> decode;
     for (unsigned run = 0; run <= options.timedRuns; ++run) {
-        model.clear();
+        const size_t length = options.prompts[0].size();
         auto start = Clock::now();
-        model.append(options.prompt);
-        int32_t token = sampler.pick();
-        prefill.push_back(secondsSince(start) / static_cast<double>(options.prompt.size()));
-        start = Clock::now();
-        for (unsigned i = 0; i < options.tokens; ++i) {
-            model.append({&token, 1});
-            token = sampler.pick();
-        }
+        serve(model, sampler, options.prompts, [&](const Sequence &sequence, const Tensor & /*logits*/) {
+            if (sequence.cached == length) {
+                prefill.push_back(secondsSince(start) / static_cast<double>(length));
+                start = Clock::now();
+            }
+            return sequence.cached < length + options.tokens;
+        });
         decode.push_back(secondsSince(start) / options.tokens);
     }
     const auto medianRate = [](std::vector<double> &seconds) {
@@ -164,7 +180,8 @@ int main(int argc, char **argv) try {
     Config config = random ? Config::named(source.substr(randomPrefix.size())) : Config::read(source);
     requireFit(options, config);
     const bool generates = !random && options.tokens > 0 && options.timedRuns == 0;
-    const Generation generation = generates ? Generation::read(source, options.sampling.temperature > 0) : Generation{};
+    const Generation generation =
+        generates ? Generation::read(source, options.sampling.temperature != 0) : Generation{};
     const unsigned rank = options.rank.value_or(0);
     const Share share(config, rank, options.ranks);
     if (options.ranks > 1 && !options.rank) return launchRanks({argv, argv + argc}, deviceType, options.ranks);
@@ -177,15 +194,16 @@ int main(int argc, char **argv) try {
     if (!team.leads()) std::cout.setstate(std::ios::badbit);
     const WeightSource stored = random ? randomWeights(options.dtype) : checkpointIn(device, source, config);
     const Weights weights = Weights::load(device, config, share, options.dtype, options.quantises, stored);
-    Model model(device, team, share.narrowed(config), weights, options.prompt.size() + options.tokens);
+    Model model(device, team, share.narrowed(config), weights, options.context,
+                std::min(options.batch, options.prompts.size()));
     Sampler sampler(device, options.sampling, generation, model.logits());
     if (options.tokens == 0) {
-        std::cout << perplexityOf(model, options.prompt) << '\n';
+        std::cout << perplexityOf(model, options.prompts[0]) << '\n';
     } else if (options.timedRuns == 0) {
         generate(model, sampler, options, generation);
     } else {
         nlohmann::json result = time(model, sampler, options);
-        result.update({{"device", device.description()}, {"weight_bytes_per_token", weights.bytesPerToken()}});
+        result.update({{"device", device.description()}, {"weight_bytes_per_token", weights.bytesPerToken(config)}});
         std::cout << result << '\n';
     }
     return 0;

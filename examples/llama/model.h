@@ -1,43 +1,50 @@
 #pragma once
 
-#include "examples/llama/weights.h"
-#include "examples/support/program.h"
+#include "examples/llama/network.h"
 
 #include <map>
 
 namespace example {
 
-// A Llama decoder and one sequence's cache.
+struct Sequence {
+    size_t id;
+    std::vector<int32_t> tokens;
+    size_t cached = 0; // The first so many are in the cache, on these pages.
+    std::vector<int32_t> pages = {};
+
+    size_t pending() const { return tokens.size() - cached; }
+};
+
+// A decoder, and a paged cache for a batch of sequences of up to `context` tokens.
 class Model {
 public:
     // The configuration and the weights are this rank's share.
-    Model(const Device &device, const Team &team, Config config, Weights weights, size_t context);
+    Model(const Device &device, const Team &team, const Config &config, const Weights &weights, size_t context,
+          size_t batch);
 
-    // Appends tokens to the sequence, and returns the logits of the one that follows.
-    const Tensor &append(std::span<const int32_t> tokens);
-    const Tensor &logits() const { return logits_; }
-    void clear() { length_ = 0; }
+    // Caches a chunk of the first sequence's pending tokens, and the one that each of the others has. Row i of logits()
+    // then predicts the token after those of sequence i.
+    void step(std::span<Sequence> batch);
+    // Takes its pages back.
+    void release(Sequence &sequence);
+
+    const Tensor &logits() const { return network_.logits; }
 
 private:
-    // The whole network for a fixed number of tokens. What changes between its runs is all in `inputs`.
     struct Pass {
-        Tensor inputs;
+        Tensor inputs; // All of PassInputs, so that one copy fills them.
         Program program;
     };
 
-    Pass build(size_t tokens) const;
-    Tensor tableOf(float (*function)(float)) const;
+    Pass &passFor(PassShape shape);
+    // The place in the cache of the sequence's next token, perhaps on a new page.
+    int32_t takeSlot(Sequence &sequence);
 
     const Device &device_;
-    const Team &team_;
-    Config config_;
-    Weights weights_;
-    size_t context_;
-    size_t length_ = 0;
-    Tensor sin_, cos_, logits_;
-    std::vector<int32_t> pages_;
-    std::vector<PagedCache> caches_;
-    std::map<size_t, Pass> passes_;
+    size_t context_, pagesEach_;
+    Network network_;
+    std::vector<int32_t> freePages_;
+    std::map<PassShape, Pass> passes_;
 };
 
 } // namespace example

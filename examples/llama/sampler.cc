@@ -1,39 +1,60 @@
 #include "examples/llama/sampler.h"
 
-#include <utility>
-
 namespace example {
 
-Sampler::Sampler(const Device &device, Sampling sampling, Generation generation, const Tensor &logits)
-    : device_(device), sampling_(sampling), generation_(std::move(generation)), random_(sampling.seed),
-      scores_(logits.reshaped({logits.elements()})), penalise_(device) {
-    if (generation_.repetitionPenalty != 1) {
-        const Tensor plain = std::exchange(scores_, Tensor(INFINI_DTYPE_F32, scores_.shape()));
-        penalties_ = Tensor::fromFloats(INFINI_DTYPE_F32, plain.shape(), std::vector<float>(plain.elements(), 1));
-        penalise_.evaluate("y = where(x < 0, x * p, x / p)", scores_, {{"x", plain}, {"p", *penalties_}});
+Sampler::Sampler(const Device &device, const Sampling &sampling, const Generation &generation, const Tensor &logits)
+    : device_(device), seed_(sampling.seed), logits_(logits), tokens_(INFINI_DTYPE_I32, {logits.shape()[0]}),
+      seen_(logits.shape()[0]) {
+    // These are the same for all rows here, but each could have its own.
+    const auto reals = [](const std::vector<float> &values) {
+        return Tensor::fromFloats(INFINI_DTYPE_F32, {values.size()}, values);
+    };
+    if (sampling.temperature != 0) {
+        const int32_t topK = sampling.topK.value_or(generation.topK);
+        inputs_.temperature = reals({sampling.temperature});
+        inputs_.topK.emplace(INFINI_DTYPE_I32, Shape{}).upload(&topK);
+        inputs_.topP = reals({sampling.topP.value_or(generation.topP)});
+        inputs_.minP = reals({sampling.minP.value_or(generation.minP)});
+        inputs_.rngState.emplace(INFINI_DTYPE_I64, Shape{seen_.size(), 2});
     }
-    infiniopRandomSampleDescriptor_t created = nullptr;
-    check(infiniopCreateRandomSampleDescriptor(device.handle(), &created, Layout(token_), Layout(scores_)));
-    descriptor_.reset(created, infiniopDestroyRandomSampleDescriptor);
-    size_t size = 0;
-    check(infiniopGetRandomSampleWorkspaceSize(created, &size));
-    workspace_.emplace(INFINI_DTYPE_U8, Shape{size});
+    if (generation.repetitionPenalty != 1) {
+        inputs_.penalties = reals({generation.repetitionPenalty, 0, 0});
+        inputs_.tokenCounts.emplace(INFINI_DTYPE_I32, logits.shape());
+    }
 }
 
-void Sampler::noteSeen(std::span<const int32_t> tokens) const {
-    if (!penalties_) return;
-    for (const int32_t token : tokens) penalties_->sliced(0, token, 1).upload(&generation_.repetitionPenalty);
+void Sampler::noteSeen(const Tensor &counts, Seen &seen, const Sequence &sequence) const {
+    constexpr int32_t kSeen = -1; // Only a frequency penalty would need the true counts.
+    if (seen.id == sequence.id && seen.length + 1 == sequence.tokens.size()) {
+        counts.sliced(1, sequence.tokens.back(), 1).upload(&kSeen);
+    } else {
+        std::vector<int32_t> all(logits_.shape()[1]);
+        for (const int32_t token : sequence.tokens) all[token] = kSeen;
+        counts.upload(all.data());
+    }
+    seen = {sequence.id, sequence.tokens.size()};
 }
 
-int32_t Sampler::pick() {
-    if (penalties_) penalise_.run();
-    check(infiniopRandomSample(descriptor_.get(), workspace_->data(), workspace_->bytes(), token_.data(),
-                               scores_.data(), std::uniform_real_distribution<float>()(random_),
-                               sampling_.topP.value_or(generation_.topP), sampling_.topK.value_or(generation_.topK),
-                               sampling_.temperature, device_.stream()));
-    int32_t token = 0;
-    check(infinirtMemcpy(&token, token_.data(), sizeof(token), INFINIRT_MEMCPY_D2H)); // Waits for the stream.
-    return token;
+std::vector<int32_t> Sampler::pick(std::span<const Sequence> batch) {
+    const size_t rows = batch.size();
+    SamplerInputs inputs = inputs_;
+    if (inputs.rngState) {
+        std::vector<uint64_t> state;
+        for (const Sequence &sequence : batch) state.insert(state.end(), {seed_ + sequence.id, sequence.tokens.size()});
+        inputs.rngState = inputs.rngState->sliced(0, 0, rows);
+        inputs.rngState->upload(state.data());
+    }
+    if (inputs.tokenCounts) {
+        const Tensor counts = inputs.tokenCounts->sliced(0, 0, rows);
+        for (size_t i = 0; i < rows; ++i) noteSeen(counts.sliced(0, i, 1), seen_[i], batch[i]);
+        inputs.tokenCounts = counts;
+    }
+    const auto [entry, isNew] = programs_.try_emplace(rows, device_);
+    if (isNew) entry->second.sample(tokens_.sliced(0, 0, rows), logits_.sliced(0, 0, rows), inputs);
+    entry->second.run();
+    std::vector<int32_t> tokens(rows);
+    check(infinirtMemcpy(tokens.data(), tokens_.data(), rows * sizeof(int32_t), INFINIRT_MEMCPY_D2H));
+    return tokens;
 }
 
 } // namespace example

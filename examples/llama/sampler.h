@@ -1,40 +1,42 @@
 #pragma once
 
 #include "examples/llama/generation.h"
-#include "examples/support/program.h"
-
-#include <random>
+#include "examples/llama/model.h"
 
 namespace example {
 
 struct Sampling {
     float temperature = 0;     // 0 is greedy.
-    std::optional<float> topP; // These two replace the model's own.
+    std::optional<float> topP; // These three replace the model's own.
+    std::optional<float> minP;
     std::optional<int> topK;
     unsigned seed = 0;
 };
 
-// Runs outside the model's graph, because its random number changes with every token.
+// A sequence's seed is the given one plus its id, and its offset is its length. So the batch does not change its
+// tokens.
 class Sampler {
 public:
     // Each pick reads what `logits` then holds.
-    Sampler(const Device &device, Sampling sampling, Generation generation, const Tensor &logits);
+    Sampler(const Device &device, const Sampling &sampling, const Generation &generation, const Tensor &logits);
 
-    // They are part of the sequence, and so bear the repetition penalty from now on.
-    void noteSeen(std::span<const int32_t> tokens) const;
-    int32_t pick();
+    // The token that follows each of the sequences, whose logits are the first rows.
+    std::vector<int32_t> pick(std::span<const Sequence> batch);
 
 private:
+    // Which tokens bear the repetition penalty in a row: the first `length` of that sequence.
+    struct Seen {
+        size_t id = SIZE_MAX, length = 0;
+    };
+
+    void noteSeen(const Tensor &counts, Seen &seen, const Sequence &sequence) const;
+
     const Device &device_;
-    Sampling sampling_;
-    Generation generation_;
-    std::mt19937 random_;
-    Tensor scores_; // The logits, or else what `penalise_` makes of them.
-    std::optional<Tensor> penalties_;
-    Program penalise_;
-    Tensor token_{INFINI_DTYPE_I32, {}};
-    std::shared_ptr<InfiniopDescriptor> descriptor_;
-    std::optional<Tensor> workspace_;
+    unsigned seed_;
+    Tensor logits_, tokens_;
+    SamplerInputs inputs_;
+    std::vector<Seen> seen_;
+    std::map<size_t, Program> programs_; // By the number of rows.
 };
 
 } // namespace example

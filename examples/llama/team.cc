@@ -48,12 +48,14 @@ Share::Share(const Config &config, unsigned rank, unsigned ranks) {
     heads = kvHeads.times(config.heads / config.kvHeads);
     const size_t unit = config.inner % 64 == 0 && config.inner / 64 >= ranks ? 64 : 1; // As 4-bit weights need.
     inner = share(config.inner / unit, "inner features").times(unit);
+    if (config.experts.count > 0) expertInner = share(config.experts.inner, "inner features of an expert");
 }
 
 Config Share::narrowed(Config config) const {
     config.kvHeads = kvHeads.count;
     config.heads = heads.count;
     config.inner = inner.count;
+    config.experts.inner = expertInner.count;
     return config;
 }
 

@@ -25,7 +25,7 @@ struct Share {
     // The model as this rank sees it.
     Config narrowed(Config config) const;
 
-    Range kvHeads, heads, inner;
+    Range kvHeads, heads, inner, expertInner = {};
 };
 
 class Team {

@@ -12,11 +12,18 @@ namespace example {
 
 WeightSource checkpointIn(const Device &device, const std::filesystem::path &folder, Config &config) {
     const Checkpoint checkpoint(folder, "model.");
-    const std::string embeddings = "model.embed_tokens.weight", head = "lm_head.weight";
+    // In a model that also sees images, the language model's names have a prefix.
+    std::string before, base = "model.";
+    if (checkpoint.has("language_model.model.norm.weight")) before = "language_model.";
+    if (checkpoint.has("model.language_model.norm.weight")) base = "model.language_model.";
+    const auto storedName = [=](const std::string &name) {
+        return before + (name.starts_with("model.") ? base + name.substr(name.find('.') + 1) : name);
+    };
+    const std::string embeddings = storedName("model.embed_tokens.weight"), head = storedName("lm_head.weight");
     if (checkpoint.has(embeddings) && checkpoint.has(head)) config.tiedEmbeddings = false;
     const bool isHeadBoth = config.tiedEmbeddings && checkpoint.has(head);
     const auto fill = [=, &device](const std::string &name, const Tensor &target) {
-        const Tensor stored = checkpoint.load(isHeadBoth && name == embeddings ? head : name);
+        const Tensor stored = checkpoint.load(isHeadBoth && storedName(name) == embeddings ? head : storedName(name));
         if (stored.shape() != target.shape()) {
             throw std::runtime_error(name + " is " + nlohmann::json(stored.shape()).dump() +
                                      ", but config.json implies " + nlohmann::json(target.shape()).dump());
@@ -27,7 +34,7 @@ WeightSource checkpointIn(const Device &device, const std::filesystem::path &fol
     };
     if (config.weightFormat.empty()) return {fill};
     return {fill, [=, &device](const std::string &name, const Shape &shape) {
-                return packLayer(device, checkpoint, config.weightFormat, name, shape);
+                return packLayer(device, checkpoint, config.weightFormat, storedName(name), shape);
             }};
 }
 
@@ -83,14 +90,45 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
     const auto bias = [&](const Parts &parts, bool present) {
         return present ? std::optional(stacked(parts, ".bias", {})) : std::nullopt;
     };
-    const auto norm = [&](const std::string &name) { return stacked({{name, width}}, ".weight", {}); };
+    const auto norm = [&](const std::string &name) {
+        Tensor stored = stacked({{name, width}}, ".weight", {});
+        if (!c.isGemma) return stored;
+        Tensor factors(INFINI_DTYPE_F32, stored.shape());
+        Program program(device);
+        program.evaluate("y = 1 + w", factors, {{"w", stored}});
+        program.run();
+        return factors;
+    };
+    const auto headNorm = [&](const std::string &name) {
+        return c.normalisesHeads ? std::optional(stacked({{name, Range::all(c.headSize)}}, ".weight", {}))
+                                 : std::nullopt;
+    };
+    const auto gemmaNorm = [&](const std::string &name) {
+        return c.isGemma ? std::optional(norm(name)) : std::nullopt;
+    };
+    const auto feedForward = [&](const std::string &mlp, bool hasExperts) -> std::variant<Dense, Experts> {
+        if (!hasExperts) {
+            return Dense{linear({{mlp + "gate_proj", share.inner}, {mlp + "up_proj", share.inner}}, width),
+                         linear({{mlp + "down_proj", width}}, share.inner)};
+        }
+        Parts gateUp, down;
+        for (size_t e = 0; e < c.experts.count; ++e) {
+            const std::string expert = mlp + "experts." + std::to_string(e) + ".";
+            gateUp.insert(gateUp.end(),
+                          {{expert + "gate_proj", share.expertInner}, {expert + "up_proj", share.expertInner}});
+            down.emplace_back(expert + "down_proj", width);
+        }
+        return Experts{stacked({{mlp + "gate", Range::all(c.experts.count)}}, ".weight", width),
+                       stacked(gateUp, ".weight", width).inGroups(2 * share.expertInner.count),
+                       stacked(down, ".weight", share.expertInner).inGroups(c.width)};
+    };
     const auto table = [&](const std::string &name) {
         return stacked({{name, Range::all(c.vocabulary)}}, ".weight", width);
     };
 
     const Tensor embeddings = table("model.embed_tokens");
     std::vector<Layer> layers;
-    for (size_t i = 0; i < c.layers; ++i) {
+    for (size_t i = 0; i < c.layers.size(); ++i) {
         const std::string layer = "model.layers." + std::to_string(i) + ".";
         const Parts qkv{{layer + "self_attn.q_proj", share.heads.times(c.headSize)},
                         {layer + "self_attn.k_proj", share.kvHeads.times(c.headSize)},
@@ -102,17 +140,27 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
              .output = linear(output, share.heads.times(c.headSize)),
              .qkvBias = bias(qkv, c.qkvBias),
              .outputBias = bias(output, c.outputBias),
-             .feedForwardNorm = norm(layer + "post_attention_layernorm"),
-             .gateUp = linear({{layer + "mlp.gate_proj", share.inner}, {layer + "mlp.up_proj", share.inner}}, width),
-             .down = linear({{layer + "mlp.down_proj", width}}, share.inner)});
+             .queryNorm = headNorm(layer + "self_attn.q_norm"),
+             .keyNorm = headNorm(layer + "self_attn.k_norm"),
+             .feedForwardNorm = norm(layer + (c.isGemma ? "pre_feedforward_layernorm" : "post_attention_layernorm")),
+             .feedForward = feedForward(layer + "mlp.", c.layers[i].hasExperts),
+             .afterAttention = gemmaNorm(layer + "post_attention_layernorm"),
+             .afterFeedForward = gemmaNorm(layer + "post_feedforward_layernorm")});
     }
     return {embeddings, layers, norm("model.norm"), c.tiedEmbeddings ? embeddings : table("lm_head")};
 }
 
-size_t Weights::bytesPerToken() const {
+size_t Weights::bytesPerToken(const Config &config) const {
     size_t bytes = head.bytes();
-    for (const Layer &layer : layers)
-        bytes += layer.qkv.bytes() + layer.output.bytes() + layer.gateUp.bytes() + layer.down.bytes();
+    for (const Layer &layer : layers) {
+        bytes += layer.qkv.bytes() + layer.output.bytes();
+        if (const auto *dense = std::get_if<Dense>(&layer.feedForward))
+            bytes += dense->gateUp.bytes() + dense->down.bytes();
+        if (const auto *experts = std::get_if<Experts>(&layer.feedForward)) {
+            const size_t each = (experts->gateUp.bytes() + experts->down.bytes()) / config.experts.count;
+            bytes += experts->router.bytes() + each * config.experts.chosen;
+        }
+    }
     return bytes;
 }
 

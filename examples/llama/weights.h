@@ -5,6 +5,7 @@
 #include "examples/llama/team.h"
 
 #include <functional>
+#include <variant>
 
 namespace example {
 
@@ -22,12 +23,20 @@ WeightSource randomWeights(infiniDtype_t dtype);
 
 // Matrices are [outputs, inputs]. Those that share an input are stacked, so that one product serves them.
 struct Weights {
+    struct Dense {
+        Linear gateUp, down;
+    };
+    struct Experts {
+        Tensor router;
+        Tensor gateUp, down; // A matrix for each expert.
+    };
     struct Layer {
         Tensor attentionNorm;
         Linear qkv, output;
-        std::optional<Tensor> qkvBias, outputBias;
+        std::optional<Tensor> qkvBias, outputBias, queryNorm, keyNorm;
         Tensor feedForwardNorm;
-        Linear gateUp, down;
+        std::variant<Dense, Experts> feedForward;
+        std::optional<Tensor> afterAttention, afterFeedForward; // Norms of the blocks' outputs.
     };
 
     // With `quantises`, the layers' matrices get 4 bits.
@@ -35,7 +44,7 @@ struct Weights {
                         bool quantises, const WeightSource &source);
 
     // What decoding one token reads.
-    size_t bytesPerToken() const;
+    size_t bytesPerToken(const Config &config) const;
 
     Tensor embeddings;
     std::vector<Layer> layers;

@@ -4,6 +4,23 @@
 #include <deque>
 
 namespace example {
+namespace {
+
+class OptionalLayout {
+public:
+    explicit OptionalLayout(const std::optional<Tensor> &tensor) {
+        if (tensor) layout_.emplace(*tensor);
+    }
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    operator infiniopTensorDescriptor_t() const { return layout_ ? *layout_ : infiniopTensorDescriptor_t{}; }
+
+private:
+    std::optional<Layout> layout_;
+};
+
+void *dataOf(const std::optional<Tensor> &tensor) { return tensor ? tensor->data() : nullptr; }
+
+} // namespace
 
 void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
     Descriptor created = nullptr;
@@ -77,9 +94,8 @@ PackedWeights Program::pack(const StoredWeights &parts, const std::string &forma
                                               format.c_str(), inputs));
     append(created, infiniopGetPackWeightsWorkspaceSize, infiniopDestroyPackWeightsDescriptor,
            [=](Descriptor d, Scratch s) {
-               const auto at = [](const std::optional<Tensor> &part) { return part ? part->data() : nullptr; };
-               return infiniopPackWeights(d, s.memory, s.size, packed.data(), at(parts[0]), at(parts[1]), at(parts[2]),
-                                          at(parts[3]), at(parts[4]), s.stream);
+               return infiniopPackWeights(d, s.memory, s.size, packed.data(), dataOf(parts[0]), dataOf(parts[1]),
+                                          dataOf(parts[2]), dataOf(parts[3]), dataOf(parts[4]), s.stream);
            });
     return {layout, packed};
 }
@@ -159,13 +175,18 @@ void Program::rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, fl
     });
 }
 
-void Program::rope(const Tensor &x, const Tensor &positions, const Tensor &sin, const Tensor &cos) {
+void Program::sample(const Tensor &tokens, const Tensor &logits, const SamplerInputs &inputs) {
     Descriptor created = nullptr;
-    check(infiniopCreateRoPEDescriptor(device_.handle(), &created, Layout(x), Layout(x), Layout(positions), Layout(sin),
-                                       Layout(cos), INFINIOP_ROPE_ALGO_GPT_NEOX));
-    append(created, infiniopGetRoPEWorkspaceSize, infiniopDestroyRoPEDescriptor, [=](Descriptor d, Scratch s) {
-        return infiniopRoPE(d, s.memory, s.size, x.data(), x.data(), positions.data(), sin.data(), cos.data(),
-                            s.stream);
+    check(infiniopCreateSamplerDescriptor(
+        device_.handle(), &created, Layout(tokens), nullptr, nullptr, nullptr, nullptr, Layout(logits),
+        OptionalLayout(inputs.temperature), OptionalLayout(inputs.topK), OptionalLayout(inputs.topP),
+        OptionalLayout(inputs.minP), OptionalLayout(inputs.rngState), nullptr, OptionalLayout(inputs.penalties),
+        OptionalLayout(inputs.tokenCounts), nullptr, nullptr));
+    append(created, infiniopGetSamplerWorkspaceSize, infiniopDestroySamplerDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopSampler(d, s.memory, s.size, tokens.data(), nullptr, nullptr, nullptr, nullptr, logits.data(),
+                               dataOf(inputs.temperature), dataOf(inputs.topK), dataOf(inputs.topP),
+                               dataOf(inputs.minP), dataOf(inputs.rngState), nullptr, dataOf(inputs.penalties),
+                               dataOf(inputs.tokenCounts), nullptr, nullptr, s.stream);
     });
 }
 
@@ -176,41 +197,64 @@ void Program::softmax(const Tensor &y, const Tensor &x) {
            [=](Descriptor d, Scratch s) { return infiniopSoftmax(d, s.memory, s.size, y.data(), x.data(), s.stream); });
 }
 
-void Program::store(const PagedCache &cache, const Tensor &k, const Tensor &v, const Tensor &slots) {
+void Program::normRopeCaching(const Tensor &q, const Tensor &k, const Tensor &v, const PagedCache &cache,
+                              const Tensor &positions, const Tensor &slots, const RopeTables &rope,
+                              const HeadNorms &norms) {
     Descriptor created = nullptr;
-    check(infiniopCreatePagedCachingDescriptor(device_.handle(), &created, Layout(cache.k), Layout(cache.v), Layout(k),
-                                               Layout(v), Layout(slots)));
-    append(created, infiniopGetPagedCachingWorkspaceSize, infiniopDestroyPagedCachingDescriptor,
+    check(infiniopCreateNormRoPECachingDescriptor(
+        device_.handle(), &created, Layout(q), Layout(q), Layout(k), Layout(v), Layout(cache.k), Layout(cache.v),
+        Layout(positions), Layout(slots), Layout(rope.sin), Layout(rope.cos), nullptr,
+        OptionalLayout(norms.queryWeight), OptionalLayout(norms.keyWeight), nullptr, nullptr,
+        INFINIOP_ROPE_ALGO_GPT_NEOX, norms.epsilon, norms.offset));
+    append(created, infiniopGetNormRoPECachingWorkspaceSize, infiniopDestroyNormRoPECachingDescriptor,
            [=](Descriptor d, Scratch s) {
-               return infiniopPagedCaching(d, s.memory, s.size, cache.k.data(), cache.v.data(), k.data(), v.data(),
-                                           slots.data(), s.stream);
+               return infiniopNormRoPECaching(d, s.memory, s.size, q.data(), q.data(), k.data(), v.data(),
+                                              cache.k.data(), cache.v.data(), positions.data(), slots.data(),
+                                              rope.sin.data(), rope.cos.data(), nullptr, dataOf(norms.queryWeight),
+                                              dataOf(norms.keyWeight), nullptr, nullptr, s.stream);
            });
 }
 
-void Program::decode(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths, float scale) {
+void Program::attention(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
+                        const Tensor &tables, float scale, size_t window) {
+    infiniopAttentionOptions_t options{};
+    options.size = sizeof(options);
+    options.scale = scale;
+    options.causal = 1;
+    options.window_left = static_cast<int32_t>(window);
     Descriptor created = nullptr;
-    check(infiniopCreatePagedAttentionDescriptor(device_.handle(), &created, Layout(out), Layout(q), Layout(cache.k),
-                                                 Layout(cache.v), Layout(cache.tables), Layout(lengths), nullptr,
-                                                 scale));
-    append(created, infiniopGetPagedAttentionWorkspaceSize, infiniopDestroyPagedAttentionDescriptor,
+    check(infiniopCreateGeneralAttentionDescriptor(
+        device_.handle(), &created, Layout(out), nullptr, Layout(q), Layout(cache.k), Layout(cache.v), Layout(lengths),
+        Layout(tables), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, &options));
+    append(created, infiniopGetGeneralAttentionWorkspaceSize, infiniopDestroyGeneralAttentionDescriptor,
            [=](Descriptor d, Scratch s) {
-               return infiniopPagedAttention(d, s.memory, s.size, out.data(), q.data(), cache.k.data(), cache.v.data(),
-                                             cache.tables.data(), lengths.data(), nullptr, s.stream);
+               return infiniopGeneralAttention(d, s.memory, s.size, out.data(), nullptr, q.data(), cache.k.data(),
+                                               cache.v.data(), lengths.data(), tables.data(), nullptr, nullptr, nullptr,
+                                               nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, s.stream);
            });
 }
 
-void Program::prefill(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
-                      const Tensor &queryStarts, float scale) {
+void Program::route(const Routes &routes, const Tensor &scores, bool renormalises) {
     Descriptor created = nullptr;
-    check(infiniopCreatePagedAttentionPrefillDescriptor(device_.handle(), &created, Layout(out), Layout(q),
-                                                        Layout(cache.k), Layout(cache.v), Layout(cache.tables),
-                                                        Layout(lengths), Layout(queryStarts), nullptr, scale));
-    append(created, infiniopGetPagedAttentionPrefillWorkspaceSize, infiniopDestroyPagedAttentionPrefillDescriptor,
+    check(infiniopCreateMoeTopkSoftmaxDescriptor(device_.handle(), &created, Layout(routes.weights),
+                                                 Layout(routes.experts), Layout(scores), nullptr, renormalises, 0));
+    append(created, infiniopGetMoeTopkSoftmaxWorkspaceSize, infiniopDestroyMoeTopkSoftmaxDescriptor,
            [=](Descriptor d, Scratch s) {
-               return infiniopPagedAttentionPrefill(d, s.memory, s.size, out.data(), q.data(), cache.k.data(),
-                                                    cache.v.data(), cache.tables.data(), lengths.data(),
-                                                    queryStarts.data(), nullptr, s.stream);
+               return infiniopMoeTopkSoftmax(d, s.memory, s.size, routes.weights.data(), routes.experts.data(),
+                                             scores.data(), nullptr, s.stream);
            });
+}
+
+void Program::experts(const Tensor &y, const Tensor &x, const Routes &routes, const Tensor &gateUp,
+                      const Tensor &down) {
+    Descriptor created = nullptr;
+    check(infiniopCreateFusedMoeDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(routes.experts),
+                                           Layout(routes.weights), Layout(gateUp), Layout(down), nullptr, nullptr,
+                                           INFINIOP_FUSED_MOE_ACT_SWIGLU));
+    append(created, infiniopGetFusedMoeWorkspaceSize, infiniopDestroyFusedMoeDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopFusedMoe(d, s.memory, s.size, y.data(), x.data(), routes.experts.data(), routes.weights.data(),
+                                gateUp.data(), down.data(), nullptr, nullptr, s.stream);
+    });
 }
 
 void Program::append(Descriptor descriptor, infiniStatus_t (*workspaceSize)(Descriptor, size_t *),

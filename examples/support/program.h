@@ -11,8 +11,25 @@
 namespace example {
 
 struct PagedCache {
-    Tensor k, v;   // [pages, heads, tokens in a page, head size]
-    Tensor tables; // [sequences, pages in a sequence]
+    Tensor k, v; // [pages, heads, tokens in a page, head size]
+};
+
+struct RopeTables {
+    Tensor sin, cos; // F32 [positions, pairs]
+};
+
+// RMS norms of each head, which multiply by offset + weight.
+struct HeadNorms {
+    std::optional<Tensor> queryWeight, keyWeight;
+    float epsilon, offset;
+};
+
+struct Routes {
+    Tensor experts, weights; // I32 and F32 [tokens, choices]
+};
+
+struct SamplerInputs {
+    std::optional<Tensor> temperature, topK, topP, minP, rngState, penalties, tokenCounts;
 };
 
 // A quantised layer's weight, scales, zeros, g_idx and global_scale, as a checkpoint has them.
@@ -49,14 +66,20 @@ public:
     PackedWeights pack(const StoredWeights &parts, const std::string &format, size_t inputs);
     void packedLinear(const Tensor &y, const Tensor &x, const PackedWeights &weights);
     void rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon);
-    void rope(const Tensor &x, const Tensor &positions, const Tensor &sin, const Tensor &cos);
+    void sample(const Tensor &tokens, const Tensor &logits, const SamplerInputs &inputs);
     void softmax(const Tensor &y, const Tensor &x);
 
-    void store(const PagedCache &cache, const Tensor &k, const Tensor &v, const Tensor &slots);
-    // One query for each sequence.
-    void decode(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths, float scale);
-    void prefill(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
-                 const Tensor &queryStarts, float scale);
+    // Normalises and rotates q in place, and k on its way into the cache.
+    void normRopeCaching(const Tensor &q, const Tensor &k, const Tensor &v, const PagedCache &cache,
+                         const Tensor &positions, const Tensor &slots, const RopeTables &rope, const HeadNorms &norms);
+    // Causal, for [sequences, heads, queries, head size]. A window of 0 is none.
+    void attention(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
+                   const Tensor &tables, float scale, size_t window);
+
+    // Chooses by the softmax of the scores.
+    void route(const Routes &routes, const Tensor &scores, bool renormalises);
+    // With SwiGLU.
+    void experts(const Tensor &y, const Tensor &x, const Routes &routes, const Tensor &gateUp, const Tensor &down);
 
     // Runs the sequence and waits for it. On a GPU the first run captures it as a graph, which every run replays.
     void run();

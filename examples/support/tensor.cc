@@ -137,6 +137,14 @@ Tensor Tensor::inParts(size_t size) const {
     return view;
 }
 
+Tensor Tensor::inGroups(size_t size) const {
+    Tensor view = *this;
+    view.shape_[0] = size;
+    view.shape_.insert(view.shape_.begin(), shape_[0] / size);
+    view.strides_.insert(view.strides_.begin(), strides_[0] * static_cast<ptrdiff_t>(size));
+    return view;
+}
+
 Tensor Tensor::reshaped(Shape shape) const {
     Tensor view = *this;
     view.strides_ = denseStrides(shape);

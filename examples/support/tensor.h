@@ -63,6 +63,8 @@ public:
 
     // Divides the last dimension, which is dense, into parts of that size.
     Tensor inParts(size_t size) const;
+    // Divides the first dimension into groups of that size.
+    Tensor inGroups(size_t size) const;
 
     // These three are for dense tensors.
     Tensor reshaped(Shape shape) const;

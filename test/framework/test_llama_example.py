@@ -34,12 +34,34 @@ LLAMA_3_ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 256,
 }
+YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 4.0, "original_max_position_embeddings": 256}
+GEMMA = {"head_dim": 16, "query_pre_attn_scalar": 24, "sliding_window": 12, "pad_token_id": None}
 CONFIGS = {
     "llama": lambda: transformers.LlamaConfig(**SIZES, head_dim=64, rope_parameters=LLAMA_3_ROPE),
     "llama with biases": lambda: transformers.LlamaConfig(
         **SIZES, attention_bias=True, rope_parameters={"rope_type": "linear", "rope_theta": 1e4, "factor": 2.0}
     ),
     "qwen2": lambda: transformers.Qwen2Config(**SIZES, tie_word_embeddings=True),
+    "mistral": lambda: transformers.MistralConfig(**SIZES, sliding_window=20),
+    "qwen3 with yarn": lambda: transformers.Qwen3Config(
+        **SIZES, head_dim=48, rope_parameters=YARN, use_sliding_window=True, sliding_window=40, max_window_layers=1
+    ),
+    "qwen3 moe": lambda: transformers.Qwen3MoeConfig(
+        **SIZES,
+        num_experts=6,
+        num_experts_per_tok=2,
+        moe_intermediate_size=40,
+        norm_topk_prob=True,
+        mlp_only_layers=[0],
+    ),
+    "gemma3": lambda: transformers.Gemma3TextConfig(
+        **SIZES,
+        **GEMMA,
+        layer_types=["sliding_attention", "full_attention"],
+        rope_scaling={"rope_type": "linear", "factor": 8.0},
+        final_logit_softcapping=5.0,
+        tie_word_embeddings=False,  # Otherwise random weights would only repeat the last token.
+    ),
 }
 
 
@@ -64,6 +86,11 @@ def save_random_model(folder, name="llama", shard_size="1GB", **changes):
     return model
 
 
+def in_float64(model):
+    model.set_experts_implementation("eager")  # The others have no float64.
+    return model.double()
+
+
 @pytest.mark.parametrize("name", CONFIGS)
 @pytest.mark.parametrize(("dtype", "torch_dtype"), [("F32", torch.float32), ("BF16", torch.bfloat16)])
 def test_logits_match_transformers(real_device, tmp_path, name, dtype, torch_dtype):
@@ -74,12 +101,45 @@ def test_logits_match_transformers(real_device, tmp_path, name, dtype, torch_dty
     new = tokens_of(real_device.name, tmp_path, "--dtype", dtype, "--tokens", 6, "--logits", logits, *prompt)
 
     ids = torch.tensor([prompt + new[:-1]])
-    want = model.double()(ids).logits[0, -6:]
+    want = in_float64(model)(ids).logits[0, -6:]
     theirs = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch_dtype)(ids).logits[0, -6:]
     ours = torch.tensor(json.loads(logits.read_text()))
     assert ours.argmax(-1).tolist() == new
     # In F32 the angles dominate, whose frequencies may differ from those of transformers in the last bit.
     assert (ours - want).abs().max() <= max(2 * (theirs - want).abs().max(), 1e-3)
+
+
+def batch_of(*arguments, prompts):
+    """Each prompt's new tokens, and the prompts' indices in the order in which they got one."""
+    words = tokens_of(*arguments, *[word for prompt in prompts for word in ("/", *prompt)][1:])
+    order, tokens = words[::2], words[1::2]
+    return [[t for i, t in zip(order, tokens, strict=True) if i == index] for index in range(len(prompts))], order
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_a_batch_gives_the_greedy_tokens_of_transformers(real_device, tmp_path, name):
+    """Sequences end at different times, and new ones take over their rows, their pages and their penalties."""
+    model = save_random_model(tmp_path, name)
+    settings = {"eos_token_id": list(range(0, 300, 12)), "repetition_penalty": 1.3}
+    edit_generation(**settings)(tmp_path)
+    prompts = [torch.randint(300, (length,)).tolist() for length in (9, 1, 520, 253, 30)]
+    want = [
+        model.generate(torch.tensor([p]), max_new_tokens=8, do_sample=False, **settings)[0, len(p) :].tolist()
+        for p in prompts
+    ]
+    options = [real_device.name, tmp_path, "--dtype", "F32", "--tokens", 8]
+    got, order = batch_of(*options, "--batch", 3, prompts=prompts)
+    assert got == want
+    assert order != sorted(order)
+    assert tokens_of(*options, *prompts[3]) == want[3]
+
+
+def test_a_prompt_joins_while_the_others_decode(tmp_path):
+    save_random_model(tmp_path)
+    _, order = batch_of("cpu", tmp_path, "--tokens", 4, "--batch", 2, prompts=[[1], [2] * 256 * 3, [3]])
+    assert order == [0, 0, 1, 0, 1, 0, 2, 1, 2, 1, 2, 2]
+    assert "take one prompt" in llama("cpu", tmp_path, "--time", 1, 1, "/", 2).stderr
+    assert "no token ids" in llama("cpu", tmp_path, 1, "/").stderr
 
 
 def test_4_bit_weights_that_need_no_rounding_give_the_perplexity_of_transformers(real_device, tmp_path):
@@ -136,7 +196,7 @@ def test_a_real_model_gives_the_tokens_of_transformers():
         assert tokens_of("cpu", folder, "--dtype", "F32", "--tokens", 64, "--ranks", ranks, *prompt) == want
 
 
-@pytest.mark.parametrize(("name", "ranks"), [("llama with biases", 2), ("qwen2", 4)])
+@pytest.mark.parametrize(("name", "ranks"), [("llama with biases", 2), ("qwen2", 4), ("qwen3 moe", 2), ("gemma3", 2)])
 def test_ranks_give_the_logits_of_one_process(tmp_path, name, ranks):
     save_random_model(tmp_path, name, num_attention_heads=8, num_key_value_heads=4, head_dim=16)
     options = ["--dtype", "F32", "--tokens", 12, "--temperature", 1, "--top-k", 5, *range(20)]
@@ -187,6 +247,9 @@ def test_sampling_follows_its_seed(real_device, tmp_path):
         for seed in (1, 1, 2)
     ]
     assert runs[0] == runs[1] != runs[2]
+    options = ["--temperature", 1, "--top-k", 50, "--tokens", 8, "--dtype", "F32", "--seed"]
+    together, _ = batch_of(real_device.name, tmp_path, *options, 1, prompts=[[1], [1]])
+    assert together == [tokens_of(real_device.name, tmp_path, *options, seed, 1) for seed in (1, 2)]
 
 
 def test_times_random_weights():
@@ -231,6 +294,21 @@ FOLDERS = {
     ],
     "an original context outside RoPE": [edit_config(original_max_position_embeddings=16)],
     "dynamic RoPE, and swish": [edit_config(rope_scaling={"rope_type": "dynamic", "factor": 2.0}, hidden_act="swish")],
+    "YaRN's rarer settings": [
+        edit_config(rope_scaling=YARN | {"truncate": False, "beta_fast": 4, "mscale": 2.0, "mscale_all_dim": 0.5})
+    ],
+    "YaRN without a factor": [edit_config(rope_scaling=YARN | {"factor": None, "attention_factor": 1.5})],
+    "mistral: a window in some layers": [edit_config(layer_types=["sliding_attention", "full_attention"])],
+    "mistral: no window": [edit_config(sliding_window=None)],
+    "qwen3 with yarn: windows from a layer on": [edit_config(layer_types=None, sliding_window=9)],
+    "qwen3 moe: plain weights, and a window": [
+        edit_config(norm_topk_prob=False, mlp_only_layers=[], decoder_sparse_step=2),
+        edit_config(use_sliding_window=True, sliding_window=9),
+    ],
+    "gemma3: the older keys": [
+        edit_config(layer_types=None, sliding_window_pattern=2, rope_parameters=None, rope_theta=5e4),
+        edit_config(rope_local_base_freq=100.0, rope_scaling={"rope_type": "linear", "factor": 3.0}),
+    ],
     "a window that is not reached": [edit_config(sliding_window=40)],
     "tied, with a head of its own": [TIE],
     "tied, with only the head": [TIE, rename(lambda name: None if "embed_tokens" in name else name)],
@@ -254,9 +332,24 @@ FOLDERS = {
 
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_folder_means_what_it_means_to_transformers(tmp_path, name):
-    save_random_model(tmp_path)
+    save_random_model(tmp_path, name.partition(":")[0] if ":" in name else "llama")
     for edit in FOLDERS[name]:
         edit(tmp_path)
+    assert_read_as_transformers_does(tmp_path)
+
+
+@pytest.mark.parametrize("save_original_format", [True, False])
+def test_the_language_model_of_a_gemma_that_sees_images(tmp_path, save_original_format):
+    vision = dict.fromkeys(("hidden_size", "intermediate_size", "image_size"), 16) | {"patch_size": 8}
+    vision |= {"num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.Gemma3Config(text_config=SIZES | GEMMA, vision_config=vision, mm_tokens_per_image=4)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(
+        tmp_path, save_original_format=save_original_format
+    )
+    assert_read_as_transformers_does(tmp_path)
+
+
+def assert_read_as_transformers_does(tmp_path):
     prompt, logits = torch.randint(300, (1, 30)), tmp_path / "logits.json"
     want = transformers.AutoModelForCausalLM.from_pretrained(tmp_path).generate(
         prompt, max_new_tokens=6, do_sample=False, output_logits=True, return_dict_in_generate=True
@@ -274,8 +367,10 @@ def test_sampling_takes_the_folder_s_settings(real_device, tmp_path):
     assert min(greedy) >= 250
     assert len(set(greedy)) == 8
     assert tokens_of(*command, "--temperature", 5) == greedy != tokens_of(*command, "--temperature", 5, "--top-k", 0)
-    edit_generation(min_p=0.1)(tmp_path)
-    assert "min_p = 0.1 is not supported" in llama(*command, "--temperature", 1).stderr
+    edit_generation(top_k=0, min_p=1.0)(tmp_path)
+    assert tokens_of(*command, "--temperature", 5) == greedy != tokens_of(*command, "--temperature", 5, "--min-p", 0)
+    edit_generation(typical_p=0.1)(tmp_path)
+    assert "typical_p = 0.1 is not supported" in llama(*command, "--temperature", 1).stderr
 
 
 def truncate(folder):
@@ -292,12 +387,12 @@ def truncate(folder):
             "has neither model.safetensors nor an index",
         ),
         (lambda folder: (folder / "config.json").write_text("{"), "config.json: [json.exception.parse_error"),
-        (edit_config(model_type="gpt2"), "config.json: model_type is gpt2; need llama or qwen2"),
+        (edit_config(model_type="gpt2"), "config.json: model_type is gpt2; need llama, mistral, qwen2"),
         (edit_config(quantization_config={"quant_method": "hqq"}), "need gptq, awq, fp8 or compressed-tensors"),
         (edit_config(quantization_config={"quant_method": "awq", "version": "gemv"}), "AWQ's version gemv"),
         (edit_config(quantization_config={"quant_method": "gptq", "checkpoint_format": "marlin"}), "format marlin"),
-        (edit_config(rope_parameters={"rope_type": "yarn"}), "the RoPE type yarn is not supported"),
-        (edit_config(rope_scaling={"type": "yarn"}), "the RoPE type yarn is not supported"),
+        (edit_config(rope_parameters={"rope_type": "longrope"}), "the RoPE type longrope is not supported"),
+        (edit_config(rope_scaling={"type": "yarn"}), "rope_scaling: factor is missing"),
         (edit_config(rope_scaling={"type": "linear"}), "rope_scaling: factor is missing; need a number"),
         (edit_config(rope_parameters={"full_attention": LLAMA_3_ROPE}), "a RoPE for each type of layer"),
         (edit_config(is_causal=False), "config.json: is_causal = false is not supported"),
