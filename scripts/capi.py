@@ -226,6 +226,18 @@ class PackedLayout(ctypes.Structure):
                 call("infiniopDestroyTensorDescriptor", tensor)
 
 
+class ExpertsOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        *((name, ctypes.c_int32) for name in ("activation", "interleaved")),
+        *((name, ctypes.c_float) for name in ("alpha", "limit")),
+        *((name, PackedLayout) for name in ("w1_layout", "w2_layout")),
+    )
+
+    def __init__(self, **members: Any) -> None:
+        super().__init__(**{"size": ctypes.sizeof(self)} | members)
+
+
 class _NamedTensor(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("tensor", ctypes.c_void_p))
 

@@ -61,6 +61,7 @@ from infiniop._elementwise import (
 from infiniop._error import Error
 from infiniop._experts import (
     deepseek_moe,
+    experts,
     fused_moe,
     fused_moe_mxfp4,
     moe_align,
@@ -129,7 +130,7 @@ from infiniop._loss import (
 from infiniop._matrices import addbmm, addr, inner, kron, logdet, matrix_power, vander
 from infiniop._normalization import add_rms_norm, causal_softmax, layer_norm, log_softmax, rms_norm, softmax
 from infiniop._operator import Operator
-from infiniop._packed_linear import PackedLinear
+from infiniop._packed_linear import PackedLinear, PackedStack
 from infiniop._pooling import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -169,7 +170,7 @@ from infiniop._recurrent import (
 )
 from infiniop._reduction import all, cdist, dist, dot, normalize, sum, var, var_mean
 from infiniop._sampling import random_sample, sample, verify_draft
-from infiniop._scaled import cast, quantize
+from infiniop._scaled import cast, grouped_gemm, multi_lora, quantize, scaled_gemm
 from infiniop._selection import (
     argwhere,
     diff,
@@ -211,6 +212,7 @@ __all__ = [
     "Expression",
     "Operator",
     "PackedLinear",
+    "PackedStack",
     "RawKernel",
     "__version__",
     "acos",
@@ -276,6 +278,7 @@ __all__ = [
     "erfc",
     "erfinv",
     "exp",
+    "experts",
     "fill_",
     "flash_attention",
     "flipud",
@@ -301,6 +304,7 @@ __all__ = [
     "gptq_marlin_gemm",
     "gptq_marlin_repack",
     "gptq_qyblas_gemm",
+    "grouped_gemm",
     "gt",
     "hardswish",
     "hardtanh",
@@ -346,6 +350,7 @@ __all__ = [
     "moe_topk_softmax",
     "mrope",
     "mul",
+    "multi_lora",
     "multi_margin_loss",
     "mxfp4_dequantize",
     "ne",
@@ -383,6 +388,7 @@ __all__ = [
     "rwkv5_wkv",
     "sample",
     "scaled_dot_product_attention",
+    "scaled_gemm",
     "scatter",
     "select_last_token_hidden",
     "selu",

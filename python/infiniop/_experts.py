@@ -1,13 +1,19 @@
 """Routers and layers of experts. The C headers of the same names give every detail."""
 
+import struct
 from typing import Any, Literal
 
 from infiniop._arrays import A, Array
-from infiniop._error import Error, require_shape
+from infiniop._error import Error, require, require_shape
+from infiniop._packed_linear import PackedStack, parts_of
 from infiniop._plan import Plan, like_input, planned
+from infiniop._scaled import scales_in_f32
 from infiniop._views import View
 
 Activation = Literal["silu", "swiglu", "situglu"]
+Gate = Literal["swiglu", "geglu", "geglu_tanh", "clamped_swiglu"]
+_GATES = ("swiglu", "geglu", "geglu_tanh", "clamped_swiglu")
+_OPTIONS = struct.Struct("Niiff32q")  # infiniopExpertsOptions_t
 _fused_moe, _fused_moe_mxfp4, _moe_fused_dense = map(like_input, ("FusedMoe", "FusedMoeMxfp4", "MoeFusedDense"))
 
 
@@ -16,6 +22,66 @@ def _number_of(activation: str) -> int:
     if activation not in names:
         raise Error(f"activation is {activation!r}; need one of {', '.join(names)}")
     return names.index(activation)
+
+
+@planned()
+def _experts(
+    plan: Plan,
+    input: View,
+    topk_ids: View,
+    topk_weights: View,
+    w1: View,
+    w1_layout: Any,
+    w2: View,
+    w2_layout: Any,
+    w1_scales: View | None,
+    w2_scales: View | None,
+    b1: View | None,
+    b2: View | None,
+    expert_map: View | None,
+    activation: Any,
+    interleaved: bool,
+    alpha: float | None,
+    limit: float | None,
+) -> None:
+    require(activation in _GATES, f"activation is {activation!r}; need one of {', '.join(_GATES)}")
+    for name, number in (("alpha", alpha), ("limit", limit)):  # To the operator, 0 is the usual value.
+        require(number is None or 1e-38 < number < 1e38, f"{name} is {number}; need a positive, finite number")
+    layouts = (word for layout in (w1_layout, w2_layout) for word in layout or [0] * 16)
+    options = _OPTIONS.pack(
+        _OPTIONS.size, _GATES.index(activation), bool(interleaved), alpha or 0, limit or 0, *layouts
+    )
+    scales = (scales_in_f32(plan, given) for given in (w1_scales, w2_scales))
+    tensors = input, topk_ids, topk_weights, w1, w2, *scales, b1, b2, expert_map
+    plan.call("Experts", plan.like(input), *tensors, create=[memoryview(options).cast("q").tolist()])
+
+
+def experts(
+    input: A,
+    topk_ids: Array,
+    topk_weights: Array,
+    w1: Array | PackedStack,
+    w2: Array | PackedStack,
+    b1: Array | None = None,
+    b2: Array | None = None,
+    activation: Gate = "swiglu",
+    *,
+    w1_scales: Array | None = None,
+    w2_scales: Array | None = None,
+    expert_map: Array | None = None,
+    interleaved: bool = False,
+    alpha: float | None = None,
+    limit: float | None = None,
+    out: A | None = None,
+) -> A:
+    """The weighted sum of each token's gated experts, for an input of [T, H].
+
+    w1 is [E, 2I, H], with the gates first unless they are `interleaved` with the up projections, and w2 is [E, H, I].
+    Each is in the input's dtype, in float8_e4m3fn with its scales, or a PackedStack. "clamped_swiglu" is gpt-oss's,
+    whose alpha and limit are by default 1.702 and 7. expert_map gives each id's index in the stacks, or -1.
+    """
+    tensors = topk_ids, topk_weights, *parts_of(w1), *parts_of(w2), w1_scales, w2_scales, b1, b2, expert_map
+    return _experts(out, input, *tensors, activation, interleaved, alpha, limit)
 
 
 def fused_moe(

@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from infiniop._arrays import A, Array
-from infiniop._dtypes import name_of
-from infiniop._error import require, require_shape
+from infiniop._dtypes import FLOATS, name_of, require_dtype
+from infiniop._error import require, require_rank, require_shape
+from infiniop._packed_linear import PackedStack, parts_of
 from infiniop._plan import Plan, planned
 from infiniop._views import View
 
@@ -71,3 +72,115 @@ def quantize(
     if scale is None:
         return _dynamic(None, None, input, None, *settings)
     return _static(None, input, scale, *settings), scale
+
+
+def scales_in_f32(plan: Plan, scales: View | None) -> View | None:
+    require_dtype(FLOATS, scales)
+    return scales and plan.converted(scales, "float32")
+
+
+def _result_dtype(plan: Plan, input: View, dtype: str | None) -> str:
+    out = plan.arguments[0]
+    usual = out.dtype if isinstance(out, View) else "bfloat16" if input.dtype == "float8_e4m3fn" else input.dtype
+    return dtype or usual
+
+
+@planned()
+def _scaled_gemm(
+    plan: Plan,
+    input: View,
+    weight: View,
+    input_scale: View | None,
+    weight_scale: View | None,
+    bias: View | None,
+    dtype: Any,
+) -> None:
+    require_rank(2, weight=weight)
+    require_shape(input.rank > 0, f"{input}; need rank 1 or more")
+    if input_scale and input_scale.rank > 2:
+        require_shape(input_scale.shape[:-1] == input.shape[:-1], f"{input_scale}, but {input}")
+    rows = input_scale and (plan.merged(input_scale, 1) if input_scale.rank else input_scale)
+    scales = [scales_in_f32(plan, given) for given in (rows, weight_scale)]
+    with plan.merged_output((*input.shape[:-1], weight.shape[0]), _result_dtype(plan, input, dtype), 1) as out:
+        plan.call("ScaledGemm", out, plan.merged(input, 1), weight, *scales, bias)
+
+
+def scaled_gemm(
+    input: A,
+    weight: Array,
+    input_scale: Array | None = None,
+    weight_scale: Array | None = None,
+    bias: Array | None = None,
+    *,
+    dtype: Any = None,
+    out: A | None = None,
+) -> A:
+    """(input [..., K] * input_scale) @ (weight [N, K] * weight_scale).T + bias, with sums in float32.
+
+    The weight is float8_e4m3fn, or of the input's dtype. Only float8 has scales: the input's as quantize() returns
+    them, and the weight's by tensor, by output or by block of 128 x 128. The result's dtype is by default the input's,
+    or bfloat16 for float8.
+    """
+    return _scaled_gemm(out, input, weight, input_scale, weight_scale, bias, None if dtype is None else name_of(dtype))
+
+
+@planned()
+def _grouped_gemm(
+    plan: Plan,
+    input: View,
+    weights: View,
+    layout: Any,
+    offsets: View,
+    input_scale: View | None,
+    weight_scales: View | None,
+    bias: View | None,
+    dtype: Any,
+) -> None:
+    require_rank(2, input=input)
+    require_rank(2 if layout else 3, weights=weights)
+    out = plan.output((input.shape[0], layout[0] if layout else weights.shape[1]), _result_dtype(plan, input, dtype))
+    scales = [scales_in_f32(plan, given) for given in (input_scale, weight_scales)]
+    plan.call("GroupedGemm", out, input, weights, offsets, *scales, bias, create=[layout])
+
+
+def grouped_gemm(
+    input: A,
+    weights: Array | PackedStack,
+    offsets: Array,
+    input_scale: Array | None = None,
+    weight_scales: Array | None = None,
+    bias: Array | None = None,
+    *,
+    dtype: Any = None,
+    out: A | None = None,
+) -> A:
+    """scaled_gemm of input[offsets[g] : offsets[g + 1]] by weights[g], for int32 offsets [G + 1] on the device.
+
+    weights is [G, N, K], and their scales and the bias have a first dimension of G too. Rows in no group give zeros.
+    """
+    result = None if dtype is None else name_of(dtype)
+    return _grouped_gemm(out, input, *parts_of(weights), offsets, input_scale, weight_scales, bias, result)
+
+
+@planned()
+def _multi_lora(
+    plan: Plan, base: View, input: View, lora_a: View, lora_b: View, adapters: View, scalings: View | None
+) -> None:
+    plan.call("MultiLora", plan.like(base), base, input, lora_a, lora_b, adapters, scales_in_f32(plan, scalings))
+
+
+def multi_lora(
+    base: A,
+    input: Array,
+    lora_a: Array,
+    lora_b: Array,
+    adapters: Array,
+    scalings: Array | None = None,
+    *,
+    out: A | None = None,
+) -> A:
+    """base[m] + scalings[l] * input[m] @ lora_a[l].T @ lora_b[l].T, where l = adapters[m], or base[m] if l < 0.
+
+    lora_a is [L, rank, K] and lora_b [L, N, rank]. `out` may be base.
+    """
+    return _multi_lora(out, base, input, lora_a, lora_b, adapters, scalings)

@@ -14,6 +14,8 @@ def test_every_c_operator_is_reached():
         "GeneralAttention",
         "Convolution",
         "Pool",
+        "Experts",
+        "GroupedGemm",
         "PackedLinear",
         "Argwhere",
         "MaskedSelect",

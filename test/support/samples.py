@@ -48,6 +48,13 @@ _OPTIONS = {
     "ChunkGatedDeltaRule": _STATES,
     "Conv": {"bias": (8,)},
     "Convolution": {"bias": (8,)},
+    "Experts": {
+        "w1": F8((3, 16, 32)),
+        "w1_scales": F32((3, 16)),
+        "b1": (3, 16),
+        "b2": (3, 32),
+        "expert_map": I32((3,)),
+    },
     "FloatPower": {"exponent": ROWS},
     "Fp8MlaRmsnormCache": {"vendor_cache": (1, 4, 576)},
     "FusedFFN": {"residual": ROWS},
@@ -78,6 +85,13 @@ _OPTIONS = {
     "Sampler": {"logprobs": F32((4,)), "top_tokens": I32((4, 2)), "top_logprobs": F32((4, 2)), "probs": F32(ROWS)}
     | {"rng_state": None, "uniforms": F32((4,)), "penalties": F32((4, 3)), "token_counts": I32(ROWS)}
     | {"logit_bias": F32(ROWS), "bitmask": I32((4, 1))},
+    "ScaledGemm": {
+        "x": F8(ROWS),
+        "weights": F8((32, 32)),
+        "x_scales": F32((4, 1)),
+        "weight_scales": F32((32,)),
+        "bias": (32,),
+    },
 }
 OPERATORS = sorted(NAMES + [f"{name}+" for name in _OPTIONS])
 _MARLIN = {"b_q_type_id": 0x4000000100400, "is_k_full": 1, "use_atomic_add": 0, "use_fp32_reduce": 1, "is_zp_float": 0}
@@ -144,6 +158,7 @@ _INTEGERS = {
     "request_ids": lambda at: at * 0,
     "perm": lambda at: at.flip(0),
     "input_offsets": lambda at: 2 * at,
+    "offsets": lambda at: 2 * at,
     "topk_ids": lambda at: at % 3,
     "topk_indices": lambda at: at % 3,
     "top_k": lambda at: 3 * at,

@@ -58,6 +58,7 @@ SAMPLES = {
     "Dot": [(), VECTOR, VECTOR],
     "Embedding": [ROWS, I32((4,)), ROWS],
     "Equal": [BOOL(ROWS), ROWS, ROWS],
+    "Experts": [*ROUTED, (3, 16, 32), (3, 32, 8), *[None] * 6],
     "FlashAttention": [*[CACHE] * 4, I32((2,)), 1.0, 1],
     "FloatPower": [ROWS, ROWS, None, 2.5],
     "Fp8IndexerLogits": [
@@ -98,6 +99,7 @@ SAMPLES = {
     "GptqMarlinGemm": [*MARLIN, (1, 64), *[None] * 4],
     "GptqMarlinRepack": [(1, 128), (2, 64), None, 4, False],
     "GptqQyblasGemm": [ROWS, ROWS, I8((32, 32)), (1, 32), None],
+    "GroupedGemm": [ROWS, ROWS, (2, 32, 32), I32((3,)), None, None, None, None],
     "HardTanh": [ROWS, ROWS, -1.0, 1.0],
     "HingeEmbeddingLoss": [(), ROWS, ROWS, 1.0, 1],
     "Histc": [F32((4,)), (32,), 4, 0.0, 1.0],
@@ -131,6 +133,7 @@ SAMPLES = {
     "MoeSum": [(2, 32), HEADS],
     "MoeTopkSigmoid": [*CHOICES, ROWS, None, False],
     "MoeTopkSoftmax": [*CHOICES, ROWS, None, False, 0.0],
+    "MultiLora": [ROWS, ROWS, ROWS, (3, 8, 32), (3, 32, 8), I32((4,)), F32((3,))],
     "MultiMarginLoss": [(4,), ROWS, I64((4,)), None, 1, 1.0, 0],
     "Mxfp4Dequantize": [ROWS, U8((4, 16)), U8((4, 1))],
     "NormRoPECaching": [
@@ -174,6 +177,7 @@ SAMPLES = {
     "Rwkv5Wkv": [*[HEADS] * 4, (4, 8), (4, 8), F32((2, 4, 8, 8))],
     "Sampler": [I32((4,)), *[None] * 4, ROWS, F32((4,)), I32((4,)), F32((4,)), F32((4,)), I64((4, 2)), *[None] * 5],
     "Scal": [(), VECTOR],
+    "ScaledGemm": [ROWS, ROWS, (32, 32), None, None, None],
     "Scatter": [ROWS, ROWS, I32(ROWS), ROWS, 0, 0],
     "SelectLastTokenHidden": [(1, 4, 32), HEADS, I32((5,))],
     "SiluAndMul": [(4, 16), ROWS],

@@ -21,7 +21,7 @@ PlanFor<F8Cast> planCpuCast(const cpu::Device &device, const F8Cast &p) {
                     floats.widen(values, args.x, first, count);
                     kernels.encodeF8(static_cast<int8_t *>(args.y) + first, values, count, 1);
                 } else {
-                    kernels.decodeF8(values, static_cast<const int8_t *>(args.x) + first, count, 1);
+                    kernels.decodeF8(values, static_cast<const int8_t *>(args.x) + first, count);
                     floats.narrow(args.y, first, values, count);
                 }
             }

@@ -61,6 +61,12 @@ HWY_INLINE void convertInBlocks(To *to, const From *from, int64_t count, const C
     std::copy_n(converted, count - done, to + done);
 }
 
+HWY_INLINE void decodeSpan(float *values, const int8_t *codes, int64_t count) {
+    convertInBlocks(values, codes, count, [](float *to, const int8_t *from) HWY_ATTR {
+        Whole<Floats>{0}.store(map([](Floats x) HWY_ATTR { return x * Floats(kShortfall); }, loadReduced(from)), to);
+    });
+}
+
 } // namespace infini::cpu::HWY_NAMESPACE::f8
 HWY_AFTER_NAMESPACE();
 

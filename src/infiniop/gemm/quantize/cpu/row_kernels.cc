@@ -32,12 +32,7 @@ template <bool kToF8> HWY_FLATTEN void encode(int8_t *codes, const float *values
     });
 }
 
-HWY_FLATTEN void decodeF8(float *values, const int8_t *codes, int64_t count, float scale) {
-    f8::convertInBlocks(values, codes, count, [&](float *to, const int8_t *from) HWY_ATTR {
-        Whole<V>{0}.store(map([&](V x) HWY_ATTR { return x * V(f8::kShortfall) * V(scale); }, f8::loadReduced(from)),
-                          to);
-    });
-}
+HWY_FLATTEN void decodeF8(float *values, const int8_t *codes, int64_t count) { f8::decodeSpan(values, codes, count); }
 
 // As integers, magnitudes keep their order, with NaN above all.
 HWY_FLATTEN float largest(const float *values, int64_t count) {

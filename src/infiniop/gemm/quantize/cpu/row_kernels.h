@@ -9,7 +9,7 @@ struct RowKernels {
     // Of value / scale.
     using Encode = void (*)(int8_t *codes, const float *values, int64_t count, float scale);
     Encode encodeF8, encodeI8;
-    void (*decodeF8)(float *values, const int8_t *codes, int64_t count, float scale);
+    void (*decodeF8)(float *values, const int8_t *codes, int64_t count);
 
     // Of the magnitudes. NaN wins.
     float (*largest)(const float *values, int64_t count);

@@ -1,0 +1,54 @@
+#include "infiniop/gemm/linear/cpu/strips.h"
+
+#include <cmath>
+
+namespace infini::linear {
+
+StripGemm::StripGemm(const cpu::Device &device, const Layout &layout, Dtype dtype, int64_t rows)
+    : layout_(layout), planes_(layout) {
+    constexpr int64_t kLineFloats = 16;
+    const bool pairs = device.multipliesBf16 && dtype == kBF16;
+    kernels_ = kernelsFor(device.isa, layout.code, dtype, pairs);
+    // GEMV decodes the codes again for each tile of rows, which is cheapest as pairs from a table.
+    mostGemvRows_ = pairs && lowBitsOf(layout.code) == 4 ? 4 * kGemvRows : kGemvRows;
+    // An odd number of cache lines, so that the rows of a tile do not compete for a set.
+    pitch_ = (ceilDiv(layout.slots() / (pairs ? 2 : 1), kLineFloats) | 1) * kLineFloats;
+    sumsPitch_ = layout.offset != Offset::kNone ? ceilDiv(layout.slots(), runOf(layout)) : 0;
+    const int64_t height = roundUp(rows, kGemmRows);
+    memory_.reserve(height, pitch_ * sizeOf(kF32));
+    sums_ = memory_.reserve(height * sumsPitch_, sizeof(float));
+}
+
+Activations StripGemm::activationsIn(Context memory, int64_t rows) const {
+    return {static_cast<float *>(memory.workspace), static_cast<float *>(memory.from(sums_).workspace), pitch_,
+            sumsPitch_, rows};
+}
+
+void StripGemm::prepare(const Activations &row, const void *x, const void *packed) const {
+    const void *order = layout_.isOrdered ? advance(packed, planes_.orderByte) : nullptr;
+    kernels_.prepare(row, x, static_cast<const int32_t *>(order), layout_);
+}
+
+CpuKernels::Multiply StripGemm::chooseAndPad(const Activations &x) const {
+    // With an infinite x, subtracting the offsets from the sums would give NaN.
+    const bool isGemv = prefersGemv(x.count) && std::all_of(x.sums, x.sums + x.count * sumsPitch_,
+                                                            [](float sum) { return std::isfinite(sum); });
+    if (x.count > 1 || !isGemv) {
+        const Activations padding = x.rows(x.count, roundUp(x.count, isGemv ? kGemvRows : kGemmRows) - x.count);
+        std::fill_n(padding.values, padding.count * pitch_, 0.0F);
+        std::fill_n(padding.sums, padding.count * sumsPitch_, 0.0F);
+    }
+    return isGemv ? kernels_.gemv : kernels_.gemm;
+}
+
+Strip StripGemm::stripAt(const void *packed, int64_t strip) const {
+    return {.layout = layout_,
+            .lowBits = static_cast<const uint32_t *>(planes_.lowBits.stripAt(packed, strip)),
+            .highBits = static_cast<const uint32_t *>(planes_.highBits.stripAt(packed, strip)),
+            .scales = planes_.scales.stripAt(packed, strip),
+            .offsets = planes_.offsets.stripAt(packed, strip),
+            .superScales = planes_.superScales.stripAt(packed, strip),
+            .superMinima = planes_.superMinima.stripAt(packed, strip)};
+}
+
+} // namespace infini::linear

@@ -1,0 +1,282 @@
+#include "infiniop/gemm/scaled/cpu/kernels.h"
+
+#include "infiniop/gemm/scaled/scaled.h"
+
+#include <numeric>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "infiniop/gemm/scaled/cpu/kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "infiniop/devices/cpu/panel-inl.h"
+#include "infiniop/devices/cpu/transpose-inl.h"
+#include "infiniop/gemm/quantize/cpu/f8-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infini::cpu::HWY_NAMESPACE {
+namespace {
+
+using namespace scaled;
+using V = Vec<float>;
+using f8::Int32s;
+
+constexpr int kTileColumns = PanelTile::kRows;
+// So many steps of all panels stay in the second-level cache. Staged lines are an odd number of cache lines apart.
+constexpr int64_t kChunkSteps = 256, kStagedPitch = kChunkSteps + 16;
+static_assert(kBlockRows % kPanelWidth == 0 && kBlockColumns % kTileColumns == 0 && kChunkSteps % kScaleBlock == 0);
+
+template <class T> HWY_FLATTEN void stageFloats(float *lanes, const void *elements, int64_t count) {
+    convertSpan(lanes, static_cast<const T *>(elements), count);
+}
+
+HWY_FLATTEN void stageFloatsOfF8(float *lanes, const void *codes, int64_t count) {
+    f8::decodeSpan(lanes, static_cast<const int8_t *>(codes), count);
+}
+
+#if HWY_TARGET == HWY_AVX3
+template <int kBytes, uint8_t kFlipped = 0> HWY_FLATTEN void stageBytes(float *lanes, const void *from, int64_t count) {
+    const hn::ScalableTag<uint8_t> tag;
+    auto *to = reinterpret_cast<uint8_t *>(lanes);
+    for (int64_t i = 0; i < count * kBytes; i += kCacheLine) {
+        const __m512i bytes = _mm512_maskz_loadu_epi8(
+            hn::FirstN(tag, std::min<int64_t>(count * kBytes - i, kCacheLine)).raw, advance(from, i));
+        hn::Store(hn::Xor(hn::Vec<decltype(tag)>{bytes}, hn::Set(tag, kFlipped)), tag, to + i);
+    }
+}
+
+// BF16 holds every code exactly. A table has those that are not normal: NaN, 0 and the subnormals.
+HWY_FLATTEN void stagePairsOfF8(float *lanes, const void *codes, int64_t count) {
+    HWY_ALIGN static constexpr uint16_t kSpecial[32] = {0x7FC0, 0,      0x3B00, 0x3B80, 0x3BC0,
+                                                        0x3C00, 0x3C20, 0x3C40, 0x3C60};
+    const f8::Int16s tag;
+    const auto number = [&](int value) HWY_ATTR { return hn::Set(tag, static_cast<int16_t>(value)); };
+    for (int64_t i = 0; i < count; i += f8::kBlock) {
+        const __mmask32 present = hn::FirstN(tag, std::min<int64_t>(count - i, f8::kBlock)).raw;
+        const hn::Vec<f8::Int16s> code{_mm512_cvtepi8_epi16(_mm256_maskz_loadu_epi8(present, advance(codes, i)))};
+        const auto next = hn::And(hn::Add(code, number(1)), number(0x7F));
+        const auto normal = hn::Add(hn::ShiftLeft<4>(next), number((120 << 7) - 16));
+        const hn::Vec<f8::Int16s> magnitude{_mm512_mask_permutexvar_epi16(normal.raw, hn::Lt(next, number(9)).raw,
+                                                                          next.raw, _mm512_load_si512(kSpecial))};
+        hn::Store(hn::OrAnd(magnitude, code, number(0x8000)), tag, reinterpret_cast<int16_t *>(lanes) + i);
+    }
+}
+#endif
+
+// Of a panel that starts at that row. The last may be narrower than the others.
+HWY_INLINE int64_t widthOfPanel(const Panels &panels, int64_t top) {
+    return std::min<int64_t>(kPanelWidth, roundUp(panels.count - top, V::kLanes));
+}
+
+template <Lane kLane> HWY_FLATTEN void pack(const CpuKernels &kernels, const Panels &panels, const void *const *rows) {
+    constexpr int64_t kElements = elementsOf(kLane);
+    const int64_t steps = ceilDiv(panels.sizeK, kElements);
+    HWY_ALIGN float staged[V::kLanes][kStagedPitch];
+    for (int64_t row = 0; row < panels.count; row += V::kLanes) {
+        const int64_t top = row / kPanelWidth * kPanelWidth, width = widthOfPanel(panels, top);
+        const int64_t present = std::min<int64_t>(V::kLanes, panels.count - row);
+        for (int64_t r = present; r < V::kLanes; ++r) std::fill_n(staged[r], std::min(steps, kChunkSteps), 0.0F);
+        for (int64_t step = 0; step < steps; step += kChunkSteps) {
+            const int64_t count = std::min(kChunkSteps * kElements, panels.sizeK - step * kElements);
+            for (int64_t r = 0; r < present; ++r)
+                kernels.stageX(staged[r], advance(rows[row + r], step * kElements * kernels.xBytes), count);
+            transposeTile(panels.lines + top * steps + step * width + (row - top), width, staged[0], kStagedPitch,
+                          V::kLanes, ceilDiv(count, kElements));
+        }
+    }
+    if constexpr (kLane == Lane::kQuadOfI8) {
+        std::fill_n(panels.sums, kBlockRows, 0);
+        for (int64_t row = 0; row < panels.count; ++row) {
+            const auto *codes = static_cast<const int8_t *>(rows[row]);
+            panels.sums[row] = std::accumulate(codes, codes + panels.sizeK, 0);
+        }
+    }
+}
+
+template <Lane kLane> HWY_INLINE V addProducts(V weights, V x, V sums) {
+    if constexpr (kLane == Lane::kQuadOfI8) {
+        asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw.raw) : "v"(weights.raw.raw), "v"(x.raw.raw));
+        return sums;
+    } else {
+        return multiplyAdd<kLane == Lane::kPairOfBF16>(weights, x, sums);
+    }
+}
+
+// Some steps that share their scales, of one panel and kTileColumns staged columns.
+struct TileJob {
+    float *acc; // A line of kBlockRows for each column
+    const float *panel, *staged;
+    int64_t steps;
+    bool isFirst, isLast;
+    const float *rowScales, *columnScales;
+    const int32_t *rowSums;
+    const void *ahead; // The same steps of the columns that come next, as they are stored.
+    int64_t aheadPitch, aheadStepBytes;
+};
+
+// Sums of I8 stay integers until the last step. They may wrap, and the weights' offset of 128 takes that back.
+template <Lane kLane> HWY_INLINE void accumulate(const TileJob &job, V sum, int column, int row) {
+    float *place = job.acc + column * kBlockRows + row;
+    const auto withScales = [&](V x)
+                                HWY_ATTR { return x * loadVec<V>(job.rowScales + row) * V(job.columnScales[column]); };
+    if constexpr (kLane == Lane::kQuadOfI8) {
+        const auto before = job.isFirst ? hn::Neg(hn::ShiftLeft<7>(hn::LoadU(Int32s(), job.rowSums + row)))
+                                        : hn::BitCast(Int32s(), loadVec<V>(place).raw);
+        const auto total = hn::Add(hn::BitCast(Int32s(), sum.raw), before);
+        storeVec(job.isLast ? withScales(hn::ConvertTo(V::Tag(), total)) : V(hn::BitCast(V::Tag(), total)), place);
+    } else {
+        storeVec(job.isFirst ? withScales(sum) : withScales(sum) + loadVec<V>(place), place);
+    }
+}
+
+template <Lane kLane, int kVectors> HWY_NOINLINE HWY_FLATTEN void multiplyTile(const TileJob &given) {
+    constexpr int64_t kLineSteps = kCacheLine / sizeof(float);
+    const TileJob job = given; // The stores might change the original.
+    V sums[kTileColumns][kVectors] = {};
+    const float *panel = job.panel;
+    for (int64_t step = 0; step < job.steps;) {
+#pragma GCC unroll 8
+        for (int c = 0; c < kTileColumns; ++c)
+            prefetchLine<kToSecondLevel>(advance(job.ahead, c * job.aheadPitch + step * job.aheadStepBytes));
+        for (const int64_t end = std::min(step + kLineSteps, job.steps); step < end; ++step) {
+            V line[kVectors];
+#pragma GCC unroll 3
+            for (int v = 0; v < kVectors; ++v, panel += V::kLanes) line[v] = loadVec<V>(panel);
+#pragma GCC unroll 8
+            for (int c = 0; c < kTileColumns; ++c) {
+                const V weights(job.staged[c * kStagedPitch + step]);
+#pragma GCC unroll 3
+                for (int v = 0; v < kVectors; ++v) sums[c][v] = addProducts<kLane>(weights, line[v], sums[c][v]);
+            }
+        }
+    }
+#pragma GCC unroll 24
+    for (int i = 0; i < kTileColumns * kVectors; ++i)
+        accumulate<kLane>(job, sums[i / kVectors][i % kVectors], i / kVectors, i % kVectors * V::kLanes);
+}
+
+template <Lane kLane>
+HWY_FLATTEN void multiply(const CpuKernels &kernels, float *acc, float *byColumns, const Panels &x, const Columns &w) {
+    constexpr int64_t kElements = elementsOf(kLane), kBlockSteps = kScaleBlock / kElements;
+    constexpr void (*kTiles[])(const TileJob &) = {&multiplyTile<kLane, 1>, &multiplyTile<kLane, 2>,
+                                                   &multiplyTile<kLane, 3>};
+    const int64_t steps = ceilDiv(w.sizeK, kElements);
+    const int64_t run = x.scaleStride != 0 || w.scaleStride != 0 ? kBlockSteps : kChunkSteps;
+    const auto weightsAt = [&](int64_t column, int64_t step) {
+        return advance(w.data, (column * w.pitch + step * kElements) * kernels.weightBytes);
+    };
+    HWY_ALIGN float staged[kTileColumns][kStagedPitch];
+    float scales[kTileColumns];
+    for (int64_t first = 0; first < steps; first += kChunkSteps) {
+        const int64_t end = std::min(first + kChunkSteps, steps);
+        for (int64_t left = 0; left < w.count; left += kTileColumns) {
+            const auto columnAt = [&](int c) { return std::min(left + c, w.count - 1); };
+            for (int c = 0; c < kTileColumns; ++c)
+                kernels.stageWeights(staged[c], weightsAt(columnAt(c), first),
+                                     std::min(end * kElements, w.sizeK) - first * kElements);
+            const bool wraps = left + kTileColumns >= w.count;
+            for (int64_t step = first; step < end; step += run) {
+                const int64_t block = step / kBlockSteps;
+                for (int c = 0; c < kTileColumns; ++c) scales[c] = w.scales[columnAt(c)][block * w.scaleStride];
+                for (int64_t top = 0; top < x.count; top += kPanelWidth) {
+                    const int64_t width = widthOfPanel(x, top);
+                    kTiles[width / V::kLanes - 1](
+                        {.acc = byColumns + left * kBlockRows + top,
+                         .panel = x.lines + top * steps + step * width,
+                         .staged = staged[0] + (step - first),
+                         .steps = std::min(run, end - step),
+                         .isFirst = step == 0,
+                         .isLast = step + run >= steps,
+                         .rowScales = x.scales + block * x.scaleStride + top,
+                         .columnScales = scales,
+                         .rowSums = x.sums + top,
+                         .ahead = wraps ? weightsAt(0, step + kChunkSteps) : weightsAt(left + kTileColumns, step),
+                         .aheadPitch = w.pitch * kernels.weightBytes,
+                         .aheadStepBytes = kElements * kernels.weightBytes});
+                }
+            }
+        }
+    }
+    transposeTile(acc, kBlockColumns, byColumns, kBlockRows, w.count, x.count);
+}
+
+// Dot products with four columns at a time.
+template <int kRows> HWY_INLINE void dotF8(float *acc, const float *x, int64_t xPitch, const Columns &w) {
+    constexpr int kColumns = 4;
+    for (int64_t left = 0; left < w.count; left += kColumns) {
+        const int8_t *codes[kColumns];
+        const float *scales[kColumns];
+        for (int c = 0; c < kColumns; ++c) {
+            const int64_t column = std::min(left + c, w.count - 1);
+            codes[c] = static_cast<const int8_t *>(w.data) + column * w.pitch;
+            scales[c] = w.scales[column];
+        }
+        V sums[kRows][kColumns] = {};
+        const auto add = [&](int c, const int8_t *from, int64_t k) HWY_ATTR {
+            const V scale(scales[c][k / kScaleBlock * w.scaleStride]);
+            const Block<V> weights = f8::loadReduced(from);
+#pragma GCC unroll 3
+            for (int r = 0; r < kRows; ++r) {
+                const Block<V> row = Whole<V>{k}.load(x + r * xPitch);
+                sums[r][c] = fma(fma(row.first, weights.first, row.second * weights.second), scale, sums[r][c]);
+            }
+        };
+        int64_t k = 0;
+        for (; k + f8::kBlock <= w.sizeK; k += f8::kBlock) {
+#pragma GCC unroll 4
+            for (int c = 0; c < kColumns; ++c) {
+                prefetchLine<kToFirstLevel>(codes[c] + kColumns * w.pitch + k);
+                add(c, codes[c] + k, k);
+            }
+        }
+        if (k < w.sizeK) {
+            int8_t rest[kColumns][f8::kBlock] = {};
+            for (int c = 0; c < kColumns; ++c) std::copy(codes[c] + k, codes[c] + w.sizeK, rest[c]);
+#pragma GCC unroll 4
+            for (int c = 0; c < kColumns; ++c) add(c, rest[c], k);
+        }
+#pragma GCC unroll 3
+        for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 4
+            for (int c = 0; c < kColumns; ++c) sums[r][c] = sums[r][c] * V(f8::kShortfall);
+            storeFourSums(sums[r], acc + r * kBlockColumns + left);
+        }
+    }
+}
+
+HWY_FLATTEN void gemvF8(float *acc, const float *x, int64_t xPitch, int64_t rows, const Columns &weights) {
+    if (rows == 1) return dotF8<1>(acc, x, xPitch, weights);
+    if (rows == 2) return dotF8<2>(acc, x, xPitch, weights);
+    dotF8<3>(acc, x, xPitch, weights);
+}
+
+CpuKernels scaledKernels(HWY_MAYBE_UNUSED Lane lane, Dtype x, Dtype weights) {
+    const auto of = [&]<Lane kLane>(Stage ofX, Stage ofWeights) {
+        return CpuKernels{ofX, ofWeights, sizeOf(x), sizeOf(weights), &pack<kLane>, &multiply<kLane>, &gemvF8};
+    };
+#if HWY_TARGET == HWY_AVX3
+    // The instruction takes one side as unsigned.
+    if (lane == Lane::kQuadOfI8) return of.operator()<Lane::kQuadOfI8>(&stageBytes<1>, &stageBytes<1, 0x80>);
+    const auto toPairs = [](Dtype dtype) { return dtype == kBF16 ? &stageBytes<2> : &stagePairsOfF8; };
+    if (lane == Lane::kPairOfBF16) return of.operator()<Lane::kPairOfBF16>(toPairs(x), toPairs(weights));
+#endif
+    const auto toFloats = [](Dtype dtype) {
+        if (dtype == INFINI_DTYPE_F8) return &stageFloatsOfF8;
+        return withFloatUpTo32(dtype, []<class T>() { return &stageFloats<T>; });
+    };
+    return of.operator()<Lane::kF32>(toFloats(x), toFloats(weights));
+}
+
+} // namespace
+} // namespace infini::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace infini {
+
+scaled::CpuKernels scaled::kernelsFor(cpu::Isa isa, Lane lane, Dtype x, Dtype weights) {
+    using namespace cpu;
+    return INFINI_FOR_ISA(isa, scaledKernels)(lane, x, weights);
+}
+
+} // namespace infini
+#endif

@@ -1,0 +1,98 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/composite/moe/experts/gated.h"
+
+#include <infiniop/ops/experts.h>
+
+using namespace infini;
+
+namespace {
+
+infiniopExpertsOptions_t validatedOptions(const infiniopExpertsOptions_t *given) {
+    constexpr size_t kLargestSize = 4096;
+    if (given == nullptr) return {};
+    REQUIRE(given->size >= sizeof(*given) && given->size <= kLargestSize, kBadParam,
+            "options->size is {}; need sizeof(infiniopExpertsOptions_t), which is {} here", given->size,
+            sizeof(*given));
+    const std::string_view further(reinterpret_cast<const char *>(given + 1), given->size - sizeof(*given));
+    REQUIRE(further.find_first_not_of('\0') == std::string_view::npos, kBadParam,
+            "options sets a member beyond the {} bytes that this version knows", sizeof(*given));
+    REQUIRE(given->activation >= 0 && given->activation <= INFINIOP_EXPERTS_CLAMPED_SWIGLU, kBadParam,
+            "activation is {}; need SWIGLU, GEGLU, GEGLU_TANH or CLAMPED_SWIGLU", given->activation);
+    REQUIRE(given->interleaved == 0 || given->interleaved == 1, kBadParam, "interleaved is {}; need 0 or 1",
+            given->interleaved);
+    const bool clamps = given->activation == INFINIOP_EXPERTS_CLAMPED_SWIGLU;
+    for (const auto &[name, value] : {std::pair{"alpha", given->alpha}, {"limit", given->limit}})
+        REQUIRE(value == 0 || (clamps && value > 0), kBadParam,
+                "{} is {}; need 0, or for CLAMPED_SWIGLU a positive number", name, value);
+    return *given;
+}
+
+const infiniopPackedLayout_t *layoutIfSet(const infiniopPackedLayout_t &layout) {
+    return layout.bytes != 0 ? &layout : nullptr;
+}
+
+struct Experts {
+    static constexpr Signature kSignature{"experts",
+                                          output("out"),
+                                          input("input"),
+                                          input("topk_ids"),
+                                          input("topk_weights"),
+                                          input("w1"),
+                                          input("w2"),
+                                          input("w1_scales").orAbsent(),
+                                          input("w2_scales").orAbsent(),
+                                          input("b1").orAbsent(),
+                                          input("b2").orAbsent(),
+                                          input("expert_map").orAbsent()};
+    using Args = experts::GatedArgs;
+
+    static Plan<Args> plan(const Device &device, const Tensor &out, const Tensor &input, const Tensor &topk_ids,
+                           const Tensor &topk_weights, const Tensor &w1, const Tensor &w2, const Tensor *w1_scales,
+                           const Tensor *w2_scales, const Tensor *b1, const Tensor *b2, const Tensor *expert_map,
+                           const infiniopExpertsOptions_t *given) {
+        const infiniopExpertsOptions_t options = validatedOptions(given);
+        return experts::plan(
+            device,
+            experts::GatedLayer{.out = NAMED(out),
+                                .input = NAMED(input),
+                                .ids = NAMED(topk_ids),
+                                .weights = NAMED(topk_weights),
+                                .map = NAMED(expert_map),
+                                .up = {NAMED(w1), NAMED(w1_scales), NAMED(b1), layoutIfSet(options.w1_layout)},
+                                .down = {NAMED(w2), NAMED(w2_scales), NAMED(b2), layoutIfSet(options.w2_layout)},
+                                .gate = {.kind = static_cast<experts::Gate::Kind>(options.activation),
+                                         .isInterleaved = options.interleaved == 1,
+                                         .alpha = options.alpha != 0 ? options.alpha : 1.702F,
+                                         .limit = options.limit != 0 ? options.limit : 7}});
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateExpertsDescriptor(infiniopHandle_t handle, infiniopExpertsDescriptor_t *desc_ptr,
+                                               infiniopTensorDescriptor_t out, infiniopTensorDescriptor_t input,
+                                               infiniopTensorDescriptor_t topk_ids,
+                                               infiniopTensorDescriptor_t topk_weights, infiniopTensorDescriptor_t w1,
+                                               infiniopTensorDescriptor_t w2, infiniopTensorDescriptor_t w1_scales,
+                                               infiniopTensorDescriptor_t w2_scales, infiniopTensorDescriptor_t b1,
+                                               infiniopTensorDescriptor_t b2, infiniopTensorDescriptor_t expert_map,
+                                               const infiniopExpertsOptions_t *options) {
+    return create<Experts>(handle, desc_ptr, out, input, topk_ids, topk_weights, w1, w2, w1_scales, w2_scales, b1, b2,
+                           expert_map, options);
+}
+
+infiniStatus_t infiniopGetExpertsWorkspaceSize(infiniopExpertsDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopExperts(infiniopExpertsDescriptor_t desc, void *workspace, size_t workspace_size, void *out,
+                               const void *input, const void *topk_ids, const void *topk_weights, const void *w1,
+                               const void *w2, const void *w1_scales, const void *w2_scales, const void *b1,
+                               const void *b2, const void *expert_map, void *stream) {
+    return execute<Experts>(desc, {workspace, workspace_size}, stream, out, input, topk_ids, topk_weights, w1, w2,
+                            w1_scales, w2_scales, b1, b2, expert_map);
+}
+
+infiniStatus_t infiniopDestroyExpertsDescriptor(infiniopExpertsDescriptor_t desc) { return destroy(desc); }
+
+OPERATOR(Experts, Experts::kSignature, .create = "options");

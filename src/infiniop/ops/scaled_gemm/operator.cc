@@ -1,0 +1,68 @@
+#include "infiniop/core/operator.h"
+#include "infiniop/gemm/scaled/scaled.h"
+
+#include <infiniop/ops/scaled_gemm.h>
+
+using namespace infini;
+
+namespace {
+
+struct ScaledGemm {
+    static constexpr Signature kSignature{"scaled_gemm",
+                                          output("y"),
+                                          input("x"),
+                                          input("weights"),
+                                          input("x_scales").orAbsent(),
+                                          input("weight_scales").orAbsent(),
+                                          input("bias").orAbsent()};
+    struct Args {
+        void *y;
+        const void *x, *weights, *xScales, *weightScales, *bias;
+    };
+
+    static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const Tensor &weights,
+                           const Tensor *x_scales, const Tensor *weight_scales, const Tensor *bias) {
+        const scaled::StackShape matrix = scaled::validateStack(
+            {.weights = NAMED(weights), .scales = NAMED(weight_scales), .bias = NAMED(bias), .isStacked = false},
+            NAMED(x));
+        scaled::requireOperands(NAMED(y), NAMED(x), NAMED(x_scales), matrix);
+
+        PlanBuilder<Args> steps(device);
+        const auto stackOfOne = [&](const void *const &data, const Tensor *tensor) {
+            return tensor != nullptr ? steps.argument(data, *tensor).unsqueezed(0) : Buffer{};
+        };
+        scaled::addGemm({.y = steps.argument(steps.args.y, y),
+                         .x = steps.argument(steps.args.x, x),
+                         .weights = stackOfOne(steps.args.weights, &weights),
+                         .xScales = scaled::optionalArgument(steps, steps.args.xScales, x_scales),
+                         .weightScales = stackOfOne(steps.args.weightScales, weight_scales),
+                         .bias = stackOfOne(steps.args.bias, bias)},
+                        matrix);
+        return steps.finish();
+    }
+};
+
+} // namespace
+
+infiniStatus_t infiniopCreateScaledGemmDescriptor(infiniopHandle_t handle, infiniopScaledGemmDescriptor_t *desc_ptr,
+                                                  infiniopTensorDescriptor_t y, infiniopTensorDescriptor_t x,
+                                                  infiniopTensorDescriptor_t weights,
+                                                  infiniopTensorDescriptor_t x_scales,
+                                                  infiniopTensorDescriptor_t weight_scales,
+                                                  infiniopTensorDescriptor_t bias) {
+    return create<ScaledGemm>(handle, desc_ptr, y, x, weights, x_scales, weight_scales, bias);
+}
+
+infiniStatus_t infiniopGetScaledGemmWorkspaceSize(infiniopScaledGemmDescriptor_t desc, size_t *size) {
+    return workspaceSize(desc, size);
+}
+
+infiniStatus_t infiniopScaledGemm(infiniopScaledGemmDescriptor_t desc, void *workspace, size_t workspace_size, void *y,
+                                  const void *x, const void *weights, const void *x_scales, const void *weight_scales,
+                                  const void *bias, void *stream) {
+    return execute<ScaledGemm>(desc, {workspace, workspace_size}, stream, y, x, weights, x_scales, weight_scales, bias);
+}
+
+infiniStatus_t infiniopDestroyScaledGemmDescriptor(infiniopScaledGemmDescriptor_t desc) { return destroy(desc); }
+
+OPERATOR(ScaledGemm, ScaledGemm::kSignature);

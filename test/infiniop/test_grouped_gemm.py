@@ -1,0 +1,73 @@
+import ctypes
+import math
+from itertools import accumulate, pairwise
+
+import torch
+
+from support import Buffer, assert_within_ulps, each, fails
+from support.stacks import BLOCKS, PACKED, backwards, placed, random_stack, scaled_f8
+
+BF16, F32 = torch.bfloat16, torch.float32
+
+
+def multiply(device, x, stack, offsets, x_scales=None, bias=None, place=Buffer.of):
+    y = place(torch.full((len(x), stack.values.shape[1]), math.nan))
+    weights = Buffer.of(stack.stored) if stack.layout else place(stack.stored)
+    others = placed([torch.tensor(offsets).int(), x_scales, stack.scales, bias], place)
+    device.run("GroupedGemm", [y], [place(x), weights, *others], [stack.layout and ctypes.byref(stack.layout)])
+    return y.read()
+
+
+def check(device, kind, dtype, sizes, n=136, k=160, place=Buffer.of):
+    """Two rows before the groups and one after them are in none."""
+    offsets = list(accumulate([2, *sizes]))
+    x, x_scales = torch.randn(offsets[-1] + 1, k).to(dtype), None
+    values = x.double()
+    if kind == "F8 blocks":
+        x, x_scales, values = scaled_f8(x.shape, BLOCKS["F8 groups"])
+    stack, bias = random_stack(device, kind, dtype, len(sizes), n, k), torch.randn(len(sizes), n).to(dtype)
+    got = multiply(device, x, stack, offsets, x_scales, bias, place)
+    assert not got[[0, 1, -1]].any()
+    for g, (first, end) in enumerate(pairwise(offsets)):
+        rows, added = values[first:end], bias[g].double()
+        size = rows.abs() @ stack.values[g].abs().T + added.abs()
+        *others, last = (rows @ weights[g].T + added for weights in stack.readings(dtype))
+        if not any(((got[first:end] - want).abs() <= 2**-21 * size).all() for want in others):
+            assert_within_ulps(got[first:end], last, 12, scale=size)
+
+
+@each(["plain", "F8 rows", "F8 blocks", *PACKED], [BF16, F32])
+def test_groups_of_every_size(cpu, case, dtype):
+    check(cpu, case, dtype, [0, 1, 5, 0, 0, 17, 200, 3, 0])
+
+
+@each(["plain", "F8 tensor", "F8 blocks", "GPTQ"])
+def test_any_strides(real_device, case):
+    check(real_device, case, torch.float16, [3, 0, 9], n=130, place=backwards)
+
+
+def test_each_device(main_device):
+    check(main_device, "F8 blocks", BF16, [20, 0, 3])
+
+
+def test_one_group_and_none_in_use(real_device):
+    for kind in ("plain", "F8 rows"):
+        for sizes in ([130], [0, 0], [0] * 20 + [1]):
+            check(real_device, kind, BF16, sizes, n=7, k=9)
+
+
+def test_offsets_that_descend(real_device):
+    with fails("BAD_PARAM", "offsets holds 1"):
+        multiply(real_device, torch.ones(4, 8), random_stack(real_device, "plain", F32, 2, 8, 8), [0, 3, 1])
+
+
+def test_what_is_refused(real_device):
+    stack, x = random_stack(real_device, "MXFP4", F32, 2, 8, 32), torch.ones(4, 32)
+    with fails("BAD_TENSOR_SHAPE", "offsets is [2]"):
+        multiply(real_device, x, stack, [2, 4])
+    tensors = [Buffer(F32, (4, 8)), Buffer.of(x), Buffer.of(stack.stored, offset=1), Buffer.of(torch.arange(3).int())]
+    with fails("BAD_PARAM", "weights"):
+        real_device.run("GroupedGemm", tensors[:1], [*tensors[1:], None, None, None], [ctypes.byref(stack.layout)])
+    stack.stored = stack.stored[:, 4:]
+    with fails("BAD_TENSOR_SHAPE", "but its layout has"):
+        multiply(real_device, x, stack, [0, 2, 4])

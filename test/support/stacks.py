@@ -1,0 +1,74 @@
+"""Random stacks of matrices for GroupedGemm and Experts: plain, in F8 with scales, or packed."""
+
+from dataclasses import dataclass
+
+import torch
+
+from scripts import capi
+from support import checkpoints
+from support.buffers import Buffer
+from support.checkpoints import F8
+
+BLOCKS = {"F8 tensor": (2**30, 2**30), "F8 rows": (1, 2**30), "F8 groups": (1, 128), "F8 blocks": (128, 128)}
+PACKED = {
+    "packed FP8": checkpoints.fp8,
+    "GPTQ": lambda n, k: checkpoints.gptq(n, k, group=32, act_order=True),
+    "MXFP4": checkpoints.mxfp4,
+    "NVFP4": checkpoints.nvfp4,
+}
+
+
+@dataclass
+class Stack:
+    values: torch.Tensor  # [G, N, K], in float64
+    stored: torch.Tensor
+    scales: torch.Tensor | None = None
+    layout: capi.PackedLayout | None = None
+
+    def readings(self, dtype):
+        """Packed weights may be rounded to the activations' dtype."""
+        return [self.values] + [self.values.float().to(dtype).double()] * (self.layout is not None)
+
+
+def scaled_f8(shape, block):
+    """Codes, their grid of scales, and their values."""
+    codes = (torch.randn(shape) * 2 ** torch.randint(-8, 6, shape).float()).to(F8)
+    *batch, n, k = shape
+    scales = (torch.rand(*batch, -(-n // block[0]), -(-k // block[1])) + 0.25) / 64
+    spread = scales[..., torch.arange(n) // block[0], :][..., torch.arange(k) // block[1]]
+    return codes, scales, codes.double() * spread.double()
+
+
+def _packed(device, layers):
+    rows = []
+    for layer in layers:
+        parts = [part if part is None else Buffer.of(part) for part in layer.parts.values()]
+        layout = capi.PackedLayout(device.handle, [part and part.layout for part in parts], layer.format.encode())
+        rows.append(Buffer(torch.uint8, (layout.bytes,)))
+        if not device.offline:
+            device.run("PackWeights", rows[-1:], parts, [layer.format.encode(), 0])
+    values, stored = torch.stack([layer.weights for layer in layers]), torch.stack([row.read() for row in rows])
+    return Stack(values, stored, layout=layout)
+
+
+def random_stack(device, kind, dtype, g, n, k):
+    if kind in PACKED:
+        return _packed(device, [PACKED[kind](n, k) for _ in range(g)])
+    if kind in BLOCKS:
+        codes, scales, values = scaled_f8((g, n, k), BLOCKS[kind])
+        return Stack(values, codes, scales)
+    stored = (torch.randn(g, n, k) / k**0.5).to(dtype)
+    return Stack(stored.double(), stored)
+
+
+def placed(tensors, place=Buffer.of):
+    return [tensor if tensor is None else place(tensor) for tensor in tensors]
+
+
+def backwards(tensor):
+    """Transposed, padded and off its alignment."""
+    return Buffer.in_order(tensor, range(tensor.dim())[::-1], padding=3, offset=1)
+
+
+def padded(tensor):
+    return Buffer.in_order(tensor, padding=3, offset=1)
