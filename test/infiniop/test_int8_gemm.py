@@ -34,6 +34,15 @@ def test_is_exact_also_where_it_overflows(device, case, dtype):
         assert_same_bits(out, (product + (bias.read().float() if given else 0)).to(dtype))
 
 
+def test_the_largest_sums(cpu):
+    """With VNNI the weights are offset by 128, and their sums wrap on the way."""
+    k, ones = (1 << 17) - 1, Buffer.of(torch.ones(4))
+    codes = torch.tensor([-128, 127, 1, 0], dtype=torch.int8)[:, None].repeat(1, k)
+    out = Buffer(torch.bfloat16, (4, 4))
+    cpu.run("I8Gemm", [out], [None, Buffer.of(codes), ones, Buffer.in_order(codes.T, (1, 0)), ones])
+    assert_same_bits(out, (codes.double() @ codes.double().T).float().bfloat16())
+
+
 @pytest.mark.parametrize(("k", "message"), [(1 << 17, "could overflow I32"), (8, "weights_scale is [3]")])
 def test_says_what_is_wrong(main_device, k, message):
     scale = Layout(torch.float32, (3,))

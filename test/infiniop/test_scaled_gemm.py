@@ -47,6 +47,7 @@ def test_every_kernel(cpu, case):
     """GEMV, each width of panel, and several blocks of rows, of columns and of K."""
     for shape in ((1, 259, 301), (2, 5, 1), (6, 131, 160), (7, 259, 1157), (21, 9, 3), (45, 130, 256), (401, 50, 70)):
         check(cpu, case, *shape)
+    check(cpu, case, 70, 20, 1300)
 
 
 @each(FORMS)

@@ -49,7 +49,7 @@ PlanFor<Expansion> planWordExpansion(const Device &device, Packing packing, cons
                                      .scales = {realTypeOf(out.dtype), columns, 1}}});
 }
 
-Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem) {
+Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem, Planner<Problem> planner) {
     if (y.empty()) return {};
     REQUIRE(!x.empty(), kBadShape, "the input is {}; need rows of 1 element or more", x.shape);
     problem.rows = y.shape[0];
@@ -58,7 +58,7 @@ Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem 
     const auto planGemm = [&](const Tensor &output, const Tensor &input) {
         problem.xPitch = input.strides[0];
         problem.yPitch = output.strides[0];
-        return planOn(device, problem);
+        return planner(device, problem);
     };
     const bool writesDirectly = y.hasDenseRows() && (y.shape[0] == 1 || y.strides[0] > 0);
     if (writesDirectly && x.hasDenseRows()) return planGemm(y, x);

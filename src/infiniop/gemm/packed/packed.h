@@ -58,6 +58,7 @@ PlanFor<Expansion> planWordExpansion(const Device &device, Packing packing, cons
                                      const Tensor &scales, const Tensor &zeros);
 
 // x is [M, K] and y is [M, N], of any strides and already validated. The rest of `problem` is filled in.
-Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem);
+Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, Problem problem,
+                Planner<Problem> planner = planOn<Problem>);
 
 } // namespace infini::packed

@@ -1,7 +1,7 @@
 #include "infiniop/elementwise/expr/operations.h"
 #include "infiniop/gemm/linear/linear.h"
-#include "infiniop/gemm/packed/packed.h"
 #include "infiniop/gemm/quantize/cast.h"
+#include "infiniop/gemm/scaled/int8.h"
 #include "infiniop/gemm/scaled/scaled.h"
 
 namespace infini::scaled {
@@ -126,7 +126,12 @@ void decompose(BuilderFor<Problem> &plan, const Problem &p) {
     });
 }
 
+void decompose(BuilderFor<Int8Problem> &plan, const Int8Problem &p) {
+    plan.add(planOn(plan.device, p.gemm), [](const packed::Args &args) { return args; });
+}
+
 } // namespace
 } // namespace infini::scaled
 
 DECOMPOSITION(scaled, Problem)
+DECOMPOSITION(scaled, Int8Problem)

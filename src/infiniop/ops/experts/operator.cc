@@ -1,5 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/composite/moe/experts/gated.h"
+#include "infiniop/core/options.h"
 
 #include <infiniop/ops/experts.h>
 
@@ -8,23 +9,14 @@ using namespace infini;
 namespace {
 
 infiniopExpertsOptions_t validatedOptions(const infiniopExpertsOptions_t *given) {
-    constexpr size_t kLargestSize = 4096;
-    if (given == nullptr) return {};
-    REQUIRE(given->size >= sizeof(*given) && given->size <= kLargestSize, kBadParam,
-            "options->size is {}; need sizeof(infiniopExpertsOptions_t), which is {} here", given->size,
-            sizeof(*given));
-    const std::string_view further(reinterpret_cast<const char *>(given + 1), given->size - sizeof(*given));
-    REQUIRE(further.find_first_not_of('\0') == std::string_view::npos, kBadParam,
-            "options sets a member beyond the {} bytes that this version knows", sizeof(*given));
-    REQUIRE(given->activation >= 0 && given->activation <= INFINIOP_EXPERTS_CLAMPED_SWIGLU, kBadParam,
-            "activation is {}; need SWIGLU, GEGLU, GEGLU_TANH or CLAMPED_SWIGLU", given->activation);
-    REQUIRE(given->interleaved == 0 || given->interleaved == 1, kBadParam, "interleaved is {}; need 0 or 1",
-            given->interleaved);
-    const bool clamps = given->activation == INFINIOP_EXPERTS_CLAMPED_SWIGLU;
-    for (const auto &[name, value] : {std::pair{"alpha", given->alpha}, {"limit", given->limit}})
+    const infiniopExpertsOptions_t options = readOptions(given, "infiniopExpertsOptions_t");
+    REQUIRE(options.activation >= 0 && options.activation <= INFINIOP_EXPERTS_CLAMPED_SWIGLU, kBadParam,
+            "activation is {}; need SWIGLU, GEGLU, GEGLU_TANH or CLAMPED_SWIGLU", options.activation);
+    const bool clamps = options.activation == INFINIOP_EXPERTS_CLAMPED_SWIGLU;
+    for (const auto &[name, value] : {std::pair{"alpha", options.alpha}, {"limit", options.limit}})
         REQUIRE(value == 0 || (clamps && value > 0), kBadParam,
                 "{} is {}; need 0, or for CLAMPED_SWIGLU a positive number", name, value);
-    return *given;
+    return options;
 }
 
 const infiniopPackedLayout_t *layoutIfSet(const infiniopPackedLayout_t &layout) {
@@ -61,7 +53,7 @@ struct Experts {
                                 .up = {NAMED(w1), NAMED(w1_scales), NAMED(b1), layoutIfSet(options.w1_layout)},
                                 .down = {NAMED(w2), NAMED(w2_scales), NAMED(b2), layoutIfSet(options.w2_layout)},
                                 .gate = {.kind = static_cast<experts::Gate::Kind>(options.activation),
-                                         .isInterleaved = options.interleaved == 1,
+                                         .isInterleaved = readFlag("interleaved", options.interleaved),
                                          .alpha = options.alpha != 0 ? options.alpha : 1.702F,
                                          .limit = options.limit != 0 ? options.limit : 7}});
     }

@@ -1,6 +1,6 @@
 #include "infiniop/core/operator.h"
 #include "infiniop/core/builder.h"
-#include "infiniop/gemm/packed/packed.h"
+#include "infiniop/gemm/scaled/int8.h"
 
 #include <infiniop/ops/int8_gemm.h>
 
@@ -35,12 +35,14 @@ struct I8Gemm {
         }
 
         const auto planGemm = [&](const Tensor &codes) {
-            return packed::plan(device, out, x,
-                                {{.format = {.packing = packed::Packing::kPlain,
-                                             .bits = 8,
-                                             .sizeK = static_cast<int>(x.shape[1]),
-                                             .columns = columns,
-                                             .columnStride = codes.strides[0]}}});
+            return packed::plan(
+                device, out, x,
+                {{.format = {.packing = packed::Packing::kPlain,
+                             .bits = 8,
+                             .sizeK = static_cast<int>(x.shape[1]),
+                             .columns = columns,
+                             .columnStride = codes.strides[0]}}},
+                [](const Device &on, const packed::Problem &gemm) { return planOn(on, scaled::Int8Problem{gemm}); });
         };
         const Tensor byColumns = weights.permuted({1, 0});
         if (byColumns.hasDenseRows()) return planGemm(byColumns);

@@ -19,7 +19,7 @@ public:
         : p_(problem), kernels_(kernelsFor(device.isa, outputTypeOf(p_))),
           ofFloats_(gemm::kernelsFor(device.isa, kF32)),
           ofInputs_(gemm::kernelsFor(device.isa, p_.xType == INFINI_DTYPE_I8 ? kF32 : p_.xType)),
-          rowPitch_(roundUp(p_.format.sizeK, 16)) {
+          rowPitch_(roundUp(p_.format.sizeK, 16)), pairs_(device.multipliesBf16 && p_.xType == kBF16) {
         constexpr int64_t kTallest = 384;
         if (p_.experts == 0) p_.tileRows = static_cast<int>(ceilDiv(p_.rows, ceilDiv(p_.rows, kTallest)));
         const int64_t weightCount = int64_t{p_.format.sizeK} * p_.format.columns;
@@ -110,10 +110,13 @@ private:
 
     void add(const Task &task) const {
         if (p_.xType == INFINI_DTYPE_I8) return kernels_.multiplyBytes(task.acc, task.rows, task.count, task.region);
-        if (task.count > kGemvRows) return addGemm(task);
         const Region &all = task.region;
+        const bool isCommonMarlin = all.format.isCommonMarlin() && all.weights.groups == nullptr;
+        if (isCommonMarlin && pairs_ && task.count > 2)
+            return kernels_.multiplyPairs(task.acc, task.rows, task.count, all);
+        if (task.count > kGemvRows) return addGemm(task);
         if (!task.hasRows) widenRows(task, rowPitch_, 0, all.sizeK);
-        if (!all.format.isCommonMarlin() || all.weights.groups != nullptr) return addGemv(task);
+        if (!isCommonMarlin) return addGemv(task);
         if (!task.hasRows) spreadRows(task);
         kernels_.multiplySpread(task.acc, task.decoded, task.count, all);
         // That subtracts the zero points after the sums, which makes NaN of an infinite x.
@@ -200,6 +203,7 @@ private:
     CpuKernels kernels_;
     gemm::CpuKernels ofFloats_, ofInputs_;
     int64_t rowPitch_, accApart_;
+    bool pairs_;
     int threads_;
     int width_ = kWidestRegion;
     WorkspaceLayout layout_; // Of one thread. The accumulators come first.

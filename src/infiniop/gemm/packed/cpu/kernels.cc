@@ -10,6 +10,7 @@
 
 #include "infiniop/devices/cpu/math-inl.h"
 #include "infiniop/gemm/packed/cpu/decode-inl.h"
+#include "infiniop/gemm/packed/cpu/marlin-inl.h"
 #include "infiniop/gemm/packed/cpu/repack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -175,7 +176,8 @@ template <class T> HWY_FLATTEN void narrow(void *output, const float *values, in
 
 CpuKernels packedKernels(Dtype dtype) {
     return withFloatUpTo32(dtype, []<class T>() {
-        return CpuKernels{&decode, &spreadRow, &multiplySpread, &multiplyBytes, &repackTiles, &epilogue<T>, &narrow<T>};
+        return CpuKernels{&decode,        &spreadRow,   &multiplySpread, marlin::multiplyPairs,
+                          &multiplyBytes, &repackTiles, &epilogue<T>,    &narrow<T>};
     });
 }
 

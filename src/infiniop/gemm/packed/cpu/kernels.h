@@ -36,6 +36,9 @@ struct CpuKernels {
     void (*spreadRow)(float *spread, const float *x, int sizeK);
     void (*multiplySpread)(float *acc, const float *spread, int rows, const Region &region);
 
+    // Common Marlin again, for more rows of BF16 and a device that multipliesBf16.
+    void (*multiplyPairs)(float *acc, const void *const *rows, int count, const Region &region);
+
     // Exact sums of I8 rows and plain I8 columns, rounded to F32.
     void (*multiplyBytes)(float *acc, const void *const *rows, int count, const Region &region);
 

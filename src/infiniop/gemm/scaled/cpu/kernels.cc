@@ -2,8 +2,6 @@
 
 #include "infiniop/gemm/scaled/scaled.h"
 
-#include <numeric>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "infiniop/gemm/scaled/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
@@ -21,7 +19,8 @@ using V = Vec<float>;
 using f8::Int32s;
 
 constexpr int kTileColumns = PanelTile::kRows;
-// So many steps of all panels stay in the second-level cache. Staged lines are an odd number of cache lines apart.
+// So many steps of the tallest block stay in the second-level cache. Staged lines are an odd number of cache lines
+// apart.
 constexpr int64_t kChunkSteps = 256, kStagedPitch = kChunkSteps + 16;
 static_assert(kBlockRows % kPanelWidth == 0 && kBlockColumns % kTileColumns == 0 && kChunkSteps % kScaleBlock == 0);
 
@@ -34,14 +33,21 @@ HWY_FLATTEN void stageFloatsOfF8(float *lanes, const void *codes, int64_t count)
 }
 
 #if HWY_TARGET == HWY_AVX3
-template <int kBytes, uint8_t kFlipped = 0> HWY_FLATTEN void stageBytes(float *lanes, const void *from, int64_t count) {
-    const hn::ScalableTag<uint8_t> tag;
-    auto *to = reinterpret_cast<uint8_t *>(lanes);
-    for (int64_t i = 0; i < count * kBytes; i += kCacheLine) {
-        const __m512i bytes = _mm512_maskz_loadu_epi8(
-            hn::FirstN(tag, std::min<int64_t>(count * kBytes - i, kCacheLine)).raw, advance(from, i));
-        hn::Store(hn::Xor(hn::Vec<decltype(tag)>{bytes}, hn::Set(tag, kFlipped)), tag, to + i);
-    }
+// Calls store(offset, bytes) for each kWidth bytes, with zeros after the last.
+template <int kWidth, class Store> HWY_INLINE void forEachVector(const void *from, int64_t bytes, const Store &store) {
+    const hn::FixedTag<int8_t, kWidth> tag;
+    const auto *source = static_cast<const int8_t *>(from);
+    int64_t i = 0;
+#pragma GCC unroll 2
+    for (; i + kWidth <= bytes; i += kWidth) store(i, hn::LoadU(tag, source + i));
+    if (i < bytes) store(i, hn::MaskedLoad(hn::FirstN(tag, bytes - i), tag, source + i));
+}
+
+template <int kBytes, int8_t kFlipped = 0> HWY_FLATTEN void stageBytes(float *lanes, const void *from, int64_t count) {
+    const hn::ScalableTag<int8_t> tag;
+    forEachVector<kCacheLine>(from, count * kBytes, [&](int64_t at, auto bytes) HWY_ATTR {
+        hn::Store(hn::Xor(bytes, hn::Set(tag, kFlipped)), tag, reinterpret_cast<int8_t *>(lanes) + at);
+    });
 }
 
 // BF16 holds every code exactly. A table has those that are not normal: NaN, 0 and the subnormals.
@@ -50,17 +56,26 @@ HWY_FLATTEN void stagePairsOfF8(float *lanes, const void *codes, int64_t count) 
                                                         0x3C00, 0x3C20, 0x3C40, 0x3C60};
     const f8::Int16s tag;
     const auto number = [&](int value) HWY_ATTR { return hn::Set(tag, static_cast<int16_t>(value)); };
-    for (int64_t i = 0; i < count; i += f8::kBlock) {
-        const __mmask32 present = hn::FirstN(tag, std::min<int64_t>(count - i, f8::kBlock)).raw;
-        const hn::Vec<f8::Int16s> code{_mm512_cvtepi8_epi16(_mm256_maskz_loadu_epi8(present, advance(codes, i)))};
+    const __m512i special = _mm512_load_si512(kSpecial);
+    forEachVector<f8::kBlock>(codes, count, [&](int64_t i, auto bytes) HWY_ATTR {
+        const auto code = hn::PromoteTo(tag, bytes);
         const auto next = hn::And(hn::Add(code, number(1)), number(0x7F));
         const auto normal = hn::Add(hn::ShiftLeft<4>(next), number((120 << 7) - 16));
-        const hn::Vec<f8::Int16s> magnitude{_mm512_mask_permutexvar_epi16(normal.raw, hn::Lt(next, number(9)).raw,
-                                                                          next.raw, _mm512_load_si512(kSpecial))};
+        const hn::Vec<f8::Int16s> magnitude{
+            _mm512_mask_permutexvar_epi16(normal.raw, hn::Lt(next, number(9)).raw, next.raw, special)};
         hn::Store(hn::OrAnd(magnitude, code, number(0x8000)), tag, reinterpret_cast<int16_t *>(lanes) + i);
-    }
+    });
 }
 #endif
+
+template <Lane kLane> HWY_INLINE V addProducts(V weights, V x, V sums) {
+    if constexpr (kLane == Lane::kQuadOfI8) {
+        asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw.raw) : "v"(weights.raw.raw), "v"(x.raw.raw));
+        return sums;
+    } else {
+        return multiplyAdd<kLane == Lane::kPairOfBF16>(weights, x, sums);
+    }
+}
 
 // Of a panel that starts at that row. The last may be narrower than the others.
 HWY_INLINE int64_t widthOfPanel(const Panels &panels, int64_t top) {
@@ -73,31 +88,22 @@ template <Lane kLane> HWY_FLATTEN void pack(const CpuKernels &kernels, const Pan
     HWY_ALIGN float staged[V::kLanes][kStagedPitch];
     for (int64_t row = 0; row < panels.count; row += V::kLanes) {
         const int64_t top = row / kPanelWidth * kPanelWidth, width = widthOfPanel(panels, top);
+        float *lines = panels.lines + top * steps + (row - top);
         const int64_t present = std::min<int64_t>(V::kLanes, panels.count - row);
         for (int64_t r = present; r < V::kLanes; ++r) std::fill_n(staged[r], std::min(steps, kChunkSteps), 0.0F);
         for (int64_t step = 0; step < steps; step += kChunkSteps) {
             const int64_t count = std::min(kChunkSteps * kElements, panels.sizeK - step * kElements);
             for (int64_t r = 0; r < present; ++r)
                 kernels.stageX(staged[r], advance(rows[row + r], step * kElements * kernels.xBytes), count);
-            transposeTile(panels.lines + top * steps + step * width + (row - top), width, staged[0], kStagedPitch,
-                          V::kLanes, ceilDiv(count, kElements));
+            transposeTile(lines + step * width, width, staged[0], kStagedPitch, V::kLanes, ceilDiv(count, kElements));
         }
-    }
-    if constexpr (kLane == Lane::kQuadOfI8) {
-        std::fill_n(panels.sums, kBlockRows, 0);
-        for (int64_t row = 0; row < panels.count; ++row) {
-            const auto *codes = static_cast<const int8_t *>(rows[row]);
-            panels.sums[row] = std::accumulate(codes, codes + panels.sizeK, 0);
+        if constexpr (kLane == Lane::kQuadOfI8) {
+            const V ones(hn::BitCast(V::Tag(), hn::Set(Int32s(), 0x01010101)));
+            V sums(0);
+            for (int64_t step = 0; step < steps; ++step)
+                sums = addProducts<kLane>(ones, loadVec<V>(lines + step * width), sums);
+            hn::StoreU(hn::BitCast(Int32s(), sums.raw), Int32s(), panels.sums + row);
         }
-    }
-}
-
-template <Lane kLane> HWY_INLINE V addProducts(V weights, V x, V sums) {
-    if constexpr (kLane == Lane::kQuadOfI8) {
-        asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw.raw) : "v"(weights.raw.raw), "v"(x.raw.raw));
-        return sums;
-    } else {
-        return multiplyAdd<kLane == Lane::kPairOfBF16>(weights, x, sums);
     }
 }
 
@@ -128,72 +134,100 @@ template <Lane kLane> HWY_INLINE void accumulate(const TileJob &job, V sum, int 
     }
 }
 
-template <Lane kLane, int kVectors> HWY_NOINLINE HWY_FLATTEN void multiplyTile(const TileJob &given) {
+template <Lane kLane, int kVectors> HWY_NOINLINE HWY_FLATTEN void multiplyTile(const TileJob &job) {
     constexpr int64_t kLineSteps = kCacheLine / sizeof(float);
-    const TileJob job = given; // The stores might change the original.
-    V sums[kTileColumns][kVectors] = {};
-    const float *panel = job.panel;
-    for (int64_t step = 0; step < job.steps;) {
+    // A single vector would wait for its own results, so its even and odd steps have sums of their own.
+    constexpr int kChains = kVectors == 1 && kLane != Lane::kQuadOfI8 ? 2 : 1;
+    V sums[kChains][kTileColumns][kVectors] = {};
+    const auto add = [&](int chain, int64_t step) HWY_ATTR {
+        V line[kVectors];
+#pragma GCC unroll 3
+        for (int v = 0; v < kVectors; ++v) line[v] = loadVec<V>(job.panel + (step * kVectors + v) * V::kLanes);
+#pragma GCC unroll 8
+        for (int c = 0; c < kTileColumns; ++c) {
+            const V weights(job.staged[c * kStagedPitch + step]);
+#pragma GCC unroll 3
+            for (int v = 0; v < kVectors; ++v)
+                sums[chain][c][v] = addProducts<kLane>(weights, line[v], sums[chain][c][v]);
+        }
+    };
+    const int64_t whole = job.steps / kChains * kChains;
+    for (int64_t step = 0; step < whole;) {
 #pragma GCC unroll 8
         for (int c = 0; c < kTileColumns; ++c)
             prefetchLine<kToSecondLevel>(advance(job.ahead, c * job.aheadPitch + step * job.aheadStepBytes));
-        for (const int64_t end = std::min(step + kLineSteps, job.steps); step < end; ++step) {
-            V line[kVectors];
-#pragma GCC unroll 3
-            for (int v = 0; v < kVectors; ++v, panel += V::kLanes) line[v] = loadVec<V>(panel);
-#pragma GCC unroll 8
-            for (int c = 0; c < kTileColumns; ++c) {
-                const V weights(job.staged[c * kStagedPitch + step]);
-#pragma GCC unroll 3
-                for (int v = 0; v < kVectors; ++v) sums[c][v] = addProducts<kLane>(weights, line[v], sums[c][v]);
-            }
+        for (const int64_t end = std::min(step + kLineSteps, whole); step < end; step += kChains) {
+            add(0, step);
+            if constexpr (kChains == 2) add(1, step + 1);
         }
     }
+    if (whole < job.steps) add(0, whole);
+    const TileJob copy = job; // The stores might change the original.
 #pragma GCC unroll 24
-    for (int i = 0; i < kTileColumns * kVectors; ++i)
-        accumulate<kLane>(job, sums[i / kVectors][i % kVectors], i / kVectors, i % kVectors * V::kLanes);
+    for (int i = 0; i < kTileColumns * kVectors; ++i) {
+        const int c = i / kVectors, v = i % kVectors;
+        accumulate<kLane>(copy, kChains == 2 ? sums[0][c][v] + sums[kChains - 1][c][v] : sums[0][c][v], c,
+                          v * V::kLanes);
+    }
 }
 
+// Where a tile of columns has a chunk of its steps.
+struct Chunk {
+    int64_t left, first;
+};
+
 template <Lane kLane>
-HWY_FLATTEN void multiply(const CpuKernels &kernels, float *acc, float *byColumns, const Panels &x, const Columns &w) {
+HWY_INLINE void multiplyChunk(const CpuKernels &kernels, float *byColumns, const Panels &x, const Columns &w,
+                              Chunk chunk, Chunk next) {
     constexpr int64_t kElements = elementsOf(kLane), kBlockSteps = kScaleBlock / kElements;
     constexpr void (*kTiles[])(const TileJob &) = {&multiplyTile<kLane, 1>, &multiplyTile<kLane, 2>,
                                                    &multiplyTile<kLane, 3>};
-    const int64_t steps = ceilDiv(w.sizeK, kElements);
+    const int64_t steps = ceilDiv(w.sizeK, kElements), end = std::min(chunk.first + kChunkSteps, steps);
     const int64_t run = x.scaleStride != 0 || w.scaleStride != 0 ? kBlockSteps : kChunkSteps;
     const auto weightsAt = [&](int64_t column, int64_t step) {
         return advance(w.data, (column * w.pitch + step * kElements) * kernels.weightBytes);
     };
+    const auto columnAt = [&](int c) { return std::min(chunk.left + c, w.count - 1); };
     HWY_ALIGN float staged[kTileColumns][kStagedPitch];
-    float scales[kTileColumns];
-    for (int64_t first = 0; first < steps; first += kChunkSteps) {
-        const int64_t end = std::min(first + kChunkSteps, steps);
+    for (int c = 0; c < kTileColumns; ++c)
+        kernels.stageWeights(staged[c], weightsAt(columnAt(c), chunk.first),
+                             std::min(end * kElements, w.sizeK) - chunk.first * kElements);
+    for (int64_t step = chunk.first; step < end; step += run) {
+        const int64_t block = step / kBlockSteps;
+        float scales[kTileColumns];
+        for (int c = 0; c < kTileColumns; ++c) scales[c] = w.scales[columnAt(c)][block * w.scaleStride];
+        for (int64_t top = 0; top < x.count; top += kPanelWidth) {
+            const int64_t width = widthOfPanel(x, top);
+            kTiles[width / V::kLanes - 1]({.acc = byColumns + chunk.left * kBlockRows + top,
+                                           .panel = x.lines + top * steps + step * width,
+                                           .staged = staged[0] + (step - chunk.first),
+                                           .steps = std::min(run, end - step),
+                                           .isFirst = step == 0,
+                                           .isLast = step + run >= steps,
+                                           .rowScales = x.scales + block * x.scaleStride + top,
+                                           .columnScales = scales,
+                                           .rowSums = x.sums + top,
+                                           .ahead = weightsAt(next.left, next.first + step - chunk.first),
+                                           .aheadPitch = w.pitch * kernels.weightBytes,
+                                           .aheadStepBytes = kElements * kernels.weightBytes});
+        }
+    }
+}
+
+// A pass over the columns takes as many steps as keep the panels in the second-level cache. So with few rows, where
+// reading the weights takes longest, they are read in long runs.
+template <Lane kLane>
+HWY_FLATTEN void multiply(const CpuKernels &kernels, float *acc, float *byColumns, const Panels &x, const Columns &w) {
+    const int64_t steps = ceilDiv(w.sizeK, elementsOf(kLane));
+    const int64_t passSteps = kBlockRows / roundUp(x.count, V::kLanes) * kChunkSteps;
+    for (int64_t begin = 0; begin < steps; begin += passSteps) {
+        const int64_t end = std::min(begin + passSteps, steps);
         for (int64_t left = 0; left < w.count; left += kTileColumns) {
-            const auto columnAt = [&](int c) { return std::min(left + c, w.count - 1); };
-            for (int c = 0; c < kTileColumns; ++c)
-                kernels.stageWeights(staged[c], weightsAt(columnAt(c), first),
-                                     std::min(end * kElements, w.sizeK) - first * kElements);
-            const bool wraps = left + kTileColumns >= w.count;
-            for (int64_t step = first; step < end; step += run) {
-                const int64_t block = step / kBlockSteps;
-                for (int c = 0; c < kTileColumns; ++c) scales[c] = w.scales[columnAt(c)][block * w.scaleStride];
-                for (int64_t top = 0; top < x.count; top += kPanelWidth) {
-                    const int64_t width = widthOfPanel(x, top);
-                    kTiles[width / V::kLanes - 1](
-                        {.acc = byColumns + left * kBlockRows + top,
-                         .panel = x.lines + top * steps + step * width,
-                         .staged = staged[0] + (step - first),
-                         .steps = std::min(run, end - step),
-                         .isFirst = step == 0,
-                         .isLast = step + run >= steps,
-                         .rowScales = x.scales + block * x.scaleStride + top,
-                         .columnScales = scales,
-                         .rowSums = x.sums + top,
-                         .ahead = wraps ? weightsAt(0, step + kChunkSteps) : weightsAt(left + kTileColumns, step),
-                         .aheadPitch = w.pitch * kernels.weightBytes,
-                         .aheadStepBytes = kElements * kernels.weightBytes});
-                }
-            }
+            const Chunk after =
+                left + kTileColumns >= w.count && end < steps ? Chunk{0, end} : Chunk{left + kTileColumns, begin};
+            for (int64_t first = begin; first < end; first += kChunkSteps)
+                multiplyChunk<kLane>(kernels, byColumns, x, w, {left, first},
+                                     first + kChunkSteps < end ? Chunk{left, first + kChunkSteps} : after);
         }
     }
     transposeTile(acc, kBlockColumns, byColumns, kBlockRows, w.count, x.count);
@@ -255,7 +289,7 @@ CpuKernels scaledKernels(HWY_MAYBE_UNUSED Lane lane, Dtype x, Dtype weights) {
     };
 #if HWY_TARGET == HWY_AVX3
     // The instruction takes one side as unsigned.
-    if (lane == Lane::kQuadOfI8) return of.operator()<Lane::kQuadOfI8>(&stageBytes<1>, &stageBytes<1, 0x80>);
+    if (lane == Lane::kQuadOfI8) return of.operator()<Lane::kQuadOfI8>(&stageBytes<1>, &stageBytes<1, -128>);
     const auto toPairs = [](Dtype dtype) { return dtype == kBF16 ? &stageBytes<2> : &stagePairsOfF8; };
     if (lane == Lane::kPairOfBF16) return of.operator()<Lane::kPairOfBF16>(toPairs(x), toPairs(weights));
 #endif

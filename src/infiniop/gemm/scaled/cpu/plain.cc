@@ -90,7 +90,12 @@ private:
         if (!grid) return;
         const float *ofMatrix = static_cast<const float *>(block.args.weightScales) + block.group * grid->strides[0];
         const int64_t height = block.problem.scaleHeight();
-        for (int64_t c = 0; c < width; ++c) scales[c] = ofMatrix + (left + c) / height * grid->strides[1];
+        for (int64_t c = 0, row = left / height, within = left % height; c < width; ++c) {
+            scales[c] = ofMatrix + row * grid->strides[1];
+            if (++within < height) continue;
+            within = 0;
+            ++row;
+        }
     }
 
     void widenRows(const RowBlock &block, float *row) const {
