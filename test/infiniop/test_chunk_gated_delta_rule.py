@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from support import FLOATS_UP_TO_32, Buffer, each
-from support.recurrent import PROMPTS, check_gated, delta_rule
+from support import FLOATS_UP_TO_32, Buffer, each, fails
+from support.recurrent import PROMPTS, Requests, check_gated, delta_rule
 
 NAME = "ChunkGatedDeltaRule"
 
@@ -15,6 +15,38 @@ def test_matches_pytorch(device, case, dtype):
 @pytest.mark.parametrize("sizes", [(64, 40), (5, 131), (500, 3)], ids=str)
 def test_other_sizes_without_the_norm(main_device, sizes):
     check_gated(main_device, NAME, PROMPTS[1], torch.bfloat16, (3, 3), sizes, False, torch.bfloat16)
+
+
+def test_an_f32_state_beside_16_bit_inputs(main_device):
+    check_gated(main_device, NAME, PROMPTS[1], torch.bfloat16, state_type=torch.float32)
+
+
+@pytest.mark.parametrize("forgetting", [0.02, 30, 1e4])
+def test_every_length_of_a_last_chunk_under_weak_and_strong_decay(cpu, forgetting):
+    case = Requests("", (*range(15, 34), 200), packed=True)
+    check_gated(cpu, NAME, case, torch.float32, (1, 2), (24, 40), forgetting=forgetting)
+
+
+def test_a_later_token_does_not_reach_an_earlier_output(real_device):
+    def outputs(q, k, v):
+        out, final = Buffer(torch.float32, v.shape), Buffer(torch.float32, (1, 1, 8, 8))
+        inputs = map(Buffer.of, (q, k, v, -torch.ones(1, 20, 1), torch.ones(1, 20, 1)))
+        tensors = [out, Buffer.of(torch.ones(1, 1, 8, 8)), final, *inputs, None, None, None]
+        real_device.execute_on(real_device.create(NAME, *tensors, True, 64), tensors, [out, final])
+        return out.read()[0]
+
+    inputs = torch.randn(3, 1, 20, 1, 8)
+    spoiled = outputs(*inputs.index_fill(2, torch.tensor(9), torch.nan))
+    assert torch.equal(spoiled[:9], outputs(*inputs)[:9])
+    assert spoiled[9:].isnan().all()
+
+
+def test_the_states_have_one_dtype_which_is_the_inputs_or_f32(real_device):
+    x, gate = Buffer(torch.bfloat16, (1, 2, 1, 8)), Buffer(torch.float32, (1, 2, 1))
+    for dtypes, name in [((torch.float16,) * 2, "initial_state"), ((torch.float32, torch.bfloat16), "final_state")]:
+        states = [Buffer(dtype, (1, 1, 8, 8)) for dtype in dtypes]
+        with fails("BAD_TENSOR_DTYPE", name):
+            real_device.create(NAME, x, *states, x, x, x, gate, gate, None, None, None, True, 64)
 
 
 def test_diverging_states_overflow_to_the_right_infinity(main_device):

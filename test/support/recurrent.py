@@ -92,14 +92,34 @@ def delta_rule(state, q, k, v, decay, beta, scale, normalises):
     return out, state
 
 
-def check_gated(device, name, case, dtype, heads=(2, 4), sizes=(128, 128), normalises=True, gate_type=torch.float32):
+def check_gated(
+    device,
+    name,
+    case,
+    dtype,
+    heads=(2, 4),
+    sizes=(128, 128),
+    normalises=True,
+    gate_type=torch.float32,
+    state_type=None,
+    forgetting=0.25,
+):
     keys = torch.randn if normalises else lambda shape: torch.randn(shape) / sizes[0] ** 0.5
     q, k = (case.rows(dtype, heads[0], sizes[0], values=keys) for _ in range(2))
     v, out = case.rows(dtype, heads[1], sizes[1]), case.rows(dtype, heads[1], sizes[1])
-    g = case.rows(gate_type, heads[1], values=lambda shape: 0.01 - torch.rand(shape) / 4)
+    g = case.rows(gate_type, heads[1], values=lambda shape: 0.01 - forgetting * torch.rand(shape))
     beta = case.rows(gate_type, heads[1], values=torch.rand)
     chunked = name == "ChunkGatedDeltaRule"
-    tensors = [out, *case.states(dtype, heads[1], *sizes[::-1]), q, k, v, g, beta, *case.indices()[not chunked :]]
+    tensors = [
+        out,
+        *case.states(state_type or dtype, heads[1], *sizes[::-1]),
+        q,
+        k,
+        v,
+        g,
+        beta,
+        *case.indices()[not chunked :],
+    ]
 
     def follow(state, select):
         decay = select(g).exp()[..., None, None]

@@ -14,8 +14,9 @@
  *   out = S q / sqrt(Dk)
  *
  * q and k are [B, T, Hk, Dk], and v and out are [B, T, Hv, Dv], with a last stride of 1 and sizes up to 512. Value head
- * h has key head h / (Hv / Hk). The states are [slots, Hv, Dv, Dk]. All these are F16, BF16 or F32; g and beta are [B,
- * T, Hv], of such a dtype of their own. Any other strides will do. chunk_size is positive, and has no effect.
+ * h has key head h / (Hv / Hk). These are F16, BF16 or F32; g and beta are [B, T, Hv], of such a dtype of their own.
+ * The states are [slots, Hv, Dv, Dk], both of q's dtype or both F32. Prefer F32: a 16-bit state is rounded after every
+ * run, and so drifts in decoding. Any other strides will do. chunk_size is positive, and has no effect.
  * docs/operators.md says how requests find their tokens and their slots.
  */
 typedef struct InfiniopDescriptor *infiniopChunkGatedDeltaRuleDescriptor_t;

@@ -112,7 +112,7 @@ DeltaTerms termsOf(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p, const 
 void decompose(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p) {
     const Batch batch(plan, p.requests);
     const auto pool = [&](const auto &pointer, int64_t slots, const StateStrides &strides) {
-        return plan.argument(pointer, {p.rule == Rule::kRwkv ? kF32 : p.dtype,
+        return plan.argument(pointer, {p.stateDtype,
                                        {slots, p.heads, p.valueDim, p.keyDim},
                                        {strides.slot, strides.head, strides.row, strides.column}});
     };

@@ -17,7 +17,7 @@ void requireSlots(Named state, int64_t least, DimsView ofSlot, Named tokens) {
 } // namespace
 
 Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot) {
-    const auto &[tokens, state, final, cu_seqlens, initial_state_indices, final_state_indices] = slots;
+    const auto &[tokens, state, final, cu_seqlens, initial_state_indices, final_state_indices, takesF32] = slots;
     REQUIRE(final.tensor == nullptr || final_state_indices == nullptr, kBadParam,
             "{} and final_state_indices are both given; need one", final.name);
     REQUIRE(final.tensor != nullptr || final_state_indices != nullptr, kNullPointer,
@@ -42,7 +42,8 @@ Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot) {
     const Named counted = cu_seqlens != nullptr ? NAMED(cu_seqlens) : tokens;
     for (const Named list : {NAMED(initial_state_indices), NAMED(final_state_indices)})
         requireShape(list, Dims{requests.count}, counted);
-    requireSameDtype(tokens, {state, final});
+    if (takesF32) requireDtype(state, {tokens.tensor->dtype, kF32});
+    requireSameDtype(takesF32 ? state : tokens, {state, final});
     requireSlots(state, initial_state_indices != nullptr || final_state_indices != nullptr ? 0 : requests.count, ofSlot,
                  tokens);
     if (final.tensor != nullptr) requireSlots(final, requests.count, ofSlot, tokens);
@@ -88,7 +89,7 @@ Plan<DeltaArgs> planDeltaOperator(const Device &device, const DeltaOperands &ope
     problem.keyDim = widthOf(NAMED(q), 3, Delta::kMaxWidth);
     problem.valueDim = widthOf(NAMED(v), 3, Delta::kMaxWidth);
     problem.requests =
-        requestsOf(device, {NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes},
+        requestsOf(device, {NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes, true},
                    Dims{problem.heads, problem.valueDim, problem.keyDim});
     problem.out = stridesOf(out), problem.q = stridesOf(q), problem.k = stridesOf(k), problem.v = stridesOf(v);
     problem.g = stridesOf(g), problem.beta = stridesOf(beta);
@@ -96,6 +97,7 @@ Plan<DeltaArgs> planDeltaOperator(const Device &device, const DeltaOperands &ope
     problem.final = stateStridesOf(final_state != nullptr ? *final_state : initial_state);
     problem.dtype = q.dtype;
     problem.gateDtype = g.dtype;
+    problem.stateDtype = initial_state.dtype;
     problem.gateType = realTypeOf(g.dtype);
     if (problem.rule == Rule::kGated) problem.scale = 1 / std::sqrt(static_cast<float>(problem.keyDim));
     if (problem.requests.count == 0 || problem.heads == 0 || problem.valueDim == 0) return {};

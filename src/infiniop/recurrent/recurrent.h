@@ -8,7 +8,8 @@ namespace infini::recurrent {
 
 struct DeltaProblem : Delta {
     using Args = DeltaArgs;
-    Dtype dtype, gateDtype; // The state is F32 for kRwkv, and otherwise of the first.
+    Dtype dtype, gateDtype;
+    Dtype stateDtype = kF32; // Or else the first.
 };
 
 struct ConvolutionProblem : Convolution {
@@ -26,6 +27,7 @@ struct Slots {
     Named tokens; // [B, T, ...]
     Named state, final;
     const Tensor *cu_seqlens, *initial_state_indices, *final_state_indices;
+    bool takesF32 = false; // As the states' dtype, besides that of the tokens.
 };
 
 // Validates them. A slot has the shape `ofSlot`.

@@ -11,19 +11,30 @@ struct Converters {
 };
 
 inline constexpr int kTileTokens = 16;
-inline constexpr int kPadding = 16; // Of lines, in floats
+inline constexpr int kPadding = 16, kValuePadding = 32; // Of lines, in floats
 
 // Floats of scratch memory for a head.
 inline int64_t scratchOf(const Delta &p) {
-    const int64_t keys = roundUp(p.keyDim, kPadding), values = roundUp(p.valueDim, kPadding);
-    return keys * (values + 1) + kTileTokens * (3 * keys + values);
+    const int64_t keys = roundUp(p.keyDim, kPadding), values = roundUp(p.valueDim, kValuePadding);
+    return keys * (values + 2) + kTileTokens * (4 * keys + values);
 }
 
 inline constexpr int kConvolvedChannels = 512, kScannedChannels = 32;
 
+// For a request without a state.
+inline void writeZeros(const cpu::Converter &data, void *out, const Strides &strides, const Request &request, int head,
+                       int first, int count) {
+    static_assert(kConvolvedChannels <= Delta::kMaxWidth);
+    static constexpr float kZeros[Delta::kMaxWidth] = {};
+    for (int t = 0; t < request.length; ++t) data.narrow(out, strides.of(request, t, head) + first, kZeros, count);
+}
+
+using DeltaKernel = void (*)(const DeltaProblem &p, const DeltaArgs &args, const Converters &convert, int64_t request,
+                             int head, float *scratch);
+
+DeltaKernel deltaKernelFor(cpu::Isa isa);
+
 struct CpuKernels {
-    void (*deltaRule)(const Delta &p, const DeltaArgs &args, const Converters &convert, int64_t request, int head,
-                      float *scratch);
     // Both take the channels from `first` on; the first for the requests [begin, end).
     void (*convolve)(const Convolution &p, const ConvolutionArgs &args, const cpu::Converter &data, int first,
                      int64_t begin, int64_t end);

@@ -16,15 +16,14 @@ void checkRequests(const Requests &requests, const Indices &indices) {
 }
 
 Plan<DeltaArgs> planDeltaRule(const cpu::Device &device, const DeltaProblem &p) {
-    const Converters convert{
-        {device.isa, p.dtype}, {device.isa, p.rule == Rule::kRwkv ? kF32 : p.dtype}, {device.isa, p.gateDtype}};
+    const Converters convert{{device.isa, p.dtype}, {device.isa, p.stateDtype}, {device.isa, p.gateDtype}};
     const int threads = threadsFor(p.requests, p.heads, int64_t{p.keyDim} * p.valueDim);
     return {sizeof(float) * scratchOf(p) * threads,
-            [=, kernels = kernelsFor(device.isa)](const DeltaArgs &args, Context context) {
+            [=, kernel = deltaKernelFor(device.isa)](const DeltaArgs &args, Context context) {
                 checkRequests(p.requests, args.indices);
                 cpu::forEachTask(p.requests.count * p.heads, threads, [&](int64_t task, int thread) {
-                    kernels.deltaRule(p, args, convert, task / p.heads, static_cast<int>(task % p.heads),
-                                      static_cast<float *>(context.workspace) + thread * scratchOf(p));
+                    kernel(p, args, convert, task / p.heads, static_cast<int>(task % p.heads),
+                           static_cast<float *>(context.workspace) + thread * scratchOf(p));
                 });
             }};
 }

@@ -35,7 +35,7 @@ Plan<DeltaArgs> planDeltaRule(const nvidia::Device &device, const DeltaProblem &
         module.kernels.push_back(fmt::format(
             "recurrent::{kernel}<recurrent::Rule({rule}), {data}, {state}, {gate}, {lanes}, {rows}, {vectorized}>",
             fmt::arg("kernel", decodes ? "deltaDecode" : "deltaPrefill"), fmt::arg("rule", static_cast<int>(p.rule)),
-            fmt::arg("data", type), fmt::arg("state", p.rule == Rule::kRwkv ? "float" : type),
+            fmt::arg("data", type), fmt::arg("state", nvidia::typeName(p.stateDtype)),
             fmt::arg("gate", nvidia::typeName(p.gateDtype)), fmt::arg("lanes", lanes), fmt::arg("rows", rows),
             fmt::arg("vectorized", vectorized)));
     }
