@@ -39,6 +39,13 @@ def take(random: Random, shape: Shape) -> Work:
     return Work("Take", [random(inputs[1].shape), *inputs], torch.take, inputs)
 
 
+def gather(of_rows: bool, random: Random, shape: Shape) -> Work:
+    x = random(shape)
+    indices = torch.randint(min(shape), (shape[0], 1) if of_rows else shape, device=x.device)
+    peer: Callable[..., Tensor] = (lambda x, i: x.index_select(0, i[:, 0])) if of_rows else lambda x, i: x.gather(1, i)
+    return Work("Gather", [random(shape), x, indices], peer, [x, indices], [0 if of_rows else 1])
+
+
 def conv(filters: int, kernel: int, stride: int, random: Random, shape: Shape) -> Work:
     axes = len(shape) - 2
 
@@ -83,6 +90,8 @@ def rearranging_cases() -> Iterator[Case]:
     yield Case("block_diag", "", (4, 1024, 1024), block_diag)
     yield case("broadcast_to", "", (64, 1, 4096), "BroadcastTo", lambda x: x.expand(-1, 128, -1).contiguous())
     yield case("flipud", "", (4096, 4096), "Flipud", torch.flipud)
+    yield Case("gather", "rows", (4096, 4096), partial(gather, True))
+    yield Case("gather", "elements", (4096, 4096), partial(gather, False))
     for mode in ("constant", "reflect"):
         padded = partial(F.pad, pad=[1] * 4, mode=mode)
         yield case("pad", mode, IMAGES, "Pad", padded, ints([1] * 4), 16, mode.encode(), 0)
@@ -113,6 +122,7 @@ def resampling_cases() -> Iterator[Case]:
         resized = partial(F.interpolate, size=extents, mode=mode)
         yield case("interpolate", mode, shape, "Interpolate", resized, mode.encode(), longs(extents), None, 0)
     doubled = partial(F.interpolate, scale_factor=2)
+    yield case("resize", "cubic, by 2", features, "Resize", partial(doubled, mode="bicubic"), b"cubic", None, 0)
     yield case("upsample_bilinear", "by 2", features, "UpsampleBilinear", partial(doubled, mode="bilinear"), 0)
     yield case("upsample_nearest", "by 2", features, "UpsampleNearest", doubled)
 

@@ -33,6 +33,29 @@ def over_axes(name: str, peer: Peer, axes: Sequence[int], random: Random, shape:
     return Work(name, [*outputs, x], lambda x: peer(x, tuple(axes)), [x], settings, settings)
 
 
+def reduce(operation: str, peer: Peer, axis: int, random: Random, shape: Shape) -> Work:
+    """An operation that starts with "arg" gives the indices alone."""
+    x = random(shape) + 1
+    y = torch.empty_like(peer(x, axis, True))
+    outputs = [None, y] if operation.startswith("arg") else [y, None]
+    create = [operation.removeprefix("arg").encode()]
+    return Work("Reduce", [*outputs, x], lambda x: peer(x, axis, True), [x], create, checked=int(outputs[0] is None))
+
+
+def channel_norm(name: str, random: Random, shape: Shape) -> Work:
+    x, *parameters = random(shape), *(random(shape[1:2]).abs() + 1 for _ in range(4))
+    if name == "GroupNorm":
+        inputs = [x, *parameters[:2]]
+        return Work(name, [random(shape), *inputs], lambda x, w, b: F.group_norm(x, 32, w, b), inputs, [32, 1e-5])
+    inputs = [x, *parameters]
+    return Work(name, [random(shape), *inputs], lambda x, w, b, m, v: F.batch_norm(x, m, v, w, b), inputs, [1e-5])
+
+
+def cumsum(axis: int, random: Random, shape: Shape) -> Work:
+    x = random(shape).abs()
+    return Work("CumSum", [random(shape), x], lambda x: x.cumsum(axis), [x], [axis])
+
+
 def lp_norm(axis: int, random: Random, shape: Shape) -> Work:
     x = random(shape)
     return Work("LPNorm", [random(shape), x], lambda x: F.normalize(x, 2, axis), [x], [axis, 2, 1e-12])
@@ -137,6 +160,12 @@ def rotmg(random: Random, shape: Shape) -> Work:
 
 
 def reduction_cases() -> Iterator[Case]:
+    yield Case("batch_norm", "", (16, 64, 112, 112), partial(channel_norm, "BatchNorm"))
+    yield Case("group_norm", "32 groups", (8, 320, 64, 64), partial(channel_norm, "GroupNorm"))
+    for axis in (0, 1):
+        yield Case("cumsum", f"axis {axis}", (4000, 4000), partial(cumsum, axis))
+        for operation, function in (("mean", torch.mean), ("max", torch.amax), ("argmax", torch.argmax)):
+            yield Case("reduce", f"{operation}, axis {axis}", (4000, 4000), partial(reduce, operation, function, axis))
     even, odd = (16384, 4096), (16383, 4099)
     walks = [
         (even, [1]),

@@ -74,6 +74,7 @@ from infiniop._experts import (
     topkrouter,
     topksoftmax,
 )
+from infiniop._extremes import amax, amin, argmax, argmin, max, min
 from infiniop._faults import poll_async_error, synchronize
 from infiniop._formulas import (
     acos,
@@ -128,7 +129,16 @@ from infiniop._loss import (
     triplet_margin_with_distance_loss,
 )
 from infiniop._matrices import addbmm, addr, inner, kron, logdet, matrix_power, vander
-from infiniop._normalization import add_rms_norm, causal_softmax, layer_norm, log_softmax, rms_norm, softmax
+from infiniop._normalization import (
+    add_rms_norm,
+    batch_norm,
+    causal_softmax,
+    group_norm,
+    layer_norm,
+    log_softmax,
+    rms_norm,
+    softmax,
+)
 from infiniop._operator import Operator
 from infiniop._packed_linear import PackedLinear, PackedStack
 from infiniop._pooling import (
@@ -168,19 +178,24 @@ from infiniop._recurrent import (
     recurrent_gated_delta_rule,
     rwkv5_wkv,
 )
-from infiniop._reduction import all, cdist, dist, dot, normalize, sum, var, var_mean
+from infiniop._reduction import all, cdist, dist, dot, mean, normalize, sum, var, var_mean
 from infiniop._sampling import random_sample, sample, verify_draft
 from infiniop._scaled import cast, grouped_gemm, multi_lora, quantize, scaled_gemm
 from infiniop._selection import (
     argwhere,
+    cat,
+    cumsum,
     diff,
+    gather,
     histc,
     index_add,
     index_copy,
+    index_select,
     kthvalue,
     logcumsumexp,
     masked_select,
     scatter,
+    sort,
     topk,
 )
 from infiniop._sparse import (
@@ -227,7 +242,11 @@ __all__ = [
     "addr",
     "affine_grid",
     "all",
+    "amax",
+    "amin",
     "arange",
+    "argmax",
+    "argmin",
     "argwhere",
     "asin",
     "asinh",
@@ -238,6 +257,7 @@ __all__ = [
     "avg_pool3d",
     "awq_marlin_gemm",
     "awq_marlin_repack",
+    "batch_norm",
     "binary_cross_entropy_with_logits",
     "bitwise_and",
     "bitwise_left_shift",
@@ -249,6 +269,7 @@ __all__ = [
     "block_diag",
     "broadcast_to",
     "cast",
+    "cat",
     "causal_conv1d",
     "causal_softmax",
     "cdist",
@@ -264,6 +285,7 @@ __all__ = [
     "copy_",
     "cos",
     "cross_entropy",
+    "cumsum",
     "deepseek_moe",
     "dequantize_awq",
     "dequantize_gptq",
@@ -298,12 +320,14 @@ __all__ = [
     "fused_gated_delta_net_gating",
     "fused_moe",
     "fused_moe_mxfp4",
+    "gather",
     "gaussian_nll_loss",
     "ge",
     "gelu",
     "gptq_marlin_gemm",
     "gptq_marlin_repack",
     "gptq_qyblas_gemm",
+    "group_norm",
     "grouped_gemm",
     "gt",
     "hardswish",
@@ -314,6 +338,7 @@ __all__ = [
     "hypot",
     "index_add",
     "index_copy",
+    "index_select",
     "inner",
     "int8_gemm",
     "interpolate",
@@ -340,8 +365,11 @@ __all__ = [
     "masked_select",
     "matmul",
     "matrix_power",
+    "max",
     "max_pool2d",
+    "mean",
     "merge_attention",
+    "min",
     "moe_align",
     "moe_fused_dense",
     "moe_fused_gate",
@@ -401,6 +429,7 @@ __all__ = [
     "softmax",
     "softplus",
     "softsign",
+    "sort",
     "sqrt",
     "sub",
     "sum",

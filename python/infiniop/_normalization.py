@@ -7,7 +7,7 @@ from typing import Any
 
 from infiniop._arrays import A, Array
 from infiniop._dtypes import FLOATS, UP_TO_F32, name_of, narrows, require_dtype
-from infiniop._error import require_shape
+from infiniop._error import refuse, require, require_shape
 from infiniop._expressions import assign
 from infiniop._plan import Plan, like_input, planned
 from infiniop._views import View
@@ -108,6 +108,63 @@ def add_rms_norm(
     """The RMS norm of input + residual over the last dimension, and that sum."""
     normed, total = out
     return _add_rms_norm(normed, total, input, residual, weight, eps)
+
+
+def _require_channels(input: View, eps: float, *parameters: View | None) -> None:
+    require_dtype(FLOATS, input, *parameters)
+    require_shape(input.rank >= 2, f"{input}; need rank 2 or more")
+    refuse(eps < 0, "a negative eps")
+    for parameter in filter(None, parameters):
+        require_shape(parameter.shape == input.shape[1:2], f"{parameter}, but {input}; need {[input.shape[1]]}")
+
+
+@planned()
+def _group_norm(plan: Plan, input: View, num_groups: int, weight: View | None, bias: View | None, eps: float) -> None:
+    _require_channels(input, eps, weight, bias)
+    fits = num_groups > 0 and input.shape[1] % num_groups == 0
+    require(fits, f"num_groups is {num_groups}, but {input}; need a divisor of {input.shape[1]}")
+    plan.call("GroupNorm", plan.like(input), input, weight, bias, create=[num_groups, eps])
+
+
+def group_norm(
+    input: A,
+    num_groups: int,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    eps: float = 1e-5,
+    *,
+    out: A | None = None,
+) -> A:
+    """Normalises each group of channels in each item of [N, C, ...]. weight and bias are [C]."""
+    return _group_norm(out, input, num_groups, weight, bias, eps)
+
+
+@planned()
+def _batch_norm(
+    plan: Plan, input: View, running_mean: View, running_var: View, weight: View | None, bias: View | None, eps: float
+) -> None:
+    if input.shape == (0,):  # PyTorch lets this pass, though it has no channels.
+        plan.like(input)
+        return
+    _require_channels(input, eps, running_mean, running_var, weight, bias)
+    plan.call("BatchNorm", plan.like(input), input, weight, bias, running_mean, running_var, create=[eps])
+
+
+def batch_norm(
+    input: A,
+    running_mean: Array | None,
+    running_var: Array | None,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+    *,
+    out: A | None = None,
+) -> A:
+    """Normalises each channel of [N, C, ...] by its running statistics, as in inference."""
+    refuse(training, "training")
+    return _batch_norm(out, input, running_mean, running_var, weight, bias, eps)
 
 
 def _along(operator: str, plan: Plan, input: View, dim: int | None, dtype: str | None) -> None:

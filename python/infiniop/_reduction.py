@@ -30,14 +30,21 @@ def broadcast(plan: Plan, dtype: str, *views: View) -> list[View]:
     return [plan.converted(view, dtype).expand(shape) for view in views]
 
 
-def _axes(x: View, dim: Dim) -> list[int]:
+def axes_of(x: View, dim: Dim) -> list[int]:
     axes = [x.axis(d) for d in (range(x.rank) if dim is None else dim if isinstance(dim, Sequence) else [dim])]
     require(len(set(axes)) == len(axes), f"dim is {dim}, which names a dimension twice")
     return sorted(axes) if x.rank else []
 
 
-def _reduced_shape(x: View, axes: Sequence[int], keepdim: bool) -> Shape:
+def reduced_shape(x: View, axes: Sequence[int], keepdim: bool) -> Shape:
     return tuple(1 if d in axes else extent for d, extent in enumerate(x.shape) if keepdim or d not in axes)
+
+
+def with_kept_axes(result: View, axes: Sequence[int], keepdim: bool) -> View:
+    """As Reduce takes it."""
+    for axis in () if keepdim else axes:
+        result = result.unsqueeze(axis)
+    return result
 
 
 def _reduce(plan: Plan, operator: str, outputs: Sequence[View], x: View, axes: Sequence[int], *flags: bool) -> None:
@@ -51,7 +58,7 @@ def total(plan: Plan, x: View) -> View:
     return y
 
 
-def _with_numpy_names(dim: Dim, keepdim: bool, axis: Dim = None, keepdims: bool = False) -> tuple[Dim, bool]:
+def with_numpy_names(dim: Dim, keepdim: bool, axis: Dim = None, keepdims: bool = False) -> tuple[Dim, bool]:
     if dim is not None and axis is not None:
         raise TypeError("give either dim or axis")
     return axis if dim is None else dim, keepdim or keepdims
@@ -60,9 +67,9 @@ def _with_numpy_names(dim: Dim, keepdim: bool, axis: Dim = None, keepdims: bool 
 @planned()
 def _sum(plan: Plan, input: View, dim: Dim, keepdim: bool, dtype: str | None) -> None:
     require_dtype(REALS, input, replace(input, name="dtype", dtype=dtype or input.dtype))
-    axes = _axes(input, None if dim == () else dim)  # Unlike in all(), an empty list stands for every axis.
+    axes = axes_of(input, None if dim == () else dim)  # Unlike in all(), an empty list stands for every axis.
     x = plan.converted(input, dtype or input.dtype)
-    out = plan.output(_reduced_shape(x, axes, keepdim), dtype or (x.dtype if x.dtype in FLOATS else "int64"))
+    out = plan.output(reduced_shape(x, axes, keepdim), dtype or (x.dtype if x.dtype in FLOATS else "int64"))
     if x.dtype in FLOATS:
         _reduce(plan, "Sum", [out], x, axes, keepdim)
     else:
@@ -80,14 +87,37 @@ def sum(
     out: A | None = None,
 ) -> A:
     """The sum over the given dimensions or over all, after any conversion to dtype. Integers give int64."""
-    return _sum(out, input, *_with_numpy_names(dim, keepdim, axis, keepdims), None if dtype is None else name_of(dtype))
+    return _sum(out, input, *with_numpy_names(dim, keepdim, axis, keepdims), None if dtype is None else name_of(dtype))
+
+
+@planned()
+def _mean(plan: Plan, input: View, dim: Dim, keepdim: bool, dtype: str | None) -> None:
+    require_dtype(FLOATS, replace(input, name="dtype", dtype=dtype) if dtype else input)
+    axes = axes_of(input, None if dim == () else dim)
+    x = plan.converted(input, dtype or input.dtype)
+    out = plan.output(reduced_shape(x, axes, keepdim), x.dtype)
+    plan.call("Reduce", with_kept_axes(out, axes, keepdim), None, x, create=["mean"])
+
+
+def mean(
+    input: A,
+    dim: Dim = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    axis: Dim = None,
+    keepdims: bool = False,
+    out: A | None = None,
+) -> A:
+    """The mean over the given dimensions or over all, after any conversion to dtype."""
+    return _mean(out, input, *with_numpy_names(dim, keepdim, axis, keepdims), None if dtype is None else name_of(dtype))
 
 
 @planned()
 def _all(plan: Plan, input: View, dim: Dim, keepdim: bool) -> None:
-    axes = _axes(input, dim)
+    axes = axes_of(input, dim)
     x = input if input.dtype in ("bool", "uint8") else interim(plan, "x != 0", "bool", x=input)
-    out = plan.output(_reduced_shape(x, axes, keepdim), x.dtype)
+    out = plan.output(reduced_shape(x, axes, keepdim), x.dtype)
     _reduce(plan, "All", [replace(out, dtype="bool")], x, axes, keepdim)
 
 
@@ -95,7 +125,7 @@ def all(
     input: A, dim: Dim = None, keepdim: bool = False, *, axis: Dim = None, keepdims: bool = False, out: A | None = None
 ) -> A:
     """Whether no element is 0, over the given dimensions or over all. The result is bool, or uint8 for uint8."""
-    return _all(out, input, *_with_numpy_names(dim, keepdim, axis, keepdims))
+    return _all(out, input, *with_numpy_names(dim, keepdim, axis, keepdims))
 
 
 def _moments(
@@ -106,8 +136,8 @@ def _moments(
         unbiased = dim
         dim = None
     correction = int(bool(unbiased)) if correction is None else correction
-    operator, axes = "VarMean" if outputs == 2 else "Var", _axes(input, None if dim == () else dim)
-    results = [plan.output(_reduced_shape(input, axes, keepdim), input.dtype, i) for i in range(outputs)]
+    operator, axes = "VarMean" if outputs == 2 else "Var", axes_of(input, None if dim == () else dim)
+    results = [plan.output(reduced_shape(input, axes, keepdim), input.dtype, i) for i in range(outputs)]
     if correction in (0, 1):
         _reduce(plan, operator, results, input, axes, correction == 1, keepdim)
         return
@@ -144,7 +174,7 @@ def var(
 
     The divisor is the number of elements less `correction`, which overrides `unbiased`.
     """
-    return _var(out, input, *_with_numpy_names(dim, keepdim, axis, keepdims), unbiased, correction)
+    return _var(out, input, *with_numpy_names(dim, keepdim, axis, keepdims), unbiased, correction)
 
 
 def var_mean(
@@ -160,7 +190,7 @@ def var_mean(
 ) -> tuple[A, A]:
     """The variance as from var(), and the mean."""
     variance, mean = out
-    return _var_mean(variance, mean, input, *_with_numpy_names(dim, keepdim, axis, keepdims), unbiased, correction)
+    return _var_mean(variance, mean, input, *with_numpy_names(dim, keepdim, axis, keepdims), unbiased, correction)
 
 
 @planned()
@@ -189,7 +219,7 @@ def is_whole_power(p: float) -> bool:
 @planned()
 def _normalize(plan: Plan, input: View, p: float, dim: Dim, eps: float) -> None:
     require_dtype(FLOATS, input)
-    axes, out = _axes(input, None if dim == () else dim), plan.like(input)
+    axes, out = axes_of(input, None if dim == () else dim), plan.like(input)
     if len(axes) == 1 and is_whole_power(p) and eps >= 0 and not narrows(input.dtype, eps):
         plan.call("LPNorm", out, input, create=[axes[0], int(p), eps])
     elif 0 not in input.shape:

@@ -1,6 +1,7 @@
 """Scans, selections and scatters along a dimension."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from infiniop._dtypes import (
     NUMBERS,
     REALS,
     element,
+    name_of,
     narrows,
     promoted,
     require_dtype,
@@ -26,6 +28,7 @@ from infiniop._views import Shape, View
 from infiniop._windows import batched
 
 EXACT_COUNTS = 1 << 24  # In the F32 of Histc
+MOST_PARTS = 30  # Of one native call
 
 
 class Selected(NamedTuple):
@@ -56,13 +59,64 @@ def logcumsumexp(input: A, dim: int, *, exclusive: bool = False, reverse: bool =
     return _logcumsumexp(out, input, dim, exclusive, reverse)
 
 
-def _joined(plan: Plan, input: View, axis: int, *parts: View) -> View:
-    joined = plan.temporary(_with_extents(input, axis, sum(part.shape[axis] for part in parts)), promoted(*parts))
+@planned()
+def _cumsum(plan: Plan, input: View, dim: int, dtype: str | None) -> None:
+    require_dtype(REALS, input, replace(input, name="dtype", dtype=dtype or input.dtype))
+    refuse(dtype == "bool", "a dtype of bool")
+    x = plan.converted(input, dtype or input.dtype)
+    out = plan.output(x.shape, dtype or (x.dtype if x.dtype in FLOATS else "int64"))
+    plan.call("CumSum", batched(out, 1), batched(x, 1), create=[x.axis(dim)])
+
+
+def cumsum(input: A, dim: int, *, dtype: Any = None, out: A | None = None) -> A:
+    """The running sums along a dimension, after any conversion to dtype. Integers give int64."""
+    return _cumsum(out, input, dim, None if dtype is None else name_of(dtype))
+
+
+def _join(plan: Plan, joined: View, axis: int, parts: Sequence[View]) -> View:
     start = 0
     for part in parts:
         plan.copy(joined.narrow(axis, start, part.shape[axis]), part)
         start += part.shape[axis]
     return joined
+
+
+def _joined_shape(axis: int, parts: Sequence[View]) -> Shape:
+    return _with_extents(parts[0], axis, sum(part.shape[axis] for part in parts))
+
+
+def _cat(plan: Plan, dim: int, *tensors: View) -> None:
+    if not all(isinstance(t, View) for t in tensors):
+        raise TypeError("tensors must be a list of arrays with DLPack")
+    named = [replace(t, name="one of the tensors") for t in tensors]
+    if len({t.dtype for t in named}) > 1:
+        require_dtype(REALS, *named)
+    # As in PyTorch, an empty vector joins anything.
+    parts = [t for t in named if t.shape != (0,)]
+    if not parts:
+        plan.output((0,), promoted(*named))
+        return
+    require_shape(parts[0].rank, f"{parts[0]}; need rank 1 or more")
+    axis = parts[0].axis(dim)
+    for part in parts:
+        fits = part.rank == parts[0].rank and _with_extents(part, axis) == _with_extents(parts[0], axis)
+        require_shape(fits, f"{part}, unlike {list(parts[0].shape)} where dim is {dim}")
+    _join(plan, plan.output(_joined_shape(axis, parts), promoted(*named)), axis, parts)
+
+
+_cat_parts: Callable[..., Any] = planned()(_cat)
+
+
+def cat(tensors: Sequence[A], dim: int = 0, *, out: A | None = None) -> A:
+    """Joins arrays along a dimension, in the dtype that holds them all."""
+    if not isinstance(tensors, list | tuple) or not tensors:
+        raise TypeError("tensors must be a list of one or more arrays")
+    while len(tensors) > MOST_PARTS:
+        # A group's own promotion could then round what the result holds.
+        refuse(len({getattr(t, "dtype", None) for t in tensors}) > 2, f"over {MOST_PARTS} tensors in over two dtypes")
+        tensors = [cat(tensors[i : i + MOST_PARTS], dim) for i in range(0, len(tensors), MOST_PARTS)]
+    result: A = _cat_parts(out, dim, *tensors)
+    return result
 
 
 @planned()
@@ -75,7 +129,9 @@ def _diff(plan: Plan, input: View, n: int, dim: int, prepend: View | None, appen
     for part in parts:
         fits = part.rank == input.rank and _with_extents(part, axis) == _with_extents(input, axis)
         require_shape(fits, f"{part}, but {input} and dim is {dim}")
-    x = _joined(plan, input, axis, *parts) if n and len(parts) > 1 else input
+    x = input
+    if n and len(parts) > 1:
+        x = _join(plan, plan.temporary(_joined_shape(axis, parts), promoted(*parts)), axis, parts)
     y = plan.output(_with_extents(x, axis, max(x.shape[axis] - n, 0)), x.dtype)
     if not 0 < n < x.shape[axis]:
         plan.copy(y, x.narrow(axis, 0, y.shape[axis]))
@@ -102,13 +158,14 @@ def diff(
 
 def _select(plan: Plan, operator: str, input: View, shape: Shape, **scalars: Any) -> None:
     unsigned = "uint32", "uint64"
-    require_dtype((*NUMBERS, "uint64"), input)
+    require_dtype((*REALS, "uint64"), input)
     x = plan.converted(input, input.dtype if input.dtype in unsigned else _working_dtype(input))
     with plan.converted_output(plan.output(shape, input.dtype), x.dtype) as values:
         plan.call(operator, *(batched(t, 1) for t in (values, plan.output(shape, "int64", 1), x)), **scalars)
 
 
 def _require_k(k: int, least: int, input: View, dim: int) -> None:
+    require_dtype((*NUMBERS, "uint64"), input)
     most = batched(input, 1).shape[input.axis(dim)]
     require(least <= k <= most, f"k is {k}, but {input} and dim is {dim}; need {least} to {most}")
 
@@ -132,6 +189,25 @@ def topk(
     """The k largest or smallest elements and their indices. They are always sorted, and ties by index."""
     values, indices = out
     return tuple.__new__(Selected, _topk(values, indices, input, k, dim, largest))
+
+
+@planned(outputs=2)
+def _sort(plan: Plan, input: View, dim: int, descending: bool) -> None:
+    settings = [batched(input, 1).shape[input.axis(dim)], input.axis(dim), bool(descending), True]
+    _select(plan, "TopK", input, input.shape, create=settings, run=settings)
+
+
+def sort(
+    input: A,
+    dim: int = -1,
+    descending: bool = False,
+    *,
+    stable: bool | None = False,
+    out: tuple[A | None, A | None] = (None, None),
+) -> Selected:
+    """The elements in order along a dimension, and their indices. It is always stable, and NaN is the largest."""
+    values, indices = out
+    return tuple.__new__(Selected, _sort(values, indices, input, dim, descending))
 
 
 @planned(outputs=2)
@@ -206,6 +282,46 @@ def masked_select(input: A, mask: Array) -> A:
     if mask is None:
         raise TypeError("mask must be an array with DLPack, not None")
     return _core.compact(input, mask)
+
+
+def _call_gather(plan: Plan, y: View, input: View, index: View, axis: int) -> None:
+    refuse(input.dtype == "complex128", "an input of complex128")
+    require_shape(0 in y.shape or 0 not in input.shape, f"{input}, which leaves index nothing to name")
+    plan.call("Gather", batched(y, 1), batched(input, 1), index, create=[axis])
+
+
+@planned()
+def _gather(plan: Plan, input: View, dim: int, index: View) -> None:
+    axis, out = input.axis(dim), plan.output(index.shape, input.dtype)
+    if 0 in index.shape:
+        return
+    require_dtype(INDICES, index)
+    x, where = batched(input, 1), batched(index, 1)
+    fits = where.rank == x.rank and all(d == axis or where.shape[d] <= x.shape[d] for d in range(x.rank))
+    require_shape(fits, f"{index}, which does not fit in input {list(input.shape)} where dim is {dim}")
+    _call_gather(plan, out, input, index, axis)
+
+
+def gather(input: A, dim: int, index: Array, *, sparse_grad: bool = False, out: A | None = None) -> A:
+    """Element c is that of input at c, with its coordinate on `dim` replaced by index[c]."""
+    return _gather(out, input, dim, index)
+
+
+@planned()
+def _index_select(plan: Plan, input: View, dim: int, index: View) -> None:
+    require_dtype(INDICES, index)
+    require_shape(index.rank <= 1, f"{index}; need rank 0 or 1")
+    axis, where = input.axis(dim), batched(index, 1)
+    require_shape(input.rank or where.shape == (1,), f"{index}, but {input}; need one element")
+    out = plan.output(_with_extents(input, axis, *where.shape), input.dtype)
+    for _ in range(input.rank - 1 - axis):
+        where = where.unsqueeze(1)
+    _call_gather(plan, out, input, where, axis)
+
+
+def index_select(input: A, dim: int, index: Array, *, out: A | None = None) -> A:
+    """The slices along a dimension that a vector of indices names."""
+    return _index_select(out, input, dim, index)
 
 
 @planned()

@@ -1,10 +1,9 @@
 """Resampling."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from infiniop._arrays import A
-from infiniop._dtypes import FLOATS, INTEGERS, require_dtype, widened
+from infiniop._dtypes import FLOATS, INTEGERS, require_dtype
 from infiniop._error import refuse, require, require_shape
 from infiniop._plan import Plan, planned
 from infiniop._rearranging import as_floats, moved_as_floats
@@ -12,33 +11,8 @@ from infiniop._views import View
 from infiniop._windows import Sizes, per_axis, require_pixels
 
 Scales = float | Sequence[float] | None
-LINEAR_MODES = ("linear", "bilinear", "trilinear")
-
-
-def _resize(plan: Plan, y: View, x: View, mode: str, factors: Sequence[float], corners: bool) -> None:
-    """Without factors, the shapes alone space the samples."""
-    if len(set(factors)) < 2:
-        size, scale = (None, factors[:1]) if factors else (y.shape[2:], None)
-        plan.call("Interpolate", y, x, create=[mode, size, scale, corners])
-        return
-    # The operator takes one factor, so the dimensions take turns.
-    mode, dtype = ("linear", widened(x.dtype)) if mode in LINEAR_MODES else (mode, x.dtype)
-    x = plan.dense_copy(x, dtype)
-    for d, factor in enumerate(factors, 2):
-        resized = plan.temporary((*y.shape[: d + 1], *x.shape[d + 1 :]), dtype)
-        lines = (plan.merged(plan.rows(t, range(d + 1, t.rank)), 2).transposed() for t in (resized, x))
-        plan.call("Interpolate", *lines, create=[mode, None, [factor], False])
-        x = resized
-    plan.copy(y, x)
-
-
-def _resize_to_centres(plan: Plan, y: View, x: View, factors: Sequence[float]) -> None:
-    """nearest-exact takes every second sample of nearest at twice the size."""
-    extents = [int(n * 2 * f) for n, f in zip(x.shape[2:], factors, strict=False)] or [2 * n for n in y.shape[2:]]
-    twice = plan.temporary((*y.shape[:2], *extents), y.dtype)
-    _resize(plan, twice, x, "nearest", [2 * factor for factor in factors], False)
-    strides = (*twice.strides[:2], *(2 * stride for stride in twice.strides[2:]))
-    plan.copy(y, replace(twice, shape=y.shape, strides=strides, offset=twice.offset + sum(twice.strides[2:])))
+# PyTorch's names for 1, 2 and 3 spatial dimensions, and the operator's.
+BLENDING_MODES = {"linear": "linear"}, {"bilinear": "linear", "bicubic": "cubic"}, {"trilinear": "linear"}
 
 
 @planned()
@@ -55,10 +29,9 @@ def _interpolate(
     axes = input.rank - 2
     factors: Sequence[float] = ()
     require_pixels(input, axes)
-    modes = "nearest", "nearest-exact", "area", LINEAR_MODES[axes - 1]
-    refuse(mode == "bicubic", "mode 'bicubic'")
+    modes = "nearest", "nearest-exact", "area", *BLENDING_MODES[axes - 1]
     require(mode in modes, f"mode is {mode!r}, but {input}; need one of {', '.join(modes)}")
-    require(not align_corners or mode in LINEAR_MODES, f"align_corners is set, but mode is {mode!r}")
+    require(not align_corners or mode in BLENDING_MODES[axes - 1], f"align_corners is set, but mode is {mode!r}")
     require((size is None) != (scale_factor is None), "need exactly one of size and scale_factor")
     if scale_factor is not None:
         factors = scale_factor if isinstance(scale_factor, Sequence) else [scale_factor] * axes
@@ -70,17 +43,14 @@ def _interpolate(
             factors = ()
     assert size is not None
     out = plan.output(input.shape[:2] + per_axis("size", size, axes, bits=62), input.dtype)
-    if not mode.startswith("nearest"):
+    settings = [BLENDING_MODES[axes - 1].get(mode, mode), [*map(float, factors)] or None, bool(align_corners)]
+    if mode.startswith("nearest"):
+        with moved_as_floats(plan, out) as y:
+            plan.call("Resize", y, as_floats(plan, input), create=settings)
+    else:
         refuse(input.dtype in INTEGERS, f"mode {mode!r} for an input of {input.dtype}")
         require_dtype(FLOATS, input)
-        _resize(plan, out, input, mode, factors, bool(align_corners))
-        return
-    x = as_floats(plan, input)
-    with moved_as_floats(plan, out) as y:
-        if mode == "nearest":
-            _resize(plan, y, x, mode, factors, False)
-        else:
-            _resize_to_centres(plan, y, x, factors)
+        plan.call("Resize", out, input, create=settings)
 
 
 def interpolate(
@@ -94,7 +64,7 @@ def interpolate(
     *,
     out: A | None = None,
 ) -> A:
-    """Resizes [N, C, spatial...] in mode nearest, nearest-exact, linear, bilinear, trilinear or area."""
+    """Resizes [N, C, spatial...] in mode nearest, nearest-exact, linear, bilinear, bicubic, trilinear or area."""
     refuse(antialias, "antialias")
     return _interpolate(out, input, size, scale_factor, mode, align_corners, recompute_scale_factor)
 

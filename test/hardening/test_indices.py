@@ -40,6 +40,7 @@ INDICES = {
     "FusedFp8Indexer": {"positions": ([0], [-1, 4]), "slot_mapping": ([-1, -7], [4])},
     "FusedMoe": {"token_selected_experts": ROUTES},
     "FusedMoeMxfp4": {"selected_experts": ROUTES},
+    "Gather": {"indices": ([3], [-1, 4])},
     "GeneralAttention": PREFILL,
     "GeneralAttention+": PREFILL,
     "GptqMarlinGemm+": GROUPS,

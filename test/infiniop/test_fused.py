@@ -88,6 +88,16 @@ def test_a_softmax_takes_three_passes(device, dtype):
     assert_within_ulps(y, torch.softmax(x.double() / heat.double(), -1), 32, scale=0)
 
 
+@pytest.mark.parametrize("shape", [(3, 360, 24), (1, 1021, 7), (2, 4096, 3), (5, 128, 100)], ids=str)
+def test_short_rows_beside_inputs_that_repeat(cpu, shape):
+    x = Buffer(F32, shape, values=normal())
+    scale = Buffer(BF16, (shape[0], 1, shape[2]), (-2 * shape[2], 0, 2), values=normal())
+    shift, item = Buffer.of(torch.randint(9, shape[2:], dtype=torch.int8)), Buffer.of(torch.randn(shape[0], 1, 1))
+    want = x.read() * scale.read() + shift.read() - item.read()
+    run(cpu, "y = x * scale + shift - item", {"y": x}, {"x": x, "scale": scale, "shift": shift, "item": item})
+    assert_same_bits(x, want)
+
+
 def test_inputs_broadcast_by_shape_and_outputs_swap(device):
     a, b = Buffer.of(torch.randn(40, 1)), Buffer.of(torch.randn(3, 1, 1))
     y = Buffer(F32, (3, 40, 1))

@@ -72,7 +72,7 @@ def test_take_counts_a_negative_index_from_the_end(real_device):
         (lambda x: infiniop.conv2d(x, x, stride=0), "stride is 0"),
         (lambda x: infiniop.avg_pool1d(x, 2), "need rank 2 or 3"),
         (lambda x: infiniop.interpolate(x), "exactly one"),
-        (lambda x: infiniop.interpolate(x, 8, mode="bicubic"), "bicubic"),
+        (lambda x: infiniop.interpolate(x, 8, mode="bicubic", antialias=True), "antialias"),
         (lambda x: infiniop.block_diag(x), "need rank 0 to 2"),
     ],
 )

@@ -65,3 +65,18 @@ def test_mistakes_get_a_message(random):
     ]:
         with pytest.raises(infiniop.Error, match=reason):
             call()
+
+
+def test_joins_more_arrays_than_one_call_takes(random):
+    parts = [random(2, n % 4).to(torch.float16 if n % 7 else torch.float32) for n in range(70)]
+    same_call("cat", parts, 1)
+
+
+def test_results_of_any_layout(random):
+    x = (3 * random(4, 5, 6)).round()  # With ties
+    index = x.abs().long() % 5
+    for name in ("mean", "amax", "amin", "argmax", "argmin", "max", "min", "cumsum"):
+        same_call(name, x, 1)
+    same_call("sort", x, dim=1, descending=True, stable=True)
+    same_call("gather", x, 1, index)
+    same_call("index_select", x, 1, index[0, 0])

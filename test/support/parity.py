@@ -30,13 +30,14 @@ NAMES = [name for name in infiniop.__all__ if inspect.isfunction(getattr(infinio
 
 
 def _tensors(call):
-    return [value for value in (*call[0], *call[1].values()) if isinstance(value, torch.Tensor)]
+    lists = [value if type(value) is list else [value] for value in (*call[0], *call[1].values())]
+    return [item for items in lists for item in items if isinstance(item, torch.Tensor)]
 
 
 def _with_tensors(change, call):
     def changed(value):
-        if type(value) is tuple:
-            return tuple(map(changed, value))
+        if type(value) in (tuple, list):
+            return type(value)(map(changed, value))
         return change(value) if isinstance(value, torch.Tensor) else value
 
     return changed(tuple(call[0])), {name: changed(value) for name, value in call[1].items()}

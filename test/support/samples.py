@@ -44,6 +44,7 @@ _GROUPED = {"b_scales": (2, 64), "b_zeros": I32((2, 8)), "g_idx": I32((32,)), "p
 _OPTIONS = {
     "AwqMarlinGemm": _GROUPED | {"b_bias": (64,)},
     "BCEWithLogits": {"weight": ROWS, "pos_weight": (32,)},
+    "BatchNorm": {"weight": (4,), "bias": (4,)},
     "CausalConv1d": {"out": (1, 4, 32), "qkv": (1, 4, 32), "bias": (32,), "cu_seqlens": I32((3,))},
     "ChunkGatedDeltaRule": _STATES,
     "Conv": {"bias": (8,)},
@@ -64,6 +65,7 @@ _OPTIONS = {
     "GptqMarlinGemm": _GROUPED,
     "GptqMarlinRepack": {"perm": I32((16,))},
     "GptqQyblasGemm": {"b": U8((32, 32)), "b_zeros": (1, 32)},
+    "GroupNorm": {"weight": (4,), "bias": (4,)},
     "I8Gemm": {"bias": (32,)},
     "KimiDeltaAttention": _STATES,
     "LayerNorm": {"input_standardization": ROWS, "input_std_deviation": (4,), "weight": (32,), "bias": (32,)},
@@ -82,6 +84,7 @@ _OPTIONS = {
     "PrepareMoeInput": {"blockscale_offsets": I32((4,))},
     "Quantize": {"codes": I8(ROWS), "scales": None, "static_scale": F32((1,)), "norm_weight": (32,)},
     "RecurrentGatedDeltaRule": _STATES,
+    "Reduce": {"indices": I32((4, 1))},
     "Sampler": {"logprobs": F32((4,)), "top_tokens": I32((4, 2)), "top_logprobs": F32((4, 2)), "probs": F32(ROWS)}
     | {"rng_state": None, "uniforms": F32((4,)), "penalties": F32((4, 3)), "token_counts": I32(ROWS)}
     | {"logit_bias": F32(ROWS), "bitmask": I32((4, 1))},

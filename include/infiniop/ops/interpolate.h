@@ -9,7 +9,7 @@
  *
  * mode is "nearest" as in upsample_nearest.h, "area" as in adaptive_avg_pool3d.h, or for one, two and three axes
  * "linear", "bilinear" and "trilinear" as in upsample_bilinear.h. Only those three use align_corners. Any other mode is
- * BAD_PARAM.
+ * BAD_PARAM; resize.h has more.
  *
  * Exactly one of size and scale_factor is not NULL. size is a host array of int64_t that repeats y's spatial extents.
  * scale_factor points to one double, and each of those extents must be trunc(in * scale_factor). It then takes the

@@ -2,14 +2,13 @@
 
 #include "infiniop/core/validate.h"
 #include "infiniop/devices/primitives_only.h"
+#include "infiniop/elementwise/expr/dtypes.h"
 #include "infiniop/elementwise/expr/lower.h"
 
 namespace infini::expr {
 namespace {
 
-constexpr DtypeSet kSupported =
-    kFloats | DtypeSet{INFINI_DTYPE_BOOL, INFINI_DTYPE_BYTE, INFINI_DTYPE_I8, INFINI_DTYPE_I16, kI32, kI64,
-                       INFINI_DTYPE_U8,   INFINI_DTYPE_U16,  INFINI_DTYPE_U32};
+constexpr DtypeSet kSupported = kFloats | kExactTypes | DtypeSet{INFINI_DTYPE_BYTE};
 
 const Forwarded<Pointwise> kPointwise;
 

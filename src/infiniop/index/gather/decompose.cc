@@ -71,7 +71,7 @@ Expr coordinateOf(const Axis &axis, const Expr &position) {
     switch (axis.rule) {
     case Rule::kReflect: return last - math::abs(last - math::abs(at));
     case Rule::kCircular: return at % axis.extent;
-    case Rule::kNearest: return cast(cast(at, kF32) * axis.ratio, kI64);
+    case Rule::kNearest: return cast((cast(at, kF32) + axis.centre) * axis.ratio, kI64);
     case Rule::kInterleave: return floorDivide(position, axis.denominator);
     default: return at;
     }

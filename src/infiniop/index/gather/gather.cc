@@ -1,5 +1,6 @@
 #include "infiniop/index/gather/gather.h"
 
+#include "infiniop/index/gather/cubic.h"
 #include "infiniop/index/gather/maps.h"
 #include "infiniop/index/gather/walk.h"
 #include "infiniop/reduce/axes/reduction.h"
@@ -33,11 +34,14 @@ std::pair<int64_t, int64_t> reciprocalOf(double factor, int64_t most) {
     return fraction;
 }
 
+bool isNearest(Sampling sampling) { return sampling == Sampling::kNearest || sampling == Sampling::kNearestToCentres; }
+
 // Positions are exact fractions, so that they are as good at the end of a long axis as at its start.
 Axis resizedAxis(const Tensor &x, int dim, int64_t outputs, Sampling sampling, double factor) {
     const int64_t inputs = x.shape[dim];
-    if (sampling == Sampling::kNearest) {
+    if (isNearest(sampling)) {
         Axis axis = axisOf(x, dim, Rule::kNearest);
+        axis.centre = sampling == Sampling::kNearestToCentres ? 0.5F : 0;
         axis.ratio =
             factor != 0 ? static_cast<float>(1 / factor) : static_cast<float>(inputs) / static_cast<float>(outputs);
         return axis;
@@ -151,25 +155,38 @@ Plan<Args> planMeans(const Device &device, Named y, Named x, std::span<const Sli
     return planBlend(device, *y.tensor, *x.tensor, maps);
 }
 
-Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling, double factor) {
+int64_t scaledExtent(const char *name, int64_t extent, double factor) {
+    const double exact = static_cast<double>(extent) * factor;
+    REQUIRE(factor > 0 && exact < 0x1p62, kBadParam, "{} is {}; need it above 0, and a result below 2^62", name,
+            factor);
+    return static_cast<int64_t>(exact);
+}
+
+Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling, const Factors &factors) {
     const int rank = x.tensor->rank();
-    requireDtype(x, sampling == Sampling::kNearest ? kFloats | kIntegers : kFloats);
+    requireDtype(x, isNearest(sampling) ? kFloats | kIntegers : kFloats);
     requireSameDtype(x, {y});
     requireRank(y, rank, rank);
     Dims shape = x.tensor->shape;
     std::copy_n(y.tensor->shape.end() - axes, axes, shape.end() - axes);
     requireShape(y, shape, x);
 
-    std::vector<Map> maps;
     for (int d = rank - axes; d < rank; ++d) {
         REQUIRE(shape[d] > 0 && x.tensor->shape[d] > 0, kBadShape,
                 "{} is {} and {} is {}; axis {} is resized, so it cannot be empty", y.name, shape, x.name,
                 x.tensor->shape, d);
-        if (shape[d] != x.tensor->shape[d] || (sampling == Sampling::kNearest && factor > 1))
-            maps.push_back({resizedAxis(*x.tensor, d, shape[d], sampling, factor), d});
     }
     if (y.tensor->empty()) return {};
-    if (sampling == Sampling::kNearest) return planPick(device, *y.tensor, x.tensor->strides, maps);
+    if (sampling == Sampling::kCubic || sampling == Sampling::kCubicBetweenCorners)
+        return planCubic(device, *y.tensor, *x.tensor, sampling == Sampling::kCubicBetweenCorners, factors);
+
+    std::vector<Map> maps;
+    for (int d = rank - axes; d < rank; ++d) {
+        const double factor = factors[d - (rank - axes)];
+        if (shape[d] != x.tensor->shape[d] || (isNearest(sampling) && factor > 1))
+            maps.push_back({resizedAxis(*x.tensor, d, shape[d], sampling, factor), d});
+    }
+    if (isNearest(sampling)) return planPick(device, *y.tensor, x.tensor->strides, maps);
     if (sampling == Sampling::kMean && product(DimsView(shape).last(axes)) == 1) {
         const reduction::Axes reduced = ((reduction::Axes{1} << axes) - 1) << (rank - axes);
         const auto mean = reduction::plan(

@@ -32,11 +32,26 @@ Plan<Args> planWindows(const Device &device, const Tensor &y, const Tensor &x, s
 // The means of windows without dilation, along at most three last axes. Validates the tensors.
 Plan<Args> planMeans(const Device &device, Named y, Named x, std::span<const Sliding> windows);
 
-enum class Sampling : uint8_t { kNearest, kLinear, kLinearBetweenCorners, kMean, kMaximum };
+enum class Sampling : uint8_t {
+    kNearest,
+    kNearestToCentres,
+    kLinear,
+    kLinearBetweenCorners,
+    kCubic,
+    kCubicBetweenCorners,
+    kMean,
+    kMaximum
+};
 
-// Resizes at most three last axes. Validates the tensors. A factor other than 0 is the one that gave y its extents, and
-// spaces the samples of kNearest and kLinear.
-Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling, double factor = 0);
+// For each resized axis, 0 or the factor that gave y its extent. That then spaces the samples, unless they are between
+// corners or are windows.
+using Factors = std::array<double, 3>;
+
+// The extent that a factor gives. `name` is its argument.
+int64_t scaledExtent(const char *name, int64_t extent, double factor);
+
+// Resizes at most three last axes. Validates the tensors.
+Plan<Args> planResize(const Device &device, Named y, Named x, int axes, Sampling sampling, const Factors &factors = {});
 
 // y[...] is the indices[...]-th element of x. A negative index counts from the end.
 struct Take {

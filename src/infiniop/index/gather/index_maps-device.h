@@ -10,7 +10,7 @@ enum class Rule : int {
     kReflect,
     kCircular,
 
-    kNearest,    // floor(p * ratio)
+    kNearest,    // floor((p + centre) * ratio)
     kInterleave, // p / denominator, in the (p % denominator)-th of several planes
     kAdaptive,   // All that touches the interval from p to p + 1, in units of scale / denominator
     kLinear,     // The neighbours of (p * scale + shift) / denominator
@@ -26,7 +26,7 @@ struct Axis {
     // A long window is cut into parts, each of which has a position of its own.
     long long parts = 1, partSize = 0;
     long long planeStride = 0;
-    float ratio = 1;
+    float ratio = 1, centre = 0;
 
     bool slides() const { return rule <= Rule::kCircular; }
 };
@@ -49,7 +49,9 @@ template <class Quotient> Source sourceOf(const Axis &axis, long long position, 
     case Rule::kReplicate: at = clamped(at, 0, last); break;
     case Rule::kReflect: at = at < 0 ? -at : (at > last ? 2 * last - at : at); break;
     case Rule::kCircular: at -= (at < 0 ? -1 - quotient(-1 - at) : quotient(at)) * axis.extent; break;
-    case Rule::kNearest: at = clamped(static_cast<long long>(static_cast<float>(at) * axis.ratio), 0, last); break;
+    case Rule::kNearest:
+        at = clamped(static_cast<long long>((static_cast<float>(at) + axis.centre) * axis.ratio), 0, last);
+        break;
     case Rule::kInterleave:
         at = quotient(position);
         return {at * axis.stride + (position - at * axis.denominator) * axis.planeStride, true};

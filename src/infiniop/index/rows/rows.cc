@@ -16,6 +16,22 @@ bool haveSameLayouts(const IndexedCopy &a, const IndexedCopy &b) {
 
 } // namespace
 
+PlanFor<IndexedCopy> planGatherAlong(const Device &device, const Tensor &y, const Tensor &x, const Tensor &indices,
+                                     int axis) {
+    Dims within = x.strides;
+    within[axis] = 0;
+    Loop points(y.shape, {y.strides, within, indices.strides});
+    const bool hasRows = points.rank() > 0 && points.dims()[0].strides[2] == 0;
+    const Loop::Dim row = points.take(hasRows ? 0 : points.rank());
+    return planOn(device, IndexedCopy{sizeOf(y.dtype),
+                                      row,
+                                      points,
+                                      {.scatters = false,
+                                       .type = indexTypeOf(indices.dtype),
+                                       .range = indexRange(device, "indices", 0, x.shape[axis] - 1),
+                                       .pageStride = x.strides[axis]}});
+}
+
 Plan<CacheWrite> planCacheWrite(const Device &device, const std::optional<IndexedCopy> &keys,
                                 const std::optional<IndexedCopy> &values) {
     if (keys && values && haveSameLayouts(*keys, *values)) {

@@ -27,6 +27,11 @@ struct IndexedCopy {
     bool hasTwin = false; // Whether a second pair of tensors with the same layouts is copied too.
 };
 
+// y[c] = x[c with its coordinate on the axis replaced by indices[c]]. y and the indices have one shape, which is not
+// empty and which x covers on the other axes. Its Args are y, x and the indices.
+PlanFor<IndexedCopy> planGatherAlong(const Device &device, const Tensor &y, const Tensor &x, const Tensor &indices,
+                                     int axis);
+
 // Writes a pair of caches, with one index for both.
 struct CacheWrite {
     void *kCache, *vCache;

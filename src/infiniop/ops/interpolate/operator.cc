@@ -23,13 +23,6 @@ struct Interpolate {
         return alignsCorners ? gathering::Sampling::kLinearBetweenCorners : gathering::Sampling::kLinear;
     }
 
-    static int64_t scaled(int64_t extent, double factor) {
-        const double exact = static_cast<double>(extent) * factor;
-        REQUIRE(factor > 0 && exact < 0x1p62, kBadParam, "scale_factor is {}; need it above 0, and a result below 2^62",
-                factor);
-        return static_cast<int64_t>(exact);
-    }
-
     static Plan<Args> plan(const Device &device, const Tensor &y, const Tensor &x, const char *mode, const void *size,
                            const void *scale_factor, int align_corners) {
         requireDtype(NAMED(x), kFloats);
@@ -37,13 +30,14 @@ struct Interpolate {
         const int axes = x.rank() - 2;
         const gathering::Sampling sampling = samplingOf(mode, axes, align_corners != 0);
         REQUIRE((size == nullptr) != (scale_factor == nullptr), kBadParam, "need exactly one of size and scale_factor");
+        const auto factor = entryOr<double>(scale_factor, 0, 0);
         Dims shape = x.shape;
         for (int k = 0; k < axes; ++k)
             shape[2 + k] = size != nullptr ? entryOr<int64_t>(size, k, 0)
-                                           : scaled(shape[2 + k], entryOr<double>(scale_factor, 0, 0));
+                                           : gathering::scaledExtent("scale_factor", shape[2 + k], factor);
         REQUIRE(y.shape == shape, kBadShape, "y is {}, but x {} and {} need {}", y.shape, x.shape,
                 size != nullptr ? "size" : "scale_factor", shape);
-        return gathering::planResize(device, NAMED(y), NAMED(x), axes, sampling, entryOr<double>(scale_factor, 0, 0));
+        return gathering::planResize(device, NAMED(y), NAMED(x), axes, sampling, {factor, factor, factor});
     }
 };
 

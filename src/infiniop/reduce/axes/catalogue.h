@@ -19,6 +19,7 @@
     X(Difference, ScaledEuclidean, 2)                                                                                  \
     X(Unchanged, Total, 1)                                                                                             \
     X(Unchanged, Conjunction, 1)                                                                                       \
+    X(Unchanged, Extremum, 1)                                                                                          \
     X(Unchanged, Moments, 1)                                                                                           \
     X(Unchanged, ExtremePosition, 1)                                                                                   \
     X(Unchanged, SoftmaxLoss, 1)                                                                                       \

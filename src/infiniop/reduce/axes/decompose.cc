@@ -162,6 +162,10 @@ Results combine(const Conjunction & /*all*/, const Passes &passes, const TermOf 
     return {passes.max([&](const TermTile &tile) { return !x(tile); }, kF32) < 1};
 }
 
+Results combine(const Extremum &extremum, const Passes &passes, const TermOf &x) {
+    return {passes.max([&](const TermTile &tile) { return x(tile) * extremum.sign; }) * extremum.sign};
+}
+
 // The sums are about a pivot near the mean, so that they do not cancel. The pivot's own is about the greatest element,
 // so that it does not overflow.
 Results combine(const Moments &moments, const Passes &passes, const TermOf &x) {

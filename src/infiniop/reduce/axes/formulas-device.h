@@ -19,6 +19,8 @@
 // NaN stays NaN.
 template <class V> INFINI_INLINE V atLeastZero(V x) { return select(x < V(0), V(0), x); }
 
+template <class V> INFINI_INLINE V greaterOrNan(V a, V b) { return select(isNumber(b), select(b > a, b, a), b); }
+
 // Hands the inputs themselves to the combiner.
 struct Unchanged {};
 
@@ -78,6 +80,19 @@ struct Conjunction : Plain {
     template <class V> void start(V *state, const Label<V> & /*label*/) const { state[0] = V(1); }
     template <class V> void add(V *state, V /*position*/, V x) const { state[0] = select(x == V(0), x, state[0]); }
     template <class V> void merge(V *state, const V *other) const { add(state, V(0), other[0]); }
+};
+
+// The x with the greatest sign * x. NaN wins.
+struct Extremum : Plain {
+    double sign;
+
+    template <class V> void start(V *state, const Label<V> & /*label*/) const { state[0] = largestFinite<V>() * V(-2); }
+    template <class V> void add(V *state, V /*position*/, V x) const {
+        const V key = x * V(sign);
+        merge(state, &key);
+    }
+    template <class V> void merge(V *state, const V *other) const { state[0] = greaterOrNan(state[0], other[0]); }
+    template <class V> void finish(V *state, V /*count*/) const { state[0] = state[0] * V(sign); }
 };
 
 // The variance and the mean, from sums about a pivot that follows the mean, so that they do not cancel.
@@ -283,9 +298,7 @@ struct Chebyshev : Plain {
         const V key = abs(x) * V(sign);
         merge(state, &key);
     }
-    template <class V> void merge(V *state, const V *other) const {
-        state[0] = select(isNumber(other[0]), select(other[0] > state[0], other[0], state[0]), other[0]);
-    }
+    template <class V> void merge(V *state, const V *other) const { state[0] = greaterOrNan(state[0], other[0]); }
     template <class V> void finish(V *state, V /*count*/) const { state[0] = abs(state[0]); }
 };
 

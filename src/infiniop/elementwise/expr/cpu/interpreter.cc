@@ -2,6 +2,7 @@
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
 #include "infiniop/elementwise/expr/cpu/program.h"
+#include "infiniop/elementwise/expr/cpu/short_rows.h"
 
 #include <utility>
 
@@ -176,6 +177,8 @@ private:
 };
 
 PlanFor<Problem> planCpu(const cpu::Device &device, const Problem &problem) {
+    if (auto merged = problem.lastPass == 0 ? planWithMergedRows(device, problem) : std::nullopt)
+        return *std::move(merged);
     const auto program = std::make_shared<const Program>(programFor(device, problem));
     const int64_t width = problem.row.extent;
 

@@ -1,5 +1,6 @@
 #include "infiniop/index/rows/rows.h"
 
+#include "common/cpu/element.h"
 #include "infiniop/devices/cpu/copy_kernels.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/devices/cpu/stream.h"
@@ -8,7 +9,48 @@
 namespace infini::rows {
 namespace {
 
+// Whether each index, which is no padding, picks one element.
+bool picksElements(const IndexedCopy &copy) {
+    const Addressing &addressing = copy.addressing;
+    return copy.row.extent == 1 && !copy.hasTwin && !addressing.scatters && addressing.pageSize == 1 &&
+           addressing.type.isSigned && addressing.type.bytes >= 4 && addressing.range.least == 0 &&
+           addressing.range.padding.most < addressing.range.padding.least;
+}
+
+using PickRun = void (*)(const IndexedCopy::Args &, const Cursor &, Loop::Dim, int64_t column, int64_t count,
+                         int64_t step);
+
+template <class Word, class Index>
+void pickRun(const IndexedCopy::Args &args, const Cursor &at, Loop::Dim run, int64_t column, int64_t count,
+             int64_t step) {
+    Word *y = static_cast<Word *>(args.dst) + at[0];
+    const Word *x = static_cast<const Word *>(args.src) + at[1];
+    const Index *indices = static_cast<const Index *>(args.indices) + at[2];
+    for (int64_t i = column; i < column + count; ++i)
+        y[i * run.strides[0]] = x[i * run.strides[1] + indices[i * run.strides[2]] * step];
+}
+
+PlanFor<IndexedCopy> planElementPicks(const cpu::Device &device, const IndexedCopy &copy) {
+    const Addressing &addressing = copy.addressing;
+    const PickRun pick = cpu::withWord(copy.elementBytes, [&]<class Word>() -> PickRun {
+        return addressing.type.bytes == 8 ? &pickRun<Word, int64_t> : &pickRun<Word, int32_t>;
+    });
+    const auto check = indices::planCheck(device, addressing.range, addressing.type, copy.points, 2);
+    const cpu::Work work{copy.points.count(), cpu::grainFor(2 * copy.elementBytes + addressing.type.bytes)};
+    Loop runs = copy.points;
+    const Loop::Dim run = runs.take(0);
+    return {.run = [=, step = addressing.pageStride](const IndexedCopy::Args &args, Context context) {
+        check.run(args.indices, context);
+        cpu::parallelFor(work, [&](int64_t begin, int64_t end, int /*thread*/) {
+            forEachRun(runs, run.extent, begin, end, [&](const Cursor &at, int64_t column, int64_t count) {
+                pick(args, at, run, column, count, step);
+            });
+        });
+    }};
+}
+
 PlanFor<IndexedCopy> planIndexedCopyCpu(const cpu::Device &device, const IndexedCopy &copy) {
+    if (picksElements(copy)) return planElementPicks(device, copy);
     const cpu::CopyRun copyRow = cpu::copyKernelsFor(device.isa, copy.elementBytes).run;
     const int64_t rowBytes = copy.row.extent * copy.elementBytes;
     const int64_t bytesPerPoint = (copy.hasTwin ? 4 : 2) * rowBytes;

@@ -61,9 +61,7 @@ template <template <class> class Running, class T> struct Scanner {
 
 scan::CpuKernels scanKernels(scan::Formula formula, Dtype dtype) {
     return withFloat(dtype, [&]<class T>() {
-        if constexpr (!kIsHalf<T>) {
-            if (formula == scan::Formula::kSum) return Scanner<RunningSum, T>::kernels();
-        }
+        if (formula == scan::Formula::kSum) return Scanner<RunningSum, T>::kernels();
         return formula == scan::Formula::kProduct ? Scanner<RunningProduct, T>::kernels()
                                                   : Scanner<RunningLogSumExp, T>::kernels();
     });
