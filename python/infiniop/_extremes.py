@@ -62,6 +62,8 @@ class _Forms:
                 raise TypeError("give either other, or dim and keepdim")
             return self.of_two(out, input, dim if other is None else other)
         if dim is None:
+            if keepdim:
+                raise TypeError("keepdim needs dim")
             return self.values(out, input, None, keepdim)
         if out is not None and not isinstance(out, tuple):
             raise TypeError("with dim, out must be a tuple of the values and the indices")

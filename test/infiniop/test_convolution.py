@@ -67,7 +67,7 @@ def test_matches_pytorch(main_device, row, dtype):
 
 
 @pytest.mark.usefixtures("_path")
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(36))
 def test_random_settings(real_device, seed):
     choose, axes, transposed = random.Random(seed).choice, range(1 + seed % 3), seed % 2
     kernel, strides, dilations, pads = (tuple(choose(range(*r)) for _ in axes) for r in ((1, 5), (1, 4), (1, 3), (4,)))

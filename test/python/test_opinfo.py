@@ -24,22 +24,12 @@ FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
 # The entries whose inputs serve a function that has none of its own.
 BORROWED = {"copy_": "mul", "fill_": "fill", "affine_grid": None}
-# Reference inputs take ten times as long as samples. These share their code with other functions, or with other dtypes,
-# and so get them in two dtypes only.
-BRIEF = {
-    "bitwise_and",
-    "bitwise_left_shift",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_xor",
-    "cos",
-    "div",
-    "exp",
-    "ge",
-    "gt",
-}
-BRIEF |= {"max", "min"}
-BRIEF |= {"le", "log", "lt", "ne", "neg", "pow", "remainder", "round", "rsqrt", "sin", "sqrt", "where"}
+# Reference inputs take ten times as long as samples. These functions share their code with others, or between dtypes.
+# So they get those in one dtype only, and of the integer and complex dtypes they get a few.
+BRIEF = {"cos", "div", "exp", "log", "neg", "pow", "remainder", "round", "rsqrt", "sin", "sqrt", "where"}
+BRIEF |= {"bitwise_and", "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_xor", "ge", "gt", "le", "lt", "ne"}
+BRIEF |= {"amax", "amin", "argmax", "argmin", "index_select", "max", "max_pool2d", "min", "sort"}
+FEW_OTHERS = {torch.bool, torch.int8, torch.int64, torch.complex64}
 
 
 def entries_of(name):
@@ -79,7 +69,7 @@ def samples_of(name, dtype):
         seed(0)
     for op in entries_of(name):
         if dtype in op.supported_dtypes("cpu"):
-            is_brief = name in BRIEF and dtype not in (torch.float32, torch.int8)
+            is_brief = name in BRIEF and dtype is not (torch.int8 if name.startswith("bitwise") else torch.float32)
             samples = (op.sample_inputs if is_brief else op.reference_inputs)("cpu", dtype, set_seed=False)
             # Every combination of its options is tried in one dtype.
             yield from islice(samples, 100 if name == "max_pool2d" and dtype is not torch.float32 else None)
@@ -109,6 +99,7 @@ def test_every_function_has_samples():
 def test_samples(real_device, name, dtypes):
     if dtypes is None:
         dtypes = sorted({d for op in entries_of(name) for d in op.supported_dtypes("cpu")} - set(FLOATS), key=str)
+        dtypes = [dtype for dtype in dtypes if name not in BRIEF or dtype in FEW_OTHERS]
     failures = []
     for dtype in dtypes:
         outcomes = outcomes_of(calls_of(name, dtype), real_device, failures)
