@@ -5,7 +5,7 @@ PYTHONPATH=build/release/python python -m bench.scaled [WORD]
 
 import argparse
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 import torch.nn.functional as F
@@ -14,14 +14,13 @@ from torch import Tensor
 import infiniop
 from bench.quantised import mxfp4
 from bench.timing import keep_pages, median_seconds
-from scripts import packing
 
 F8 = torch.float8_e4m3fn
 Pair = tuple[Callable[[], Tensor], Callable[[], Tensor]]  # Ours and the peer, which have one result
 
 
 def normal(shape: tuple[int, ...]) -> Tensor:
-    return torch.randn(shape, dtype=torch.bfloat16)
+    return torch.randn(shape).bfloat16()
 
 
 def cast(m: int, k: int) -> Pair:
@@ -38,6 +37,7 @@ def quantize(m: int, k: int) -> Pair:
     return lambda: infiniop.quantize(x, "group")[0], partial(torch.compile(peer), x)
 
 
+@lru_cache(maxsize=2)
 def f8_weights(*shape: int) -> tuple[Tensor, Tensor, Tensor]:
     """Codes, their scales by block, and the same weights in BF16."""
     codes = infiniop.cast(normal(shape), F8)
@@ -53,34 +53,31 @@ def scaled_gemm(m: int, k: int, n: int) -> Pair:
     return partial(infiniop.scaled_gemm, x, codes, x_scales, scales), partial(F.linear, dense, weights)
 
 
+@lru_cache(maxsize=2)
+def stack_of(form: str, count: int, n: int, k: int) -> tuple[Tensor | infiniop.PackedStack, Tensor | None, Tensor]:
+    """As f8_weights, in any form."""
+    if form == "MXFP4":
+        codes, powers = (part.view(count, n, -1) for part in mxfp4(torch.empty(0), count * n, k))
+        values = infiniop.mxfp4_dequantize(codes, powers, dtype=torch.bfloat16)
+        return infiniop.PackedStack("mxfp4", blocks=codes, scales=powers), None, values
+    codes, scales, values = f8_weights(count, n, k)
+    return (codes, scales, values) if form == "FP8" else (values, None, values)
+
+
 def experts(form: str, tokens: int, count: int, hidden: int, inner: int) -> Pair:
     """Each token has 4 routes. The peer multiplies by PyTorch's grouped GEMM."""
     x, (weights, ids) = normal((tokens, hidden)), normal((tokens, count)).softmax(1).topk(4)
-    stacks, scales, dense = [], [], []
-    for n, k in ((2 * inner, hidden), (hidden, inner)):
-        stack, grid, values = f8_weights(count, n, k)
-        if form == "MXFP4":
-            codes, powers = (part.view(count, n, -1) for part in mxfp4(x, count * n, k))
-            values = torch.stack([packing.mxfp4_values(*pair, x.dtype) for pair in zip(codes, powers, strict=True)])
-        stacks.append(
-            infiniop.PackedStack("mxfp4", blocks=codes, scales=powers)
-            if form == "MXFP4"
-            else stack
-            if form == "FP8"
-            else values
-        )
-        scales.append(grid if form == "FP8" else None)
-        dense.append(values.mT)
+    w1, w1_scales, first = stack_of(form, count, 2 * inner, hidden)
+    w2, w2_scales, second = stack_of(form, count, hidden, inner)
 
     def peer() -> Tensor:
         order = ids.flatten().argsort()
         ends = ids.flatten().bincount(minlength=count).cumsum(0).int()
-        gate, up = F.grouped_mm(x[order // 4], dense[0], offs=ends).chunk(2, 1)
-        outputs = F.grouped_mm(F.silu(gate) * up, dense[1], offs=ends) * weights.flatten()[order, None]
+        gate, up = F.grouped_mm(x[order // 4], first.mT, offs=ends).chunk(2, 1)
+        outputs = F.grouped_mm(F.silu(gate) * up, second.mT, offs=ends) * weights.flatten()[order, None]
         return outputs[order.argsort()].view(tokens, 4, hidden).sum(1)
 
-    w1, w2 = stacks
-    return partial(infiniop.experts, x, ids, weights, w1, w2, w1_scales=scales[0], w2_scales=scales[1]), peer
+    return partial(infiniop.experts, x, ids, weights, w1, w2, w1_scales=w1_scales, w2_scales=w2_scales), peer
 
 
 def cases() -> Iterator[tuple[str, Callable[..., Pair], tuple[int, ...]]]:

@@ -99,7 +99,7 @@ def _scaled_gemm(
     require_shape(input.rank > 0, f"{input}; need rank 1 or more")
     if input_scale and input_scale.rank > 2:
         require_shape(input_scale.shape[:-1] == input.shape[:-1], f"{input_scale}, but {input}")
-    rows = input_scale and (plan.merged(input_scale, 1) if input_scale.rank else input_scale)
+    rows = input_scale and (plan.merged(input_scale, 1) if input_scale.rank and input.rank != 2 else input_scale)
     scales = [scales_in_f32(plan, given) for given in (rows, weight_scale)]
     with plan.merged_output((*input.shape[:-1], weight.shape[0]), _result_dtype(plan, input, dtype), 1) as out:
         plan.call("ScaledGemm", out, plan.merged(input, 1), weight, *scales, bias)
