@@ -12,7 +12,7 @@ build:
 	@cmake --build $(BUILD)
 
 run: build
-	@$(BUILD)/bin/quickstart
+	@$(BUILD)/bin/quickstart $(DEVICE)
 
 install: build
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"

@@ -27,4 +27,6 @@ endforeach()
 add_executable(triton_layer_norm triton/launch.cc)
 target_link_libraries(triton_layer_norm PRIVATE example_support)
 
+add_subdirectory(plugin)
+
 compile_together(example_support embeddings llama)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum { ROWS = 8192, WIDTH = 4096, REPEATS = 10 };
 static const size_t BYTES = sizeof(float) * ROWS * WIDTH;
@@ -106,7 +107,8 @@ static int runOn(infiniDevice_t device, int id, const float *input, float *outpu
     return correct;
 }
 
-int main(void) {
+/* With no argument it runs on every device of InfiniCore's kinds; with one, such as "opencl", on those of that kind. */
+int main(int argc, char **argv) {
     void *input = NULL;
     void *output = NULL;
     check(infinirtMalloc(&input, BYTES));
@@ -115,15 +117,20 @@ int main(void) {
     for (size_t i = 0; i < (size_t)ROWS * WIDTH; ++i)
         ((float *)input)[i] = 1e4F + (float)(i * 2654435761U % 1009) / 300;
 
-    int counts[INFINI_DEVICE_TYPE_COUNT];
-    int correct = 1;
-    check(infinirtGetAllDeviceCount(counts));
-    for (int device = 0; device < INFINI_DEVICE_TYPE_COUNT; ++device) {
-        for (int id = 0; id < counts[device]; ++id) correct &= runOn((infiniDevice_t)device, id, input, output);
+    const infinirtDeviceTypeInfo_t *types = NULL;
+    size_t kinds = 0;
+    int correct = 1, devices = 0;
+    check(infinirtListDeviceTypes(&types, &kinds));
+    for (size_t i = 0; i < kinds; ++i) {
+        if (argc > 1 ? strcasecmp(argv[1], types[i].name) != 0 : types[i].type >= INFINI_DEVICE_TYPE_COUNT) continue;
+        int count = 0;
+        check(infinirtGetDeviceCount(types[i].type, &count));
+        for (int id = 0; id < count; ++id, ++devices) correct &= runOn(types[i].type, id, input, output);
     }
+    if (devices == 0) fprintf(stderr, "There is no device of the kind %s.\n", argv[1]);
 
     check(infinirtSetDevice(INFINI_DEVICE_CPU, 0));
     check(infinirtFree(input));
     check(infinirtFree(output));
-    return correct ? 0 : 1;
+    return correct && devices > 0 ? 0 : 1;
 }

@@ -32,7 +32,10 @@ typedef enum {
     INFINI_STATUS_INSUFFICIENT_WORKSPACE = 13,
 } infiniStatus_t;
 
-/** Kinds of device. This library implements CPU and NVIDIA, and reports no devices of the other kinds. */
+/**
+ * Kinds of device. This library implements CPU and NVIDIA. Any other kind has devices only if a plug-in brings them;
+ * see <infiniop/plugin.h>. Kinds beyond the original's start at 64, and INFINI_DEVICE_TYPE_COUNT does not count them.
+ */
 typedef enum {
     INFINI_DEVICE_CPU = 0,
     INFINI_DEVICE_NVIDIA = 1,
@@ -46,6 +49,7 @@ typedef enum {
     INFINI_DEVICE_QY = 9,
     INFINI_DEVICE_ALI = 10,
     INFINI_DEVICE_TYPE_COUNT = 11,
+    INFINI_DEVICE_OPENCL = 64,
 } infiniDevice_t;
 
 /** Element types. F8 is E4M3 without infinities. The number in a complex name counts the bits of both parts. */

@@ -53,6 +53,15 @@ __INFINI_C __export infiniStatus_t infinirtInit(void);
 __INFINI_C __export infiniStatus_t infinirtGetAllDeviceCount(int *count_array);
 __INFINI_C __export infiniStatus_t infinirtGetDeviceCount(infiniDevice_t device, int *count);
 
+typedef struct {
+    infiniDevice_t type;
+    const char *name; /**< Such as "NVIDIA". */
+} infinirtDeviceTypeInfo_t;
+
+/** The kinds that are built in or have a plug-in, in ascending order, whether or not they have devices. The list lasts.
+ */
+__INFINI_C __export infiniStatus_t infinirtListDeviceTypes(const infinirtDeviceTypeInfo_t **types, size_t *count);
+
 /**
  * Sets the calling thread's current device, which starts as CPU 0. For NVIDIA the CUDA device follows.
  * The pair is recorded even if the call fails, so that later calls fail too rather than run on another device.

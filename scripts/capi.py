@@ -132,6 +132,17 @@ def gpu_count() -> int:
     return int(fetch("infinirtGetDeviceCount", ctypes.c_int, NVIDIA, ...))
 
 
+class _DeviceType(ctypes.Structure):
+    _fields_ = (("type", ctypes.c_int), ("name", ctypes.c_char_p))
+
+
+def device_types() -> dict[str, int]:
+    """By their names in lower case, the plug-ins' included."""
+    types, count = ctypes.POINTER(_DeviceType)(), ctypes.c_size_t()
+    call("infinirtListDeviceTypes", ctypes.byref(types), ctypes.byref(count))
+    return {entry.name.decode().lower(): entry.type for entry in types[: count.value]}
+
+
 def dtype_number(dtype: torch.dtype | str) -> int:
     """Also takes the name of a dtype that PyTorch lacks."""
     return CONSTANTS[f"INFINI_DTYPE_{dtype if isinstance(dtype, str) else DTYPE_NAMES[dtype]}"]

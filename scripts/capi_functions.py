@@ -22,6 +22,7 @@ FUNCTIONS = {
     "infinirtInit": "",
     "infinirtGetAllDeviceCount": "P",
     "infinirtGetDeviceCount": "iP",
+    "infinirtListDeviceTypes": "PP",
     "infinirtSetDevice": "ii",
     "infinirtGetDevice": "PP",
     "infinirtGetMemInfo": "iiPP",

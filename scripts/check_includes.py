@@ -22,7 +22,7 @@ LAYERS = [
     "composite",
     "ops",
 ]
-BACK_ENDS = {"cpu", "nvidia", "cuda"}
+BACK_ENDS = {"cpu", "nvidia", "cuda", "plugin"}
 
 
 def engine_of(file: PurePosixPath) -> str:

@@ -14,6 +14,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", action="store_true", help="test on the CPU")
     parser.add_argument("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
+    parser.add_argument("--device", metavar="NAME", help="run the conformance suite on a plug-in's device alone")
     parser.add_argument("--profile", action="store_true", help="also time the operators against PyTorch")
     parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm; default: everything")
     options = parser.parse_args()
@@ -30,12 +31,17 @@ def main() -> int:
         command = [sys.executable, "-m", "pytest", "-q", *arguments]
         return subprocess.call(command, cwd=REPOSITORY, env=environment | variables)
 
+    operators: list[Path] = files or [Path("test/infiniop"), Path("test/hardening/test_indices.py")]
+    decomposed: tuple[str | Path, ...] = ("-n", workers, "-m", "not large", *operators)
+    if options.device:
+        return run("--device", options.device, *decomposed, *([] if files else ["test/infinirt/test_runtime.py"]))
+
     status = run(*devices, "-n", workers, "-m", "not alone", *files)
     if not files:
         status |= run(*devices, "-m", "alone", "test/unit")
     if options.cpu or not options.nvidia:
-        operators: list[Path] = files or [Path("test/infiniop"), Path("test/hardening/test_indices.py")]
-        status |= run("--cpu", "-n", workers, "-m", "not large", "--sample=6", *operators, INFINI_PRIMITIVES_ONLY="1")
+        status |= run("--cpu", "--sample=4", *decomposed, INFINI_PRIMITIVES_ONLY="1")
+        status |= run("--device=example", "--sample=2", "--per-file", *decomposed)
     if status == 0 and options.profile:
         return subprocess.call([sys.executable, "-m", "bench", *devices, *options.operators], cwd=REPOSITORY)
     return status

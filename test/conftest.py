@@ -9,9 +9,11 @@ import pytest
 import torch
 
 from scripts import capi
-from support.devices import COMPILED, SANITIZED, Device, available_devices, offline
+from support.devices import COMPILED, SANITIZED, Device, available_devices, offline, plugin
 
 os.environ.setdefault("INFINI_CACHE_DIR", str(capi.BUILD / "kernel-cache"))
+if (example := capi.BUILD / "examples/plugin").exists():
+    os.environ.setdefault("INFINI_PLUGIN_PATH", str(example))
 # The build tree's Python package, also for the processes that tests start.
 sys.path.insert(0, str(capi.BUILD / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (sys.path[0], os.environ.get("PYTHONPATH"))))
@@ -20,7 +22,9 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (sys.path[0], os.environ
 def pytest_addoption(parser):
     parser.addoption("--cpu", action="store_true", help="test on the CPU")
     parser.addoption("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
+    parser.addoption("--device", metavar="NAME", help="test on a plug-in's device alone")
     parser.addoption("--sample", type=int, metavar="N", help="only N cases of each test, on each device's best target")
+    parser.addoption("--per-file", action="store_true", help="with --sample, N cases of each file")
 
 
 def compile_quickly():
@@ -35,7 +39,9 @@ def compile_quickly():
 def pytest_configure(config):
     if config.getoption("--nvidia") and capi.gpu_count() == 0:
         raise pytest.UsageError("--nvidia was given, but there is no GPU")
-    if capi.gpu_count() == 0 and not config.getoption("--cpu"):
+    if name := config.getoption("--device"):
+        plugin(name)
+    elif capi.gpu_count() == 0 and not config.getoption("--cpu"):
         compile_quickly()
     # Several threads on any machine, so that the parallel paths run, but few enough to share it between workers.
     torch.set_num_threads(3)
@@ -43,7 +49,8 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     cpu, nvidia = metafunc.config.getoption("--cpu"), metafunc.config.getoption("--nvidia")
-    devices = available_devices(cpu or not nvidia, nvidia or not cpu)
+    name = metafunc.config.getoption("--device")
+    devices = [plugin(name)] if name else available_devices(cpu or not nvidia, nvidia or not cpu)
     choices = {
         "device": devices,
         "cpu": [d for d in devices if d.kind == capi.CPU],
@@ -74,13 +81,16 @@ def pytest_collection_modifyitems(config, items):
         return device == ("sm_90" if dtype is torch.bfloat16 else "sm_80") or (SANITIZED and dtype is torch.float16)
 
     items[:] = [item for item in items if not repeats(item)]
-    if os.environ.get("INFINI_PRIMITIVES_ONLY") == "1":
+    if config.getoption("--device"):
+        items[:] = [item for item in items if any(isinstance(x, Device) for x in parameters_of(item).values())]
+    if os.environ.get("INFINI_PRIMITIVES_ONLY") == "1" or config.getoption("--device"):
         items[:] = [item for item in items if not item.get_closest_marker("tuned")]
     if count := config.getoption("--sample"):
         on_main = (
             item for item in items if all(x.is_main for x in parameters_of(item).values() if isinstance(x, Device))
         )
-        families = [list(cases) for _, cases in groupby(on_main, family_of)]
+        group_of = (lambda item: item.path) if config.getoption("--per-file") else family_of
+        families = [list(cases) for _, cases in groupby(on_main, group_of)]
         items[:] = [item for cases in families for item in Random(0).sample(cases, min(count, len(cases)))]
 
 

@@ -42,6 +42,7 @@ from infiniop._attention import (
 from infiniop._caches import merge_attention, norm_rope_caching, paged_caching
 from infiniop._convolution import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
 from infiniop._core import __version__
+from infiniop._device_array import DeviceArray, devices, to_device
 from infiniop._elementwise import (
     add,
     clone,
@@ -223,6 +224,7 @@ from infiniop._vision import (
 
 __all__ = [
     "Array",
+    "DeviceArray",
     "Error",
     "Expression",
     "Operator",
@@ -289,6 +291,7 @@ __all__ = [
     "deepseek_moe",
     "dequantize_awq",
     "dequantize_gptq",
+    "devices",
     "diff",
     "digamma",
     "dist",
@@ -439,6 +442,7 @@ __all__ = [
     "tan",
     "tanh",
     "tanhshrink",
+    "to_device",
     "topk",
     "topkrouter",
     "topksoftmax",

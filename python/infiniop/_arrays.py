@@ -201,7 +201,8 @@ def adapter_for(kind: type) -> Adapter | None:
     for library, name, adapter in (("torch", "Tensor", Torch), ("numpy", "ndarray", NumPy), ("cupy", "ndarray", CuPy)):
         if issubclass(kind, getattr(sys.modules.get(library), name, ())):
             return adapter(kind)
-    return Adapter(kind) if hasattr(kind, "__dlpack__") else None
+    own: type[Adapter] = getattr(kind, "_infiniop_adapter", Adapter)
+    return own(kind) if hasattr(kind, "__dlpack__") else None
 
 
 def _refuse_value(reason: str, value: Any) -> None:

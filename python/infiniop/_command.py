@@ -25,7 +25,7 @@ def _report_library(title: str, stem: str, load: Callable[[], object], otherwise
 def info() -> None:
     print(f"InfiniOP {__version__}, with its C headers and libraries in {Path(__file__).parent}")
     print("Devices")
-    for device in ["cpu", *(f"cuda:{number}" for number in range(_core.gpu_count()))]:
+    for device in _core.devices():
         try:
             print(f"  {device:15}{_core.describe(device)}")
         except Error as error:
@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     timing = commands.add_parser("bench", help="time a few operators")
-    timing.add_argument("--device", help="cpu, cuda or cuda:N; default: the CPU and the first GPU")
+    timing.add_argument("--device", help="such as cpu, cuda:1 or opencl; default: the CPU and the first GPU")
     timing.add_argument("--dtype", choices=["float32", "float16", "bfloat16"], default="bfloat16")
     timing.set_defaults(action=bench)
 

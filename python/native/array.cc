@@ -26,11 +26,22 @@ const Names &names() {
     return kNames;
 }
 
+// A plug-in's device is DLPack's extension, with our type in the high half of its number.
+constexpr int kTypeShift = 16;
+
+std::pair<int32_t, int32_t> dlpackDeviceOf(Place place) {
+    if (place.type <= INFINI_DEVICE_NVIDIA) return {place.isCpu() ? dlpack::kCpu : dlpack::kCuda, place.id};
+    return {dlpack::kExtension, place.type << kTypeShift | place.id};
+}
+
 Place placeOf(int32_t type, int32_t id) {
+    if (const int own = id >> kTypeShift; type == dlpack::kExtension && own > INFINI_DEVICE_NVIDIA && own < 128)
+        return {static_cast<infiniDevice_t>(own), id & ((1 << kTypeShift) - 1)};
     if (type == dlpack::kCpu || type == dlpack::kCudaHost) return {};
     if (type == dlpack::kCuda || type == dlpack::kCudaManaged) return {INFINI_DEVICE_NVIDIA, id};
-    throw Failure{INFINI_STATUS_DEVICE_TYPE_NOT_SUPPORTED,
-                  "an array is on DLPack's device type " + std::to_string(type) + "; need the CPU or an NVIDIA GPU"};
+    throw Failure{INFINI_STATUS_DEVICE_TYPE_NOT_SUPPORTED, "an array is on DLPack's device type " +
+                                                               std::to_string(type) +
+                                                               "; need the CPU, an NVIDIA GPU or a DeviceArray"};
 }
 
 const dlpack::Exchange *exchangeOf(nb::handle type) {
@@ -208,7 +219,7 @@ nb::object makeEmpty(const std::vector<size_t> &shape, const std::string &dtypeN
     onDevice(place, [&] { check(infinirtMalloc(&memory->data, std::max<size_t>(bytes, 1))); });
     const nb::dlpack::dtype type{dtype.dlpack.code, dtype.dlpack.bits, 1};
     return nb::ndarray<nb::array_api>(memory->data, shape.size(), shape.data(), owner, nullptr, type,
-                                      place.isCpu() ? dlpack::kCpu : dlpack::kCuda, place.id)
+                                      dlpackDeviceOf(place).first, dlpackDeviceOf(place).second)
         .cast();
 }
 

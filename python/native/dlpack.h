@@ -5,7 +5,7 @@
 
 namespace infini::dlpack {
 
-inline constexpr int32_t kCpu = 1, kCuda = 2, kCudaHost = 3, kCudaManaged = 13;
+inline constexpr int32_t kCpu = 1, kCuda = 2, kCudaHost = 3, kExtension = 12, kCudaManaged = 13;
 inline constexpr uint8_t kComplex = 5;
 inline constexpr uint64_t kReadOnly = 1, kCopied = 2;
 

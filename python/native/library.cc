@@ -12,15 +12,52 @@
 
 namespace infini::python {
 
+namespace {
+
+std::span<const infinirtDeviceTypeInfo_t> deviceTypes() {
+    const infinirtDeviceTypeInfo_t *types = nullptr;
+    size_t count = 0;
+    check(infinirtListDeviceTypes(&types, &count));
+    return {types, count};
+}
+
+// Those that are built in do not wait for the plug-ins to load.
+std::string nameOfType(infiniDevice_t type) {
+    if (type <= INFINI_DEVICE_NVIDIA) return type == INFINI_DEVICE_CPU ? "cpu" : "cuda";
+    const auto found = std::ranges::find(deviceTypes(), type, &infinirtDeviceTypeInfo_t::type);
+    std::string name = found != deviceTypes().end() ? found->name : "unknown";
+    for (char &letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+    return name;
+}
+
+} // namespace
+
+std::string Place::name() const { return isCpu() ? "cpu" : nameOfType(type) + ":" + std::to_string(id); }
+
 Place Place::named(const std::string &name) {
     if (name == "cpu") return {};
-    Place place{INFINI_DEVICE_NVIDIA};
+    const std::string kind = name.substr(0, name.find(':'));
     const char *end = name.data() + name.size();
-    const bool numbered =
-        name.starts_with("cuda:") && name.size() > 5 && std::from_chars(name.data() + 5, end, place.id).ptr == end;
-    if (name != "cuda" && !numbered)
-        throw Failure{INFINI_STATUS_BAD_PARAM, "the device is " + name + "; need cpu, cuda or cuda:N"};
-    return place;
+    int id = 0;
+    const bool isWellFormed =
+        kind == name || (name.size() > kind.size() + 1 && std::from_chars(&name[kind.size() + 1], end, id).ptr == end);
+    if (isWellFormed && kind == "cuda") return {INFINI_DEVICE_NVIDIA, id};
+    std::string known;
+    for (const infinirtDeviceTypeInfo_t &info : deviceTypes()) {
+        if (isWellFormed && info.type != INFINI_DEVICE_CPU && kind == nameOfType(info.type)) return {info.type, id};
+        known += nameOfType(info.type) + ", ";
+    }
+    throw Failure{INFINI_STATUS_BAD_PARAM, "the device is " + name + "; need one of " + known + "or such as cuda:1"};
+}
+
+std::vector<std::string> Place::names() {
+    std::vector<std::string> names;
+    for (const infinirtDeviceTypeInfo_t &info : deviceTypes()) {
+        int count = 0;
+        check(infinirtGetDeviceCount(info.type, &count));
+        for (int id = 0; id < count; ++id) names.push_back(Place{info.type, id}.name());
+    }
+    return names;
 }
 
 void onDevice(Place place, const std::function<void()> &work) {

@@ -32,9 +32,11 @@ struct Place {
     int id = 0;
 
     bool isCpu() const { return type == INFINI_DEVICE_CPU; }
-    std::string name() const { return isCpu() ? "cpu" : "cuda:" + std::to_string(id); }
-    // From "cpu", "cuda" or "cuda:1".
+    std::string name() const;
+    // From "cpu", "cuda", "cuda:1" or "opencl".
     static Place named(const std::string &name);
+    // The names of all that are present.
+    static std::vector<std::string> names();
 
     bool operator==(const Place &) const = default;
 };

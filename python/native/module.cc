@@ -85,6 +85,34 @@ void upload(nb::handle target, const nb::bytes &bytes) {
     });
 }
 
+Array imported(Site &site, nb::handle object) {
+    const Kind *kind = Kind::of(object);
+    if (kind == nullptr) throw nb::type_error("need an array with DLPack");
+    return site.import(object, *kind);
+}
+
+nb::tuple shapeAndDtype(nb::handle object) {
+    Site site;
+    const Array array = imported(site, object);
+    return nb::make_tuple(std::vector<int64_t>(array.shape.begin(), array.shape.end()), array.dtype->name);
+}
+
+// Between dense arrays of one layout.
+void transfer(nb::handle target, nb::handle source) {
+    Site to;
+    Site from;
+    const Array dst = imported(to, target);
+    const Array src = imported(from, source);
+    if (!to.place.isCpu() && !from.place.isCpu())
+        throw Failure{INFINI_STATUS_BAD_PARAM,
+                      "a copy from " + from.place.name() + " to " + to.place.name() + " must go by the CPU"};
+    onDevice(to.place.isCpu() ? from.place : to.place, [&] {
+        check(infinirtDeviceSynchronize());
+        check(infinirtMemcpy(dst.data, src.data, dst.elements() * dst.dtype->bytes(),
+                             to.place.isCpu() ? INFINIRT_MEMCPY_D2H : INFINIRT_MEMCPY_H2D));
+    });
+}
+
 } // namespace
 
 NB_MODULE(_core, module) {
@@ -121,6 +149,9 @@ NB_MODULE(_core, module) {
     module.def("empty", makeEmpty);
     module.def("packed_layout", packedLayout, active);
     module.def("upload", upload, active);
+    module.def("shape_and_dtype", shapeAndDtype, active);
+    module.def("transfer", transfer, active);
+    module.def("devices", Place::names);
     module.def("validate", validate, active);
     module.def("warm_for",
                [](const std::string &architecture) { warmedHandle = makeOfflineHandle(architecture).release(); });

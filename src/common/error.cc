@@ -1,5 +1,7 @@
 #include "common/error.h"
 
+#include "common/plugin.h"
+
 #include "common/log.h"
 
 #include <array>
@@ -39,7 +41,9 @@ const char *toString(infiniDevice_t device) {
     static constexpr std::array<const char *, INFINI_DEVICE_TYPE_COUNT> kNames{
         "CPU", "NVIDIA", "CAMBRICON", "ASCEND", "METAX", "MOORE", "ILUVATAR", "KUNLUN", "HYGON", "QY", "ALI"};
     const auto index = static_cast<size_t>(device);
-    return index < kNames.size() ? kNames[index] : "an unknown device type";
+    if (index < kNames.size()) return kNames[index];
+    if (const Plugin *plugin = findPlugin(device)) return plugin->table.name;
+    return device == INFINI_DEVICE_OPENCL ? "OPENCL" : "an unknown device type";
 }
 
 } // namespace infini

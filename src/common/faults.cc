@@ -15,13 +15,16 @@ std::string describe(const IndexFault &fault) {
 
 void throwIndexFault(const IndexFault &fault) { throw Error(kBadParam, describe(fault)); }
 
-void recordAbortedCollective(FaultRecord &record) {
+void recordFault(FaultRecord &record, const IndexFault &fault) {
     const std::atomic_ref state(record.state);
     unsigned expected = FaultRecord::kClear;
     if (!state.compare_exchange_strong(expected, FaultRecord::kBusy)) return;
-    record.fault = {}; // Unlike any index's, it names no tensor.
+    record.fault = fault;
     state.store(FaultRecord::kReady);
 }
+
+// Unlike any index's, its fault names no tensor.
+void recordAbortedCollective(FaultRecord &record) { recordFault(record, {}); }
 
 void takeFault(FaultRecord &record) {
     const std::atomic_ref state(record.state);

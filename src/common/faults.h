@@ -15,6 +15,9 @@ namespace infini {
 // For a fault that the host has found itself.
 [[noreturn]] void throwIndexFault(const IndexFault &fault);
 
+// Keeps it unless the record has one already.
+void recordFault(FaultRecord &record, const IndexFault &fault);
+
 // Its stream goes on as if it had succeeded, so the next synchronisation must say otherwise.
 void recordAbortedCollective(FaultRecord &record);
 

@@ -1,10 +1,12 @@
 // The entry points of infinirt.h: they check arguments and hand over to the current device's runtime.
 #include "common/error.h"
+#include "common/immortal.h"
 #include "common/scratch.h"
-#include "infinirt/runtime.h"
+#include "infinirt/plugin/plugins.h"
 
 #include <array>
 #include <utility>
+#include <vector>
 
 using namespace infini;
 using namespace infini::rt;
@@ -16,10 +18,12 @@ thread_local int currentId = 0;
 
 // Every call needs it, so each type's is looked up once.
 const Runtime *findRuntime(infiniDevice_t type) {
-    static constinit std::array<std::atomic<const Runtime *>, INFINI_DEVICE_TYPE_COUNT> known{};
+    static constinit std::array<std::atomic<const Runtime *>, kDeviceTypeLimit> known{};
     if (static_cast<unsigned>(type) >= known.size()) return nullptr;
-    if (known[type] == nullptr) known[type] = findService<Runtime>(toString(type));
-    return known[type];
+    if (known[type] != nullptr) return known[type];
+    if (type > INFINI_DEVICE_NVIDIA) loadPlugins();
+    const bool isNew = type >= INFINI_DEVICE_TYPE_COUNT;
+    return known[type] = isNew && findPlugin(type) == nullptr ? nullptr : findService<Runtime>(toString(type));
 }
 
 const Runtime &runtimeOf(infiniDevice_t type) {
@@ -40,6 +44,15 @@ const Graphs &currentGraphs() {
 int countOf(infiniDevice_t type) {
     const Runtime *runtime = findRuntime(type);
     return runtime != nullptr ? runtime->deviceCount() : 0;
+}
+
+std::vector<infinirtDeviceTypeInfo_t> listTypes() {
+    std::vector<infinirtDeviceTypeInfo_t> types;
+    for (int number = 0; number < kDeviceTypeLimit; ++number) {
+        const auto type = static_cast<infiniDevice_t>(number);
+        if (findRuntime(type) != nullptr) types.push_back({type, toString(type)});
+    }
+    return types;
 }
 
 void createEvent(infinirtEvent_t *event_ptr, uint32_t flags) {
@@ -114,9 +127,21 @@ infiniStatus_t infinirtGetAllDeviceCount(int *count_array) {
 infiniStatus_t infinirtGetDeviceCount(infiniDevice_t device, int *count) {
     return guard(__func__, [&] {
         REQUIRE_NOT_NULL(count);
-        REQUIRE(static_cast<unsigned>(device) < INFINI_DEVICE_TYPE_COUNT, kUnsupportedDevice, "{} is not a device type",
+        const bool isListed =
+            static_cast<unsigned>(device) < INFINI_DEVICE_TYPE_COUNT || device == INFINI_DEVICE_OPENCL;
+        REQUIRE(isListed || findRuntime(device) != nullptr, kUnsupportedDevice, "{} is not a device type",
                 static_cast<int>(device));
         *count = countOf(device);
+    });
+}
+
+infiniStatus_t infinirtListDeviceTypes(const infinirtDeviceTypeInfo_t **types, size_t *count) {
+    return guard(__func__, [&] {
+        REQUIRE_NOT_NULL(types);
+        REQUIRE_NOT_NULL(count);
+        static const auto &kListed = immortal<std::vector<infinirtDeviceTypeInfo_t>>(listTypes());
+        *types = kListed.data();
+        *count = kListed.size();
     });
 }
 

@@ -32,6 +32,25 @@ def test_find_package(prefix, tmp_path):
     assert run(build / "from_c") == run(build / "from_cpp") == SOFTMAX
 
 
+def test_a_plugin_built_against_it_is_found_beside_it(prefix, tmp_path):
+    run("cmake", "-S", EXAMPLES / "plugin", "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "build")
+    (tmp_path / "build/libinfiniop-example.so").rename(prefix / "lib/libinfiniop-example.so")
+    program = compiled(ON_THE_PLUGIN, prefix, prefix / "lib", tmp_path)
+    assert run(program, LD_LIBRARY_PATH=str(prefix / "lib"), INFINI_PLUGIN_PATH="").startswith("The example device")
+
+
+ON_THE_PLUGIN = """
+#include <infiniop.h>
+#include <infinirt.h>
+#include <stdio.h>
+int main(void) {
+    infiniopHandle_t handle;
+    const char *text;
+    return infinirtSetDevice(100, 0) || infiniopCreateHandle(&handle) || infiniopGetHandleDescription(handle, &text) ||
+           puts(text) < 0;
+}
+"""
 VERSIONS = """
 #include <infiniop.h>
 #include <stdio.h>

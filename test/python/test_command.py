@@ -60,4 +60,4 @@ def test_a_warmed_cache_needs_no_compilation(command, tmp_path, nvrtc):
 def test_mistakes_get_a_message(command, nvrtc):
     assert 'architecture is "hopper"' in command("cache", "warm", "hopper", "service.py", status=1)
     assert "missing.py" in command("cache", "warm", "sm_90", "missing.py", status=1)
-    assert "need cpu, cuda or cuda:N" in command("bench", "--device", "tpu", status=1)
+    assert "the device is tpu; need one of cpu, cuda" in command("bench", "--device", "tpu", status=1)

@@ -30,7 +30,13 @@ class Device:
         return self.name
 
     @property
+    def is_plugin(self):
+        return self.kind not in (capi.CPU, capi.NVIDIA)
+
+    @property
     def torch(self):
+        if self.is_plugin:
+            pytest.skip("needs a device of PyTorch's")
         return "cuda" if self.kind == capi.NVIDIA else "cpu"
 
     @property
@@ -149,6 +155,13 @@ def _gpus():
     older = Device("nvidia-as-sm_80", capi.NVIDIA, (("INFINI_NVIDIA_FEATURES", "80"),), is_main=False)
     # With INFINI_NVIDIA_FEATURES set, every test and every process runs within those limits alone.
     return [gpu] if "sm_8" in gpu.handle.description or "INFINI_NVIDIA_FEATURES" in os.environ else [gpu, older]
+
+
+def plugin(name):
+    kinds = capi.device_types()
+    if kinds.get(name.lower(), capi.CPU) in (capi.CPU, capi.NVIDIA):
+        raise pytest.UsageError(f"no plug-in brings {name}; the kinds are {', '.join(kinds)}")
+    return Device(name.lower(), kinds[name.lower()])
 
 
 @cache

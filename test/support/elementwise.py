@@ -79,7 +79,9 @@ def assert_matches_pytorch_tightly(device, name, peer, *scalars):
     """The tightest tolerance that any caller uses: 1e-7 of PyTorch's own F32 result."""
     x, y = Buffer.of(torch.rand(500_000) * 2 - 1), Buffer(torch.float32, (500_000,))
     device.run(name, [y], [x], scalars)
-    torch.testing.assert_close(y.read(), peer(x.read().to(device.torch)).cpu(), atol=1e-7, rtol=1e-7)
+    torch.testing.assert_close(
+        y.read(), peer(x.read().to("cpu" if device.is_plugin else device.torch)).cpu(), atol=1e-7, rtol=1e-7
+    )
 
 
 def check_integers(device, name, reference, dtype):

@@ -4,11 +4,29 @@
 #include "common/registry.h"
 #include "infiniop/core/plan.h"
 
-#include <infiniop/handle.h>
+#include <infiniop/introspection.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_map>
+
+namespace infini {
+
+struct Signature;
+struct Tensor;
+
+// The arguments of an operator's create or run, its tensors first.
+using ArgumentValues = std::span<const infiniopValue_t>;
+
+struct OperatorCall {
+    const Signature &signature;
+    std::span<const Tensor *const> tensors;
+    ArgumentValues values;                            // Empty if they are not all numbers and pointers.
+    std::function<void(const InfiniopHandle &)> plan; // As usual, on that device.
+};
+
+} // namespace infini
 
 // A handle is the base of each kind of device. Plans outlive it, so they must not refer to it.
 struct InfiniopHandle {
@@ -17,8 +35,14 @@ struct InfiniopHandle {
     virtual ~InfiniopHandle() = default;
 
     // Tells whether the device can address a byte. It outlives the handle.
-    using AddressCheck = bool (*)(const void *address);
+    using AddressCheck = std::function<bool(const void *address)>;
     virtual AddressCheck addressCheck() const = 0;
+
+    // A plan of the device's own for a whole operator, if it has one. It checks the arguments first.
+    virtual std::optional<infini::Plan<infini::ArgumentValues>>
+    planOperator(const infini::OperatorCall & /*call*/) const {
+        return {};
+    }
 
     // The device itself, if this one only wraps it.
     virtual const InfiniopHandle &native() const { return *this; }

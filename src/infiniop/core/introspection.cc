@@ -4,6 +4,7 @@
 #include "common/error.h"
 
 #include <deque>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,6 +31,7 @@ public:
     }
 
     std::vector<const infiniopOperatorInfo_t *> byName;
+    std::map<const infiniopOperatorInfo_t *, const Signature *> signatures;
 
 private:
     Catalogue() {
@@ -46,6 +48,7 @@ private:
                               describe(definition, false, tensors), describe(definition, true, tensors),
                               definition.workspaceSize, definition.destroy});
         byName.push_back(&operators_.back());
+        signatures[byName.back()] = &signature;
     }
 
     infiniopFunctionInfo_t describe(const Definition &definition, bool isRun,
@@ -88,6 +91,15 @@ infiniStatus_t callWithValues(const char *caller, const infiniopOperatorInfo_t *
 Registration::Registration(Definition (*define)()) noexcept
     : define(define), next(std::exchange(lastRegistration, this)) {}
 
+const Signature *findOperator(std::string_view name, const infiniopOperatorInfo_t **info) {
+    const auto &all = Catalogue::instance().byName;
+    const auto found = std::lower_bound(all.begin(), all.end(), name,
+                                        [](const auto *entry, std::string_view key) { return entry->name < key; });
+    if (found == all.end() || name != (*found)->name) return nullptr;
+    *info = *found;
+    return Catalogue::instance().signatures.at(*found);
+}
+
 void refuseInteger(const infiniopParameterInfo_t &parameter, int64_t value) {
     fail(kBadParam, "{} is {}, which is outside the range of {}", parameter.name, value, parameter.dtype);
 }
@@ -108,12 +120,8 @@ infiniStatus_t infiniopFindOperator(const char *name, const infiniopOperatorInfo
     return infini::guard(__func__, [&] {
         REQUIRE_NOT_NULL(name);
         REQUIRE_NOT_NULL(info);
-        const auto &all = infini::introspection::Catalogue::instance().byName;
-        const auto found = std::lower_bound(all.begin(), all.end(), std::string_view(name),
-                                            [](const auto *entry, std::string_view key) { return entry->name < key; });
-        REQUIRE(found != all.end() && std::string_view(name) == (*found)->name, infini::kBadParam,
+        REQUIRE(infini::introspection::findOperator(name, info) != nullptr, infini::kBadParam,
                 "there is no operator {}", name);
-        *info = *found;
     });
 }
 

@@ -179,6 +179,9 @@ struct Definition {
     infiniStatus_t (*destroy)(InfiniopDescriptor *);
 };
 
+// Null if there is no operator of that name.
+const Signature *findOperator(std::string_view name, const infiniopOperatorInfo_t **info);
+
 // Loading the library only links these into a list. The first query works out the rest.
 struct Registration {
     explicit Registration(Definition (*define)()) noexcept;

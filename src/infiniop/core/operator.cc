@@ -13,6 +13,14 @@ InfiniopDescriptor::InfiniopDescriptor(const Signature &signature, const Device 
     beginPlanning(signature.name);
 }
 
+void InfiniopDescriptor::planOn(const Device &device, std::span<const Tensor *const> tensors, ArgumentValues values,
+                                size_t (*plan)(const void *closure, const Device &), const void *closure) {
+    auto own =
+        device.planOperator({signature, tensors, values, [&](const Device &checker) { plan(closure, checker); }});
+    needWorkspace(own ? own->workspace : plan(closure, device));
+    if (own) ownRun = std::move(own->run);
+}
+
 // The slack lets a workspace at any address be aligned.
 void InfiniopDescriptor::needWorkspace(size_t bytes) { workspaceBytes = bytes > 0 ? bytes + kWorkspaceAlignment : 0; }
 

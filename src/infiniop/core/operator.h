@@ -22,6 +22,10 @@ struct InfiniopDescriptor {
                        std::span<const infini::Tensor *const> tensors);
     virtual ~InfiniopDescriptor() = default;
 
+    // plan(closure, device) plans as usual and returns the workspace's size, unless the device has a plan of its own.
+    void planOn(const infini::Device &device, std::span<const infini::Tensor *const> tensors,
+                infini::ArgumentValues values, size_t (*plan)(const void *closure, const infini::Device &),
+                const void *closure);
     void needWorkspace(size_t bytes);
     // Throws unless a run on these buffers is safe, or if an earlier one has failed. Returns the aligned workspace.
     void *admit(std::span<const void *const> data, void *workspace, size_t size) const;
@@ -34,6 +38,7 @@ struct InfiniopDescriptor {
     const infiniDevice_t deviceType;
     const int deviceId;
     size_t workspaceBytes = 0;
+    std::function<void(const infini::ArgumentValues &, infini::Context)> ownRun; // That of such a plan.
 
 private:
     infini::Admission admission_;
@@ -97,6 +102,24 @@ typename Op::Args bind(const InfiniopDescriptor &desc, std::index_sequence<kInde
     }
 }
 
+template <class Value> infiniopValue_t valueOf(Value value) {
+    if constexpr (std::is_pointer_v<Value> || std::is_null_pointer_v<Value>) {
+        return {.pointer = value};
+    } else if constexpr (std::is_floating_point_v<Value>) {
+        return {.real = value};
+    } else {
+        return {.integer = static_cast<int64_t>(value)};
+    }
+}
+
+template <class... Arguments> auto valuesOf(const Arguments &...args) {
+    if constexpr ((std::is_scalar_v<Arguments> && ...)) {
+        return std::array{valueOf(args)...};
+    } else {
+        return std::array<infiniopValue_t, 0>{};
+    }
+}
+
 } // namespace detail
 
 // `args` are the operator's tensor descriptors, then its scalars.
@@ -107,8 +130,14 @@ infiniStatus_t create(infiniopHandle_t handle, InfiniopDescriptor **desc_ptr, co
         REQUIRE_NOT_NULL(desc_ptr);
         const auto tensors = detail::leading<const Tensor *, Op::kSignature.count>(args...);
         auto descriptor = std::make_unique<Descriptor<typename Op::Args>>(Op::kSignature, *handle, tensors);
-        descriptor->plan = detail::planOf<Op>(*handle, std::index_sequence_for<Values...>{}, args...);
-        descriptor->needWorkspace(descriptor->plan.workspace);
+        const auto plan = [&](const Device &device) {
+            descriptor->plan = detail::planOf<Op>(device, std::index_sequence_for<Values...>{}, args...);
+            return descriptor->plan.workspace;
+        };
+        descriptor->planOn(
+            *handle, tensors, detail::valuesOf(args...),
+            [](const void *closure, const Device &device) { return (*static_cast<decltype(&plan)>(closure))(device); },
+            &plan);
         *desc_ptr = descriptor.release();
     });
 }
@@ -136,6 +165,8 @@ infiniStatus_t execute(const InfiniopDescriptor *desc, Workspace workspace, void
         const auto data = detail::leading<const void *, Op::kSignature.count>(args...);
         const auto run = [&](Workspace space) {
             const Context context{desc->admit(data, space.memory, space.size), stream};
+            if (desc->ownRun) [[unlikely]]
+                return desc->ownRun(detail::valuesOf(args...), context);
             static_cast<const Descriptor<typename Op::Args> *>(desc)->plan.run(
                 detail::bind<Op>(*desc, std::index_sequence_for<Values...>{}, args...), context);
         };

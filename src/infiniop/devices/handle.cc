@@ -1,4 +1,5 @@
 #include "common/environment.h"
+#include "infiniop/devices/plugin/device.h"
 #include "infiniop/devices/primitives_only.h"
 
 #include <infinirt.h>
@@ -21,9 +22,11 @@ infiniStatus_t infiniopCreateHandle(infiniopHandle_t *handle_ptr) {
         int id = 0;
         infinirtGetDevice(&type, &id);
         const auto *kind = findService<DeviceKind>(toString(type));
-        REQUIRE(kind != nullptr, kUnsupportedDevice, "the current device is {}; this library runs on {}", type,
+        const Plugin *loaded = findPlugin(type);
+        REQUIRE(kind != nullptr || loaded != nullptr, kUnsupportedDevice,
+                "the current device is {}, which has no plug-in; this library runs on {}", type,
                 Registration::devicesWith(nameOf<DeviceKind>()));
-        *handle_ptr = handOver(kind->open(id));
+        *handle_ptr = handOver(kind != nullptr ? kind->open(id) : std::make_unique<plugin::Device>(*loaded, id));
     });
 }
 

@@ -79,8 +79,8 @@ public:
     const Graphs *graphs() const override { return nullptr; }
 };
 
-constinit const CpuRuntime kRuntime;
-const Registration kRegistration(toString(INFINI_DEVICE_CPU), static_cast<const Runtime &>(kRuntime));
+constinit const CpuRuntime kCpuRuntime;
+const Registration kCpuRegistration(toString(INFINI_DEVICE_CPU), static_cast<const Runtime &>(kCpuRuntime));
 
 } // namespace
 

@@ -73,8 +73,8 @@ struct Exponentiation {
         if constexpr (kHasIntegerLanes<V>) {
             V result = select(exponent < V(0), select(abs(x) == V(1), V(1), V(0)), V(1));
             // Of a negative exponent only the parity counts.
-            for (V bits = select(exponent < V(0), exponent & V(1), exponent); anyLane<V>(bits > V(0));
-                 bits = bits >> V(1)) {
+            V bits = select(exponent < V(0), exponent & V(1), exponent);
+            for (int bit = 1; bit < kLaneBits<V> && anyLane<V>(bits > V(0)); ++bit, bits = bits >> V(1)) {
                 result = select((bits & V(1)) == V(0), result, result * x);
                 x = x * x;
             }
