@@ -11,11 +11,14 @@ compile_together(_core)
 # The build tree's python folder can be imported from, and follows edits of the Python files.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/infiniop)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib")
-file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/infiniop infiniop/*.py)
+file(MAKE_DIRECTORY ${package}/_compile)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/infiniop infiniop/*.py)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/infiniop/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+# What an install would record, by which torch.compile finds the back end.
+file(WRITE ${package}.egg-info/PKG-INFO "Metadata-Version: 2.1\nName: infiniop\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${package}.egg-info/entry_points.txt "[torch_dynamo_backends]\ninfiniop = infiniop._compile.backend:backend\n")
 set(dtypes ${PROJECT_SOURCE_DIR}/docs/dtypes.md) # For `infiniop info`.
 file(CREATE_LINK ${dtypes} ${package}/dtypes.md SYMBOLIC)
 

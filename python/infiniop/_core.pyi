@@ -12,6 +12,31 @@ class Function:
     @property
     def plans(self) -> int: ...
 
+class Subroutine:
+    def __init__(self, plan: Any, device: str, values: tuple[Any, ...], operands: Sequence[int], /) -> None: ...
+
+class Binding:
+    def __init__(
+        self,
+        kinds: Sequence[tuple[Subroutine, Sequence[int]]],
+        layouts: Sequence[tuple[str, Sequence[int], Sequence[int]]],
+        allocators: Sequence[Callable[[], Any]],
+        slots: Sequence[int],
+        /,
+    ) -> None: ...
+
+class Program:
+    def __init__(
+        self,
+        calls: Sequence[tuple[int, Sequence[int]]],
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        device: str,
+        allocate_bytes: Callable[[int], Any],
+        /,
+    ) -> None: ...
+    def __call__(self, binding: Binding, inputs: Sequence[Any], /) -> list[Any] | int: ...
+
 class Kernel:
     def __init__(self, text: str, options: Sequence[str], headers: Sequence[tuple[str, str]], name: str, /) -> None: ...
     def __call__(
@@ -28,6 +53,7 @@ class Kernel:
     def _attribute(self, which: int, device: int, /) -> int: ...
     def _compile_for(self, architecture: str, /) -> None: ...
 
+def trace_type(kind: type, /) -> None: ...
 def operator_names() -> list[str]: ...
 def parameters(operator: str, /) -> tuple[list[tuple[str, int]], list[tuple[str, int]]]: ...
 def compact(input: A, mask: Array | None, /) -> A: ...

@@ -67,15 +67,21 @@ class Expression:
         )
         self._fresh = (None,) * len(self.outputs)
 
+    def ordered(self, operands: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """The inputs of a call, all by position."""
+        rest = self.inputs[len(operands) :]
+        if len(operands) > len(self.inputs) or set(named) != set(rest):
+            raise TypeError(f"the expression takes {', '.join(self.inputs)}")
+        return (*operands, *[named[name] for name in rest])
+
     def __call__(self, /, *operands: Any, out: Any = None, **named: Any) -> Any:
         """Each input is an array or a number. `out` is an array, or a tuple with an array or None for each output."""
-        rest = self.inputs[len(operands) :]
-        if len(operands) > len(self.inputs) or named.keys() != set(rest):
-            raise TypeError(f"the expression takes {', '.join(self.inputs)}")
+        if named or len(operands) != len(self.inputs):
+            operands = self.ordered(operands, named)
         targets = self._fresh if out is None else out if isinstance(out, tuple) else (out,)
         if len(targets) != len(self._fresh):
             raise TypeError(f"out needs an entry for each of {', '.join(self.outputs)}")
-        return self._function(*targets, *operands, *[named[name] for name in rest])
+        return self._function(*targets, *operands)
 
 
 def fuse(text: str, *, outputs: Sequence[str] | None = None, dtypes: Mapping[str, Any] | None = None) -> Expression:

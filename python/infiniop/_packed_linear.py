@@ -153,6 +153,11 @@ def _linear_for(layout: Layout) -> Callable[..., Any]:
     return planned()(partial(_plan_linear, layout))
 
 
+def multiply_packed(input: A, packed: Array, bias: Array | None, layout: Sequence[int], *, out: A | None = None) -> A:
+    result: A = _linear_for(tuple(layout))(out, input, packed, bias)
+    return result
+
+
 class PackedLinear:
     """A linear layer with quantised weights, such as PackedLinear("awq", qweight=..., qzeros=..., scales=...).
 
@@ -165,7 +170,7 @@ class PackedLinear:
         self.format, self._packed, layout, _ = _pack_checkpoint(format, tensors, bias, stacked=False)
         self.out_features, self.in_features, self.nbytes = layout[:3]
         self._bias = None if bias is None else clone(bias)
-        self._linear = _linear_for(layout)
+        self._layout, self._linear = layout, _linear_for(layout)
 
     def __call__(self, input: A, *, out: A | None = None) -> A:
         """input [..., in_features] @ weights.T + bias, in F16, BF16 or F32."""

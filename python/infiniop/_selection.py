@@ -102,6 +102,9 @@ def _cat(plan: Plan, dim: int, *tensors: View) -> None:
         fits = part.rank == parts[0].rank and _with_extents(part, axis) == _with_extents(parts[0], axis)
         require_shape(fits, f"{part}, unlike {list(parts[0].shape)} where dim is {dim}")
     _join(plan, plan.output(_joined_shape(axis, parts), promoted(*named)), axis, parts)
+    if plan.arguments[0] and len(parts) == 1 and 0 not in parts[0].shape:
+        # A copy onto itself is allowed, but PyTorch refuses this one. A later read makes it an overlap.
+        plan.dense_copy(replace(parts[0], shape=(), strides=()))
 
 
 _cat_parts: Callable[..., Any] = planned()(_cat)

@@ -1,15 +1,17 @@
-"""Importing this lets the models of transformers take attn_implementation="infiniop"."""
+"""Importing this lets the models of transformers take "infiniop" as attn_implementation and experts_implementation."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor
+from transformers.integrations import moe
 from transformers.masking_utils import AttentionMaskInterface, sdpa_mask
 
 from infiniop._error import Error, refuse
-from infiniop.torch import flash_attention
+from infiniop.torch import experts, flash_attention
 
 
 class _ForwardOnly(torch.autograd.Function):  # type: ignore[misc]
@@ -21,7 +23,11 @@ class _ForwardOnly(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(_context: Any, *_gradients: Tensor) -> None:
-        raise Error('a backward pass is not supported; train with attn_implementation="sdpa"', "NOT_IMPLEMENTED")
+        raise Error("a backward pass is not supported; train with another implementation", "NOT_IMPLEMENTED")
+
+
+def _forward_only(function: Callable[..., Any], *tensors: Tensor | None) -> Any:
+    return _ForwardOnly.apply(function, *tensors) if torch.is_grad_enabled() else function(*tensors)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -79,10 +85,31 @@ def _attend(
             query, key, value, None, is_causal, scaling, softcap=softcap, sinks=sinks, attn_mask=mask
         )
 
-    tensors = query, key, value, sinks, mask
-    out = _ForwardOnly.apply(attend, *tensors) if torch.is_grad_enabled() else attend(*tensors)
-    return out.transpose(1, 2).contiguous(), None
+    return _forward_only(attend, query, key, value, sinks, mask).transpose(1, 2).contiguous(), None
 
 
+_GATES = {"SiLU": "swiglu", "SiLUActivation": "swiglu", "GELUActivation": "geglu", "GELUTanh": "geglu_tanh"}
+
+
+def _gate_of(module: Any) -> dict[str, Any]:
+    if type(module).__name__ == "GptOssExperts":
+        return {"activation": "clamped_swiglu", "interleaved": True, "alpha": module.alpha, "limit": module.limit}
+    is_usual = module.has_gate and type(module)._apply_gate is moe._default_apply_gate
+    name = type(getattr(module, "act_fn", None)).__name__
+    refuse(not is_usual or getattr(module, "has_post_expert_norm", False), f"the gating of {type(module).__name__}")
+    refuse(name not in _GATES, f"{name} in experts")
+    return {"activation": _GATES[name]}
+
+
+def _mix(module: Any, states: Tensor, ids: Tensor, weights: Tensor) -> Any:
+    gate = _gate_of(module)
+    w1, w2 = (w.mT if module.is_transposed else w for w in (module.gate_up_proj, module.down_proj))
+    biases = (module.gate_up_proj_bias, module.down_proj_bias) if module.has_bias else (None, None)
+    if getattr(module, "_is_expert_parallel", False):  # Another rank's experts have ids beyond ours.
+        ids = torch.where(ids < module.num_experts, ids, -1)
+    return _forward_only(partial(experts, **gate), states.to(w1.dtype), ids, weights, w1, w2, *biases).to(states.dtype)
+
+
+moe.ExpertsInterface.register("infiniop", _mix)
 transformers.AttentionInterface.register("infiniop", _attend)
 AttentionMaskInterface.register("infiniop", _mask)

@@ -11,37 +11,15 @@
 #include <optional>
 
 namespace infini::python {
-namespace {
 
-// CPU scratch memory, which a thread keeps between calls unless it is large.
-class HostScratch {
-public:
-    void *take(size_t bytes) {
-        constexpr size_t kMostKept = size_t{64} << 20;
-        thread_local std::unique_ptr<std::byte[]> kept;
-        thread_local size_t keptBytes = 0;
-        if (bytes <= keptBytes) return kept.get();
-        auto &owner = bytes > kMostKept ? own_ : kept;
-        owner = std::make_unique_for_overwrite<std::byte[]>(bytes);
-        if (bytes <= kMostKept) keptBytes = bytes;
-        return owner.get();
-    }
+struct Function::Plan : Routine {
+    using Routine::Routine;
 
-private:
-    std::unique_ptr<std::byte[]> own_;
-};
-
-} // namespace
-
-// Its tensors' bases are the call's arguments by position, and after them the workspace.
-struct Function::Plan {
-    std::vector<Step> steps;
     std::vector<std::pair<int, nb::object>> allocators; // For the outputs that were None; each takes the first input.
     std::vector<int> written;                           // The caller's arrays.
     Hazards hazards;
     nb::object finish;             // None, or what turns new outputs into the caller's kind.
     nb::object workspaceAllocator; // On a GPU.
-    size_t temporaryBytes = 0, workspaceBytes = 0;
     bool isLong = false;
 };
 
@@ -145,12 +123,8 @@ std::shared_ptr<const Function::Plan> Function::planFor(const Call &call) {
     const nb::object built =
         planner_(adapter, call.site.place.name(), arguments, call.describe(), call.first - call.arrays.data());
 
-    const auto plan = std::make_shared<Plan>();
-    plan->temporaryBytes = plan->workspaceBytes = nb::cast<size_t>(built.attr("temporary_bytes"));
-    for (const nb::handle description : built.attr("steps")) {
-        const Step &step = plan->steps.emplace_back(description, handleOf(call.site.place));
-        if (warmedHandle != nullptr) static_cast<void>(Step(description, warmedHandle));
-        plan->workspaceBytes = std::max(plan->workspaceBytes, plan->temporaryBytes + step.workspaceBytes);
+    const auto plan = std::make_shared<Plan>(built, call.site.place);
+    for (const Step &step : plan->steps) {
         for (const Address &tensor : step.tensors) {
             const bool isCallers =
                 tensor.base >= 0 && tensor.base < std::ssize(call.arrays) && call.arrays[tensor.base].kind != nullptr;
@@ -186,7 +160,7 @@ nb::object Function::call(std::span<PyObject *const> arguments) {
     for (const int position : plan->written) requireWritable(call.arrays[position]);
     plan->hazards.check(call.arrays);
 
-    std::array<void *, kMostArguments + 1> bases{};
+    Routine::Bases bases{};
     for (size_t i = 0; i < arguments.size(); ++i) bases[i] = call.arrays[i].data;
     // The arrays' own library allocates, so that the memory follows its streams and its graph capture.
     const auto allocate = [&](const nb::object &allocator, size_t base) {
@@ -201,15 +175,16 @@ nb::object Function::call(std::span<PyObject *const> arguments) {
         plan->workspaceAllocator.is_valid() ? allocate(plan->workspaceAllocator, arguments.size()) : nb::object();
 
     std::pmr::vector<StepArguments> gathered(plan->steps.size(), call.arrays.get_allocator());
+    constexpr size_t kMostKept = size_t{64} << 20;
     HostScratch scratch;
-    void *&workspace = bases[arguments.size()];
-    if (call.site.place.isCpu() && plan->workspaceBytes > 0) workspace = scratch.take(plan->workspaceBytes);
-    for (size_t i = 0; i < gathered.size(); ++i) plan->steps[i].gather(gathered[i], bases.data(), arguments);
+    void *workspace = call.site.place.isCpu() && plan->workspaceBytes > 0
+                          ? scratch.take(plan->workspaceBytes, kMostKept)
+                          : bases[arguments.size()];
+    for (size_t i = 0; i < gathered.size(); ++i) plan->steps[i].gather(gathered[i], arguments);
     {
         std::optional<nb::gil_scoped_release> released;
         if (plan->isLong) released.emplace();
-        void *free = workspace != nullptr ? static_cast<char *>(workspace) + plan->temporaryBytes : nullptr;
-        for (size_t i = 0; i < gathered.size(); ++i) check(plan->steps[i].run(gathered[i], free, call.site.stream));
+        plan->run(gathered.data(), bases, workspace, call.site.stream);
     }
 
     for (const int position : plan->written) noteWritten(call.arrays[position]);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "array.h"
-#include "step.h"
+#include "routine.h"
 
 #include <list>
 #include <unordered_map>
@@ -12,7 +12,7 @@ namespace infini::python {
 
 class Function {
 public:
-    static constexpr size_t kMostArguments = 32;
+    static constexpr size_t kMostArguments = Routine::kMostArguments;
     static constexpr size_t kMostPlans = 256;
 
     // The first `outputs` arguments of a call are arrays to write, or None. Numbers among the last `runScalars` are
@@ -21,6 +21,7 @@ public:
         : planner_(std::move(planner)), outputs_(outputs), runScalars_(runScalars) {}
 
     nb::object call(std::span<PyObject *const> arguments);
+    nb::handle planner() const { return planner_; }
     size_t plans() const { return recent_.size(); }
 
 private:

@@ -4,10 +4,13 @@
 #include "kernel.h"
 #include "packed.h"
 #include "plain.h"
+#include "program.h"
 #include "shutdown.h"
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
@@ -55,11 +58,16 @@ nb::dict dtypeSizes() {
     return all;
 }
 
+// A call that starts with an instance of this type is handed to its trace(), and not run.
+nb::handle tracedType;
+
 // The limited API does not expose a tuple's own array.
 nb::object callWith(Function &function, const nb::args &arguments) {
     std::array<PyObject *, Function::kMostArguments> items;
     const size_t count = arguments.size();
     if (count > items.size()) throw nb::type_error("the number of arguments is wrong");
+    if (count > 0 && arguments[0].type().is(tracedType))
+        return arguments[0].attr("trace")(function.planner(), arguments);
     std::vector<nb::object> converted;
     for (size_t i = 0; i < count; ++i) {
         items[i] = arguments[i].ptr();
@@ -125,6 +133,19 @@ NB_MODULE(_core, module) {
         .def(nb::init<nb::object, size_t, size_t>())
         .def("__call__", callWith, active)
         .def_prop_ro("plans", &Function::plans);
+    nb::class_<Subroutine>(module, "Subroutine")
+        .def(nb::init<nb::handle, const std::string &, const nb::tuple &, std::vector<int>>(), active);
+    nb::class_<Binding>(module, "Binding")
+        .def(nb::init<std::vector<Binding::Kind>, std::vector<Binding::Layout>, std::vector<nb::object>,
+                      std::vector<size_t>>());
+    nb::class_<Program>(module, "Program")
+        .def("__init__",
+             [](Program *program, std::vector<Program::Call> calls, std::vector<int> inputs, std::vector<int> outputs,
+                const std::string &device, nb::object allocateBytes) {
+                 new (program) Program{std::move(calls), std::move(inputs), std::move(outputs), Place::named(device),
+                                       std::move(allocateBytes)};
+             })
+        .def("__call__", &Program::run, active);
     nb::class_<Kernel>(module, "Kernel")
         .def("__init__",
              [](Kernel *kernel, std::string text, std::vector<std::string> options,
@@ -140,6 +161,7 @@ NB_MODULE(_core, module) {
     module.attr("__version__") =
         nb::str("{}.{}.{}").format(INFINIOP_VERSION_MAJOR, INFINIOP_VERSION_MINOR, INFINIOP_VERSION_PATCH);
     module.attr("DTYPE_SIZES") = dtypeSizes();
+    module.def("trace_type", [](nb::object type) { tracedType = type.release(); });
     module.def("operator_names", operatorNames);
     module.def("parameters", [](const std::string &name) {
         const infiniopOperatorInfo_t &info = operatorNamed(name);

@@ -46,6 +46,7 @@ Step::Step(nb::handle description, infiniopHandle_t handle) {
         tensors.push_back({nb::cast<int>(tensor.attr("base")), nb::cast<int64_t>(tensor.attr("offset")) * dtype.bytes(),
                            Footprint(dtype.bytes(), shape, strides)});
     }
+    if (tensors.size() > StepArguments::kMostValues) throw std::logic_error("a step has too many tensors");
     for (const nb::handle scalar : description.attr("run")) {
         scalars_.push_back(nb::hasattr(scalar, "position") ? Scalar{{}, nb::cast<int>(scalar.attr("position"))}
                                                            : Scalar{nb::borrow(scalar)});
@@ -101,13 +102,8 @@ void Step::createExpression(nb::handle description, const std::vector<Layout> &l
     check(infiniopGetFusedWorkspaceSize(created, &workspaceBytes));
 }
 
-void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObject *const> arguments) const {
-    size_t count = 0;
-    for (const Address &tensor : tensors) {
-        gathered.values[count++].pointer = tensor.base < 0 || bases[tensor.base] == nullptr
-                                               ? nullptr
-                                               : static_cast<char *>(bases[tensor.base]) + tensor.offset;
-    }
+void Step::gather(StepArguments &gathered, std::span<PyObject *const> arguments) const {
+    size_t count = tensors.size();
     const auto numberOf = [&](const Scalar &scalar) {
         return scalar.position < 0 ? nb::handle(scalar.constant) : arguments[scalar.position];
     };
@@ -139,23 +135,28 @@ void Step::gather(StepArguments &gathered, void *const *bases, std::span<PyObjec
             value = numberFor(info_->name, parameter, number);
         }
     }
-    if (parameters.back().kind == INFINIOP_PARAMETER_POINTER_ARRAY) {
-        const auto *bytes = reinterpret_cast<const char *>(gathered.values + 1);
-        gathered.values[1].pointer = gathered.lists.emplace_back(bytes, bytes + (count - 1) * sizeof(Value)).data();
-    } else if (count != parameters.size()) {
+    if (parameters.back().kind != INFINIOP_PARAMETER_POINTER_ARRAY && count != parameters.size())
         throw std::logic_error("a step has too few scalars");
-    }
 }
 
-infiniStatus_t Step::run(const StepArguments &gathered, void *workspace, void *stream) const {
-    if (info_ != nullptr)
-        return infiniopRunOperator(info_, descriptor_.get(), workspace, workspaceBytes, gathered.values, stream);
+infiniStatus_t Step::run(const StepArguments &gathered, void *const *bases, void *workspace, void *stream) const {
     void *pointers[StepArguments::kMostValues];
-    infiniopScalar_t scalars[StepArguments::kMostValues];
-    std::memcpy(pointers, gathered.values, tensors.size() * sizeof(Value));
-    std::memcpy(scalars, gathered.values + tensors.size(), scalars_.size() * sizeof(Value));
-    return infiniopFusedTyped(descriptor_.get(), workspace, workspaceBytes, pointers, pointers + outputs_, scalars,
-                              stream);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+        void *base = tensors[i].base >= 0 ? bases[tensors[i].base] : nullptr;
+        pointers[i] = base != nullptr ? static_cast<char *>(base) + tensors[i].offset : nullptr;
+    }
+    if (info_ == nullptr) {
+        infiniopScalar_t scalars[StepArguments::kMostValues];
+        std::memcpy(scalars, gathered.values + tensors.size(), scalars_.size() * sizeof(Value));
+        return infiniopFusedTyped(descriptor_.get(), workspace, workspaceBytes, pointers, pointers + outputs_, scalars,
+                                  stream);
+    }
+    const auto parameters = parametersOf(info_->run);
+    Value values[StepArguments::kMostValues];
+    for (size_t i = 0; i < parameters.size(); ++i)
+        values[i] = i < tensors.size() ? Value{pointers[i]} : gathered.values[i];
+    if (parameters.back().kind == INFINIOP_PARAMETER_POINTER_ARRAY) values[1].pointer = pointers + 1;
+    return infiniopRunOperator(info_, descriptor_.get(), workspace, workspaceBytes, values, stream);
 }
 
 } // namespace infini::python

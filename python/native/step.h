@@ -15,7 +15,7 @@ struct Address {
     bool isDescribed = true; // To the C operator, which then checks it against its other tensors.
 };
 
-// The values of one run. They are gathered with the GIL, so that the run needs none.
+// The scalars of one run, after a gap for its tensors. They are gathered with the GIL, so that the run needs none.
 struct StepArguments {
     static constexpr size_t kMostValues = 32;
 
@@ -29,8 +29,8 @@ public:
     Step(nb::handle description, infiniopHandle_t handle);
 
     // `arguments` are those of the call, among which the run's scalars may be.
-    void gather(StepArguments &gathered, void *const *bases, std::span<PyObject *const> arguments) const;
-    infiniStatus_t run(const StepArguments &gathered, void *workspace, void *stream) const;
+    void gather(StepArguments &gathered, std::span<PyObject *const> arguments) const;
+    infiniStatus_t run(const StepArguments &gathered, void *const *bases, void *workspace, void *stream) const;
 
     size_t workspaceBytes = 0;
     std::vector<Address> tensors;

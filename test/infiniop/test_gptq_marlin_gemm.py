@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from scripts import packing
@@ -83,3 +84,12 @@ def test_an_infinite_input_gives_infinity(real_device):
     out, inputs = Buffer(a.dtype, (2, 512)), [*map(Buffer.of, (a, nines, torch.ones(1, 512).half())), *[None] * 4]
     real_device.run("GptqMarlinGemm", [out], inputs, run=[packing.UINT4B8, True, False, False, False])
     assert out.read().tolist() == [[128] * 512, [torch.inf] * 512]
+
+
+@pytest.mark.parametrize("rows", [4, 20])
+def test_huge_inputs_with_tiny_scales(cpu, rows):
+    largest = torch.full((8, 1024), -1).int()  # Every weight is 7 times its scale.
+    a, scales = torch.full((rows, 128), 2.0**120).bfloat16(), torch.full((1, 512), 2.0**-120).bfloat16()
+    out, inputs = Buffer(a.dtype, (rows, 512)), [*map(Buffer.of, (a, largest, scales)), *[None] * 4]
+    cpu.run("GptqMarlinGemm", [out], inputs, run=[packing.UINT4B8, True, False, False, False])
+    assert out.read().tolist() == [[896] * 512] * rows

@@ -31,6 +31,12 @@ shared = threads()
 infiniop.tanh(x[1:])
 print(alone, threads() - shared)
 """
+COMPILE = """
+import sys
+sys.path.append(sys.argv[1])
+import torch
+print(torch.compile(lambda x: x.relu() * 2, backend="infiniop")(torch.tensor([1.0, -3.0])), "infiniop" in sys.modules)
+"""
 USE = """
 import infiniop, numpy
 x = numpy.array([1.0, -3.0])
@@ -77,6 +83,7 @@ def test_a_wheel_with_a_new_operator(tmp_path):
     pytorch = str(Path(torch.__file__).parents[1])
     threads = run("clean/bin/python", "-c", THREADS_WITH_PYTORCH, pytorch, OMP_NUM_THREADS="2")
     assert threads == "1 0\n"
+    assert run("clean/bin/python", "-c", COMPILE, pytorch) == "tensor([2., 0.]) True\n"
 
     licences = " ".join(str(file) for file in (package / "licenses").rglob("*") if file.is_file())
     bundled = [file.name.rpartition("-")[0].lower() for file in package.with_name("infiniop.libs").iterdir()]

@@ -115,12 +115,6 @@ def test_samples(real_device, name, dtypes):
 @pytest.mark.parametrize("name", [name for name in NAMES if any(op.error_inputs_func for op in entries_of(name))])
 def test_error_inputs(real_device, name):
     errors = [error for op in entries_of(name) if op.error_inputs_func for error in op.error_inputs("cpu")]
-    if name == "cat":  # An input that is the whole of `out` is already in its place.
-        errors = [
-            e
-            for e in errors
-            if not (len(e.sample_input.input) == 2 and e.sample_input.kwargs.get("out") is e.sample_input.input[1])
-        ]
     failures = []
     outcomes_of([call_of(name, error.sample_input) for error in errors], real_device, failures)
     report(failures)

@@ -1,16 +1,9 @@
-import copy
-import os
-import subprocess
-import sys
-
 import pytest
 import torch
 import torch.nn.functional as F
 
 import infiniop
 import infiniop.torch as ops
-from examples.llama.generate import DEFAULT_MODEL
-from scripts import capi
 
 
 def samples(device):
@@ -28,6 +21,8 @@ def samples(device):
         "tanh": (x,),
         "swiglu": (row, x),
         "silu_and_mul": (x,),
+        "linear": (x, x, row[:3]),
+        "experts": (x[:2], tables, x[:2, :1], heads[0], heads[0, :, :2].mT),
         "rope": (heads, lengths, table, table),
         "scaled_dot_product_attention": (heads, heads, heads[..., :4], None, 0.0, True),
         "flash_attention": (heads, heads, heads, lengths, True),
@@ -59,7 +54,7 @@ def test_survives_a_full_graph_compilation(real_device):
         heads = library.rms_norm(x, [x.shape[-1]], weight, 1e-6).transpose(1, 2)
         return library.gelu(library.scaled_dot_product_attention(heads, heads, heads, is_causal=True) + 1)
 
-    compiled = torch.compile(lambda x, weight: block(ops, x, weight), fullgraph=True, dynamic=True)
+    compiled = torch.compile(lambda x, weight: block(ops, x, weight), fullgraph=True, dynamic=True, backend="aot_eager")
     for tokens in (5, 9):
         x, weight = torch.randn(2, tokens, 3, 16, device=real_device.torch), torch.rand(16, device=real_device.torch)
         torch.testing.assert_close(compiled(x, weight), block(F, x, weight))
@@ -73,54 +68,14 @@ def test_gradients_are_refused():
         torch.testing.assert_close(ops.silu(x), F.silu(x))
 
 
-@pytest.mark.parametrize(
-    ("kind", "settings"),
-    [
-        ("Llama", {"is_causal": False}),
-        ("Llama", {"hidden_act": "swish", "mlp_bias": True, "attention_bias": True, "sliding_window": 4}),
-        ("Qwen2", {"use_sliding_window": True, "sliding_window": 4, "max_window_layers": 1}),
-        ("Qwen2", {"is_causal": False}),
-    ],
-)
-@torch.no_grad()
-def test_the_example_follows_the_configuration(kind, settings):
-    import transformers
-
-    from examples.transformers.speed_up import speed_up
-
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "vocab_size": 50}
-    config = getattr(transformers, f"{kind}Config")(
-        **sizes, **settings, num_attention_heads=4, num_key_value_heads=2, initializer_range=0.3
+@pytest.mark.parametrize("backend", ["aot_eager", "infiniop"])
+def test_packed_layers_and_expressions_are_traced(real_device, random, backend):
+    stored = {"weight": random(8, 32).to(torch.float8_e4m3fn), "weight_scale": random(8, 1), "bias": random(8)}
+    text, dtypes = "y = x * n + w; positive = x > n", {"positive": torch.bool}
+    layer, expression = ops.PackedLinear("fp8", **stored), ops.fuse(text, dtypes=dtypes)
+    x, weight = random(3, 16), random(32, 16)
+    compiled = torch.compile(
+        lambda x: expression(layer(ops.linear(x, weight)), 2, w=x[:, :1]), fullgraph=True, backend=backend
     )
-    # A padded position may see no key at all. We follow eager attention there, from which SDPA differs.
-    original = transformers.AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
-    ids = torch.randint(50, (2, 14))
-
-    def logits_of(model):
-        results = [model(ids[:, :10])]
-        for part in (ids[:, 10:11], ids[:, 11:]):
-            results.append(model(part, past_key_values=results[-1].past_key_values))
-        padded = model(ids, attention_mask=(torch.arange(14) < torch.tensor([[14], [9]])).long())
-        return [result.logits for result in (*results, padded)]
-
-    torch.testing.assert_close(logits_of(speed_up(copy.deepcopy(original))), logits_of(original), rtol=0, atol=1e-4)
-
-
-def test_the_example_keeps_a_real_model_s_logits(real_device):
-    script = capi.REPOSITORY / "examples/transformers/speed_up.py"
-    model = os.environ.get("INFINI_TEST_CHAT_MODEL", DEFAULT_MODEL)
-    options = [
-        "--model",
-        model,
-        "--device",
-        real_device.torch,
-        "--dtype",
-        "float32",
-        "--prompt",
-        "40",
-        "--new",
-        "2",
-        "--runs",
-        "1",
-    ]
-    assert "with InfiniOP" in subprocess.check_output([sys.executable, script, *options], text=True)
+    packed = infiniop.PackedLinear("fp8", **stored)(infiniop.linear(x, weight))
+    torch.testing.assert_close(compiled(x), infiniop.fuse(text, dtypes=dtypes)(packed, 2, x[:, :1]), rtol=0, atol=0)

@@ -5,6 +5,7 @@ import torch
 
 import infiniop
 from support import each
+from support.architectures import model_of
 
 SIZES = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50}
 SIZES |= {"initializer_range": 0.3, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
@@ -82,3 +83,15 @@ def test_training_is_an_error(real_device):
         ours(ids)[0].sum().backward()
     with pytest.raises(infiniop.Error, match=r"dropout, which model.eval\(\) turns off"):
         ours.train()(ids)
+
+
+@pytest.mark.parametrize("name", ["qwen3_moe", "gpt_oss"])
+def test_experts(real_device, name):
+    import infiniop.transformers
+
+    model, ids = model_of(name, experts_implementation="eager").to(real_device.torch), IDS.to(real_device.torch)
+    expected = model(ids).logits
+    model.set_experts_implementation("infiniop")
+    torch.testing.assert_close(logits := model(ids).logits, expected, rtol=0, atol=1e-4)
+    with pytest.raises(infiniop.Error, match="backward pass"):
+        logits.sum().backward()

@@ -112,8 +112,14 @@ private:
         if (p_.xType == INFINI_DTYPE_I8) return kernels_.multiplyBytes(task.acc, task.rows, task.count, task.region);
         const Region &all = task.region;
         const bool isCommonMarlin = all.format.isCommonMarlin() && all.weights.groups == nullptr;
-        if (isCommonMarlin && pairs_ && task.count > 2)
-            return kernels_.multiplyPairs(task.acc, task.rows, task.count, all);
+        if (isCommonMarlin && pairs_ && task.count > 2) {
+            kernels_.multiplyPairs(task.acc, task.rows, task.count, all);
+            if (isFinite(task)) return;
+            // It scales after the sums, which may overflow where the result does not.
+            if (task.count > kGemvRows) return addGemm(task);
+            widenRows(task, rowPitch_, 0, all.sizeK);
+            return addGemv(task);
+        }
         if (task.count > kGemvRows) return addGemm(task);
         if (!task.hasRows) widenRows(task, rowPitch_, 0, all.sizeK);
         if (!isCommonMarlin) return addGemv(task);
@@ -125,6 +131,17 @@ private:
             addGemv(task);
             return spreadRows(task);
         }
+    }
+
+    static bool isFinite(const Task &task) {
+        constexpr uint32_t kExponent = 0x7F80'0000;
+        uint32_t carries = 0; // Only an exponent of all ones carries into the sign.
+        for (int r = 0; r < task.count; ++r) {
+#pragma omp simd reduction(| : carries)
+            for (int n = 0; n < task.region.width; ++n)
+                carries |= (bitsOfFloat(task.acc[r * kWidestRegion + n]) & kExponent) + (1U << 23);
+        }
+        return carries >> 31 == 0;
     }
 
     void spreadRows(const Task &task) const {

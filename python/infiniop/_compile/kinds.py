@@ -1,0 +1,87 @@
+"""Turns calls into descriptors. The layers of a model make calls of few kinds, and each kind is planned once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import torch
+
+from infiniop import _core
+from infiniop._arrays import Torch
+from infiniop._compile.ir import Call, Value
+from infiniop._compile.sizes import Size, Symbols, resolver
+from infiniop._plan import planned
+from infiniop._views import View
+
+
+class Layout(NamedTuple):
+    dtype: str
+    shape: tuple[Size, ...]
+    strides: tuple[Size, ...]
+
+    @staticmethod
+    def of(value: Value) -> Layout:
+        return Layout(value.dtype, value.shape, value.strides)
+
+
+@dataclass(frozen=True)
+class _Traced(View):
+    """Stands for an array. A planned function that is given one first hands itself over in place of running."""
+
+    calls: list[tuple[Any, tuple[Any, ...]]] = field(default_factory=list, compare=False)
+
+    def trace(self, planner: Any, arguments: tuple[Any, ...]) -> tuple[None, None]:
+        self.calls.append((planner, arguments))
+        return None, None
+
+
+_core.trace_type(_Traced)
+_ADAPTER = Torch(torch.Tensor)
+
+
+def function_of(planner: Callable[..., None]) -> Callable[..., Any]:
+    """For a Call with one result."""
+    function = planned()(planner)
+    return lambda *arguments, out: function(out, *arguments)
+
+
+def _distinct(arguments: tuple[Any, ...]) -> tuple[str | None, ...]:
+    """Tells apart the numbers that compare equal: 1, 1.0 and True, or 0.0 and -0.0."""
+    return tuple(repr(x) if isinstance(x, float | bool) else None for x in arguments)
+
+
+@lru_cache(maxsize=4096)
+def _subroutine(
+    device: str, function: Callable[..., Any], outputs: int, arguments: tuple[Any, ...], _numbers: object
+) -> _core.Subroutine:
+    calls: list[tuple[Any, tuple[Any, ...]]] = []
+    operands = iter(range(len(arguments)))
+    traced = [_Traced(next(operands), *x, calls=calls) if isinstance(x, Layout) else x for x in arguments]
+    function(*traced[outputs:], out=traced[0] if outputs == 1 else tuple(traced[:outputs]))
+    ((planner, values),) = calls
+    layouts = [(x.dtype, x.shape, x.strides) if isinstance(x, View) else None for x in values]
+    plan = planner(_ADAPTER, device, list(values), layouts, 0)
+    return _core.Subroutine(plan, device, values, [x.base if isinstance(x, View) else -1 for x in values])
+
+
+class Kind:
+    """All of a call but its storages."""
+
+    def __init__(self, call: Call) -> None:
+        everything = (*call.writes, *call.arguments)
+        self._function, self._outputs = call.function, len(call.writes)
+        self._arguments = tuple(Layout.of(x) if isinstance(x, Value) else x for x in everything)
+        self._offsets = tuple(x.offset for x in everything if isinstance(x, Value))
+        self.key = self._function, self._arguments, self._offsets, _distinct(self._arguments)
+
+    @cached_property
+    def _resolve(self) -> Callable[[Symbols], Any]:
+        return resolver((self._arguments, self._offsets))
+
+    def bound(self, device: str, symbols: Symbols) -> tuple[_core.Subroutine, tuple[int, ...]]:
+        """With the offset of each operand."""
+        arguments, offsets = self._resolve(symbols)
+        return _subroutine(device, self._function, self._outputs, arguments, _distinct(arguments)), offsets

@@ -1,0 +1,223 @@
+"""torch.compile(backend="infiniop") on small functions: fusion, memory, mutation, sizes and gradients."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+import infiniop
+from infiniop.torch import explain
+from support import each
+
+
+@pytest.fixture(autouse=True)
+def _forget_graphs():
+    torch.compiler.reset()
+
+
+def compiled(function, **options):
+    return torch.compile(function, backend="infiniop", fullgraph=True, **options)
+
+
+def checked(function, *arguments):
+    """Holds the results, their strides and the arguments afterwards against eager's, and gives the explanation."""
+    ours, theirs, results = [x.clone() for x in arguments], [x.clone() for x in arguments], []
+    explanation = explain(lambda *tensors: results.append(function(*tensors)), *ours)
+    assert_close((results[0], ours), (function(*theirs), theirs), rtol=1e-4, atol=1e-4, equal_nan=True)
+    return explanation
+
+
+def rotated(x, cos, sin):
+    first, second = x.chunk(2, -1)
+    return x * cos + torch.cat((-second, first), -1) * sin
+
+
+def residual_and_norm(x, y):
+    total = x + y
+    return total, total * torch.rsqrt(total.pow(2).mean(-1, keepdim=True) + 1e-6) * y[0, 0, 0]
+
+
+# The number of calls that each must come to, on two tensors of [2, 4, 4, 32].
+FUSED = {
+    "a chain": (1, lambda x, y: torch.where(x > y, x.sin() * 2, y.exp() - 1).clamp(max=2)),
+    "a residual and a norm": (1, residual_and_norm),
+    "a softmax by hand": (1, lambda x, y: (e := (x - x.amax(-1, True)).exp()) / e.sum(-1, True) + y),
+    "a gate": (1, lambda x, y: F.silu(x[..., :16]) * x[..., 16:]),
+    "rope": (1, lambda x, y: rotated(x.transpose(1, 2), y[0, 0], y[0, 1])),
+    "a concatenation of results": (1, lambda x, y: torch.cat([x * 2, y + 1], 1)),
+    "a costly broadcast apart": (2, lambda x, y: x * y[0, 0].erf()),
+    "more tensors than an expression takes": (2, lambda x, y: sum(x.flatten(0, 2).unbind()[:20])),
+    "attention without its copies": (
+        1,
+        lambda q, k: F.scaled_dot_product_attention(q, k, k).transpose(1, 2).flatten(2),
+    ),
+    "grouped keys without their copies": (
+        1,
+        lambda q, k: F.scaled_dot_product_attention(q, *[k[:, :2, None].expand(2, 2, 2, 4, 32).reshape(q.shape)] * 2),
+    ),
+    "a convolution with its padding": (1, lambda x, y: F.conv2d(F.pad(x, (2, 2, 1, 1)), y[..., :3])),
+    "a cache in place": (2, lambda x, y: x.index_copy_(2, torch.arange(1, 3, device=x.device), y[:, :, :2]).shape),
+}
+
+
+@each(FUSED)
+def test_fusion(real_device, random, case):
+    calls, function = FUSED[case]
+    explanation = checked(function, random(2, 4, 4, 32), random(2, 4, 4, 32))
+    assert (explanation.graphs, explanation.calls, explanation.left) == (1, calls, {})
+
+
+def test_channels_last_between_convolutions_is_not_seen(real_device, random):
+    def block(x, w):
+        hidden = F.conv2d(x, w, padding=1).relu()
+        counts = (hidden > 1).int()
+        return (
+            F.conv2d(hidden, w),
+            F.max_pool2d(counts.float(), 2),
+            torch.scatter_add(counts, 0, counts.long(), counts).view(-1),
+        )
+
+    x, w = random(2, 4, 6, 6), random(4, 4, 3, 3)
+    assert_close(compiled(block)(x, w), block(x, w), check_stride=True, rtol=1e-4, atol=1e-4)
+
+
+def swap(x, y):
+    old = x + 0
+    x.copy_(y)
+    y.copy_(old)
+    return old
+
+
+def read_around_an_update(x, y):
+    before = x.sin()
+    x.index_copy_(0, torch.arange(2, device=x.device), y[2:])
+    return before * x
+
+
+def keep_a_changed_copy(x, y):
+    changed = x.index_copy(0, torch.arange(2, device=x.device), y[2:])
+    x.copy_(changed)
+    return changed
+
+
+MUTATIONS = {
+    "swap": swap,
+    "transposed onto itself": lambda x, y: x.copy_(x.t() + y) * 2,
+    "rows from its own": lambda x, y: x.index_copy_(0, torch.arange(1, 4, device=x.device), x[:3] + 0) + y,
+    "slices": lambda x, y: (x[1:, ::2].add_(y[:3, :2]), y[0].zero_(), x @ y),
+    "read before and after": read_around_an_update,
+    "a changed copy": keep_a_changed_copy,
+}
+
+
+@each(MUTATIONS)
+def test_inputs_are_changed_as_in_eager(real_device, random, case):
+    assert not checked(MUTATIONS[case], random(4, 4), random(4, 4)).left
+
+
+def test_a_result_is_not_the_input_that_it_was_copied_to(real_device, random):
+    x = random(4, 4)
+    assert compiled(keep_a_changed_copy)(x, random(4, 4)).data_ptr() != x.data_ptr()
+
+
+STEPS = [
+    lambda a, b: a * b,
+    lambda a, b: a - b.t(),
+    lambda a, b: a.tanh() + b[:, :1],
+    lambda a, b: a + b[1].cos(),
+    lambda a, b: a - b.mean(-1, keepdim=True),
+    lambda a, b: b.amax(-1, keepdim=True).expand_as(a),
+    lambda a, b: a * torch.full_like(b, 0.125).sum(-1, keepdim=True),
+    lambda a, b: a + b.sum(0) / 16,
+    lambda a, b: torch.where(a > 0.3, b, 0.5),
+    lambda a, b: torch.cat([a[:, 8:] * 2, -b[:, :8]], 1),
+    lambda a, b: torch.cat([a[3:], b[:3]]),
+    lambda a, b: a @ b / 4,
+    lambda a, b: a.slice_scatter(b[:, :5], 1, 2, 12, 2),
+    lambda a, b: a.flip(0).t().contiguous(),
+    lambda a, b: a.cummax(1).values,  # It stays in PyTorch, and so ends a segment.
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_graphs(real_device, seed):
+    chance = random.Random(seed)
+    program = [(chance.choice(STEPS), *(chance.randrange(max(n - 4, 0), n) for _ in "ab")) for n in range(2, 62)]
+    kept = chance.sample(range(2, 62), 15)
+
+    def run(*values):
+        values = list(values)
+        for step, a, b in program:
+            values.append(step(values[a], values[b]))
+        return [values[n] for n in kept]
+
+    checked(run, *torch.randn(2, 16, 16, device=real_device.torch, dtype=torch.float64))
+
+
+def test_sizes_that_change(real_device, random):
+    def step(cache, new):
+        keys = torch.cat([cache, new], 1)
+        mask = torch.arange(keys.shape[1], device=new.device) <= cache.shape[1] - 1
+        return keys, torch.where(mask, new @ keys.mT, -1.0).softmax(-1)[..., 1:] * keys.shape[1]
+
+    function, cache = compiled(step, dynamic=True), random(3, 4, 8)
+    function(cache, random(3, 2, 8))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for count in (2, 5, 2, 40, 5):
+            assert_close(results := function(cache, new := random(3, count, 8)), step(cache, new))
+            cache = results[0]
+
+
+def test_threads_share_a_compiled_function(real_device, random):
+    function = compiled(lambda x: (x @ x).softmax(0) @ x)
+    inputs = [random(64, 64) for _ in range(64)]
+    expected = list(map(function, inputs))
+    with ThreadPoolExecutor(4) as pool:
+        assert_close(list(pool.map(function, inputs)), expected)
+
+
+def test_a_backward_pass_is_right(real_device, random):
+    model = torch.nn.TransformerEncoderLayer(16, 2, 32, dropout=0, batch_first=True, device=real_device.torch)
+    x, weights = random(2, 5, 16), random(2, 5, 16)
+    found = [torch.autograd.grad((f(x) * weights).sum(), model.parameters()) for f in (compiled(model), model)]
+    assert_close(*found, rtol=1e-4, atol=1e-4)
+
+
+@torch.no_grad()
+def test_autocast(real_device, random):
+    linear = torch.nn.Linear(16, 16, device=real_device.torch)
+
+    def block(x):
+        return F.scaled_dot_product_attention(linear(x), x, x, is_causal=True), F.layer_norm(x, [16])
+
+    x = random(2, 2, 5, 16)
+    with torch.autocast(x.device.type, torch.bfloat16):
+        assert_close(compiled(block)(x), block(x), rtol=2e-2, atol=2e-2)
+
+
+def test_a_bad_index_is_an_error(real_device, random):
+    function, x = compiled(lambda x, i, j: x[i, j]), random(3, 4)
+    rows, columns = torch.tensor([[0, -3], [-1, 4]], device=x.device)
+    with pytest.raises(infiniop.Error, match="12"):  # noqa: PT012
+        function(x, rows, columns)  # As one position, the second would be that of another element.
+        infiniop.synchronize(x.device)
+    assert_close(function(x, rows, columns - 1), x[rows, columns - 1])
+
+
+def test_strides_that_tracing_did_not_predict(real_device, random):
+    @torch.library.custom_op("test_compile::transposed", mutates_args=())
+    def transposed(x: torch.Tensor) -> torch.Tensor:
+        return x.t().contiguous().t()
+
+    transposed.register_fake(torch.empty_like)
+    explanation = checked(lambda x: transposed(x * 2) + x, random(3, 4))
+    assert "1 test_compile.transposed.default: InfiniOP has no such operator" in str(explanation)
+
+
+def test_an_unknown_mode_is_refused():
+    assert compiled(torch.exp, mode="reduce-overhead")(torch.zeros(1)) == 1
+    with pytest.raises(Exception, match="mode is 'fast'"):
+        compiled(torch.sin, mode="fast")(torch.zeros(1))
