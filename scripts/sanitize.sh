@@ -1,5 +1,6 @@
 #!/bin/bash
-# Runs the CPU's tests under ASan and UBSan, and the threads' under TSan. Arguments replace pytest's list of tests.
+# Runs the CPU's tests under ASan and UBSan, and the threads' under TSan. Arguments replace pytest's list of tests,
+# and SAMPLE=N takes only N cases of each.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${INFINI_BUILD:-build/release}
@@ -26,5 +27,5 @@ INFINI_BUILD=$PWD/build/sanitize OMP_WAIT_POLICY=passive UBSAN_OPTIONS=halt_on_e
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=32 \
     LD_PRELOAD="$(clang -print-file-name="libclang_rt.asan-$(uname -m).so") $(clang -print-file-name=libstdc++.so)" \
     "${fixed_addresses[@]}" .venv/bin/python -m pytest -q --cpu --capture=sys -n "$(nproc)" -m "not large" \
-    -k "not test_processes" "$@"
+    -k "not test_processes" ${SAMPLE:+--sample=$SAMPLE} "$@"
 wait $!

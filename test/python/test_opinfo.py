@@ -4,21 +4,13 @@ import random
 import re
 from itertools import islice
 
-import hypothesis
 import numpy
 import pytest
 import torch
 
 from scripts import capi
+from support.opinfo import SampleInput, op_db
 from support.parity import NAMES, outcomes_of, report
-
-# Importing it freezes PyTorch's flags and loads a profile of Hypothesis, which other tests must not inherit.
-with torch.backends.__allow_nonbracketed_mutation():
-    profile = hypothesis.settings.get_current_profile_name()
-    from torch.testing._internal.common_methods_invocations import op_db
-    from torch.testing._internal.opinfo.core import SampleInput
-
-    hypothesis.settings.load_profile(profile)
 
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
