@@ -47,6 +47,15 @@ if(NOT XXHASH_INCLUDE_DIR)
   set(XXHASH_INCLUDE_DIR ${xxhash_SOURCE_DIR})
 endif()
 
+# Only the declarations: the loader is opened at run time.
+if(INFINI_WITH_OPENCL)
+  find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+  if(NOT OPENCL_INCLUDE_DIR)
+    fetch(opencl_headers https://github.com/KhronosGroup/OpenCL-Headers v2023.12.14)
+    set(OPENCL_INCLUDE_DIR ${opencl_headers_SOURCE_DIR})
+  endif()
+endif()
+
 # Never fetched: it takes longer to build than all the rest. Debian's CMake package would demand OpenCL's headers.
 if(INFINI_WITH_ONEDNN)
   find_library(ONEDNN_LIBRARY dnnl)

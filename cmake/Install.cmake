@@ -2,6 +2,9 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS infinirt infiniop infiniccl EXPORT InfiniOP LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+if(INFINI_WITH_OPENCL)
+  install(TARGETS infiniop-opencl LIBRARY DESTINATION lib)
+endif()
 install(DIRECTORY include/ DESTINATION include)
 
 install(EXPORT InfiniOP NAMESPACE InfiniOP:: FILE InfiniOPConfig.cmake DESTINATION lib/cmake/InfiniOP)

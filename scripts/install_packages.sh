@@ -7,8 +7,8 @@ packages=""
 for group in "${@:-}"; do
     case $group in
     build) packages="$packages g++ cmake ninja-build ccache git ca-certificates libfmt-dev libhwy-dev libsleef-dev
-        libxxhash-dev libdnnl-dev libgloo-dev nlohmann-json3-dev" ;;
-    test) packages="$packages python3 python3-venv python3-dev libgtest-dev pkg-config iproute2" ;;
+        libxxhash-dev libdnnl-dev libgloo-dev nlohmann-json3-dev opencl-c-headers" ;;
+    test) packages="$packages python3 python3-venv python3-dev libgtest-dev pkg-config iproute2 pocl-opencl-icd" ;;
     lint) packages="$packages clang-format clang-tidy libomp-dev" ;;
     sanitize) packages="$packages clang libclang-rt-dev libomp-dev llvm" ;;
     aarch64) packages="$packages g++-aarch64-linux-gnu qemu-user" ;;

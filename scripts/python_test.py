@@ -10,6 +10,13 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parent.parent
 
 
+def has_opencl() -> bool:
+    """Asks in another process, since this one need not load the libraries."""
+    code = "import ctypes as c, sys; n = c.c_int(); c.CDLL(sys.argv[1]).infinirtGetDeviceCount(64, c.byref(n))"
+    runtime = Path(os.environ.get("INFINI_BUILD", REPOSITORY / "build/release")) / "lib/libinfinirt.so"
+    return int(subprocess.check_output([sys.executable, "-c", f"{code}; print(n.value)", runtime])) > 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", action="store_true", help="test on the CPU")
@@ -42,6 +49,8 @@ def main() -> int:
     if options.cpu or not options.nvidia:
         status |= run("--cpu", "--sample=4", *decomposed, INFINI_PRIMITIVES_ONLY="1")
         status |= run("--device=example", "--sample=2", "--per-file", *decomposed)
+    if not devices and has_opencl():
+        status |= run("--device=opencl", "--sample=1", "--per-file", *decomposed)
     if status == 0 and options.profile:
         return subprocess.call([sys.executable, "-m", "bench", *devices, *options.operators], cwd=REPOSITORY)
     return status

@@ -12,6 +12,8 @@ from scripts import capi
 from support.devices import COMPILED, SANITIZED, Device, available_devices, offline, plugin
 
 os.environ.setdefault("INFINI_CACHE_DIR", str(capi.BUILD / "kernel-cache"))
+os.environ.setdefault("POCL_CACHE_DIR", str(capi.BUILD / "pocl-cache"))
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")  # Otherwise PoCL builds each kernel twice.
 if (example := capi.BUILD / "examples/plugin").exists():
     os.environ.setdefault("INFINI_PLUGIN_PATH", str(example))
 # The build tree's Python package, also for the processes that tests start.

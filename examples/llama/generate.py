@@ -25,7 +25,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("prompt")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub, or a folder")
-    parser.add_argument("--device", choices=["cpu", "nvidia"], default="cpu")
+    parser.add_argument("--device", default="cpu", help="cpu, nvidia, or a plug-in's kind, such as opencl")
     parser.add_argument("--raw", action="store_true", help="continue the text, without the model's chat template")
     for option in (
         "--tokens",

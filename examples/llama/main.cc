@@ -14,7 +14,7 @@ using namespace example;
 
 namespace {
 
-constexpr const char *kUsage = R"(usage: llama cpu|nvidia MODEL [OPTION VALUE]... TOKEN_ID... [/ TOKEN_ID...]...
+constexpr const char *kUsage = R"(usage: llama cpu|nvidia|opencl MODEL [OPTION VALUE]... TOKEN_ID... [/ TOKEN_ID...]...
 Continues the tokens, and prints each new id on a line. MODEL is a folder with config.json and safetensors,
 or random:llama-3-8b or random:smollm2-135m for random weights of that shape.
 A slash starts another prompt. With several, each line begins with its prompt's index.

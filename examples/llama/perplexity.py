@@ -13,7 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path, help="a file of UTF-8")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub, or a folder")
-    parser.add_argument("--device", choices=["cpu", "nvidia"], default="cpu")
+    parser.add_argument("--device", default="cpu", help="cpu, nvidia, or a plug-in's kind, such as opencl")
     parser.add_argument("--tokens", type=int, default=2048, help="how many to score, from the start of the text")
     options = parser.parse_args()
 

@@ -129,7 +129,7 @@ static void rmsNorm(const Tensor *t, void *const *data, double epsilon) {
 infiniStatus_t createKernel(int device, const infiniopProblem_t *problem, void **made, size_t *workspaceSize) {
     (void)device;
     const int isOperator = problem->kind == INFINIOP_PROBLEM_OPERATOR;
-    if (problem->kind == INFINIOP_PROBLEM_ROWS || (isOperator && problem->tensors[0].dtype != INFINI_DTYPE_F32))
+    if (isOperator ? problem->tensors[0].dtype != INFINI_DTYPE_F32 : problem->kind > INFINIOP_PROBLEM_GEMM)
         return INFINI_STATUS_NOT_IMPLEMENTED;
 
     Kernel *kernel = malloc(sizeof(Kernel) + problem->num_instructions * sizeof(infiniopInstruction_t));

@@ -273,6 +273,10 @@ void Program::launchAll() const {
 void Program::run() {
     if (!workspace_) workspace_.emplace(INFINI_DTYPE_U8, Shape{workspaceSize_});
     if (device_.type() == INFINI_DEVICE_CPU) return launchAll();
+    if (device_.type() != INFINI_DEVICE_NVIDIA) { // Plug-ins have no graphs.
+        launchAll();
+        return check(infinirtStreamSynchronize(device_.stream()));
+    }
     if (!graph_) {
         infinirtGraph_t captured = nullptr;
         infinirtGraphExec_t executable = nullptr;

@@ -81,7 +81,7 @@ public:
     // With SwiGLU.
     void experts(const Tensor &y, const Tensor &x, const Routes &routes, const Tensor &gateUp, const Tensor &down);
 
-    // Runs the sequence and waits for it. On a GPU the first run captures it as a graph, which every run replays.
+    // Runs the sequence and waits for it. On NVIDIA the first run captures it as a graph, which every run replays.
     void run();
 
 private:

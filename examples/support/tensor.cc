@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -41,8 +42,18 @@ void check(infiniStatus_t status) {
 }
 
 infiniDevice_t deviceNamed(const std::string &name) {
-    if (name != "cpu" && name != "nvidia") throw std::runtime_error("the device is " + name + "; need cpu or nvidia");
-    return name == "cpu" ? INFINI_DEVICE_CPU : INFINI_DEVICE_NVIDIA;
+    if (name == "cpu") return INFINI_DEVICE_CPU;
+    const infinirtDeviceTypeInfo_t *types = nullptr;
+    size_t count = 0;
+    check(infinirtListDeviceTypes(&types, &count));
+    std::string names;
+    for (size_t i = 0; i < count; ++i) {
+        std::string known = types[i].name;
+        for (char &letter : known) letter = static_cast<char>(std::tolower(letter));
+        if (known == name) return types[i].type;
+        names += (i > 0 ? ", " : "") + known;
+    }
+    throw std::runtime_error("the device is " + name + "; need one of " + names);
 }
 
 Device::Device(infiniDevice_t type, int id) : type_(type) {

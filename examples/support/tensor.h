@@ -14,7 +14,7 @@ namespace example {
 
 void check(infiniStatus_t status);
 
-// "cpu" or "nvidia".
+// "cpu", "nvidia", or a plug-in's kind, such as "opencl".
 infiniDevice_t deviceNamed(const std::string &name);
 
 // Makes a device current, with a handle and a stream.

@@ -151,6 +151,15 @@ typedef enum {
      * create, and `data` and `scalars` those of the run. Its output is not empty. Its header is the contract.
      */
     INFINIOP_PROBLEM_OPERATOR = 10,
+    /**
+     * Optional. PackedLinear on 4-bit integers. y [M, N], x [M, K], codes I32 [S, K / 8, L], scales [S, G, L], factor
+     * F32 [1], optional zeros U8 [S, G, L], optional bias [N], all with dense rows:
+     * y = factor * x @ ((code - zero) * scale) + bias, summed in F32. Column n is [n / L, ..., n % L], and row k is in
+     * group k / (K / G), of a multiple of 16. With j = k % 8, its code is the 4 bits from j % 2 * 16 + j / 2 * 4 of
+     * word k / 8, XOR 8. An absent zero is 8. y, x and bias have one of F16, BF16 and F32, and scales any of these.
+     */
+    INFINIOP_PROBLEM_INT4_GEMM = 11,
+    /* Later versions may add optional kinds, so decline any that you do not know. */
 } infiniopProblemKind_t;
 
 typedef enum {

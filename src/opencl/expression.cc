@@ -1,0 +1,252 @@
+#include "expression.h"
+
+#include "translate.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace infini::opencl {
+namespace {
+
+constexpr int kMostTensors = 16, kLanes = 8;
+// With the other arguments they fill the 1024 bytes that every device allows.
+constexpr size_t kMostScalars = 96;
+constexpr size_t kRegisters = 1024;
+
+// As in kernels/expression.cl.
+struct Walk {
+    int64_t rows, length, team, jump, step, reach, loop, constants, code;
+};
+
+struct Scalar {
+    bool operator==(const Scalar &) const = default;
+    int index;
+    infiniDtype_t type;
+};
+
+// One kernel serves all small expressions, since each of its own would take the driver a good part of a second.
+class Interpreter {
+public:
+    static const Interpreter &of(const Traits &traits) {
+        static const Interpreter *const kinds[] = {new Interpreter(false), new Interpreter(true)};
+        return *kinds[traits.hasF64 ? 1 : 0];
+    }
+
+    std::shared_ptr<Program> program(const Planner &planner) const {
+        const auto macros =
+            fmt::format("W={} TENSORS={} SCALARS={} REGISTERS={}", kLanes, kMostTensors, kMostScalars, kRegisters);
+        return planner.program("interpret", macros, text_);
+    }
+
+    int caseOf(const Operation &operation) const {
+        const auto found = std::ranges::lower_bound(operations_, operation);
+        if (found != operations_.end() && *found == operation) return static_cast<int>(found - operations_.begin());
+        throw Failure(INFINI_STATUS_INTERNAL_ERROR,
+                      fmt::format("opcode {} does not apply to dtype {}", static_cast<int>(operation.opcode),
+                                  static_cast<int>(operation.source)));
+    }
+
+private:
+    explicit Interpreter(bool hasF64) : operations_(Operation::all(hasF64)), text_("#define CASES") {
+        for (const Operation &operation : operations_) {
+            const auto in = [](const char *place, infiniDtype_t type) {
+                return fmt::format("r[s->{}].{}_", place, laneTypeOf(type));
+            };
+            const infiniDtype_t type = operation.type;
+            const infiniDtype_t operands = operation.opcode == INFINIOP_OP_STORE ? type : operation.source;
+            const Names names{.result = in("result", type),
+                              .a = in("a", operation.opcode == INFINIOP_OP_SELECT ? INFINI_DTYPE_BOOL : operands),
+                              .b = in("b", operands),
+                              .c = in("c", operands),
+                              .error = in("index", type),
+                              .word = operation.opcode == INFINIOP_OP_SCALAR ? "scalars.words[s->index]"
+                                                                             : "constants[s->index]",
+                              .data = "data[s->index]",
+                              .offset = "offsets[s->index]",
+                              .stride = "table[s->index]"};
+            text_ += fmt::format(" \\\ncase {}: {} break;", caseOf(operation), translate(operation, names));
+        }
+        text_.append("\n").append(sources::expression).append(sources::interpreter);
+    }
+
+    std::vector<Operation> operations_;
+    std::string text_;
+};
+
+class ExpressionPlanner {
+public:
+    ExpressionPlanner(const Planner &planner, const Expression &expression)
+        : planner_(planner), expression_(expression), code_(expression.instructions), segments_(schedule(expression)) {
+        for (const infiniopInstruction_t &instruction : code_) {
+            planner.typeOf(instruction.type);
+            indices_.push_back(placeOf(instruction));
+        }
+    }
+
+    Plan plan() const {
+        const bool interprets = shouldInterpret();
+        const size_t tensors = interprets ? kMostTensors : expression_.dtypes.size();
+        const size_t scalars = interprets ? kMostScalars : std::max<size_t>(scalars_.size(), 1);
+        const int lanes = lanesOfVector();
+        Walk walk = walkOf(lanes);
+
+        std::vector<int64_t> words = expression_.row.strides;
+        const auto append = [&](const std::vector<int64_t> &part) {
+            words.insert(words.end(), part.begin(), part.end());
+            return static_cast<int64_t>(words.size() - part.size());
+        };
+        Loop rows = expression_.rows.collapsed();
+        for (Axis &axis : rows.axes) axis.strides.resize(tensors);
+        walk.loop = append(rows.words());
+        walk.constants = append(constants_);
+        if (interprets) walk.code = append(encoded());
+
+        const auto program =
+            interprets
+                ? Interpreter::of(planner_.traits).program(planner_)
+                : planner_.program("evaluate", fmt::format("W={} TENSORS={} SCALARS={}", lanes, tensors, scalars),
+                                   generated());
+        return {[=, table = planner_.table(std::move(words)), used = scalars_, accessed = accessed_](const Run &run) {
+            std::array<void *, kMostTensors> data{};
+            for (const int tensor : accessed) data[tensor] = run.data[tensor];
+            std::array<int64_t, kMostScalars> values{};
+            for (size_t i = 0; i < used.size(); ++i) values[i] = wordOf(used[i].type, run.scalars[used[i].index]);
+            program->launch(run.stream, walk.rows * walk.team, std::span<void *const>(data.data(), tensors), *table,
+                            walk, std::span<const int64_t>(values.data(), scalars));
+        }};
+    }
+
+private:
+    // Its tensor, its word, or the register of its error. Constants may be counts, so no kernel is specialised on them.
+    int placeOf(const infiniopInstruction_t &instruction) {
+        if (isReduction(instruction.opcode)) return static_cast<int>(code_.size()) + reductions_++;
+        if (instruction.opcode == INFINIOP_OP_CONSTANT) {
+            constants_.push_back(wordOf(instruction.type, instruction.constant));
+            return static_cast<int>(constants_.size()) - 1;
+        }
+        if (instruction.opcode == INFINIOP_OP_SCALAR) {
+            const Scalar scalar{instruction.index, instruction.type};
+            if (std::ranges::count(scalars_, scalar) == 0) scalars_.push_back(scalar);
+            if (scalars_.size() > kMostScalars)
+                throw Failure(INFINI_STATUS_BAD_PARAM, "the expression has too many scalars for OpenCL");
+            return static_cast<int>(std::ranges::find(scalars_, scalar) - scalars_.begin());
+        }
+        if (instruction.opcode == INFINIOP_OP_LOAD || instruction.opcode == INFINIOP_OP_STORE)
+            accessed_.push_back(instruction.index);
+        return instruction.index;
+    }
+
+    bool shouldInterpret() const {
+        int64_t statements = 1;
+        for (const Segment &segment : segments_) {
+            if (segment.extent == Segment::kEachVector) statements += static_cast<int64_t>(segment.statements.size());
+        }
+        const int64_t vectors = expression_.rows.elements() * ceilDiv(expression_.row.extent, kLanes);
+        return code_.size() + reductions_ <= kRegisters && vectors <= planner_.traits.interpretedWork / statements;
+    }
+
+    // On a GPU, vectors serve only to make accesses wide. The order of a row's sum depends on its length alone.
+    int lanesOfVector() const {
+        if (planner_.traits.group == 1) return kLanes;
+        const Axis &row = expression_.row;
+        const bool isDense =
+            std::ranges::all_of(row.strides, [](int64_t stride) { return stride == 0 || stride == 1; });
+        if (row.extent < 64 || code_.size() > 256 || (reductions_ == 0 && !isDense)) return 1;
+        const auto isWide = [&](int tensor) { return sizeOf(expression_.dtypes[tensor]) >= 4; };
+        return std::ranges::all_of(accessed_, isWide) ? 4 : kLanes;
+    }
+
+    Walk walkOf(int lanes) const {
+        const int64_t rows = expression_.rows.elements(), length = expression_.row.extent;
+        if (reductions_ > 0) {
+            const int64_t team = planner_.teamFor(length, 2 * lanes);
+            return {.rows = rows, .length = length, .team = team, .jump = lanes, .step = team * lanes, .reach = length};
+        }
+        const int64_t span = roundUp(planner_.spanFor(rows * length), lanes);
+        return {
+            .rows = rows, .length = length, .team = ceilDiv(length, span), .jump = span, .step = lanes, .reach = span};
+    }
+
+    std::vector<int64_t> encoded() const {
+        const Interpreter &interpreter = Interpreter::of(planner_.traits);
+        std::vector<int64_t> words;
+        for (const Segment &segment : segments_) {
+            words.insert(words.end(), {segment.extent, static_cast<int64_t>(segment.statements.size())});
+            for (const Statement statement : segment.statements) {
+                const int i = statement.instruction;
+                const int fields[] = {interpreter.caseOf(Operation::of(expression_, statement)),
+                                      i,
+                                      code_[i].a,
+                                      code_[i].b,
+                                      code_[i].c,
+                                      indices_[i]};
+                std::array<int16_t, 8> packed{};
+                std::ranges::copy(fields, packed.begin());
+                words.resize(words.size() + 2);
+                std::memcpy(&words[words.size() - 2], packed.data(), sizeof packed);
+            }
+        }
+        words.push_back(-1);
+        return words;
+    }
+
+    std::string generated(const Segment &segment) const {
+        std::string text;
+        for (const Statement statement : segment.statements) {
+            const int i = statement.instruction, index = indices_[i];
+            const auto value = [](int number) { return fmt::format("v{}", number); };
+            const Names names{
+                .result = value(i),
+                .a = value(code_[i].a),
+                .b = value(code_[i].b),
+                .c = value(code_[i].c),
+                .error = value(index),
+                .word =
+                    fmt::format("{}[{}]", code_[i].opcode == INFINIOP_OP_SCALAR ? "scalars.words" : "constants", index),
+                .data = fmt::format("d{}", index),
+                .offset = fmt::format("offsets[{}]", index),
+                .stride = fmt::format("table[{}]", index)};
+            text += translate(Operation::of(expression_, statement), names) + "\n";
+        }
+        switch (segment.extent) {
+        case Segment::kOnce: return text;
+        case Segment::kEachVector:
+            return "for (long at = start; at < end; at += walk.step) {\nconst int count = COUNT_AT(at);\n" + text +
+                   "}\n";
+        default:
+            return "SYNC();\nif (start == 0 && end > 0) {\nconst long at = 0;\nconst int count = 1;\n" + text + "}\n";
+        }
+    }
+
+    std::string generated() const {
+        std::string text = std::string(sources::expression) + "KERNEL evaluate(";
+        for (size_t t = 0; t < expression_.dtypes.size(); ++t) text += fmt::format("global char *d{}, ", t);
+        text += "Table table, Walk walk, Scalars scalars) {\n";
+        if (reductions_ > 0) text += "local long scratch[GROUP];\n";
+        for (size_t i = 0; i < code_.size(); ++i) {
+            text += fmt::format("V({}) v{}", laneTypeOf(code_[i].type), i);
+            text += isReduction(code_[i].opcode) ? fmt::format(", v{};\n", indices_[i]) : ";\n";
+        }
+        text += "FIND_ROW();\n";
+        for (const Segment &segment : segments_) text += generated(segment);
+        return text + "}\n";
+    }
+
+    const Planner &planner_;
+    const Expression &expression_;
+    const std::vector<infiniopInstruction_t> &code_;
+    const std::vector<Segment> segments_;
+    std::vector<int> indices_, accessed_;
+    std::vector<int64_t> constants_;
+    std::vector<Scalar> scalars_;
+    int reductions_ = 0;
+};
+
+} // namespace
+
+Plan planExpression(const Planner &planner, const Expression &expression) {
+    return ExpressionPlanner(planner, expression).plan();
+}
+
+} // namespace infini::opencl

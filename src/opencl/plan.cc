@@ -1,0 +1,77 @@
+#include "plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <sstream>
+
+namespace infini::opencl {
+
+std::shared_ptr<Program> Planner::program(const char *name, std::string_view macros, std::string_view text) const {
+    std::istringstream definitions(
+        fmt::format("GROUP={} IS_CPU={:d} HAS_F64={:d} {}", traits.group, traits.isCpu, traits.hasF64, macros));
+    std::string source;
+    for (std::string definition; definitions >> definition;)
+        source += "#define " + definition.replace(definition.find('='), 1, " ") + "\n";
+    source.append(sources::prelude).append(text);
+    auto program = device.programOf(source);
+    program->build(source, name, traits.group, cache);
+    return program;
+}
+
+std::shared_ptr<const Table> Planner::table(std::vector<int64_t> words) const {
+    return std::make_shared<Table>(device, std::move(words));
+}
+
+const char *Planner::typeOf(infiniDtype_t dtype) const {
+    switch (dtype) {
+    case INFINI_DTYPE_I8: return "char";
+    case INFINI_DTYPE_I16: return "short";
+    case INFINI_DTYPE_I32: return "int";
+    case INFINI_DTYPE_I64: return "long";
+    case INFINI_DTYPE_F32: return "float";
+    case INFINI_DTYPE_F64:
+        if (traits.hasF64) return "double";
+        throw Failure(INFINI_STATUS_BAD_TENSOR_DTYPE, "this needs F64 arithmetic, which the OpenCL device lacks");
+    default:
+        constexpr const char *kUnsigned[] = {"uchar", "ushort", "uint", "ulong"};
+        return kUnsigned[std::countr_zero(static_cast<unsigned>(sizeOf(dtype)))];
+    }
+}
+
+std::string Planner::macrosOfReals(infiniDtype_t dtype, int lanes) const {
+    const char *real = dtype == INFINI_DTYPE_F64 ? "double" : "float";
+    return fmt::format("W={} FORMAT={} T={} Real={} Real4={}4 ", lanes, formatOf(dtype), typeOf(dtype), real, real);
+}
+
+int64_t Planner::spanFor(int64_t elements) const {
+    return traits.group == 1 ? 4096 : ceilDiv(elements, int64_t{1} << 30); // Some drivers count items in 32 bits.
+}
+
+int64_t Planner::teamFor(int64_t length, int64_t least) const {
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(length / least, 1, traits.group)));
+}
+
+int sizeOf(infiniDtype_t dtype) {
+    switch (dtype) {
+    case INFINI_DTYPE_BYTE:
+    case INFINI_DTYPE_BOOL:
+    case INFINI_DTYPE_I8:
+    case INFINI_DTYPE_U8:
+    case INFINI_DTYPE_F8: return 1;
+    case INFINI_DTYPE_I16:
+    case INFINI_DTYPE_U16:
+    case INFINI_DTYPE_F16:
+    case INFINI_DTYPE_BF16: return 2;
+    case INFINI_DTYPE_I32:
+    case INFINI_DTYPE_U32:
+    case INFINI_DTYPE_F32: return 4;
+    default: return 8;
+    }
+}
+
+const char *formatOf(infiniDtype_t dtype) {
+    if (sizeOf(dtype) == 2) return dtype == INFINI_DTYPE_F16 ? "f16" : "bf16";
+    return dtype == INFINI_DTYPE_F32 ? "f32" : "f64";
+}
+
+} // namespace infini::opencl

@@ -1,0 +1,42 @@
+// The OpenCL C of each instruction, for generated kernels and for the cases of the interpreter alike.
+#pragma once
+
+#include "schedule.h"
+
+#include <compare>
+
+namespace infini::opencl {
+
+// All that the text of a statement depends on, but for its names.
+struct Operation {
+    static Operation of(const Expression &expression, Statement statement);
+    // Every one that an instruction can be, sorted.
+    static std::vector<Operation> all(bool hasF64);
+
+    auto operator<=>(const Operation &) const = default;
+
+    infiniopOpcode_t opcode;
+    infiniDtype_t type;
+    infiniDtype_t source; // The dtype of its tensor, or else the type of its last operand.
+    Stage stage = Stage::kWhole;
+};
+
+// What the statement calls the things that it uses.
+struct Names {
+    std::string result, a, b, c;
+    std::string error;                // Of a sum.
+    std::string word;                 // The bits of a constant or a scalar.
+    std::string data, offset, stride; // Of a tensor.
+};
+
+// Of a value's lanes: float, double, long, or int for a condition.
+const char *laneTypeOf(infiniDtype_t type);
+// The type that LOAD gives.
+infiniDtype_t valueTypeOf(infiniDtype_t dtype);
+// The bits of a constant or a scalar, as Names::word.
+int64_t wordOf(infiniDtype_t type, infiniopValue_t value);
+
+// It may also use `at` and `count`, which give the vector's place in its row, and `scratch` and `team`.
+std::string translate(const Operation &operation, const Names &names);
+
+} // namespace infini::opencl

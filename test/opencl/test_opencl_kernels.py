@@ -1,0 +1,111 @@
+"""The forms of kernels that the operators' own tests do not reach on a CPU's driver: generated ones, and a GPU's."""
+
+import ctypes
+import math
+
+import pytest
+import torch
+
+from scripts import capi
+from support import Buffer, assert_same_bits, assert_within_ulps, checkpoints, fails
+
+F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
+
+
+def evaluate(device, text, outputs, **inputs):
+    layouts = [{name: buffer.layout for name, buffer in group.items()} for group in (outputs, inputs)]
+    device.execute(capi.Expression(device.handle, text, *layouts, []), [*outputs.values()], [*inputs.values()], [])
+
+
+def test_rows_have_the_same_bits_interpreted_and_generated(opencl, features):
+    x, results = Buffer.in_order(torch.randn(7, 1003).bfloat16() * 4, padding=3, offset=1), []
+    for words in ("", "no-interpreter"):
+        features(words)
+        results.append(Buffer(F32, x.shape))
+        evaluate(opencl, "e = exp(x - max(x)); y = e / sum(e)", {"y": results[-1]}, x=x)
+    assert_within_ulps(results[0], x.double().softmax(-1), 32, scale=0)
+    assert_same_bits(*results)
+
+
+@pytest.mark.parametrize("shape", [(70, 65), (9, 1003), (2, 9001)], ids=str)
+def test_teams_share_rows(as_gpu, shape):
+    x = Buffer.in_order(torch.randn(shape).bfloat16() - 9, padding=1)
+    y, top = Buffer(F32, shape), Buffer(F32, (shape[0], 1))
+    evaluate(as_gpu, "top = max(x); y = x / sum(x)", {"y": y, "top": top}, x=x)
+    assert_same_bits(top, x.read().float().amax(1, True))
+    assert_within_ulps(y, x.double() / x.double().sum(1, True), 4, scale=0)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["in vectors", "transposed"])
+def test_a_map(as_gpu, order):
+    a, b = Buffer.in_order(torch.randn(9, 203).half(), order), Buffer.of(torch.randn(9, 1).half())
+    y = Buffer(F16, a.shape)
+    evaluate(as_gpu, "y = where(a < b, a * b, b)", {"y": y}, a=a, b=b)
+    assert_same_bits(y, torch.where(a.read() < b.read(), a.read() * b.read(), b.read()))
+
+
+def test_a_long_sum_does_not_drift(opencl):
+    x, y = Buffer(F32, (1 << 23,), (0,), values=torch.tensor(1.1).expand(1 << 23)), Buffer(F32, (1,))
+    evaluate(opencl, "y = sum(x)", {"y": y}, x=x)
+    assert_within_ulps(y, x.double().sum(0, True), 1)
+
+
+def test_a_scan(as_gpu):
+    x, y = Buffer.of(torch.rand(3, 9001)), Buffer(F32, (3, 9001))
+    as_gpu.run("CumSum", [y], [x], [1])
+    assert_within_ulps(y, x.double().cumsum(1), 2)
+
+
+GEMMS = {"dots": (1, 37, 1500, True), "axpys": (1, 37, 1500, False), "tiles": (130, 150, 77, True)}
+GEMMS["tiles, of dense rows"] = (130, 150, 77, False)
+
+
+@pytest.mark.parametrize("form", GEMMS)
+def test_each_form_of_gemm(as_gpu, form):
+    m, n, k, is_transposed = GEMMS[form]
+    a, c = (Buffer.of(torch.randint(-4, 5, (2, m, width)).bfloat16()) for width in (k, n))
+    b = Buffer.in_order(torch.randint(-4, 5, (2, k, n)).bfloat16(), (0, 2, 1) if is_transposed else (0, 1, 2))
+    want = 0.5 * a.double() @ b.double() + 2 * c.double()
+    as_gpu.run("Gemm", [c], [a, b], run=[0.5, 2])
+    assert_same_bits(c, want.bfloat16())
+
+
+@pytest.mark.parametrize(("words", "rows", "dtype"), [("", 1, F16), ("gpu", 3, BF16)])
+def test_4_bit_weights(opencl, features, words, rows, dtype):
+    checkpoint = checkpoints.awq(104, 512)
+    parts, settings = [part if part is None else Buffer.of(part) for part in checkpoint.parts.values()], [b"awq", 512]
+    layout = capi.PackedLayout(opencl.handle, [part and part.layout for part in parts], *settings)
+    packed = Buffer(torch.uint8, (layout.bytes,))
+    opencl.run("PackWeights", [packed], parts, settings)
+    features(words)
+    x, bias, y = torch.randn(rows, 512).to(dtype), torch.randn(104).to(dtype), Buffer(dtype, (rows, 104))
+    linear = opencl.create("PackedLinear", y, Buffer.of(x), packed, Buffer.of(bias), ctypes.byref(layout))
+    assert linear.workspace_size == 0  # The decomposition would expand the weights there.
+    opencl.execute(linear, [y], [Buffer.of(x), packed, Buffer.of(bias)], [])
+    checkpoint.assert_multiplies(y.read(), x, bias.double())
+
+
+@pytest.mark.parametrize("queries", [2, 19], ids=["split keys", "many tiles"])
+def test_attention(as_gpu, queries):
+    q, (k, v), lengths = torch.randn(2, 3, queries, 42), torch.randn(2, 2, 1, 700, 42), [700, 300]
+    k[1, :, 300:] = v[1, :, 300:] = math.nan
+    out = Buffer(F32, q.shape)
+    as_gpu.run("FlashAttention", [out], [*map(Buffer.of, (q, k, v, torch.tensor(lengths)))], [0.2, True])
+    for n, length in enumerate(lengths):
+        visible = torch.ones(queries, length).tril(length - queries).bool()
+        scores = (0.2 * q[n].double() @ k[n, :, :length].double().mT).masked_fill(~visible, -math.inf)
+        want = scores.softmax(-1) @ v[n, :, :length].double()
+        torch.testing.assert_close(out.read()[n].double(), want, atol=2e-6, rtol=0)
+
+
+def test_f64_is_refused_where_the_device_lacks_it(opencl, features):
+    features("no-f64")
+    x = Buffer(torch.float64, (4,))
+    with fails("BAD_TENSOR_DTYPE", "F64"):
+        opencl.create("Tanh", x, x)
+
+
+def test_an_unknown_feature(opencl, features):
+    features("gpu,fast")
+    with fails("BAD_PARAM", '"fast"'):
+        opencl.create("Tanh", *[Buffer(F32, (4,))] * 2)
