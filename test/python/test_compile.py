@@ -23,10 +23,11 @@ def compiled(function, **options):
 
 
 def checked(function, *arguments):
-    """Holds the results, their strides and the arguments afterwards against eager's, and gives the explanation."""
+    """Holds the results and the arguments afterwards against eager's, and gives the explanation."""
     ours, theirs, results = [x.clone() for x in arguments], [x.clone() for x in arguments], []
     explanation = explain(lambda *tensors: results.append(function(*tensors)), *ours)
-    assert_close((results[0], ours), (function(*theirs), theirs), rtol=1e-4, atol=1e-4, equal_nan=True)
+    tolerance = 1e-4 if arguments[0].is_floating_point() else 0
+    assert_close((results[0], ours), (function(*theirs), theirs), rtol=tolerance, atol=tolerance, equal_nan=True)
     return explanation
 
 
@@ -155,6 +156,14 @@ def test_random_graphs(real_device, seed):
         return [values[n] for n in kept]
 
     checked(run, *torch.randn(2, 16, 16, device=real_device.torch, dtype=torch.float64))
+
+
+def test_integers_keep_every_digit(real_device):
+    def arithmetic(i):
+        quotients = i // 3, i % 3, torch.fmod(i, -3), torch.div(i, 3, rounding_mode="trunc")
+        return *quotients, i * 3 + 1, (i.int() + (2**31 - 1)) // 2, i > 2**62, torch.where(i > 0, i, 2**63 - 1)
+
+    assert not checked(arithmetic, torch.tensor([2**62 + 1, -(2**63), 5, -7], device=real_device.torch)).left
 
 
 def test_sizes_that_change(real_device, random):

@@ -141,12 +141,20 @@ for _name, _text in (("add", "{0} + {1} * {2}"), ("sub", "{0} - {1} * {2}"), ("r
     lowers(getattr(aten, _name).Tensor, getattr(aten, _name).Scalar)(partial(_add, _text))
 
 
+_INTEGER_FMOD = "remainder({0}, {1}) - where(remainder({0}, {1}) != 0 && ({0} < 0) != ({1} < 0), {1}, 0)"
+
+
 @lowers(aten.div.Tensor_mode, aten.div.Scalar_mode)
 def _div(builder: Builder, out: Value, a: Any, b: Any, mode: str | None) -> None:
-    whole = "sign({0}) * sign({1}) * floor_divide(abs({0}), abs({1}))"
+    whole = f"floor_divide({{0}} - ({_INTEGER_FMOD}), {{1}})"
     truncated = f"trunc({_converted('{0} / {1}', out.dtype)})" if category(out.dtype) == FLOAT else whole
     text = {None: "{0} / {1}", "floor": "floor_divide({0}, {1})", "trunc": truncated}[mode]
     apply(builder, out, text, a, b, exact=mode is not None)
+
+
+@lowers(*_overloads("fmod"))
+def _fmod(builder: Builder, out: Value, a: Any, b: Any) -> None:
+    apply(builder, out, "fmod({0}, {1})" if category(out.dtype) == FLOAT else _INTEGER_FMOD, a, b, exact=True)
 
 
 @lowers(*_overloads("pow"))
