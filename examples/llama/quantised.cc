@@ -8,7 +8,7 @@ std::string weightFormatOf(const Settings &config) {
     if (!config.has("quantization_config")) return {};
     const Settings quantisation = config.object("quantization_config");
     std::string method = quantisation.get<std::string>("quant_method", "");
-    const auto variant = quantisation.get("checkpoint_format", quantisation.get("format", method));
+    auto variant = quantisation.get("checkpoint_format", quantisation.get("format", method));
     if (method == "gptq") {
         quantisation.refuseIf(variant != "gptq" && variant != "gptq_v2", "GPTQ's format " + variant);
         for (const char *key : {"rotation", "adapter"}) quantisation.require(key);

@@ -157,8 +157,7 @@ HWY_INLINE V loadScales(const Strip &strip, int64_t at, int64_t superAt) {
 }
 
 // For the slots [first, end) of one chunk. The offsets are for signed codes.
-HWY_NOINLINE HWY_MAYBE_UNUSED void decodeScales(ChunkScales &chunk, const Strip &strip, int64_t first, int64_t end,
-                                                int run) {
+HWY_NOINLINE inline void decodeScales(ChunkScales &chunk, const Strip &strip, int64_t first, int64_t end, int run) {
     const Layout &layout = strip.layout;
     const V centre(centreOf(layout.code));
     const int64_t superAt = first / kSuperGroup * kStripColumns;
