@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from bench.plugins import time_on_plugin
 from bench.report import HEADINGS, cells
 from bench.suites import SUITES, Suite
 from bench.timing import keep_pages, median_seconds, memsets, plain_copies
@@ -61,6 +62,15 @@ def measure(
     return {"case": case.title, "dtype": dtype, "bytes": work.bytes, "flops": work.flops, "seconds": seconds}
 
 
+def measure_on_plugin(handle: capi.Handle, case: Case, dtype: str, repeats: int | None) -> dict[str, Any] | None:
+    """Nothing for a case that runs its operator itself."""
+    work = case.build(lambda shape: torch.randn(shape, dtype=DTYPES[dtype]), case.shape)
+    if work.prepare:
+        return None
+    seconds = time_on_plugin(handle, work, check, repeats or 9)
+    return {"case": case.title, "dtype": dtype, "bytes": work.bytes, "flops": work.flops, "seconds": seconds}
+
+
 def overheads(device: str) -> dict[str, float]:
     """From C++, in microseconds. The second process finds on disk what the first compiled."""
     with tempfile.TemporaryDirectory() as cache:
@@ -96,24 +106,34 @@ def hardware(handle: capi.Handle) -> str:
 
 
 def benchmark(device: str, name: str, options: argparse.Namespace) -> None:
-    handle, suite = capi.Handle(capi.NVIDIA if device == "cuda" else capi.CPU), SUITES[name]
+    kind, is_plugin = "nvidia" if device == "cuda" else device, device not in ("cpu", "cuda")
+    handle, suite = capi.Handle(capi.device_types()[kind]), SUITES[name]
     result: dict[str, Any] = {"hardware": hardware(handle), "torch": torch.__version__, "rows": []}
     line = "{:50} {:5} {:>10} {:>14} {:>8} {:>9} {:>11}"
     for family, case in suite.cases():
         wanted = case.operator in (options.operators or [case.operator]) and re.search(options.match, case.title)
         for dtype in options.dtypes:
-            if not wanted or device not in case.devices or dtype not in case.dtypes:
+            if not wanted or ("cpu" if is_plugin else device) not in case.devices or dtype not in case.dtypes:
                 continue
             if not result["rows"]:
                 print(f"\n{result['hardware']}, PyTorch {torch.__version__}\n{line.format(*HEADINGS)}")
-            row = measure(handle, device, case, dtype, options.repeats, suite.compiles and not options.no_compile)
+            if is_plugin:
+                row = measure_on_plugin(handle, case, dtype, options.repeats)
+            else:
+                row = measure(handle, device, case, dtype, options.repeats, suite.compiles and not options.no_compile)
+            if row is None:
+                continue
             result["rows"].append(row | ({"family": family} if family else {}))
             print(line.format(*cells(row)), flush=True)
-    if name == "core" and ("overheads" in options.operators or not (options.operators or options.match)):
+    if (
+        name == "core"
+        and not is_plugin
+        and ("overheads" in options.operators or not (options.operators or options.match))
+    ):
         result["overheads"] = overheads(device)
         print("\n".join(f"{name:48} {time:10.3f} us" for name, time in result["overheads"].items()))
     if result["rows"] or "overheads" in result:
-        save(result, suite, options.output / f"{name}-{'nvidia' if device == 'cuda' else 'cpu'}.json")
+        save(result, suite, options.output / f"{name}-{kind}.json")
 
 
 def save(result: dict[str, Any], suite: Suite, path: Path) -> None:
@@ -132,6 +152,7 @@ def main() -> None:
     parser.add_argument("operators", nargs="*", metavar="OP", help="such as rms_norm, or overheads; default: all")
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--nvidia", action="store_true")
+    parser.add_argument("--device", metavar="NAME", help="a plug-in's device alone, such as opencl, beside its copy")
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument("--match", default="", metavar="REGEX", help="only the cases whose title matches")
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=["F32", "BF16"])
@@ -143,7 +164,14 @@ def main() -> None:
     if unknown := [name for name in options.operators if name not in known]:
         parser.error(f"no benchmark of {', '.join(unknown)}")
 
+    if options.device and capi.device_types().get(options.device, capi.CPU) in (capi.CPU, capi.NVIDIA):
+        parser.error(f"no plug-in brings {options.device}")
+
     keep_pages()
+    if options.device:
+        for suite in options.suites:
+            benchmark(options.device, suite, options)
+        return
     if options.cpu or not options.nvidia:
         torch.ones(1 << 30)  # Grows the heap now. Otherwise the first peer to need more pays for the new pages.
         for suite in options.suites:

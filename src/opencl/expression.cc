@@ -65,7 +65,7 @@ private:
                               .data = "data[s->index]",
                               .offset = "offsets[s->index]",
                               .stride = "table[s->index]"};
-            text_ += fmt::format(" \\\ncase {}: {} break;", caseOf(operation), translate(operation, names));
+            text_ += fmt::format(" \\\ncase {}: {} break;", caseOf(operation), translate(operation, names, hasF64));
         }
         text_.append("\n").append(sources::expression).append(sources::interpreter);
     }
@@ -78,9 +78,9 @@ class ExpressionPlanner {
 public:
     ExpressionPlanner(const Planner &planner, const Expression &expression)
         : planner_(planner), expression_(expression), code_(expression.instructions), segments_(schedule(expression)) {
-        for (const infiniopInstruction_t &instruction : code_) {
-            planner.typeOf(instruction.type);
-            indices_.push_back(placeOf(instruction));
+        for (int i = 0; i < std::ssize(code_); ++i) {
+            if (!Operation::of(expression, {i}).runsWithoutF64()) planner.requireF64();
+            indices_.push_back(placeOf(code_[i]));
         }
     }
 
@@ -207,7 +207,7 @@ private:
                 .data = fmt::format("d{}", index),
                 .offset = fmt::format("offsets[{}]", index),
                 .stride = fmt::format("table[{}]", index)};
-            text += translate(Operation::of(expression_, statement), names) + "\n";
+            text += translate(Operation::of(expression_, statement), names, planner_.traits.hasF64) + "\n";
         }
         switch (segment.extent) {
         case Segment::kOnce: return text;

@@ -12,7 +12,7 @@ std::shared_ptr<Program> Planner::program(const char *name, std::string_view mac
     std::string source;
     for (std::string definition; definitions >> definition;)
         source += "#define " + definition.replace(definition.find('='), 1, " ") + "\n";
-    source.append(sources::prelude).append(text);
+    source.append(sources::prelude).append(traits.hasF64 ? "" : sources::soft_f64).append(text);
     auto program = device.programOf(source);
     program->build(source, name, traits.group, cache);
     return program;
@@ -22,6 +22,12 @@ std::shared_ptr<const Table> Planner::table(std::vector<int64_t> words) const {
     return std::make_shared<Table>(device, std::move(words));
 }
 
+void Planner::requireF64() const {
+    if (!traits.hasF64)
+        throw Failure(INFINI_STATUS_BAD_TENSOR_DTYPE,
+                      "the OpenCL device lacks F64, and this needs more of it than is emulated");
+}
+
 const char *Planner::typeOf(infiniDtype_t dtype) const {
     switch (dtype) {
     case INFINI_DTYPE_I8: return "char";
@@ -29,9 +35,7 @@ const char *Planner::typeOf(infiniDtype_t dtype) const {
     case INFINI_DTYPE_I32: return "int";
     case INFINI_DTYPE_I64: return "long";
     case INFINI_DTYPE_F32: return "float";
-    case INFINI_DTYPE_F64:
-        if (traits.hasF64) return "double";
-        throw Failure(INFINI_STATUS_BAD_TENSOR_DTYPE, "this needs F64 arithmetic, which the OpenCL device lacks");
+    case INFINI_DTYPE_F64: requireF64(); return "double";
     default:
         constexpr const char *kUnsigned[] = {"uchar", "ushort", "uint", "ulong"};
         return kUnsigned[std::countr_zero(static_cast<unsigned>(sizeOf(dtype)))];

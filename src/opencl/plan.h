@@ -23,6 +23,7 @@ struct Planner {
     // `text` follows kernels/prelude.cl, and `macros`, as in "A=1 B=float", precede both.
     std::shared_ptr<Program> program(const char *name, std::string_view macros, std::string_view text) const;
     std::shared_ptr<const Table> table(std::vector<int64_t> words) const;
+    void requireF64() const;
     // The type that holds an element in OpenCL C. Throws for F64 if the device lacks it.
     const char *typeOf(infiniDtype_t dtype) const;
     // What the prelude needs to know of a kernel on one floating-point dtype.

@@ -11,8 +11,8 @@ constexpr infiniDtype_t kF32 = INFINI_DTYPE_F32, kF64 = INFINI_DTYPE_F64, kI64 =
 
 // From INFINIOP_OP_COPYSIGN on.
 constexpr const char *kFunctions[] = {"copysign",
-                                      "remainders_{type}",
-                                      "powers_{type}",
+                                      "JOIN(remainders_, {type})",
+                                      "JOIN(powers_, {type})",
                                       "hypot",
                                       "sqrt",
                                       "floor",
@@ -25,9 +25,9 @@ constexpr const char *kFunctions[] = {"copysign",
                                       "log",
                                       "log10",
                                       "log1p",
-                                      "sines_{type}",
-                                      "cosines_{type}",
-                                      "tangents_{type}",
+                                      "JOIN(sines_, {type})",
+                                      "JOIN(cosines_, {type})",
+                                      "JOIN(tangents_, {type})",
                                       "asin",
                                       "acos",
                                       "sinh",
@@ -47,7 +47,7 @@ std::string storedTypeOf(infiniDtype_t dtype) {
 
 std::string loadOf(infiniDtype_t dtype) {
     const std::string bits =
-        "load_{stored}((global const {stored} *){data} + {offset} + at * {stride}, {stride}, count)";
+        "JOIN(load_, {stored})((global const {stored} *){data} + {offset} + at * {stride}, {stride}, count)";
     if (valueTypeOf(dtype) != kI64) return fmt::format("widen_{}({})", formatOf(dtype), bits);
     if (dtype == kBool) return "CONVERT(long, min(" + bits + ", (uchar)1))";
     const bool isSigned = dtype >= INFINI_DTYPE_I8 && dtype <= kI64;
@@ -57,7 +57,13 @@ std::string loadOf(infiniDtype_t dtype) {
 std::string storeOf(infiniDtype_t dtype) {
     const std::string bits =
         valueTypeOf(dtype) == kI64 ? "CONVERT({stored}, {a})" : fmt::format("narrow_{}({{a}})", formatOf(dtype));
-    return "store_{stored}((global {stored} *){data} + {offset} + at * {stride}, {stride}, count, " + bits + ");";
+    return "JOIN(store_, {stored})((global {stored} *){data} + {offset} + at * {stride}, {stride}, count, " + bits +
+           ");";
+}
+
+std::string finishOf(const std::string &combine, const char *lanes) {
+    return "{{ {type} whole; FOLD({type}, " + combine + ", whole, " + lanes + ") SHARE({type}, " + combine +
+           ", whole, scratch, team) {result} = (V({type}))(whole); }}";
 }
 
 std::string reductionOf(const Operation &operation) {
@@ -74,11 +80,7 @@ std::string reductionOf(const Operation &operation) {
                                 "if ((at & 255 * W * team) == 0) SETTLE(V({type}), {result}, {error})"
                               : "{result} = " + combine + "({result}, term);") +
                " }}";
-    default:
-        return fmt::format(
-            "{{{{ {{type}} whole; FOLD({{type}}, {0}, whole, {1}) SHARE({{type}}, {0}, whole, scratch, team) "
-            "{{result}} = (V({{type}}))(whole); }}}}",
-            combine, isCompensated ? "CORRECTED({result}, {error})" : "{result}");
+    default: return finishOf(combine, isCompensated ? "CORRECTED({result}, {error})" : "{result}");
     }
 }
 
@@ -98,7 +100,8 @@ std::string valueOf(const Operation &operation) {
     switch (operation.opcode) {
     case INFINIOP_OP_CONSTANT:
     case INFINIOP_OP_SCALAR:
-        return type == kF32 || type == kBool ? "(V({type}))(as_{type}((int){word}))" : "(V({type}))(as_{type}({word}))";
+        return type == kF32 || type == kBool ? "(V({type}))(as_{type}((int){word}))"
+                                             : "(V({type}))(JOIN(as_, {type})({word}))";
     case INFINIOP_OP_LOAD: return loadOf(operation.source);
     case INFINIOP_OP_POSITION: return "{offset} + (at + min(LANES(long), (long)count - 1)) * {stride}";
     case INFINIOP_OP_CONVERT: return conversionOf(type, operation.source);
@@ -128,6 +131,65 @@ std::string valueOf(const Operation &operation) {
     default:
         return kFunctions[operation.opcode - INFINIOP_OP_COPYSIGN] +
                std::string(operation.opcode <= INFINIOP_OP_HYPOT ? "({a}, {b})" : "({a})");
+    }
+}
+
+bool needsF64Arithmetic(const Operation &operation) {
+    const infiniopOpcode_t opcode = operation.opcode;
+    return (operation.type == kF64 || operation.source == kF64) && opcode > INFINIOP_OP_STORE &&
+           opcode != INFINIOP_OP_SELECT;
+}
+
+// The call in kernels/soft_f64.cl, or NULL.
+const char *softCallOf(const Operation &operation) {
+    switch (operation.opcode) {
+    case INFINIOP_OP_CONVERT:
+        if (operation.source == kF64)
+            return operation.type == kF64 ? "a" : (operation.type == kF32 ? "toF32(a)" : "toI64(a)");
+        return operation.source == kF32 ? "fromF32(a)" : "fromI64(a)";
+    case INFINIOP_OP_LESS: return "less64(a, b)";
+    case INFINIOP_OP_EQUAL: return "equal64(a, b)";
+    case INFINIOP_OP_ROW_SUM:
+    case INFINIOP_OP_ADD: return "add64(a, b)";
+    case INFINIOP_OP_SUBTRACT: return "subtract64(a, b)";
+    case INFINIOP_OP_MULTIPLY: return "multiply64(a, b)";
+    case INFINIOP_OP_DIVIDE: return "divide64(a, b)";
+    case INFINIOP_OP_NEGATE: return "negate64(a)";
+    case INFINIOP_OP_ABS: return "abs64(a)";
+    case INFINIOP_OP_COPYSIGN: return "copysign64(a, b)";
+    case INFINIOP_OP_SQRT: return "sqrt64(a)";
+    case INFINIOP_OP_FMA: return "fma64(a, b, c)";
+    case INFINIOP_OP_HYPOT: return "hypot64(a, b)";
+    case INFINIOP_OP_EXPM1: return "expm164(a)";
+    case INFINIOP_OP_LOG1P: return "log1p64(a)";
+    case INFINIOP_OP_FLOOR: return "floor64(a)";
+    case INFINIOP_OP_CEIL: return "ceil64(a)";
+    case INFINIOP_OP_TRUNC: return "trunc64(a)";
+    case INFINIOP_OP_RINT: return "rint64(a)";
+    case INFINIOP_OP_EXP: return "exp64(a)";
+    case INFINIOP_OP_LOG: return "log64(a)";
+    case INFINIOP_OP_SIN: return "sin64(a)";
+    case INFINIOP_OP_COS: return "cos64(a)";
+    case INFINIOP_OP_TAN: return "tan64(a)";
+    case INFINIOP_OP_ROW_MAX: return "max64(a, b)";
+    default: return nullptr;
+    }
+}
+
+std::string softStatementOf(const Operation &operation) {
+    const std::string call = softCallOf(operation);
+    const bool isSum = operation.opcode == INFINIOP_OP_ROW_SUM;
+    const std::string identity = isSum ? "(V(long))(0L)" : "(V(long))(negate64(INF))";
+    switch (operation.stage) {
+    case Stage::kBegin: return "{result} = " + identity + ";";
+    case Stage::kAccumulate:
+        return "SOFTLY(long, {result}, long, {result}, LANES(long) < (long)count ? {a} : " + identity + ", {a}, " +
+               call + ")";
+    case Stage::kFinish: return finishOf(isSum ? "add64" : "max64", "{result}");
+    default:
+        return fmt::format("SOFTLY({{type}}, {{result}}, {}, {{a}}, {}, {}, {})", laneTypeOf(operation.source),
+                           call.find(", b") != std::string::npos ? "{b}" : "{a}",
+                           call.ends_with(", c)") ? "{c}" : "{a}", call);
     }
 }
 
@@ -176,13 +238,15 @@ std::vector<Operation> Operation::all(bool hasF64) {
             }
         }
     }
-    std::erase_if(all, [&](const Operation &one) { return !hasF64 && (one.type == kF64 || one.source == kF64); });
+    std::erase_if(all, [&](const Operation &one) { return !hasF64 && !one.runsWithoutF64(); });
     std::ranges::sort(all);
     return all;
 }
 
+bool Operation::runsWithoutF64() const { return !needsF64Arithmetic(*this) || softCallOf(*this) != nullptr; }
+
 const char *laneTypeOf(infiniDtype_t type) {
-    if (type == kF32 || type == kF64) return type == kF32 ? "float" : "double";
+    if (type == kF32 || type == kF64) return type == kF32 ? "float" : "F64";
     return type == kBool ? "int" : "long";
 }
 
@@ -197,9 +261,11 @@ int64_t wordOf(infiniDtype_t type, infiniopValue_t value) {
     return type == kF64 ? std::bit_cast<int64_t>(value.real) : value.integer;
 }
 
-std::string translate(const Operation &operation, const Names &names) {
+std::string translate(const Operation &operation, const Names &names, bool hasF64) {
     std::string pattern;
-    if (isReduction(operation.opcode)) {
+    if (!hasF64 && needsF64Arithmetic(operation)) {
+        pattern = softStatementOf(operation);
+    } else if (isReduction(operation.opcode)) {
         pattern = reductionOf(operation);
     } else {
         pattern = operation.opcode == INFINIOP_OP_STORE ? storeOf(operation.source)

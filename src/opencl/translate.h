@@ -13,6 +13,8 @@ struct Operation {
     // Every one that an instruction can be, sorted.
     static std::vector<Operation> all(bool hasF64);
 
+    // If it has any, its F64 arithmetic can be emulated.
+    bool runsWithoutF64() const;
     auto operator<=>(const Operation &) const = default;
 
     infiniopOpcode_t opcode;
@@ -29,7 +31,7 @@ struct Names {
     std::string data, offset, stride; // Of a tensor.
 };
 
-// Of a value's lanes: float, double, long, or int for a condition.
+// Of a value's lanes: float, F64, long, or int for a condition.
 const char *laneTypeOf(infiniDtype_t type);
 // The type that LOAD gives.
 infiniDtype_t valueTypeOf(infiniDtype_t dtype);
@@ -37,6 +39,6 @@ infiniDtype_t valueTypeOf(infiniDtype_t dtype);
 int64_t wordOf(infiniDtype_t type, infiniopValue_t value);
 
 // It may also use `at` and `count`, which give the vector's place in its row, and `scratch` and `team`.
-std::string translate(const Operation &operation, const Names &names);
+std::string translate(const Operation &operation, const Names &names, bool hasF64);
 
 } // namespace infini::opencl

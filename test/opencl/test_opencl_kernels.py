@@ -2,14 +2,16 @@
 
 import ctypes
 import math
+from fractions import Fraction
 
+import numpy
 import pytest
 import torch
 
 from scripts import capi
 from support import Buffer, assert_same_bits, assert_within_ulps, checkpoints, fails
 
-F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
+F16, BF16, F32, F64 = torch.float16, torch.bfloat16, torch.float32, torch.float64
 
 
 def evaluate(device, text, outputs, **inputs):
@@ -98,11 +100,33 @@ def test_attention(as_gpu, queries):
         torch.testing.assert_close(out.read()[n].double(), want, atol=2e-6, rtol=0)
 
 
-def test_f64_is_refused_where_the_device_lacks_it(opencl, features):
+def test_emulated_f64(opencl, features):
     features("no-f64")
-    x = Buffer(torch.float64, (4,))
-    with fails("BAD_TENSOR_DTYPE", "F64"):
-        opencl.create("Tanh", x, x)
+    edges = torch.tensor([0, 1, 0.5, 2.5, 5e-324, 1e-310, 1e-45, 1e308, 2**52 - 0.5, math.inf, math.nan], dtype=F64)
+    pairs = torch.cartesian_prod(*[torch.cat([edges, -edges])] * 2).T
+    ordinary = torch.randn(2, 3000, dtype=F64) * torch.randint(-8, 9, (2, 3000)).exp2()
+    a, b = torch.cat([pairs, ordinary, torch.randint(-(2**63), 2**63 - 1, (2, 3000)).view(F64)], 1)
+    exact = {"a + b": a + b, "a * b": a * b, "a / b": a / b, "floor(a)": a.floor(), "round(a)": a.round()}
+    exact |= {"f64(f32(a))": a.float().double(), "where(a < b, a, b)": a.where(a < b, b)}
+    with numpy.errstate(all="ignore"):
+        exact["sqrt(a)"] = torch.from_numpy(numpy.sqrt(a.numpy()))
+    rounded = {f"{name}(a)": getattr(a, name)() for name in ("exp", "expm1", "log", "log1p", "sin", "cos", "tan")}
+    for text, want in (exact | rounded | {"hypot(a, b)": a.hypot(b)}).items():
+        y = Buffer(F64, a.shape)
+        evaluate(opencl, f"y = {text}", {"y": y}, a=Buffer.of(a), b=Buffer.of(b))
+        assert_within_ulps(y, want, 0 if text in exact else 4)
+
+    (a, b), y = ordinary, Buffer(F64, ordinary.shape[1:])
+    for c in (-a * b, a * 1e-9, b * 1e9):  # The first cancels.
+        want = [float(Fraction(p) * Fraction(q) + Fraction(r)) for p, q, r in torch.stack([a, b, c], 1).tolist()]
+        evaluate(opencl, "y = fma(a, b, c)", {"y": y}, a=Buffer.of(a), b=Buffer.of(b), c=Buffer.of(c))
+        assert y.read().tolist() == want
+
+    x, y = Buffer.of(ordinary.round()), Buffer(F64, ordinary.shape)
+    evaluate(opencl, "y = x + sum(x) - max(x)", {"y": y}, x=x)
+    assert torch.equal(y.read(), x.read() + x.read().sum(1, True) - x.read().amax(1, True))
+    with fails("BAD_TENSOR_DTYPE", "lacks F64"):
+        opencl.create("Erf", x, x)
 
 
 def test_an_unknown_feature(opencl, features):

@@ -5,9 +5,7 @@ typedef union {
     V(float) float_;
     V(long) long_;
     V(int) int_;
-#if HAS_F64
-    V(double) double_;
-#endif
+    V(F64) F64_;
 } Register;
 
 typedef struct {

@@ -2,6 +2,9 @@
 #pragma OPENCL FP_CONTRACT OFF
 #if HAS_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define F64 double
+#else
+#define F64 long // For soft_f64.cl.
 #endif
 
 #define PASTE(a, b) a##b
@@ -168,6 +171,8 @@ DEFINE_ACCESS(ulong)
 DEFINE_ACCESS(float)
 #if HAS_F64
 DEFINE_ACCESS(double)
+#else
+DEFINE_ACCESS(long)
 #endif
 
 // Combines the lanes of a vector, in a tree.

@@ -7,6 +7,12 @@ typedef struct {
 // `combine` is an infiniopCombine_t.
 enum { kSum = 0, kProduct = 2, kLogSumExp = 3 };
 
+#ifdef SOFT_SUM
+INLINE Total joined(int combine, Total total, T term) {
+    total.value = add64(total.value, term);
+    return total;
+}
+#else
 INLINE Total joined(int combine, Total total, T term) {
     if (combine == kProduct) {
         total.value *= term;
@@ -27,6 +33,7 @@ INLINE Total joined(int combine, Total total, T term) {
     SETTLE(T, total.value, total.error)
     return total;
 }
+#endif
 
 KERNEL scan(global T *y, global const T *x, Table loop, long rows, long length, long yStride, long xStride, long team,
             int combine) {
@@ -34,7 +41,7 @@ KERNEL scan(global T *y, global const T *x, Table loop, long rows, long length, 
     const long start = member * piece, end = row < rows ? min(length, start + piece) : 0;
     long offsets[2];
     locate(offsets, 2, loop, row);
-    const Total identity = {combine == kLogSumExp ? -INFINITY : combine == kProduct ? 1 : 0, 0};
+    const Total identity = {(T)(combine == kLogSumExp ? -INFINITY : combine == kProduct), 0};
     Total total = identity;
 #if GROUP > 1
     local Total totals[GROUP];

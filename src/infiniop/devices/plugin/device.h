@@ -41,6 +41,11 @@ struct BackendOfPlugins : Backend<Problem> {
           }) {}
 };
 
+// For a back end whose offer has been declined.
+template <class Problem> PlanFor<Problem> decomposed(const Device &device, const Problem &problem) {
+    return (*static_cast<const Planner<Problem> *>(Registration::find(kAnyDevice, nameOf<Problem>())))(device, problem);
+}
+
 // Plans nothing, and so only lets an operator check its arguments.
 inline constexpr std::string_view kChecker = "a checker";
 

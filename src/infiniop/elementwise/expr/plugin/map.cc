@@ -2,7 +2,7 @@
 #include "infiniop/core/buffer.h"
 #include "infiniop/core/validate.h"
 #include "infiniop/devices/plugin/device.h"
-#include "infiniop/elementwise/expr/plugin/trace.h"
+#include "infiniop/elementwise/expr/trace.h"
 
 #include <bit>
 
@@ -120,7 +120,7 @@ PlanFor<Problem> planPluginMap(const plugin::Device &device, const Pointwise &pr
 PlanFor<Problem> planPluginRows(const plugin::Device &device, const RowWise &problem) {
     auto own = problem.row.extent > 0 ? offerToPlugin(device, problem) : std::nullopt;
     if (own) return *std::move(own);
-    return (*static_cast<const Planner<RowWise> *>(Registration::find(kAnyDevice, nameOf<RowWise>())))(device, problem);
+    return plugin::decomposed(device, problem);
 }
 
 const plugin::BackendOfPlugins<Pointwise, planPluginMap> kPluginMap;

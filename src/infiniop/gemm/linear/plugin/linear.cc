@@ -41,7 +41,7 @@ std::optional<PlanFor<Problem>> offerInt4Gemm(const plugin::Device &device, cons
 
 PlanFor<Problem> planPluginLinear(const plugin::Device &device, const Problem &problem) {
     if (auto own = offerInt4Gemm(device, problem)) return *std::move(own);
-    return (*static_cast<const Planner<Problem> *>(Registration::find(kAnyDevice, nameOf<Problem>())))(device, problem);
+    return plugin::decomposed(device, problem);
 }
 
 const plugin::BackendOfPlugins<Problem, planPluginLinear> kPluginLinear;

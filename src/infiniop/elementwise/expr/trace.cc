@@ -1,4 +1,4 @@
-#include "infiniop/elementwise/expr/plugin/trace.h"
+#include "infiniop/elementwise/expr/trace.h"
 
 #include "common/formula_support.h"
 
