@@ -87,7 +87,7 @@ std::string reductionOf(const Operation &operation) {
 std::string conversionOf(infiniDtype_t type, infiniDtype_t source) {
     if (type != kI64 || source == kI64) return "CONVERT({type}, {a})";
     return "CONVERT(long, {a} >= 0x1p63f) != 0L ? (V(long))(LONG_MAX) : "
-           "CONVERT(long, {a} == {a} && {a} < 0x1p63f ? fmax({a}, -0x1p63f) : 0.0f)";
+           "CONVERT(long, {a} == {a} && {a} < 0x1p63f ? MAX({a}, -0x1p63f) : 0.0f)";
 }
 
 std::string valueOf(const Operation &operation) {

@@ -46,6 +46,12 @@ def test_a_map(as_gpu, order):
     assert_same_bits(y, torch.where(a.read() < b.read(), a.read() * b.read(), b.read()))
 
 
+def test_conversions_without_vectors(as_gpu):
+    x, y = Buffer.of(torch.tensor([-2.9, 1e19, -1e300, math.nan], dtype=F64)), Buffer(torch.int64, (4,))
+    evaluate(as_gpu, "y = i64(x)", {"y": y}, x=x)
+    assert y.read().tolist() == [-2, 2**63 - 1, -(2**63), 0]
+
+
 def test_a_long_sum_does_not_drift(opencl):
     x, y = Buffer(F32, (1 << 23,), (0,), values=torch.tensor(1.1).expand(1 << 23)), Buffer(F32, (1,))
     evaluate(opencl, "y = sum(x)", {"y": y}, x=x)

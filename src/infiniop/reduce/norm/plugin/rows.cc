@@ -44,19 +44,26 @@ private:
 
     // What `of` makes of the power of two that keeps the row's squares within F32. The choice comes after the
     // reductions in `of`, so it costs no pass. Beside any usual epsilon, what underflows is negligible.
-    int atSafeScale(int x, const std::function<int(int scale)> &of) {
-        int result = of(number(1));
+    int atSafeScale(int x, const std::function<int(float scale)> &of) {
+        int result = of(1);
         if (rows_.dtype == kF16) return result;
         const int largest = apply(INFINIOP_OP_ROW_MAX, apply(INFINIOP_OP_ABS, x));
-        if (rows_.epsilon < 0x1p-50F) result = where(less(largest, number(0x1p-35F)), of(number(0x1p84F)), result);
-        return where(less(number(0x1p48F), largest), of(number(0x1p-84F)), result);
+        if (rows_.epsilon < 0x1p-50F) result = where(less(largest, number(0x1p-35F)), of(0x1p84F), result);
+        return where(less(number(0x1p48F), largest), of(0x1p-84F), result);
+    }
+
+    int safeScale(int x) {
+        return atSafeScale(x, [&](float scale) { return number(scale); });
     }
 
     int norm(int x) {
-        const int scale = atSafeScale(x, std::identity());
-        const int total = atSafeScale(x, [&](int factor) {
-            const int scaled = times(x, factor);
-            return sum(rows_.kind == Kind::kL1Norm ? apply(INFINIOP_OP_ABS, scaled) : times(scaled, scaled));
+        const int scale = safeScale(x);
+        const int total = atSafeScale(x, [&](float factor) {
+            const int size = apply(INFINIOP_OP_ABS, x), scaled = times(size, number(factor));
+            if (rows_.kind == Kind::kL1Norm) return sum(scaled);
+            // Squares that would underflow are negligible there, and take a CPU many times as long.
+            const int kept = factor < 1 ? where(less(size, number(0x1p21F)), number(0), scaled) : scaled;
+            return sum(times(kept, kept));
         });
         const int least = times(epsilon(), scale);
         int divisor = rows_.kind == Kind::kRmsNorm ? apply(INFINIOP_OP_FMA, least, scale, mean(total)) : total;
@@ -67,8 +74,9 @@ private:
 
     // As LayerNorm in formulas-device.h, with the rounded mean as the pivot.
     int standardize(int x) {
-        const int scale = atSafeScale(x, std::identity());
-        const int centred = minus(times(x, scale), mean(atSafeScale(x, [&](int by) { return sum(times(x, by)); })));
+        const int scale = safeScale(x);
+        const int centred =
+            minus(times(x, scale), mean(atSafeScale(x, [&](float by) { return sum(times(x, number(by))); })));
         const int offset = mean(sum(centred)), zero = number(0);
         const int variance = minus(mean(sum(times(centred, centred))), times(offset, offset));
         const int unit = where(less(zero, variance), scale, number(1));
