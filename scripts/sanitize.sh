@@ -10,7 +10,7 @@ fixed_addresses=(setarch -R)
 setarch -R true 2>/dev/null || fixed_addresses=()
 
 cmake --preset sanitize --log-level=WARNING >/dev/null
-cmake --build "$build" --target races_test >/dev/null &
+cmake --build "$build" --target races_test &
 cmake --build build/sanitize
 wait $!
 

@@ -13,10 +13,9 @@
 #include <bit>
 #include <numeric>
 
+#if HWY_TARGET == HWY_AVX3
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE::marlin {
-
-#if HWY_TARGET == HWY_AVX3
 
 // A tile's column 16 s + 8 u + c, where c = 4 half + b, is lane 4 b + s of vector 2 half + u. The grouped scales have
 // that order, with u as the half of a word.
@@ -138,11 +137,12 @@ HWY_FLATTEN inline void multiplyPairs(float *acc, const void *const *rows, int c
     }
 }
 
-#else
-inline constexpr std::nullptr_t multiplyPairs = nullptr; // NOLINT(readability-identifier-naming)
-#endif
-
 } // namespace infini::cpu::HWY_NAMESPACE::marlin
 HWY_AFTER_NAMESPACE();
+#else
+namespace infini::cpu::HWY_NAMESPACE::marlin {
+inline constexpr std::nullptr_t multiplyPairs = nullptr; // NOLINT(readability-identifier-naming)
+} // namespace infini::cpu::HWY_NAMESPACE::marlin
+#endif
 
 #endif
