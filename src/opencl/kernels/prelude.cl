@@ -80,21 +80,23 @@ static void reportFault(global long *record, Range range, long index) {
 #define MAX(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 
 // Combines `value` over each team of neighbouring work-items, for all of them. The whole work-group must come here.
+// Two steps of 16 take fewer barriers than a binary tree.
 #if GROUP == 1
 #define SHARE(Type, COMBINE, value, scratch, team)
 #else
 #define SHARE(Type, COMBINE, value, scratch, team)                                                                     \
     {                                                                                                                  \
         local Type *const shared = (local Type *)(scratch);                                                            \
-        const int member = LOCAL_ITEM & ((int)(team)-1);                                                               \
+        const int size = (int)(team), member = LOCAL_ITEM & (size - 1), first = LOCAL_ITEM - member;                   \
         shared[LOCAL_ITEM] = value;                                                                                    \
         SYNC();                                                                                                        \
-        UNROLLED for (int reach = GROUP / 2; reach > 0; reach /= 2) {                                                  \
-            if (reach < (team) && member < reach)                                                                      \
-                shared[LOCAL_ITEM] = COMBINE(shared[LOCAL_ITEM], shared[LOCAL_ITEM + reach]);                          \
-            SYNC();                                                                                                    \
+        if (member < 16) {                                                                                             \
+            for (int other = member + 16; other < size; other += 16) value = COMBINE(value, shared[first + other]);    \
+            shared[LOCAL_ITEM] = value;                                                                                \
         }                                                                                                              \
-        value = shared[LOCAL_ITEM - member];                                                                           \
+        SYNC();                                                                                                        \
+        value = shared[first];                                                                                         \
+        for (int other = 1; other < min(size, 16); ++other) value = COMBINE(value, shared[first + other]);             \
         SYNC();                                                                                                        \
     }
 #endif
