@@ -15,4 +15,6 @@ target_include_directories(infiniop-opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR} 
 target_link_libraries(infiniop-opencl PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(infiniop-opencl PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/../exports.map LINKER:-z,defs LINKER:-z,nodelete)
+# Otherwise CMake pads the search path with empty entries, which stand for the working directory.
+set_target_properties(infiniop-opencl PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 compile_together(infiniop-opencl)
