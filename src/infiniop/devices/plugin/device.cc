@@ -37,6 +37,9 @@ private:
 
 // Whether its C functions hand their arguments on as they are, with the tensors first.
 bool takesAsGiven(const infiniopOperatorInfo_t &info, const OperatorCall &call) {
+    constexpr std::string_view kRestateTheirScalars[] = {
+        "All", "AwqMarlinGemm", "DeepseekMoe", "GptqMarlinGemm", "RandomSample", "Sum", "TopK", "Var", "VarMean"};
+    if (std::ranges::count(kRestateTheirScalars, std::string_view(info.base)) > 0) return false;
     const size_t tensors = call.tensors.size();
     return info.create.num_parameters == call.values.size() && info.create.parameters[tensors - 1].tensor != nullptr &&
            info.run.parameters[tensors - 1].tensor == &info.tensors[tensors - 1];
