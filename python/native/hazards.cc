@@ -27,7 +27,7 @@ void Hazards::check(std::span<const Array> arrays) const {
     for (const auto &[written, used] : pairs_) {
         if (written.footprint.overlaps(dataOf(written), used.footprint, dataOf(used)))
             throw Failure{INFINI_STATUS_BAD_PARAM,
-                          "out, or what is updated in place, and another array overlap in memory"};
+                          "out, or an array updated in place, and another array overlap in memory"};
     }
 }
 

@@ -12,16 +12,16 @@
 
 namespace infini::opencl {
 
-#define INFINI_OPENCL_FUNCTIONS(X)                                                                                     \
-    X(GetPlatformIDs)                                                                                                  \
-    X(GetPlatformInfo)                                                                                                 \
-    X(GetDeviceIDs) X(GetDeviceInfo) X(CreateContext) X(CreateCommandQueueWithProperties) X(ReleaseCommandQueue)       \
-        X(Flush) X(Finish) X(SVMAlloc) X(SVMFree) X(EnqueueSVMMemcpy) X(EnqueueSVMMemFill) X(CreateBuffer)             \
-            X(ReleaseMemObject) X(EnqueueMarkerWithWaitList) X(EnqueueBarrierWithWaitList) X(WaitForEvents)            \
-                X(GetEventInfo) X(GetEventProfilingInfo) X(ReleaseEvent) X(CreateProgramWithSource)                    \
-                    X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramInfo) X(GetProgramBuildInfo)                \
-                        X(ReleaseProgram) X(CreateKernel) X(ReleaseKernel) X(SetKernelArg) X(SetKernelArgSVMPointer)   \
-                            X(SetKernelExecInfo) X(EnqueueNDRangeKernel)
+// clang-format off
+#define INFINI_OPENCL_FUNCTIONS(X) \
+    X(GetPlatformIDs) X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(CreateContext) \
+    X(CreateCommandQueueWithProperties) X(ReleaseCommandQueue) X(Flush) X(Finish) X(SVMAlloc) X(SVMFree) \
+    X(EnqueueSVMMemcpy) X(EnqueueSVMMemFill) X(CreateBuffer) X(ReleaseMemObject) X(EnqueueMarkerWithWaitList) \
+    X(EnqueueBarrierWithWaitList) X(WaitForEvents) X(GetEventInfo) X(GetEventProfilingInfo) X(ReleaseEvent) \
+    X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramInfo) X(GetProgramBuildInfo) \
+    X(ReleaseProgram) X(CreateKernel) X(ReleaseKernel) X(SetKernelArg) X(SetKernelArgSVMPointer) \
+    X(SetKernelExecInfo) X(EnqueueNDRangeKernel)
+// clang-format on
 
 struct Api {
 #define INFINI_OPENCL_MEMBER(name) decltype(&cl##name) name;

@@ -89,7 +89,7 @@ def test_exports_only_the_headers_functions(name):
         *[include / "infinicore.h", *(capi.REPOSITORY / "src/common").glob("*.h")] * (name == "infinirt"),
     ]
     declared = {f for header in headers for f in re.findall(r"__export\s[^(#]*?(infini\w+)\(", header.read_text())}
-    assert {line.split()[-1] for line in listing.splitlines()} == declared
+    assert {line.split()[-1] for line in listing.splitlines()} == declared - {"infiniopPluginInit"}  # A plug-in's
 
 
 def test_an_install_serves_a_c_program_that_cleans_up_at_exit(real_device, tmp_path):
