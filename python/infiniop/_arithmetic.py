@@ -23,7 +23,7 @@ from infiniop._dtypes import (
 )
 from infiniop._error import Error, refuse, require
 from infiniop._expressions import cast, common_shape, evaluate
-from infiniop._formulas import INTEGER_FMOD, floor_divide
+from infiniop._formulas import INTEGER_TRUNCATED, floor_divide
 from infiniop._plan import Plan, Scalar, planned
 from infiniop._results import OneResult
 from infiniop._views import View
@@ -117,8 +117,7 @@ def _div_truncated(plan: Plan, input: View | Scalar, other: View | Scalar) -> No
     dtype = _result_among(NUMBERS, "div", input, other)
     a, b = cast("a", input, dtype), cast("b", other, dtype)
     if dtype not in FLOATS:
-        steps, _, rest = INTEGER_FMOD.format(a, b).rpartition(";")
-        text = f"{steps}; floor_divide({a} - {rest}, {b})"
+        text = INTEGER_TRUNCATED.format(a, b)
     elif dtype in ("float16", "bfloat16") and not common_shape(other):  # PyTorch keeps such a divisor's digits.
         text = f"trunc({a} / {cast('b', other, 'float32')})"
     else:
@@ -272,12 +271,15 @@ def where(
     return (_where_by_value if by_value else _where)(out, condition, input, other)
 
 
+def assign_range(plan: Plan, y: View, start: Scalar | float, step: Scalar | float) -> None:
+    text = "y = start + step * " + ("f64(i)" if y.dtype in FLOATS else "i")
+    plan.evaluate(text, {"y": y}, {"i:iota": View(-1, "int64", y.shape, (1,)), "start": start, "step": step})
+
+
 @planned(run_scalars=2)
 def _arange(plan: Plan, like: View, dtype: str, count: int, start: Scalar, step: Scalar) -> None:
     require_dtype(NUMBERS, replace(like, name="dtype", dtype=dtype))
-    positions = View(-1, "int64", (count,), (1,))
-    text = "y = start + step * " + ("f64(i)" if dtype in FLOATS else "i")
-    plan.evaluate(text, {"y": plan.output((count,), dtype)}, {"i:iota": positions, "start": start, "step": step})
+    assign_range(plan, plan.output((count,), dtype), start, step)
 
 
 def _empty_array_for(dtype: Any, device: Any) -> Any:

@@ -24,8 +24,9 @@ from infiniop._results import OneResult
 from infiniop._views import View
 
 EVERY_INTEGER = (*INTEGERS, "uint64")
-# The floored remainder, moved to the side of the dividend.
-INTEGER_FMOD = "r = {0} - {1} * floor_divide({0}, {1}); where(r != 0 && (r < 0) != ({0} < 0), r - {1}, r)"
+# The floored remainder, moved to the side of the dividend; and the quotient that leaves it.
+INTEGER_FMOD = "remainder({0}, {1}) - where(remainder({0}, {1}) != 0 && ({0} < 0) != ({1} < 0), {1}, 0)"
+INTEGER_TRUNCATED = "floor_divide({0} - (" + INTEGER_FMOD + "), {1})"
 
 
 def _binary(

@@ -94,9 +94,13 @@ def _with_first(x: View, dims: Sequence[int]) -> View:
     return x.permuted([*dims, *(d for d in range(x.rank) if d not in dims)])
 
 
-def _picked_first(picked: View, dims: Sequence[int], index: View) -> View:
+def _place_of_indices(dims: Sequence[int]) -> int:
     """NumPy's rule: the indices' dimensions replace adjacent ones where those are, and otherwise come first."""
-    first = dims[0] if dims[-1] - dims[0] < len(dims) else 0
+    return dims[0] if dims[-1] - dims[0] < len(dims) else 0
+
+
+def _picked_first(picked: View, dims: Sequence[int], index: View) -> View:
+    first = _place_of_indices(dims)
     return _with_first(picked, range(first, first + index.rank))
 
 
@@ -112,7 +116,7 @@ def _pick(plan: Plan, x: View, dims: Sequence[int], *indices: View) -> None:
 def _put(plan: Plan, x: View, values: View, accumulate: bool, dims: Sequence[int], *indices: View) -> None:
     index, rest = _flat_index(plan, x, dims, indices), x.rank - len(dims)
     others = _with_first(x, dims).shape[len(dims) :]
-    first = dims[0] if dims[-1] - dims[0] < len(dims) else 0
+    first = _place_of_indices(dims)
     shape = (*others[:first], *index.shape, *others[first:])
     values = values.permuted(range(max(values.rank - len(shape), 0), values.rank))  # PyTorch allows leading ones.
     updates = plan.merged(_picked_first(values.expand(shape), dims, index), rest)

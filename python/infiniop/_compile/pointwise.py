@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import infiniop
-from infiniop._arithmetic import SIMPLE_POWERS
+from infiniop._arithmetic import SIMPLE_POWERS, assign_range
 from infiniop._compile.ir import Value
 from infiniop._compile.kinds import function_of
 from infiniop._compile.lowering import Builder, aten, lowers, prims
@@ -16,6 +16,7 @@ from infiniop._compile.sizes import is_symbolic
 from infiniop._dtypes import FLOAT, INTEGER, category, result_type
 from infiniop._error import refuse
 from infiniop._expressions import cast
+from infiniop._formulas import INTEGER_FMOD, INTEGER_TRUNCATED
 from infiniop._plan import Plan
 from infiniop._views import View
 
@@ -105,7 +106,7 @@ _register(
         "hardtanh": "minimum(maximum({0}, {1}), {2})",
         "hardswish": "hardswish({0})",
         "leaky_relu": "where({0} > 0, {0}, {0} * {1})",
-        "softplus": "where({0} * {1} > {2}, {0}, log1p(exp({0} * {1})) / {1})",
+        "softplus": "softplus({0}, {1}, {2})",
         "elu": "{2} * where({0} > 0, {0}, {1} * expm1({0} * {3}))",
     }
 )
@@ -141,20 +142,16 @@ for _name, _text in (("add", "{0} + {1} * {2}"), ("sub", "{0} - {1} * {2}"), ("r
     lowers(getattr(aten, _name).Tensor, getattr(aten, _name).Scalar)(partial(_add, _text))
 
 
-_INTEGER_FMOD = "remainder({0}, {1}) - where(remainder({0}, {1}) != 0 && ({0} < 0) != ({1} < 0), {1}, 0)"
-
-
 @lowers(aten.div.Tensor_mode, aten.div.Scalar_mode)
 def _div(builder: Builder, out: Value, a: Any, b: Any, mode: str | None) -> None:
-    whole = f"floor_divide({{0}} - ({_INTEGER_FMOD}), {{1}})"
-    truncated = f"trunc({_converted('{0} / {1}', out.dtype)})" if category(out.dtype) == FLOAT else whole
+    truncated = f"trunc({_converted('{0} / {1}', out.dtype)})" if category(out.dtype) == FLOAT else INTEGER_TRUNCATED
     text = {None: "{0} / {1}", "floor": "floor_divide({0}, {1})", "trunc": truncated}[mode]
     apply(builder, out, text, a, b, exact=mode is not None)
 
 
 @lowers(*_overloads("fmod"))
 def _fmod(builder: Builder, out: Value, a: Any, b: Any) -> None:
-    apply(builder, out, "fmod({0}, {1})" if category(out.dtype) == FLOAT else _INTEGER_FMOD, a, b, exact=True)
+    apply(builder, out, "fmod({0}, {1})" if category(out.dtype) == FLOAT else INTEGER_FMOD, a, b, exact=True)
 
 
 @lowers(*_overloads("pow"))
@@ -256,9 +253,7 @@ for _number, _position, _constants in (
 
 @function_of
 def _range(plan: Plan, start: float, step: float) -> None:
-    out = plan.arguments[0]
-    text = "y = start + step * " + ("f64(i)" if category(out.dtype) == FLOAT else "i")
-    plan.evaluate(text, {"y": out}, {"i:iota": View(-1, "int64", out.shape, (1,)), "start": start, "step": step})
+    assign_range(plan, plan.arguments[0], start, step)
 
 
 def _arange(builder: Builder, out: Value, start: Any, step: Any) -> None:
