@@ -61,7 +61,9 @@ using UserObject = CUuserObject_st *;
     X(kFunctionStaticSharedBytes, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                                              \
     X(kFunctionMaxDynamicSharedBytes, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)                              \
     X(kFunctionLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)                                 \
+    X(kTensorMapWords8, 0, CU_TENSOR_MAP_DATA_TYPE_UINT8)                                                              \
     X(kTensorMapWords16, 1, CU_TENSOR_MAP_DATA_TYPE_UINT16)                                                            \
+    X(kTensorMapWords32, 2, CU_TENSOR_MAP_DATA_TYPE_UINT32)                                                            \
     X(kTensorMapNotInterleaved, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                                                      \
     X(kTensorMapNotSwizzled, 0, CU_TENSOR_MAP_SWIZZLE_NONE)                                                            \
     X(kTensorMapSwizzle128, 3, CU_TENSOR_MAP_SWIZZLE_128B)                                                             \

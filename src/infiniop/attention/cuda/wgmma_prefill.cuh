@@ -78,7 +78,7 @@ private:
         wgmmaFence();
 #pragma unroll
         for (int d = 0; d < kHeadDim; d += 16) {
-            wgmmaSharedShared<T, kKeys>(scores, queries.at(0, d), keys.at(0, d), d > 0);
+            wgmma<T, kKeys>(scores, queries.at(0, d), keys.at(0, d), d > 0);
         }
         wgmmaCommit();
     }
@@ -95,7 +95,7 @@ private:
         for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
             for (int column = 0; column < kValueDim; column += kColumns) {
-                wgmmaRegisterShared<T, kColumns>(acc + column / 8, weights[key / 16], values.at(key, column));
+                wgmma<T, kColumns, Major::kMN>(acc + column / 8, weights[key / 16], values.at(key, column));
             }
         }
         wgmmaCommit();

@@ -9,8 +9,10 @@ namespace infini::nvidia {
 
 std::optional<TmaLayout> TmaLayout::of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled) {
     constexpr int64_t kStrideLimit = int64_t{1} << 40;
+    if (sizeOf(tensor.dtype) > 4) return {};
     if (swizzled && box[2] * kSwizzleBytes % kSwizzlePeriod != 0) return {};
     TmaLayout layout;
+    layout.elementBytes_ = sizeOf(tensor.dtype);
     layout.swizzled_ = swizzled;
     std::ranges::reverse_copy(box, layout.box_.begin());
     std::ranges::reverse_copy(tensor.shape, layout.extents_.begin());
@@ -25,10 +27,13 @@ std::optional<TmaLayout> TmaLayout::of(const Tensor &tensor, const std::array<in
 
 TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
     constexpr std::array<uint32_t, kRank> kEveryElement{1, 1, 1, 1};
+    const int words = elementBytes_ == 1   ? cuda::kTensorMapWords8
+                      : elementBytes_ == 2 ? cuda::kTensorMapWords16
+                                           : cuda::kTensorMapWords32;
     TensorMap map{};
     const cuda::ScopedContext driver(context);
-    cuda::check(driver->tensorMapEncodeTiled(&map, cuda::kTensorMapWords16, kRank, const_cast<void *>(data),
-                                             extents_.data(), strideBytes_.data(), box_.data(), kEveryElement.data(),
+    cuda::check(driver->tensorMapEncodeTiled(&map, words, kRank, const_cast<void *>(data), extents_.data(),
+                                             strideBytes_.data(), box_.data(), kEveryElement.data(),
                                              cuda::kTensorMapNotInterleaved,
                                              swizzled_ ? cuda::kTensorMapSwizzle128 : cuda::kTensorMapNotSwizzled,
                                              cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),

@@ -10,7 +10,7 @@
 
 namespace infini::nvidia {
 
-// A 16-bit tensor of rank 4 with dense rows, which is copied in boxes.
+// A tensor of rank 4 with dense rows, which is copied in boxes.
 class TmaLayout {
 public:
     // Nothing if TMA does not take the layout.
@@ -29,6 +29,7 @@ private:
     std::array<uint64_t, kRank> extents_{};         // The innermost first.
     std::array<uint64_t, kRank - 1> strideBytes_{}; // Of the others.
     std::array<uint32_t, kRank> box_{};
+    int elementBytes_ = 0;
     bool swizzled_ = false;
 };
 

@@ -49,6 +49,20 @@ template <bool kTransposed> INFINI_INLINE Fragment loadFragment(const void *row)
     return f;
 }
 
+// stmatrix, the reverse, from sm_90 on.
+template <bool kTransposed> INFINI_INLINE void storeFragment(const Fragment &f, void *row) {
+#define INFINI_STMATRIX(form)                                                                                          \
+    asm volatile("stmatrix.sync.aligned.m8n8.x4" form ".shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(f.parts[0]),         \
+                 "r"(f.parts[1]), "r"(f.parts[2]), "r"(f.parts[3]), "r"(sharedAddressOf(row))                          \
+                 : "memory")
+    if constexpr (kTransposed) {
+        INFINI_STMATRIX(".trans");
+    } else {
+        INFINI_STMATRIX("");
+    }
+#undef INFINI_STMATRIX
+}
+
 // Rounds 16 x 16 accumulators into an A operand.
 template <class T> INFINI_INLINE Fragment fragmentOf(const Accumulator &left, const Accumulator &right) {
     return {{narrowPair<T>(left[0], left[1]), narrowPair<T>(left[2], left[3]), narrowPair<T>(right[0], right[1]),

@@ -1,4 +1,4 @@
-// TMA loads of tiles into shared memory, and the mbarriers that count their bytes. For sm_90 and later.
+// TMA copies to and from shared memory, and the mbarriers that count their bytes. For sm_90 and later.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
@@ -15,6 +15,18 @@ struct Mbarrier {
     }
     INFINI_INLINE void arrive() {
         asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(sharedAddressOf(this)) : "memory");
+    }
+    // On the same barrier of a block of the cluster.
+    INFINI_INLINE void arriveInBlock(int rank) {
+        asm volatile(
+            "{ .reg .b32 mapped; mapa.shared::cluster.u32 mapped, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [mapped]; }" ::
+                "r"(sharedAddressOf(this)),
+            "r"(rank)
+            : "memory");
+    }
+    // Once this thread's cp.async copies so far are complete.
+    INFINI_INLINE void arriveAfterCopies() {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(sharedAddressOf(this)) : "memory");
     }
     INFINI_INLINE void arriveAndExpect(int bytes) {
         asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(sharedAddressOf(this)), "r"(bytes)
@@ -38,9 +50,9 @@ struct Mbarrier {
 template <unsigned kStages> struct Pipeline {
     Mbarrier full[kStages], empty[kStages];
 
-    INFINI_INLINE void reset(int consumerWarps) {
+    INFINI_INLINE void reset(int consumerWarps, int producerArrivals = 1) {
         for (int stage = 0; stage < kStages; ++stage) {
-            full[stage].reset(1);
+            full[stage].reset(producerArrivals);
             empty[stage].reset(consumerWarps);
         }
     }
@@ -66,6 +78,37 @@ INFINI_INLINE void tmaLoad(void *shared, const TensorMap &map, int x, int y, int
             "r"(sharedAddressOf(shared)),
         "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(sharedAddressOf(&done))
         : "memory");
+}
+
+// The same into each block of the cluster that has a bit in `blocks`, counted by that block's own barrier.
+INFINI_INLINE void tmaMulticast(void *shared, const TensorMap &map, int x, int y, int z, int w, Mbarrier &done,
+                                U16 blocks) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::
+            "r"(sharedAddressOf(shared)),
+        "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(sharedAddressOf(&done)), "h"(blocks)
+        : "memory");
+}
+
+// Consecutive bytes. Their count and both addresses are multiples of 16.
+INFINI_INLINE void tmaLoadBytes(void *shared, const void *global, int bytes, Mbarrier &done) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                     sharedAddressOf(shared)),
+                 "l"(global), "r"(bytes), "r"(sharedAddressOf(&done))
+                 : "memory");
+}
+
+// Writes the part of the box that lies inside the tensor. Stores are committed in groups; after the wait, all but the
+// last kPending have read their shared memory.
+INFINI_INLINE void tmaStore(const void *shared, const TensorMap &map, int x, int y, int z, int w) {
+    asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(
+                     sharedAddressOf(shared)),
+                 "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w)
+                 : "memory");
+}
+INFINI_INLINE void tmaStoreCommit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+template <int kPending> INFINI_INLINE void tmaStoreWait() {
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");
 }
 
 } // namespace infini

@@ -21,6 +21,9 @@ struct F16 {
 struct BF16 {
     U16 bits;
 };
+struct F8 { // E4M3
+    U8 bits;
+};
 
 template <class A, class B> inline constexpr bool kSame = false;
 template <class A> inline constexpr bool kSame<A, A> = true;

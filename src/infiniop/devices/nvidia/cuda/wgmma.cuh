@@ -62,87 +62,83 @@ template <int kCount> INFINI_INLINE void fenceOperands(Fragment (&fragments)[kCo
     for (int i = 0; i < 4 * kCount; ++i) asm volatile("" : "+r"(fragments[i / 4].parts[i % 4])::"memory");
 }
 
-#define INFINI_ACC_OPERANDS_8(kind, i) kind(acc[i][0]), kind(acc[i][1]), kind(acc[i][2]), kind(acc[i][3])
-#define INFINI_ACC_OPERANDS_32(kind, i)                                                                                \
-    INFINI_ACC_OPERANDS_8(kind, i), INFINI_ACC_OPERANDS_8(kind, i + 1), INFINI_ACC_OPERANDS_8(kind, i + 2),            \
-        INFINI_ACC_OPERANDS_8(kind, i + 3)
-#define INFINI_ACC_OPERANDS_64(kind, i) INFINI_ACC_OPERANDS_32(kind, i), INFINI_ACC_OPERANDS_32(kind, i + 4)
-#define INFINI_ACC_OPERANDS_128(kind, i) INFINI_ACC_OPERANDS_64(kind, i), INFINI_ACC_OPERANDS_64(kind, i + 8)
-#define INFINI_ACC_OPERANDS_256(kind, i) INFINI_ACC_OPERANDS_128(kind, i), INFINI_ACC_OPERANDS_128(kind, i + 16)
-#define INFINI_ACC_REGISTERS_64                                                                                        \
-    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "                                           \
-    "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define INFINI_ACC_REGISTERS_128                                                                                       \
-    INFINI_ACC_REGISTERS_64 ", "                                                                                       \
-                            "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "         \
-                            "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define INFINI_ACC_REGISTERS_256                                                                                       \
-    INFINI_ACC_REGISTERS_128                                                                                           \
-    ", "                                                                                                               \
-    "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "                                 \
-    "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, "                                 \
-    "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, "                     \
-    "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define INFINI_WGMMA_OF(type, columns, accumulates, operands, ...)                                                     \
+// The text of the accumulators of each width, and the operands that go with it.
+#define INFINI_ACC_TEXT_8 "%0, %1, %2, %3"
+#define INFINI_ACC_TEXT_16 INFINI_ACC_TEXT_8 ", %4, %5, %6, %7"
+#define INFINI_ACC_TEXT_32 INFINI_ACC_TEXT_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define INFINI_ACC_TEXT_48 INFINI_ACC_TEXT_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
+#define INFINI_ACC_TEXT_64 INFINI_ACC_TEXT_48 ", %24, %25, %26, %27, %28, %29, %30, %31"
+#define INFINI_ACC_TEXT_96                                                                                             \
+    INFINI_ACC_TEXT_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define INFINI_ACC_TEXT_128                                                                                            \
+    INFINI_ACC_TEXT_96 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define INFINI_ACC_TEXT_192                                                                                            \
+    INFINI_ACC_TEXT_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"             \
+                        ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define INFINI_ACC_TEXT_256                                                                                            \
+    INFINI_ACC_TEXT_192                                                                                                \
+        ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111"                 \
+        ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define INFINI_ACC_8(kind, i) kind(acc[i][0]), kind(acc[i][1]), kind(acc[i][2]), kind(acc[i][3])
+#define INFINI_ACC_16(kind, i) INFINI_ACC_8(kind, i), INFINI_ACC_8(kind, i + 1)
+#define INFINI_ACC_32(kind, i) INFINI_ACC_16(kind, i), INFINI_ACC_16(kind, i + 2)
+#define INFINI_ACC_48(kind, i) INFINI_ACC_32(kind, i), INFINI_ACC_16(kind, i + 4)
+#define INFINI_ACC_64(kind, i) INFINI_ACC_48(kind, i), INFINI_ACC_16(kind, i + 6)
+#define INFINI_ACC_96(kind, i) INFINI_ACC_64(kind, i), INFINI_ACC_32(kind, i + 8)
+#define INFINI_ACC_128(kind, i) INFINI_ACC_96(kind, i), INFINI_ACC_32(kind, i + 12)
+#define INFINI_ACC_192(kind, i) INFINI_ACC_128(kind, i), INFINI_ACC_64(kind, i + 16)
+#define INFINI_ACC_256(kind, i) INFINI_ACC_192(kind, i), INFINI_ACC_64(kind, i + 24)
+// Each width, and the numbers of the seven operands after its accumulators.
+#define INFINI_WGMMA_WIDTHS(X)                                                                                         \
+    X(8, "%4", "%5", "%6", "%7", "%8", "%9", "%10")                                                                    \
+    X(16, "%8", "%9", "%10", "%11", "%12", "%13", "%14") X(32, "%16", "%17", "%18", "%19", "%20", "%21", "%22")        \
+        X(48, "%24", "%25", "%26", "%27", "%28", "%29", "%30") X(64, "%32", "%33", "%34", "%35", "%36", "%37", "%38")  \
+            X(96, "%48", "%49", "%50", "%51", "%52", "%53", "%54")                                                     \
+                X(128, "%64", "%65", "%66", "%67", "%68", "%69", "%70")                                                \
+                    X(192, "%96", "%97", "%98", "%99", "%100", "%101", "%102")                                         \
+                        X(256, "%128", "%129", "%130", "%131", "%132", "%133", "%134")
+#define INFINI_WGMMA_OF(n, types, kind, accumulates, operands, ...)                                                    \
     asm volatile("{ .reg .pred accumulates; setp.ne.b32 accumulates, " accumulates                                     \
-                 ", 0; wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type "." type                            \
-                 " {" INFINI_ACC_REGISTERS_##columns "}, " operands "; }"                                              \
-                 : INFINI_ACC_OPERANDS_##columns("+f", 0)                                                              \
+                 ", 0; wgmma.mma_async.sync.aligned.m64n" #n types " {" INFINI_ACC_TEXT_##n "}, " operands "; }"       \
+                 : INFINI_ACC_##n(kind, 0)                                                                             \
                  : __VA_ARGS__)
-#define INFINI_WGMMA(...)                                                                                              \
-    if constexpr (kSame<T, F16>) {                                                                                     \
-        INFINI_WGMMA_OF("f16", __VA_ARGS__);                                                                           \
+#define INFINI_WGMMA(n, accumulates, operands, transposes, ...)                                                        \
+    if constexpr (kColumns != n) {                                                                                     \
+    } else if constexpr (kSame<T, F16>) {                                                                              \
+        INFINI_WGMMA_OF(n, "k16.f32.f16.f16", "+f", accumulates, operands ", accumulates, 1, 1, " transposes,          \
+                        __VA_ARGS__);                                                                                  \
+    } else if constexpr (kSame<T, BF16>) {                                                                             \
+        INFINI_WGMMA_OF(n, "k16.f32.bf16.bf16", "+f", accumulates, operands ", accumulates, 1, 1, " transposes,        \
+                        __VA_ARGS__);                                                                                  \
+    } else if constexpr (kSame<T, F8>) {                                                                               \
+        INFINI_WGMMA_OF(n, "k32.f32.e4m3.e4m3", "+f", accumulates, operands ", accumulates, 1, 1", __VA_ARGS__);       \
     } else {                                                                                                           \
-        INFINI_WGMMA_OF("bf16", __VA_ARGS__);                                                                          \
+        INFINI_WGMMA_OF(n, "k32.s32.s8.s8", "+r", accumulates, operands ", accumulates", __VA_ARGS__);                 \
     }
+#define INFINI_WGMMA_SHARED(n, i0, i1, i2, i3, i4, i5, i6)                                                             \
+    INFINI_WGMMA(n, i2, i0 ", " i1, i3 ", " i4, "l"(a), "l"(b), "r"(int(accumulates)), "n"(int(kA)), "n"(int(kB)))
+#define INFINI_WGMMA_REGISTERS(n, i0, i1, i2, i3, i4, i5, i6)                                                          \
+    INFINI_WGMMA(n, i5, "{" i0 ", " i1 ", " i2 ", " i3 "}, " i4, i6, "r"(a.parts[0]), "r"(a.parts[1]),                 \
+                 "r"(a.parts[2]), "r"(a.parts[3]), "l"(b), "r"(int(accumulates)), "n"(int(kB)))
+#define INFINI_IS_WIDTH(n, ...) || kColumns == n
 
-// acc = a @ b^T, or with `accumulates` +=. a is 64 x 16 and b is kColumns x 16, both in shared memory.
-template <class T, int kColumns>
-INFINI_INLINE void wgmmaSharedShared(Accumulator *acc, U64 a, U64 b, bool accumulates) {
-    static_assert(kColumns == 64 || kColumns == 128);
-    if constexpr (kColumns == 64) {
-        INFINI_WGMMA(64, "%34", "%32, %33, accumulates, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(accumulates)))
-    } else {
-        INFINI_WGMMA(128, "%66", "%64, %65, accumulates, 1, 1, 0, 0", "l"(a), "l"(b), "r"(int(accumulates)))
-    }
+// Which index of an operand runs along the rows of its tile in shared memory. One of 8 bits must be K-major.
+enum class Major { kK, kMN };
+
+// acc = a @ b^T, or with `accumulates` +=. a has 64 rows and b has kColumns, of 32 bytes each. T is F16, BF16, F8 or
+// I8.
+template <class T, int kColumns, Major kB = Major::kK, Major kA = Major::kK, class Acc>
+INFINI_INLINE void wgmma(Acc (*acc)[4], U64 a, U64 b, bool accumulates = true) {
+    static_assert(false INFINI_WGMMA_WIDTHS(INFINI_IS_WIDTH));
+    INFINI_WGMMA_WIDTHS(INFINI_WGMMA_SHARED)
 }
 
-// acc += a @ b. a is 64 x 16 in registers, and b is 16 x kColumns in shared memory.
-template <class T, int kColumns> INFINI_INLINE void wgmmaRegisterShared(Accumulator *acc, const Fragment &a, U64 b) {
-    static_assert(kColumns == 64 || kColumns == 128);
-    const U32 *parts = a.parts;
-    if constexpr (kColumns == 64) {
-        INFINI_WGMMA(64, "1", "{%32, %33, %34, %35}, %36, accumulates, 1, 1, 1", "r"(parts[0]), "r"(parts[1]),
-                     "r"(parts[2]), "r"(parts[3]), "l"(b))
-    } else {
-        INFINI_WGMMA(128, "1", "{%64, %65, %66, %67}, %68, accumulates, 1, 1, 1", "r"(parts[0]), "r"(parts[1]),
-                     "r"(parts[2]), "r"(parts[3]), "l"(b))
-    }
+// The same with `a` in registers.
+template <class T, int kColumns, Major kB = Major::kK, class Acc>
+INFINI_INLINE void wgmma(Acc (*acc)[4], const Fragment &a, U64 b, bool accumulates = true) {
+    static_assert(false INFINI_WGMMA_WIDTHS(INFINI_IS_WIDTH));
+    INFINI_WGMMA_WIDTHS(INFINI_WGMMA_REGISTERS)
 }
-
-// acc += a @ b^T for 256 columns and 32 bytes of each row, with both in shared memory. T may be I8.
-template <class T, class Acc> INFINI_INLINE void wgmma256(Acc (&acc)[32][4], U64 a, U64 b) {
-    if constexpr (kSame<T, I8>) {
-        asm volatile(
-            "{ .reg .pred accumulates; setp.ne.b32 accumulates, 1, 0; wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" INFINI_ACC_REGISTERS_256
-            "}, %128, %129, accumulates; }"
-            : INFINI_ACC_OPERANDS_256("+r", 0)
-            : "l"(a), "l"(b));
-    } else {
-        INFINI_WGMMA(256, "1", "%128, %129, accumulates, 1, 1, 0, 0", "l"(a), "l"(b))
-    }
-}
-
-#undef INFINI_ACC_OPERANDS_256
-#undef INFINI_ACC_REGISTERS_256
-#undef INFINI_ACC_OPERANDS_8
-#undef INFINI_ACC_OPERANDS_32
-#undef INFINI_ACC_OPERANDS_64
-#undef INFINI_ACC_OPERANDS_128
-#undef INFINI_ACC_REGISTERS_64
-#undef INFINI_ACC_REGISTERS_128
-#undef INFINI_WGMMA_OF
-#undef INFINI_WGMMA
 
 // setmaxnreg: hands registers from one warpgroup of a block to the others.
 template <int kKept> INFINI_INLINE void releaseRegisters() {

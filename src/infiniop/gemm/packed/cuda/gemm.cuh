@@ -18,7 +18,8 @@ template <class X, bool kWgmma, class Acc> INFINI_INLINE void addStage(Acc (&acc
         const int firstRow = uniform(threadIdx.x / kWarpgroupThreads * 64);
         wgmmaFence();
 #pragma unroll
-        for (int k = 0; k < kSwizzleBytes / 2; k += 16) wgmma256<X>(acc, lines.at(firstRow, k), lines.at(kTileRows, k));
+        for (int k = 0; k < kSwizzleBytes / 2; k += 16)
+            wgmma<X, 256>(acc, lines.at(firstRow, k), lines.at(kTileRows, k));
         wgmmaCommit();
     } else {
         const int lane = threadIdx.x % 32;
