@@ -16,6 +16,7 @@ run: build
 
 install: build
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@$(if $(WARM),"$(PREFIX)/bin/infiniop-warm" $(filter-out 1,$(WARM)))
 
 python:
 	@scripts/install_packages.sh test

@@ -5,6 +5,9 @@ install(TARGETS infinirt infiniop infiniccl EXPORT InfiniOP LIBRARY DESTINATION 
 if(INFINI_WITH_OPENCL)
   install(TARGETS infiniop-opencl LIBRARY DESTINATION lib)
 endif()
+if(NOT SKBUILD)
+  install(TARGETS infiniop-warm RUNTIME DESTINATION bin)
+endif()
 install(DIRECTORY include/ DESTINATION include)
 
 install(EXPORT InfiniOP NAMESPACE InfiniOP:: FILE InfiniOPConfig.cmake DESTINATION lib/cmake/InfiniOP)

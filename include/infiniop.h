@@ -7,6 +7,7 @@
 #include "infiniop/operator_descriptor.h"
 #include "infiniop/tensor_descriptor.h"
 #include "infiniop/version.h"
+#include "infiniop/warm.h"
 
 #include "infiniop/ops/acos.h"
 #include "infiniop/ops/adaptive_avg_pool1d.h"

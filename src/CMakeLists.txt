@@ -121,3 +121,7 @@ endforeach()
 
 add_interface_library(infiniop)
 target_link_libraries(infiniop PUBLIC infinirt PRIVATE infiniop_objects)
+
+add_executable(infiniop-warm tools/warm.c)
+target_link_libraries(infiniop-warm PRIVATE infiniop)
+set_target_properties(infiniop-warm PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")

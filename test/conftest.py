@@ -12,6 +12,7 @@ from scripts import capi
 from support.devices import COMPILED, SANITIZED, Device, available_devices, offline, plugin
 
 os.environ.setdefault("INFINI_CACHE_DIR", str(capi.BUILD / "kernel-cache"))
+os.environ.setdefault("INFINI_BACKGROUND_THREADS", "0")  # The tests take every core, for the kernels that they need.
 os.environ.setdefault("POCL_CACHE_DIR", str(capi.BUILD / "pocl-cache"))
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")  # Otherwise PoCL builds each kernel twice.
 if (example := capi.BUILD / "examples/plugin").exists():

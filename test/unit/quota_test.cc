@@ -1,8 +1,8 @@
-#include "infiniop/devices/cpu/quota.h"
+#include "infiniop/core/quota.h"
 
 #include "scratch_folder.h"
 
-namespace infini::cpu {
+namespace infini {
 namespace {
 
 class QuotaTest : public ScratchFolder {
@@ -31,4 +31,4 @@ TEST_F(QuotaTest, AContainerSeesItsVersion1GroupAtTheMountPoint) {
 }
 
 } // namespace
-} // namespace infini::cpu
+} // namespace infini

@@ -13,11 +13,12 @@ InfiniopDescriptor::InfiniopDescriptor(const Signature &signature, const Device 
     beginPlanning(signature.name);
 }
 
-void InfiniopDescriptor::planOn(const Device &device, std::span<const Tensor *const> tensors, ArgumentValues values,
-                                size_t (*plan)(const void *closure, const Device &), const void *closure) {
-    auto own =
-        device.planOperator({signature, tensors, values, [&](const Device &checker) { plan(closure, checker); }});
-    needWorkspace(own ? own->workspace : plan(closure, device));
+void InfiniopDescriptor::planOn(const Device &device, Creation::Tensors tensors, ArgumentValues values,
+                                Creation::Planner plan, const void *closure) {
+    const Creation creation(signature, device, tensors, plan, closure);
+    auto own = device.planOperator(
+        {signature, tensors, values, [&](const Device &checker) { creation.plan(checker, creation.tensors); }});
+    needWorkspace(own ? own->workspace : creation.plan(device, tensors));
     if (own) ownRun = std::move(own->run);
 }
 

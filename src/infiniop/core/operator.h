@@ -6,7 +6,7 @@
 
 #include "common/nvidia/nvtx.h"
 #include "infiniop/core/admission.h"
-#include "infiniop/core/device.h"
+#include "infiniop/core/creation.h"
 #include "infiniop/core/introspection.h"
 #include "infiniop/core/validate.h"
 
@@ -22,10 +22,10 @@ struct InfiniopDescriptor {
                        std::span<const infini::Tensor *const> tensors);
     virtual ~InfiniopDescriptor() = default;
 
-    // plan(closure, device) plans as usual and returns the workspace's size, unless the device has a plan of its own.
-    void planOn(const infini::Device &device, std::span<const infini::Tensor *const> tensors,
-                infini::ArgumentValues values, size_t (*plan)(const void *closure, const infini::Device &),
-                const void *closure);
+    // plan(closure, device, tensors) plans as usual and returns the workspace's size, unless the device has a plan of
+    // its own.
+    void planOn(const infini::Device &device, infini::Creation::Tensors tensors, infini::ArgumentValues values,
+                infini::Creation::Planner plan, const void *closure);
     void needWorkspace(size_t bytes);
     // Throws unless a run on these buffers is safe, or if an earlier one has failed. Returns the aligned workspace.
     void *admit(std::span<const void *const> data, void *workspace, size_t size) const;
@@ -57,13 +57,13 @@ template <class Args> struct Descriptor final : InfiniopDescriptor {
 namespace detail {
 
 // A required tensor reaches plan() as a reference, an optional one as a pointer.
-template <class Op, size_t kIndex, class Arg> decltype(auto) planArgument(const Arg &arg) {
+template <class Op, size_t kIndex, class Arg> decltype(auto) planArgument(Creation::Tensors tensors, const Arg &arg) {
     if constexpr (kIndex >= Op::kSignature.count) {
         return arg;
     } else if constexpr (Op::kSignature.operands[kIndex].optional) {
-        return static_cast<const Tensor *>(arg);
+        return static_cast<const Tensor *>(tensors[kIndex]);
     } else {
-        return static_cast<const Tensor &>(*arg);
+        return *tensors[kIndex];
     }
 }
 
@@ -78,9 +78,9 @@ template <class Element, size_t kCount, class... Values> std::array<Element, kCo
 }
 
 template <class Op, size_t... kIndex, class... Values>
-Plan<typename Op::Args> planOf(const Device &device, std::index_sequence<kIndex...> /*indices*/,
-                               const Values &...args) {
-    return Op::plan(device, planArgument<Op, kIndex>(args)...);
+Plan<typename Op::Args> planOf(const Device &device, Creation::Tensors tensors,
+                               std::index_sequence<kIndex...> /*indices*/, const Values &...args) {
+    return Op::plan(device, planArgument<Op, kIndex>(tensors, args)...);
 }
 
 // An optional tensor that was absent at create stays so, whatever its pointer.
@@ -130,13 +130,15 @@ infiniStatus_t create(infiniopHandle_t handle, InfiniopDescriptor **desc_ptr, co
         REQUIRE_NOT_NULL(desc_ptr);
         const auto tensors = detail::leading<const Tensor *, Op::kSignature.count>(args...);
         auto descriptor = std::make_unique<Descriptor<typename Op::Args>>(Op::kSignature, *handle, tensors);
-        const auto plan = [&](const Device &device) {
-            descriptor->plan = detail::planOf<Op>(device, std::index_sequence_for<Values...>{}, args...);
+        const auto plan = [&](const Device &device, Creation::Tensors given) {
+            descriptor->plan = detail::planOf<Op>(device, given, std::index_sequence_for<Values...>{}, args...);
             return descriptor->plan.workspace;
         };
         descriptor->planOn(
             *handle, tensors, detail::valuesOf(args...),
-            [](const void *closure, const Device &device) { return (*static_cast<decltype(&plan)>(closure))(device); },
+            [](const void *closure, const Device &device, Creation::Tensors given) {
+                return (*static_cast<decltype(&plan)>(closure))(device, given);
+            },
             &plan);
         *desc_ptr = descriptor.release();
     });

@@ -1,7 +1,7 @@
 #include "infiniop/devices/cpu/parallel.h"
 
+#include "infiniop/core/quota.h"
 #include "infiniop/devices/cpu/contention.h"
-#include "infiniop/devices/cpu/quota.h"
 
 #include <omp.h>
 #include <pthread.h>

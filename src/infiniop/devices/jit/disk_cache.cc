@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -98,6 +99,16 @@ void DiskCache::store(const std::string &key, const Binary &binary) const {
         fs::remove(temporary, error);
     }
     evictLeastRecentlyUsed();
+}
+
+bool DiskCache::isNew() const {
+    if (directory_.empty() || capacityBytes_ == 0) return false;
+    std::error_code error;
+    fs::create_directories(directory_, error);
+    for (fs::directory_iterator entry(directory_, error); !error && entry != fs::end(entry); entry.increment(error)) {
+        if (isOurs(entry->path())) return false;
+    }
+    return !error && access(directory_.c_str(), W_OK) == 0;
 }
 
 void DiskCache::evictLeastRecentlyUsed() const {

@@ -19,6 +19,8 @@ public:
 
     std::optional<Binary> find(const std::string &key) const;
     void store(const std::string &key, const Binary &binary) const;
+    // Whether it has no entry yet, but could keep one.
+    bool isNew() const;
 
 private:
     std::filesystem::path pathOf(const std::string &key) const;

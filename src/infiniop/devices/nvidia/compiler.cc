@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/log.h"
 #include "infiniop/devices/jit/build.h"
+#include "infiniop/devices/jit/threads.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 
 #include <algorithm>
@@ -53,6 +54,9 @@ public:
         if (std::ranges::none_of(program_.options, namesArchitecture))
             options.add(fmt::format("--gpu-architecture=sm_{}", api_.target));
         for (const std::string &option : program_.options) options.add(option);
+        if (jit::isInBackground() && api_.setFlowCallback != nullptr)
+            check(api_.setFlowCallback(
+                handle_, [](void *, void *) { return jit::pollForExit() ? 1 : 0; }, nullptr));
         const int result = api_.compileProgram(handle_, options.size(), options.data());
         REQUIRE(result == 0, kBadParam, "{} does not compile ({}){}:\n{}", program_.source.name,
                 api_.getErrorString(result),
@@ -103,7 +107,8 @@ Binary compile(const Program &program) {
     const auto start = std::chrono::steady_clock::now();
     Binary binary = Compilation(program).run();
     const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    log("compiled {} for sm_{} in {:.0f} ms", program.title(), nvrtc(program.architecture).target, elapsed.count());
+    log("compiled {} for sm_{} in {:.0f} ms{}", program.title(), nvrtc(program.architecture).target, elapsed.count(),
+        jit::isInBackground() ? " in the background" : "");
     return binary;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/environment.h"
 #include "common/nvidia/context.h"
+#include "infiniop/devices/nvidia/ahead.h"
 #include "infiniop/devices/nvidia/nvrtc.h"
 
 #include <algorithm>
@@ -115,10 +116,22 @@ Device::AddressCheck Device::addressCheck() const {
 
 namespace {
 
+class Gpu final : public Device {
+public:
+    using Device::Device;
+
+    // A create may need no kernel that is new, or only cuBLASLt, although its other sizes do.
+    std::optional<Plan<ArgumentValues>> planOperator(const OperatorCall &call) const override {
+        compileAheadIfNew(*this, call);
+        return {};
+    }
+};
+
 std::unique_ptr<infini::Device> openGpu(int id) {
-    auto device = std::make_unique<Device>(id);
+    auto device = std::make_unique<Gpu>(id);
     if (const infiniStatus_t status = infinirtOpenFaultRecord(id, &device->faults); status != INFINI_STATUS_SUCCESS)
         throw Error(status, infiniGetLastError());
+    fillNewCache(*device);
     return device;
 }
 

@@ -30,6 +30,7 @@ int penaltyOf(const Nvrtc &compiler, int architecture) {
 Nvrtc::Nvrtc(const SharedLibrary &library, int architecture) {
     INFINI_NVRTC_FUNCTIONS(INFINI_BIND_FUNCTION)
     library.bind(getErrorString, "nvrtcGetErrorString");
+    if (library.has("nvrtcSetFlowCallback")) library.bind(setFlowCallback, "nvrtcSetFlowCallback");
 
     int count = 0;
     REQUIRE(version(&major, &minor) == 0 && getNumSupportedArchs(&count) == 0, kInternal, "{} does not start",

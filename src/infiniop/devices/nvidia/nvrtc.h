@@ -37,6 +37,7 @@ struct Nvrtc {
 
     INFINI_NVRTC_FUNCTIONS(INFINI_DECLARE_FUNCTION)
     const char *(*getErrorString)(int) = nullptr;
+    int (*setFlowCallback)(NvrtcProgram, int (*cancels)(void *, void *), void *) = nullptr; // From 12.8 on.
 
     int major = 0;
     int minor = 0;

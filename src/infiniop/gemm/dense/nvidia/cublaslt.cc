@@ -2,6 +2,7 @@
 #include "common/nvidia/context.h"
 #include "common/nvidia/libraries.h"
 #include "infiniop/core/memo.h"
+#include "infiniop/devices/nvidia/ahead.h"
 #include "infiniop/gemm/dense/nvidia/cublaslt_api.h"
 #include "infiniop/gemm/dense/nvidia/plans.h"
 
@@ -181,7 +182,10 @@ Plan<Args> planCublasLt(const nvidia::Device &device, const Problem &problem) {
     const int64_t longest = std::max({problem.batches, problem.m, problem.n, problem.k});
     REQUIRE(longest <= std::numeric_limits<int32_t>::max(), kBadShape, "an extent is {}; cuBLASLt takes less than 2^31",
             longest);
-    if (device.offline) return {};
+    if (device.offline) {
+        nvidia::prepareAhead(device, "cuBLASLt", api);
+        return {};
+    }
 
     static auto &problems = immortal<Memo<std::pair<Problem, int>, Prepared>>(4096);
     const auto prepared = problems.get({problem, device.id}, [&] {

@@ -1,11 +1,11 @@
-#include "infiniop/devices/cpu/quota.h"
+#include "infiniop/core/quota.h"
 
 #include "common/arithmetic.h"
 
 #include <fstream>
 #include <string>
 
-namespace infini::cpu {
+namespace infini {
 namespace {
 
 namespace fs = std::filesystem;
@@ -40,4 +40,4 @@ std::optional<int> readCpuQuota(const fs::path &membership, const fs::path &moun
     return least;
 }
 
-} // namespace infini::cpu
+} // namespace infini
