@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from scripts import capi
-from support import FLOATS_UP_TO_32, Buffer, assert_same_bits, each, fails
+from support import FLOATS_UP_TO_32, HALVES, Buffer, assert_same_bits, each, fails
 from support import checkpoints as random
 from support.checkpoints import F8, LAYERS
 
@@ -53,6 +53,16 @@ def test_each_format_on_each_cpu(cpu, case):
 @each(LAYERS)
 def test_each_format_on_a_gpu(gpu, case):
     check_every_kernel(gpu, case)
+
+
+@each(["GPTQ", "compressed bytes", "FP8 blocks", "MXFP4", "NVFP4", "Q5_K", "Q6_K"], HALVES)
+def test_each_code_compiles(device, case, dtype):
+    checkpoint = LAYERS[case]()
+    parts = [part if part is None else capi.Layout.of(part) for part in checkpoint.parts.values()]
+    layout = capi.PackedLayout(device.handle, parts, checkpoint.format.encode())
+    for rows in (1, 35):
+        y, x = (capi.Layout(dtype, (rows, width)) for width in checkpoint.weights.shape)
+        device.create("PackedLinear", y, x, capi.Layout(torch.uint8, (layout.bytes,)), None, ctypes.byref(layout))
 
 
 def test_both_operators_compile(main_device):

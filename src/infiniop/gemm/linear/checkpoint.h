@@ -39,4 +39,21 @@ struct PackArgs {
 };
 Plan<PackArgs> planPacking(const Device &device, const Tensor &packed, const char *format, const Stored &stored);
 
+// Its decomposition writes planes. A device with a back end for it has one for linear::Problem too.
+struct Packing {
+    using Args = PackArgs;
+    Checkpoint checkpoint;
+    Stored stored;
+};
+
+struct PackingStart {
+    Buffer packed;
+    Sources sources;
+    Buffer order; // I32 [slots], if the layout is ordered.
+    Expr factor;
+};
+
+// Adds the steps that fill the packed weights with zeros, and that write any order into them.
+PackingStart startPacking(PlanBuilder<PackArgs> &plan, const Packing &packing, int64_t orderByte);
+
 } // namespace infini::linear

@@ -46,10 +46,23 @@ Buffer Planes::orderIn(const Buffer &packed, const Layout &layout) const {
     return packed.with(Tensor::dense(kI32, Dims{layout.slots()}), orderByte / sizeOf(kI32));
 }
 
-Slice stripsOf(const Slice &columns) {
-    Slice strips = columns;
-    for (int64_t *count : {&strips.first, &strips.size, &strips.step}) *count = ceilDiv(*count, kStripColumns);
-    return strips;
+Records::Records(const Layout &layout) {
+    const bool scalesColumns = layout.groups == 1 && layout.scale <= Scale::kF32;
+    record = {{layout.code, layout.scale, layout.offset, scalesColumns ? 0 : mixed::groupsInChunk(layout.groupSize)}};
+    WorkspaceLayout parts;
+    parts.reserve(layout.columns, sizeof(float));
+    orderByte = static_cast<int64_t>(parts.reserve(layout.isOrdered ? layout.slots() : 0, sizeof(int32_t)));
+    const int64_t count = ceilDiv(layout.columns, mixed::kPanel) * ceilDiv(layout.slots(), mixed::kChunk);
+    firstByte = static_cast<int64_t>(parts.reserve(count, record.bytes()));
+    bytes = static_cast<int64_t>(parts.size());
+}
+
+int64_t Layout::bytes() const { return std::max(Planes(*this).bytes, Records(*this).bytes); }
+
+Slice inUnitsOf(int width, const Slice &columns) {
+    Slice units = columns;
+    for (int64_t *count : {&units.first, &units.size, &units.step}) *count = ceilDiv(*count, width);
+    return units;
 }
 
 infiniopPackedLayout_t exported(const Layout &layout) {
@@ -61,7 +74,7 @@ infiniopPackedLayout_t exported(const Layout &layout) {
         checksumOf({layout.columns, layout.sizeK, code, scale, offset, layout.groups, layout.groupSize, isOrdered});
     return {.out_features = layout.columns,
             .in_features = layout.sizeK,
-            .bytes = Planes(layout).bytes,
+            .bytes = layout.bytes(),
             .opaque = {code, scale, offset, layout.groups, layout.groupSize, isOrdered, checksum}};
 }
 
@@ -81,7 +94,7 @@ Layout imported(const infiniopPackedLayout_t &layout) {
 }
 
 void requirePacked(const Tensor &packed, const Layout &layout) {
-    const int64_t bytes = Planes(layout).bytes;
+    const int64_t bytes = layout.bytes();
     requireDtype(NAMED(packed), {INFINI_DTYPE_U8});
     REQUIRE(packed.shape == Dims{bytes}, kBadShape, "packed is {}, but its layout has {} bytes", packed.shape, bytes);
     requireDense({NAMED(packed)});

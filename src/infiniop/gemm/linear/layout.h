@@ -1,9 +1,11 @@
-// The one form into which every format of weights is packed:
+// What every format of weights is packed as:
 //     weight(k, n) = (value(code) * scale - offset) * factor
-// where k counts along the sum, n the columns, and the scale and the offset are those of k's group.
+// where k counts along the sum, n the columns, and the scale and the offset are those of k's group. An NVIDIA GPU
+// arranges these in records, and every other device in planes.
 #pragma once
 
 #include "infiniop/core/buffer.h"
+#include "infiniop/gemm/linear/record-device.h"
 
 #include <infiniop/ops/pack_weights.h>
 
@@ -16,16 +18,10 @@ inline constexpr int kUnit = 16;
 // The k that share the F16 by which GGUF's K-quants multiply their scales.
 inline constexpr int kSuperGroup = 256;
 
-// Integers are in two's complement.
-enum class Code : uint8_t { kInt4, kInt5, kInt6, kInt8, kF4, kF8 };
-enum class Scale : uint8_t { kF16, kBF16, kF32, kF8, kE8M0, kTwoLevel };
-// Both are a byte for each group, and refer to codes that are unsigned, as checkpoints have them.
-enum class Offset : uint8_t { kNone, kZeroPoint, kMinimum };
+using mixed::Code;
+using mixed::Offset;
+using mixed::Scale;
 
-constexpr int lowBitsOf(Code code) { return code == Code::kInt8 || code == Code::kF8 ? 8 : 4; }
-constexpr int highBitsOf(Code code) { return code == Code::kInt5 ? 1 : (code == Code::kInt6 ? 2 : 0); }
-// The unsigned code that has the value 0.
-constexpr int centreOf(Code code) { return code >= Code::kF4 ? 0 : 1 << (lowBitsOf(code) + highBitsOf(code) - 1); }
 // Where a word has the i-th of its fields. With the odd ones in the upper half, one shift gives a pair of neighbours.
 constexpr int shiftOfField(int i, int bits) { return i % 2 * 16 + i / 2 * bits; }
 
@@ -40,6 +36,8 @@ struct Layout {
     // The places for a k in a column. Those that are padding multiply 0.
     int64_t slots() const { return isOrdered ? groups * groupSize : roundUp(sizeK, kUnit); }
     int64_t strips() const { return ceilDiv(columns, kStripColumns); }
+    // Enough for either arrangement, so that a layout is the same on every device.
+    int64_t bytes() const;
 };
 
 // [strips, lines, kStripColumns]
@@ -53,7 +51,7 @@ struct Plane {
     }
 };
 
-// The parts of packed weights. They start with the factor, in F32.
+// They start with the factor, in F32. Integer codes are in two's complement.
 struct Planes {
     explicit Planes(const Layout &layout);
 
@@ -64,8 +62,17 @@ struct Planes {
     int64_t orderByte, bytes;
 };
 
-// The strips of a tile of columns that starts with one.
-Slice stripsOf(const Slice &columns);
+// They follow an F32 for each column: the factor, times the column's scale if it has only one.
+struct Records {
+    explicit Records(const Layout &layout);
+
+    Record record;
+    int64_t orderByte, firstByte, bytes;
+};
+
+// The strips or panels of a tile of columns that starts with one.
+Slice inUnitsOf(int width, const Slice &columns);
+inline Slice stripsOf(const Slice &columns) { return inUnitsOf(kStripColumns, columns); }
 
 infiniopPackedLayout_t exported(const Layout &layout);
 // Throws unless it is as exported() left it.

@@ -36,35 +36,17 @@ Buffer wordsOf(const Buffer &codes, int bits) {
     return words.viewedAs(kI32);
 }
 
-} // namespace
-
-Plan<PackArgs> planPacking(const Device &device, const Tensor &packed, const char *format, const Stored &stored) {
-    const Checkpoint checkpoint = checkpointOf(format, stored);
+void decompose(BuilderFor<Packing> &plan, const Packing &packing) {
+    const Checkpoint &checkpoint = packing.checkpoint;
     const Layout &layout = checkpoint.layout;
     const Planes planes(layout);
-    requirePacked(packed, layout);
-
-    PlanBuilder<PackArgs> plan(device);
-    const auto sourceAt = [&](const void *const &data, const Tensor *tensor) {
-        return tensor != nullptr ? plan.stageInput(plan.argument(data, *tensor), tensor->isDense()) : Buffer{};
-    };
-    const Sources sources{sourceAt(plan.args.weight, &stored.weight), sourceAt(plan.args.scales, stored.scales),
-                          sourceAt(plan.args.zeros, stored.zeros)};
-    const Buffer all = plan.argument(plan.args.packed, packed);
-    const Buffer order = plan.temporary(kI32, {layout.isOrdered ? layout.slots() : 0});
-    if (layout.isOrdered) listInputs(order, plan.argument(plan.args.groups, *stored.g_idx), layout);
-
-    plan.fill(all);
-    if (layout.isOrdered) plan.copy(planes.orderIn(all, layout), order);
-    const Expr factor = stored.global_scale != nullptr
-                            ? Expr(plan.argument(plan.args.globalScale, stored.global_scale->dtype, {1}))
-                            : Expr(1.0);
-    assign(Planes::factorIn(all), checkpoint.dividesByGlobalScale ? 1.0 / factor : factor);
+    const PackingStart start = startPacking(plan, packing, planes.orderByte);
+    assign(Planes::factorIn(start.packed), start.factor);
 
     const int64_t width = roundUp(tileSizeFor(layout.columns, layout.slots()), kStripColumns);
     plan.forEachTile(layout.columns, width, [&](const Slice &columns) {
         const auto store = [&](const Plane &plane, const Buffer &lines) {
-            const Buffer strips = plane.in(all, layout).slice(0, stripsOf(columns)).transposed(0, 1);
+            const Buffer strips = plane.in(start.packed, layout).slice(0, stripsOf(columns)).transposed(0, 1);
             const int64_t whole = columns.size / kStripColumns;
             const int64_t rest = columns.size % kStripColumns;
             if (whole > 0)
@@ -73,9 +55,9 @@ Plan<PackArgs> planPacking(const Device &device, const Tensor &packed, const cha
             if (rest > 0)
                 plan.copy(strips.select(1, whole).slice(1, 0, rest), lines.slice(1, columns.size - rest, rest));
         };
-        const ColumnTile tile = checkpoint.read(sources, columns);
+        const ColumnTile tile = checkpoint.read(start.sources, columns);
         const Buffer codes = plan.temporary(INFINI_DTYPE_U8, {layout.slots(), columns.size});
-        const Buffer present = layout.isOrdered ? gather(tile.codes, {order}) : tile.codes;
+        const Buffer present = layout.isOrdered ? gather(tile.codes, {start.order}) : tile.codes;
         if (present.shape[0] < layout.slots()) plan.fill(codes);
         assign(codes.slice(0, 0, present.shape[0]), present ^ centreOf(layout.code));
 
@@ -89,7 +71,34 @@ Plan<PackArgs> planPacking(const Device &device, const Tensor &packed, const cha
         if (planes.superScales.lines > 0) store(planes.superScales, tile.superScales);
         if (planes.superMinima.lines > 0) store(planes.superMinima, tile.superMinima);
     });
-    const Plan<PackArgs> steps = plan.finish();
+}
+
+} // namespace
+
+PackingStart startPacking(PlanBuilder<PackArgs> &plan, const Packing &packing, int64_t orderByte) {
+    const Layout &layout = packing.checkpoint.layout;
+    const Stored &stored = packing.stored;
+    const auto sourceAt = [&](const void *const &data, const Tensor *tensor) {
+        return tensor != nullptr ? plan.stageInput(plan.argument(data, *tensor), tensor->isDense()) : Buffer{};
+    };
+    const Sources sources{sourceAt(plan.args.weight, &stored.weight), sourceAt(plan.args.scales, stored.scales),
+                          sourceAt(plan.args.zeros, stored.zeros)};
+    const Buffer packed = plan.argument(plan.args.packed, INFINI_DTYPE_U8, {layout.bytes()});
+    const Buffer order = layout.isOrdered ? plan.temporary(kI32, {layout.slots()}) : Buffer{};
+    if (layout.isOrdered) listInputs(order, plan.argument(plan.args.groups, *stored.g_idx), layout);
+
+    plan.fill(packed);
+    if (layout.isOrdered) plan.copy(packed.with(order, orderByte / sizeOf(kI32)), order);
+    const Expr factor = stored.global_scale != nullptr
+                            ? Expr(plan.argument(plan.args.globalScale, stored.global_scale->dtype, {1}))
+                            : Expr(1.0);
+    return {packed, sources, order, packing.checkpoint.dividesByGlobalScale ? 1.0 / factor : factor};
+}
+
+Plan<PackArgs> planPacking(const Device &device, const Tensor &packed, const char *format, const Stored &stored) {
+    const Packing packing{checkpointOf(format, stored), stored};
+    requirePacked(packed, packing.checkpoint.layout);
+    const Plan<PackArgs> steps = planOn(device, packing);
     return {steps.workspace, [run = steps.run](const PackArgs &args, Context context) {
                 requireAligned("packed", args.packed, sizeof(int32_t));
                 run(args, context);
@@ -97,3 +106,5 @@ Plan<PackArgs> planPacking(const Device &device, const Tensor &packed, const cha
 }
 
 } // namespace infini::linear
+
+DECOMPOSITION(linear, Packing)

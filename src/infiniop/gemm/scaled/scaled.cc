@@ -34,7 +34,7 @@ StackShape shapeOfPacked(const NamedStack &stack, Named x) {
     requireDtype(x, kFloatsUpTo32);
     requireDtype(stack.weights, {INFINI_DTYPE_U8});
     requireRank(stack.weights, 2, 2);
-    const int64_t bytes = linear::Planes(layout).bytes;
+    const int64_t bytes = layout.bytes();
     REQUIRE(stack.weights.tensor->shape[1] == bytes, kBadShape, "{} is {}, but its layout has {} bytes",
             stack.weights.name, stack.weights.tensor->shape, bytes);
     requireDense({stack.weights});

@@ -169,6 +169,12 @@ INFINI_INLINE void startCopyToShared(void *shared, const void *global, bool pres
                  : "memory");
 }
 
+// The same for an aligned word, of which only the first `bytes` are read. The others become zero.
+INFINI_INLINE void startWordCopyToShared(void *shared, const void *global, int bytes = 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(sharedAddressOf(shared)), "l"(global), "r"(bytes)
+                 : "memory");
+}
+
 // Copies form groups, of which the wait leaves the last kPending in flight.
 INFINI_INLINE void endCopyGroup() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int kPending> INFINI_INLINE void awaitCopyGroups() {

@@ -4,6 +4,13 @@
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/tensor_map.h"
 
+// sm_80 has mbarriers too, without the bytes, and without a wait that suspends the thread.
+#if __CUDA_ARCH__ >= 900
+#define INFINI_MBARRIER_WAIT "try_wait"
+#else
+#define INFINI_MBARRIER_WAIT "test_wait"
+#endif
+
 namespace infini {
 
 // In shared memory. A phase completes when its arrivals, and the bytes that they expect, are all there.
@@ -15,6 +22,13 @@ struct Mbarrier {
     }
     INFINI_INLINE void arrive() {
         asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(sharedAddressOf(this)) : "memory");
+    }
+    // Without a branch, which would make the compiler serialise the wgmmas around it.
+    INFINI_INLINE void arriveIf(bool condition) {
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+                         sharedAddressOf(this)),
+                     "r"(int(condition))
+                     : "memory");
     }
     // On the same barrier of a block of the cluster.
     INFINI_INLINE void arriveInBlock(int rank) {
@@ -37,11 +51,14 @@ struct Mbarrier {
     INFINI_INLINE void await(int phase) {
         U32 complete = 0;
         while (complete == 0) {
-            asm volatile(
-                "{ .reg .pred complete; mbarrier.try_wait.parity.shared::cta.b64 complete, [%1], %2; selp.b32 %0, 1, 0, complete; }"
-                : "=r"(complete)
-                : "r"(sharedAddressOf(this)), "r"(phase & 1)
-                : "memory");
+            asm volatile("{ .reg .pred complete; mbarrier." INFINI_MBARRIER_WAIT
+                         ".parity.shared::cta.b64 complete, [%1], %2; selp.b32 %0, 1, 0, complete; }"
+                         : "=r"(complete)
+                         : "r"(sharedAddressOf(this)), "r"(phase & 1)
+                         : "memory");
+#if __CUDA_ARCH__ < 900
+            if (complete == 0) __nanosleep(32);
+#endif
         }
     }
 };
@@ -68,6 +85,13 @@ template <unsigned kStages> struct Pipeline {
 
 // Orders this thread's writes to shared memory before TMA loads and wgmmas, given a barrier after it.
 INFINI_INLINE void fenceAsyncProxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// True for one lane of a whole warp. Unlike a test of the lane's number, this keeps a TMA copy's operands uniform.
+INFINI_INLINE bool isElected() {
+    U32 elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+    return elected != 0;
+}
 
 INFINI_INLINE void prefetchTensorMap(const TensorMap &map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 

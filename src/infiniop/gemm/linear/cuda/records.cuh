@@ -1,0 +1,145 @@
+// Records as a source of the mixed-input GEMM. Weights::codes are the records, and Weights::scales the columns' own.
+#pragma once
+
+#include "infiniop/devices/nvidia/cuda/f8.cuh"
+#include "infiniop/gemm/linear/record-device.h"
+#include "infiniop/gemm/mixed/cuda/gemm.cuh"
+#include "infiniop/gemm/packed/format-device.h"
+
+namespace infini::linear {
+
+using namespace mixed;
+
+// A stage has [panels][turns] of records.
+template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> struct RecordSource {
+    static constexpr Encoding kEncoding{kCode, kScale, kOffset, kGroups};
+    static constexpr int kExtraArrivals = kTma ? kProducerWarps : 0;
+    using ColumnScale = float;
+
+    static constexpr Record parts() { return {{kCode, kScale, kOffset, kGroups}}; }
+    static constexpr int kBytes = parts().bytes();
+
+    static INFINI_INLINE const char *recordAt(const Params &params, const Work &work, int panel, int chunk) {
+        return static_cast<const char *>(params.weights.codes) +
+               (I64(work.firstPanel + panel) * params.extents.chunks() + chunk) * kBytes;
+    }
+
+    // The previous kernel may yet write these, which the L2 cache sees.
+    static INFINI_INLINE void prefetch(const Params &params, const Work &work) {
+        const int bytes = min(work.chunks * kBytes, params.tiling.prefetchBytes / params.tiling.across);
+        if (threadIdx.x < work.panels) prefetchToL2(recordAt(params, work, threadIdx.x, work.firstChunk), bytes);
+    }
+
+    static INFINI_INLINE void load(const Params &params, const Work &work, int chunk, int chunks, char *shared,
+                                   Mbarrier &full) {
+        const int bytes = chunks * kBytes, pitch = params.tiling.turns * kBytes;
+        const bool isAligned = misalignmentOf(static_cast<const char *>(params.weights.codes)) == 0;
+        if constexpr (kTma) {
+            // A warp takes about 100 cycles to issue a copy, so all share them. The last has the fewest rows to load.
+            const int first = kProducerWarps - 1 - uniform(threadIdx.x / 32);
+            if (isElected()) {
+                const int copies = isAligned ? (work.panels + kProducerWarps - 1 - first) / kProducerWarps : 0;
+                full.arriveAndExpect(copies * bytes);
+#pragma unroll 1
+                for (int i = 0, panel = first; i < copies; ++i, panel += kProducerWarps)
+                    tmaLoadBytes(shared + panel * pitch, recordAt(params, work, panel, chunk), bytes, full);
+            }
+            if (isAligned) return;
+        }
+#pragma unroll 1
+        for (int panel = 0; panel < work.panels; ++panel, shared += pitch) {
+            const char *const records = recordAt(params, work, panel, chunk);
+            const int each = isAligned ? kPackBytes : 4;
+#pragma unroll 1
+            for (int at = threadIdx.x * each; at < bytes; at += kProducerThreads * each)
+                isAligned ? startCopyToShared(shared + at, records + at) : startWordCopyToShared(shared + at, records + at);
+        }
+    }
+
+    static INFINI_INLINE int panelOfLane(int panel) { return panel; }
+    static INFINI_INLINE int biasPlaceOf(int n) { return n; }
+    static INFINI_INLINE float columnScaleAt(const Params &params, int n) {
+        return static_cast<const float *>(params.weights.scales)[n];
+    }
+
+    class Reader {
+    public:
+        INFINI_INLINE Reader(const Params &params, const Work & /*work*/, Seat seat)
+            : offset_((seat.panel * params.tiling.turns + seat.turn) * kBytes) {}
+
+        INFINI_INLINE void open(const char *shared, int /*chunk*/) {
+            record_ = shared + offset_;
+            if constexpr (kScale == Scale::kTwoLevel) readHalves<F16>(supers_[0], parts().superScalesAt());
+            if constexpr (kOffset == Offset::kMinimum) readHalves<F16>(supers_[1], parts().superMinimaAt());
+        }
+
+        INFINI_INLINE Codes<kCode> codesAt(int j) const {
+            constexpr int kPacks = lowBitsOf(kCode) / 4;
+            const int lane = threadIdx.x % 32;
+            Codes<kCode> codes;
+#pragma unroll
+            for (int i = 0; i < kPacks; ++i) {
+                const Pack<U32> pack = loadAligned(reinterpret_cast<const U32 *>(record_) + 128 * (kPacks * j + i) + 4 * lane);
+#pragma unroll
+                for (int w = 0; w < 4; ++w) codes.low[4 * i + w] = pack.words[w];
+            }
+            const char *const high = record_ + parts().highBitsAt();
+            if constexpr (kCode == Code::kInt5) codes.high[0] = reinterpret_cast<const U32 *>(high)[32 * j + lane];
+            if constexpr (kCode == Code::kInt6) {
+                const uint2 words = reinterpret_cast<const uint2 *>(high)[32 * j + lane];
+                codes.high[0] = words.x, codes.high[1] = words.y;
+            }
+            return codes;
+        }
+
+        INFINI_INLINE Terms termsAt(int span) const {
+            Terms terms{};
+            if constexpr (kGroups > 0) readScales(terms.scales, parts().scalesAt() + span * kPanel * parts().scaleBytes());
+            const int offsetsAt = parts().offsetsAt() + span * kPanel;
+            if constexpr (kOffset == Offset::kNone) terms.zeros = 0x01010101U * centreOf(kCode);
+            if constexpr (kOffset == Offset::kZeroPoint) terms.zeros = own<U32>(offsetsAt);
+            if constexpr (kOffset == Offset::kMinimum) readMultiples(terms.minima, offsetsAt, supers_[1], 0);
+            return terms;
+        }
+
+    private:
+        // The lane's four columns of a line.
+        template <class Four> INFINI_INLINE Four own(int at) const {
+            return reinterpret_cast<const Four *>(record_ + at)[ownRow()];
+        }
+
+        template <class Half> INFINI_INLINE void readHalves(float (&values)[4], int at) const {
+            const uint2 pairs = own<uint2>(at);
+#pragma unroll
+            for (int c = 0; c < 4; ++c) values[c] = halfOf<Half>(c < 2 ? pairs.x : pairs.y, c % 2);
+        }
+
+        // (byte - centre) * unit, exactly. A byte is read as part of the float 2^15 + byte.
+        INFINI_INLINE void readMultiples(float (&values)[4], int at, const float (&units)[4], int centre) const {
+            const U32 bytes = own<U32>(at);
+#pragma unroll
+            for (int c = 0; c < 4; ++c) {
+                values[c] = fmaf(__uint_as_float(__byte_perm(bytes, 0x47000000, 0x7404 + 0x10 * c)), units[c],
+                                 -(32768.0F + centre) * units[c]);
+            }
+        }
+
+        INFINI_INLINE void readScales(float (&scales)[4], int at) const {
+            if constexpr (kScale == Scale::kF16) readHalves<F16>(scales, at);
+            if constexpr (kScale == Scale::kBF16) readHalves<BF16>(scales, at);
+            if constexpr (kScale == Scale::kTwoLevel) readMultiples(scales, at, supers_[0], 128);
+#pragma unroll
+            for (int c = 0; c < 4; ++c) {
+                if constexpr (kScale == Scale::kF32) scales[c] = own<Pack<float>>(at)[c];
+                if constexpr (kScale == Scale::kF8) scales[c] = decodeEight(own<U32>(at), 0)[c];
+                if constexpr (kScale == Scale::kE8M0) scales[c] = packed::scaleOfMxfp4(own<U32>(at) >> 8 * c & 0xFF);
+            }
+        }
+
+        int offset_;
+        const char *record_;
+        float supers_[2][4];
+    };
+};
+
+} // namespace infini::linear
