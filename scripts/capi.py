@@ -237,6 +237,17 @@ class PackedLayout(ctypes.Structure):
                 call("infiniopDestroyTensorDescriptor", tensor)
 
 
+class ScaledGemmOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        *((name, ctypes.c_int32) for name in ("activation", "interleaved")),
+        *((name, ctypes.c_float) for name in ("alpha", "limit")),
+    )
+
+    def __init__(self, **members: Any) -> None:
+        super().__init__(**{"size": ctypes.sizeof(self)} | members)
+
+
 class ExpertsOptions(ctypes.Structure):
     _fields_ = (
         ("size", ctypes.c_size_t),

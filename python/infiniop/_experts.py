@@ -1,19 +1,15 @@
 """Routers and layers of experts. The C headers of the same names give every detail."""
 
-import struct
 from typing import Any, Literal
 
 from infiniop._arrays import A, Array
-from infiniop._error import Error, require, require_shape
+from infiniop._error import Error, require_shape
 from infiniop._packed_linear import PackedStack, parts_of
 from infiniop._plan import Plan, like_input, planned
-from infiniop._scaled import scales_in_f32
+from infiniop._scaled import GATES, Gate, activation_options, scales_in_f32
 from infiniop._views import View
 
 Activation = Literal["silu", "swiglu", "situglu"]
-Gate = Literal["swiglu", "geglu", "geglu_tanh", "clamped_swiglu"]
-_GATES = ("swiglu", "geglu", "geglu_tanh", "clamped_swiglu")
-_OPTIONS = struct.Struct("Niiff32q")  # infiniopExpertsOptions_t
 _fused_moe, _fused_moe_mxfp4, _moe_fused_dense = map(like_input, ("FusedMoe", "FusedMoeMxfp4", "MoeFusedDense"))
 
 
@@ -44,16 +40,11 @@ def _experts(
     alpha: float | None,
     limit: float | None,
 ) -> None:
-    require(activation in _GATES, f"activation is {activation!r}; need one of {', '.join(_GATES)}")
-    for name, number in (("alpha", alpha), ("limit", limit)):  # To the operator, 0 is the usual value.
-        require(number is None or 1e-38 < number < 1e38, f"{name} is {number}; need a positive, finite number")
     layouts = (word for layout in (w1_layout, w2_layout) for word in layout or [0] * 16)
-    options = _OPTIONS.pack(
-        _OPTIONS.size, _GATES.index(activation), bool(interleaved), alpha or 0, limit or 0, *layouts
-    )
+    options = activation_options(GATES, activation, interleaved, alpha, limit, *layouts)
     scales = (scales_in_f32(plan, given) for given in (w1_scales, w2_scales))
     tensors = input, topk_ids, topk_weights, w1, w2, *scales, b1, b2, expert_map
-    plan.call("Experts", plan.like(input), *tensors, create=[memoryview(options).cast("q").tolist()])
+    plan.call("Experts", plan.like(input), *tensors, create=[options])
 
 
 def experts(

@@ -1,5 +1,7 @@
 """Casts, quantised activations, and GEMMs with scales. The C headers give every detail."""
 
+import struct
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from infiniop._arrays import A, Array
@@ -13,6 +15,9 @@ GROUP = 128
 Granularity = Literal["tensor", "row", "group"]
 Prologue = Literal["rms_norm", "swiglu"]
 _PROLOGUES = (None, "rms_norm", "swiglu")
+Gate = Literal["swiglu", "geglu", "geglu_tanh", "clamped_swiglu"]
+GATES = ("swiglu", "geglu", "geglu_tanh", "clamped_swiglu")
+_ACTIVATIONS = (None, "silu", "gelu", "gelu_tanh", *GATES)
 
 
 @planned()
@@ -79,6 +84,23 @@ def scales_in_f32(plan: Plan, scales: View | None) -> View | None:
     return scales and plan.converted(scales, "float32")
 
 
+def activation_options(
+    names: Sequence[str | None],
+    activation: Any,
+    interleaved: bool,
+    alpha: float | None,
+    limit: float | None,
+    *rest: int,
+) -> list[int]:
+    """The words of a struct of options that begins as infiniopScaledGemmOptions_t does."""
+    require(activation in names, f"activation is {activation!r}; need one of {', '.join(map(str, names))}")
+    for name, number in (("alpha", alpha), ("limit", limit)):  # To the operator, 0 is the usual value.
+        require(number is None or 1e-38 < number < 1e38, f"{name} is {number}; need a positive, finite number")
+    form = struct.Struct(f"Niiff{len(rest)}q")
+    packed = form.pack(form.size, names.index(activation), bool(interleaved), alpha or 0, limit or 0, *rest)
+    return memoryview(packed).cast("q").tolist()
+
+
 def _result_dtype(plan: Plan, input: View, dtype: str | None) -> str:
     out = plan.arguments[0]
     usual = out.dtype if isinstance(out, View) else "bfloat16" if input.dtype == "float8_e4m3fn" else input.dtype
@@ -93,16 +115,27 @@ def _scaled_gemm(
     input_scale: View | None,
     weight_scale: View | None,
     bias: View | None,
+    residual: View | None,
+    out_scale: View | None,
     dtype: Any,
+    activation: Any,
+    interleaved: bool,
+    alpha: float | None,
+    limit: float | None,
 ) -> None:
+    options = activation_options(_ACTIVATIONS, activation, interleaved, alpha, limit)
     require_rank(2, weight=weight)
     require_shape(input.rank > 0, f"{input}; need rank 1 or more")
     if input_scale and input_scale.rank > 2:
         require_shape(input_scale.shape[:-1] == input.shape[:-1], f"{input_scale}, but {input}")
     rows = input_scale and (plan.merged(input_scale, 1) if input_scale.rank and input.rank != 2 else input_scale)
-    scales = [scales_in_f32(plan, given) for given in (rows, weight_scale)]
-    with plan.merged_output((*input.shape[:-1], weight.shape[0]), _result_dtype(plan, input, dtype), 1) as out:
-        plan.call("ScaledGemm", out, plan.merged(input, 1), weight, *scales, bias)
+    *scales, last = (scales_in_f32(plan, given) for given in (rows, weight_scale, out_scale))
+    shape = *input.shape[:-1], weight.shape[0] // (2 if activation in GATES else 1)
+    require_shape(residual is None or residual.shape == shape, f"{residual}; need the result's shape, {list(shape)}")
+    usual = "float8_e4m3fn" if out_scale else residual.dtype if residual else None
+    with plan.merged_output(shape, _result_dtype(plan, input, dtype or usual), 1) as out:
+        tensors = plan.merged(input, 1), weight, *scales, bias, residual and plan.merged(residual, 1), last
+        plan.call("ScaledGemm", out, *tensors, create=[options])
 
 
 def scaled_gemm(
@@ -112,16 +145,24 @@ def scaled_gemm(
     weight_scale: Array | None = None,
     bias: Array | None = None,
     *,
+    activation: Literal["silu", "gelu", "gelu_tanh"] | Gate | None = None,
+    interleaved: bool = False,
+    alpha: float | None = None,
+    limit: float | None = None,
+    residual: Array | None = None,
+    out_scale: Array | None = None,
     dtype: Any = None,
     out: A | None = None,
 ) -> A:
-    """(input [..., K] * input_scale) @ (weight [N, K] * weight_scale).T + bias, with sums in float32.
+    """activation((input [..., K] * input_scale) @ (weight [N, K] * weight_scale).T + bias) + residual, in float32.
 
     The weight is float8_e4m3fn, or of the input's dtype. Only float8 has scales: the input's as quantize() returns
-    them, and the weight's by tensor, by output or by block of 128 x 128. The result's dtype is by default the input's,
-    or bfloat16 for float8.
+    them, and the weight's by tensor, by output or by block of 128 x 128. A gated activation, as experts() has them,
+    halves N. `out` may be the residual. The result's dtype is by default the residual's or the input's, or bfloat16 for
+    float8. With out_scale it is divided by that, and is float8_e4m3fn.
     """
-    return _scaled_gemm(out, input, weight, input_scale, weight_scale, bias, None if dtype is None else name_of(dtype))
+    tensors = input, weight, input_scale, weight_scale, bias, residual, out_scale
+    return _scaled_gemm(out, *tensors, None if dtype is None else name_of(dtype), activation, interleaved, alpha, limit)
 
 
 @planned()

@@ -4,24 +4,12 @@ from itertools import product
 
 import pytest
 import torch
-import torch.nn.functional as F
 
 from scripts import capi
 from support import Buffer, each, fails
-from support.stacks import PACKED, backwards, placed, random_stack
+from support.stacks import CLAMPED, PACKED, backwards, gated, placed, random_stack
 
 BF16, F32 = torch.bfloat16, torch.float32
-SWIGLU, GEGLU, GEGLU_TANH, CLAMPED = range(4)
-
-
-def activated(both, activation=SWIGLU, interleaved=0, alpha=1.702, limit=7.0):
-    gate, up = (both[..., ::2], both[..., 1::2]) if interleaved else both.chunk(2, -1)
-    if activation == CLAMPED:
-        gate = gate.clamp(max=limit)
-        return gate * torch.sigmoid(alpha * gate) * (up.clamp(-limit, limit) + 1)
-    if activation == SWIGLU:
-        return F.silu(gate) * up
-    return F.gelu(gate, approximate="tanh" if activation == GEGLU_TANH else "none") * up
 
 
 def expected(x, experts, weights, w1, w2, b1, b2, options):
@@ -29,15 +17,15 @@ def expected(x, experts, weights, w1, w2, b1, b2, options):
     want, squares = torch.zeros(2, *x.shape, dtype=torch.float64)
     for e in range(len(w1)):
         tokens, routes = torch.where(experts == e)
-        hidden = activated(x[tokens].double() @ w1[e].T + b1[e], **options)
+        hidden = gated(x[tokens].double() @ w1[e].T + b1[e], **options)
         weight = weights[tokens, routes, None].double()
         want.index_add_(0, tokens, weight * (hidden @ w2[e].T + b2[e]))
         squares.index_add_(0, tokens, weight**2 * (hidden**2 @ w2[e].T ** 2 + b2[e] ** 2))
     return want, squares.sqrt()
 
 
-def check(device, kind, dtype, tokens, options=None, biases=True, mapped=False, place=Buffer.of, h=160, i=96):
-    e, topk, options = 4, 3, options or {}
+def check(device, kind, dtype, tokens, options=None, biases=True, mapped=False, place=Buffer.of, h=160, i=96, e=4):
+    topk, options = 3, options or {}
     x = (torch.randn(tokens, h) * 3).to(dtype)
     w1, w2 = random_stack(device, kind, dtype, e, 2 * i, h), random_stack(device, kind, dtype, e, h, i)
     b1, b2 = ((torch.randn(e, n) * biases).to(dtype) for n in (2 * i, h))
@@ -81,6 +69,14 @@ def test_a_map_and_any_strides(real_device, case):
 
 def test_each_device(main_device):
     check(main_device, "plain", BF16, 5, {"activation": CLAMPED, "interleaved": 1}, mapped=True)
+
+
+@each(["plain", "F8 blocks", "F8 rows"], [BF16])
+def test_gpu_kernels(gpu, case, dtype):
+    """Routes that are not sorted; then more than a warp of experts with few rows; then several tiles for each."""
+    for tokens, e in ((1, 4), (3, 40), (50, 70), (700, 4)):
+        check(gpu, case, dtype, tokens, {"interleaved": tokens == 50}, h=272, i=208, e=e)
+    check(gpu, case, dtype, 300, {"activation": CLAMPED, "interleaved": 1}, mapped=True, h=1024, i=64)
 
 
 def create(device, tokens=4, e=3, options=None, w2=(32, 8)):

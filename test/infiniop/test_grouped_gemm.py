@@ -5,20 +5,20 @@ from itertools import accumulate, pairwise
 import torch
 
 from support import Buffer, assert_within_ulps, each, fails
-from support.stacks import BLOCKS, PACKED, backwards, placed, random_stack, scaled_f8
+from support.stacks import BLOCKS, PACKED, backwards, placed, random_stack, scaled_f8, sum_ulps
 
 BF16, F32 = torch.bfloat16, torch.float32
 
 
-def multiply(device, x, stack, offsets, x_scales=None, bias=None, place=Buffer.of):
-    y = place(torch.full((len(x), stack.values.shape[1]), math.nan))
+def multiply(device, x, stack, offsets, x_scales=None, bias=None, place=Buffer.of, result=F32):
+    y = place(torch.full((len(x), stack.values.shape[1]), math.nan, dtype=result))
     weights = Buffer.of(stack.stored) if stack.layout else place(stack.stored)
     others = placed([torch.tensor(offsets).int(), x_scales, stack.scales, bias], place)
     device.run("GroupedGemm", [y], [place(x), weights, *others], [stack.layout and ctypes.byref(stack.layout)])
     return y.read()
 
 
-def check(device, kind, dtype, sizes, n=136, k=160, place=Buffer.of):
+def check(device, kind, dtype, sizes, n=136, k=160, place=Buffer.of, result=F32):
     """Two rows before the groups and one after them are in none."""
     offsets = list(accumulate([2, *sizes]))
     x, x_scales = torch.randn(offsets[-1] + 1, k).to(dtype), None
@@ -26,14 +26,14 @@ def check(device, kind, dtype, sizes, n=136, k=160, place=Buffer.of):
     if kind == "F8 blocks":
         x, x_scales, values = scaled_f8(x.shape, BLOCKS["F8 groups"])
     stack, bias = random_stack(device, kind, dtype, len(sizes), n, k), torch.randn(len(sizes), n).to(dtype)
-    got = multiply(device, x, stack, offsets, x_scales, bias, place)
+    got = multiply(device, x, stack, offsets, x_scales, bias, place, result)
     assert not got[[0, 1, -1]].any()
     for g, (first, end) in enumerate(pairwise(offsets)):
         rows, added = values[first:end], bias[g].double()
         size = rows.abs() @ stack.values[g].abs().T + added.abs()
         *others, last = (rows @ weights[g].T + added for weights in stack.readings(dtype))
         if not any(((got[first:end] - want).abs() <= 2**-21 * size).all() for want in others):
-            assert_within_ulps(got[first:end], last, 12, scale=size)
+            assert_within_ulps(got[first:end], last, sum_ulps(device, x, result), scale=size)
 
 
 @each(["plain", "F8 rows", "F8 blocks", *PACKED], [BF16, F32])
@@ -48,6 +48,14 @@ def test_any_strides(real_device, case):
 
 def test_each_device(main_device):
     check(main_device, "F8 blocks", BF16, [20, 0, 3])
+
+
+@each(["plain", "F8 rows", "F8 blocks"])
+def test_gpu_kernels(gpu, case):
+    """Every width of tile; more groups than a warp reads at once; and few enough tiles to split K."""
+    check(gpu, case, BF16, [16 * i - i % 3 for i in range(1, 17)] + [0, 700, 257], n=392, k=272, result=BF16)
+    check(gpu, case, BF16, [0] * 40 + [1, 5, 0, 33] * 15, n=130, result=BF16)
+    check(gpu, case, BF16, [3, 0, 40], n=72, k=8192, result=BF16)
 
 
 def test_one_group_and_none_in_use(real_device):

@@ -16,6 +16,7 @@ def test_every_c_operator_is_reached():
         "Pool",
         "Experts",
         "GroupedGemm",
+        "ScaledGemm",
         "PackedLinear",
         "Argwhere",
         "MaskedSelect",

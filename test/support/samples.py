@@ -94,6 +94,7 @@ _OPTIONS = {
         "x_scales": F32((4, 1)),
         "weight_scales": F32((32,)),
         "bias": (32,),
+        "residual": ROWS,
     },
 }
 OPERATORS = sorted(NAMES + [f"{name}+" for name in _OPTIONS])

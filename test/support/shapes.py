@@ -183,7 +183,7 @@ SAMPLES = {
     "Rwkv5Wkv": [*[HEADS] * 4, (4, 8), (4, 8), F32((2, 4, 8, 8))],
     "Sampler": [I32((4,)), *[None] * 4, ROWS, F32((4,)), I32((4,)), F32((4,)), F32((4,)), I64((4, 2)), *[None] * 5],
     "Scal": [(), VECTOR],
-    "ScaledGemm": [ROWS, ROWS, (32, 32), None, None, None],
+    "ScaledGemm": [ROWS, ROWS, (32, 32), *[None] * 6],
     "Scatter": [ROWS, ROWS, I32(ROWS), ROWS, 0, 0],
     "SelectLastTokenHidden": [(1, 4, 32), HEADS, I32((5,))],
     "SiluAndMul": [(4, 16), ROWS],

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 
 from scripts import capi
 from support import checkpoints
 from support.buffers import Buffer
 from support.checkpoints import F8
 
+SWIGLU, GEGLU, GEGLU_TANH, CLAMPED = range(4)
 BLOCKS = {"F8 tensor": (2**30, 2**30), "F8 rows": (1, 2**30), "F8 groups": (1, 128), "F8 blocks": (128, 128)}
 PACKED = {
     "packed FP8": checkpoints.fp8,
@@ -59,6 +61,25 @@ def random_stack(device, kind, dtype, g, n, k):
         return Stack(values, codes, scales)
     stored = (torch.randn(g, n, k) / k**0.5).to(dtype)
     return Stack(stored.double(), stored)
+
+
+def halves(both, interleaved=0):
+    return (both[..., ::2], both[..., 1::2]) if interleaved else both.chunk(2, -1)
+
+
+def gated(both, activation=SWIGLU, interleaved=0, alpha=1.702, limit=7.0):
+    gate, up = halves(both, interleaved)
+    if activation == CLAMPED:
+        gate = gate.clamp(max=limit)
+        return gate * torch.sigmoid(alpha * gate) * (up.clamp(-limit, limit) + 1)
+    if activation == SWIGLU:
+        return F.silu(gate) * up
+    return F.gelu(gate, approximate="tanh" if activation == GEGLU_TANH else "none") * up
+
+
+def sum_ulps(device, x, dtype):
+    """In ulps of F32 at the sum of the terms' magnitudes. FP8 tensor cores align each 128 terms to about 14 bits."""
+    return 2**14 if device.kind == capi.NVIDIA and x.dtype is F8 and dtype is not torch.float32 else 12
 
 
 def placed(tensors, place=Buffer.of):

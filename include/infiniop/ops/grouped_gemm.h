@@ -9,7 +9,8 @@
  * offsets is I32 [G + 1], and is read on the device. It ascends within 0 to M; anything else is an error. A group may
  * be empty, and a row of y that is in no group becomes 0.
  *
- * y, x and x_scales are as for ScaledGemm. Its weights, weight_scales and bias gain a first dimension of G > 0.
+ * y, which is not F8, x and x_scales are as for ScaledGemm. Its weights, weight_scales and bias gain a first dimension
+ * of G > 0.
  *
  * `layout` is NULL, unless the matrices are packed. Then weights is dense U8 [G, layout->bytes], at a multiple of 4
  * bytes, and PackWeights has written each of its rows. x is not F8, there are no scales, and a weight may be rounded to

@@ -7,7 +7,7 @@
 namespace infini::scaled {
 namespace {
 
-// The rows of y in tiles that each have one matrix, in the form of packed::Routes.
+// The positions in tiles that each have one matrix, in the form of packed::Routes.
 struct RowTiles {
     Buffer rows;   // [tiles, rows of a tile], with R for padding.
     Buffer groups; // [tiles]
@@ -18,6 +18,8 @@ struct RowTiles {
 RowTiles rowTilesOf(BuilderFor<Problem> &plan, const Problem &p, int64_t tileRows) {
     const int64_t rows = p.y.shape[0];
     const int64_t groups = p.groups();
+    if (p.rows == Rows::kChosen)
+        return {evaluate(iota(plan, rows, 1), kI32), plan.argument(plan.args.order, kI32, {rows})};
     const int64_t tiles = std::min(rows / tileRows + groups, rows);
     const Buffer given = plan.argument(plan.args.offsets, kI32, {groups + 1});
     if (p.rows == Rows::kSegments) requireSegments(p.offsets, given.slice(0, 0, groups), given.slice(0, 1, groups));
@@ -33,9 +35,15 @@ RowTiles rowTilesOf(BuilderFor<Problem> &plan, const Problem &p, int64_t tileRow
     const Buffer group = evaluate(minimum(scanAlong(primitives::Scan::kSum, ended, 0, kI64), groups - 1), kI32);
     const Buffer origins = evaluate(offsets.slice(0, 0, groups) - (ends - counts) * tileRows, kI64);
     const Expr place = gather(origins, {group}).unsqueezed(1) + iota(plan, tiles, 1) * tileRows + iota(plan, tileRows);
-    const Expr row = p.rows == Rows::kListed ? gather(plan.argument(plan.args.order, kI32, {rows}), {place}) : place;
-    return {evaluate(where(place < gather(offsets, {group + 1}).unsqueezed(1), row, rows), kI32), group,
+    return {evaluate(where(place < gather(offsets, {group + 1}).unsqueezed(1), place, rows), kI32), group,
             evaluate(minimum(ends.slice(0, groups - 1, 1), tiles) * tileRows, kI32)};
+}
+
+// The rows that the order lists at these positions. Padding stays.
+Buffer listedAt(BuilderFor<Problem> &plan, const Problem &p, const Buffer &positions) {
+    const int64_t rows = p.y.shape[0];
+    return evaluate(where(positions < rows, gather(plan.argument(plan.args.order, kI32, {rows}), {positions}), rows),
+                    kI32);
 }
 
 // Plain matrices go to the grouped GEMM of FusedMoe, for which a device may have kernels.
@@ -48,6 +56,7 @@ bool suitsPackedGemm(const Problem &p) {
 void addPackedGemm(BuilderFor<Problem> &plan, const Problem &p) {
     const int64_t rows = p.y.shape[0];
     const auto groups = static_cast<int>(p.groups());
+    const bool isChosen = p.rows == Rows::kChosen;
     const packed::Problem gemm{{.format = {.packing = packed::Packing::kPlain,
                                            .bits = 8 * sizeOf(p.x.dtype),
                                            .sizeK = static_cast<int>(p.sizeK()),
@@ -58,7 +67,8 @@ void addPackedGemm(BuilderFor<Problem> &plan, const Problem &p) {
                                 .yPitch = roundUp(p.columns(), 8),
                                 .experts = groups,
                                 .fanOut = static_cast<int>(p.fanOut),
-                                .tileRows = packed::tileRowsFor(rows, groups)},
+                                .tileRows = isChosen ? packed::kLoneTileRows : packed::tileRowsFor(rows, groups),
+                                .unsorted = isChosen},
                                p.x.dtype,
                                p.x.dtype,
                                /*keepsF32=*/true};
@@ -69,8 +79,17 @@ void addPackedGemm(BuilderFor<Problem> &plan, const Problem &p) {
         return packed::Args{
             .y = y, .x = args.x, .weights = {args.weights}, .bias = args.bias, .routes = {order, experts, length}};
     };
-    plan.add(planOn(plan.device, gemm), bind, sums, tiles.rows, tiles.groups, tiles.length);
-    assign(plan.argument(plan.args.y, p.y), sums.slice(1, 0, p.columns()));
+    plan.add(planOn(plan.device, gemm), bind, sums, gathers(p.rows) ? listedAt(plan, p, tiles.rows) : tiles.rows,
+             tiles.groups, tiles.length);
+
+    // That GEMM writes each row where it reads it.
+    const Buffer y = plan.argument(plan.args.y, p.y);
+    const Buffer results = sums.slice(1, 0, p.columns());
+    const Buffer order = plan.argument(plan.args.order, kI32, {rows});
+    if (p.rows != Rows::kScattered) return assign(y, p.rows == Rows::kGathered ? gather(results, {order}) : results);
+    const Buffer offsets = plan.argument(plan.args.offsets, kI32, {groups + 1});
+    const Expr isUsed = iota(plan, rows) >= offsets.slice(0, 0, 1) && iota(plan, rows) < offsets.slice(0, groups, 1);
+    scatter(primitives::Scatter::kStore, y, {where(isUsed, order, rows)}, results);
 }
 
 // Codes [rows, K] in F32, times their scales [1 or rows, 1 or blocks of K].
@@ -105,6 +124,7 @@ void multiplyByOne(BuilderFor<Problem> &plan, const Problem &p, const Buffer &y,
 }
 
 void decompose(BuilderFor<Problem> &plan, const Problem &p) {
+    if (p.hasEpilogue()) return plan.add(planUnfused(plan.device, p), [](const Args &args) { return args; });
     if (p.rows != Rows::kAll && suitsPackedGemm(p)) return addPackedGemm(plan, p);
     const Buffer y = plan.argument(plan.args.y, p.y);
     std::optional<Buffer> xScales;
@@ -116,13 +136,14 @@ void decompose(BuilderFor<Problem> &plan, const Problem &p) {
     // Every tile that could be in use is computed, since the host cannot read how many are.
     const RowTiles tiles = rowTilesOf(plan, p, ceilDiv(y.shape[0], p.groups()));
     if (p.rows == Rows::kSegments) plan.fill(y);
+    const Buffer listed = gathers(p.rows) || scatters(p.rows) ? listedAt(plan, p, tiles.rows) : tiles.rows;
     plan.repeat(tiles.rows.shape[0], [&](const Slice &tile) {
-        const Buffer rows = tiles.rows.select(0, tile);
+        const Buffer rows = (gathers(p.rows) ? listed : tiles.rows).select(0, tile);
         const Buffer group = tiles.groups.slice(0, tile);
         const Buffer results = plan.temporary(y.dtype, {rows.shape[0], p.columns()});
         multiplyByOne(plan, p, results, gather(x, {floorDivide(rows, p.fanOut)}),
                       [&](const Buffer &stack) { return gather(stack, {group}).squeezed(0); });
-        scatter(primitives::Scatter::kStore, y, {rows}, results);
+        scatter(primitives::Scatter::kStore, y, {(scatters(p.rows) ? listed : tiles.rows).select(0, tile)}, results);
     });
 }
 
@@ -131,6 +152,13 @@ void decompose(BuilderFor<Int8Problem> &plan, const Int8Problem &p) {
 }
 
 } // namespace
+
+Plan<Args> planDecomposed(const Device &device, const Problem &problem) {
+    BuilderFor<Problem> plan(device);
+    decompose(plan, problem);
+    return plan.finish();
+}
+
 } // namespace infini::scaled
 
 DECOMPOSITION(scaled, Problem)

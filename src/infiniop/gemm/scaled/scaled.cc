@@ -1,5 +1,6 @@
 #include "infiniop/gemm/scaled/scaled.h"
 
+#include "infiniop/core/options.h"
 #include "infiniop/gemm/quantize/activations.h"
 
 namespace infini::scaled {
@@ -66,16 +67,37 @@ StackShape validateStack(const NamedStack &stack, Named x) {
     return shape;
 }
 
-void requireOperands(Named y, Named x, Named xScales, const StackShape &stack) {
-    requireDtype(y, kFloatsUpTo32);
+void requireOperands(Named y, Named x, Named xScales, const StackShape &stack, const Activation &activation) {
     requireRank(x, 2, 2);
     const int64_t rows = widthOf(x, 0, 1 << 29);
     REQUIRE(x.tensor->shape[1] == stack.sizeK, kBadShape, "{} is {}, but {} has {} inputs", x.name, x.tensor->shape,
             stack.name, stack.sizeK);
-    REQUIRE(y.tensor->shape == Dims({rows, stack.columns}), kBadShape, "{} is {}, but {} is {} and {} has {} outputs",
-            y.name, y.tensor->shape, x.name, x.tensor->shape, stack.name, stack.columns);
+    REQUIRE(stack.columns % activation.projections() == 0, kBadShape, "{} has {} outputs; a gate needs pairs",
+            stack.name, stack.columns);
+    const int64_t columns = stack.columns / activation.projections();
+    REQUIRE(y.tensor->shape == Dims({rows, columns}), kBadShape, "{} is {}, but {} is {} and {} has {} outputs", y.name,
+            y.tensor->shape, x.name, x.tensor->shape, stack.name, columns);
     requireF8For(xScales, x);
     if (xScales.tensor != nullptr) quantize::granularityOf(xScales, x);
+}
+
+void requireResult(Named y, Named residual, Named yScale) {
+    requireDtype(y, residual.tensor != nullptr ? kFloatsUpTo32 : kFloatsUpTo32 | DtypeSet{INFINI_DTYPE_F8});
+    if (residual.tensor != nullptr) requireAlike(y, {residual});
+    requireF8For(yScale, y);
+    requireDtype(yScale, {kF32});
+    REQUIRE(yScale.tensor == nullptr || yScale.tensor->elements() == 1, kBadShape, "{} is {}; need 1 element",
+            yScale.name, yScale.tensor->shape);
+}
+
+Activation activationOf(int kind, int interleaved, float alpha, float limit) {
+    for (const auto &[name, value] : {std::pair{"alpha", alpha}, {"limit", limit}})
+        REQUIRE(value == 0 || (kind == Activation::kClampedSwiglu && value > 0), kBadParam,
+                "{} is {}; need 0, or for CLAMPED_SWIGLU a positive number", name, value);
+    const Activation activation{static_cast<Activation::Kind>(kind), readFlag("interleaved", interleaved),
+                                alpha != 0 ? alpha : 1.702F, limit != 0 ? limit : 7};
+    REQUIRE(activation.isGated() || !activation.isInterleaved, kBadParam, "interleaved is 1, but there is no gate");
+    return activation;
 }
 
 void addGemm(const Operands &operands, const StackShape &stack) {
@@ -86,6 +108,7 @@ void addGemm(const Operands &operands, const StackShape &stack) {
     const Buffer x = withDenseRows(operands.x);
     const Buffer weights = withDenseRows(operands.weights);
     const Buffer offsets = operands.offsets.plan != nullptr ? withDenseRows(operands.offsets) : Buffer{};
+    const Buffer residual = operands.residual.plan != nullptr ? withDenseRows(operands.residual) : Buffer{};
 
     Problem problem{.y = y,
                     .x = x,
@@ -94,15 +117,17 @@ void addGemm(const Operands &operands, const StackShape &stack) {
                     .weightScales = layoutIfPresent(operands.weightScales),
                     .bias = layoutIfPresent(operands.bias),
                     .packed = stack.packed,
-                    .fanOut = y.shape[0] / x.shape[0]};
+                    .rows = operands.rows,
+                    .fanOut = y.shape[0] / x.shape[0],
+                    .offsets = indexRange(plan.device, "offsets", 0, y.shape[0]),
+                    .skipsMostRows = operands.skipsMostRows,
+                    .activation = operands.activation,
+                    .residual = layoutIfPresent(residual),
+                    .hasYScale = operands.yScale.plan != nullptr};
     if (problem.xScales) problem.xScales = quantize::gridOf(*problem.xScales);
     if (problem.weightScales) {
         problem.weightScales->shape.resize(3, 1);
         problem.weightScales->strides.resize(3, 0);
-    }
-    if (offsets.plan != nullptr) {
-        problem.rows = operands.order.plan != nullptr ? Rows::kListed : Rows::kSegments;
-        problem.offsets = indexRange(plan.device, "offsets", 0, y.shape[0]);
     }
     PlanFor<Problem> gemm = planOn(plan.device, problem);
     if (stack.packed) {
@@ -112,7 +137,7 @@ void addGemm(const Operands &operands, const StackShape &stack) {
         };
     }
     plan.add(std::move(gemm), y, x, operands.xScales, weights, operands.weightScales, operands.bias, offsets,
-             operands.order);
+             operands.order, residual, operands.yScale);
 }
 
 } // namespace infini::scaled

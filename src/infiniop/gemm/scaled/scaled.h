@@ -4,48 +4,58 @@
 #include "infiniop/core/builder.h"
 #include "infiniop/core/validate.h"
 #include "infiniop/gemm/linear/layout.h"
+#include "infiniop/gemm/options-device.h"
 
 namespace infini::scaled {
 
 // The side of a block of weights, and the length of a group of activations, that share a scale.
 inline constexpr int kScaleBlock = 128;
 
+using gemm::Activation;
+using gemm::Rows;
+
 struct Args {
     void *y;
     const void *x, *xScales, *weights, *weightScales, *bias;
     const int32_t *offsets, *order;
+    const void *residual, *yScale;
 };
 
-enum class Rows : uint8_t {
-    kAll,      // There is one matrix.
-    kSegments, // Matrix g has the rows from offsets[g] up to offsets[g + 1]. Any other row of y becomes 0.
-    kListed,   // It has those that `order` lists at these places. Any other row of y becomes anything.
-};
-
-// y[r] = (x[r / fanOut] * xScales) @ (weights[g] * weightScales[g])^T + bias[g], with sums in F32.
-// Nothing is empty, and the rows of y, x and the weights are dense.
+// y[r] = (activation((x[r / fanOut] * xScales) @ (weights[g] * weightScales[g])^T + bias[g]) + residual[r]) / yScale,
+// with sums in F32. Nothing is empty, and the rows of y, x, the weights and the residual are dense.
 struct Problem {
     using Args = scaled::Args;
 
     Tensor y, x;                        // [R, N] and [R / fanOut, K]
-    Tensor weights;                     // [G, N, K], or if packed U8 [G, bytes]
+    Tensor weights;                     // [G, lines, K], or if packed U8 [G, bytes]
     std::optional<Tensor> xScales;      // [1 or the rows of x, 1 or blocks of K]
-    std::optional<Tensor> weightScales; // [G, 1 or N or blocks of N, 1 or blocks of K]
-    std::optional<Tensor> bias;         // [G, N]
+    std::optional<Tensor> weightScales; // [G, 1 or lines or blocks of them, 1 or blocks of K]
+    std::optional<Tensor> bias;         // [G, lines]
     std::optional<linear::Layout> packed = {};
     Rows rows = Rows::kAll;
-    int64_t fanOut = 1;
-    IndexRange offsets = {}; // Is checked for kSegments.
+    int64_t fanOut = 1;         // 1, unless the rows are gathered or chosen.
+    IndexRange offsets = {};    // Is checked for kSegments.
+    bool skipsMostRows = false; // A hint.
+    Activation activation = {};
+    std::optional<Tensor> residual = {}; // As y, which is not F8.
+    bool hasYScale = false;              // For an F8 y.
 
     int64_t groups() const { return weights.shape[0]; }
     int64_t columns() const { return y.shape[1]; }
+    int64_t lines() const { return columns() * activation.projections(); }
     int64_t sizeK() const { return x.shape[1]; }
-    // The columns that share a weight's scale.
+    // The lines that share a weight's scale.
     int64_t scaleHeight() const {
-        if (!weightScales || weightScales->shape[1] == 1) return columns();
-        return weightScales->shape[1] == columns() ? 1 : kScaleBlock;
+        if (!weightScales || weightScales->shape[1] == 1) return lines();
+        return weightScales->shape[1] == lines() ? 1 : kScaleBlock;
     }
+    bool hasEpilogue() const { return activation.kind != Activation::kNone || residual || y.dtype == INFINI_DTYPE_F8; }
 };
+
+// For a back end that lacks the epilogue: the device's GEMM without one, into F32, and then an expression.
+Plan<Args> planUnfused(const Device &device, const Problem &problem);
+// For what a back end does not take at all.
+Plan<Args> planDecomposed(const Device &device, const Problem &problem);
 
 // A stack as an operator takes it. Unless it `isStacked`, the tensors lack their first dimension.
 struct NamedStack {
@@ -63,14 +73,22 @@ struct StackShape {
 
 // For activations of that dtype.
 StackShape validateStack(const NamedStack &stack, Named x);
-// Validates y [M, N] and x [M, K] with its scales.
-void requireOperands(Named y, Named x, Named xScales, const StackShape &stack);
+// Validates the shape of y [M, N], and x [M, K] with its scales.
+void requireOperands(Named y, Named x, Named xScales, const StackShape &stack, const Activation &activation = {});
+// Validates the dtype of y, and what the epilogue applies last.
+void requireResult(Named y, Named residual, Named yScale);
+// Validates the members of an operator's options, apart from the kind, and fills in their usual values.
+Activation activationOf(int kind, int interleaved, float alpha, float limit);
 
 // Validated, and of any strides. What is absent belongs to no plan. The weights, their scales and the bias are stacked.
 struct Operands {
     Buffer y, x, weights;
     Buffer xScales = {}, weightScales = {}, bias = {};
+    Rows rows = Rows::kAll;
     Buffer offsets = {}, order = {}; // I32
+    bool skipsMostRows = false;
+    Activation activation = {};
+    Buffer residual = {}, yScale = {};
 };
 
 // With an order, y may have several rows for each of x. Nothing is added if y is empty.

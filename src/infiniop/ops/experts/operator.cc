@@ -12,10 +12,6 @@ infiniopExpertsOptions_t validatedOptions(const infiniopExpertsOptions_t *given)
     const infiniopExpertsOptions_t options = readOptions(given, "infiniopExpertsOptions_t");
     REQUIRE(options.activation >= 0 && options.activation <= INFINIOP_EXPERTS_CLAMPED_SWIGLU, kBadParam,
             "activation is {}; need SWIGLU, GEGLU, GEGLU_TANH or CLAMPED_SWIGLU", options.activation);
-    const bool clamps = options.activation == INFINIOP_EXPERTS_CLAMPED_SWIGLU;
-    for (const auto &[name, value] : {std::pair{"alpha", options.alpha}, {"limit", options.limit}})
-        REQUIRE(value == 0 || (clamps && value > 0), kBadParam,
-                "{} is {}; need 0, or for CLAMPED_SWIGLU a positive number", name, value);
     return options;
 }
 
@@ -52,10 +48,8 @@ struct Experts {
                                 .map = NAMED(expert_map),
                                 .up = {NAMED(w1), NAMED(w1_scales), NAMED(b1), layoutIfSet(options.w1_layout)},
                                 .down = {NAMED(w2), NAMED(w2_scales), NAMED(b2), layoutIfSet(options.w2_layout)},
-                                .gate = {.kind = static_cast<experts::Gate::Kind>(options.activation),
-                                         .isInterleaved = readFlag("interleaved", options.interleaved),
-                                         .alpha = options.alpha != 0 ? options.alpha : 1.702F,
-                                         .limit = options.limit != 0 ? options.limit : 7}});
+                                .activation = scaled::activationOf(scaled::Activation::kSwiglu + options.activation,
+                                                                   options.interleaved, options.alpha, options.limit)});
     }
 };
 

@@ -26,8 +26,16 @@ struct FusedMoe {
         experts::requireWeights(NAMED(input), NAMED(w1), NAMED(w2), kind);
         requireTensor(NAMED(b1), input.dtype, {w1.shape[0], w1.shape[1]}, NAMED(w1));
         requireTensor(NAMED(b2), input.dtype, {w2.shape[0], w2.shape[1]}, NAMED(w2));
-        return experts::plan(device, {NAMED(out), NAMED(input), NAMED(token_selected_experts),
-                                      NAMED(token_final_scales), static_cast<size_t>(w2.shape[0]), w2.shape[2], kind});
+        return experts::plan(device, {NAMED(out),
+                                      NAMED(input),
+                                      NAMED(token_selected_experts),
+                                      NAMED(token_final_scales),
+                                      static_cast<size_t>(w2.shape[0]),
+                                      w2.shape[2],
+                                      kind,
+                                      packed::Packing::kPlain,
+                                      {.weights = NAMED(w1), .bias = NAMED(b1)},
+                                      {.weights = NAMED(w2), .bias = NAMED(b2)}});
     }
 
     static Args bind(void *out, const void *input, const void *ids, const void *scales, const void *w1, const void *w2,

@@ -26,6 +26,7 @@ struct GroupedGemm {
                            const Tensor *bias, const infiniopPackedLayout_t *layout) {
         const scaled::StackShape stack =
             scaled::validateStack({NAMED(weights), NAMED(weight_scales), NAMED(bias), layout}, NAMED(x));
+        requireDtype(NAMED(y), kFloatsUpTo32);
         scaled::requireOperands(NAMED(y), NAMED(x), NAMED(x_scales), stack);
         requireDtype(NAMED(offsets), {kI32});
         requireShape(NAMED(offsets), Dims{stack.groups + 1}, NAMED(weights));
@@ -37,6 +38,7 @@ struct GroupedGemm {
                          .xScales = scaled::optionalArgument(steps, steps.args.xScales, x_scales),
                          .weightScales = scaled::optionalArgument(steps, steps.args.weightScales, weight_scales),
                          .bias = scaled::optionalArgument(steps, steps.args.bias, bias),
+                         .rows = scaled::Rows::kSegments,
                          .offsets = steps.argument(steps.args.offsets, offsets)},
                         stack);
         return steps.finish();

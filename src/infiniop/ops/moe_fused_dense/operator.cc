@@ -31,9 +31,16 @@ struct MoeFusedDense {
                            const Tensor &num_tokens_post_padded) {
         constexpr auto kActivation = packed::Activation::kSwiglu;
         experts::requireWeights(NAMED(hidden_states), NAMED(w13), NAMED(w2), kActivation);
-        const auto layer =
-            experts::plan(device, {NAMED(output), NAMED(hidden_states), NAMED(topk_ids), NAMED(topk_weights),
-                                   static_cast<size_t>(w2.shape[0]), w2.shape[2], kActivation});
+        const auto layer = experts::plan(device, {NAMED(output),
+                                                  NAMED(hidden_states),
+                                                  NAMED(topk_ids),
+                                                  NAMED(topk_weights),
+                                                  static_cast<size_t>(w2.shape[0]),
+                                                  w2.shape[2],
+                                                  kActivation,
+                                                  packed::Packing::kPlain,
+                                                  {NAMED(w13)},
+                                                  {NAMED(w2)}});
         const int capacity = routing::requireList(NAMED(sorted_token_ids), topk_ids.elements());
         const int blocks = routing::requireList(NAMED(expert_ids), 1);
         requireTensor(NAMED(num_tokens_post_padded), kI32, {1}, NAMED(topk_ids));

@@ -37,22 +37,24 @@ struct MultiLora {
         if (y.empty()) return {};
 
         PlanBuilder<Args> steps(device);
-        const routing::SortedRoutes routes =
-            routing::sortRoutes("adapters", steps.argument(steps.args.adapters, adapters).unsqueezed(1), shrink.groups);
+        const Buffer ids =
+            routing::localIds("adapters", steps.argument(steps.args.adapters, adapters).unsqueezed(1), shrink.groups);
+        const routing::SortedRoutes routes = routing::sortRoutes(ids, shrink.groups);
         const Buffer low = steps.temporary(x.dtype, {rows, shrink.columns});
         const Buffer update = steps.temporary(kF32, y.shape);
         const auto multiply = [&](const Buffer &to, const Buffer &from, const Buffer &by,
-                                  const scaled::StackShape &stack) {
-            scaled::addGemm({.y = to, .x = from, .weights = by, .offsets = routes.offsets, .order = routes.order},
-                            stack);
+                                  const scaled::StackShape &stack, scaled::Rows order) {
+            scaled::addGemm(
+                {.y = to, .x = from, .weights = by, .rows = order, .offsets = routes.offsets, .order = routes.order},
+                stack);
         };
-        multiply(low, steps.argument(steps.args.x, x), steps.argument(steps.args.a, lora_a), shrink);
-        multiply(update, low, steps.argument(steps.args.b, lora_b), expand);
-        const Expr added = scalings != nullptr
-                               ? update * gather(steps.argument(steps.args.scalings, *scalings), {routes.ids})
-                               : update;
+        multiply(low, steps.argument(steps.args.x, x), steps.argument(steps.args.a, lora_a), shrink,
+                 scaled::Rows::kGathered);
+        multiply(update, low, steps.argument(steps.args.b, lora_b), expand, scaled::Rows::kScattered);
+        const Expr added =
+            scalings != nullptr ? update * gather(steps.argument(steps.args.scalings, *scalings), {ids}) : update;
         const Buffer given = steps.argument(steps.args.base, base);
-        assign(steps.argument(steps.args.y, y), where(routes.ids >= 0, given + added, given));
+        assign(steps.argument(steps.args.y, y), where(ids >= 0, given + added, given));
         return steps.finish();
     }
 };

@@ -1,5 +1,6 @@
 #include "infiniop/composite/moe/experts/experts.h"
 
+#include "infiniop/composite/moe/experts/gated.h"
 #include "infiniop/composite/moe/routing/routing.h"
 #include "infiniop/core/builder.h"
 
@@ -96,11 +97,32 @@ Buffer addGroupedGemm(PlanBuilder<Args> &plan, const packed::Problem &gemm, Proj
     return y;
 }
 
+Plan<Args> planStacks(const Device &device, const Layer &layer) {
+    using scaled::Activation;
+    const Activation activation{layer.activation == packed::Activation::kSilu     ? Activation::kSilu
+                                : layer.activation == packed::Activation::kSwiglu ? Activation::kSwiglu
+                                                                                  : Activation::kSituglu};
+    const Plan<GatedArgs> gated = plan(
+        device, GatedLayer{layer.out, layer.input, layer.ids, layer.weights, {}, layer.up, layer.down, activation});
+    return {gated.workspace, [run = gated.run](const Args &args, Context context) {
+                run({.out = args.out,
+                     .input = args.input,
+                     .ids = args.ids,
+                     .weights = args.weights,
+                     .up = args.up.weights.codes,
+                     .down = args.down.weights.codes,
+                     .upBias = args.up.bias,
+                     .downBias = args.down.bias},
+                    context);
+            }};
+}
+
 } // namespace
 
 Plan<Args> plan(const Device &device, const Layer &layer) {
     const routing::Grouping grouping = groupingOfLayer(device, layer);
     if (layer.input.tensor->empty()) return {};
+    if (layer.up.weights.tensor != nullptr) return planStacks(device, layer);
 
     PlanBuilder<Args> plan(device);
     const Buffer out = plan.argument(plan.args.out, *layer.out.tensor);

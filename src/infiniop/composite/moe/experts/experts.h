@@ -3,6 +3,7 @@
 
 #include "infiniop/composite/moe/experts/mixing-device.h"
 #include "infiniop/gemm/packed/packed.h"
+#include "infiniop/gemm/scaled/scaled.h"
 
 namespace infini::experts {
 
@@ -13,6 +14,7 @@ struct Layer {
     int64_t inner;
     packed::Activation activation;
     packed::Packing packing = packed::Packing::kPlain;
+    scaled::NamedStack up = {}, down = {}; // If the weights are two plain tensors.
 };
 
 // What one of the two GEMMs multiplies by, for all experts.

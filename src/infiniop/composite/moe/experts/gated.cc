@@ -1,6 +1,7 @@
 #include "infiniop/composite/moe/experts/gated.h"
 
 #include "infiniop/composite/moe/experts/experts.h"
+#include "infiniop/composite/moe/routing/routing.h"
 #include "infiniop/composite/moe/routing/sorted.h"
 #include "infiniop/elementwise/expr/expr.h"
 
@@ -13,8 +14,9 @@ void requireGatedLayer(const GatedLayer &layer, const scaled::StackShape &up, co
     const Dims &tokens = layer.input.tensor->shape;
     REQUIRE(tokens[1] == up.sizeK, kBadShape, "{} is {}, but {} has {} inputs", layer.input.name, tokens, up.name,
             up.sizeK);
-    REQUIRE(down.groups == up.groups && down.columns == up.sizeK && 2 * down.sizeK == up.columns, kBadShape,
-            "{} has the matrices {} and {} has {}; need [E, 2 I, H] and [E, H, I]", up.name,
+    REQUIRE(down.groups == up.groups && down.columns == up.sizeK &&
+                layer.activation.projections() * down.sizeK == up.columns,
+            kBadShape, "{} has the matrices {} and {} has {}; need [E, 2 I, H] and [E, H, I]", up.name,
             Dims({up.groups, up.columns, up.sizeK}), down.name, Dims({down.groups, down.columns, down.sizeK}));
     requireDtype(layer.ids, kIndexTypes);
     requireRank(layer.ids, 2, 2);
@@ -27,17 +29,6 @@ void requireGatedLayer(const GatedLayer &layer, const scaled::StackShape &up, co
     requireRank(layer.map, 1, 1);
     REQUIRE(layer.map.tensor == nullptr || !layer.map.tensor->empty(), kBadShape, "{} is [0]; need 1 entry or more",
             layer.map.name);
-}
-
-// From [routes, 2 I] to [routes, I].
-Expr gatedBy(const Gate &form, const Buffer &both) {
-    const int64_t inner = both.extent(1) / 2;
-    const Buffer gate = both.slice(1, 0, inner, form.isInterleaved ? 2 : 1);
-    const Buffer up = form.isInterleaved ? both.slice(1, 1, inner, 2) : both.slice(1, inner, inner);
-    if (form.kind == Gate::kSwiglu) return apply("swiglu", {up, gate});
-    if (form.kind != Gate::kClampedSwiglu) return apply(form.kind == Gate::kGeglu ? "gelu" : "gelutanh", {gate}) * up;
-    const Expr capped = minimum(gate, form.limit);
-    return capped * math::sigmoid(capped * form.alpha) * (clamp(up, -form.limit, form.limit) + 1);
 }
 
 } // namespace
@@ -55,26 +46,37 @@ Plan<GatedArgs> plan(const Device &device, const GatedLayer &layer) {
         return scaled::optionalArgument(plan, data, operand.tensor);
     };
     const Buffer input = bufferOf(args.input, layer.input);
-    const routing::SortedRoutes routes =
-        routing::sortRoutes(layer.ids.name, bufferOf(args.ids, layer.ids), up.groups, bufferOf(args.map, layer.map));
-    const int64_t count = routes.ids.elements();
+    const Buffer given = bufferOf(args.ids, layer.ids);
+    const bool hasMap = layer.map.tensor != nullptr;
+    const Buffer ids = !hasMap && given.dtype == kI32 && given.isDense()
+                           ? given // Mixing checks them.
+                           : routing::localIds(layer.ids.name, given, up.groups, bufferOf(args.map, layer.map));
+    const routing::Grouping grouping = routing::groupingOf(device, {layer.ids.name, &ids}, up.groups);
+    const int64_t count = grouping.routes;
 
-    const Buffer both = plan.temporary(kF32, {count, up.columns});
-    if (layer.map.tensor != nullptr) plan.fill(both); // Most rows are not written then, and stale subnormals are slow.
-    scaled::addGemm({.y = both,
+    // So few routes have hardly any weights to share, and are not sorted. Otherwise the activations lie in their order.
+    const bool isChosen = input.extent(0) == 1 || 4 * count <= up.groups;
+    const routing::SortedRoutes routes =
+        isChosen ? routing::SortedRoutes{.order = ids} : routing::sortRoutes(ids, up.groups, layer.ids.name);
+    const Buffer activations = plan.temporary(input.dtype, {count, down.sizeK});
+    scaled::addGemm({.y = activations,
                      .x = input,
                      .weights = bufferOf(args.up, layer.up.weights),
                      .weightScales = bufferOf(args.upScales, layer.up.scales),
                      .bias = bufferOf(args.upBias, layer.up.bias),
+                     .rows = isChosen ? scaled::Rows::kChosen : scaled::Rows::kGathered,
                      .offsets = routes.offsets,
-                     .order = routes.order},
+                     .order = routes.order,
+                     .skipsMostRows = hasMap,
+                     .activation = layer.activation},
                     up);
     const Buffer outputs = plan.temporary(kF32, {count, roundUp(down.columns, 8)}); // Mixing reads whole packs.
     scaled::addGemm({.y = outputs.slice(1, 0, down.columns),
-                     .x = evaluate(gatedBy(layer.gate, both), input.dtype),
+                     .x = activations,
                      .weights = bufferOf(args.down, layer.down.weights),
                      .weightScales = bufferOf(args.downScales, layer.down.scales),
                      .bias = bufferOf(args.downBias, layer.down.bias),
+                     .rows = isChosen ? scaled::Rows::kChosen : scaled::Rows::kScattered,
                      .offsets = routes.offsets,
                      .order = routes.order},
                     down);
@@ -85,10 +87,10 @@ Plan<GatedArgs> plan(const Device &device, const GatedLayer &layer) {
                               .yPitch = out.strides[0],
                               .outputPitch = outputs.extent(1),
                               .width = static_cast<int>(down.columns),
-                              .topk = static_cast<int>(routes.ids.extent(1)),
-                              .experts = indexRange(device, layer.ids.name, 0, up.groups - 1, kNegativePadding)},
+                              .topk = static_cast<int>(ids.extent(1)),
+                              .experts = grouping.ids},
                              out.dtype};
-    plan.add(planOn(device, mixing), out, outputs, routes.ids, plan.stageInput(weights, weights.isDense()));
+    plan.add(planOn(device, mixing), out, outputs, ids, plan.stageInput(weights, weights.isDense()));
     return plan.finish();
 }
 

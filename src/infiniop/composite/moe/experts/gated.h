@@ -5,19 +5,11 @@
 
 namespace infini::experts {
 
-struct Gate {
-    enum Kind : uint8_t { kSwiglu, kGeglu, kGegluTanh, kClampedSwiglu };
-
-    Kind kind;
-    bool isInterleaved;
-    float alpha, limit; // For kClampedSwiglu.
-};
-
 // As <infiniop/ops/experts.h> has it.
 struct GatedLayer {
     Named out, input, ids, weights, map;
     scaled::NamedStack up, down;
-    Gate gate;
+    scaled::Activation activation;
 };
 
 struct GatedArgs {

@@ -26,6 +26,10 @@ Plan<RouterArgs> planRouter(const Device &device, const Tensor &topk_weights, co
 ChoiceArgs choiceOfRun(void *values, void *indices, const void *x, const void *bias, size_t topk, bool normalises,
                        float factor);
 
+// For grouped GEMMs, to which the order within an expert does not matter. A run has only ids, an order and offsets,
+// and a GPU reports no fault.
+struct UnorderedGrouping : Grouping {};
+
 // Validates a dense vector of I32 with at least so many entries, and returns their number.
 int requireList(Named list, int64_t least);
 

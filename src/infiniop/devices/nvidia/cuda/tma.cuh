@@ -38,6 +38,14 @@ struct Mbarrier {
             "r"(rank)
             : "memory");
     }
+    // The same from lane r to block r, for the first `blocks` lanes. A branch would cost a wgmma loop its uniformity.
+    INFINI_INLINE void arriveInBlocks(int blocks) {
+        asm volatile(
+            "{ .reg .pred p; .reg .b32 mapped; setp.lt.u32 p, %1, %2; mapa.shared::cluster.u32 mapped, %0, %1; @p mbarrier.arrive.shared::cluster.b64 _, [mapped]; }" ::
+                "r"(sharedAddressOf(this)),
+            "r"(threadIdx.x % 32), "r"(blocks)
+            : "memory");
+    }
     // Once this thread's cp.async copies so far are complete.
     INFINI_INLINE void arriveAfterCopies() {
         asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(sharedAddressOf(this)) : "memory");
@@ -101,6 +109,17 @@ INFINI_INLINE void tmaLoad(void *shared, const TensorMap &map, int x, int y, int
         "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], [%6];" ::
             "r"(sharedAddressOf(shared)),
         "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(sharedAddressOf(&done))
+        : "memory");
+}
+
+// What createpolicy gives for a fraction of 1: how soon the L2 cache gives up a line.
+inline constexpr U64 kEvictNormally = 0x1000000000000000, kEvictFirst = 0x12F0000000000000;
+
+INFINI_INLINE void tmaLoad(void *shared, const TensorMap &map, int x, int y, int z, int w, Mbarrier &done, U64 policy) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::
+            "r"(sharedAddressOf(shared)),
+        "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(sharedAddressOf(&done)), "l"(policy)
         : "memory");
 }
 

@@ -68,35 +68,56 @@ template <int kCount> INFINI_INLINE void fenceOperands(Fragment (&fragments)[kCo
 #define INFINI_ACC_TEXT_32 INFINI_ACC_TEXT_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define INFINI_ACC_TEXT_48 INFINI_ACC_TEXT_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
 #define INFINI_ACC_TEXT_64 INFINI_ACC_TEXT_48 ", %24, %25, %26, %27, %28, %29, %30, %31"
-#define INFINI_ACC_TEXT_96                                                                                             \
-    INFINI_ACC_TEXT_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
-#define INFINI_ACC_TEXT_128                                                                                            \
-    INFINI_ACC_TEXT_96 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define INFINI_ACC_TEXT_192                                                                                            \
-    INFINI_ACC_TEXT_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"             \
-                        ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define INFINI_ACC_TEXT_256                                                                                            \
-    INFINI_ACC_TEXT_192                                                                                                \
-        ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111"                 \
-        ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define INFINI_ACC_TEXT_80 INFINI_ACC_TEXT_64 ", %32, %33, %34, %35, %36, %37, %38, %39"
+#define INFINI_ACC_TEXT_96 INFINI_ACC_TEXT_80 ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define INFINI_ACC_TEXT_112 INFINI_ACC_TEXT_96 ", %48, %49, %50, %51, %52, %53, %54, %55"
+#define INFINI_ACC_TEXT_128 INFINI_ACC_TEXT_112 ", %56, %57, %58, %59, %60, %61, %62, %63"
+#define INFINI_ACC_TEXT_144 INFINI_ACC_TEXT_128 ", %64, %65, %66, %67, %68, %69, %70, %71"
+#define INFINI_ACC_TEXT_160 INFINI_ACC_TEXT_144 ", %72, %73, %74, %75, %76, %77, %78, %79"
+#define INFINI_ACC_TEXT_176 INFINI_ACC_TEXT_160 ", %80, %81, %82, %83, %84, %85, %86, %87"
+#define INFINI_ACC_TEXT_192 INFINI_ACC_TEXT_176 ", %88, %89, %90, %91, %92, %93, %94, %95"
+#define INFINI_ACC_TEXT_208 INFINI_ACC_TEXT_192 ", %96, %97, %98, %99, %100, %101, %102, %103"
+#define INFINI_ACC_TEXT_224 INFINI_ACC_TEXT_208 ", %104, %105, %106, %107, %108, %109, %110, %111"
+#define INFINI_ACC_TEXT_240 INFINI_ACC_TEXT_224 ", %112, %113, %114, %115, %116, %117, %118, %119"
+#define INFINI_ACC_TEXT_256 INFINI_ACC_TEXT_240 ", %120, %121, %122, %123, %124, %125, %126, %127"
 #define INFINI_ACC_8(kind, i) kind(acc[i][0]), kind(acc[i][1]), kind(acc[i][2]), kind(acc[i][3])
 #define INFINI_ACC_16(kind, i) INFINI_ACC_8(kind, i), INFINI_ACC_8(kind, i + 1)
 #define INFINI_ACC_32(kind, i) INFINI_ACC_16(kind, i), INFINI_ACC_16(kind, i + 2)
 #define INFINI_ACC_48(kind, i) INFINI_ACC_32(kind, i), INFINI_ACC_16(kind, i + 4)
 #define INFINI_ACC_64(kind, i) INFINI_ACC_48(kind, i), INFINI_ACC_16(kind, i + 6)
-#define INFINI_ACC_96(kind, i) INFINI_ACC_64(kind, i), INFINI_ACC_32(kind, i + 8)
-#define INFINI_ACC_128(kind, i) INFINI_ACC_96(kind, i), INFINI_ACC_32(kind, i + 12)
-#define INFINI_ACC_192(kind, i) INFINI_ACC_128(kind, i), INFINI_ACC_64(kind, i + 16)
-#define INFINI_ACC_256(kind, i) INFINI_ACC_192(kind, i), INFINI_ACC_64(kind, i + 24)
+#define INFINI_ACC_80(kind, i) INFINI_ACC_64(kind, i), INFINI_ACC_16(kind, i + 8)
+#define INFINI_ACC_96(kind, i) INFINI_ACC_80(kind, i), INFINI_ACC_16(kind, i + 10)
+#define INFINI_ACC_112(kind, i) INFINI_ACC_96(kind, i), INFINI_ACC_16(kind, i + 12)
+#define INFINI_ACC_128(kind, i) INFINI_ACC_112(kind, i), INFINI_ACC_16(kind, i + 14)
+#define INFINI_ACC_144(kind, i) INFINI_ACC_128(kind, i), INFINI_ACC_16(kind, i + 16)
+#define INFINI_ACC_160(kind, i) INFINI_ACC_144(kind, i), INFINI_ACC_16(kind, i + 18)
+#define INFINI_ACC_176(kind, i) INFINI_ACC_160(kind, i), INFINI_ACC_16(kind, i + 20)
+#define INFINI_ACC_192(kind, i) INFINI_ACC_176(kind, i), INFINI_ACC_16(kind, i + 22)
+#define INFINI_ACC_208(kind, i) INFINI_ACC_192(kind, i), INFINI_ACC_16(kind, i + 24)
+#define INFINI_ACC_224(kind, i) INFINI_ACC_208(kind, i), INFINI_ACC_16(kind, i + 26)
+#define INFINI_ACC_240(kind, i) INFINI_ACC_224(kind, i), INFINI_ACC_16(kind, i + 28)
+#define INFINI_ACC_256(kind, i) INFINI_ACC_240(kind, i), INFINI_ACC_16(kind, i + 30)
 // Each width, and the numbers of the seven operands after its accumulators.
-#define INFINI_WGMMA_WIDTHS(X)                                                                                         \
-    X(8, "%4", "%5", "%6", "%7", "%8", "%9", "%10")                                                                    \
-    X(16, "%8", "%9", "%10", "%11", "%12", "%13", "%14") X(32, "%16", "%17", "%18", "%19", "%20", "%21", "%22")        \
-        X(48, "%24", "%25", "%26", "%27", "%28", "%29", "%30") X(64, "%32", "%33", "%34", "%35", "%36", "%37", "%38")  \
-            X(96, "%48", "%49", "%50", "%51", "%52", "%53", "%54")                                                     \
-                X(128, "%64", "%65", "%66", "%67", "%68", "%69", "%70")                                                \
-                    X(192, "%96", "%97", "%98", "%99", "%100", "%101", "%102")                                         \
-                        X(256, "%128", "%129", "%130", "%131", "%132", "%133", "%134")
+// clang-format off
+#define INFINI_WGMMA_WIDTHS(X) \
+    X(8, "%4", "%5", "%6", "%7", "%8", "%9", "%10") \
+    X(16, "%8", "%9", "%10", "%11", "%12", "%13", "%14") \
+    X(32, "%16", "%17", "%18", "%19", "%20", "%21", "%22") \
+    X(48, "%24", "%25", "%26", "%27", "%28", "%29", "%30") \
+    X(64, "%32", "%33", "%34", "%35", "%36", "%37", "%38") \
+    X(80, "%40", "%41", "%42", "%43", "%44", "%45", "%46") \
+    X(96, "%48", "%49", "%50", "%51", "%52", "%53", "%54") \
+    X(112, "%56", "%57", "%58", "%59", "%60", "%61", "%62") \
+    X(128, "%64", "%65", "%66", "%67", "%68", "%69", "%70") \
+    X(144, "%72", "%73", "%74", "%75", "%76", "%77", "%78") \
+    X(160, "%80", "%81", "%82", "%83", "%84", "%85", "%86") \
+    X(176, "%88", "%89", "%90", "%91", "%92", "%93", "%94") \
+    X(192, "%96", "%97", "%98", "%99", "%100", "%101", "%102") \
+    X(208, "%104", "%105", "%106", "%107", "%108", "%109", "%110") \
+    X(224, "%112", "%113", "%114", "%115", "%116", "%117", "%118") \
+    X(240, "%120", "%121", "%122", "%123", "%124", "%125", "%126") \
+    X(256, "%128", "%129", "%130", "%131", "%132", "%133", "%134")
+// clang-format on
 #define INFINI_WGMMA_OF(n, types, kind, accumulates, operands, ...)                                                    \
     asm volatile("{ .reg .pred accumulates; setp.ne.b32 accumulates, " accumulates                                     \
                  ", 0; wgmma.mma_async.sync.aligned.m64n" #n types " {" INFINI_ACC_TEXT_##n "}, " operands "; }"       \

@@ -12,8 +12,10 @@ struct RowBlock {
     const Args &args;
     int64_t group, first, count;
 
-    int64_t rowOfY(int64_t i) const { return problem.rows == Rows::kListed ? args.order[first + i] : first + i; }
-    int64_t rowOfX(int64_t i) const { return rowOfY(i) / problem.fanOut; }
+    int64_t rowOfY(int64_t i) const { return scatters(problem.rows) ? args.order[first + i] : first + i; }
+    int64_t rowOfX(int64_t i) const {
+        return (gathers(problem.rows) ? args.order[first + i] : first + i) / problem.fanOut;
+    }
     const void *input(int64_t i) const {
         return advance(args.x, rowOfX(i) * problem.x.strides[0] * sizeOf(problem.x.dtype));
     }

@@ -16,12 +16,13 @@ public:
         : p_(problem), ofY_(device.isa, p_.y.dtype), ofBias_(device.isa, p_.bias ? p_.bias->dtype : kF32) {
         constexpr int64_t kProductsPerThread = 1 << 18;
         const int64_t rows = p_.y.shape[0];
-        const int64_t tallest = std::min(rows, kBlockRows);
+        const int64_t tallest = p_.rows == Rows::kChosen ? 1 : std::min(rows, kBlockRows);
         multiplier_ =
             p_.packed ? packedMultiplier(device, p_, *p_.packed, tallest) : plainMultiplier(device, p_, tallest);
         threads_ = cpu::threadsFor({std::min<int64_t>(p_.columns() * p_.sizeK(), 1 << 30) * rows, kProductsPerThread});
         layout_.reserve(threads_, static_cast<int64_t>(multiplier_->scratchBytes()));
-        blocks_ = layout_.reserve(rows / kBlockRows + std::min(p_.groups(), rows), sizeof(Segment));
+        blocks_ = layout_.reserve(p_.rows == Rows::kChosen ? rows : rows / kBlockRows + std::min(p_.groups(), rows),
+                                  sizeof(Segment));
         prepared_ = layout_.reserve(threads_, sizeof(int64_t));
     }
 
@@ -73,6 +74,12 @@ private:
     int64_t listBlocks(Segment *blocks, const Args &args) const {
         constexpr int64_t kWidestPanel = 48;
         int64_t count = 0;
+        if (p_.rows == Rows::kChosen) {
+            for (int64_t row = 0; row < p_.y.shape[0]; ++row) {
+                if (args.order[row] >= 0 && args.order[row] < p_.groups()) blocks[count++] = {args.order[row], row, 1};
+            }
+            return count;
+        }
         for (int64_t g = 0; g < p_.groups(); ++g) {
             int64_t first = p_.rows == Rows::kAll ? 0 : args.offsets[g];
             const int64_t end = p_.rows == Rows::kAll ? p_.y.shape[0] : args.offsets[g + 1];
@@ -112,6 +119,7 @@ private:
 } // namespace
 
 Plan<Args> planCpuScaled(const cpu::Device &device, const Problem &problem) {
+    if (problem.hasEpilogue()) return planUnfused(device, problem);
     const CpuScheduler scheduler(device, problem);
     return {scheduler.workspace(), scheduler};
 }

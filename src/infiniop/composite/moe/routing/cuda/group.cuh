@@ -90,6 +90,47 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
     }
 }
 
+// One block, whose atomics leave an expert's routes in any order. It writes only the order and the offsets.
+__global__ __launch_bounds__(kUnorderedThreads) void placeUnordered(const __grid_constant__ GroupingParams params) {
+    extern __shared__ int ofBins[];
+    const Grouping &g = params.grouping;
+    const GroupingArgs &args = params.args;
+    const auto forEachRoute = [&](auto visit) {
+        constexpr int kInFlight = 8;
+#pragma unroll 1
+        for (int first = threadIdx.x; first < g.routes; first += kInFlight * kUnorderedThreads) {
+            unsigned ids[kInFlight];
+#pragma unroll
+            for (int u = 0; u < kInFlight; ++u)
+                ids[u] = first + u * kUnorderedThreads < g.routes ? args.ids[first + u * kUnorderedThreads] : -1;
+#pragma unroll
+            for (int u = 0; u < kInFlight; ++u) {
+                if (ids[u] < g.experts) visit(first + u * kUnorderedThreads, ofBins + ids[u]);
+            }
+        }
+    };
+    for (int bin = threadIdx.x; bin < g.bins(); bin += kUnorderedThreads) ofBins[bin] = 0;
+    __syncthreads();
+    awaitPreviousKernel();
+
+    forEachRoute([](int, int *count) { atomicAdd(count, 1); });
+    __syncthreads();
+    const int each = (g.bins() + kUnorderedThreads - 1) / kUnorderedThreads;
+    const int first = threadIdx.x * each, end = min(first + each, g.bins());
+    int own = 0;
+#pragma unroll 1
+    for (int bin = first; bin < end; ++bin) own += ofBins[bin];
+    int place = int(sumOverEarlierThreads(own));
+#pragma unroll 1
+    for (int bin = first; bin < end; ++bin) {
+        const int count = ofBins[bin];
+        args.offsets[bin] = ofBins[bin] = place;
+        place += count;
+    }
+    __syncthreads();
+    forEachRoute([&](int route, int *next) { args.order[atomicAdd(next, 1)] = route; });
+}
+
 __global__ __launch_bounds__(kThreads) void ungroup(const Ungrouping ungrouping, const UngroupingArgs args) {
     const int place = blockIdx.x * kThreads + threadIdx.x;
     awaitPreviousKernel();

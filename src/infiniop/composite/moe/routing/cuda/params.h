@@ -5,7 +5,7 @@
 
 namespace infini::routing {
 
-inline constexpr int kThreads = 256;
+inline constexpr int kThreads = 256, kUnorderedThreads = 1024;
 
 struct GroupingParams {
     Grouping grouping;

@@ -34,6 +34,17 @@ Plan<GroupingArgs> planGrouping(const nvidia::Device &device, const Grouping &gr
             }};
 }
 
+Plan<GroupingArgs> planUnordered(const nvidia::Device &device, const UnorderedGrouping &grouping) {
+    constexpr int kMostRoutes = 8192;
+    if (grouping.routes > kMostRoutes) return planGrouping(device, grouping);
+    const nvidia::LaunchShape shape(1, kUnorderedThreads, int64_t{4} * grouping.bins());
+    return {.run = [=, kernel = device.load({.file = kGroupFile, .kernels = {"routing::placeUnordered"}})[0]](
+                       const GroupingArgs &args, Context context) {
+        const GroupingParams params{grouping, args};
+        kernel.launch(shape, context.stream, &params);
+    }};
+}
+
 Plan<UngroupingArgs> planUngrouping(const nvidia::Device &device, const Ungrouping &ungrouping) {
     const nvidia::LaunchShape shape(ceilDiv(ungrouping.capacity, kThreads), kThreads);
     return {.run = [=, kernel = device.load({.file = kGroupFile, .kernels = {"routing::ungroup"}})[0]](
@@ -47,4 +58,5 @@ Plan<UngroupingArgs> planUngrouping(const nvidia::Device &device, const Ungroupi
 
 BACKEND(routing, TypedChoice, nvidia, planTopk)
 BACKEND(routing, Grouping, nvidia, planGrouping)
+BACKEND(routing, UnorderedGrouping, nvidia, planUnordered)
 BACKEND(routing, Ungrouping, nvidia, planUngrouping)

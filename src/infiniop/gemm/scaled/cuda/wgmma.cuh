@@ -1,0 +1,232 @@
+// The persistent, warp-specialised GEMM of sm_90. Two consumer warpgroups share a tile of 128 places by up to 256 rows,
+// while the producer fills the stages for the next one.
+#pragma once
+
+#include "infiniop/gemm/scaled/cuda/producer.cuh"
+
+namespace infini::scaled {
+
+template <class X> struct UsualResultOf { using Type = X; };
+template <> struct UsualResultOf<F8> { using Type = BF16; };
+
+template <class X, class W, Mainloop kMainloop, bool kBlockScales, gemm::OutputForm kForm> class Consumer {
+public:
+    using Producer = scaled::Producer<X, W, kMainloop, kBlockScales>;
+
+    INFINI_INLINE Consumer(const Params &params, const WgmmaParams &ring, Producer &producer, int warpgroup)
+        : params_(params), ring_(ring), producer_(producer), warpgroup_(warpgroup),
+          origin_(SwizzledMatrix<kTilePlaces>{stageMemory()}.descriptors().ofStart) {}
+
+    INFINI_INLINE void run() {
+        const gemm::Output &out = params_.tiling.output;
+#pragma unroll 1
+        for (unsigned number = 0;; ++number) {
+            gemm::Tile tile = producer_.awaitTile(number);
+            tile.count = uniform(tile.count);
+            tile.steps = uniform(tile.steps);
+            if (tile.count == 0) return;
+            at_ = {uniform(at_.stage), uniform(at_.phase)};
+            if constexpr (kMainloop == Mainloop::kWide) {
+                Accumulator acc[2][16] = {};
+                if (tile.count > 64 * warpgroup_ + 128) {
+                    multiplyWide<2>(acc, tile.steps);
+                } else if (tile.count > 64 * warpgroup_) {
+                    multiplyWide<1>(acc, tile.steps);
+                } else {
+                    multiplyWide<0>(acc, tile.steps);
+                }
+                gemm::drain<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), 64 * warpgroup_, 128,
+                                         producer_.staging[warpgroup_]);
+            } else {
+                Accumulator acc[kMostRows / 8] = {};
+                multiplyAtWidth<16, kMostRows>(acc, tile);
+                gemm::drainSwapped<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), 64 * warpgroup_,
+                                                producer_.staging[warpgroup_], 1 + warpgroup_);
+            }
+            __syncwarp();
+            producer_.releaseTile(number);
+        }
+    }
+
+private:
+    using Half = typename UsualResultOf<X>::Type;
+    static constexpr int kMostRows = mostRowsOf(kMainloop);
+
+    // Of 32 bytes of each row, from `offset` on in the current stage. What is constant comes apart, to be added last.
+    INFINI_INLINE U64 descriptorAt(int offset, int constant) const {
+        const U32 start = origin_ + at_.stage * (U32(ring_.stageBytes) / 16) + U32(offset) / 16;
+        return SwizzledMatrix<kTilePlaces>::Descriptors{start + constant / 16}.at(0, 0);
+    }
+    INFINI_INLINE U64 ownWeightsAt(int k) const { return descriptorAt(64 * warpgroup_ * kSwizzleBytes, k); }
+    INFINI_INLINE U64 rowsAt(int offset, int k) const { return descriptorAt(offset, kWeightStageBytes + k); }
+
+    INFINI_INLINE void awaitStage() { producer_.full[at_.stage].await(at_.phase); }
+    INFINI_INLINE void releaseStage(int stage, bool isDue = true) {
+        producer_.empty[stage].arriveInBlocks(isDue ? params_.tiling.schedule.cluster : 0);
+    }
+
+    // Finds the narrowest wgmma that has the tile's rows.
+    template <int kLeast, int kMost>
+    INFINI_INLINE void multiplyAtWidth(Accumulator (&acc)[kMostRows / 8], const gemm::Tile &tile) {
+        if constexpr (kLeast < kMost) {
+            constexpr int kMiddle = (kLeast + kMost) / 32 * 16;
+            if (tile.count <= kMiddle) return multiplyAtWidth<kLeast, kMiddle>(acc, tile);
+            multiplyAtWidth<kMiddle + 16, kMost>(acc, tile);
+        } else if constexpr (kMainloop == Mainloop::kHalves) {
+            multiplyHalves(reinterpret_cast<Accumulator(&)[kMost / 8]>(acc), tile.steps);
+        } else {
+            multiplyPromoted<kMost>(acc, tile.steps);
+        }
+    }
+
+    template <int kParts> INFINI_INLINE void multiplyHalves(Accumulator (&acc)[kParts], int steps) {
+        int previous = -1;
+        fenceOperands(acc);
+#pragma unroll 1
+        do {
+            awaitStage();
+            wgmmaFence();
+#pragma unroll
+            for (int offset = 0; offset < kSwizzleBytes; offset += 32)
+                wgmma<X, 8 * kParts>(acc, ownWeightsAt(offset), rowsAt(0, offset));
+            wgmmaCommit();
+            wgmmaWait<1>();
+            releaseStage(previous, previous >= 0);
+            previous = at_.stage;
+            at_.advance(ring_.stages);
+        } while (--steps > 0);
+        wgmmaWait<0>();
+        fenceOperands(acc);
+        releaseStage(previous);
+    }
+
+    // While one warpgroup widens or promotes, the other has the tensor cores.
+    template <int kWidth> INFINI_INLINE void multiplyPromoted(Accumulator *acc, int steps) {
+        const int place = threadIdx.x / 32 % 4 * 16 + 64 * warpgroup_;
+        Accumulator sums[kWidth / 8] = {};
+#pragma unroll 1
+        do {
+            awaitStage();
+            if constexpr (kSame<X, F8>) {
+                fenceOperands(sums);
+                wgmmaFence();
+#pragma unroll
+                for (int k = 0; k < Producer::kStepK; k += 32)
+                    wgmma<F8, kWidth>(sums, ownWeightsAt(k), rowsAt(0, k), k > 0);
+            } else {
+                Fragment weights[Producer::kStepK / 16];
+#pragma unroll
+                for (int k = 0; k < Producer::kStepK; k += 16)
+                    weights[k / 16] = loadOperand<X, F8>(stageMemory() + at_.stage * ring_.stageBytes, place, k);
+                fenceOperands(weights);
+                fenceOperands(sums);
+                wgmmaFence();
+#pragma unroll
+                for (int k = 0; k < Producer::kStepK; k += 16) {
+                    wgmma<X, kWidth>(sums, weights[k / 16], rowsAt(k / 64 * Producer::xTileBytes(params_), k % 64 * 2),
+                                     k > 0);
+                }
+            }
+            wgmmaCommit();
+            wgmmaWait<0>();
+            fenceOperands(sums);
+            if constexpr (kBlockScales) {
+                promote<kWidth / 8, kSame<X, F8>>(acc, sums, Producer::scalesAt(params_, ring_, at_.stage), place, 0);
+                __syncwarp();
+                releaseStage(at_.stage);
+            } else {
+                releaseStage(at_.stage);
+#pragma unroll
+                for (int i = 0; i < kWidth / 2; ++i) acc[i / 4][i % 4] += sums[i / 4][i % 4];
+            }
+            at_.advance(ring_.stages);
+        } while (--steps > 0);
+    }
+
+    // The warpgroups take parts of 64 rows in turns. All the tile's gates have one scale, and so have its others.
+    template <int kParts> INFINI_INLINE void multiplyWide(Accumulator (&acc)[2][16], int steps) {
+        Accumulator sums[16] = {};
+        float ofPlaces[2] = {1, 1}, ofRows[2][2] = {{1, 1}, {1, 1}};
+        const auto awaitScales = [&] {
+            awaitStage();
+            if constexpr (kBlockScales) {
+                const float *table = Producer::scalesAt(params_, ring_, at_.stage);
+                const float *own = table + kTilePlaces + 64 * warpgroup_ + threadIdx.x / 32 % 4 * 16 + ownRow();
+                ofPlaces[0] = table[0], ofPlaces[1] = table[8];
+#pragma unroll
+                for (int i = 0; i < 2 * kParts; ++i) ofRows[i / 2][i % 2] = own[i / 2 * 128 + i % 2 * 8];
+            }
+        };
+        awaitScales();
+#pragma unroll 1
+        do {
+            const int stage = at_.stage;
+#pragma unroll
+            for (int part = 0; part < kParts; ++part) {
+                fenceOperands(sums);
+                wgmmaFence();
+#pragma unroll
+                for (int k = 0; k < Producer::kStepK; k += 32)
+                    wgmma<F8, kTilePlaces>(sums,
+                                           rowsAt(64 * warpgroup_ * kSwizzleBytes, 128 * part * kSwizzleBytes + k),
+                                           descriptorAt(0, k), k > 0);
+                wgmmaCommit();
+                float scales[4];
+#pragma unroll
+                for (int i = 0; i < 4; ++i) scales[i] = ofPlaces[i / 2] * ofRows[part][i % 2];
+                // The next stage is awaited under the last wgmmas, since any delay before the first idles the cores.
+                if (part == kParts - 1) {
+                    at_.advance(ring_.stages);
+                    if (steps > 1) awaitScales();
+                }
+                wgmmaWait<0>();
+                fenceOperands(sums);
+                if (part == kParts - 1) releaseStage(stage);
+#pragma unroll
+                for (int i = 0; i < 64; ++i) {
+                    const int s = i / 16, j = i % 16 / 2 * 2 + s / 2, e = s % 2 * 2 + i % 2;
+                    acc[part][j][e] = fmaf(sums[j][e], scales[s], acc[part][j][e]);
+                }
+            }
+            if constexpr (kParts == 0) {
+                releaseStage(stage);
+                at_.advance(ring_.stages);
+                if (steps > 1) awaitStage();
+            }
+        } while (--steps > 0);
+    }
+
+    const Params &params_;
+    const WgmmaParams &ring_;
+    Producer &producer_;
+    const int warpgroup_;
+    const U32 origin_;
+    RingPosition at_;
+};
+
+template <class X, class W, Mainloop kMainloop, bool kBlockScales, gemm::OutputForm kForm>
+__global__ __launch_bounds__(kWgmmaThreads, 1) void wgmmaGemm(const __grid_constant__ WgmmaParams ring,
+                                                              const __grid_constant__ Params params) {
+    __shared__ Producer<X, W, kMainloop, kBlockScales> producer;
+    static_assert(sizeof(producer) <= controlBytesOf(kMainloop));
+    const bool isPair = params.tiling.schedule.cluster > 1;
+    if (threadIdx.x == 96) prefetchTensorMap(ring.weights), prefetchTensorMap(ring.x);
+    producer.reset(params, ring);
+    __syncthreads();
+    if (isPair) clusterArriveRelaxed(), clusterWait();
+    awaitPreviousKernel();
+
+    const int warpgroup = uniform(threadIdx.x / kWarpgroupThreads);
+    if (warpgroup == 0) {
+        releaseRegisters<40>();
+        producer.run(params, ring);
+        __syncwarp();
+    } else {
+        claimRegisters<232>();
+        Consumer<X, W, kMainloop, kBlockScales, kForm>(params, ring, producer, warpgroup - 1).run();
+    }
+    // Neither block may leave while the other still arrives on its barriers.
+    if (isPair) clusterArriveRelaxed(), clusterWait();
+}
+
+} // namespace infini::scaled
