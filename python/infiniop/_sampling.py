@@ -243,7 +243,7 @@ def _pick(
 ) -> None:
     batch = logits.shape[:-1]
     for listed in (random_val, top_p, top_k, temperature):
-        shape = listed.shape if isinstance(listed, View) else ()
+        shape = listed.shape if isinstance(listed, View) else (() if listed is random_val else batch)
         require(
             shape == batch, f"each list of scalars needs {batch[0]} numbers" if batch else "need numbers, not lists"
         )
@@ -272,14 +272,15 @@ def random_sample(
 
     With a top_p below 1 this is `sample` with that number. Otherwise top_k keeps exactly k tokens, equal ones by index.
     """
-    scalars: list[Any] = [random_val, top_p, top_k, temperature]
+    given: list[Any] = [random_val, top_p, top_k, temperature]
+    scalars = given
     if isinstance(random_val, Sequence):
         scalars = [value if isinstance(value, Sequence) else [value] * len(random_val) for value in scalars]
     rows = [*zip(*scalars, strict=False)] if isinstance(random_val, Sequence) else [scalars]
     if not any(_cuts_a_nucleus(*row) for row in rows):
-        return _pick_without_top_p(out, logits, *scalars)  # The two agree here, and a GPU has a tuned RandomSample.
+        return _pick_without_top_p(out, logits, *scalars)  # The two agree here, and this needs no arrays of scalars.
     dtypes = "float32", "float32", "int64", "float32"
-    return _pick(out, logits, *(_per_row(logits, *pair) for pair in zip(scalars, dtypes, strict=True)))
+    return _pick(out, logits, *(_per_row(logits, *pair) for pair in zip(given, dtypes, strict=True)))
 
 
 def _cuts_a_nucleus(*row: Any) -> bool:

@@ -6,6 +6,7 @@ from transformers.generation import logits_process as hf
 
 from scripts import capi
 from support import FLOATS_UP_TO_32, Buffer, each, fails
+from support.devices import available_devices
 from support.sampling import WORD, chi_squared_p, philox, uniform_of
 
 INF, NAN = math.inf, math.nan
@@ -139,6 +140,43 @@ def test_a_token_does_not_depend_on_the_batch(real_device):
     together = sample(real_device, logits, rng_state=state, **columns(rows))["tokens"]
     for i in range(0, len(rows), 5):
         assert sample(real_device, logits[i, None], rng_state=state[i], **rows[i])["tokens"] == together[i]
+
+
+def crowded(size):
+    """Rows whose tokens crowd into few values, or that have few tokens."""
+    x = torch.randn(size)
+    spread = x.where(torch.rand(size) < 0.5, -1e4 * torch.rand(size))
+    few = (3 * x).where(torch.rand(size) < 30 / size, -INF)
+    return [(3 * x - 100).bfloat16().float(), torch.ones(size), 1e-3 * x + 9 * (x > 3.9), spread, few, 1e-42 * x]
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_crowded_rows(gpu, copies):
+    settings = [*FILTERS[:4], {"top_k": 3000, "top_p": 0.9, "min_p": 0.01}, {"top_k": 700, "temperature": 30.0}]
+    for logits in crowded(40_001):
+        uniforms = torch.rand(len(settings) * copies)
+        got = sample(gpu, logits.expand(len(uniforms), -1), uniforms=uniforms, **columns(settings * copies))
+        for row, filters in enumerate(settings):
+            assert_drawn(got, row, logits, filters, uniforms[row].item())
+
+
+def test_a_gpu_draws_the_cpu_s_tokens_in_any_batch(gpu):
+    """The batch decides how many blocks share a row, and how many tiles the processed logits take."""
+    rows = [*FILTERS, {"temperature": 0.0}] * 16
+    logits, state = (3 * torch.randn(len(rows), 128_256)).bfloat16(), torch.randint(1000, (len(rows), 2))
+
+    def tokens(device, count, **inputs):
+        inputs = {name: x[:count] for name, x in inputs.items()}
+        return sample(device, logits[:count], rng_state=state[:count], **columns(rows[:count]), **inputs)["tokens"]
+
+    whole = tokens(gpu, len(rows))
+    for count in (9, 18, 36, 72):
+        assert torch.equal(tokens(gpu, count), whole[:count])
+    bias = torch.randn(1, 128_256).expand(len(rows), -1)
+    # Far down the ranking, a token's weight is not much more than a rounding error of the total.
+    cpu = available_devices(True, False)[0]
+    assert (whole != tokens(cpu, len(rows))).sum() <= 2
+    assert (tokens(gpu, len(rows), logit_bias=bias) != tokens(cpu, len(rows), logit_bias=bias)).sum() <= 2
 
 
 def logs(*probs):

@@ -58,6 +58,11 @@ def test_other_sizes(cpu, size, length):
     check_against_the_header(cpu, size, length, True)
 
 
+@pytest.mark.parametrize(("size", "length"), [(1, 2), (7, 0), (3, 600), (50_257, 1), (152_001, 2)])
+def test_other_sizes_on_a_gpu(gpu, size, length):
+    check_against_the_header(gpu, size, length, True)
+
+
 @pytest.mark.parametrize("has_proposal", [True, False])
 def test_the_tokens_have_the_target_s_distribution(real_device, has_proposal):
     draws, target, proposal = 20_000, torch.randn(3, 12).softmax(-1), torch.randn(2, 12).softmax(-1)

@@ -5,6 +5,10 @@
 
 namespace infini::sample {
 
+// The bound of a penalty, and where greater parameters saturate when they are checked.
+inline constexpr int kLarge = 1'000'000'000;
+inline constexpr int kUnbounded = kLarge + 1;
+
 struct Layout {
     long long rows, vocabulary;
     long long pitch; // From one row of logits to the next.

@@ -1,4 +1,4 @@
-// The steps of ops/sampler.h on sorted rows. Where all rows are greedy, RandomSample's engine finds the maxima instead.
+// The steps of ops/sampler.h on sorted rows. Where all rows are greedy, two reductions find the maxima instead.
 #include "infiniop/sort/sample/philox.h"
 #include "infiniop/sort/sample/ranking.h"
 #include "infiniop/sort/sample/sampler.h"
@@ -14,17 +14,15 @@ public:
     DrawTile(BuilderFor<Draw> &plan, const Draw &p, const Slice &rows) : plan_(plan), p_(p), rows_(rows) {}
 
     void pickGreedily() const {
-        const Buffer x = isProcessed(p_) ? evaluate(scores(), kF32) : part(plan_.args.logits, p_.logits);
+        constexpr double kBanned = -std::numeric_limits<double>::infinity();
+        const Expr given = scores(), place = iota(plan_, p_.vocabulary());
+        const Buffer x = evaluate(where(equal(given, given), given, kBanned), kF32);
+        const Expr first = -maxAlong(-where(equal(x, maxAlong(x, 1, kF32)), place, p_.vocabulary()), 1, kI64);
         const Buffer result = part(plan_.args.tokens, p_.tokens);
-        const auto bind = [](const SamplerArgs & /*args*/, void *tokens, const void *logits) {
-            static constexpr float kZeros[kMostGreedyRows] = {};
-            static constexpr int kNoLimits[kMostGreedyRows] = {};
-            return Args{tokens, logits, kZeros, kZeros, kNoLimits, kZeros};
-        };
-        plan_.add(plan(plan_.device, result, x), bind, result, x);
-        if (!p_.probs) return;
         const Buffer token = result.viewedAs(result.dtype == INFINI_DTYPE_U64 ? kI64 : result.dtype).unsqueezed(1);
-        assign(part(plan_.args.probs, *p_.probs), equal(iota(plan_, p_.vocabulary()), token));
+        assign(token, first);
+        if (!p_.probs) return;
+        assign(part(plan_.args.probs, *p_.probs), equal(place, token));
     }
 
     // `uniforms` is [B, 1].
@@ -54,9 +52,6 @@ public:
         if (p_.probs)
             scatter(primitives::Scatter::kStore, part(args.probs, *p_.probs), {row, ranking.order}, weights / total);
     }
-
-    static bool isProcessed(const Draw &p) { return p.bias || p.penalties || p.bitmask; }
-    static constexpr int64_t kMostGreedyRows = 1024;
 
 private:
     template <class T> Buffer part(T *const &pointer, const Tensor &layout) const {
@@ -89,17 +84,16 @@ private:
 
 void requireDomain(BuilderFor<Draw> &plan, const Domain &domain) {
     const Buffer x = plan.argument(plan.args.*domain.data, domain.values).with(domain.values, domain.offset);
-    const Expr bounded = clamp(cast(x, kF64), -Domain::kUnbounded, Domain::kUnbounded);
+    const Expr bounded = clamp(cast(x, kF64), -kUnbounded, kUnbounded);
     const Expr rounded = where(x < 0, apply("floor", {bounded}), -apply("floor", {-bounded}));
     require(indexRange(plan.device, domain.roundedName, domain.least, domain.most),
-            cast(where(equal(x, x), rounded, -Domain::kUnbounded), kI64));
+            cast(where(equal(x, x), rounded, -kUnbounded), kI64));
 }
 
 void decompose(BuilderFor<Draw> &plan, const Draw &p) {
     for (const Domain &domain : p.domains()) requireDomain(plan, domain);
     if (p.isGreedy()) {
-        const int64_t rows = std::min(p.rows(), DrawTile::kMostGreedyRows);
-        const int64_t size = DrawTile::isProcessed(p) ? tileSizeFor(rows, p.vocabulary() / 16) : rows;
+        const int64_t size = tileSizeFor(p.rows(), p.vocabulary());
         return plan.forEachTile(p.rows(), size, [&](const Slice &tile) { DrawTile(plan, p, tile).pickGreedily(); });
     }
     Buffer uniforms{};

@@ -43,7 +43,6 @@ void addLogprobs(PlanBuilder<SamplerArgs> &plan, const Buffer &logits, const Buf
 } // namespace
 
 std::vector<Domain> Draw::domains() const {
-    constexpr int64_t kLarge = Domain::kLarge, kUnbounded = Domain::kUnbounded;
     std::vector<Domain> all;
     const auto add = [&](const std::optional<Tensor> &parameter, int column, Domain domain) {
         if (!parameter) return;

@@ -14,9 +14,6 @@ struct SamplerArgs {
 // The values of a parameter, which are valid if they lie in [least, most] after rounding away from zero. That lets a
 // device report one as it does an index.
 struct Domain {
-    static constexpr int64_t kLarge = 1'000'000'000;
-    static constexpr int64_t kUnbounded = kLarge + 1; // Where greater values saturate.
-
     std::string_view name() const { return {roundedName, std::string_view(roundedName).find(',')}; }
 
     const char *roundedName, *need;

@@ -13,7 +13,7 @@ void requireInDomain(const Domain &domain, const SamplerArgs &args) {
     const float *values = static_cast<const float *>(args.*domain.data) + domain.offset;
     for (int64_t row = 0; row < domain.values.shape[0]; ++row) {
         const double value = values[row * domain.values.strides[0]];
-        const double rounded = std::min<double>(value < 0 ? std::floor(value) : std::ceil(value), Domain::kUnbounded);
+        const double rounded = std::min<double>(value < 0 ? std::floor(value) : std::ceil(value), kUnbounded);
         REQUIRE(rounded >= static_cast<double>(domain.least) && rounded <= static_cast<double>(domain.most), kBadParam,
                 "{} is {} in row {}; need {}", domain.name(), static_cast<float>(value), row, domain.need);
     }
