@@ -75,20 +75,49 @@ def test_extreme_values(real_device, case, dtype):
         check_plain(real_device, x[:rows], case, dtype)
 
 
+def check_prologue(device, prologue, by, shape, dtype, weight_type):
+    m, k = shape
+    x = activations(m, 2 * k if prologue == SWIGLU else k, BF16)
+    weight = torch.randn(k).to(weight_type) if prologue == RMS_NORM and weight_type else None
+    if prologue == SWIGLU:
+        values = F.silu(x[:, :k].double()) * x[:, k:].double()
+    else:
+        values = F.rms_norm(x.double(), (k,), weight if weight is None else weight.double(), EPSILON)
+    codes, scales = quantize(device, x, by, dtype, prologue, weight)
+    assert_within_ulps(scales, scales_of(values, by, dtype), 8)
+    # An error of a few units of F32 may cross a tie.
+    below, above = (encoded((values / scales * (1 + error)).float(), dtype).float() for error in (-2e-6, 2e-6))
+    assert ((codes.float() == below) | (codes.float() == above)).all()
+
+
 @pytest.mark.parametrize(("prologue", "by"), [(RMS_NORM, "tensor"), (SWIGLU, "group")])
 def test_prologues(device, prologue, by):
-    for k, dtype in ((333, F8), (7, I8)):
-        x = activations(5, 2 * k if prologue == SWIGLU else k, BF16)
-        weight = torch.randn(k).half() if prologue == RMS_NORM and k > 7 else None
-        if prologue == SWIGLU:
-            values = F.silu(x[:, :k].double()) * x[:, k:].double()
-        else:
-            values = F.rms_norm(x.double(), (k,), weight if weight is None else weight.double(), EPSILON)
-        codes, scales = quantize(device, x, by, dtype, prologue, weight)
-        assert_within_ulps(scales, scales_of(values, by, dtype), 8)
-        # An error of a few units of F32 may cross a tie.
-        below, above = (encoded((values / scales * (1 + error)).float(), dtype).float() for error in (-2e-6, 2e-6))
-        assert ((codes.float() == below) | (codes.float() == above)).all()
+    check_prologue(device, prologue, by, (5, 333), F8, torch.float16)
+    check_prologue(device, prologue, by, (5, 7), I8, None)
+
+
+@pytest.mark.parametrize("by", ["tensor", "row", "group"])
+@pytest.mark.parametrize(("dtype", "codes"), [(BF16, F8), (F32, I8)])
+def test_each_tiling_of_a_gpu(gpu, by, dtype, codes):
+    for m, k in ((1, 4096), (13, 7168), (2100, 1536), (300, 72), (20, 1031), (3, 28_672), (2, 70_001)):
+        check_plain(gpu, activations(m, k, dtype), by, codes)
+
+
+@each(dtypes=[F8, I8])
+def test_a_gpu_rounds_as_a_division_does(gpu, dtype):
+    """Around every tie, and beyond the limit."""
+    codes = torch.arange(127, dtype=torch.uint8).view(dtype).float()
+    ties = torch.cat([(codes + codes.roll(1)) / 2, torch.tensor([0, 1e30, math.inf, math.nan])])
+    for scale in (*torch.rand(20), *torch.tensor([4, 2 - 2**-23, -0.3, 1e-30, 1e-40, 1e30, 0])):
+        x = ((ties * scale).view(torch.int32) + torch.arange(-3, 4, dtype=torch.int32)[:, None]).view(F32)
+        check_plain(gpu, torch.cat([x, -x]), scale, dtype)
+
+
+@pytest.mark.parametrize("prologue", [RMS_NORM, SWIGLU])
+@pytest.mark.parametrize("by", ["tensor", "row", "group"])
+def test_prologues_in_each_tiling_of_a_gpu(gpu, prologue, by):
+    for m, k, weight_type in ((40, 4096, BF16), (3, 40_000, F32)):
+        check_prologue(gpu, prologue, by, (m, k), F8, weight_type)
 
 
 def test_rows_of_nothing_have_a_scale_of_1(real_device):

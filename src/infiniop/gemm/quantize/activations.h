@@ -3,15 +3,13 @@
 
 #include "infiniop/core/device.h"
 #include "infiniop/core/validate.h"
+#include "infiniop/gemm/quantize/activations-device.h"
 
 #include <optional>
 
 namespace infini::quantize {
 
-inline constexpr int kGroup = 128;
-
 enum class Granularity : uint8_t { kTensor, kRow, kGroups };
-enum class Prologue : uint8_t { kNone, kRmsNorm, kSwiglu };
 
 // Validates the F32 scales of codes [M, K].
 Granularity granularityOf(Named scales, Named codes);

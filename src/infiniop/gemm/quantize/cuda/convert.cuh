@@ -2,8 +2,8 @@
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 #include "infiniop/devices/nvidia/cuda/math.cuh"
-#include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
+#include "infiniop/gemm/quantize/cuda/codes.cuh"
 #include "infiniop/gemm/quantize/cuda/params.h"
 
 namespace infini::quantize {
@@ -13,9 +13,6 @@ namespace infini::quantize {
 // A pack of values in a row, and its codes. One beyond the row has no elements.
 template <class T, bool kAligned> struct Piece {
     static constexpr int kSize = kPackSize<T>;
-    struct alignas(kSize) Codes {
-        U32 words[kSize / 4];
-    };
     T *values;
     I8 *codes;
     int count;
@@ -33,13 +30,7 @@ template <class T, bool kAligned> struct Piece {
         return Slot<T>(0, count).load(values, 1);
     }
 
-    INFINI_INLINE Codes loadCodes() const {
-        Codes all{};
-        if (kAligned && has(0)) all = *reinterpret_cast<const Codes *>(codes);
-#pragma unroll
-        for (int i = 0; i < kSize && !kAligned; ++i) all.words[i / 4] |= has(i) ? U32(U8(codes[i])) << i % 4 * 8 : 0;
-        return all;
-    }
+    INFINI_INLINE Codes<T> loadCodes() const { return Codes<T>::load(codes, count, kAligned); }
 
     INFINI_INLINE void encode(const Pack<T> &pack, const Scaling &scaling) const {
         // The conversions make 0 of NaN, and saturate at 127.
@@ -47,21 +38,11 @@ template <class T, bool kAligned> struct Piece {
             const float value = pack[i] * (scaling.isTiny ? Scaling::kBoost : 1.0F);
             return max(__float2int_rz(nudged(fmaf(value, scaling.factor, scaling.zero))), int(scaling.least));
         };
-        Codes all{};
-#pragma unroll
-        for (int i = kSize - 2; i >= 0; i -= 2)
-            asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %0;"
-                : "+r"(all.words[i / 4])
-                : "r"(codeOf(i + 1)), "r"(codeOf(i)));
-#pragma unroll
-        for (int i = 0; i < kSize && !kAligned; ++i) {
-            if (has(i)) codes[i] = I8(all.words[i / 4] >> i % 4 * 8);
-        }
-        if (kAligned && has(0)) *reinterpret_cast<Codes *>(codes) = all;
+        Codes<T>::ofIntegers(codeOf).store(codes, count, kAligned);
     }
 
-    INFINI_INLINE void decode(const Codes &all, float scale) const {
-        const Pack<T> pack = Pack<T>::from([&](int i) { return float(I8(all.words[i / 4] >> i % 4 * 8)) * scale; });
+    INFINI_INLINE void decode(const Codes<T> &all, float scale) const {
+        const Pack<T> pack = Pack<T>::from([&](int i) { return float(all[i]) * scale; });
         if (kAligned && has(0)) storeAligned(pack, values);
         if (!kAligned) Slot<T>(0, count).store(pack, values, 1);
     }
@@ -80,7 +61,7 @@ __global__ __launch_bounds__(kThreads) void convertTensor(const __grid_constant_
     awaitPreviousKernel();
 
     Pack<T> packs[kInFlight];
-    typename Piece::Codes codes[kInFlight];
+    Codes<T> codes[kInFlight];
 #pragma unroll
     for (int u = 0; u < kInFlight; ++u)
         kEncodes ? void(packs[u] = pieces[u].loadValues()) : void(codes[u] = pieces[u].loadCodes());
