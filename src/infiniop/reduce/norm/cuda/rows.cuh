@@ -1,7 +1,8 @@
-// A group of threads copies a segment of a row into shared memory, measures it there, and writes the result.
-// So memory is read once, and one kernel serves a wide range of widths.
+// A group of threads copies a segment of a row into shared memory or registers, measures it there, and writes the
+// result. So memory is read once, and one kernel serves a wide range of widths.
 #pragma once
 
+#include "infiniop/reduce/norm/cuda/held_segment.cuh"
 #include "infiniop/reduce/norm/cuda/packed_segment.cuh"
 #include "infiniop/reduce/norm/cuda/ragged_segment.cuh"
 
@@ -57,7 +58,7 @@ INFINI_INLINE Partial<V> mergeInCluster(const RowParams &params, Partial<V> ours
 // A block has blockDim.x / kThreads rows. Three of the largest fit in shared memory, so they must in registers too.
 template <class Kind, template <class> class AnySegment, Stage kStage, int kCapacity>
 __global__ __launch_bounds__(kMaxBlockThreads,
-                             sizeof(typename Kind::V) == 4 && kStage != kApply
+                             sizeof(typename Kind::V) == 4 && kStage != kApply && Kind::kHeld == 0
                                  ? 3
                                  : 2) void normalizeRows(const __grid_constant__ RowParams params,
                                                          const __grid_constant__ Nest<kRowOperands, kCapacity> rows) {

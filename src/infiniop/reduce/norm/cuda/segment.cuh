@@ -1,4 +1,4 @@
-// What the two kinds of segment share: their tensors, and the arithmetic on one pack or one element.
+// What the kinds of segment share: their tensors, and the arithmetic on one pack or one element.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
@@ -8,12 +8,13 @@
 namespace infini::norm {
 
 // All that is fixed when a row kernel is compiled. kPresent has a bit for each Role.
-template <class F, class Element, class Weight, int kGroupThreads, unsigned kPresent> struct RowKind {
+template <class F, class Element, class Weight, int kGroupThreads, unsigned kPresent, int kPacksHeld> struct RowKind {
     using Formula = F;
     using T = Element;
     using W = Weight;
     using V = Wide<T>;
     static constexpr int kThreads = kGroupThreads; // For each segment.
+    static constexpr int kHeld = kPacksHeld;       // By each thread of a HeldSegment, or else 0.
     static constexpr int kSize = kPackSize<T>;
     static constexpr bool kMasks = Formula::kPivot == Pivot::kMax; // Whether a part of the row may be invisible.
     static constexpr bool has(Role role) { return (kPresent >> role & 1) != 0; }

@@ -67,9 +67,10 @@ private:
     std::string kernelOf(const Rows &rows, Stage stage) const {
         const std::string types =
             fmt::format("{}, {}", nvidia::typeName(rows.dtype), nvidia::typeName(rows.weightDtype));
-        const std::string kind =
-            fmt::format("norm::RowKind<{}, {}, {}, {}>", formulaOf(rows.kind), types, tiling_.threads, rows.roles);
+        const std::string kind = fmt::format("norm::RowKind<{}, {}, {}, {}, {}>", formulaOf(rows.kind), types,
+                                             tiling_.threads, rows.roles, tiling_.held);
         const char *segment = tiling_.ragged ? "norm::RaggedSegment" : "norm::PackedSegment";
+        if (tiling_.held > 0) segment = "norm::HeldSegment";
         return fmt::format("norm::normalizeRows<{}, {}, norm::Stage({}), {}>", kind, segment, static_cast<int>(stage),
                            nest_.capacity());
     }

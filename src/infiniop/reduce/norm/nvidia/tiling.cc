@@ -41,6 +41,14 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     tiling.threads = static_cast<int>(
         std::clamp<int64_t>(powerOfTwoAbove(ceilDiv(packs * inputs, mostPacksPerThread)), 4, kMaxBlockThreads));
 
+    // Registers shorten a decoding step, and with two outputs they leave the L1 cache to the weights.
+    constexpr int64_t kMostHeld = 3;
+    if ((rows.kind == Kind::kRmsNorm || rows.has(kSide)) && tiling.stage == kWholeRow && !tiling.ragged &&
+        rows.dtype != kF64 && packs <= kMostHeld * kMaxBlockThreads) {
+        tiling.threads = static_cast<int>(std::max<int64_t>(powerOfTwoAbove(ceilDiv(packs, kMostHeld)), 4));
+        tiling.held = static_cast<int>(ceilDiv(packs, tiling.threads));
+    }
+
     const int64_t rowsInWarp = std::max(32 / tiling.threads, 1);
     // With few rows, smaller blocks reach more multiprocessors.
     const int64_t rowsPerBlock =
@@ -48,11 +56,13 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     tiling.rowsPerBlock = static_cast<int>(roundUp(std::max<int64_t>(rowsPerBlock, 1), rowsInWarp));
     // One more pack lets a ragged row keep its misalignment.
     tiling.stagedPitch = static_cast<int>(tiling.segmentLength * elementBytes) + kPackBytes;
-    tiling.sharedBytes = tiling.rowsPerBlock * static_cast<int>(inputs) * tiling.stagedPitch;
+    tiling.sharedBytes = tiling.held > 0 ? 0 : tiling.rowsPerBlock * static_cast<int>(inputs) * tiling.stagedPitch;
     // Only a few large blocks fit on a multiprocessor, and none of them may be loading. RmsNorm is too quick for that.
     if (gpu.largestCluster > 1 && tiling.sharedBytes > mostStagedBytes / 2 && rows.kind != Kind::kRmsNorm) {
         tiling.rowsAhead = static_cast<int>(gpu.l2Bytes / 5 / stagedBytes);
     }
+    // Nor do registers hold enough rows to keep memory busy.
+    if (tiling.held > 0) tiling.rowsAhead = static_cast<int>(gpu.l2Bytes / 10 / stagedBytes);
     return tiling;
 }
 

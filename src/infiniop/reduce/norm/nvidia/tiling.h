@@ -13,6 +13,7 @@ struct RowTiling {
     int64_t segments;
     int segmentLength;
     int threads; // For each segment.
+    int held;    // The packs that a thread holds in registers, or 0 if they are staged in shared memory.
     int rowsPerBlock;
     int stagedPitch;
     int sharedBytes;
