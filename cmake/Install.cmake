@@ -5,7 +5,7 @@ install(TARGETS infinirt infiniop infiniccl EXPORT InfiniOP LIBRARY DESTINATION 
 if(INFINI_WITH_OPENCL)
   install(TARGETS infiniop-opencl LIBRARY DESTINATION lib)
 endif()
-if(NOT SKBUILD)
+if(TARGET infiniop-warm)
   install(TARGETS infiniop-warm RUNTIME DESTINATION bin)
 endif()
 install(DIRECTORY include/ DESTINATION include)

@@ -122,6 +122,9 @@ endforeach()
 add_interface_library(infiniop)
 target_link_libraries(infiniop PUBLIC infinirt PRIVATE infiniop_objects)
 
-add_executable(infiniop-warm tools/warm.c)
-target_link_libraries(infiniop-warm PRIVATE infiniop)
-set_target_properties(infiniop-warm PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+# A C program cannot link a sanitized library.
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize" AND NOT SKBUILD)
+  add_executable(infiniop-warm tools/warm.c)
+  target_link_libraries(infiniop-warm PRIVATE infiniop)
+  set_target_properties(infiniop-warm PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+endif()

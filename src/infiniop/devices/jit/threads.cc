@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -165,7 +166,7 @@ private:
     struct Watch {
         ~Watch() { Background::stopAtExit(); }
     };
-    if (gettid() == getpid()) thread_local const Watch watch;
+    if (syscall(SYS_gettid) == getpid()) thread_local const Watch watch;
 }
 
 } // namespace
