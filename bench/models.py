@@ -60,8 +60,9 @@ def delta_rule(random: Random, shape: tuple[int, ...]) -> Work:
     tensors = [random(shape), state, state.clone(), *inputs, None, None]
     if tokens == 1:
         return Work("RecurrentGatedDeltaRule", tensors, peer, [state, *inputs], [True])
+    flops, rounding = 6 * tokens * state.numel(), TOLERANCE / size**0.5  # The outputs have that scale too.
     return Work(
-        "ChunkGatedDeltaRule", [*tensors, None], peer, [state, *inputs], [True, 64], flops=6 * tokens * state.numel()
+        "ChunkGatedDeltaRule", [*tensors, None], peer, [state, *inputs], [True, 64], flops=flops, tolerance=rounding
     )
 
 
@@ -80,6 +81,24 @@ def mamba(random: Random, shape: tuple[int, ...]) -> Work:
         return ((torch.stack(out, 1)[..., 0] + skip * x) * F.silu(gate)).to(values[0].dtype)
 
     return Work("MambaSelectiveScan", [random(rows[0]), *inputs, state.clone()], peer, [state, *inputs])
+
+
+def mamba2(random: Random, shape: tuple[int, ...]) -> Work:
+    batch, tokens, heads, size, width = shape
+    state = random((batch, heads, size, width)).float()
+    inputs = [random(shape[:4]), random(shape[:3]), *(random((batch, tokens, 1, width)) / width**0.5 for _ in range(2))]
+    inputs += [random((heads,)).float() for _ in range(3)]
+
+    def peer(s: Tensor, *values: Tensor) -> Tensor:
+        x, dt, b, c, logs, skip, bias = (value.float() for value in values)
+        steps, rates, out = F.softplus(dt + bias)[..., None, None], -logs.exp()[:, None, None], []
+        for t in range(tokens):
+            s = (rates * steps[:, t]).exp() * s + steps[:, t] * x[:, t, ..., None] * b[:, t, :, None]
+            out.append(s @ c[:, t, ..., None])
+        return (torch.stack(out, 1)[..., 0] + skip[:, None] * x).to(values[0].dtype)
+
+    tensors = [random(shape[:4]), state, state.clone(), *inputs, None, None, None]
+    return Work("Mamba2Scan", tensors, peer, [state, *inputs], flops=4 * tokens * state.numel(), tolerance=TOLERANCE)
 
 
 def rwkv(random: Random, shape: tuple[int, ...]) -> Work:
@@ -213,6 +232,7 @@ def model_cases() -> Iterator[Case]:
     for on_device, lengths, batch in ((gpu, (256, 1024), 32), (cpu, (64, 256), 2)):
         for tokens in lengths:
             yield on_device("chunk_gated_delta_rule", "", (1, tokens, 32, 128), delta_rule)
+        yield on_device("mamba2_scan", "", (1, lengths[0], 80, 64, 128), mamba2)
         yield on_device("mamba_selective_scan", "", (1, lengths[0], 5120, 16), mamba)
         yield on_device("rwkv5_wkv", "", (1, lengths[0], 64, 64), rwkv)
         for tokens in (batch, 4 * batch):

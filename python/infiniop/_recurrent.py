@@ -1,7 +1,8 @@
 """Recurrences along tokens. The C headers of the same names give every detail.
 
 Each function updates `state` in place and returns the outputs. Request r reads the slot initial_state_indices[r], and
-writes final_state_indices[r]. The second defaults to the first, and that to r.
+writes final_state_indices[r]. The second defaults to the first, and that to r. For speculation,
+final_state_indices may be [B, T]: then it has a slot for the state after each token.
 """
 
 from dataclasses import replace
@@ -96,7 +97,7 @@ def recurrent_gated_delta_rule(
     *,
     out: A | None = None,
 ) -> A:
-    """chunk_gated_delta_rule for one token of each request."""
+    """chunk_gated_delta_rule for one token of each request, or a few."""
     return _follow(
         out,
         q,
@@ -180,6 +181,26 @@ def mamba_selective_scan(
 ) -> A:
     """Mamba's scan of [B, T, C], with its skip term and its gate, on an F32 state of [B, C, N]."""
     return _mamba(out, x, dt, b, c, a_log, d, gate, dt_bias, state)
+
+
+def mamba2_scan(
+    x: A,
+    dt: Array,
+    b: Array,
+    c: Array,
+    a_log: Array,
+    d: Array,
+    dt_bias: Array,
+    state: Array,
+    cu_seqlens: Array | None = None,
+    initial_state_indices: Array | None = None,
+    final_state_indices: Array | None = None,
+    *,
+    out: A | None = None,
+) -> A:
+    """Mamba-2's scan of [B, T, H, P] with b and c of [B, T, groups, N], on a state of [slots, H, P, N]."""
+    slots = initial_state_indices, final_state_indices
+    return _follow(out, x, "Mamba2Scan", 0, (), state, *slots, dt, b, c, a_log, d, dt_bias, cu_seqlens)
 
 
 def rwkv5_wkv(

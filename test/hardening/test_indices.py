@@ -51,6 +51,7 @@ INDICES = {
     "KVCaching": {"past_kv_lengths": ([0], [-1, 1])},
     "KimiDeltaAttention+": STATES,
     "MRoPE": {"positions": ([3], [-1, 4])},
+    "Mamba2Scan+": STATES,
     "MoeAlign": {"topk_ids": ROUTES},
     "MoeFusedDense": {
         "sorted_token_ids": ([-1, 8], [9]),

@@ -2,7 +2,7 @@ import torch
 
 from scripts.capi import Layout
 from support import FLOATS_UP_TO_32, Buffer, each, fails
-from support.recurrent import DECODING, PROMPTS
+from support.recurrent import DECODING, PROMPTS, SPECULATION
 
 
 def check(device, case, dtype, channels, taps=4, in_place=False):
@@ -19,7 +19,7 @@ def check(device, case, dtype, channels, taps=4, in_place=False):
     case.check(device, device.create("CausalConv1d", *tensors), tensors, follow, 8)
 
 
-@each(DECODING + PROMPTS, FLOATS_UP_TO_32)
+@each(DECODING + PROMPTS + SPECULATION, FLOATS_UP_TO_32)
 def test_matches_pytorch(device, case, dtype):
     check(device, case, dtype, 1061 if case.offset else 1040)
 

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from support import FLOATS_UP_TO_32, Buffer, each, fails
-from support.recurrent import PROMPTS, Requests, check_gated, delta_rule
+from support import FLOATS_UP_TO_32, HALVES, Buffer, each, fails
+from support.recurrent import LONG_PROMPTS, PROMPTS, SPECULATION, Requests, check_gated, delta_rule, repeated
 
 NAME = "ChunkGatedDeltaRule"
 
@@ -25,6 +25,39 @@ def test_an_f32_state_beside_16_bit_inputs(main_device):
 def test_every_length_of_a_last_chunk_under_weak_and_strong_decay(cpu, forgetting):
     case = Requests("", (*range(15, 34), 200), packed=True)
     check_gated(cpu, NAME, case, torch.float32, (1, 2), (24, 40), forgetting=forgetting)
+
+
+@each(LONG_PROMPTS, HALVES)
+def test_long_prompts(main_device, case, dtype):
+    check_gated(main_device, NAME, case, dtype, (1, 2), state_type=torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("heads", "sizes"), [((2, 6), (40, 200)), ((5, 10), (128, 136)), ((3, 3), (64, 8)), ((1, 1), (72, 64))], ids=str
+)
+def test_long_prompts_of_other_sizes_without_the_norm(gpu, heads, sizes):
+    check_gated(gpu, NAME, LONG_PROMPTS[1], torch.bfloat16, heads, sizes, False, torch.bfloat16)
+
+
+def test_long_prompts_off_alignment(gpu):
+    check_gated(gpu, NAME, Requests("", (130,), offset=1), torch.bfloat16, (1, 2), state_type=torch.float32)
+
+
+@each([0.02, 30, 1e4, torch.inf], HALVES)
+def test_every_length_of_a_last_chunk_on_tensor_cores(gpu, case, dtype):
+    requests = Requests("", tuple(range(32, 65)), packed=True)
+    check_gated(gpu, NAME, requests, dtype, (1, 2), (64, 16), state_type=torch.float32, forgetting=case)
+
+
+@each([0.5, 1.0, 1.5], HALVES)
+def test_repeated_keys_without_decay(gpu, case, dtype):
+    settings = {"forgetting": 0.02, "keys": repeated, "betas": lambda shape: torch.full(shape, case)}
+    check_gated(gpu, NAME, Requests("", (300,)), dtype, (1, 2), state_type=torch.float32, **settings)
+
+
+@each(SPECULATION)
+def test_keeps_the_state_after_each_token(real_device, case):
+    check_gated(real_device, NAME, case, torch.bfloat16, sizes=(128, 38), state_type=torch.float32)
 
 
 def test_a_later_token_does_not_reach_an_earlier_output(real_device):

@@ -6,6 +6,15 @@ from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, each
 
 @each([(2, 1, 4, 2), (2, 70, 75, 16), (1, 33, 9, 21)], FLOATS_UP_TO_32)
 def test_matches_pytorch(device, case, dtype):
+    check(device, case, dtype)
+
+
+@each([(1, 8, 33, 16), (2, 5, 7, 40), (1, 43, 5, 128), (1, 1000, 3, 16)])
+def test_other_tiles(gpu, case):
+    check(gpu, case, torch.float32)
+
+
+def check(device, case, dtype):
     batch, tokens, channels, size = case
     shapes = [(batch, tokens, n) for n in (channels, channels, size, size)] + [
         (channels, size),

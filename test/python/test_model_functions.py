@@ -173,6 +173,7 @@ def test_causal_conv1d_continues_from_its_state(normal):
     ("build", "shape", "call"),
     [
         (models.mamba, (2, 5, 8, 4), infiniop.mamba_selective_scan),
+        (models.mamba2, (2, 5, 2, 8, 4), lambda _, state, *inputs: infiniop.mamba2_scan(*inputs[:7], state)),
         (models.rwkv, (2, 5, 2, 8), infiniop.rwkv5_wkv),
         (models.sparse_mla, (2, 4, 40), lambda *tensors: infiniop.fp8_sparse_mla(*tensors, 0.04)),
         (

@@ -5,8 +5,19 @@ from itertools import accumulate
 
 import torch
 
+from scripts import capi
 from support.buffers import Buffer
-from support.checks import assert_within_ulps
+from support.checks import HALVES, assert_within_ulps
+
+
+def assert_as_close_as_rounding_allows(got, want, dtype):
+    """For chunks on tensor cores, whose operands are rounded to `dtype`. A head's error, in any row or any column, may
+    be a few of those roundings at the size of that line or of a typical one."""
+    assert got.shape == want.shape
+    error, allowed = got.double() - want, 4 * torch.finfo(dtype).eps
+    for dim in range(want.dim()) if want.numel() else ():
+        sizes = want.norm(dim=dim)
+        assert (error.norm(dim=dim) / (sizes + sizes.square().mean().sqrt())).max() <= allowed
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class Requests:
     writes: tuple | None = None
     offset: int = 0
     margin: int = 0  # Tokens of no request, at both ends.
+    token_slots: tuple | None = None  # Instead of `writes`: a slot for each token.
 
     def __str__(self):
         return self.why
@@ -34,20 +46,33 @@ class Requests:
 
     def states(self, dtype, *shape):
         state = Buffer.of(torch.randn(8 if self.reads or self.writes else len(self.lengths), *shape).to(dtype))
-        return state, None if self.writes else Buffer(dtype, (len(self.lengths), *shape), offset=self.offset)
+        return state, None if self.writes or self.token_slots else Buffer(
+            dtype, (len(self.lengths), *shape), offset=self.offset
+        )
 
     def indices(self):
-        lists = [list(accumulate(self.lengths, initial=self.margin)) if self.packed else None, self.reads, self.writes]
+        lists = [
+            list(accumulate(self.lengths, initial=self.margin)) if self.packed else None,
+            self.reads,
+            self.writes or self.token_slots,
+        ]
         types = torch.int32, torch.int64, torch.int32
         return [x and Buffer.of(torch.tensor(x, dtype=dtype)) for x, dtype in zip(lists, types, strict=True)]
 
-    def check(self, device, operator, tensors, follow, ulps):
+    def check(self, device, operator, tensors, follow, ulps, on_tensor_cores=False):
         """follow(state, select) returns a request's outputs and final state; select(buffer) gives its tokens."""
         out, state, final = tensors[:3]
         before, unwritten = state.double(), out.double()
         device.execute_on(operator, tensors, [out, final or state])
         after = (final or state).read()
         untouched = set(range(len(after)))
+
+        def compare(got, want):
+            if on_tensor_cores:
+                assert_as_close_as_rounding_allows(got, want, out.dtype)
+            else:
+                assert_within_ulps(got, want, ulps, scale=4)
+
         for r, length in enumerate(self.lengths):
             first = self.margin + sum(self.lengths[:r])
             where = (0, slice(first, first + length)) if self.packed else r
@@ -55,9 +80,19 @@ class Requests:
             if not (0 <= read < len(before) and 0 <= write < len(after)):
                 assert not out.read()[where].any()
                 continue
-            outputs, last = follow(before[read], lambda buffer, where=where: buffer.double()[where])
-            assert_within_ulps(out.read()[where], outputs, ulps, scale=4)
-            assert_within_ulps(after[write], last, ulps, scale=4)
+
+            def up_to(end, read=read, where=where):
+                return follow(before[read], lambda buffer: buffer.double()[where][:end])
+
+            outputs, last = up_to(length)
+            compare(out.read()[where], outputs)
+            if self.token_slots:
+                for t, slot in enumerate(torch.tensor(self.token_slots)[where].tolist()):
+                    if slot >= 0:
+                        compare(after[slot], up_to(t + 1)[1])
+                        untouched.remove(slot)
+                continue
+            compare(after[write], last)
             untouched.remove(write)
         margins = [*range(self.margin), *range(-self.margin, 0)]
         assert torch.equal(out.read()[:, margins].double(), unwritten[:, margins])
@@ -77,6 +112,33 @@ PROMPTS = [
     Requests("packed, among tokens of no request", (0, 5, 2, 0), packed=True, margin=3),
     Requests("no tokens", (0, 0)),
 ]
+SPECULATION = [
+    Requests("drafts", (3, 3, 3), reads=(2, -1, 7), token_slots=((2, 0, 4), (1, 3, -1), (-1, 5, 6))),
+    Requests(
+        "packed drafts",
+        (2, 0, 19),
+        packed=True,
+        margin=1,
+        reads=(0, 1, 5),
+        token_slots=((99, 3, 0, 5, *[-1] * 14, 2, 7, -1, 6, 99),),
+    ),
+]
+# Long enough for a GPU's tensor cores.
+LONG_PROMPTS = [
+    Requests("a batch of long prompts", (129, 129)),
+    Requests(
+        "long prompts, into a pool",
+        (31, 0, 1, 200, 64, 40, 33),
+        packed=True,
+        margin=5,
+        reads=(0, 1, 0, 5, 0, -1, 1),
+        writes=(3, 2, 7, 5, 4, 0, 6),
+    ),
+]
+
+
+def takes_tensor_cores(device, case, dtype):
+    return device.kind == capi.NVIDIA and dtype in HALVES and case.tokens[1] >= 128 and not case.offset
 
 
 def delta_rule(state, q, k, v, decay, beta, scale, normalises):
@@ -103,12 +165,14 @@ def check_gated(
     gate_type=torch.float32,
     state_type=None,
     forgetting=0.25,
+    keys=None,
+    betas=torch.rand,
 ):
-    keys = torch.randn if normalises else lambda shape: torch.randn(shape) / sizes[0] ** 0.5
+    keys = keys or (torch.randn if normalises else lambda shape: torch.randn(shape) / sizes[0] ** 0.5)
     q, k = (case.rows(dtype, heads[0], sizes[0], values=keys) for _ in range(2))
     v, out = case.rows(dtype, heads[1], sizes[1]), case.rows(dtype, heads[1], sizes[1])
     g = case.rows(gate_type, heads[1], values=lambda shape: 0.01 - forgetting * torch.rand(shape))
-    beta = case.rows(gate_type, heads[1], values=torch.rand)
+    beta = case.rows(gate_type, heads[1], values=betas)
     chunked = name == "ChunkGatedDeltaRule"
     tensors = [
         out,
@@ -125,4 +189,10 @@ def check_gated(
         decay = select(g).exp()[..., None, None]
         return delta_rule(state, select(q), select(k), select(v), decay, select(beta), sizes[0] ** -0.5, normalises)
 
-    case.check(device, device.create(name, *tensors, normalises, *[64] * chunked), tensors, follow, 16)
+    operator = device.create(name, *tensors, normalises, *[64] * chunked)
+    case.check(device, operator, tensors, follow, 16, chunked and takes_tensor_cores(device, case, dtype))
+
+
+def repeated(shape):
+    """The same for every token."""
+    return torch.randn(shape[2:]).expand(shape)

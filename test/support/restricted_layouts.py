@@ -34,6 +34,7 @@ RESTRICTED = {
     "I8Gemm": ("bias x_scale weights_scale", ""),
     "KimiDeltaAttention": (SLOTS, "out q k v g dt_bias"),
     "LinearMxfp4": (EVERY, ""),
+    "Mamba2Scan": (f"{SLOTS} A_log d dt_bias", "out x b c"),
     "MambaSelectiveScan": ("", EVERY),
     "MoeAlign": (EVERY, ""),
     "MoeAlignMapped": (EVERY, ""),

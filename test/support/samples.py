@@ -68,6 +68,7 @@ _OPTIONS = {
     "GroupNorm": {"weight": (4,), "bias": (4,)},
     "I8Gemm": {"bias": (32,)},
     "KimiDeltaAttention": _STATES,
+    "Mamba2Scan": _STATES,
     "LayerNorm": {"input_standardization": ROWS, "input_std_deviation": (4,), "weight": (32,), "bias": (32,)},
     "LinearMxfp4": {"bias": (32,)},
     "MoeTopkSigmoid": {"correction_bias": F32((32,))},

@@ -126,6 +126,7 @@ SAMPLES = {
     "LogSoftmax": [ROWS, ROWS, -1],
     "Logdet": [(), (4, 4)],
     "MRoPE": [*[ROWS] * 4, *[(4, 16)] * 2, I32((4,)), 32, 32, 4, 6, 6, False],
+    "Mamba2Scan": [*DELTA[:4], (2, 1, 2), *DELTA[4:], *[F32((2,))] * 3, *[None] * 3],
     "MambaSelectiveScan": [*[HEADS] * 3, *[(2, 4, 8)] * 2, (32, 8), VECTOR, HEADS, VECTOR, F32((2, 32, 8))],
     "MaskedSelect": [ROWS, BOOL(ROWS)],
     "MatrixPower": [(4, 4), (4, 4), 2],

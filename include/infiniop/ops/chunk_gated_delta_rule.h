@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /**
- * The gated delta rule. Each value head has a state S of Dv x Dk, which takes a request's tokens in order, in F32:
+ * The gated delta rule. Each value head has a state S of Dv x Dk, which takes a request's tokens in order:
  *
  *   q, k = q / sqrt(|q|^2 + 1e-6), k / sqrt(|k|^2 + 1e-6)    if use_qk_l2norm
  *   S = exp(g) * S
@@ -17,7 +17,8 @@
  * h has key head h / (Hv / Hk). These are F16, BF16 or F32; g and beta are [B, T, Hv], of such a dtype of their own.
  * The states are [slots, Hv, Dv, Dk], both of q's dtype or both F32. Prefer F32: a 16-bit state is rounded after every
  * run, and so drifts in decoding. Any other strides will do. chunk_size is positive, and has no effect.
- * docs/operators.md says how requests find their tokens and their slots.
+ * docs/operators.md says how requests find their tokens and their slots, and when a GPU rounds to q's dtype on the way.
+ * Otherwise the arithmetic is F32.
  */
 typedef struct InfiniopDescriptor *infiniopChunkGatedDeltaRuleDescriptor_t;
 

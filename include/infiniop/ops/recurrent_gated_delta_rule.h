@@ -6,7 +6,8 @@
 #include <stdbool.h>
 
 /**
- * ChunkGatedDeltaRule without cu_seqlens, for decoding: T is 1.
+ * ChunkGatedDeltaRule without cu_seqlens, for decoding. The arithmetic is always F32. T is 1, or for speculation a few
+ * tokens; then final_state_indices of [B, T] keeps the state after each.
  */
 typedef struct InfiniopDescriptor *infiniopRecurrentGatedDeltaRuleDescriptor_t;
 

@@ -37,9 +37,15 @@ public:
             return slots;
         };
         reads_ = slotsIn(lists.reads, requests.reads, requests.readRange);
-        writes_ = slotsIn(lists.writes, requests.writes, requests.writeRange);
+        if (!requests.keepsEveryState) writes_ = slotsIn(lists.writes, requests.writes, requests.writeRange);
         hasState_ = evaluate(reads_ >= 0 && reads_ < requests.slots && writes_ >= 0, INFINI_DTYPE_BOOL);
         finalSlots = requests.writes.bytes != 0 ? requests.slots : count;
+        if (requests.keepsEveryState) {
+            const Buffer slots = plan.argument(lists.writes, dtypeOf(requests.writes), {rows, length});
+            const Expr isOwned = owners >= 0 && owners < count;
+            require(requests.writeRange, slots, isOwned);
+            slotsOfTokens = evaluate(where(isOwned && gather(hasState_, {owners}), slots, -1), kI64);
+        }
     }
 
     // [B, T, heads]; or [B, T, heads, width], which is dense along the last.
@@ -69,6 +75,7 @@ public:
     int64_t finalSlots;
     Expr firsts = 0, ends = 0; // Of each request's tokens.
     Buffer owners;             // [B, T]: the request of each token, or a number that is none.
+    Buffer slotsOfTokens;      // [B, T], if every state is kept: where it goes, or a number that is no slot.
 
 private:
     Expr reads_ = 0, writes_ = 0;
@@ -93,7 +100,7 @@ DeltaTerms termsOf(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p, const 
     const Buffer q = forValueHeads(args.q, p.q, p.scale);
     const Buffer k = forValueHeads(args.k, p.k, 1);
     const Buffer g =
-        plan.argument(args.g, batch.tokens(p.gateDtype, p.g, p.heads, p.rule == Rule::kGated ? 1 : p.keyDim));
+        plan.argument(args.g, batch.tokens(p.gateDtype, p.g, p.heads, decaysChannels(p.rule) ? p.keyDim : 1));
     const auto biasOf = [&](Dtype dtype) {
         return plan.argument(args.bias, {dtype, {p.heads, p.keyDim}, {p.biasPitch, 1}});
     };
@@ -104,6 +111,11 @@ DeltaTerms termsOf(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p, const 
     const Buffer beta = plan.argument(args.beta, batch.tokens(p.gateDtype, p.beta, p.heads, 1));
     if (p.rule == Rule::kGated) return {q, k, evaluate(exp(g), kF32), beta};
     const Buffer logs = plan.argument(args.logs, {kF32, {p.heads, 1}, {p.logStride, 0}});
+    if (p.rule == Rule::kMamba2) {
+        const Buffer bias = plan.argument(args.bias, kF32, {p.heads, 1});
+        const Buffer step = evaluate(apply("softplus", {g + bias, 1.0, 20.0}), kF32);
+        return {q, k, evaluate(exp(-exp(logs) * step), kF32), step};
+    }
     return {q, k, evaluate(exp(p.lowerBound * sigmoid(exp(logs) * (g + biasOf(kF32)))), kF32),
             evaluate(sigmoid(beta), kF32)};
 }
@@ -120,6 +132,7 @@ void decompose(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p) {
     const DeltaTerms terms = termsOf(plan, p, batch);
     const Buffer values = plan.argument(plan.args.v, batch.tokens(p.dtype, p.v, p.heads, p.valueDim));
     const Buffer outputs = plan.temporary(kF32, values.shape);
+    const Buffer final = pool(plan.args.final, batch.finalSlots, p.final);
 
     plan.repeat(batch.length, [&](const Slice &token) {
         const auto asRow = [&](const Buffer &x) { return x.select(1, token).unsqueezed(-2); };
@@ -132,15 +145,20 @@ void decompose(BuilderFor<DeltaProblem> &plan, const DeltaProblem &p) {
         const Expr decayed = state * asRow(terms.decay);
         if (p.rule == Rule::kRwkv) {
             assign({state, asColumn(outputs)}, {decayed + v * k, rowSum((state + asRow(terms.beta) * v * k) * q)});
+        } else if (p.rule == Rule::kMamba2) {
+            const Expr updated = decayed + asRow(terms.beta) * v * k;
+            const Buffer skip = plan.argument(plan.args.skip, kF32, {p.heads, 1, 1});
+            assign({state, asColumn(outputs)}, {updated, rowSum(updated * q) + skip * v});
         } else {
             const Expr updated = decayed + asRow(terms.beta) * (v - rowSum(decayed * k)) * k;
             assign({state, asColumn(outputs)}, {updated, rowSum(updated * q)});
         }
         if (batch.isPacked) scatter(kStore, states, {owner}, state);
+        if (p.requests.keepsEveryState) scatter(kStore, final, {batch.slotsOfTokens.select(1, token)}, state);
     });
 
     batch.storeOutputs(plan.argument(plan.args.out, batch.tokens(p.dtype, p.out, p.heads, p.valueDim)), outputs);
-    batch.storeStates(pool(plan.args.final, batch.finalSlots, p.final), states);
+    if (!p.requests.keepsEveryState) batch.storeStates(final, states);
 }
 
 // Lays each request's state and then its inputs end to end, and convolves all of that as one sequence.
@@ -177,7 +195,13 @@ void decompose(BuilderFor<ConvolutionProblem> &plan, const ConvolutionProblem &p
     });
 
     batch.storeOutputs(plan.argument(plan.args.out, batch.tokens(p.dtype, p.out, p.channels)), sums);
-    batch.storeStates(pool(plan.args.final, batch.finalSlots, p.final), gather(sequence, {placesBefore(batch.ends)}));
+    const Buffer final = pool(plan.args.final, batch.finalSlots, p.final);
+    if (p.requests.keepsEveryState) {
+        const Expr places = evaluate(windows + 1, kI64).unsqueezed(-1) + iota(plan, kept);
+        scatter(kStore, final, {batch.slotsOfTokens}, gather(sequence, {places}));
+    } else {
+        batch.storeStates(final, gather(sequence, {placesBefore(batch.ends)}));
+    }
 }
 
 void decompose(BuilderFor<ScanProblem> &plan, const ScanProblem &p) {

@@ -22,9 +22,9 @@ Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot) {
             "{} and final_state_indices are both given; need one", final.name);
     REQUIRE(final.tensor != nullptr || final_state_indices != nullptr, kNullPointer,
             "{} and final_state_indices are both NULL; need one", final.name);
-    const auto typeOf = [](Named list) {
+    const auto typeOf = [](Named list, int mostRank = 1) {
         requireDtype(list, kIndexTypes);
-        requireRank(list, 1, 1);
+        requireRank(list, 1, mostRank);
         requireDense({list});
         return list.tensor != nullptr ? indexTypeOf(list.tensor->dtype) : IndexType{};
     };
@@ -32,7 +32,8 @@ Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot) {
                       .tokens = widthOf(tokens, 1, 1 << 30),
                       .starts = typeOf(NAMED(cu_seqlens)),
                       .reads = typeOf(NAMED(initial_state_indices)),
-                      .writes = typeOf(NAMED(final_state_indices))};
+                      .writes = typeOf(NAMED(final_state_indices), 2),
+                      .keepsEveryState = final_state_indices != nullptr && final_state_indices->rank() == 2};
     if (cu_seqlens != nullptr) {
         REQUIRE(requests.count == 1 && cu_seqlens->shape[0] > 1, kBadShape,
                 "{} is {} and cu_seqlens is {}; need a batch of 1, and 1 request or more", tokens.name,
@@ -40,8 +41,12 @@ Requests requestsOf(const Device &device, const Slots &slots, DimsView ofSlot) {
         requests.count = cu_seqlens->shape[0] - 1;
     }
     const Named counted = cu_seqlens != nullptr ? NAMED(cu_seqlens) : tokens;
-    for (const Named list : {NAMED(initial_state_indices), NAMED(final_state_indices)})
-        requireShape(list, Dims{requests.count}, counted);
+    requireShape(NAMED(initial_state_indices), Dims{requests.count}, counted);
+    if (requests.keepsEveryState) {
+        requireShape(NAMED(final_state_indices), Dims{tokens.tensor->shape[0], requests.tokens}, tokens);
+    } else {
+        requireShape(NAMED(final_state_indices), Dims{requests.count}, counted);
+    }
     if (takesF32) requireDtype(state, {tokens.tensor->dtype, kF32});
     requireSameDtype(takesF32 ? state : tokens, {state, final});
     requireSlots(state, initial_state_indices != nullptr || final_state_indices != nullptr ? 0 : requests.count, ofSlot,
@@ -68,37 +73,38 @@ StateStrides stateStridesOf(const Tensor &state) {
 
 Plan<DeltaArgs> planDeltaOperator(const Device &device, const DeltaOperands &operands, DeltaProblem problem) {
     const auto &[out, initial_state, final_state, q, k, v, g, beta, cu_seqlens, reads, writes] = operands;
-    requireDtype(NAMED(q), kFloatsUpTo32);
-    for (const Named operand : {NAMED(q), NAMED(v)}) requireRank(operand, 4, 4);
-    requireAlike(NAMED(q), {NAMED(k)});
-    requireSameDtype(NAMED(q), {NAMED(v)});
-    requireAlike(NAMED(v), {NAMED(out)});
-    requireShape(NAMED(v), Dims{q.shape[0], q.shape[1], v.shape[2], v.shape[3]}, NAMED(q));
-    REQUIRE(q.shape[2] > 0 && q.shape[3] > 0 && v.shape[2] % q.shape[2] == 0, kBadShape,
-            "q is {} and v is {}; need keys that are not empty, and a whole number of value heads for each key head",
-            q.shape, v.shape);
-    requireDenseRows({NAMED(out), NAMED(q), NAMED(k), NAMED(v)});
-    const Dims ofHeads(v.shape.begin(), v.shape.end() - 1);
-    requireDtype(NAMED(g), kFloatsUpTo32);
-    requireSameDtype(NAMED(g), {NAMED(beta)});
-    requireShape(NAMED(g), problem.rule == Rule::kKimi ? v.shape : ofHeads, NAMED(v));
-    requireShape(NAMED(beta), ofHeads, NAMED(v));
+    requireDtype(q, kFloatsUpTo32);
+    for (const Named operand : {q, v}) requireRank(operand, 4, 4);
+    const Dims &keys = q.tensor->shape, &values = v.tensor->shape;
+    requireAlike(q, {k});
+    requireSameDtype(q, {v});
+    requireAlike(v, {NAMED(out)});
+    requireShape(v, Dims{keys[0], keys[1], values[2], values[3]}, q);
+    REQUIRE(keys[2] > 0 && keys[3] > 0 && values[2] % keys[2] == 0, kBadShape,
+            "{} is {} and {} is {}; need keys that are not empty, and a whole number of value heads for each key head",
+            q.name, keys, v.name, values);
+    requireDenseRows({NAMED(out), q, k, v});
+    const Dims ofHeads(values.begin(), values.end() - 1);
+    requireDtype(g, kFloatsUpTo32);
+    requireSameDtype(g, {beta});
+    requireShape(g, decaysChannels(problem.rule) ? values : ofHeads, v);
+    requireShape(beta, ofHeads, v);
 
-    problem.heads = widthOf(NAMED(v), 2, 1 << 20);
-    problem.group = static_cast<int>(v.shape[2] / q.shape[2]);
-    problem.keyDim = widthOf(NAMED(q), 3, Delta::kMaxWidth);
-    problem.valueDim = widthOf(NAMED(v), 3, Delta::kMaxWidth);
+    problem.heads = widthOf(v, 2, 1 << 20);
+    problem.group = static_cast<int>(values[2] / keys[2]);
+    problem.keyDim = widthOf(q, 3, Delta::kMaxWidth);
+    problem.valueDim = widthOf(v, 3, Delta::kMaxWidth);
     problem.requests =
-        requestsOf(device, {NAMED(v), NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes, true},
+        requestsOf(device, {v, NAMED(initial_state), NAMED(final_state), cu_seqlens, reads, writes, true},
                    Dims{problem.heads, problem.valueDim, problem.keyDim});
-    problem.out = stridesOf(out), problem.q = stridesOf(q), problem.k = stridesOf(k), problem.v = stridesOf(v);
-    problem.g = stridesOf(g), problem.beta = stridesOf(beta);
+    problem.out = stridesOf(out), problem.q = stridesOf(*q.tensor), problem.k = stridesOf(*k.tensor);
+    problem.v = stridesOf(*v.tensor), problem.g = stridesOf(*g.tensor), problem.beta = stridesOf(*beta.tensor);
     problem.initial = stateStridesOf(initial_state);
     problem.final = stateStridesOf(final_state != nullptr ? *final_state : initial_state);
-    problem.dtype = q.dtype;
-    problem.gateDtype = g.dtype;
+    problem.dtype = out.dtype;
+    problem.gateDtype = g.tensor->dtype;
     problem.stateDtype = initial_state.dtype;
-    problem.gateType = realTypeOf(g.dtype);
+    problem.gateType = realTypeOf(g.tensor->dtype);
     if (problem.rule == Rule::kGated) problem.scale = 1 / std::sqrt(static_cast<float>(problem.keyDim));
     if (problem.requests.count == 0 || problem.heads == 0 || problem.valueDim == 0) return {};
     return writingToSlots(problem.requests, planOn(device, problem));

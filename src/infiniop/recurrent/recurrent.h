@@ -10,6 +10,7 @@ struct DeltaProblem : Delta {
     using Args = DeltaArgs;
     Dtype dtype, gateDtype;
     Dtype stateDtype = kF32; // Or else the first.
+    bool isDecoding = false; // Then nothing may be rounded to 16 bits on the way, however many tokens there are.
 };
 
 struct ConvolutionProblem : Convolution {
@@ -39,14 +40,15 @@ Requests requestsInPlace(Named tokens, Named state, DimsView ofSlot);
 Strides stridesOf(const Tensor &tokens);
 StateStrides stateStridesOf(const Tensor &state);
 
+// Mamba-2 has names of its own for the tokens' tensors.
 struct DeltaOperands {
     const Tensor &out, &initial_state;
     const Tensor *final_state;
-    const Tensor &q, &k, &v, &g, &beta;
+    Named q, k, v, g, beta;
     const Tensor *cu_seqlens, *initial_state_indices, *final_state_indices;
 };
 
-// Validates what the delta rules fragment, and fills in the rest of `problem`.
+// Validates what the delta rules share, and fills in the rest of `problem`.
 Plan<DeltaArgs> planDeltaOperator(const Device &device, const DeltaOperands &operands, DeltaProblem problem);
 
 // Makes a plan write the initial state if the requests name their slots.

@@ -24,12 +24,15 @@ struct Requests {
     long long slots;
     IndexType starts = {}, reads = {}, writes = {};
     IndexRange startRange = {}, readRange = {}, writeRange = {};
+    bool keepsEveryState = false; // Then `writes` has a slot for each token, and no request has one of its own.
+
+    bool hasFinalSlots() const { return writes.bytes != 0 && !keepsEveryState; }
 
     void check(const Indices &indices, long long r) const {
         if (starts.bytes != 0)
             startRange.requireSegment(readIndex(indices.starts, r, starts), readIndex(indices.starts, r + 1, starts));
         if (reads.bytes != 0) readRange.require(readIndex(indices.reads, r, reads));
-        if (writes.bytes != 0) writeRange.require(readIndex(indices.writes, r, writes));
+        if (hasFinalSlots()) writeRange.require(readIndex(indices.writes, r, writes));
     }
 
     // One whose tokens are reversed or out of bounds has none, and no state.
@@ -38,14 +41,21 @@ struct Requests {
         const long long first = packed ? readIndex(indices.starts, r, starts) : 0;
         const long long end = packed ? readIndex(indices.starts, r + 1, starts) : tokens;
         const long long read = reads.bytes != 0 ? readIndex(indices.reads, r, reads) : r;
-        const long long write = writes.bytes != 0 ? readIndex(indices.writes, r, writes) : r;
+        const long long write = hasFinalSlots() ? readIndex(indices.writes, r, writes) : r;
         const bool hasTokens = first >= 0 && first <= end && end <= tokens;
-        const bool hasState = read >= 0 && read < slots && (writes.bytes == 0 || (write >= 0 && write < slots));
+        const bool hasState = read >= 0 && read < slots && (!hasFinalSlots() || (write >= 0 && write < slots));
 #ifdef __CUDA_ARCH__
         if (!hasTokens || !hasState) check(indices, r);
 #endif
         if (!hasTokens) return {};
         return {packed ? 0 : r, first, static_cast<int>(end - first), read, write, hasState};
+    }
+
+    // With keepsEveryState: where the state after a request's token t goes, or -1.
+    long long slotAfter(const Indices &indices, const Request &request, int t) const {
+        const long long slot = readIndex(indices.writes, request.batch * tokens + request.first + t, writes);
+        writeRange.require(slot);
+        return request.hasState && writeRange.has(slot) ? slot : -1;
     }
 };
 
@@ -69,10 +79,12 @@ struct StateStrides {
 
 // For each token, the state decays and then each of its rows, one for each value, gains a multiple of the key.
 enum class Rule : int {
-    kGated, // One decay for a head. The multiple is beta * (value - row . key), and the output is row . query
-            // afterwards.
-    kKimi,  // The same with a decay for each column, from logits.
-    kRwkv,  // A fixed decay for each column. The multiple is the value, and the output is taken beforehand.
+    kGated,  // One decay for a head. The multiple is beta * (value - row . key), and the output is row . query
+             // afterwards.
+    kKimi,   // The same with a decay for each column, from logits.
+    kRwkv,   // A fixed decay for each column. The multiple is the value, and the output is taken beforehand.
+    kMamba2, // As kGated, with the decay and beta from a step size. The multiple is beta * value, and the output also
+             // gains a multiple of the value.
 };
 
 struct DeltaArgs {
@@ -80,9 +92,14 @@ struct DeltaArgs {
     const void *initial;
     void *final;
     const void *q, *k, *v, *g, *beta;
-    const void *logs, *bias; // kKimi: A_log and dt_bias. kRwkv: the second is the bonus of the current token.
+    const void *logs, *bias; // A_log and dt_bias. kRwkv: the second is the bonus of the current token.
     Indices indices;
+    const void *skip; // kMamba2
 };
+
+// Whether g has an element for each column, and whether an update takes away what the row recalls of the key.
+constexpr bool decaysChannels(Rule rule) { return rule == Rule::kKimi || rule == Rule::kRwkv; }
+constexpr bool recalls(Rule rule) { return rule == Rule::kGated || rule == Rule::kKimi; }
 
 struct Delta {
     static constexpr int kMaxWidth = 512;

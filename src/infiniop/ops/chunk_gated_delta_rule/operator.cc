@@ -28,7 +28,8 @@ struct ChunkGatedDeltaRule {
                            const Tensor *writes, bool normalises, size_t chunk_size) {
         REQUIRE(chunk_size > 0, kBadParam, "chunk_size is 0");
         return recurrent::planDeltaOperator(device,
-                                            {out, initial_state, final_state, q, k, v, g, beta, starts, reads, writes},
+                                            {out, initial_state, final_state, NAMED(q), NAMED(k), NAMED(v), NAMED(g),
+                                             NAMED(beta), starts, reads, writes},
                                             {{.rule = recurrent::Rule::kGated, .normalises = normalises}});
     }
 

@@ -37,7 +37,8 @@ struct KimiDeltaAttention {
         requireShape(NAMED(g), q.shape, NAMED(q));
         requireDenseRows({NAMED(g), NAMED(dt_bias)});
         return recurrent::planDeltaOperator(device,
-                                            {out, initial_state, final_state, q, k, v, g, beta, starts, reads, writes},
+                                            {out, initial_state, final_state, NAMED(q), NAMED(k), NAMED(v), NAMED(g),
+                                             NAMED(beta), starts, reads, writes},
                                             {{.rule = recurrent::Rule::kKimi,
                                               .logStride = A_log.strides[0],
                                               .biasPitch = dt_bias.strides[0],

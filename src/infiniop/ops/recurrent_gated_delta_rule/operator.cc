@@ -25,10 +25,12 @@ struct RecurrentGatedDeltaRule {
                            const Tensor *final_state, const Tensor &q, const Tensor &k, const Tensor &v,
                            const Tensor &g, const Tensor &beta, const Tensor *reads, const Tensor *writes,
                            bool normalises) {
-        REQUIRE(q.rank() == 4 && q.shape[1] == 1, kBadShape, "q is {}; need [B, 1, Hk, Dk]", q.shape);
+        recurrent::DeltaProblem problem{{.rule = recurrent::Rule::kGated, .normalises = normalises}};
+        problem.isDecoding = true;
         return recurrent::planDeltaOperator(device,
-                                            {out, initial_state, final_state, q, k, v, g, beta, nullptr, reads, writes},
-                                            {{.rule = recurrent::Rule::kGated, .normalises = normalises}});
+                                            {out, initial_state, final_state, NAMED(q), NAMED(k), NAMED(v), NAMED(g),
+                                             NAMED(beta), nullptr, reads, writes},
+                                            problem);
     }
 
     static Args bind(void *out, const void *initial, void *final, const void *q, const void *k, const void *v,

@@ -28,7 +28,8 @@ public:
           valuePitch_(roundUp(p.valueDim, kValuePadding)), bias_(scratch), keys_(bias_ + keyPitch_),
           queries_(keys_ + kTileTokens * keyPitch_), decays_(queries_ + kTileTokens * keyPitch_),
           values_(decays_ + kTileTokens * keyPitch_), state_(values_ + kTileTokens * valuePitch_) {
-        if (p_.rule != Rule::kGated)
+        if (p_.rule == Rule::kMamba2) skip_ = static_cast<const float *>(args_.skip)[head_];
+        if (decaysChannels(p_.rule))
             load(bias_, p_.rule == Rule::kKimi ? Source{nullptr} : Source{&convert_.data}, args_.bias,
                  head_ * p_.biasPitch);
     }
@@ -70,9 +71,13 @@ protected:
         betas_[t] = readReal(args_.beta, p_.beta.of(request_, token, head_), p_.gateType);
         if (p_.rule == Rule::kGated)
             return void(std::fill_n(decay, keyPitch_, std::exp(readReal(args_.g, gate, p_.gateType))));
+        const float rate = std::exp(static_cast<const float *>(args_.logs)[head_ * p_.logStride]);
+        if (p_.rule == Rule::kMamba2) {
+            betas_[t] = firstLane(stepSize(V(betas_[t] + static_cast<const float *>(args_.bias)[head_])));
+            return void(std::fill_n(decay, keyPitch_, std::exp(-rate * betas_[t])));
+        }
         betas_[t] = firstLane(timesSigmoid(V(1), V(betas_[t])));
         load(decay, &convert_.gate, args_.g, gate);
-        const float rate = std::exp(static_cast<const float *>(args_.logs)[head_ * p_.logStride]);
         mapLines(
             decay, keyPitch_, [&](V logit, V bias) HWY_ATTR { return kimiDecay(logit, bias, rate, p_.lowerBound); },
             decay, bias_);
@@ -93,6 +98,7 @@ protected:
     int64_t keyPitch_, valuePitch_;
     float *bias_, *keys_, *queries_, *decays_, *values_, *state_;
     float betas_[kTileTokens];
+    float skip_ = 0;
 };
 
 // Takes four rows of the state through a tile of tokens at a time, so that they stay in the first-level cache.
@@ -114,11 +120,14 @@ public:
                                          p_.initial.of(request_.read, head_, std::min(row + r, p_.valueDim - 1)),
                                          p_.keyDim, p_.initial.column);
                 }
-                for (int t = 0; t < tokens; ++t)
-                    p_.rule == Rule::kRwkv ? step<true>(rows, t, row) : step<false>(rows, t, row);
-                for (int r = 0; r < std::min(4, p_.valueDim - row) && isLast; ++r)
-                    convert_.state.narrow(args_.final, p_.final.of(request_.write, head_, row + r),
-                                          rows + r * keyPitch_, p_.keyDim, p_.final.column);
+                for (int t = 0; t < tokens; ++t) {
+                    p_.rule == Rule::kRwkv     ? step<Rule::kRwkv>(rows, t, row)
+                    : p_.rule == Rule::kMamba2 ? step<Rule::kMamba2>(rows, t, row)
+                                               : step<Rule::kKimi>(rows, t, row);
+                    if (p_.requests.keepsEveryState)
+                        store(rows, row, p_.requests.slotAfter(args_.indices, request_, first + t));
+                }
+                if (isLast && !p_.requests.keepsEveryState) store(rows, row, request_.write);
             }
             writeOutputs(first, tokens);
             first += kTileTokens;
@@ -126,14 +135,21 @@ public:
     }
 
 private:
-    // Replaces the four values by their outputs.
-    template <bool kIsRwkv> HWY_INLINE void step(float *rows, int t, int row) const {
+    HWY_INLINE void store(const float *rows, int row, int64_t slot) const {
+        for (int r = 0; r < std::min(4, p_.valueDim - row) && slot >= 0; ++r)
+            convert_.state.narrow(args_.final, p_.final.of(slot, head_, row + r), rows + r * keyPitch_, p_.keyDim,
+                                  p_.final.column);
+    }
+
+    // Replaces the four values by their outputs. Once prepared, the gated rule is Kimi's.
+    template <Rule kRule> HWY_INLINE void step(float *rows, int t, int row) const {
+        constexpr bool kIsRwkv = kRule == Rule::kRwkv;
         const int64_t pitch = keyPitch_;
         const float *k = keys_ + t * pitch, *q = queries_ + t * pitch, *decay = decays_ + t * pitch;
         float *values = values_ + t * valuePitch_ + row;
         V sums[4]{}, gains[4];
         float dots[4];
-        for (int64_t i = 0; i < pitch; i += V::kLanes) {
+        for (int64_t i = 0; i < pitch && kRule != Rule::kMamba2; i += V::kLanes) {
             const V probe = kIsRwkv ? loadVec<V>(q + i) : loadVec<V>(k + i) * loadVec<V>(decay + i);
 #pragma GCC unroll 4
             for (int r = 0; r < 4; ++r) sums[r] = fma(loadVec<V>(rows + r * pitch + i), probe, sums[r]);
@@ -154,7 +170,11 @@ private:
                 sums[r] = fma(updated, query, sums[r]);
             }
         }
-        if (!kIsRwkv) storeFourSums(sums, values);
+        if (recalls(kRule)) storeFourSums(sums, values);
+        if (kRule == Rule::kMamba2) {
+            storeFourSums(sums, dots);
+            for (int r = 0; r < 4; ++r) values[r] = dots[r] + skip_ * values[r];
+        }
     }
 };
 
@@ -291,20 +311,22 @@ private:
     HWY_NOINLINE void advanceStrip(int firstValue, int tokens, int end) {
         float *strip = stripOf(firstValue);
         HWY_ALIGN float updates[kTileTokens * kStrip], outputs[kTileTokens * kStrip];
-        readStrip(updates, strip, keys_, tokens);
+        const bool isMamba = p_.rule == Rule::kMamba2;
+        if (!isMamba) readStrip(updates, strip, keys_, tokens);
         readStrip(outputs, strip, queries_, tokens);
 
         for (int t = 0; t < tokens; ++t) {
-            Block<V> recalled = lineOf(updates, t), out = lineOf(outputs, t);
+            Block<V> recalled = isMamba ? Block<V>{} : lineOf(updates, t), out = lineOf(outputs, t);
             for (int s = 0; s < t; ++s) {
                 const Block<V> earlier = lineOf(updates, s);
-                recalled = plus(recalled, products_[t][2 * s], earlier);
+                if (!isMamba) recalled = plus(recalled, products_[t][2 * s], earlier);
                 out = plus(out, products_[t][2 * s + 1], earlier);
             }
             float *values = values_ + t * valuePitch_ + firstValue;
             const Block<V> update =
                 map([&](V v, V old) HWY_ATTR { return V(betas_[t]) * (v - old); }, lineOf(values, 0), recalled);
             setLine(updates, t, update);
+            if (isMamba) out = plus(out, skip_, lineOf(values, 0));
             setLine(values, 0, plus(out, products_[t][2 * t + 1], update));
         }
 
@@ -329,7 +351,7 @@ void deltaRule(const DeltaProblem &p, const DeltaArgs &args, const Converters &c
     constexpr int kLeastChunkedTokens = kTileTokens; // Fewer do not repay transposing the state.
     const Request request = p.requests.at(args.indices, index);
     if (!request.hasState) return writeZeros(convert.data, args.out, p.out, request, head, 0, p.valueDim);
-    if (p.rule != Rule::kRwkv && request.length >= kLeastChunkedTokens)
+    if (p.rule != Rule::kRwkv && !p.requests.keepsEveryState && request.length >= kLeastChunkedTokens)
         return ChunkedHead(p, args, convert, request, head, scratch).run();
     RecurrentHead(p, args, convert, request, head, scratch).run();
 }

@@ -37,6 +37,10 @@ void convolve(const Convolution &p, const ConvolutionArgs &args, const Converter
         }
         for (int i = 0; i < kept; ++i)
             data.widen(lineAt(i), args.initial, p.initial.of(request.read, first, 0, i), count, p.initial.head);
+        const auto storeState = [&](int64_t slot, int tokens) {
+            for (int i = 0; i < kept && slot >= 0; ++i)
+                data.narrow(args.final, p.final.of(slot, first, 0, i), lineAt(tokens + i), count, p.final.head);
+        };
         for (int t = 0; t < request.length; ++t) {
             data.widen(lineAt(t + kept), args.x, p.x.of(request, t) + first, count);
             for (int i = 0; i < p.taps; ++i)
@@ -44,10 +48,9 @@ void convolve(const Convolution &p, const ConvolutionArgs &args, const Converter
                     sums, count, [](V weight, V x, V sum) HWY_ATTR { return fma(weight, x, sum); }, weights[i],
                     lineAt(t + i), i == 0 ? bias : sums);
             data.narrow(args.out, p.out.of(request, t) + first, sums, count);
+            if (p.requests.keepsEveryState) storeState(p.requests.slotAfter(args.indices, request, t), t + 1);
         }
-        for (int i = 0; i < kept; ++i)
-            data.narrow(args.final, p.final.of(request.write, first, 0, i), lineAt(request.length + i), count,
-                        p.final.head);
+        if (!p.requests.keepsEveryState) storeState(request.write, request.length);
     }
 }
 

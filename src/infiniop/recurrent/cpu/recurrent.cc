@@ -12,7 +12,12 @@ int threadsFor(const Requests &requests, int64_t tasksOfRequest, int64_t element
 }
 
 void checkRequests(const Requests &requests, const Indices &indices) {
-    for (int64_t r = 0; r < requests.count; ++r) requests.check(indices, r);
+    for (int64_t r = 0; r < requests.count; ++r) {
+        requests.check(indices, r);
+        if (!requests.keepsEveryState) continue;
+        const Request request = requests.at(indices, r);
+        for (int t = 0; t < request.length; ++t) requests.slotAfter(indices, request, t);
+    }
 }
 
 Plan<DeltaArgs> planDeltaRule(const cpu::Device &device, const DeltaProblem &p) {

@@ -52,7 +52,18 @@ __global__ __launch_bounds__(kThreads) void convolveStarts(const __grid_constant
         const float sum = filter.applyTo([&](int i) { return widen(early[t + i]); });
         if (t < request.length)
             static_cast<T *>(args.out)[p.out.of(request, t) + channel] = narrow<T>(request.hasState ? sum : 0.0F);
-        if (request.hasState) static_cast<T *>(args.final)[p.final.of(request.write, channel, 0, t)] = late[t];
+    }
+    const auto storeState = [&](I64 slot, const T *inputs) {
+#pragma unroll
+        for (int i = 0; i < kKept; ++i) static_cast<T *>(args.final)[p.final.of(slot, channel, 0, i)] = inputs[i];
+    };
+    if (request.hasState && !p.requests.keepsEveryState) storeState(request.write, late);
+#pragma unroll 1
+    for (int t = 0; t < request.length && p.requests.keepsEveryState; ++t) {
+#pragma unroll
+        for (int i = 0; i < kKept; ++i) early[i] = i + 1 < kKept ? early[i + 1] : at(kKept + t);
+        const I64 slot = p.requests.slotAfter(args.indices, request, t);
+        if (slot >= 0) storeState(slot, early);
     }
 }
 

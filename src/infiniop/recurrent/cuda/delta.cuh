@@ -69,19 +69,20 @@ template <Rule kRule, int kLanes> struct Token {
     float k[kKeysPerLane], q[kKeysPerLane], decay[kKeysPerLane];
     float2 scalars; // A decay for all columns, and beta.
 
-    // Returns the row's output.
-    INFINI_INLINE float advance(float (&row)[kKeysPerLane], float value) const {
+    // Returns the row's output. Only Mamba-2 has a skip.
+    INFINI_INLINE float advance(float (&row)[kKeysPerLane], float value, float skip) const {
         float output;
         if constexpr (kRule == Rule::kRwkv)
             output = fmaf(value, scalars.y, sumOverKeys<kLanes>([&](int i) { return row[i] * q[i]; }));
 #pragma unroll
-        for (int i = 0; i < kKeysPerLane; ++i) row[i] *= kRule == Rule::kGated ? scalars.x : decay[i];
-        if constexpr (kRule != Rule::kRwkv)
-            value = scalars.y * (value - sumOverKeys<kLanes>([&](int i) { return row[i] * k[i]; }));
+        for (int i = 0; i < kKeysPerLane; ++i) row[i] *= decaysChannels(kRule) ? decay[i] : scalars.x;
+        float gain = value;
+        if constexpr (recalls(kRule)) gain -= sumOverKeys<kLanes>([&](int i) { return row[i] * k[i]; });
+        if constexpr (kRule != Rule::kRwkv) gain *= scalars.y;
 #pragma unroll
-        for (int i = 0; i < kKeysPerLane; ++i) row[i] = fmaf(value, k[i], row[i]);
+        for (int i = 0; i < kKeysPerLane; ++i) row[i] = fmaf(gain, k[i], row[i]);
         if constexpr (kRule != Rule::kRwkv) output = sumOverKeys<kLanes>([&](int i) { return row[i] * q[i]; });
-        return output;
+        return kRule == Rule::kMamba2 ? fmaf(skip, value, output) : output;
     }
 };
 
@@ -96,8 +97,8 @@ template <Rule kRule, class T, class G, int kLanes, bool kVectorized> struct Sto
         q = q.template load<kVectorized>(static_cast<const T *>(args.q) + p.q.of(request, token, keyHead), 1, width);
         k = k.template load<kVectorized>(static_cast<const T *>(args.k) + p.k.of(request, token, keyHead), 1, width);
         const G *gates = static_cast<const G *>(args.g) + p.g.of(request, token, head);
-        if constexpr (kRule != Rule::kGated) g = g.template load<kVectorized>(gates, 1, width);
-        if constexpr (kRule == Rule::kGated) gate = width > 0 ? *gates : G{};
+        if constexpr (decaysChannels(kRule)) g = g.template load<kVectorized>(gates, 1, width);
+        if constexpr (!decaysChannels(kRule)) gate = width > 0 ? *gates : G{};
         if constexpr (kRule != Rule::kRwkv)
             beta = width > 0 ? static_cast<const G *>(args.beta)[p.beta.of(request, token, head)] : G{};
     }
@@ -125,7 +126,8 @@ template <Rule kRule, class T, class G, int kLanes, bool kVectorized> struct Sto
             for (int i = 0; i < kKeysPerLane; ++i) token.decay[i] = rwkvDecay(g[i]);
             token.scalars = {1, sumOverKeys<kLanes>([&](int i) { return q[i] * bonus[i] * k[i]; })};
         } else {
-            token.scalars = {exp(widen(gate)), widen(beta)};
+            const float2 gates = gatesOfHead<kRule>(p, args, head, widen(gate), widen(beta));
+            token.scalars = {exp(gates.x), gates.y};
         }
         return token;
     }
@@ -154,8 +156,8 @@ template <class S, int kLanes, int kRows, bool kVectorized> struct StateBlock {
         return RowFragment<S, kLanes>::template load<kVectorized>(first + r * p.initial.row, p.initial.column,
                                                                   widthOf(r));
     }
-    INFINI_INLINE void store(int r, const float (&row)[kKeysPerLane]) const {
-        S *first = static_cast<S *>(args.final) + p.final.of(request.write, head, rowOf(0));
+    INFINI_INLINE void store(I64 slot, int r, const float (&row)[kKeysPerLane]) const {
+        S *first = static_cast<S *>(args.final) + p.final.of(slot, head, rowOf(0));
         RowFragment<S, kLanes>::template store<kVectorized>(row, first + r * p.final.row, p.final.column, widthOf(r));
     }
 };
@@ -176,6 +178,7 @@ __global__ __launch_bounds__(kThreads) void deltaDecode(const __grid_constant__ 
         stored[r] = block.load(r);
         values[r] = block.rowOf(r) < p.valueDim ? v[block.rowOf(r)] : T{};
     }
+    const float skip = skipOfHead<kRule>(args, block.head);
     __syncwarp(); // Keeps the compiler from putting off loads.
 
     const Token<kRule, kLanes> token = fetched.prepared(p, args, block.head);
@@ -185,8 +188,8 @@ __global__ __launch_bounds__(kThreads) void deltaDecode(const __grid_constant__ 
         float row[kKeysPerLane];
 #pragma unroll
         for (int i = 0; i < kKeysPerLane; ++i) row[i] = stored[r][i];
-        const float output = token.advance(row, widen(values[r]));
-        block.store(r, row);
+        const float output = token.advance(row, widen(values[r]), skip);
+        block.store(block.request.write, r, row);
         if (threadIdx.x % kLanes == 0 && block.rowOf(r) < p.valueDim)
             out[block.rowOf(r)] = narrow<T>(block.request.hasState ? output : 0.0F);
     }
@@ -194,13 +197,14 @@ __global__ __launch_bounds__(kThreads) void deltaDecode(const __grid_constant__ 
 
 // The groups of a block each prepare one token of a tile in shared memory, and then all go through the tile while the
 // next one is on its way.
-template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kVectorized>
+template <Rule kRule, class T, class S, class G, int kLanes, int kRows, bool kVectorized, bool kKeepsEveryState = false>
 __global__ __launch_bounds__(kThreads) void deltaPrefill(const __grid_constant__ Delta p,
                                                          const __grid_constant__ DeltaArgs args) {
     constexpr int kGroups = kThreads / kLanes, kBlockRows = kGroups * kRows;
     constexpr int kValues = (kBlockRows + kLanes - 1) / kLanes; // That a lane loads and stores for its group's token.
-    __shared__ SharedRow<kLanes> keys[kGroups], queries[kGroups], decays[kRule == Rule::kGated ? 1 : kGroups];
+    __shared__ SharedRow<kLanes> keys[kGroups], queries[kGroups], decays[decaysChannels(kRule) ? kGroups : 1];
     __shared__ float2 scalars[kGroups];
+    __shared__ I64 slots[kGroups];
     __shared__ float values[kGroups][kBlockRows + 1]; // And then the outputs
     const int lane = threadIdx.x % kLanes, group = threadIdx.x / kLanes;
     awaitPreviousKernel();
@@ -216,17 +220,21 @@ __global__ __launch_bounds__(kThreads) void deltaPrefill(const __grid_constant__
     };
     StoredToken<kRule, T, G, kLanes, kVectorized> next;
     T nextValues[kValues];
+    I64 nextSlot = -1;
+    const float skip = skipOfHead<kRule>(args, block.head);
     const auto fetch = [&](int token) {
         next.fetch(p, args, request, token, block.head);
         const T *v = static_cast<const T *>(args.v) + p.v.of(request, token, block.head) + block.firstRow;
         forEachValue(token, [&](int i, int row, bool exists) { nextValues[i] = exists ? v[row] : T{}; });
+        if (kKeepsEveryState && token < request.length) nextSlot = p.requests.slotAfter(args.indices, request, token);
     };
     const auto prepare = [&] {
         const Token<kRule, kLanes> token = next.prepared(p, args, block.head);
         keys[group].set(token.k);
         queries[group].set(token.q);
-        if constexpr (kRule != Rule::kGated) decays[group].set(token.decay);
+        if constexpr (decaysChannels(kRule)) decays[group].set(token.decay);
         if (lane == 0) scalars[group] = token.scalars;
+        if (kKeepsEveryState && lane == 0) slots[group] = nextSlot;
         forEachValue(0, [&](int i, int row, bool /*exists*/) { values[group][row] = widen(nextValues[i]); });
     };
 
@@ -251,15 +259,16 @@ __global__ __launch_bounds__(kThreads) void deltaPrefill(const __grid_constant__
             Token<kRule, kLanes> token;
             keys[t].get(token.k);
             queries[t].get(token.q);
-            if constexpr (kRule != Rule::kGated) decays[t].get(token.decay);
+            if constexpr (decaysChannels(kRule)) decays[t].get(token.decay);
             token.scalars = scalars[t];
             float outputs[kRows];
 #pragma unroll
-            for (int r = 0; r < kRows; ++r) outputs[r] = token.advance(state[r], values[t][group * kRows + r]);
+            for (int r = 0; r < kRows; ++r) outputs[r] = token.advance(state[r], values[t][group * kRows + r], skip);
             __syncwarp();
 #pragma unroll
             for (int r = 0; r < kRows; ++r) {
                 if (lane == 0) values[t][group * kRows + r] = outputs[r];
+                if (kKeepsEveryState && slots[t] >= 0) block.store(slots[t], r, state[r]);
             }
         }
         __syncthreads();
@@ -269,7 +278,7 @@ __global__ __launch_bounds__(kThreads) void deltaPrefill(const __grid_constant__
         });
     }
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) block.store(r, state[r]);
+    for (int r = 0; r < kRows && !kKeepsEveryState; ++r) block.store(request.write, r, state[r]);
 }
 
 } // namespace infini::recurrent
