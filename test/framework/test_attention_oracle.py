@@ -11,10 +11,11 @@ def test_boundaries_are_those_of_pages_and_of_tiles():
     assert boundary_keys(35, page=12) == [0, 11, 12, 15, 16, 23, 24, 31, 32, 34]
 
 
-@each([(1500, 16, 2), (1500, 12, 1), (9000, 256, 4)], FLOATS_UP_TO_32)
+@each([(1500, 16, 2, 64), (1500, 12, 1, 64), (9000, 256, 4, 64), (600, 64, 2, 576)], FLOATS_UP_TO_32)
 def test_rejects_a_result_that_lacks_one_boundary_key(case, dtype):
-    keys, page, group = case
-    q, (k, v) = torch.randn(group, 1, 64).to(dtype), torch.randn(2, 1, keys, 64).to(dtype)
+    keys, page, group, size = case
+    q, (k, v) = torch.randn(group, 1, size).to(dtype), torch.randn(2, 1, keys, size).to(dtype)
+    v = k[..., :512] if size == 576 else v  # Latent attention
     plant_dominant_keys(q, k, v, 0.125, page)
     scores = 0.125 * q.double() @ k.double().mT
 

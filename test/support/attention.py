@@ -28,12 +28,12 @@ def plant_dominant_keys(q, k, v, scale, page=TILE):
     planted = torch.tensor(boundary_keys(k.shape[1], page))
     last = q[:, -1].double().unflatten(0, (len(k), -1))
     turn, head = torch.arange(len(planted)) // last.shape[1], torch.arange(len(planted)) % last.shape[1]
+    if v.dtype in HALVES:  # First, since v may be a view of k.
+        v[:, planted, turn % math.ceil(v.shape[2] / 2)] = 32
     direction = last * math.copysign(1, scale)
     dots = direction @ k.double().mT
     missing = dots.amax(-1)[:, head] - dots[:, head, planted]
     k[:, planted] += (missing[..., None] * (direction / direction.square().sum(-1, keepdim=True))[:, head]).to(k.dtype)
-    if v.dtype in HALVES:
-        v[:, planted, turn % math.ceil(v.shape[2] / 2)] = 32
 
 
 def assert_attends(got, q, k, v, scale, causal=True, slopes=None, adjust=None, sinks=None, lse=None):

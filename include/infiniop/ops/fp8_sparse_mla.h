@@ -10,8 +10,8 @@
  * without any gives zeros.
  *
  * query is BF16 [T, H, 576], output is BF16 [T, H, 512], kv_cache is U8 [slots, 1, 656], indices is I32 [T, 1, K] and
- * topk_lens is I32 [T]. All are dense. The workspace holds the decoded keys of some tokens: about 128 MiB, or one
- * token's.
+ * topk_lens is I32 [T]. All are dense. A CUDA GPU reads the records in place. On other devices the workspace holds the
+ * decoded keys of some tokens: about 128 MiB, or one token's.
  */
 typedef struct InfiniopDescriptor *infiniopFp8SparseMlaDescriptor_t;
 

@@ -39,13 +39,14 @@ public:
 
     // By all lanes, each with its share of row `r` of a warp's accumulator. A quad trades pairs until each lane has a
     // pack.
-    template <int kCount> INFINI_INLINE void storeFromQuad(const Accumulator (&acc)[kCount], int r, bool exists) const {
+    template <int kCount>
+    INFINI_INLINE void storeFromQuad(const Accumulator (&acc)[kCount], int r, bool exists, int firstColumn = 0) const {
         const int lane = threadIdx.x % 4;
 #pragma unroll
         for (int first = 0; first < kCount; first += 4) {
             Pack<T> pack = Pack<T>::from([&](int i) { return scaled(acc[first + i / 2][2 * r + i % 2]); });
             transposeQuad(pack.words);
-            const int column = 8 * (first + lane);
+            const int column = firstColumn + 8 * (first + lane);
             if (exists && column < params_.geometry.valueDim) storeAligned(pack, data_ + column);
         }
     }

@@ -1,3 +1,4 @@
+#include "infiniop/attention/nvidia/mla.h"
 #include "infiniop/attention/nvidia/plans.h"
 
 namespace infini::attention {
@@ -33,7 +34,11 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
             }};
 }
 
+Plan<Args> planAnyOnNvidia(const nvidia::Device &device, const Problem &problem) {
+    return withMla(device, problem, planNvidia(device, problem));
+}
+
 } // namespace
 } // namespace infini::attention
 
-BACKEND(attention, Problem, nvidia, planNvidia)
+BACKEND(attention, Problem, nvidia, planAnyOnNvidia)

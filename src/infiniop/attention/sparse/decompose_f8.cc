@@ -1,4 +1,5 @@
 // The F8 caches of the indexer and of latent attention, from the primitives.
+#include "infiniop/attention/attention.h"
 #include "infiniop/attention/cache/f8.h"
 #include "infiniop/attention/lists.h"
 #include "infiniop/attention/rope/decompose.h"
@@ -183,6 +184,33 @@ void decompose(BuilderFor<LatentRead> &plan, const LatentRead &p) {
     });
 }
 
+// Decodes the keys of some tokens at a time, for the attention engine.
+void decompose(BuilderFor<SparseMla> &plan, const SparseMla &p) {
+    constexpr int64_t kMostBytes = 128 << 20;
+    const Buffer out = plan.argument(plan.args.out, kBF16, {p.tokens, p.heads, 1, kLatentSize});
+    const Buffer q = plan.argument(plan.args.q, kBF16, {p.tokens, p.heads, 1, kKeySize});
+    const Buffer cache = plan.argument(plan.args.cache, kByte, {p.slotCount, kRecordBytes});
+    const Buffer indices = plan.argument(plan.args.indices, kI32, {p.tokens, p.listed});
+    const Buffer lengths = plan.argument(plan.args.lengths, kI32, {p.tokens});
+
+    const int64_t tokenBytes = int64_t{p.listed} * kKeySize * sizeOf(kBF16);
+    plan.forEachTile(p.tokens, ceilDiv(p.tokens, ceilDiv(p.tokens * tokenBytes, kMostBytes)), [&](const Slice &tokens) {
+        const Buffer keys = plan.temporary(kBF16, {tokens.size, 1, p.listed, kKeySize});
+        const Buffer counts = plan.temporary(kI32, {tokens.size});
+        plan.add(planOn(plan.device, LatentRead{tokens.size, p.slotCount, p.listed}), keys, counts, cache,
+                 indices.slice(0, tokens), lengths.slice(0, tokens));
+        const Buffer outPart = out.slice(0, tokens), qPart = q.slice(0, tokens);
+        plan.add(attention::plan(plan.device, {.out = outPart,
+                                               .q = qPart,
+                                               .k = keys,
+                                               .v = keys.narrowed(3, kLatentSize),
+                                               .lengths = {"topk_lens", &counts},
+                                               .scale = p.scale,
+                                               .causal = false}),
+                 outPart, qPart, keys, keys, counts);
+    });
+}
+
 } // namespace
 } // namespace infini::sparse
 
@@ -190,3 +218,4 @@ DECOMPOSITION(sparse, TypedIndexerRows)
 DECOMPOSITION(sparse, IndexerLogits)
 DECOMPOSITION(sparse, LatentWrite)
 DECOMPOSITION(sparse, LatentRead)
+DECOMPOSITION(sparse, SparseMla)

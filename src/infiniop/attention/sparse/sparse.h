@@ -13,6 +13,18 @@ using TypedIndexerRows = Typed<IndexerRows>;
 using TypedCompression = Typed<Compression>;
 using TypedSelection = Typed<Selection>;
 
+// Attention of each token's heads over the records that it lists. All tensors are dense.
+struct SparseMla {
+    struct Args {
+        void *out;
+        const void *q, *cache, *indices, *lengths;
+    };
+
+    int64_t tokens, heads, slotCount;
+    int listed;
+    float scale;
+};
+
 // Returns it as F32.
 float requirePositive(const char *name, double value);
 

@@ -1,9 +1,9 @@
 #include "infiniop/core/operator.h"
-#include "infiniop/attention/attention.h"
 #include "infiniop/attention/sparse/sparse.h"
-#include "infiniop/core/builder.h"
 
 #include <infiniop/ops/fp8_sparse_mla.h>
+
+#include <cmath>
 
 using namespace infini;
 
@@ -12,10 +12,7 @@ namespace {
 struct Fp8SparseMla {
     static constexpr Signature kSignature{"fp8_sparse_mla",  output("output"), input("query"),
                                           input("kv_cache"), input("indices"), input("topk_lens")};
-    struct Args {
-        void *output;
-        const void *query, *cache, *indices, *lengths;
-    };
+    using Args = sparse::SparseMla::Args;
 
     static Plan<Args> plan(const Device &device, const Tensor &output, const Tensor &query, const Tensor &kv_cache,
                            const Tensor &indices, const Tensor &topk_lens, float scale) {
@@ -30,32 +27,10 @@ struct Fp8SparseMla {
         const int listed = widthOf(NAMED(indices), 2, 1 << 20);
         REQUIRE(listed > 0, kBadShape, "indices is {}; need lists of 1 entry or more", indices.shape);
         if (output.empty()) return {};
-
-        constexpr int64_t kMostBytes = 128 << 20;
-        const int64_t tokenBytes = int64_t{listed} * kKeySize * sizeOf(kBF16);
-        const int64_t batch = ceilDiv(tokens, ceilDiv(tokens * tokenBytes, kMostBytes));
-        PlanBuilder<Args> steps(device);
-        steps.forEachTile(tokens, batch, [&](const Slice &part) {
-            const auto ofTokens = [&](const auto &data, const Tensor &layout) {
-                return steps.argument(data, layout).slice(0, part);
-            };
-            const Buffer keys = steps.temporary(kBF16, {part.size, 1, listed, kKeySize});
-            const Buffer counts = steps.temporary(kI32, {part.size});
-            steps.add(planOn(device, LatentRead{part.size, kv_cache.shape[0], listed}), keys, counts,
-                      steps.argument(steps.args.cache, kv_cache), ofTokens(steps.args.indices, indices),
-                      ofTokens(steps.args.lengths, topk_lens));
-            const Buffer out = ofTokens(steps.args.output, output).unsqueezed(2);
-            const Buffer q = ofTokens(steps.args.query, query).unsqueezed(2);
-            steps.add(attention::plan(device, {.out = out,
-                                               .q = q,
-                                               .k = keys,
-                                               .v = keys.narrowed(3, kLatentSize),
-                                               .lengths = {"topk_lens", &counts},
-                                               .scale = scale,
-                                               .causal = false}),
-                      out, q, keys, keys, counts);
-        });
-        return steps.finish();
+        REQUIRE(std::isfinite(scale), kBadParam, "scale is {}; need a finite number", scale);
+        REQUIRE(tokens <= 1 << 30 && heads <= 1 << 30, kBadShape, "query is {}; the limit is 2^30 tokens or heads",
+                query.shape);
+        return planOn(device, SparseMla{tokens, heads, kv_cache.shape[0], listed, scale});
     }
 
     static Args bind(void *output, const void *query, const void *kv_cache, const void *indices, const void *lengths) {

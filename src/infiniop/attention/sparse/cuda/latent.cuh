@@ -1,4 +1,4 @@
-// In both kernels a warp has a record, and a lane 16 of its latent values and two of its rotary ones.
+// Writes the latent cache. A warp has a record, and a lane 16 of its latent values and two of its rotary ones.
 #pragma once
 
 #include "infiniop/attention/sparse/cuda/f8.cuh"
@@ -51,43 +51,6 @@ __global__ __launch_bounds__(kThreads) void writeLatents(const LatentWrite p, co
     if (lane % 8 == 0) record[kLatentSize / 4 + lane / 8] = __float_as_uint(scale);
     record[kRotaryOffset / 4 + lane] = rotary;
     if (args.decoded != nullptr) storeKey(static_cast<BF16 *>(args.decoded) + slot * kKeySize, codes, scale, rotary);
-}
-
-// A block has kDecodedRecords entries of a token's list, and first counts the valid ones before them.
-__global__ __launch_bounds__(kThreads) void readLatents(const LatentRead p, const LatentRead::Args args) {
-    constexpr int kOwn = kDecodedRecords / (kThreads / 32);
-    static_assert(kDecodedRecords == 32);
-    __shared__ int exchange[kThreads / 32];
-    const unsigned blocks = (p.listed + kDecodedRecords - 1) / kDecodedRecords;
-    const I64 token = blockIdx.x / blocks;
-    const int first = blockIdx.x % blocks * kDecodedRecords, lane = threadIdx.x % 32;
-    awaitPreviousKernel();
-
-    const int ofLane = p.slotAt(args, token, first + lane);
-    const unsigned valid = __ballot_sync(~0U, ofLane >= 0);
-    Pack<U32> codes[kOwn];
-    U32 scales[kOwn], rotaries[kOwn];
-#pragma unroll
-    for (int u = 0; u < kOwn; ++u) {
-        const int slot = __shfl_sync(~0U, ofLane, threadIdx.x / 32 * kOwn + u);
-        if (slot < 0) continue;
-        const U32 *record = reinterpret_cast<const U32 *>(args.cache) + I64(slot) * (kRecordBytes / 4);
-        codes[u] = loadWords(record + 4 * lane), scales[u] = record[kLatentSize / 4 + lane / 8],
-        rotaries[u] = record[kRotaryOffset / 4 + lane];
-    }
-    int earlier[] = {0};
-#pragma unroll 4
-    for (int i = threadIdx.x; i < first; i += kThreads) earlier[0] += p.slotAt(args, token, i) >= 0;
-    reduceGroup<kThreads>(earlier, exchange, Plus());
-    if (first + kDecodedRecords >= p.listed && threadIdx.x == 0) args.counts[token] = earlier[0] + __popc(valid);
-#pragma unroll
-    for (int u = 0; u < kOwn; ++u) {
-        const int entry = threadIdx.x / 32 * kOwn + u;
-        const I64 place = token * p.listed + earlier[0] + __popc(valid & ((1U << entry) - 1));
-        if ((valid >> entry & 1) != 0)
-            storeKey(static_cast<BF16 *>(args.keys) + place * kKeySize, codes[u], __uint_as_float(scales[u]),
-                     rotaries[u]);
-    }
 }
 
 } // namespace infini::sparse

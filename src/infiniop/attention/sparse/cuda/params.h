@@ -9,6 +9,5 @@ inline constexpr int kHeadLanes = 16; // Each has a pack of a head.
 
 inline constexpr int kScoredPages = 16;      // By a block
 inline constexpr int kQueryPitchBytes = 320; // Of a head in shared memory; neighbours start in other banks.
-inline constexpr int kDecodedRecords = 32;   // By a block
 
 } // namespace infini::sparse

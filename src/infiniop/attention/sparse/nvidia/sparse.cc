@@ -1,5 +1,6 @@
 #include "infiniop/attention/sparse/sparse.h"
 
+#include "infiniop/attention/nvidia/mla.h"
 #include "infiniop/attention/sparse/cuda/params.h"
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/nest.h"
@@ -37,8 +38,27 @@ PlanFor<LatentWrite> planLatentWrite(const nvidia::Device &device, const LatentW
     return planKernel(device, p, "latent", "writeLatents", ceilDiv(p.tokens, kThreads / 32));
 }
 
-PlanFor<LatentRead> planLatentRead(const nvidia::Device &device, const LatentRead &p) {
-    return planKernel(device, p, "latent", "readLatents", p.tokens * ceilDiv(p.listed, kDecodedRecords));
+PlanFor<SparseMla> planSparseMla(const nvidia::Device &device, const SparseMla &p) {
+    const attention::IndexList integers{indexTypeOf(kI32), 1};
+    const attention::Geometry geometry{.sequences = static_cast<int>(p.tokens),
+                                       .queries = 1,
+                                       .pageSize = 1,
+                                       .capacity = p.listed,
+                                       .kvHeads = 1,
+                                       .group = static_cast<int>(p.heads),
+                                       .headDim = kKeySize,
+                                       .valueDim = kLatentSize,
+                                       .out = {p.heads * kLatentSize, kLatentSize},
+                                       .q = {p.heads * kKeySize, kKeySize},
+                                       .lengths = integers,
+                                       .tables = {integers.type, 1, {0, p.slotCount - 1}},
+                                       .tablePitch = p.listed,
+                                       .scale = p.scale};
+    const Plan<attention::Args> mla = attention::planMlaWithGaps(
+        device, {geometry, kBF16}, "infiniop/attention/sparse/cuda/mla.cuh", "sparse::RecordLoader");
+    return {mla.workspace, [run = mla.run](const SparseMla::Args &args, Context context) {
+                run({args.out, args.q, args.cache, args.cache, args.lengths, args.indices}, context);
+            }};
 }
 
 PlanFor<Compression> planCompression(const nvidia::Device &device, const TypedCompression &p) {
@@ -57,6 +77,6 @@ PlanFor<Selection> planSelection(const nvidia::Device &device, const TypedSelect
 BACKEND(sparse, TypedIndexerRows, nvidia, planIndexerRows)
 BACKEND(sparse, IndexerLogits, nvidia, planIndexerLogits)
 BACKEND(sparse, LatentWrite, nvidia, planLatentWrite)
-BACKEND(sparse, LatentRead, nvidia, planLatentRead)
+BACKEND(sparse, SparseMla, nvidia, planSparseMla)
 BACKEND(sparse, TypedCompression, nvidia, planCompression)
 BACKEND(sparse, TypedSelection, nvidia, planSelection)

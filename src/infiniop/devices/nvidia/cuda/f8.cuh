@@ -26,12 +26,15 @@ template <class Value> INFINI_INLINE U32 encodeFour(Value value) {
 INFINI_INLINE Pack<F16> decodeEight(U32 low, U32 high) {
     Pack<F16> pack;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-        const U16 pair = U16((i < 2 ? low : high) >> i % 2 * 16);
-#if INFINI_CONVERTS_F8
-        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pack.words[i]) : "h"(pair));
+    for (int i = 0; i < 4; i += 2) {
+        const U32 four = i == 0 ? low : high;
+#if INFINI_CONVERTS_F8 // It reads either half of a register, with no shift.
+        asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; cvt.rn.f16x2.e4m3x2 %0, low; cvt.rn.f16x2.e4m3x2 %1, high; }"
+            : "=r"(pack.words[i]), "=r"(pack.words[i + 1])
+            : "r"(four));
 #else
-        pack.words[i] = narrowPair<F16>(decodeF8(pair), decodeF8(pair >> 8));
+        pack.words[i] = narrowPair<F16>(decodeF8(four), decodeF8(four >> 8));
+        pack.words[i + 1] = narrowPair<F16>(decodeF8(four >> 16), decodeF8(four >> 24));
 #endif
     }
     return pack;
