@@ -79,6 +79,17 @@ def test_gpu_kernels(gpu, case, dtype):
     check(gpu, case, dtype, 300, {"activation": CLAMPED, "interleaved": 1}, mapped=True, h=1024, i=64)
 
 
+@each(["GPTQ", "MXFP4"], [BF16])
+def test_gpu_kernels_for_packed_weights(gpu, case, dtype):
+    for tokens, e in ((1, 4), (30, 40), (200, 4)):
+        for interleaved in (0, 1):
+            check(gpu, case, dtype, tokens, {"activation": CLAMPED, "interleaved": interleaved}, h=288, i=160, e=e)
+
+
+def test_packed_gates_that_end_inside_a_panel(real_device):
+    check(real_device, "NVFP4", BF16, 9, i=48)
+
+
 def create(device, tokens=4, e=3, options=None, w2=(32, 8)):
     layouts = [(BF16, (tokens, 32))] * 2 + [(torch.int32, (tokens, 2)), (F32, (tokens, 2))]
     layouts += [(BF16, (e, 16, 32)), (BF16, (e, *w2))]

@@ -58,6 +58,13 @@ def test_gpu_kernels(gpu, case):
     check(gpu, case, BF16, [3, 0, 40], n=72, k=8192, result=BF16)
 
 
+@each(["GPTQ", "MXFP4"])
+def test_gpu_kernels_for_packed_weights(gpu, case):
+    check(gpu, case, BF16, [0] * 40 + [1, 5, 0, 9] * 3, n=72)
+    check(gpu, case, BF16, [150, 0, 33, 300], n=300)
+    check(gpu, case, F32, [3, 0, 9], n=40, k=4096)
+
+
 def test_one_group_and_none_in_use(real_device):
     for kind in ("plain", "F8 rows"):
         for sizes in ([130], [0, 0], [0] * 20 + [1]):

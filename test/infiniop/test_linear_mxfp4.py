@@ -29,6 +29,15 @@ def test_matches_pytorch(device, case, dtype):
     )
 
 
+@pytest.mark.parametrize("rows", [2, 40])
+def test_weights_at_any_address(real_device, rows):
+    packed, scales, weights = mxfp4(45, 160)
+    x, out = torch.randn(rows, 160).bfloat16(), Buffer(torch.bfloat16, (rows, 45))
+    stored = [Buffer.of(part.read(), offset=1) for part in (packed, scales)]
+    real_device.run("LinearMxfp4", [out], [Buffer.of(x), *stored, None], [1])
+    assert_within_ulps(out, x.double() @ weights.T, 6, scale=x.double().abs() @ weights.abs().T)
+
+
 @each([2, 100])
 def test_weights_need_not_fit_f16(main_device, case):
     packed, scales, weights = mxfp4(16, 64, scales=(96, 99))

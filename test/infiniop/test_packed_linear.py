@@ -94,6 +94,28 @@ def test_several_tiles_of_columns(real_device, case):
     Layer(real_device, LARGE[case]()).check(2, F32)
 
 
+# Rows, outputs and inputs. The small layers above have only the narrowest tiles.
+TILINGS = {
+    "every height of tile": [(rows, 33000, 128) for rows in (7, 16, 30, 45, 64, 90, 125, 500)],
+    "split-K": [(1, 40, 16384), (13, 264, 8192), (100, 520, 4224)],
+    "warps take turns": [(1, 4200, 1408), (2, 4200, 1408), (20, 8456, 896)],
+}
+
+
+@each(TILINGS)
+def test_tilings_on_a_gpu(gpu, case):
+    layers = {(n, k): Layer(gpu, random.awq(n, k, 128)) for n, k in {shape[1:] for shape in TILINGS[case]}}
+    for rows, n, k in TILINGS[case]:
+        layers[n, k].check(rows, BF16)
+
+
+def test_packed_weights_at_any_word(real_device):
+    layer = Layer(real_device, LAYERS["AWQ"]())
+    layer.packed = Buffer.of(layer.packed.read(), offset=4)
+    for rows in (1, 35):
+        layer.check(rows, BF16)
+
+
 @each(dtypes=[BF16, F32])
 def test_several_blocks_of_rows(real_device, dtype):
     Layer(real_device, random.awq(104, 64)).check(1100, dtype)
@@ -117,7 +139,9 @@ def test_an_infinite_input(real_device, case, dtype):
     checkpoint = LAYERS[case]()
     x = torch.randn(2, checkpoint.weights.shape[1]).to(dtype)
     x[1, 0] = math.inf
-    checkpoint.assert_multiplies(Layer(real_device, checkpoint)(x), x)
+    layer = Layer(real_device, checkpoint)
+    for rows in (x, x[1:]):
+        checkpoint.assert_multiplies(layer(rows), rows)
 
 
 @pytest.mark.parametrize("rows", [1, 20])
@@ -131,20 +155,20 @@ def test_a_nan_reaches_its_column_alone(real_device, case, rows):
 
 
 @each(dtypes=[BF16, F32])
-def test_every_f8_code_is_read_exactly(cpu, dtype):
+def test_every_f8_code_is_read_exactly(real_device, dtype):
     codes = torch.arange(256).byte().view(F8).view(256, 1)
-    layer = Layer(cpu, random.Checkpoint("fp8", codes.double(), {"weight": codes, "weight_scale": torch.ones(())}))
+    layer = Layer(real_device, random.Checkpoint("fp8", codes.double(), {"weight": codes, "weight_scale": torch.ones(())}))
     for rows in (1, 8):
         want = codes.T.to(dtype).expand(rows, -1)
         torch.testing.assert_close(layer(torch.ones(rows, 1, dtype=dtype)), want, rtol=0, atol=0, equal_nan=True)
 
 
 @each(["mxfp4", "nvfp4"])
-def test_every_scale_byte_is_read_exactly(cpu, case):
+def test_every_scale_byte_is_read_exactly(real_device, case):
     width, dtype = (32, torch.float8_e8m0fnu) if case == "mxfp4" else (16, F8)
     scales, ones = torch.arange(256).byte().view(256, 1), torch.full((256, width // 2), 0x22).byte()
     tensors = {"scales": scales} if case == "mxfp4" else {"scales": scales.view(F8), "weight_scale_2": torch.ones(())}
-    layer = Layer(cpu, random.Checkpoint(case, torch.empty(256, width), tensors | {"weight": ones}))
+    layer = Layer(real_device, random.Checkpoint(case, torch.empty(256, width), tensors | {"weight": ones}))
     torch.testing.assert_close(layer(torch.eye(1, width)), scales.view(dtype).float().T, rtol=0, atol=0, equal_nan=True)
 
 

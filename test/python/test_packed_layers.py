@@ -21,7 +21,8 @@ def test_each_row_count(real_device, case):
     layer, (n, k) = layer_of(checkpoint, real_device), checkpoint.weights.shape
     assert (layer.out_features, layer.in_features) == (n, k)
     x = torch.randn(300, k).bfloat16()
-    results = [layer(x[:rows].to(real_device.torch)).cpu() for rows in range(301)]
+    placed = x.to(real_device.torch)
+    results = torch.cat([layer(placed[:rows]) for rows in range(301)]).cpu().split(list(range(301)))
     # A result that repeats the rows of a right one is right.
     for got, following in zip(results, [*results[1:], None], strict=True):
         if following is None or not torch.equal(got, following[:-1]):

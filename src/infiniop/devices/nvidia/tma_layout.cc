@@ -30,12 +30,14 @@ TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
     const int words = elementBytes_ == 1   ? cuda::kTensorMapWords8
                       : elementBytes_ == 2 ? cuda::kTensorMapWords16
                                            : cuda::kTensorMapWords32;
+    constexpr int kSwizzle64 = 2;
+    const int swizzle = box_[0] * elementBytes_ == kSwizzleBytes / 2 ? kSwizzle64 : cuda::kTensorMapSwizzle128;
     TensorMap map{};
     const cuda::ScopedContext driver(context);
     cuda::check(driver->tensorMapEncodeTiled(&map, words, kRank, const_cast<void *>(data), extents_.data(),
                                              strideBytes_.data(), box_.data(), kEveryElement.data(),
                                              cuda::kTensorMapNotInterleaved,
-                                             swizzled_ ? cuda::kTensorMapSwizzle128 : cuda::kTensorMapNotSwizzled,
+                                             swizzled_ ? swizzle : cuda::kTensorMapNotSwizzled,
                                              cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
                 "encode a TMA tensor map");
     return map;

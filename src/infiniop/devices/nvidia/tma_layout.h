@@ -13,7 +13,7 @@ namespace infini::nvidia {
 // A tensor of rank 4 with dense rows, which is copied in boxes.
 class TmaLayout {
 public:
-    // Nothing if TMA does not take the layout.
+    // Nothing if TMA does not take the layout. A box that is swizzled has rows of 128 or 64 bytes.
     static std::optional<TmaLayout> of(const Tensor &tensor, const std::array<int, 4> &box, bool swizzled);
     // For boxes of some rows of one swizzled tile.
     static std::optional<TmaLayout> of(const Tensor &tensor, int rowsPerBox) {

@@ -62,7 +62,7 @@ struct Planes {
     int64_t orderByte, bytes;
 };
 
-// They follow an F32 for each column: the factor, times the column's scale if it has only one.
+// They follow an F32 for each column: the factor, times the column's only scale or its largest E8M0.
 struct Records {
     explicit Records(const Layout &layout);
 

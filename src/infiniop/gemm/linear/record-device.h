@@ -9,7 +9,8 @@ namespace infini::linear {
 // Where the parts of a record start, in bytes:
 //     low bits    [pairs of steps][packs of a lane][lanes][16 bytes]
 //     high bits   [pairs of steps][lanes][words]
-//     scales      [groups][columns], of which those of two levels are unsigned
+//     scales      [groups][columns], of which those of two levels are unsigned, and E8M0 is relative to the
+//                 column's largest (less than 2^-126 of that is lost)
 //     offsets     [spans][columns]
 //     the F16 by which those two are multiplied, [columns] each
 // A lane's four columns are neighbours: column 8 c + g is at 4 g + c.

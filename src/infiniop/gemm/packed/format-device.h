@@ -135,7 +135,7 @@ struct Format {
         return (codeAt(weights, k, n) - zeroAt(weights, group, n)) * scaleAt(weights, group, n);
     }
 
-    // Whether it is Marlin as models have it, for which each device has kernels of its own.
+    // Whether it is Marlin as models have it, for which the CPU has kernels of its own.
     bool isCommonMarlin() const {
         return packing == Packing::kMarlin && bits == 4 && sizeK % 32 == 0 && groupSize % 32 == 0;
     }

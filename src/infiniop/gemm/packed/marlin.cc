@@ -80,6 +80,7 @@ Plan<MarlinArgs> planMarlinGemm(const Device &device, const MarlinOperands &oper
     const Format format = problem.format;
     if (operands.out.empty()) return {};
 
+    problem.mayListGroups = operands.g_idx != nullptr && !operands.g_idx->empty();
     // Only a run's pointers tell whether the columns of a are reordered.
     problem.permutationRange = indexRange(device, "perm", 0, format.sizeK - 1);
     const auto checkGroups =

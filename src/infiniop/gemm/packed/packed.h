@@ -15,6 +15,7 @@ struct Problem : GemmSpec {
 
     Dtype xType, dtype;
     bool keepsF32 = false; // Whether y is F32 instead.
+    bool mayListGroups = false; // A hint that runs may have Weights::groups.
     // With this a run may have a permutation, whose indices it checks. For a 16-bit x and no experts.
     std::optional<IndexRange> permutationRange = {};
 };

@@ -46,8 +46,9 @@ Buffer listedAt(BuilderFor<Problem> &plan, const Problem &p, const Buffer &posit
                     kI32);
 }
 
-// Plain matrices go to the grouped GEMM of FusedMoe, for which a device may have kernels.
+// Plain matrices and MXFP4 go to the grouped GEMM of FusedMoe, for which a device may have kernels.
 bool suitsPackedGemm(const Problem &p) {
+    if (p.isMxfp4()) return true;
     return p.weights.dtype == p.x.dtype && p.x.dtype != INFINI_DTYPE_F8 && p.weights.isDense() &&
            (!p.bias || (p.bias->dtype == p.x.dtype && p.bias->isDense())) &&
            p.groups() * packed::kManyTileRows <= 1 << 30;
@@ -57,8 +58,8 @@ void addPackedGemm(BuilderFor<Problem> &plan, const Problem &p) {
     const int64_t rows = p.y.shape[0];
     const auto groups = static_cast<int>(p.groups());
     const bool isChosen = p.rows == Rows::kChosen;
-    const packed::Problem gemm{{.format = {.packing = packed::Packing::kPlain,
-                                           .bits = 8 * sizeOf(p.x.dtype),
+    const packed::Problem gemm{{.format = {.packing = p.isMxfp4() ? packed::Packing::kMxfp4 : packed::Packing::kPlain,
+                                           .bits = p.isMxfp4() ? 4 : 8 * sizeOf(p.x.dtype),
                                            .sizeK = static_cast<int>(p.sizeK()),
                                            .columns = static_cast<int>(p.columns()),
                                            .columnStride = p.sizeK()},
@@ -77,7 +78,7 @@ void addPackedGemm(BuilderFor<Problem> &plan, const Problem &p) {
     if (p.rows == Rows::kSegments) plan.fill(sums);
     const auto bind = [](const Args &args, void *y, const int *order, const int *experts, const int *length) {
         return packed::Args{
-            .y = y, .x = args.x, .weights = {args.weights}, .bias = args.bias, .routes = {order, experts, length}};
+            .y = y, .x = args.x, .weights = {args.weights, args.weightScales}, .bias = args.bias, .routes = {order, experts, length}};
     };
     plan.add(planOn(plan.device, gemm), bind, sums, gathers(p.rows) ? listedAt(plan, p, tiles.rows) : tiles.rows,
              tiles.groups, tiles.length);

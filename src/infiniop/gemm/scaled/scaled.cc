@@ -58,6 +58,10 @@ std::optional<Tensor> layoutIfPresent(const Buffer &buffer) {
 } // namespace
 
 StackShape validateStack(const NamedStack &stack, Named x) {
+    if (stack.isMxfp4) {
+        const Dims &bytes = stack.weights.tensor->shape;
+        return {stack.weights.name, bytes[0], bytes[1], 2 * bytes[2], std::nullopt};
+    }
     const StackShape shape = stack.layout != nullptr ? shapeOfPacked(stack, x) : shapeOfPlain(stack, x);
     REQUIRE(shape.groups > 0 && shape.sizeK > 0, kBadShape, "{} is {}; need 1 matrix or more, of 1 input or more",
             shape.name, stack.weights.tensor->shape);

@@ -33,7 +33,6 @@ struct FusedMoe {
                                       static_cast<size_t>(w2.shape[0]),
                                       w2.shape[2],
                                       kind,
-                                      packed::Packing::kPlain,
                                       {.weights = NAMED(w1), .bias = NAMED(b1)},
                                       {.weights = NAMED(w2), .bias = NAMED(b2)}});
     }

@@ -38,7 +38,6 @@ struct MoeFusedDense {
                                                   static_cast<size_t>(w2.shape[0]),
                                                   w2.shape[2],
                                                   kActivation,
-                                                  packed::Packing::kPlain,
                                                   {NAMED(w13)},
                                                   {NAMED(w2)}});
         const int capacity = routing::requireList(NAMED(sorted_token_ids), topk_ids.elements());

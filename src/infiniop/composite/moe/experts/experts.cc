@@ -43,10 +43,9 @@ routing::Grouping groupingOfLayer(const Device &device, const Layer &layer) {
 // Every route's row goes through its expert's K x N matrix. The rows of the result are padded to whole packs.
 packed::Problem groupedGemmOf(const Layer &layer, const routing::Grouping &grouping, int sizeK, int sizeN) {
     const Tensor &input = *layer.input.tensor;
-    const int bits = layer.packing == packed::Packing::kPlain ? 8 * sizeOf(input.dtype) : 4;
     const bool unsorted = input.shape[0] == 1; // A single token's routes have no weights to share.
     return {
-        {.format = {.packing = layer.packing, .bits = bits, .sizeK = sizeK, .columns = sizeN, .columnStride = sizeK},
+        {.format = {.packing = packed::Packing::kPlain, .bits = 8 * sizeOf(input.dtype), .sizeK = sizeK, .columns = sizeN, .columnStride = sizeK},
          .rows = grouping.routes,
          .yPitch = roundUp(sizeN, 8),
          .experts = grouping.experts,
@@ -111,6 +110,8 @@ Plan<Args> planStacks(const Device &device, const Layer &layer) {
                      .weights = args.weights,
                      .up = args.up.weights.codes,
                      .down = args.down.weights.codes,
+                     .upScales = args.up.weights.scales,
+                     .downScales = args.down.weights.scales,
                      .upBias = args.up.bias,
                      .downBias = args.down.bias},
                     context);

@@ -13,8 +13,7 @@ struct Layer {
     size_t experts;
     int64_t inner;
     packed::Activation activation;
-    packed::Packing packing = packed::Packing::kPlain;
-    scaled::NamedStack up = {}, down = {}; // If the weights are two plain tensors.
+    scaled::NamedStack up = {}, down = {}; // Unless each expert has tensors of its own.
 };
 
 // What one of the two GEMMs multiplies by, for all experts.

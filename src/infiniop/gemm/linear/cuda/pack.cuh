@@ -4,6 +4,7 @@
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
 #include "infiniop/gemm/linear/cuda/params.h"
 #include "infiniop/gemm/mixed/cuda/decode.cuh"
+#include "infiniop/gemm/packed/format-device.h"
 
 namespace infini::linear {
 
@@ -28,7 +29,9 @@ template <Code kCode> INFINI_INLINE void packCodes(const PackParams &params, cha
         for (int c = 0; c < 4; ++c) {
             const int n = left + 8 * c + ownRow();
             const U32 code = isInput && n < params.extents.columns ? elementOf<U8>(params.codes, k, n) : 0;
-            codes.low[Own::lowWordOf(s, c)] |= code % (1 << Own::kLowBits) << (16 * odd + Own::lowShiftOf(c, h));
+            const int shift = Own::lowShiftOf(c, h);
+            const U32 low = kCode == Code::kF4 ? spreadF4(code, shift / 4) : code % (1 << Own::kLowBits) << shift;
+            codes.low[Own::lowWordOf(s, c)] |= low << 16 * odd;
             codes.high[Own::highWordOf(s)] |= code >> Own::kLowBits << (16 * odd + Own::highShiftOf(s, c, h));
         }
     }
@@ -51,28 +54,35 @@ template <Code kCode> __global__ __launch_bounds__(kPackThreads) void packRecord
 
     const int place = threadIdx.x % 32, n = left + place % 4 * 8 + place / 4;
     if (n >= params.extents.columns) return;
-    const auto copy = [&](auto element, int at, int span, const Lines &lines, int line, int flip = 0) {
-        using V = decltype(element);
-        reinterpret_cast<V *>(record + at)[span * kPanel + place] = elementOf<V>(lines, line, n) ^ flip;
+    const auto store = [&](int at, int span, auto element) {
+        reinterpret_cast<decltype(element) *>(record + at)[span * kPanel + place] = element;
     };
+    const int peak = params.peaks != nullptr ? int(params.peaks[n]) : 0;
     for (int span = threadIdx.x / 32; span < encoding.spans(); span += kPackThreads / 32) {
         const int group = (top + span * (kChunk / encoding.spans())) / params.extents.groupSize;
         if (group >= params.extents.groups) break;
         const int bytes = encoding.groups > 0 ? parts.scaleBytes() : 0;
-        if (bytes == 1) copy(U8(), parts.scalesAt(), span, params.scales, group, encoding.scale == Scale::kTwoLevel ? 128 : 0);
-        if (bytes == 2) copy(U16(), parts.scalesAt(), span, params.scales, group);
-        if (bytes == 4) copy(U32(), parts.scalesAt(), span, params.scales, group);
-        if (encoding.offset != Offset::kNone) copy(U8(), parts.offsetsAt(), span, params.offsets, group);
+        if (bytes == 1) {
+            const int byte = elementOf<U8>(params.scales, group, n);
+            store(parts.scalesAt(), span,
+                  U8(encoding.scale == Scale::kE8M0 ? max(byte - peak + 127, 0)
+                                                    : (encoding.scale == Scale::kTwoLevel ? byte ^ 128 : byte)));
+        }
+        if (bytes == 2) store(parts.scalesAt(), span, elementOf<U16>(params.scales, group, n));
+        if (bytes == 4) store(parts.scalesAt(), span, elementOf<U32>(params.scales, group, n));
+        if (encoding.offset != Offset::kNone) store(parts.offsetsAt(), span, elementOf<U8>(params.offsets, group, n));
     }
     if (threadIdx.x >= 32) return;
     constexpr int kSuperGroup = 256;
-    if (encoding.scale == Scale::kTwoLevel) copy(U16(), parts.superScalesAt(), 0, params.superScales, top / kSuperGroup);
-    if (encoding.offset == Offset::kMinimum) copy(U16(), parts.superMinimaAt(), 0, params.superMinima, top / kSuperGroup);
+    if (encoding.scale == Scale::kTwoLevel)
+        store(parts.superScalesAt(), 0, elementOf<U16>(params.superScales, top / kSuperGroup, n));
+    if (encoding.offset == Offset::kMinimum)
+        store(parts.superMinimaAt(), 0, elementOf<U16>(params.superMinima, top / kSuperGroup, n));
     if (top > 0) return;
     static_assert(int(Scale::kF16) == int(RealType::kF16) && int(Scale::kF32) == int(RealType::kF32));
-    params.columnScales[n] =
-        *params.factor *
-        (encoding.groups > 0 ? 1 : readReal(params.scales.data, n * params.scales.columnStride, RealType(encoding.scale)));
+    float scale = params.peaks != nullptr ? packed::scaleOfMxfp4(peak) : 1;
+    if (encoding.groups == 0) scale = readReal(params.scales.data, n * params.scales.columnStride, RealType(encoding.scale));
+    params.columnScales[n] = *params.factor * scale;
 }
 
 } // namespace infini::linear

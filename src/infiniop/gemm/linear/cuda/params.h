@@ -19,6 +19,7 @@ struct PackParams {
     float *columnScales;
     const float *factor;
     const int *order;
+    const float *peaks; // For E8M0: each column's largest byte.
     Lines codes, scales, offsets, superScales, superMinima;
     mixed::Extents extents;
     int inputs; // The lines of the codes.

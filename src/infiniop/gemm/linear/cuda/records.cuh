@@ -4,7 +4,6 @@
 #include "infiniop/devices/nvidia/cuda/f8.cuh"
 #include "infiniop/gemm/linear/record-device.h"
 #include "infiniop/gemm/mixed/cuda/gemm.cuh"
-#include "infiniop/gemm/packed/format-device.h"
 
 namespace infini::linear {
 
@@ -13,59 +12,73 @@ using namespace mixed;
 // A stage has [panels][turns] of records.
 template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> struct RecordSource {
     static constexpr Encoding kEncoding{kCode, kScale, kOffset, kGroups};
+    static constexpr bool kIsRepacked = true;
     static constexpr int kExtraArrivals = kTma ? kProducerWarps : 0;
     using ColumnScale = float;
 
     static constexpr Record parts() { return {{kCode, kScale, kOffset, kGroups}}; }
     static constexpr int kBytes = parts().bytes();
 
-    static INFINI_INLINE const char *recordAt(const Params &params, const Work &work, int panel, int chunk) {
-        return static_cast<const char *>(params.weights.codes) +
-               (I64(work.firstPanel + panel) * params.extents.chunks() + chunk) * kBytes;
-    }
-
-    // The previous kernel may yet write these, which the L2 cache sees.
-    static INFINI_INLINE void prefetch(const Params &params, const Work &work) {
-        const int bytes = min(work.chunks * kBytes, params.tiling.prefetchBytes / params.tiling.across);
-        if (threadIdx.x < work.panels) prefetchToL2(recordAt(params, work, threadIdx.x, work.firstChunk), bytes);
-    }
-
-    static INFINI_INLINE void load(const Params &params, const Work &work, int chunk, int chunks, char *shared,
-                                   Mbarrier &full) {
-        const int bytes = chunks * kBytes, pitch = params.tiling.turns * kBytes;
-        const bool isAligned = misalignmentOf(static_cast<const char *>(params.weights.codes)) == 0;
-        if constexpr (kTma) {
-            // A warp takes about 100 cycles to issue a copy, so all share them. The last has the fewest rows to load.
-            const int first = kProducerWarps - 1 - uniform(threadIdx.x / 32);
-            if (isElected()) {
-                const int copies = isAligned ? (work.panels + kProducerWarps - 1 - first) / kProducerWarps : 0;
-                full.arriveAndExpect(copies * bytes);
-#pragma unroll 1
-                for (int i = 0, panel = first; i < copies; ++i, panel += kProducerWarps)
-                    tmaLoadBytes(shared + panel * pitch, recordAt(params, work, panel, chunk), bytes, full);
-            }
-            if (isAligned) return;
-        }
-#pragma unroll 1
-        for (int panel = 0; panel < work.panels; ++panel, shared += pitch) {
-            const char *const records = recordAt(params, work, panel, chunk);
-            const int each = isAligned ? kPackBytes : 4;
-#pragma unroll 1
-            for (int at = threadIdx.x * each; at < bytes; at += kProducerThreads * each)
-                isAligned ? startCopyToShared(shared + at, records + at) : startWordCopyToShared(shared + at, records + at);
-        }
-    }
-
-    static INFINI_INLINE int panelOfLane(int panel) { return panel; }
     static INFINI_INLINE int biasPlaceOf(int n) { return n; }
-    static INFINI_INLINE float columnScaleAt(const Params &params, int n) {
-        return static_cast<const float *>(params.weights.scales)[n];
+    static INFINI_INLINE float columnScaleAt(const Params &params, int matrix, int n) {
+        return static_cast<const float *>(params.weights.scales)[matrix * (params.extents.matrixBytes / 4) + n];
     }
+
+    // A warp takes about 100 cycles to issue a TMA copy, so each has every fourth panel. The last has the fewest rows.
+    class Loader {
+    public:
+        INFINI_INLINE Loader(const Params &params, const Tile &tile) : params_(params), firstChunk_(tile.firstStep) {
+            const int first = kProducerWarps - 1 - uniform(threadIdx.x / 32);
+            const I64 panelBytes = I64(params.extents.chunks()) * kBytes;
+            panels_ = unsigned(panelsOf(params, tile) + kProducerWarps - 1 - first) / kProducerWarps;
+            place_ = first * params.blocking.turns * kBytes;
+            stride_ = params.panelOf(kProducerWarps) * panelBytes;
+            records_ = static_cast<const char *>(params.weights.codes) + tile.group * params.extents.matrixBytes +
+                       params.panelOf(firstPanelOf(tile) + first) * panelBytes;
+        }
+
+        // The previous kernel may yet write these, which the L2 cache sees.
+        INFINI_INLINE void prefetch() const {
+            const int lane = threadIdx.x % 32;
+            if (lane < panels_ && firstChunk_ == 0) prefetchToL2(records_ + lane * stride_, params_.blocking.prefetchBytes);
+        }
+
+        INFINI_INLINE void load(int chunk, int chunks, char *shared, Mbarrier &full) const {
+            const int bytes = chunks * kBytes, pitch = kProducerWarps * params_.blocking.turns * kBytes;
+            const bool isAligned = misalignmentOf(static_cast<const char *>(params_.weights.codes)) == 0;
+            const char *records = records_ + I64(chunk) * kBytes;
+            shared += place_;
+            if constexpr (kTma) {
+                if (isElected()) {
+                    full.arriveAndExpect(isAligned ? panels_ * bytes : 0);
+#pragma unroll 1
+                    for (int i = 0; i < panels_ && isAligned; ++i, shared += pitch, records += stride_)
+                        tmaLoadBytes(shared, records, bytes, full);
+                }
+                if (isAligned) return;
+            }
+#pragma unroll 1
+            for (int i = 0; i < panels_; ++i, shared += pitch, records += stride_) {
+                const int lane = threadIdx.x % 32;
+#pragma unroll 4
+                for (int at = lane * kPackBytes; at < bytes && isAligned; at += 32 * kPackBytes)
+                    startCopyToShared(shared + at, records + at);
+#pragma unroll 1
+                for (int at = lane * 4; at < bytes && !isAligned; at += 32 * 4) startWordCopyToShared(shared + at, records + at);
+            }
+        }
+
+    private:
+        const Params &params_;
+        int firstChunk_, panels_, place_;
+        I64 stride_;
+        const char *records_;
+    };
 
     class Reader {
     public:
-        INFINI_INLINE Reader(const Params &params, const Work & /*work*/, Seat seat)
-            : offset_((seat.panel * params.tiling.turns + seat.turn) * kBytes) {}
+        INFINI_INLINE Reader(const Params &params, const Tile & /*tile*/, Seat seat)
+            : offset_((seat.panel * params.blocking.turns + seat.turn) * kBytes) {}
 
         INFINI_INLINE void open(const char *shared, int /*chunk*/) {
             record_ = shared + offset_;
@@ -95,6 +108,7 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
         INFINI_INLINE Terms termsAt(int span) const {
             Terms terms{};
             if constexpr (kGroups > 0) readScales(terms.scales, parts().scalesAt() + span * kPanel * parts().scaleBytes());
+            if constexpr (kScale == Scale::kE8M0) terms.exponents = own<U32>(parts().scalesAt() + span * kPanel);
             const int offsetsAt = parts().offsetsAt() + span * kPanel;
             if constexpr (kOffset == Offset::kNone) terms.zeros = 0x01010101U * centreOf(kCode);
             if constexpr (kOffset == Offset::kZeroPoint) terms.zeros = own<U32>(offsetsAt);
@@ -132,7 +146,7 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
             for (int c = 0; c < 4; ++c) {
                 if constexpr (kScale == Scale::kF32) scales[c] = own<Pack<float>>(at)[c];
                 if constexpr (kScale == Scale::kF8) scales[c] = decodeEight(own<U32>(at), 0)[c];
-                if constexpr (kScale == Scale::kE8M0) scales[c] = packed::scaleOfMxfp4(own<U32>(at) >> 8 * c & 0xFF);
+                if constexpr (kScale == Scale::kE8M0) scales[c] = __uint_as_float(__byte_perm(own<U32>(at), 0, 0x4440 + c) << 23);
             }
         }
 

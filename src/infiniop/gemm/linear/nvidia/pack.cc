@@ -7,9 +7,9 @@
 namespace infini::linear {
 namespace {
 
-// `targets` are the tile's records and its columns' scales, and `shared` the factor and the order.
+// `others` are where the first members of PackParams point.
 void addRecordPacking(Builder &plan, const nvidia::Kernel &kernel, const PackParams &sizes, const ColumnTile &tile,
-                      const std::array<Location, 4> &others) {
+                      const std::array<Location, 5> &others) {
     const std::array<Buffer, 5> parts{tile.codes, tile.scales, tile.offsets, tile.superScales, tile.superMinima};
     std::vector<Location> used(others.begin(), others.end());
     std::array<Lines, 5> strides{};
@@ -21,11 +21,11 @@ void addRecordPacking(Builder &plan, const nvidia::Kernel &kernel, const PackPar
     const Plan<PackParams> launch{
         .run = [=](const PackParams &params, Context context) { kernel.launch(shape, context.stream, &params); }};
     plan.addStep(launch, used, [=](const Frame &frame) {
+        const auto at = [&](size_t i) { return frame[others[i]]; };
         const auto lines = [&](size_t i) {
             return Lines{frame[used[others.size() + i]], strides[i].lineStride, strides[i].columnStride};
         };
-        return PackParams{frame[used[0]], frame[used[1]], frame[used[2]], frame[used[3]], lines(0),     lines(1),
-                          lines(2),       lines(3),       lines(4),       sizes.extents,  sizes.inputs, sizes.encoding};
+        return PackParams{at(0), at(1), at(2), at(3), at(4), lines(0), lines(1), lines(2), lines(3), lines(4), sizes.extents, sizes.inputs, sizes.encoding};
     });
 }
 
@@ -49,9 +49,11 @@ Plan<PackArgs> planNvidiaPacking(const nvidia::Device &device, const Packing &pa
     const int64_t width = roundUp(tileSizeFor(layout.columns, layout.slots()), std::lcm(kStripColumns, mixed::kPanel));
     plan.forEachTile(layout.columns, width, [&](const Slice &columns) {
         sizes.extents.columns = static_cast<int>(columns.size);
-        addRecordPacking(plan, kernel, sizes, packing.checkpoint.read(start.sources, columns),
+        const ColumnTile tile = packing.checkpoint.read(start.sources, columns);
+        const Buffer peaks = layout.scale == Scale::kE8M0 ? maxAlong(tile.scales, 0, kF32) : Buffer{};
+        addRecordPacking(plan, kernel, sizes, tile,
                          {all.slice(0, inUnitsOf(mixed::kPanel, columns)).location,
-                          columnScales.slice(0, columns).location, factor.location, start.order.location});
+                          columnScales.slice(0, columns).location, factor.location, start.order.location, peaks.location});
     });
     return plan.finish();
 }

@@ -1,3 +1,4 @@
+// Packed weights on the mixed-input GEMM.
 #pragma once
 
 #include "infiniop/gemm/linear/layout.h"
@@ -5,12 +6,11 @@
 
 namespace infini::linear {
 
-mixed::Source sourceOf(const nvidia::Device &device, const Records &records);
-
 // With the slots as K.
-inline mixed::Extents extentsOf(const Layout &layout) {
-    return {static_cast<int>(layout.columns), static_cast<int>(layout.slots()), static_cast<int>(layout.groups),
-            static_cast<int>(layout.groupSize)};
-}
+mixed::Extents extentsOf(const Layout &layout);
+
+// For one matrix or a stack. A run gives the packed weights as its codes.
+Plan<mixed::Args> planOnRecords(const nvidia::Device &device, const Layout &layout, const gemm::Tiling &tiling,
+                                const Tensor &x);
 
 } // namespace infini::linear

@@ -9,6 +9,11 @@
 
 namespace infini::mixed {
 
+inline constexpr int kSteps = kChunk / 16;
+
+// Of a warp's two parts, for every 8 rows.
+template <int kRows> using Accumulators = Accumulator[2][kRows / 8];
+
 // On pairs of 16-bit values. sm_80 has only the fused form for BF16.
 template <class T> INFINI_INLINE U32 pairFma(U32 a, U32 b, U32 c) {
     U32 result;
@@ -47,7 +52,7 @@ INFINI_INLINE U32 selectBits(U32 mask, U32 a, U32 b) {
 INFINI_INLINE U32 movedBit(U32 word, int from, int to) { return from > to ? word >> (from - to) : word << (to - from); }
 
 // A lane's codes for two steps, s = 0 and 1. The even k of a pair is in the lower half of a word. The low bits are in
-// Marlin's order.
+// Marlin's order, except that F4 codes that are not repacked have a word for each column.
 template <Code kCode> struct Codes {
     static constexpr int kLowBits = lowBitsOf(kCode), kHighBits = highBitsOf(kCode);
     U32 low[kLowBits], high[2];
@@ -56,27 +61,43 @@ template <Code kCode> struct Codes {
     static constexpr int lowWordOf(int s, int c) { return kLowBits == 4 ? 2 * s + c / 2 : 4 * s + c; }
     static constexpr int lowShiftOf(int c, int h) { return kLowBits == 4 ? 4 * (c % 2 * 2 + h) : 8 * h; }
     static constexpr int highWordOf(int s) { return kHighBits == 2 ? s : 0; }
-    static constexpr int highShiftOf(int s, int c, int h) { return kHighBits * (8 * s + 2 * c + h) % 16; }
+    static constexpr int highShiftOf(int s, int c, int h) { return c % 2 * 8 + kHighBits * (4 * s + c / 2 * 2 + h) % 8; }
 };
+
+// A source may spread the four F4 codes in half a word, so that the first three lie as a BF16 has their bits, each
+// three places lower than the last. That saves a third of the instructions.
+constexpr U32 spreadF4(U32 code, int i) {
+    return i < 3 ? ((code & 8) << 12 | (code & 7) << 6) >> 3 * i : (code & 3) << 13 | code >> 2 << 10;
+}
 
 // Of the lane's columns, in one span.
 struct Terms {
     float scales[4], minima[4];
-    U32 zeros; // A byte each
+    U32 zeros;     // A byte each
+    U32 exponents; // The same, of E8M0 scales that are repacked.
 };
 
 // The values of the codes in a span, less their zero points: exact, and divided by kShrinkage.
-template <class T, Code kCode> class Decoder {
+template <class T, class Source, bool kMayScale = true> class Decoder {
 public:
+    static constexpr Code kCode = Source::kEncoding.code;
     static constexpr bool kIsInteger = kCode < Code::kF4, kIsF16 = kSame<T, F16>;
     // F16 adds a code to 1024, whose last place is 1. BF16 has too few bits for that, so it reads the code as a
     // subnormal number, and its largest power of two does not quite undo this.
     static constexpr float kShrinkage = kIsInteger && !kIsF16 ? 64 : 1;
+    // An F4 is multiplied by a power of two anyway. BF16 has the range to make its scale part of that.
+    static constexpr bool kScales = kMayScale && Source::kIsRepacked && Source::kEncoding.scale == Scale::kE8M0 && !kIsF16;
 
-    INFINI_INLINE explicit Decoder(U32 zeros) {
+    INFINI_INLINE explicit Decoder(const Terms &terms) {
+        constexpr U32 kUnit = pairOfPower<T>(kIsF16 ? 14 : 126);
+#pragma unroll
+        for (int c = 0; c < 4; ++c) {
+            const U32 exponents = __byte_perm(terms.exponents, 0, 0x4040 + 0x101 * c);
+            units_[c] = kScales ? exponents * 128 + (kUnit - pairOfPower<T>(0)) : kUnit;
+        }
 #pragma unroll
         for (int c = 0; c < 4 && kIsInteger; ++c) {
-            const U32 pair = __byte_perm(zeros, kIsF16 ? 0xE4 : 0, 0x4040 + 0x101 * c);
+            const U32 pair = __byte_perm(terms.zeros, kIsF16 ? 0xE4 : 0, 0x4040 + 0x101 * c);
             addends_[c][0] = kIsF16 ? pair : pairProduct<T>(pair, pairOfPower<T>(127) | kPairSigns);
             addends_[c][1] = kIsF16 ? pairFma<T>(pair, pairOfPower<T>(0), 0x63806380) : addends_[c][0]; // 960
         }
@@ -90,20 +111,18 @@ public:
             const U32 extended = permuteBytes(word, 0, 0xA280 + 0x1111 * h);
             return pairProduct<T>(kIsF16 ? extended << 7 & 0xBF80BF80 : extended << 4 & 0x87F087F0,
                                   pairOfPower<T>(kIsF16 ? 8 : 120));
-        } else if constexpr (kCode == Code::kF4 && kIsF16) {
-            const U32 bits = selectBits(kPairSigns, movedBit(word, shift, 12), movedBit(word, shift, 9));
-            return pairProduct<T>(bits & 0x8E008E00, pairOfPower<T>(14));
-        } else if constexpr (kCode == Code::kF4) { // One copy of a code brings its sign, and another the rest.
-            const U32 copies = (word >> c % 2 * 8 & 0x000F000FU << 4 * h) * (0x1040 >> 4 * h);
-            return pairProduct<T>(copies & 0x81C081C0, pairOfPower<T>(126));
+        } else if constexpr (kCode == Code::kF4) {
+            const U32 bits = (Source::kIsRepacked ? copiesOfF4(word, shift / 4) : copiesOfF4(codes.low[c], 2 * s + h)) & 0x81C081C0;
+            return pairProduct<T>(kIsF16 ? bits * 9 & 0x8E008E00 : bits, units_[c]);
         } else if constexpr (kCode == Code::kInt4) { // A code may lie in either half of its byte, which saves shifts.
             return valueOf(withBase(word >> c % 2 * 8, 0x000F000F << 4 * h), c, h);
         } else if constexpr (kCode == Code::kInt8) {
-            return valueOf(__byte_perm(word, kIsF16 ? 0x64 : 0, 0x4240 + 0x101 * h), c, 0);
+            return valueOf(pairOfBytes(word, h), c, 0);
         } else {
-            const U32 high = movedBit(codes.high[Own::highWordOf(s)], Own::highShiftOf(s, c, h), 4);
-            const U32 mask = 0x10001 * ((16 << Own::kHighBits) - 1);
-            return valueOf(withBase(selectBits(0x000F000F, word >> shift, high), mask), c, 0);
+            // Two columns share the bytes.
+            const U32 high = movedBit(codes.high[Own::highWordOf(s)], Own::highShiftOf(s, c & 2, h), 4);
+            const U32 bytes = selectBits(0x0F0F0F0F, word >> 4 * h, high) & 0x01010101 * ((16 << Own::kHighBits) - 1);
+            return valueOf(pairOfBytes(bytes, c % 2), c, 0);
         }
     }
 
@@ -115,6 +134,13 @@ public:
     }
 
 private:
+    // Each half's i-th code, with its sign in bit 15 and the rest in bits 6 to 8. A product is several shifted copies.
+    static INFINI_INLINE U32 copiesOfF4(U32 word, int i) {
+        if constexpr (Source::kIsRepacked) return i < 3 ? word << 3 * i : (word >> 10 & 0x001B001B) * 0x4108;
+        return (word >> i / 2 * 8 & 0x000F000FU << i % 2 * 4) * (0x1040 >> i % 2 * 4);
+    }
+    // Each half's i-th byte.
+    static INFINI_INLINE U32 pairOfBytes(U32 word, int i) { return __byte_perm(word, kIsF16 ? 0x64 : 0, 0x4240 + 0x101 * i); }
     static INFINI_INLINE U32 withBase(U32 word, U32 mask) {
         return kIsF16 ? selectBits(mask, word, pairOfPower<T>(10)) : word & mask;
     }
@@ -122,16 +148,16 @@ private:
         return pairFma<T>(pair, pairOfPower<T>((kIsF16 ? 0 : 127) - 4 * nibble), addends_[c][nibble]);
     }
 
-    U32 addends_[4][2];
+    U32 addends_[4][2], units_[4];
 };
 
 // The weights of a span, each rounded to T once, and divided by kShrinkage.
 template <class T, class Source> class Dequantizer {
 public:
     static constexpr Code kCode = Source::kEncoding.code;
-    static constexpr float kShrinkage = Decoder<T, kCode>::kShrinkage;
+    static constexpr float kShrinkage = Decoder<T, Source>::kShrinkage;
 
-    INFINI_INLINE explicit Dequantizer(const Terms &terms) : decoder_(terms.zeros), terms_(terms) {
+    INFINI_INLINE explicit Dequantizer(const Terms &terms) : decoder_(terms), terms_(terms) {
 #pragma unroll
         for (int c = 0; c < 4; ++c) {
             const float scale = terms.scales[c];
@@ -144,7 +170,7 @@ public:
     INFINI_INLINE Fragment fragmentAt(const Codes<kCode> &codes, int s, int p) const {
         Fragment fragment = decoder_.fragmentAt(codes, s, p);
 #pragma unroll
-        for (int i = 0; i < 4 && Source::kEncoding.groups > 0; ++i)
+        for (int i = 0; i < 4 && Source::kEncoding.groups > 0 && !Decoder<T, Source>::kScales; ++i)
             fragment.parts[i] = scaled(fragment.parts[i], 2 * p + i % 2);
         return fragment;
     }
@@ -165,7 +191,7 @@ private:
                              fmaf(halfOf<T>(pair, 1), terms_.scales[c], addend));
     }
 
-    Decoder<T, kCode> decoder_;
+    Decoder<T, Source> decoder_;
     Terms terms_;
     U32 heads_[4], tails_[4];
 };

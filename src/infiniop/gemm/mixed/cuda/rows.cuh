@@ -1,11 +1,29 @@
-// What some problems need before and after gemm.cuh.
+// Prepares rows of x that gemm.cuh does not take as they are.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
+#include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
-#include "infiniop/gemm/mixed/cuda/store.cuh"
+#include "infiniop/gemm/mixed/cuda/params.h"
 
 namespace infini::mixed {
+
+// Negative if it has none.
+INFINI_INLINE int matrixOf(const gemm::RowGroups &rows, int position) {
+    if (rows.mode == gemm::Rows::kAll) return 0;
+    if (rows.mode == gemm::Rows::kChosen) return rows.order[position] < rows.groups ? rows.order[position] : -1;
+    if (position < rows.offsets[0] || position >= rows.offsets[rows.groups]) return -1;
+    int first = 0;
+    for (int end = rows.groups; end - first > 1;) {
+        const int middle = first + (end - first) / 2;
+        if (rows.offsets[middle] <= position) {
+            first = middle;
+        } else {
+            end = middle;
+        }
+    }
+    return first;
+}
 
 // Copies x to rows of whole aligned packs, a thread for each. X is U16, or float, which is written as kTermsOfF32
 // matrices of BF16 that add up to it exactly.
@@ -15,12 +33,21 @@ template <class X> __global__ __launch_bounds__(kRowThreads) void stageRows(cons
     awaitPreviousKernel();
     if (index >= staging.packs) return;
 
-    const X *const row = static_cast<const X *>(staging.x) + at.quotient * staging.xPitch;
+    int line = int(at.quotient);
+    const int *order = staging.order;
+    if (order != nullptr) {
+        const int matrix = matrixOf(staging.rows, line);
+        if (matrix < 0) return;
+        order += matrix * (staging.matrixBytes / sizeof(int));
+        line = (gathers(staging.rows.mode) ? staging.rows.order[line] : line) / staging.rows.fanOut;
+    }
+    const X *const row = static_cast<const X *>(staging.x) + line * staging.xPitch;
     X values[8];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
         const int place = 8 * int(at.remainder) + i;
-        const unsigned k = staging.order != nullptr ? staging.order[place] : place;
+        const int interleaved = place / 32 * 32 + i / 2 * 8 + i % 2 * 4 + int(at.remainder) % 4;
+        const unsigned k = order != nullptr ? order[place] : (staging.interleaves ? interleaved : place);
         values[i] = k < staging.width ? row[k] : X{};
     }
 #pragma unroll
@@ -36,21 +63,6 @@ template <class X> __global__ __launch_bounds__(kRowThreads) void stageRows(cons
         });
         storeAligned(pack, static_cast<U16 *>(staging.y) + 8 * (term * staging.packs + index));
     }
-}
-
-// Adds up the partials of split-K, whose rows are whole quads. A thread for each.
-__global__ __launch_bounds__(kRowThreads) void sumSplits(const __grid_constant__ Summing summing) {
-    const I64 index = I64(blockIdx.x) * kRowThreads + threadIdx.x;
-    const Division at = divide(index, summing.quadsPerRow);
-    awaitPreviousKernel();
-    if (index >= summing.quads) return;
-
-    float4 total{};
-#pragma unroll 4
-    for (int split = 0; split < summing.splits; ++split)
-        total = total + reinterpret_cast<const float4 *>(summing.partials)[split * summing.quads + index];
-    const int n = 4 * int(at.remainder);
-    storeQuads<1>(summing.y, summing.yType, at.quotient * summing.yPitch + n, 0, 1, summing.columns - n, {total});
 }
 
 } // namespace infini::mixed

@@ -6,108 +6,124 @@
 namespace infini::mixed {
 namespace {
 
-constexpr std::string_view kRowsFile = "infiniop/gemm/mixed/cuda/rows.cuh";
+int termsOf(const Problem &p) { return p.x.dtype == kF32 ? kTermsOfF32 : 1; }
 
-// The kernel takes rows of whole aligned packs, in order; others are staged first. An x in F32 is staged as three terms
-// in BF16, whose products are added up with the splits of K.
-class MixedGemm {
+// The kernel takes rows of whole aligned packs, in order. This copies any others to the start of the workspace.
+class RowStager {
 public:
-    MixedGemm(const nvidia::Device &device, const Problem &p, const Configuration &c)
-        : terms_(p.xType == kF32 ? kTermsOfF32 : 1),
-          alwaysStages_(terms_ > 1 || p.isOrdered || (p.width | p.xPitch) % 8 != 0),
-          params_{.extents = p.extents,
-                  .tiling = c.tiling,
-                  .xPitch = p.xPitch,
-                  .yPitch = p.yPitch,
-                  .rows = static_cast<int>(p.rows),
-                  .width = static_cast<int>(roundUp(p.isOrdered ? p.extents.sizeK : p.width, 8)),
-                  .yType = realTypeOf(p.yType),
-                  .biasType = realTypeOf(p.biasType),
-                  .alpha = p.alpha},
-          staging_{.xPitch = p.xPitch,
-                   .packs = p.rows * (params_.width / 8),
-                   .packsPerRow = nvidia::divisorOf(params_.width / 8),
-                   .width = static_cast<int>(p.width)},
-          summing_{.yPitch = p.yPitch,
-                   .quads = p.rows * ceilDiv(p.extents.columns, 4),
-                   .quadsPerRow = nvidia::divisorOf(ceilDiv(p.extents.columns, 4)),
-                   .columns = p.extents.columns,
-                   .splits = terms_ * c.tiling.splits,
-                   .yType = params_.yType},
-          shape_(std::min(c.tiling.tiles(), device.traits.multiprocessors), kProducerThreads + 32 * c.tiling.warps(),
-                 c.sharedBytes()),
-          stagingShape_(ceilDiv(staging_.packs, kRowThreads), kRowThreads),
-          summingShape_(sums() ? ceilDiv(summing_.quads, kRowThreads) : 1, kRowThreads) {
-        workspace_.reserve(terms_ * staging_.packs, kPackBytes);
-        partials_ = workspace_.reserve(sums() ? summing_.splits * summing_.quads : 0, kPackBytes);
-        gemm_ = device.load({.file = p.source.file,
-                             .kernels = {fmt::format("mixed::gemm<{}, {}, {}, {}, {}>", p.source.name,
-                                                     nvidia::typeName(operandTypeOf(p.xType)), c.rows, c.wgmma,
-                                                     c.mostWarps)},
-                             .architectureSpecific = c.wgmma})[0];
-        stage_ = device.load(
-            {.file = kRowsFile, .kernels = {terms_ > 1 ? "mixed::stageRows<float>" : "mixed::stageRows<U16>"}})[0];
-        if (sums()) sum_ = device.load({.file = kRowsFile, .kernels = {"mixed::sumSplits"}})[0];
-    }
+    RowStager(const nvidia::Device &device, const Problem &p)
+        : isNeeded_(p.x.dtype == kF32 || p.isOrdered || p.source.interleaves || (p.x.shape[1] | p.x.strides[0]) % 8 != 0 ||
+                    p.x.strides[0] < 0 || p.x.strides[0] >= int64_t{1} << 31),
+          width_(static_cast<int>(roundUp(p.isOrdered ? p.extents.sizeK : p.x.shape[1], 8))),
+          staging_{.xPitch = p.x.strides[0],
+                   .packs = (p.isOrdered ? p.tiling.rows.count : p.x.shape[0]) * (width_ / 8),
+                   .matrixBytes = p.extents.matrixBytes,
+                   .packsPerRow = nvidia::divisorOf(width_ / 8),
+                   .width = static_cast<int>(p.x.shape[1]), .interleaves = p.source.interleaves},
+          shape_(ceilDiv(staging_.packs, kRowThreads), kRowThreads),
+          kernel_(device.load({.file = "infiniop/gemm/mixed/cuda/rows.cuh",
+                               .kernels = {p.x.dtype == kF32 ? "mixed::stageRows<float>" : "mixed::stageRows<U16>"}})[0]) {}
 
-    size_t workspace() const { return workspace_.size(); }
+    // Of one term.
+    int64_t bytes() const { return staging_.packs * kPackBytes; }
 
-    void operator()(const Args &args, Context context) const {
-        Params params = params_;
-        params.weights = args.weights;
-        params.x = args.x;
-        params.bias = args.bias;
-        params.y = args.y;
-        if (alwaysStages_ || !isAligned(args.x, kPackBytes)) {
-            Staging staging = staging_;
-            staging.y = context.workspace;
-            staging.x = args.x;
-            staging.order = args.order;
-            stage_.launch(stagingShape_, context.stream, &staging);
-            params.x = staging.y;
-            params.xPitch = params.width;
-        }
-        if (!sums()) return gemm_.launch(shape_, context.stream, &params);
-
-        Summing summing = summing_;
-        summing.y = args.y;
-        params.y = context.from(partials_).workspace;
-        summing.partials = static_cast<const float *>(params.y);
-        params.yType = RealType::kF32;
-        params.yPitch = 4 * summing.quadsPerRow.value;
-        params.splitPitch = 4 * summing.quads;
-        for (int term = 0; term < terms_; ++term) {
-            gemm_.launch(shape_, context.stream, &params);
-            params.x = advance(params.x, staging_.packs * kPackBytes);
-            params.y = advance(params.y, params.tiling.splits * summing.quads * kPackBytes);
-            params.bias = nullptr;
-        }
-        sum_.launch(summingShape_, context.stream, &summing);
+    // Fills in all about x.
+    void provide(Params &params, const Args &args, Context context) const {
+        const bool stages = isNeeded_ || !isAligned(args.x, kPackBytes);
+        params.x = stages ? context.workspace : args.x;
+        params.xPitchBytes = static_cast<unsigned>(2 * (stages ? width_ : staging_.xPitch));
+        params.width = width_;
+        params.readsPositions = args.inputs != nullptr;
+        if (!stages) return;
+        Staging staging = staging_;
+        staging.y = context.workspace;
+        staging.x = args.x;
+        staging.order = args.inputs;
+        staging.rows = params.tiling.rows;
+        kernel_.launch(shape_, context.stream, &staging);
     }
 
 private:
-    bool sums() const { return summing_.splits > 1; }
-
-    int terms_;
-    bool alwaysStages_;
-    Params params_;
+    bool isNeeded_;
+    int width_;
     Staging staging_;
-    Summing summing_;
-    nvidia::LaunchShape shape_, stagingShape_, summingShape_;
-    WorkspaceLayout workspace_; // The staged rows come first.
-    size_t partials_;
-    nvidia::Kernel gemm_, stage_, sum_;
+    nvidia::LaunchShape shape_;
+    nvidia::Kernel kernel_;
 };
+
+nvidia::Kernel kernelFor(const nvidia::Device &device, const Problem &p, const Configuration &c) {
+    const std::string name = fmt::format(
+        "mixed::multiply<{source}, {type}, mixed::Method({method}), {rows}, mixed::Scope({scope})>",
+        fmt::arg("source", p.source.name), fmt::arg("type", nvidia::typeName(operandTypeOf(p.x.dtype))),
+        fmt::arg("method", static_cast<int>(c.method)), fmt::arg("rows", c.schedule.tileRows),
+        fmt::arg("scope", static_cast<int>(c.scope)));
+    return device.load({.file = p.source.file,
+                        .kernels = {name},
+                        .result = gemm::precisionOf(p.tiling.output),
+                        .architectureSpecific = c.method == Method::kWgmma})[0];
+}
+
+// The products of an F32's terms are added up with the splits of K.
+gemm::Tiling withSplitsOfTerms(gemm::Tiling tiling, int terms) {
+    tiling.schedule.splits *= terms;
+    return tiling;
+}
 
 } // namespace
 
-Plan<Args> plan(const nvidia::Device &device, const Problem &problem) {
-    constexpr int64_t kMostRows = 1 << 30, kMostOutputs = int64_t{1} << 36; // Tiles are counted in 32 bits.
-    REQUIRE(problem.rows <= kMostRows && problem.rows * roundUp(problem.extents.columns, kPanel) <= kMostOutputs,
-            kBadShape, "there are {} rows of {} outputs; the limits are 2^30 rows and 2^36 outputs", problem.rows,
-            problem.extents.columns);
-    const MixedGemm gemm(device, problem, configurationFor(device.traits, problem));
-    return {gemm.workspace(), gemm};
+gemm::Tiling plainTiling(int64_t rows, int columns, int64_t yPitch, Dtype dtype) {
+    REQUIRE(rows <= 1 << 30, kBadShape, "there are {} rows; the limit is 2^30", rows);
+    return {.rows = {.mode = gemm::Rows::kAll, .count = static_cast<int>(rows), .groups = 1, .fanOut = 1},
+            .columns = gemm::Columns::of(columns, {}),
+            .terms = {.biasStride = 1, .biasType = gemm::elementOf(dtype)},
+            .output = {.pitch = yPitch, .columns = columns, .type = gemm::elementOf(dtype)}};
+}
+
+Plan<Args> plan(const nvidia::Device &device, const Problem &p) {
+    const Configuration c = configurationFor(device.traits, p);
+    const gemm::Output &output = p.tiling.output;
+    Params sizes{.blocking = c.blocking,
+                 .extents = p.extents,
+                 .alpha = p.alpha,
+                 .upPanel = keepsGatesApart(p) ? output.columns / kPanel : 0,
+                 .tiling = p.tiling};
+    sizes.tiling.schedule = c.schedule;
+    const bool mayWritePacks = c.blocking.turns == 1 && c.schedule.splits == 1 && (output.columns | output.pitch) % 8 == 0 &&
+                               output.type == gemm::elementOf(p.x.dtype);
+    const int terms = termsOf(p);
+    const RowStager stager(device, p);
+    const gemm::SplitK splitK(device, withSplitsOfTerms(sizes.tiling, terms));
+    const nvidia::Kernel kernel = kernelFor(device, p, c);
+    const nvidia::LaunchShape shape(c.scope == Scope::kOneWave ? c.schedule.items : std::min<int64_t>(c.schedule.items, device.traits.multiprocessors),
+                                    kProducerThreads + 32 * c.blocking.warps(), c.sharedBytes());
+    const std::optional<nvidia::TmaLayout> boxes = p.source.boxes ? p.source.boxes(c.blocking) : std::nullopt;
+    REQUIRE(boxes || !p.source.boxes, kInternal, "TMA cannot read the weights");
+    WorkspaceLayout workspace;
+    workspace.reserve(terms, stager.bytes());
+    const size_t partials = workspace.reserve(static_cast<int64_t>(splitK.workspace()));
+
+    return {workspace.size(), [=, gpu = device.context](const Args &args, Context context) {
+                Params params = sizes;
+                gemm::Tiling &tiling = params.tiling;
+                if (boxes && isAligned(args.weights.codes, kPackBytes)) params.map = boxes->mapAt(args.weights.codes, gpu);
+                params.weights = args.weights;
+                params.writesPacks = mayWritePacks && isAligned(args.y, kPackBytes);
+                tiling.rows.offsets = args.offsets;
+                tiling.rows.order = args.order;
+                tiling.terms.bias = args.bias;
+                tiling.output = gemm::outputAt(tiling.output, args.y, args.residual, args.yScale);
+                stager.provide(params, args, context);
+                splitK.run(tiling, context.from(partials), [&] {
+                    Params own = params;
+                    for (int term = 0; term < terms; ++term) {
+                        kernel.launch(shape, context.stream, &own);
+                        gemm::Output &sums = own.tiling.output;
+                        sums.y = advance(sums.y, tiling.schedule.splits * sums.splitStride * sizeOf(kF32));
+                        own.x = advance(own.x, stager.bytes());
+                        own.tiling.terms.bias = nullptr;
+                    }
+                });
+            }};
 }
 
 } // namespace infini::mixed

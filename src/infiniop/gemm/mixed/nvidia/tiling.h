@@ -6,13 +6,19 @@
 namespace infini::mixed {
 
 struct Configuration {
-    int rows; // Of a tile
-    bool wgmma;
-    int mostWarps;
-    Tiling tiling;
+    Method method;
+    Blocking blocking;
+    gemm::Schedule schedule;
+    Scope scope;
 
     int sharedBytes() const;
 };
+
+// Whether a matrix has all its gates first, and then the up projections.
+inline bool keepsGatesApart(const Problem &p) {
+    const gemm::Activation &activation = p.tiling.output.activation;
+    return activation.isGated() && !activation.isInterleaved;
+}
 
 Configuration configurationFor(const nvidia::Traits &traits, const Problem &problem);
 

@@ -1,7 +1,8 @@
 // Writes weights out in a floating-point type.
 #pragma once
 
-#include "infiniop/gemm/packed/cuda/marlin.cuh"
+#include "infiniop/gemm/mixed/cuda/decode.cuh"
+#include "infiniop/gemm/packed/cuda/columns.cuh"
 
 namespace infini::packed {
 
@@ -34,29 +35,6 @@ __global__ __launch_bounds__(kConvertThreads) void expandColumns(const __grid_co
         const Division at = divide(index, params.across);
         const int k = int(at.remainder) * kPackSize<T>;
         Slot<T>(k, format.sizeK).store(columnAt(at).template packAt<false>(format, k), lineAt(at), 1);
-    }
-}
-
-// The same for common Marlin, with a warp for each strip. Neighbouring warps write neighbouring parts of a column.
-template <class T, int kGroups>
-__global__ __launch_bounds__(kConvertThreads) void expandStrips(const __grid_constant__ ExpandParams params) {
-    using Strip = MarlinStrip<T, kGroups>;
-    const I64 warp = (I64(blockIdx.x) * kConvertThreads + threadIdx.x) / 32;
-    const Division at = divide(warp, params.across);
-    const int k = int(at.remainder) * Strip::kSizeK, first = int(at.quotient) * Strip::kColumns;
-    awaitPreviousKernel();
-
-    if (warp >= params.count) return;
-    const Strip strip(params.format, params.weights, k, first);
-#pragma unroll
-    for (int i = 0; i < 32; ++i) {
-        const int eighth = i / 4, step = i % 4 * 2;
-        const Fragment early = strip.fragmentAt(eighth / 2, step), late = strip.fragmentAt(eighth / 2, step + 1);
-        Pack<T> pack{
-            {early.parts[eighth % 2], early.parts[2 + eighth % 2], late.parts[eighth % 2], late.parts[2 + eighth % 2]}};
-        transposeQuad(pack.words);
-        storeAligned(pack, static_cast<T *>(params.y) + I64(first + 8 * eighth + ownRow()) * params.format.sizeK + k +
-                               16 * step + threadIdx.x % 4 * 8);
     }
 }
 
@@ -101,7 +79,10 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
         zeros[r] = static_cast<const U32 *>(weights.zeros)[groups[r] * words + at.remainder];
         if (!kIsAwq) zeros[r] = zerosOfGptq(zeros[r]);
     }
-    using Strip = MarlinStrip<T, 1>;
+    // Adds the low four bits of each half to a power of two whose last place is 1.
+    const auto withOffset = [](U32 word) {
+        return mixed::selectBits(0x000F000F, word, mixed::pairOfPower<T>(kSame<T, F16> ? 10 : 7));
+    };
 #pragma unroll
     for (int r = 0; r < 8; ++r) {
         Pack<T> pack;
@@ -111,8 +92,8 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
             const U32 code = kIsAwq ? codes[r / 4].words[r % 4] >> 4 * i
                                     : __byte_perm(both[0], both[1], r < 4 ? 0x5410 : 0x7632) >> r % 4 * 4;
             const U32 zero =
-                kIsAwq ? Strip::withOffset(zeros[r] >> 4 * i) : Strip::withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001);
-            pack.words[i] = pairProduct<T>(pairDifference<T>(Strip::withOffset(code), zero), scales[r].words[i]);
+                kIsAwq ? withOffset(zeros[r] >> 4 * i) : withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001);
+            pack.words[i] = mixed::pairProduct<T>(mixed::pairFma<T>(zero, mixed::pairOfPower<T>(0) | mixed::kPairSigns, withOffset(code)), scales[r].words[i]);
         }
         storeAligned(pack, y + I64(r) * format.columns);
     }

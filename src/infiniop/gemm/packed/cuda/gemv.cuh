@@ -1,10 +1,9 @@
-// GEMV for a few rows, which takes as long as reading the weights. Those are decoded in registers.
+// GEMV for a few rows, by plain weights or by those that the mixed-input GEMM has no source for.
 //
-// A reader gives a warp kParts groups of 16 columns. add(acc, k, x) takes a step from k on; x() loads the lane's four
-// packs of each tile of 8 rows, each a quad's distance from the last. The accumulators are kShrinkage times too small.
+// A reader gives a warp 16 columns. add(acc, k, x) takes a step from k on; x() loads the lane's four packs of each tile
+// of 8 rows, each a quad's distance from the last.
 #pragma once
 
-#include "infiniop/gemm/packed/cuda/marlin.cuh"
 #include "infiniop/gemm/packed/cuda/output.cuh"
 
 namespace infini::packed {
@@ -14,7 +13,6 @@ extern __shared__ __align__(16) float gemvMemory[];
 template <class X, int kRowTiles> struct RowPacks { Pack<X> of[4][kRowTiles]; };
 
 template <class Column> struct TwoColumns {
-    static constexpr int kParts = 1, kShrinkage = 1;
     const Format &format;
     Column columns[2];
 
@@ -66,87 +64,11 @@ template <class Column, class X> struct SlowReader : TwoColumns<Column> {
     }
 };
 
-// Multiplies the codes of each block of 32, and then scales the products in F32: F16 could not hold every weight.
-template <class X> struct Mxfp4Reader : TwoColumns<Mxfp4Column<X>> {
-    using TwoColumns<Mxfp4Column<X>>::TwoColumns;
-
-    // In F16 these are 2^-14 of the values, which the small ones need as subnormals.
-    static INFINI_INLINE Pack<X> decoded(U32 word) {
-        Pack<X> pack;
-#pragma unroll
-        for (int i = 0; i < 4; ++i) {
-            const U32 pair = (word >> 8 * i & 0xFF) * 0x1001;
-            const U32 bits = (pair & 0x00070007) << (kSame<X, F16> ? 9 : 6) | (pair & 0x00080008) << 12;
-            pack.words[i] = kSame<X, F16> ? bits : pairProduct<X>(bits, 0x7E807E80);
-        }
-        return pack;
-    }
-
-    template <bool kAligned, int kRowTiles, class LoadRows>
-    INFINI_INLINE void add(float (&acc)[1][kRowTiles][4], int k, LoadRows loadRows) const {
-        const int sizeK = this->format.sizeK;
-        Pack<U8> codes[2];
-        U32 scales[2];
-#pragma unroll
-        for (int c = 0; c < 2; ++c) {
-            const int at = k + threadIdx.x % 4 * 32;
-            codes[c] = loadPack<kAligned>(this->columns[c].codes, at / 2, sizeK / 2);
-            scales[c] = at < sizeK ? this->columns[c].scales[at / 32] : 0;
-        }
-        const RowPacks<X, kRowTiles> x = loadRows();
-        transposeQuad(codes[0].words);
-        transposeQuad(codes[1].words);
-#pragma unroll
-        for (int i = 0; i < 4; ++i) {
-            const float scale[] = {scaleOfMxfp4(__shfl_sync(~0U, scales[0], i, 4)),
-                                   scaleOfMxfp4(__shfl_sync(~0U, scales[1], i, 4))};
-#pragma unroll
-            for (int r = 0; r < kRowTiles; ++r) {
-                Accumulator block = {};
-                multiplyAddPacks(block, decoded(codes[0].words[i]), decoded(codes[1].words[i]), x.of[i][r]);
-#pragma unroll
-                for (int s = 0; s < 4; ++s)
-                    acc[0][r][s] += scale[s / 2] * (block[s] * (kSame<X, F16> ? 0x1p14F : 1.0F));
-            }
-        }
-    }
-};
-
-template <class X, int kGroups> struct MarlinReader {
-    using Strip = MarlinStrip<X, kGroups>;
-    static constexpr int kParts = Strip::kColumns / 16, kShrinkage = Strip::kShrinkage;
-    const Params &params;
-    int first;
-
-    INFINI_INLINE MarlinReader(const Params &params, int /*expert*/, int first) : params(params), first(first) {}
-
-    template <bool kAligned, int kRowTiles, class LoadRows>
-    INFINI_INLINE void add(float (&acc)[kParts][kRowTiles][4], int k, LoadRows loadRows) const {
-        const Strip strip(params.spec.format, params.args.weights, k, first);
-        // The integer units are what bounds this, so shared memory transposes the rows. A warp's own part of the
-        // exchange is free until its last step.
-        const RowPacks<X, kRowTiles> x = loadRows();
-        Pack<X> *staged =
-            reinterpret_cast<Pack<X> *>(gemvMemory + threadIdx.x / 32 * 8 * kRowTiles * (Strip::kColumns + kPadding));
-        const auto placeOf = [](unsigned row, unsigned pack) { return 4 * row + (pack ^ row / 2); };
-#pragma unroll
-        for (int i = 0; i < 4 * kRowTiles; ++i)
-            staged[32 * i + placeOf(ownRow(), threadIdx.x % 4)] = x.of[i % 4][i / 4];
-        __syncwarp();
-        strip.addTo(acc, [&](int r, int j) {
-            return loadFragment<false>(staged + 32 * (4 * r + j) + placeOf(threadIdx.x % 8, threadIdx.x % 32 / 8));
-        });
-        __syncwarp();
-    }
-};
-
-// A block has 8 * kRowTiles rows, and its reader's columns.
-template <class Reader, class X, class T, class Out, int kRowTiles, Alignment kAlignment>
+// A block has 8 * kRowTiles rows, and 16 columns.
+template <class Reader, class X, class T, class Out, int kRowTiles, bool kMayBeAligned>
 __global__ __launch_bounds__(32 * kMostWarps) void gemv(const __grid_constant__ Params params) {
     using Acc = typename AccumulatorOf<X>::Type;
-    constexpr bool kMayBeAligned = kAlignment != Alignment::kMisaligned,
-                   kMayBeMisaligned = kAlignment != Alignment::kAligned;
-    constexpr int kRows = 8 * kRowTiles, kColumns = 16 * Reader::kParts;
+    constexpr int kRows = 8 * kRowTiles, kColumns = 16;
     auto *exchange = reinterpret_cast<Acc(*)[kRows][kColumns + kPadding]>(gemvMemory);
     const GemmSpec &g = params.spec;
     const int warp = threadIdx.x / 32, warps = blockDim.x / 32;
@@ -166,7 +88,7 @@ __global__ __launch_bounds__(32 * kMostWarps) void gemv(const __grid_constant__ 
         lengths[r] = row < 0 ? 0 : g.format.sizeK;
     }
 
-    Acc acc[Reader::kParts][kRowTiles][4] = {};
+    Acc acc[1][kRowTiles][4] = {};
     const auto walk = [&](auto aligned) {
         constexpr int kStep = kPacksPerStep * kPackSize<X>;
 #pragma unroll 1
@@ -183,10 +105,10 @@ __global__ __launch_bounds__(32 * kMostWarps) void gemv(const __grid_constant__ 
             });
         }
     };
-    if (kMayBeAligned && (!kMayBeMisaligned || isAlignedFor(params, tile.expert))) {
+    if (kMayBeAligned && isAlignedFor(params, tile.expert)) {
         walk(Flag<kMayBeAligned>());
     } else {
-        walk(Flag<!kMayBeMisaligned>());
+        walk(Flag<false>());
     }
 
     gemm::forEachAccumulator(acc, [&](int row, int column, Acc value) { exchange[warp][row][column] = value; });
@@ -197,8 +119,7 @@ __global__ __launch_bounds__(32 * kMostWarps) void gemv(const __grid_constant__ 
         if (i % kColumns >= outputs) continue;
         writeOutput<T, Out>(params, tile.expert, g.rowAt(params.args, tile, i / kColumns),
                             first / g.projections() + i % kColumns, [&](int index, int /*projection*/) {
-                                return gemm::sumSplits(exchange, warps, i / kColumns, index - first) *
-                                       Reader::kShrinkage;
+                                return gemm::sumSplits(exchange, warps, i / kColumns, index - first);
                             });
     }
 }

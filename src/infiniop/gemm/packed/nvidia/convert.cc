@@ -83,24 +83,14 @@ std::string columnTypeOf(Packing packing, Dtype dtype) {
     return fmt::format("packed::AnyColumn<{}, {}>", nameOf(packing), type);
 }
 
-bool suitsStrips(const Format &format, const Weights &weights) {
-    return hasStrips(format) && weights.groups == nullptr && nvidia::startPacks(weights.codes, weights.scales);
-}
-
 Plan<ColumnExpansion> planExpandedColumns(const nvidia::Device &device, Dtype dtype, const Format &format) {
     const char *type = nvidia::typeName(dtype);
     const Converter packs(
         device, kExpandFile, fmt::format("packed::expandColumns<{}, {}>", columnTypeOf(format.packing, dtype), type),
         format.columns, ceilDiv(format.sizeK, kPackBytes / sizeOf(dtype)), kConvertThreads * kExpandedPacks);
-    std::optional<Converter> strips;
-    if (hasStrips(format)) {
-        strips.emplace(device, kExpandFile, fmt::format("packed::expandStrips<{}, {}>", type, groupsPerStrip(format)),
-                       format.columns / 64, format.sizeK / 128, kConvertThreads / 32);
-    }
     return {.run = [=](const ColumnExpansion &args, Context context) {
         const bool aligned = nvidia::startPacks(args.y, args.weights.codes);
-        (strips && suitsStrips(args.format, args.weights) ? *strips : packs)
-            .launch(args.y, args.format, args.weights, aligned, context);
+        packs.launch(args.y, args.format, args.weights, aligned, context);
     }};
 }
 

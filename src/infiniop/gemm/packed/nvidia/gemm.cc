@@ -4,7 +4,7 @@
 #include "infiniop/gemm/packed/cuda/params.h"
 #include "infiniop/gemm/packed/layouts.h"
 #include "infiniop/gemm/packed/nvidia/convert.h"
-#include "infiniop/gemm/packed/nvidia/gemv_tma.h"
+#include "infiniop/gemm/packed/nvidia/sources.h"
 
 namespace infini::packed {
 namespace {
@@ -77,11 +77,15 @@ GemmLaunch f32Launch(const nvidia::Device &device, const Problem &p) {
              kFloatThreads}};
 }
 
-GemmLaunch gemvLaunch(const nvidia::Device &device, const Problem &p, const std::string &reader, int columns, int rows,
-                      Alignment alignment) {
+GemmLaunch gemvLaunch(const nvidia::Device &device, const Problem &p) {
+    constexpr int kColumns = 16;
+    const bool isPlain = p.format.packing == Packing::kPlain;
+    const int rows = p.unsorted ? kLoneTileRows : kGemvRows;
+    const std::string reader = fmt::format("packed::{}<{}, {}>", isPlain ? "PackReader" : "SlowReader",
+                                           columnTypeOf(p.format.packing, p.xType), nvidia::typeName(p.xType));
     // Where the blocks are too few to fill the device, more warps split K, as long as all can be resident at once.
     constexpr int64_t kWarpsPerMultiprocessor = kMostWarps;
-    const int64_t blocks = ceilDiv(placesOf(p), columns);
+    const int64_t blocks = ceilDiv(placesOf(p), kColumns);
     const int64_t allBlocks = blocks * (p.experts > 0 ? p.tiles() : ceilDiv(p.rows, rows));
     const int64_t steps = ceilDiv(int64_t{p.format.sizeK} * sizeOf(p.xType), kPacksPerStep * kPackBytes);
     const int64_t sharing = ceilDiv(allBlocks, device.traits.multiprocessors);
@@ -90,37 +94,9 @@ GemmLaunch gemvLaunch(const nvidia::Device &device, const Problem &p, const std:
     return {device,
             p,
             {.file = "infiniop/gemm/packed/cuda/gemv.cuh",
-             .kernels = {fmt::format("packed::gemv<{}, {}, {}, packed::Alignment({})>", reader, typesOf(p), rows / 8,
-                                     static_cast<int>(alignment))}},
-            {rows, blocks, static_cast<int>(32 * warps), warps * rows * (columns + kPadding) * 4}};
-}
-
-Plan<Args> planGemv(const nvidia::Device &device, const Problem &p) {
-    const char *type = nvidia::typeName(p.xType);
-    const std::string column = columnTypeOf(p.format.packing, p.xType);
-    if (p.format.isByColumns()) {
-        const std::string reader = p.format.packing == Packing::kPlain
-                                       ? fmt::format("packed::PackReader<{}, {}>", column, type)
-                                       : fmt::format("packed::Mxfp4Reader<{}>", type);
-        return {.run = gemvLaunch(device, p, reader, 16, p.unsorted ? kLoneTileRows : kGemvRows, Alignment::kEither)};
-    }
-    const GemmLaunch general = gemvLaunch(device, p, fmt::format("packed::SlowReader<{}, {}>", column, type), 16,
-                                          kGemvRows, Alignment::kMisaligned);
-    if (!hasStrips(p.format)) return {.run = general};
-    if (const auto tma = TmaGemv::plan(device, p)) {
-        return {.run = [=, tma = *tma, format = p.format](const Args &args, Context context) {
-            const bool suits =
-                general.isAligned(args) && suitsStrips(format, args.weights) && nvidia::startPacks(args.weights.zeros);
-            if (suits) return tma(args, context);
-            general(args, context);
-        }};
-    }
-    const GemmLaunch strips =
-        gemvLaunch(device, p, fmt::format("packed::MarlinReader<{}, {}>", type, groupsPerStrip(p.format)), 64,
-                   p.rows <= 8 ? 8 : kGemvRows, Alignment::kAligned);
-    return {.run = [=, format = p.format](const Args &args, Context context) {
-        (strips.isAligned(args) && suitsStrips(format, args.weights) ? strips : general)(args, context);
-    }};
+             .kernels = {fmt::format("packed::gemv<{}, {}, {}, {}>", reader, typesOf(p), rows / 8,
+                                     isPlain)}},
+            {rows, blocks, static_cast<int>(32 * warps), warps * rows * (kColumns + kPadding) * 4}};
 }
 
 GemmLaunch gemmLaunch(const nvidia::Device &device, const Problem &p) {
@@ -162,15 +138,25 @@ Plan<Args> planExpanded(const nvidia::Device &device, const Problem &p) {
     return plan.finish();
 }
 
-Plan<Args> planInOrder(const nvidia::Device &device, const Problem &p) {
+// For plain weights, and for any that are read a code at a time.
+Plan<Args> planGeneral(const nvidia::Device &device, const Problem &p) {
     constexpr int64_t kMostRereadRows = 96; // Up to here, reading the codes once for each tile of rows is faster.
     const bool many = p.experts > 0 ? p.tileRows == kTileRows : p.rows > kMostRereadRows;
-    const bool exactWhenExpanded = p.format.packing != Packing::kMxfp4 || p.xType != kF16;
-    if (many && p.experts == 0 && p.format.packing != Packing::kPlain && exactWhenExpanded)
-        return planExpanded(device, p);
+    if (many && p.format.packing != Packing::kPlain) return planExpanded(device, p);
     if (p.xType == kF32) return {.run = f32Launch(device, p)};
-    if (many && exactWhenExpanded) return {.run = gemmLaunch(device, p)};
-    return planGemv(device, p);
+    return {.run = many ? gemmLaunch(device, p) : gemvLaunch(device, p)};
+}
+
+// Experts in MXFP4 are a scaled::Problem here.
+Plan<Args> planInOrder(const nvidia::Device &device, const Problem &p) {
+    if (p.format.packing == Packing::kMxfp4) return planOnSource(device, p);
+    if (!hasMarlinSource(p.format)) return planGeneral(device, p);
+    // Misaligned weights alone are not worth a workspace for all of them.
+    const Plan<Args> general = p.mayListGroups ? planGeneral(device, p) : Plan<Args>{.run = gemvLaunch(device, p)};
+    const Plan<Args> mixed = planOnSource(device, p);
+    return {std::max(general.workspace, mixed.workspace), [=](const Args &args, Context context) {
+                (suitsMarlinSource(args.weights) ? mixed : general).run(args, context);
+            }};
 }
 
 Plan<Args> planNvidiaGemm(const nvidia::Device &device, const Problem &p) {

@@ -120,6 +120,7 @@ private:
 
 Plan<Args> planCpuScaled(const cpu::Device &device, const Problem &problem) {
     if (problem.hasEpilogue()) return planUnfused(device, problem);
+    if (problem.isMxfp4()) return planDecomposed(device, problem);
     const CpuScheduler scheduler(device, problem);
     return {scheduler.workspace(), scheduler};
 }

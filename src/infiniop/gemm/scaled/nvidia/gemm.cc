@@ -127,7 +127,8 @@ Plan<Args> planWithSortedRows(const nvidia::Device &device, const Problem &p) {
 
 Plan<Args> planNvidiaScaled(const nvidia::Device &device, const Problem &p) {
     constexpr int64_t kManyRows = 512, kMostGatheredRows = 48, kLongestSide = 1 << 29;
-    if (p.packed || p.x.dtype == kF32 || std::max(p.sizeK(), p.columns()) > kLongestSide)
+    if (p.packed || p.isMxfp4()) return planQuantised(device, p);
+    if (p.x.dtype == kF32 || std::max(p.sizeK(), p.columns()) > kLongestSide)
         return planDecomposed(device, p);
     const bool hasTallTiles = device.traits.wgmma && p.y.shape[0] > kMostGatheredRows * p.groups();
     if (gathers(p.rows) && isHalf(p.x.dtype) && hasTallTiles && p.lines() >= 4 * kTilePlaces)

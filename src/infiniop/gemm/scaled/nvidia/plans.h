@@ -20,6 +20,9 @@ inline int stepsOf(const Problem &p) {
 // As template arguments.
 std::string operandTypesOf(const Problem &problem);
 
+// For packed weights and MXFP4, on the mixed-input GEMM.
+Plan<Args> planQuantised(const nvidia::Device &device, const Problem &problem);
+
 // For rows of x and of the weights that are whole aligned packs. Nothing if TMA cannot read them.
 std::optional<Plan<Args>> planWgmma(const nvidia::Device &device, const Problem &problem);
 
