@@ -35,20 +35,25 @@ Work = Callable[[Any], Callable[[], object]]  # From a model, compiled or not, t
 
 
 def _decoding(prompt: torch.Tensor, model: Any) -> Work:
+    """On the CPU the cache grows, so every step has a new length. A GPU gets a static one, as generate() compiles."""
+
     def work(step: Any) -> Callable[[], object]:
-        cache = model(prompt, logits_to_keep=1).past_key_values  # It grows, so every step has a new length.
+        static = transformers.StaticCache(model.config, max_cache_len=2 * PROMPT) if prompt.is_cuda else None
+        cache = model(prompt, past_key_values=static, logits_to_keep=1).past_key_values
         return lambda: step(prompt[:, :1].clone(), past_key_values=cache)
 
     return work
 
 
-def _workloads(name: str, dtype: torch.dtype, device: str) -> tuple[Any, dict[str, Work]]:
+def workloads_of(name: str, dtype: torch.dtype, device: str) -> tuple[Any, dict[str, Work]]:
     ids = torch.randint(1000, (1, PROMPT), device=device)
     if name in DECODERS:
         config = transformers.AutoConfig.for_model(DECODERS[name][0], **DECODERS[name][1], tie_word_embeddings=True)
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).to(device).eval()
+        with torch.device(device):
+            model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
         return model, {"prefill": lambda step: lambda: step(ids, logits_to_keep=1), "decode": _decoding(ids, model)}
-    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(ENCODERS[name]), dtype=dtype)
+    with torch.device(device):
+        model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(ENCODERS[name]), dtype=dtype)
     if name in ("BERT-base", "T5-small"):
         mask = torch.arange(PROMPT // 2) < torch.tensor([[PROMPT // 2], [PROMPT // 3]])
         inputs = {"input_ids": ids.view(2, -1), "attention_mask": mask.long().to(device)}
@@ -57,13 +62,30 @@ def _workloads(name: str, dtype: torch.dtype, device: str) -> tuple[Any, dict[st
     else:
         inputs = {"pixel_values": torch.randn(1 if name == "ViT-base" else 4, 3, 224, 224, dtype=dtype, device=device)}
     model = model.encoder if name in ("T5-small", "Whisper-tiny") else model
-    return model.to(device).eval(), {"": lambda step: lambda: step(**inputs)}
+    return model.eval(), {"": lambda step: lambda: step(**inputs)}
 
 
-def _seconds(step: Callable[[], object]) -> float:
+def seconds_of(step: Callable[[], object], device: str, count: int = 1) -> float:
+    """On the host's clock, since a GPU may wait for the host."""
+    wait = torch.cuda.synchronize if device == "cuda" else torch.cpu.synchronize
+    wait()
     start = time.perf_counter()
-    step()
-    return time.perf_counter() - start
+    for _ in range(count):
+        step()
+    wait()
+    return (time.perf_counter() - start) / count
+
+
+def milliseconds_of(steps: dict[str, Callable[[], object]], device: str) -> dict[str, float]:
+    """The median of three rounds, in which the contenders take turns."""
+
+    def one_round() -> dict[str, float]:
+        if device == "cpu":
+            return median_seconds(steps, device, 10)
+        return {name: seconds_of(step, device, 10) for name, step in steps.items()}
+
+    rounds = [one_round() for _ in range(3)]
+    return {name: statistics.median(found[name] for found in rounds) * 1e3 for name in steps}
 
 
 def main() -> None:
@@ -72,23 +94,23 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="bfloat16")
     parser.add_argument("--backends", nargs="+", default=["infiniop", "inductor"])
+    parser.add_argument("--mode", choices=["default", "reduce-overhead"], default="default")
     options = parser.parse_args()
     keep_pages()
     torch.set_grad_enabled(False)
     caches = tempfile.TemporaryDirectory()
-    os.environ |= {"TORCHINDUCTOR_CACHE_DIR": caches.name, "INFINI_CACHE_DIR": caches.name}
+    os.environ |= {"TORCHINDUCTOR_CACHE_DIR": caches.name, "INFINI_CACHE_DIR": caches.name, "CUDA_CACHE_DISABLE": "1"}
 
     print(
         "| Model | ms: eager |", " | ".join(options.backends), "| First result, s:", " | ".join(options.backends), "|"
     )
     for name in options.models:
-        model, workloads = _workloads(name, getattr(torch, options.dtype), options.device)
+        model, workloads = workloads_of(name, getattr(torch, options.dtype), options.device)
         for phase, work in workloads.items():
             torch.compiler.reset()
-            steps = {backend: work(torch.compile(model, backend=backend)) for backend in options.backends}
-            first = [f"{_seconds(step):.1f}" for step in steps.values()]
-            rounds = [median_seconds({"eager": work(model), **steps}, options.device, 10) for _ in range(3)]
-            times = [f"{statistics.median(found[key] for found in rounds) * 1e3:.1f}" for key in rounds[0]]
+            steps = {name: work(torch.compile(model, backend=name, mode=options.mode)) for name in options.backends}
+            first = [f"{seconds_of(step, options.device):.1f}" for step in steps.values()]
+            times = [f"{ms:.2f}" for ms in milliseconds_of({"eager": work(model), **steps}, options.device).values()]
             print("|", " | ".join([f"{name} {phase}".strip(), *times, *first]), "|", flush=True)
 
 

@@ -33,6 +33,7 @@ class Program:
         outputs: Sequence[int],
         device: str,
         allocate_bytes: Callable[[int], Any],
+        replays: bool,
         /,
     ) -> None: ...
     def __call__(self, binding: Binding, inputs: Sequence[Any], /) -> list[Any] | int: ...

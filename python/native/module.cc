@@ -141,9 +141,9 @@ NB_MODULE(_core, module) {
     nb::class_<Program>(module, "Program")
         .def("__init__",
              [](Program *program, std::vector<Program::Call> calls, std::vector<int> inputs, std::vector<int> outputs,
-                const std::string &device, nb::object allocateBytes) {
-                 new (program) Program{std::move(calls), std::move(inputs), std::move(outputs), Place::named(device),
-                                       std::move(allocateBytes)};
+                const std::string &device, nb::object allocateBytes, bool replays) {
+                 new (program) Program{std::move(calls),     std::move(inputs),        std::move(outputs),
+                                       Place::named(device), std::move(allocateBytes), replays};
              })
         .def("__call__", &Program::run, active);
     nb::class_<Kernel>(module, "Kernel")

@@ -30,6 +30,7 @@ Subroutine::Subroutine(nb::handle plan, const std::string &device, const nb::tup
 
 nb::object Program::run(const Binding &binding, const nb::sequence &given) const {
     constexpr size_t kMostKept = size_t{1} << 30; // A prompt's activations would otherwise fault in every page anew.
+    constexpr size_t kFewestReplayed = 4;
     Site site;
     std::vector<char *> buffers;
     buffers.reserve(inputs.size() + outputs.size() + binding.slots.size());
@@ -60,18 +61,26 @@ nb::object Program::run(const Binding &binding, const nb::sequence &given) const
         static_cast<char *>(place.isCpu() ? scratch.take(arenaBytes, kMostKept) : site.importNew(deviceArena));
     for (const size_t start : binding.slots) buffers.push_back(arena + start);
 
-    {
-        const nb::gil_scoped_release released;
+    const auto launch = [&](std::span<const Call> some, void *stream) {
         Routine::Bases bases{};
-        for (const Call &call : calls) {
+        for (const Call &call : some) {
             const auto &[routine, offsets] = binding.kinds[call.first];
             for (size_t position = 0; position < routine->operands.size(); ++position) {
                 const int operand = routine->operands[position];
                 char *buffer = operand >= 0 ? buffers[call.second[operand]] : nullptr;
                 bases[position] = buffer != nullptr ? buffer + offsets[operand] : nullptr;
             }
-            routine->run(routine->gathered.data(), bases, buffers.back(), site.stream);
+            routine->run(routine->gathered.data(), bases, buffers.back(), stream);
         }
+    };
+    {
+        const nb::gil_scoped_release released;
+        // The first call is always made, since it reports any bad index of an earlier run.
+        const std::span<const Call> all(calls);
+        const size_t direct = replays && all.size() >= kFewestReplayed ? 1 : all.size();
+        launch(all.first(direct), site.stream);
+        if (direct < all.size())
+            binding.replays->run(buffers, place.id, site.stream, [&](void *stream) { launch(all.subspan(1), stream); });
     }
     return results;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array.h"
+#include "replay.h"
 #include "routine.h"
 
 #include <tuple>
@@ -26,6 +27,7 @@ struct Binding {
     std::vector<Layout> layouts;        // Of the inputs.
     std::vector<nb::object> allocators; // Of the outputs.
     std::vector<size_t> slots;          // Where each starts in the arena, and then where the last one ends.
+    std::shared_ptr<Replays> replays = std::make_shared<Replays>();
 };
 
 struct Program {
@@ -39,6 +41,7 @@ struct Program {
     std::vector<int> inputs, outputs; // The layout of each, and the allocator of each.
     Place place;
     nb::object allocateBytes; // On a GPU.
+    bool replays;             // As CUDA graphs.
 };
 
 } // namespace infini::python

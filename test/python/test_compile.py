@@ -71,6 +71,71 @@ def test_fusion(real_device, random, case):
     assert (explanation.graphs, explanation.calls, explanation.left) == (1, calls, {})
 
 
+def bf16(*shape):
+    return (torch.randn(shape, device="cuda") / 4).bfloat16()
+
+
+def overwritten_before_the_sum(x, w):
+    product = F.linear(x, w)
+    x[0] = 1
+    return product + x
+
+
+# The calls that each must come to, for few rows or many of x, and w of [64, 64].
+EPILOGUES = {
+    "a bias": (1, lambda x, w: F.linear(x, w, w[0])),
+    "an activation and a residual": (1, lambda x, w: x + F.gelu(F.linear(x, w, w[0]), approximate="tanh")),
+    "two layers": (2, lambda x, w: F.linear(F.silu(F.linear(x, w)), w) + x),
+    "the sum of two products": (2, lambda x, w: F.linear(x, w) + F.linear(x, w, w[1])),
+    "an activation after the residual": (2, lambda x, w: F.gelu(F.linear(x, w) + x)),
+    "a product that is also a result": (2, lambda x, w: ((y := F.linear(x, w)), F.gelu(y))),
+    "a residual that is broadcast": (2, lambda x, w: F.linear(x, w) + x[0]),
+    "a transposed product": (2, lambda x, w: F.linear(x[0], w).t() + x[1].view(64, -1)),
+    "a product twice": (2, lambda x, w: (y := F.linear(x, w)) + y),
+    "an input that changes": (None, overwritten_before_the_sum),
+}
+
+
+@each(EPILOGUES)
+@pytest.mark.parametrize("rows", [4, 20, 1 << 14])
+def test_epilogues(gpu, case, rows):
+    (calls, function), x, w, results = EPILOGUES[case], bf16(2, rows, 64), bf16(64, 64), []
+    exact = function(x.double(), w.double())
+    explanation = explain(lambda *tensors: results.append(function(*tensors)), x, w)
+    assert rows == 20 or calls in (None, explanation.calls)
+    assert_close(results[0], exact, rtol=2**-6, atol=2**-7, check_dtype=False)
+
+
+def test_reduce_overhead_replays_graphs(gpu, capfd, monkeypatch):
+    def step(total, x, w, rows):
+        total += (y := ((x @ w).softmax(0) @ w)[rows].softmax(0))
+        return y
+
+    def assert_right(x):
+        assert_close(result := function(total, x, w, rows), step(expected_total, x, w, rows))
+        return result
+
+    monkeypatch.setenv("INFINI_LOG", "1")
+    function, rows = compiled(step, mode="reduce-overhead"), torch.arange(16, device="cuda")
+    (x, w), (total, expected_total) = torch.randn(2, 16, 16, device="cuda"), torch.zeros(2, 16, 16, device="cuda")
+    for _ in range(20):
+        assert_right(x.normal_())
+    assert 1 <= capfd.readouterr().err.count("captured a CUDA graph") <= 4
+    kept = [(assert_right(other := x.roll(n, 0)), other) for n in range(4)]
+    assert_close([y for y, _ in kept], [step(x * 0, other, w, rows) for _, other in kept])
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        for _ in range(3):
+            function(total, x, w, rows)
+    graph.replay()
+    assert_close(total, expected_total + 3 * step(x * 0, x, w, rows))
+
+    rows[3] = 16
+    with pytest.raises(infiniop.Error, match="16"):  # noqa: PT012
+        for _ in range(2):
+            function(total, x, w, rows)
+            torch.cuda.synchronize()
+
+
 def test_channels_last_between_convolutions_is_not_seen(real_device, random):
     def block(x, w):
         hidden = F.conv2d(x, w, padding=1).relu()

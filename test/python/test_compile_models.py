@@ -43,8 +43,7 @@ def test_nothing_is_left_to_pytorch(real_device, name):
     dtype = torch.bfloat16 if real_device.torch != "cpu" or NAMES.index(name) % 2 else torch.float32
     model, results = model_of(name).to(real_device.torch, dtype), []
     inputs = on(real_device, dtype, inputs_of(name, 2, 9))
-    left = explain(lambda: results.append((inputs, model(**inputs)[0]))).left
-    assert all(real_device.torch != "cpu" and "grouped_mm" in operator for operator, _ in left), left
+    assert not explain(lambda: results.append((inputs, model(**inputs)[0]))).left
     assert_as_near_as_eager(real_device, name, model, dtype, results)
 
 

@@ -8,6 +8,7 @@ from torch.fx import Graph, GraphModule, Node
 from infiniop._compile.fusion import fuse
 from infiniop._compile.graph import LoweredGraph, Run
 from infiniop._compile.ir import Call, Storage
+from infiniop._compile.kinds import compile_together
 from infiniop._compile.segment import Segment
 
 
@@ -33,12 +34,12 @@ def _calls_of_runs(lowered: LoweredGraph) -> dict[int, tuple[list[Call], set[Sto
             if any(x.storage.is_given or x.storage in needed for x in operation.writes):
                 needed.update(x.storage for x in operation.reads)
                 live.append(operation)
-        found[position] = fuse(live[::-1], kept), kept
+        found[position] = fuse(live[::-1], kept, part.device, lowered.hints), kept
     return found
 
 
-def assemble(original: GraphModule, lowered: LoweredGraph) -> tuple[GraphModule, list[Call]]:
-    """Also returns all its calls."""
+def assemble(original: GraphModule, lowered: LoweredGraph, replays: bool) -> tuple[GraphModule, list[Call]]:
+    """Also returns all its calls. Raises Error if a GPU refuses one."""
     graph = Graph()
     made: dict[Node, Node] = {}
     produced: dict[Node, Node] = {}  # By segments, in their own layout.
@@ -52,6 +53,10 @@ def assemble(original: GraphModule, lowered: LoweredGraph) -> tuple[GraphModule,
         return made[node]
 
     runs = _calls_of_runs(lowered)
+    devices = {position: part.device for position, part in enumerate(lowered.parts) if isinstance(part, Run)}
+    compile_together(
+        [(x, device) for i, device in devices.items() if device != "cpu" for x in runs[i][0]], lowered.hints
+    )
     for position, part in enumerate(lowered.parts):
         if not isinstance(part, Run):
             counterpart(part)
@@ -64,7 +69,7 @@ def assemble(original: GraphModule, lowered: LoweredGraph) -> tuple[GraphModule,
         outputs = [storage for storage in written if storage in kept]
         if calls:
             values = ([lowered.values[storage.node] for storage in storages] for storages in (inputs, outputs))
-            segment = Segment(calls, next(values), next(values), part.device, lowered.hints)
+            segment = Segment(calls, next(values), next(values), part.device, lowered.hints, replays)
             sizes, tensors = (
                 tuple(map(counterpart, lowered.symbols.values())),
                 [produced.get(x.node) or counterpart(x.node) for x in inputs],

@@ -18,7 +18,7 @@ from infiniop._compile import operators, vision  # noqa: F401 (they fill the tab
 from infiniop._compile.assembly import assemble
 from infiniop._compile.graph import LoweredGraph
 from infiniop._compile.lowering import LOWERINGS, aten
-from infiniop._error import refuse, require
+from infiniop._error import Error, refuse, require
 
 MODES = (None, "default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
 
@@ -85,9 +85,11 @@ def _claim_attention(module: GraphModule) -> None:
     module.recompile()
 
 
-def _compile(explanation: Explanation, module: GraphModule, _inputs: Sequence[Any]) -> Any:
-    lowered = LoweredGraph(module.graph)
-    compiled, calls = assemble(module, lowered)
+def _compile(explanation: Explanation, replays: bool, module: GraphModule, _inputs: Sequence[Any]) -> Any:
+    try:
+        compiled, calls = assemble(module, lowered := LoweredGraph(module.graph, is_wary=False), replays)
+    except (Error, TypeError):
+        compiled, calls = assemble(module, lowered := LoweredGraph(module.graph, is_wary=True), replays)
     explanation.graphs += 1
     explanation.calls += len(calls)
     left = lowered.reasons.items()
@@ -95,10 +97,10 @@ def _compile(explanation: Explanation, module: GraphModule, _inputs: Sequence[An
     return make_boxed_func(compiled.forward)
 
 
-def _trace(explanation: Explanation, module: GraphModule, inputs: Sequence[Any]) -> Any:
+def _trace(explanation: Explanation, module: GraphModule, inputs: Sequence[Any], replays: bool = False) -> Any:
     _claim_attention(module)
     return aot_autograd(
-        fw_compiler=partial(_compile, explanation),
+        fw_compiler=partial(_compile, explanation, replays),
         bw_compiler=lambda backward, _: make_boxed_func(backward.forward),
         decompositions=_decompositions(),
         keep_inference_input_mutations=True,
@@ -110,7 +112,7 @@ def backend(
 ) -> Any:
     require(mode in MODES, f"mode is {mode!r}; need one of {MODES}")
     refuse(options, f"options={options}")
-    return _trace(Explanation(), module, inputs)
+    return _trace(Explanation(), module, inputs, replays=mode in ("reduce-overhead", "max-autotune"))
 
 
 def explain(function: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Explanation:

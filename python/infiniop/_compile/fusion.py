@@ -8,9 +8,10 @@ from functools import lru_cache
 from typing import Any
 
 import infiniop
+from infiniop._compile.epilogues import fold_epilogues
 from infiniop._compile.ir import Call, Formula, Operation, Storage, Uses, Value
 from infiniop._compile.kinds import function_of
-from infiniop._compile.sizes import Size
+from infiniop._compile.sizes import Size, Symbols
 from infiniop._dtypes import UP_TO_F32
 from infiniop._plan import Plan, planned
 from infiniop._views import View
@@ -179,9 +180,11 @@ class _Fusion:
         return (kernel, is_stored) if kernel.suits(formula, is_stored) and kernel.has_room(formula, is_stored) else None
 
 
-def fuse(operations: list[Operation], kept: Collection[Storage]) -> list[Call]:
+def fuse(operations: list[Operation], kept: Collection[Storage], device: str, hints: Symbols) -> list[Call]:
     """`kept` are the storages that something beyond these operations reads."""
     operations = _add_before_norms(_write_through_copies(operations, kept))
+    if device != "cpu":
+        operations = fold_epilogues(operations, kept, hints)
     kernels = _Fusion(operations, kept).kernels
     return [
         operation if isinstance(operation, Call) else kernels[position].as_call()

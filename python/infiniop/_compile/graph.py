@@ -3,6 +3,7 @@
 import math
 import operator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -34,12 +35,18 @@ def _arguments_of(node: Node) -> list[Any]:
     return [*node.args, *(node.kwargs.get(parameter.name, parameter.default_value) for parameter in rest)]
 
 
+def _first(results: Any) -> Any:
+    return results[0] if isinstance(results, tuple) else results
+
+
 def _byte_offset(tensor: Any) -> Any:
     return expression_of(tensor.storage_offset()) * tensor.element_size()
 
 
 class LoweredGraph:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, is_wary: bool) -> None:
+        """Unless it `is_wary`, it trusts a GPU to take each call, since finding out would compile them one by one."""
+        self._is_wary = is_wary
         self.parts: list[Run | Node] = []  # With PyTorch's nodes between the runs.
         self.reasons: dict[Node, str] = {}  # Why each of those is there.
         self.deferred: set[Node] = set()  # Views, sizes and constants. PyTorch makes one only if it needs it itself.
@@ -127,7 +134,8 @@ class LoweredGraph:
         return value
 
     def _with_channels_last(self, node: Node, out: Any) -> Any:
-        """oneDNN's convolutions want that. So does all that lies between two, unless a view relies on its strides."""
+        """oneDNN's convolutions want that, and cuDNN's of 16 bits. So does all that lies between two, unless a view
+        relies on its strides."""
         first, *rest = out if isinstance(out, tuple) else (out,)
         operands = (self.values.get(x) for x in node.all_input_nodes)
         follows = any(isinstance(x, Value) and x.storage.is_reordered for x in operands)
@@ -194,18 +202,19 @@ class LoweredGraph:
             if node in self._in_place and (old := self._operand(node.args[0], device)).strides == out.strides:
                 out = old
 
-        if device.type == "cpu":
+        if device.type == "cpu" or _first(out).dtype in ("float16", "bfloat16"):
             out = self._with_channels_last(node, out)
+        new_builder = partial(Builder, str(device), self.hints, self._formulas, self._is_wary or device.type == "cpu")
 
         for pattern, lowering in PATTERNS.get(node.target, ()):
             if (match := pattern.match(node)) and self._recent.issuperset(match.nodes):
-                builder = Builder(str(device), self.hints, self._formulas)
+                builder = new_builder()
                 try:
                     lowering(builder, out, **{name: self._operand(x, device) for name, x in match.kwargs.items()})
                 except Error:
                     continue
                 return builder, out
-        builder = Builder(str(device), self.hints, self._formulas)
+        builder = new_builder()
         usual(builder, out, *self._operand(_arguments_of(node), device))
         if node.target in IN_PLACE and isinstance(last := builder.operations[-1], Call):
             last.may_update = True

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -54,9 +56,10 @@ def _distinct(arguments: tuple[Any, ...]) -> tuple[str | None, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _subroutine(
+def _planned(
     device: str, function: Callable[..., Any], outputs: int, arguments: tuple[Any, ...], _numbers: object
-) -> _core.Subroutine:
+) -> Callable[[], _core.Subroutine]:
+    """Calling the result makes the descriptors, once."""
     calls: list[tuple[Any, tuple[Any, ...]]] = []
     operands = iter(range(len(arguments)))
     traced = [_Traced(next(operands), *x, calls=calls) if isinstance(x, Layout) else x for x in arguments]
@@ -64,7 +67,8 @@ def _subroutine(
     ((planner, values),) = calls
     layouts = [(x.dtype, x.shape, x.strides) if isinstance(x, View) else None for x in values]
     plan = planner(_ADAPTER, device, list(values), layouts, 0)
-    return _core.Subroutine(plan, device, values, [x.base if isinstance(x, View) else -1 for x in values])
+    bases = [x.base if isinstance(x, View) else -1 for x in values]
+    return cache(partial(_core.Subroutine, plan, device, values, bases))
 
 
 class Kind:
@@ -81,7 +85,18 @@ class Kind:
     def _resolve(self) -> Callable[[Symbols], Any]:
         return resolver((self._arguments, self._offsets))
 
-    def bound(self, device: str, symbols: Symbols) -> tuple[_core.Subroutine, tuple[int, ...]]:
+    def planned(self, device: str, symbols: Symbols) -> tuple[Callable[[], _core.Subroutine], tuple[int, ...]]:
         """With the offset of each operand."""
         arguments, offsets = self._resolve(symbols)
-        return _subroutine(device, self._function, self._outputs, arguments, _distinct(arguments)), offsets
+        return _planned(device, self._function, self._outputs, arguments, _distinct(arguments)), offsets
+
+    def bound(self, device: str, symbols: Symbols) -> tuple[_core.Subroutine, tuple[int, ...]]:
+        create, offsets = self.planned(device, symbols)
+        return create(), offsets
+
+
+def compile_together(calls: Sequence[tuple[Call, str]], symbols: Symbols) -> None:
+    """Makes the descriptors of calls on GPUs, whose kernels then compile at the same time."""
+    creates = dict.fromkeys(Kind(call).planned(device, symbols)[0] for call, device in calls)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(lambda create: create(), creates))

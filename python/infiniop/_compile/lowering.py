@@ -23,6 +23,7 @@ class Builder:
     device: str
     hints: Symbols  # The sizes that the graph was traced with.
     earlier: Mapping[Storage, Formula]  # The last formula that wrote each, if its operands are unchanged since.
+    creates: bool  # Descriptors too, for the checks that only they make.
     operations: list[Operation] = field(default_factory=list)
 
     def hint(self, size: Size) -> int:
@@ -43,7 +44,9 @@ class Builder:
         self, function: Callable[..., Any], out: Value | tuple[Value, ...], *arguments: Any, **options: Any
     ) -> None:
         call = Call(function, out if isinstance(out, tuple) else (out,), arguments, **options)
-        Kind(call).bound(self.device, self.hints)  # Only planning knows all that a function takes.
+        create, _ = Kind(call).planned(self.device, self.hints)  # Only planning knows all that a function takes.
+        if self.creates:
+            create()
         self.operations.append(call)
 
 

@@ -13,7 +13,7 @@ from infiniop._compile.ir import Value
 from infiniop._compile.lowering import Builder, aten, calls, lowers, require_unused
 from infiniop._compile.pointwise import apply, convert, fill
 from infiniop._dtypes import FLOATS, widened
-from infiniop._error import Error, require
+from infiniop._error import Error
 from infiniop._expressions import LONGEST_ROW
 from infiniop._packed_linear import multiply_packed
 
@@ -34,7 +34,6 @@ def _addmm(builder: Builder, out: Value, bias: Value, a: Value, b: Value, beta: 
 
 @lowers(aten._grouped_mm.default, "transformers.grouped_mm_fallback.default")
 def _grouped_mm(builder: Builder, out: Value, x: Value, weights: Value, ends: Value | None, *options: Any) -> None:
-    require(builder.device == "cpu", "PyTorch's own is faster on a GPU")
     if ends is None or (x.rank, weights.rank) != (2, 3) or any(options):
         raise Error("only rows in groups by a stack of matrices are supported")
     offsets = Value.dense("int32", [ends.shape[0] + 1])

@@ -76,10 +76,16 @@ def _allocator(device: str, layout: Layout) -> Callable[[], Any]:
 
 
 class Segment:
-    """Runs on the value of each symbol of `hints`, and on the inputs."""
+    """Runs on the value of each symbol of `hints`, and on the inputs. On a GPU it may replay CUDA graphs."""
 
     def __init__(
-        self, calls: Sequence[Call], inputs: Sequence[Value], outputs: Sequence[Value], device: str, hints: Symbols
+        self,
+        calls: Sequence[Call],
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        device: str,
+        hints: Symbols,
+        replays: bool,
     ) -> None:
         self._device, self._symbols = device, list(hints)
         buffers = {value.storage: number for number, value in enumerate((*inputs, *outputs))}
@@ -95,7 +101,12 @@ class Segment:
         operands = [[buffers[x.storage] for x in (*call.writes, *call.reads)] for call in calls]
         allocate = partial(torch.empty, dtype=torch.uint8, device=device)
         self._program = _core.Program(
-            list(zip(kind_numbers, operands, strict=True)), self._input_numbers, output_numbers, device, allocate
+            list(zip(kind_numbers, operands, strict=True)),
+            self._input_numbers,
+            output_numbers,
+            device,
+            allocate,
+            replays and device != "cpu",
         )
         self._binding = lru_cache(maxsize=256)(self._bind)
 
