@@ -32,10 +32,24 @@ LLAMA_3_8B = {
 Rates = tuple[float, float]  # Tokens a second, of the prompt and of decoding
 
 
-def time_ours(device: str, model: str, dtype: str, **variables: str) -> Any:
-    options = ["--dtype", dtype, "--tokens", NEW_TOKENS, "--time", RUNS, *range(PROMPT)]
-    command = [str(PROGRAM), device, model, *map(str, options)]
-    return json.loads(subprocess.check_output(command, env=os.environ | variables))
+# The model, its options, and the lengths of its prompts and their continuations.
+ON_GPU = {
+    "Llama-3-8B, BF16": ("llama-3-8b", "", PROMPT, NEW_TOKENS),
+    "Llama-3-8B, FP8": ("llama-3-8b", "--bits 8", PROMPT, NEW_TOKENS),
+    "Llama-3-8B, 4 bits": ("llama-3-8b", "--bits 4", PROMPT, NEW_TOKENS),
+    "Llama-3-8B, FP8, 512 at once": ("llama-3-8b", "--bits 8 --chunk 8192 --copies 512", 128, 127),
+    "Qwen3-30B-A3B, BF16": ("qwen3-30b-a3b", "", 128, NEW_TOKENS),
+    "Qwen3-30B-A3B, BF16, 64 at once": ("qwen3-30b-a3b", "--chunk 8192 --copies 64", 128, NEW_TOKENS),
+}
+
+
+def time_ours(
+    device: str, model: str, options: str, prompt: int = PROMPT, new: int = NEW_TOKENS, **variables: str
+) -> Any:
+    words = [*options.split(), "--tokens", new, "--time", RUNS, *range(prompt)]
+    return json.loads(
+        subprocess.check_output([str(PROGRAM), device, model, *map(str, words)], env=os.environ | variables)
+    )
 
 
 def rates_of(result: Any) -> Rates:
@@ -104,7 +118,9 @@ def on_cpu(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for dtype, torch_dtype in (("BF16", torch.bfloat16), ("F16", torch.float16), ("F32", torch.float32)):
             model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch_dtype)
-            contenders[f"InfiniOP {dtype}"] = partial(lambda d: rates_of(time_ours("cpu", folder, d)), dtype)
+            contenders[f"InfiniOP {dtype}"] = partial(
+                lambda d: rates_of(time_ours("cpu", folder, f"--dtype {d}")), dtype
+            )
             if dtype != "F16":  # PyTorch has no fast F16 products on most CPUs.
                 contenders[f"transformers {dtype}"] = partial(time_transformers, model, False)
             if options.llama_bench and dtype != "F32":
@@ -118,7 +134,7 @@ def on_cpu(options: argparse.Namespace) -> None:
 
 def on_busy_cpu(options: argparse.Namespace) -> None:
     def rates(**variables: str) -> Rates:
-        return rates_of(time_ours("cpu", folder, "BF16", **variables))
+        return rates_of(time_ours("cpu", folder, "", PROMPT, NEW_TOKENS, **variables))
 
     folder = folder_of(options.model)
     others = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
@@ -130,20 +146,25 @@ def on_busy_cpu(options: argparse.Namespace) -> None:
 
 
 def on_gpu() -> None:
-    ours = time_ours("nvidia", "random:llama-3-8b", "BF16")
-    weight_bytes = ours["weight_bytes_per_token"]
-    copy_seconds = min(median_seconds(plain_copies(weight_bytes, "cuda"), "cuda", 5).values())
-    print(f"{ours['device']}: weights are read at {rates_of(ours)[1] * copy_seconds:.0%} of copy bandwidth")
+    copied = 1 << 33
+    bandwidth = copied / min(median_seconds(plain_copies(copied, "cuda"), "cuda", 5).values())
+    torch.cuda.empty_cache()
+    print(f"{'Tokens a second':36} {'prompt':>9} {'decoding':>9} {'overall':>9}  Weights read, of copy")
+    for name, (shape, options, prompt, new) in ON_GPU.items():
+        ours = time_ours("nvidia", f"random:{shape}", options, prompt, new)
+        (prefill, decoding), batch = rates_of(ours), int(options.partition("--copies")[2] or 1)
+        share = ours["weight_bytes_per_step"] * decoding / batch / bandwidth
+        print(f"{name:36} {prefill:9.0f} {decoding:9.1f} {ours['output_tokens_per_second']:9.0f}  {share:.0%}")
     with torch.device("cuda"):
         model = transformers.AutoModelForCausalLM.from_config(
             transformers.LlamaConfig(**LLAMA_3_8B), dtype=torch.bfloat16
         )
-    report({"InfiniOP": partial(rates_of, ours), "transformers, compiled": partial(time_transformers, model, True)}, 1)
+    report({"transformers, compiled, BF16": partial(time_transformers, model, True)}, 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.llama", description=__doc__)
-    parser.add_argument("--nvidia", action="store_true", help="time random weights of Llama-3-8B's shape on the GPU")
+    parser.add_argument("--nvidia", action="store_true", help="time random weights of large models on a GPU of 80 GB")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="for the CPU: a name on the hub, or a folder")
     parser.add_argument("--llama-bench", metavar="PATH", help="llama.cpp's program")
     parser.add_argument("--busy", action="store_true", help="time ours beside a busy process for each core")

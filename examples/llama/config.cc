@@ -72,7 +72,6 @@ Config::Experts expertsOf(const Settings &config) {
                                   .inner = config.size("moe_intermediate_size"),
                                   .renormalises = config.get("norm_topk_prob", false)};
     config.refuseIf(experts.chosen > experts.count, "a num_experts_per_tok above the number of experts");
-    config.refuseIf(config.has("quantization_config"), "a quantised model with experts");
     return experts;
 }
 
@@ -161,11 +160,15 @@ Config Config::named(const std::string &name) {
         "llama-3-8b": {"model_type": "llama", "num_hidden_layers": 32, "hidden_size": 4096, "intermediate_size": 14336,
                        "num_attention_heads": 32, "num_key_value_heads": 8, "vocab_size": 128256,
                        "max_position_embeddings": 8192},
+        "qwen3-30b-a3b": {"model_type": "qwen3_moe", "num_hidden_layers": 48, "hidden_size": 2048, "head_dim": 128,
+                          "intermediate_size": 6144, "moe_intermediate_size": 768, "num_experts": 128,
+                          "num_experts_per_tok": 8, "norm_topk_prob": true, "num_attention_heads": 32,
+                          "num_key_value_heads": 4, "vocab_size": 151936, "max_position_embeddings": 40960},
         "smollm2-135m": {"model_type": "llama", "num_hidden_layers": 30, "hidden_size": 576, "intermediate_size": 1536,
                          "num_attention_heads": 9, "num_key_value_heads": 3, "vocab_size": 49152,
                          "max_position_embeddings": 8192, "tie_word_embeddings": true}})");
     if (!kShapes.contains(name))
-        throw std::runtime_error("there is no shape " + name + "; need llama-3-8b or smollm2-135m");
+        throw std::runtime_error("there is no shape " + name + "; need llama-3-8b, qwen3-30b-a3b or smollm2-135m");
     return parseWithDefaults({kShapes[name], name}, name);
 }
 

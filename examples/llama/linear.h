@@ -4,27 +4,26 @@
 
 namespace example {
 
-// The weights of a linear layer, as they were loaded, in 4 bits, or packed from a quantised checkpoint.
+// Weights of [outputs, inputs], or a stack of them, in 8 bits (F8) or 4. 16 leaves them as they are.
+Matrix quantised(const Device &device, const Tensor &weights, unsigned bits);
+
 class Linear {
 public:
-    // `weights` is [outputs, inputs]. With `quantises`, the outputs are a multiple of 64 and the inputs of 32.
-    Linear(const Device &device, const Tensor &weights, bool quantises);
-    // The outputs of each follow those of the one before.
-    explicit Linear(std::vector<PackedWeights> stack) : stored_(stack.at(0).bytes), stack_(std::move(stack)) {}
+    // The outputs of each part follow those of the one before. Only packed weights have several.
+    explicit Linear(std::vector<Matrix> parts) : parts_(std::move(parts)) {}
 
-    // y = x @ weights^T
-    void apply(Program &program, const Tensor &y, const Tensor &x) const;
-    // y += that, perhaps by way of a spare tensor like y.
-    void addTo(Program &program, const Tensor &y, const Tensor &x, const Tensor &spare) const;
+    // Whether apply() takes an activation and a residual; it always takes a bias. ScaledGemm would for plain weights
+    // too, but Gemm and a further pass are faster.
+    bool hasEpilogue() const { return parts_[0].scales.has_value(); }
+    // Whether so many rows had better be F8 too. Fewer are bound by reading the weights.
+    bool wantsF8(size_t rows) const { return parts_[0].scales && rows > 32; }
+    // y = x @ weights^T, and then the epilogue.
+    void apply(Program &program, const Tensor &y, const Matrix &x, const Epilogue &epilogue = {}) const;
 
-    bool isQuantised() const { return scales_ || !stack_.empty(); }
-    const Tensor &stored() const { return stored_; }
     size_t bytes() const;
 
 private:
-    Tensor stored_;
-    std::optional<Tensor> scales_;
-    std::vector<PackedWeights> stack_;
+    std::vector<Matrix> parts_;
 };
 
 } // namespace example

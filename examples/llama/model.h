@@ -15,19 +15,28 @@ struct Sequence {
     size_t pending() const { return tokens.size() - cached; }
 };
 
-// A decoder, and a paged cache for a batch of sequences of up to `context` tokens.
+struct Capacity {
+    size_t batch;   // Sequences
+    size_t context; // The tokens of each.
+    size_t chunk;   // The tokens of prompts in one step. It bounds the activations' memory, and the others' wait.
+    infiniDtype_t cacheDtype;
+};
+
+// A decoder, and a paged cache for a batch of sequences.
 class Model {
 public:
     // The configuration and the weights are this rank's share.
-    Model(const Device &device, const Team &team, const Config &config, const Weights &weights, size_t context,
-          size_t batch);
+    Model(const Device &device, const Team &team, const Config &config, const Weights &weights, Capacity capacity);
 
-    // Caches a chunk of the first sequence's pending tokens, and the one that each of the others has. Row i of logits()
-    // then predicts the token after those of sequence i.
+    // Starts to cache each sequence's pending tokens. Those with several come first, and must all fit in the chunk but
+    // for the end of the last. Row i of logits() will then predict the token after those of sequence i.
     void step(std::span<Sequence> batch);
+    // For that step. A program on the device's stream need not.
+    void wait() const;
     // Takes its pages back.
     void release(Sequence &sequence);
 
+    const Capacity &capacity() const { return capacity_; }
     const Tensor &logits() const { return network_.logits; }
 
 private:
@@ -41,10 +50,12 @@ private:
     int32_t takeSlot(Sequence &sequence);
 
     const Device &device_;
-    size_t context_, pagesEach_;
+    Capacity capacity_;
+    size_t pagesEach_;
     Network network_;
     std::vector<int32_t> freePages_;
     std::map<PassShape, Pass> passes_;
+    std::vector<int32_t> inputs_; // Of the step under way.
 };
 
 } // namespace example

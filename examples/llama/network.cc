@@ -1,6 +1,8 @@
 #include "examples/llama/network.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace example {
 namespace {
@@ -22,7 +24,7 @@ public:
     }
 
 private:
-    Tensor rows(size_t width) const { return {network_.logits.dtype(), {shape_.tokens(), width}}; }
+    Tensor rows(const Tensor &all) const { return all.sliced(0, 0, shape_.tokens()); }
     Tensor number(float value) const { return Tensor::fromFloats(network_.logits.dtype(), {}, {&value, 1}); }
 
     void embed() {
@@ -33,9 +35,7 @@ private:
     }
 
     void attend(const Weights::Layer &layer, const PagedCache &cache, size_t window) {
-        program_.rmsNorm(normed_, state_, layer.attentionNorm, c_.epsilon);
-        layer.qkv.apply(program_, qkv_, normed_);
-        if (layer.qkvBias) program_.add(qkv_, qkv_, *layer.qkvBias);
+        layer.qkv.apply(program_, qkv_, normalisedFor(layer.qkv, layer.attentionNorm), {layer.qkvBias});
         const Tensor heads = qkv_.inParts(c_.headSize);
         const Tensor q = heads.sliced(1, 0, c_.heads), out = attended_.inParts(c_.headSize);
         program_.normRopeCaching(q, heads.sliced(1, c_.heads, c_.kvHeads),
@@ -43,67 +43,91 @@ private:
                                  inputs_.slots, window > 0 ? network_.windowRope : network_.rope,
                                  {layer.queryNorm, layer.keyNorm, c_.epsilon, c_.isGemma ? 1.0F : 0.0F});
 
-        // The chunk and the single tokens go apart, so that each gets the kernel that suits it.
-        const auto attendTo = [&](size_t firstToken, size_t firstSequence, size_t sequences, size_t queries) {
+        // The prompts and the single tokens go apart, so that each get the kernel that suits them.
+        const auto attendTo = [&](size_t firstToken, size_t tokens, size_t first, size_t sequences, bool isPacked) {
             const auto view = [&](const Tensor &x) {
-                return x.sliced(0, firstToken, sequences * queries).inGroups(queries).permuted({0, 2, 1, 3});
+                const Tensor own = x.sliced(0, firstToken, tokens);
+                return isPacked ? own : own.inGroups(tokens / sequences).permuted({0, 2, 1, 3});
             };
-            program_.attention(view(out), view(q), cache, inputs_.lengths.sliced(0, firstSequence, sequences),
-                               inputs_.tables.sliced(0, firstSequence, sequences), c_.attentionScale, window);
+            program_.attention(view(out), view(q), cache, inputs_.lengths.sliced(0, first, sequences),
+                               inputs_.tables.sliced(0, first, sequences),
+                               isPacked ? std::optional(inputs_.starts) : std::nullopt, c_.attentionScale, window);
         };
-        if (shape_.chunk > 0) attendTo(0, 0, 1, shape_.chunk);
-        if (shape_.decoding > 0) attendTo(shape_.chunk, shape_.sequences() - shape_.decoding, shape_.decoding, 1);
+        if (shape_.prompts > 0) attendTo(0, shape_.promptTokens, 0, shape_.prompts, shape_.prompts > 1);
+        if (shape_.decoding > 0) attendTo(shape_.promptTokens, shape_.decoding, shape_.prompts, shape_.decoding, false);
         addToState(layer.output, attended_, layer.outputBias, layer.afterAttention);
     }
 
     void feedForward(const Weights::Layer &layer, const Weights::Dense &block) {
-        if (!c_.isGemma && !block.gateUp.isQuantised() && !block.down.isQuantised()) {
-            program_.feedForward(state_, layer.feedForwardNorm, block.gateUp.stored(), block.down.stored(), c_.epsilon,
-                                 network_.team.leads());
-            return sumShares(state_);
+        const Matrix x = normalisedFor(block.gateUp, layer.feedForwardNorm);
+        if (block.gateUp.hasEpilogue()) {
+            const auto gate = c_.isGemma ? INFINIOP_GEMM_ACTIVATION_GEGLU_TANH : INFINIOP_GEMM_ACTIVATION_SWIGLU;
+            block.gateUp.apply(program_, gated_, x, {.activation = gate});
+        } else {
+            block.gateUp.apply(program_, gateUp_, x);
+            gate();
         }
-        program_.rmsNorm(normed_, state_, layer.feedForwardNorm, c_.epsilon);
-        block.gateUp.apply(program_, gateUp_, normed_);
-        program_.evaluate(c_.isGemma ? "y = gelutanh(gate) * up" : "y = swiglu(up, gate)", gated_,
-                          {{"gate", gateUp_.sliced(1, 0, c_.inner)}, {"up", gateUp_.sliced(1, c_.inner, c_.inner)}});
         addToState(block.down, gated_, {}, layer.afterFeedForward);
     }
 
+    void gate() {
+        if (!c_.isGemma) return program_.siluAndMul(gated_, gateUp_);
+        program_.evaluate("y = gelutanh(gate) * up", gated_,
+                          {{"gate", gateUp_.sliced(1, 0, c_.inner)}, {"up", gateUp_.sliced(1, c_.inner, c_.inner)}});
+    }
+
     void feedForward(const Weights::Layer &layer, const Weights::Experts &block) {
-        program_.rmsNorm(normed_, state_, layer.feedForwardNorm, c_.epsilon);
+        normalise(layer.feedForwardNorm);
         program_.gemm(scores_, normed_, block.router.permuted({1, 0}));
         program_.route(routes_, scores_, c_.experts.renormalises);
         program_.experts(update_, normed_, routes_, block.gateUp, block.down);
         sumShares(update_);
-        program_.add(state_, state_, update_);
+        hasUpdate_ = true;
     }
 
-    // state += norm(linear(x) + bias), where each rank has a share of the product.
+    void normalise(const Tensor &weight) {
+        if (std::exchange(hasUpdate_, false)) return program_.addRmsNorm(normed_, state_, update_, weight, c_.epsilon);
+        program_.rmsNorm(normed_, state_, weight, c_.epsilon);
+    }
+
+    Matrix normalisedFor(const Linear &linear, const Tensor &weight) {
+        if (!hasUpdate_ && linear.wantsF8(shape_.tokens())) return quantise(state_, weight);
+        normalise(weight);
+        return inputFor(linear, normed_);
+    }
+
+    Matrix inputFor(const Linear &linear, const Tensor &x) {
+        return linear.wantsF8(shape_.tokens()) ? quantise(x, {}) : Matrix{x};
+    }
+
+    Matrix quantise(const Tensor &x, const std::optional<Tensor> &normWeight) {
+        Matrix codes{all_.codes.sliced(0, 0, x.elements()).reshaped(x.shape()), rows(all_.scales)};
+        program_.quantise(codes, x, normWeight, normWeight ? c_.epsilon : 0);
+        return codes;
+    }
+
+    // state += norm(linear(x) + bias), where each rank has a share of the product. If the GEMM cannot do the sum, the
+    // next norm does.
     void addToState(const Linear &linear, const Tensor &x, const std::optional<Tensor> &bias,
                     const std::optional<Tensor> &norm) {
-        // Without a norm, the leader's share includes the residual, so that the sum is the new state.
-        const Tensor &sum = norm ? update_ : state_;
-        if (!norm && network_.team.leads()) {
-            linear.addTo(program_, sum, x, update_);
-        } else {
-            linear.apply(program_, sum, x);
-        }
-        sumShares(sum);
-        if (bias) program_.add(sum, sum, *bias);
-        if (!norm) return;
-        program_.rmsNorm(sum, sum, *norm, c_.epsilon);
-        program_.add(state_, state_, sum);
+        const Matrix input = inputFor(linear, x);
+        if (linear.hasEpilogue() && !norm && network_.team.communicator() == nullptr)
+            return linear.apply(program_, state_, input, {.bias = bias, .residual = state_});
+        linear.apply(program_, update_, input, {network_.team.leads() ? bias : std::nullopt});
+        sumShares(update_);
+        if (norm) program_.rmsNorm(update_, update_, *norm, c_.epsilon);
+        hasUpdate_ = true;
     }
 
     void sumShares(const Tensor &x) {
         if (network_.team.communicator() != nullptr) program_.allReduce(x, network_.team.communicator());
     }
 
-    // The sequences' last tokens are the last rows.
     void predict() {
-        const Tensor last = state_.sliced(0, shape_.tokens() - shape_.sequences(), shape_.sequences());
+        normalise(network_.weights.finalNorm);
+        const Tensor last = shape_.prompts > 0 ? update_.sliced(0, 0, shape_.sequences()) : normed_;
+        if (shape_.prompts > 0) program_.embedding(last, inputs_.lasts, normed_);
         const Tensor logits = network_.logits.sliced(0, 0, shape_.sequences());
-        program_.rmsNorm(last, last, network_.weights.finalNorm, c_.epsilon);
         program_.gemm(logits, last, network_.weights.head.permuted({1, 0}));
         if (c_.logitCap != 0)
             program_.evaluate("y = cap * tanh(x / cap)", logits, {{"x", logits}, {"cap", number(c_.logitCap)}});
@@ -114,14 +138,23 @@ private:
     const PassShape shape_;
     const PassInputs &inputs_;
     Program program_;
-    const Tensor state_ = rows(c_.width), normed_ = rows(c_.width), update_ = rows(c_.width);
-    const Tensor qkv_ = rows((c_.heads + 2 * c_.kvHeads) * c_.headSize), attended_ = rows(c_.heads * c_.headSize);
-    const Tensor gateUp_ = rows(2 * c_.inner), gated_ = rows(c_.inner), scores_ = rows(c_.experts.count);
-    const Routes routes_{{INFINI_DTYPE_I32, {shape_.tokens(), c_.experts.chosen}},
-                         {INFINI_DTYPE_F32, {shape_.tokens(), c_.experts.chosen}}};
+    const Activations &all_ = network_.activations;
+    const Tensor state_ = rows(all_.state), normed_ = rows(all_.normed), update_ = rows(all_.update);
+    const Tensor qkv_ = rows(all_.qkv), attended_ = rows(all_.attended);
+    const Tensor gateUp_ = rows(all_.gateUp), gated_ = rows(all_.gated), scores_ = rows(all_.scores);
+    const Routes routes_{rows(all_.routes.experts), rows(all_.routes.weights)};
+    bool hasUpdate_ = false; // That is yet to be added to the state.
 };
 
 } // namespace
+
+Activations::Activations(const Config &c, infiniDtype_t dtype, size_t tokens)
+    : state(dtype, {tokens, c.width}), normed(dtype, {tokens, c.width}), update(dtype, {tokens, c.width}),
+      qkv(dtype, {tokens, (c.heads + 2 * c.kvHeads) * c.headSize}), attended(dtype, {tokens, c.heads * c.headSize}),
+      gateUp(dtype, {tokens, 2 * c.inner}), gated(dtype, {tokens, c.inner}), scores(dtype, {tokens, c.experts.count}),
+      codes(INFINI_DTYPE_F8, {std::max({state.elements(), attended.elements(), gated.elements()})}),
+      scales(INFINI_DTYPE_F32, {tokens, 1}), routes{{INFINI_DTYPE_I32, {tokens, c.experts.chosen}},
+                                                    {INFINI_DTYPE_F32, {tokens, c.experts.chosen}}} {}
 
 Program buildPass(const Device &device, const Network &network, PassShape shape, const PassInputs &inputs) {
     return PassBuilder(device, network, shape, inputs).build();

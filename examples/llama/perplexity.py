@@ -19,7 +19,7 @@ def main() -> None:
 
     folder = folder_of(options.model)
     ids = AutoTokenizer.from_pretrained(folder)(options.text.read_text("utf-8-sig"))["input_ids"][: options.tokens]
-    for bits in ("16", "4"):
+    for bits in ("16", "8", "4"):
         command = [str(PROGRAM), options.device, folder, "--bits", bits, "--tokens", "0", *map(str, ids)]
         print(f"{bits:>2} bits: {subprocess.check_output(command, text=True)}", end="")
 

@@ -9,8 +9,19 @@ namespace example {
 // The format of PackWeights that config.json names, or an empty one. Throws for one that the example cannot run.
 std::string weightFormatOf(const Settings &config);
 
-// Packs the layer of that name and of [outputs, inputs]. Gives nothing if the checkpoint has left it unquantised.
-std::optional<PackedWeights> packLayer(const Device &device, const Checkpoint &checkpoint, const std::string &format,
-                                       const std::string &name, const Shape &shape);
+struct StoredLayer {
+    std::string name;
+    size_t outputs;
+    StoredWeights tensors;
+};
+
+// Nothing if the checkpoint has left it unquantised.
+std::optional<StoredLayer> loadLayer(const Checkpoint &checkpoint, const std::string &name, size_t outputs);
+
+// One layer with the outputs of all in turn, unless their scales or their orders of inputs do not allow that.
+std::optional<StoredLayer> joined(const Device &device, std::span<const StoredLayer> layers, const std::string &format);
+
+// A stack of them.
+Matrix packed(const Device &device, std::span<const StoredLayer> layers, const std::string &format, size_t inputs);
 
 } // namespace example

@@ -51,9 +51,11 @@ std::vector<int32_t> Sampler::pick(std::span<const Sequence> batch) {
     }
     const auto [entry, isNew] = programs_.try_emplace(rows, device_);
     if (isNew) entry->second.sample(tokens_.sliced(0, 0, rows), logits_.sliced(0, 0, rows), inputs);
-    entry->second.run();
+    entry->second.start();
     std::vector<int32_t> tokens(rows);
-    check(infinirtMemcpy(tokens.data(), tokens_.data(), rows * sizeof(int32_t), INFINIRT_MEMCPY_D2H));
+    check(infinirtMemcpyAsync(tokens.data(), tokens_.data(), rows * sizeof(int32_t), INFINIRT_MEMCPY_D2H,
+                              device_.stream()));
+    check(infinirtStreamSynchronize(device_.stream()));
     return tokens;
 }
 

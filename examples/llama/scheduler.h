@@ -10,8 +10,8 @@ namespace example {
 using TokenHandler = std::function<bool(const Sequence &sequence, const Tensor &logits)>;
 
 // Continuous batching. A sequence leaves the batch as soon as it ends, and a waiting prompt takes its place and its
-// pages. Prompts go in one at a time and in chunks, while the others keep decoding. A sequence's id is its prompt's
-// index.
+// pages. Prompts go in by chunks, which short ones share, while the others keep decoding. A sequence's id is its
+// prompt's index.
 void serve(Model &model, Sampler &sampler, std::span<const std::vector<int32_t>> prompts, const TokenHandler &handle);
 
 } // namespace example

@@ -1,10 +1,10 @@
 #include "examples/llama/weights.h"
 
-#include "examples/llama/quantised.h"
 #include "examples/support/program.h"
 #include "examples/support/safetensors.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <utility>
 
@@ -33,9 +33,8 @@ WeightSource checkpointIn(const Device &device, const std::filesystem::path &fol
         program.run();
     };
     if (config.weightFormat.empty()) return {fill};
-    return {fill, [=, &device](const std::string &name, const Shape &shape) {
-                return packLayer(device, checkpoint, config.weightFormat, storedName(name), shape);
-            }};
+    return {fill,
+            [=](const std::string &name, size_t outputs) { return loadLayer(checkpoint, storedName(name), outputs); }};
 }
 
 WeightSource randomWeights(infiniDtype_t dtype) {
@@ -52,7 +51,7 @@ WeightSource randomWeights(infiniDtype_t dtype) {
     }};
 }
 
-Weights Weights::load(const Device &device, const Config &c, const Share &share, infiniDtype_t dtype, bool quantises,
+Weights Weights::load(const Device &device, const Config &c, const Share &share, infiniDtype_t dtype, unsigned bits,
                       const WeightSource &source) {
     // Fills the target with those ranges of a weight.
     const auto read = [&](const std::string &name, const Tensor &target, const std::vector<Range> &ranges) {
@@ -79,13 +78,38 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
         return all;
     };
     const Range width = Range::all(c.width);
-    const auto linear = [&](const Parts &parts, Range inputs) {
-        std::vector<PackedWeights> stack;
-        for (const auto &[name, rows] : source.pack ? parts : Parts()) {
-            if (const auto packed = source.pack(name, {rows.whole, inputs.whole})) stack.push_back(*packed);
+    // Empty unless all are stored quantised.
+    const auto stored = [&](const Parts &parts) {
+        std::vector<StoredLayer> layers;
+        for (const auto &[name, rows] : parts) {
+            std::optional<StoredLayer> layer = source.quantised ? source.quantised(name, rows.whole) : std::nullopt;
+            if (!layer) return std::vector<StoredLayer>();
+            layers.push_back(*std::move(layer));
         }
-        return stack.size() == parts.size() ? Linear(stack)
-                                            : Linear(device, stacked(parts, ".weight", inputs), quantises);
+        return layers;
+    };
+    const auto linear = [&](const Parts &parts, Range inputs) {
+        std::vector<StoredLayer> layers = stored(parts);
+        if (layers.empty()) return Linear({quantised(device, stacked(parts, ".weight", inputs), bits)});
+        if (const auto one = joined(device, layers, c.weightFormat)) layers = {*one};
+        std::vector<Matrix> matrices;
+        matrices.reserve(layers.size());
+        for (const StoredLayer &layer : layers)
+            matrices.push_back(packed(device, {&layer, 1}, c.weightFormat, inputs.whole));
+        return Linear(matrices);
+    };
+    const auto ofExperts = [&](const Parts &parts, Range inputs) {
+        const std::vector<StoredLayer> layers = stored(parts);
+        const size_t each = parts.size() / c.experts.count;
+        if (layers.empty())
+            return quantised(device, stacked(parts, ".weight", inputs).inGroups(each * parts[0].second.count), bits);
+        std::vector<StoredLayer> experts;
+        for (size_t first = 0; first < layers.size(); first += each) {
+            const auto one = joined(device, std::span(layers).subspan(first, each), c.weightFormat);
+            if (!one) throw std::runtime_error(layers[first].name + " is not quantised as its up_proj is");
+            experts.push_back(*one);
+        }
+        return packed(device, experts, c.weightFormat, inputs.whole);
     };
     const auto bias = [&](const Parts &parts, bool present) {
         return present ? std::optional(stacked(parts, ".bias", {})) : std::nullopt;
@@ -119,8 +143,7 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
             down.emplace_back(expert + "down_proj", width);
         }
         return Experts{stacked({{mlp + "gate", Range::all(c.experts.count)}}, ".weight", width),
-                       stacked(gateUp, ".weight", width).inGroups(2 * share.expertInner.count),
-                       stacked(down, ".weight", share.expertInner).inGroups(c.width)};
+                       ofExperts(gateUp, width), ofExperts(down, share.expertInner)};
     };
     const auto table = [&](const std::string &name) {
         return stacked({{name, Range::all(c.vocabulary)}}, ".weight", width);
@@ -150,15 +173,17 @@ Weights Weights::load(const Device &device, const Config &c, const Share &share,
     return {embeddings, layers, norm("model.norm"), c.tiedEmbeddings ? embeddings : table("lm_head")};
 }
 
-size_t Weights::bytesPerToken(const Config &config) const {
+size_t Weights::bytesPerStep(const Config &config, size_t sequences) const {
     size_t bytes = head.bytes();
     for (const Layer &layer : layers) {
         bytes += layer.qkv.bytes() + layer.output.bytes();
         if (const auto *dense = std::get_if<Dense>(&layer.feedForward))
             bytes += dense->gateUp.bytes() + dense->down.bytes();
         if (const auto *experts = std::get_if<Experts>(&layer.feedForward)) {
-            const size_t each = (experts->gateUp.bytes() + experts->down.bytes()) / config.experts.count;
-            bytes += experts->router.bytes() + each * config.experts.chosen;
+            const auto count = static_cast<double>(config.experts.count);
+            const double idle = std::pow(1 - static_cast<double>(config.experts.chosen) / count, sequences);
+            const size_t all = experts->gateUp.bytes() + experts->down.bytes();
+            bytes += experts->router.bytes() + std::llround(static_cast<double>(all) * (1 - idle));
         }
     }
     return bytes;

@@ -2,6 +2,7 @@
 
 #include "examples/llama/config.h"
 #include "examples/llama/linear.h"
+#include "examples/llama/quantised.h"
 #include "examples/llama/team.h"
 
 #include <functional>
@@ -12,8 +13,8 @@ namespace example {
 struct WeightSource {
     // Fills a dense tensor with the weight of that name.
     std::function<void(const std::string &name, const Tensor &target)> fill;
-    // A linear layer of [outputs, inputs], if it is stored quantised.
-    std::function<std::optional<PackedWeights>(const std::string &name, const Shape &shape)> pack;
+    // A linear layer, if it is stored quantised.
+    std::function<std::optional<StoredLayer>(const std::string &name, size_t outputs)> quantised;
 };
 
 // Converts to the target's dtype, and throws if the shapes differ. As in transformers, tied embeddings come from
@@ -28,7 +29,7 @@ struct Weights {
     };
     struct Experts {
         Tensor router;
-        Tensor gateUp, down; // A matrix for each expert.
+        Matrix gateUp, down; // A matrix for each expert.
     };
     struct Layer {
         Tensor attentionNorm;
@@ -39,12 +40,12 @@ struct Weights {
         std::optional<Tensor> afterAttention, afterFeedForward; // Norms of the blocks' outputs.
     };
 
-    // With `quantises`, the layers' matrices get 4 bits.
+    // The layers' matrices are quantised to `bits`, unless that is 16.
     static Weights load(const Device &device, const Config &config, const Share &share, infiniDtype_t dtype,
-                        bool quantises, const WeightSource &source);
+                        unsigned bits, const WeightSource &source);
 
-    // What decoding one token reads.
-    size_t bytesPerToken(const Config &config) const;
+    // What decoding one token of each sequence reads, if they choose their experts at random.
+    size_t bytesPerStep(const Config &config, size_t sequences) const;
 
     Tensor embeddings;
     std::vector<Layer> layers;

@@ -1,7 +1,9 @@
 #include "examples/support/program.h"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
+#include <stdexcept>
 
 namespace example {
 namespace {
@@ -31,6 +33,17 @@ void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
     });
 }
 
+void Program::addRmsNorm(const Tensor &y, const Tensor &sum, const Tensor &x, const Tensor &weight, float epsilon) {
+    Descriptor created = nullptr;
+    check(infiniopCreateAddRMSNormDescriptor(device_.handle(), &created, Layout(y), Layout(sum), Layout(x), Layout(sum),
+                                             Layout(weight), epsilon));
+    append(created, infiniopGetAddRMSNormWorkspaceSize, infiniopDestroyAddRMSNormDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopAddRMSNorm(d, s.memory, s.size, y.data(), sum.data(), x.data(), sum.data(), weight.data(),
+                                         s.stream);
+           });
+}
+
 void Program::allReduce(const Tensor &x, infinicclComm_t ranks) {
     steps_.push_back({nullptr, [=](Descriptor, Scratch s) {
                           return infinicclAllReduce(x.data(), x.data(), x.elements(), x.dtype(), INFINICCL_SUM, ranks,
@@ -58,57 +71,52 @@ void Program::evaluate(const std::string &text, const Tensor &y,
            });
 }
 
-void Program::marlinGemm(const Tensor &c, const Tensor &a, const Tensor &codes, const Tensor &scales) {
-    Descriptor created = nullptr;
-    check(infiniopCreateGptqMarlinGemmDescriptor(device_.handle(), &created, Layout(c), Layout(a), Layout(codes),
-                                                 Layout(scales), nullptr, nullptr, nullptr, nullptr));
-    append(created, infiniopGetGptqMarlinGemmWorkspaceSize, infiniopDestroyGptqMarlinGemmDescriptor,
-           [=](Descriptor d, Scratch s) {
-               return infiniopGptqMarlinGemm(d, s.memory, s.size, c.data(), a.data(), codes.data(), scales.data(),
-                                             nullptr, nullptr, nullptr, nullptr, INFINIOP_MARLIN_UINT4B8, true, false,
-                                             true, false, s.stream);
-           });
-}
-
-void Program::repack(const Tensor &marlin, const Tensor &gptq) {
-    Descriptor created = nullptr;
-    check(infiniopCreateGptqMarlinRepackDescriptor(device_.handle(), &created, Layout(marlin), Layout(gptq), nullptr, 4,
-                                                   false));
-    append(created, infiniopGetGptqMarlinRepackWorkspaceSize, infiniopDestroyGptqMarlinRepackDescriptor,
-           [=](Descriptor d, Scratch s) {
-               return infiniopGptqMarlinRepack(d, s.memory, s.size, marlin.data(), gptq.data(), nullptr, s.stream);
-           });
-}
-
-PackedWeights Program::pack(const StoredWeights &parts, const std::string &format, size_t inputs) {
-    std::array<std::optional<Layout>, std::tuple_size_v<StoredWeights>> layouts;
-    std::array<infiniopTensorDescriptor_t, layouts.size()> t{};
-    for (size_t i = 0; i < parts.size(); ++i) {
-        if (const std::optional<Tensor> &part = parts[i]) t[i] = layouts[i].emplace(*part);
+Matrix Program::pack(std::span<const StoredWeights> matrices, const std::string &format, size_t inputs) {
+    std::optional<Matrix> stack;
+    for (size_t i = 0; i < matrices.size(); ++i) {
+        const StoredWeights &parts = matrices[i];
+        const OptionalLayout weight(parts[0]), scales(parts[1]), zeros(parts[2]), groups(parts[3]), factor(parts[4]);
+        infiniopPackedLayout_t layout;
+        check(infiniopGetPackedLayout(device_.handle(), &layout, weight, scales, zeros, groups, factor, format.c_str(),
+                                      inputs));
+        const auto bytes = static_cast<size_t>(layout.bytes);
+        if (!stack) stack = {{INFINI_DTYPE_U8, {matrices.size(), bytes}}, {}, layout};
+        if (std::memcmp(&layout, &stack->layout.value(), sizeof(layout)) != 0)
+            throw std::runtime_error("the experts are not all quantised alike");
+        const Tensor packed = stack->values.sliced(0, i, 1).reshaped({bytes});
+        Descriptor created = nullptr;
+        check(infiniopCreatePackWeightsDescriptor(device_.handle(), &created, Layout(packed), weight, scales, zeros,
+                                                  groups, factor, format.c_str(), inputs));
+        append(created, infiniopGetPackWeightsWorkspaceSize, infiniopDestroyPackWeightsDescriptor,
+               [=](Descriptor d, Scratch s) {
+                   return infiniopPackWeights(d, s.memory, s.size, packed.data(), dataOf(parts[0]), dataOf(parts[1]),
+                                              dataOf(parts[2]), dataOf(parts[3]), dataOf(parts[4]), s.stream);
+               });
     }
-    infiniopPackedLayout_t layout;
-    check(infiniopGetPackedLayout(device_.handle(), &layout, t[0], t[1], t[2], t[3], t[4], format.c_str(), inputs));
-    const Tensor packed(INFINI_DTYPE_U8, {static_cast<size_t>(layout.bytes)});
-    Descriptor created = nullptr;
-    check(infiniopCreatePackWeightsDescriptor(device_.handle(), &created, Layout(packed), t[0], t[1], t[2], t[3], t[4],
-                                              format.c_str(), inputs));
-    append(created, infiniopGetPackWeightsWorkspaceSize, infiniopDestroyPackWeightsDescriptor,
-           [=](Descriptor d, Scratch s) {
-               return infiniopPackWeights(d, s.memory, s.size, packed.data(), dataOf(parts[0]), dataOf(parts[1]),
-                                          dataOf(parts[2]), dataOf(parts[3]), dataOf(parts[4]), s.stream);
-           });
-    return {layout, packed};
+    return stack.value();
 }
 
-void Program::packedLinear(const Tensor &y, const Tensor &x, const PackedWeights &weights) {
+void Program::packedLinear(const Tensor &y, const Tensor &x, const Matrix &weights, const std::optional<Tensor> &bias) {
+    const Tensor packed = weights.values.reshaped({weights.values.elements()});
     Descriptor created = nullptr;
-    check(infiniopCreatePackedLinearDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(weights.bytes),
-                                               nullptr, &weights.layout));
+    check(infiniopCreatePackedLinearDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(packed),
+                                               OptionalLayout(bias), weights.layout ? &*weights.layout : nullptr));
     append(created, infiniopGetPackedLinearWorkspaceSize, infiniopDestroyPackedLinearDescriptor,
            [=](Descriptor d, Scratch s) {
-               return infiniopPackedLinear(d, s.memory, s.size, y.data(), x.data(), weights.bytes.data(), nullptr,
+               return infiniopPackedLinear(d, s.memory, s.size, y.data(), x.data(), packed.data(), dataOf(bias),
                                            s.stream);
            });
+}
+
+void Program::quantise(const Matrix &y, const Tensor &x, const std::optional<Tensor> &normWeight, float epsilon) {
+    Descriptor created = nullptr;
+    check(infiniopCreateQuantizeDescriptor(device_.handle(), &created, Layout(y.values), OptionalLayout(y.scales),
+                                           Layout(x), nullptr, OptionalLayout(normWeight),
+                                           normWeight ? INFINIOP_QUANTIZE_RMS_NORM : INFINIOP_QUANTIZE_PLAIN, epsilon));
+    append(created, infiniopGetQuantizeWorkspaceSize, infiniopDestroyQuantizeDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopQuantize(d, s.memory, s.size, y.values.data(), dataOf(y.scales), x.data(), nullptr,
+                                dataOf(normWeight), s.stream);
+    });
 }
 
 void Program::copy(const Tensor &dst, const Tensor &src) {
@@ -125,19 +133,6 @@ void Program::embedding(const Tensor &output, const Tensor &indices, const Tenso
         infiniopCreateEmbeddingDescriptor(device_.handle(), &created, Layout(output), Layout(indices), Layout(table)));
     append(created, nullptr, infiniopDestroyEmbeddingDescriptor, [=](Descriptor d, Scratch s) {
         return infiniopEmbedding(d, output.data(), indices.data(), table.data(), s.stream);
-    });
-}
-
-void Program::feedForward(const Tensor &x, const Tensor &normWeight, const Tensor &gateUp, const Tensor &down,
-                          float epsilon, bool keepsX) {
-    Descriptor created = nullptr;
-    const Layout layout(x);
-    check(infiniopCreateFusedFFNDescriptor(device_.handle(), &created, layout, layout,
-                                           keepsX ? layout : infiniopTensorDescriptor_t{}, Layout(normWeight),
-                                           Layout(gateUp), Layout(down), epsilon));
-    append(created, infiniopGetFusedFFNWorkspaceSize, infiniopDestroyFusedFFNDescriptor, [=](Descriptor d, Scratch s) {
-        return infiniopFusedFFN(d, s.memory, s.size, x.data(), x.data(), keepsX ? x.data() : nullptr, normWeight.data(),
-                                gateUp.data(), down.data(), s.stream);
     });
 }
 
@@ -190,6 +185,31 @@ void Program::sample(const Tensor &tokens, const Tensor &logits, const SamplerIn
     });
 }
 
+void Program::scaledGemm(const Tensor &y, const Matrix &x, const Matrix &weights, const Epilogue &epilogue) {
+    infiniopScaledGemmOptions_t options{};
+    options.size = sizeof(options);
+    options.activation = epilogue.activation;
+    Descriptor created = nullptr;
+    check(infiniopCreateScaledGemmDescriptor(device_.handle(), &created, Layout(y), Layout(x.values),
+                                             Layout(weights.values), OptionalLayout(x.scales),
+                                             OptionalLayout(weights.scales), OptionalLayout(epilogue.bias),
+                                             OptionalLayout(epilogue.residual), nullptr, &options));
+    append(created, infiniopGetScaledGemmWorkspaceSize, infiniopDestroyScaledGemmDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopScaledGemm(d, s.memory, s.size, y.data(), x.values.data(), weights.values.data(),
+                                         dataOf(x.scales), dataOf(weights.scales), dataOf(epilogue.bias),
+                                         dataOf(epilogue.residual), nullptr, s.stream);
+           });
+}
+
+void Program::siluAndMul(const Tensor &y, const Tensor &x) {
+    Descriptor created = nullptr;
+    check(infiniopCreateSiluAndMulDescriptor(device_.handle(), &created, Layout(y), Layout(x)));
+    append(
+        created, infiniopGetSiluAndMulWorkspaceSize, infiniopDestroySiluAndMulDescriptor,
+        [=](Descriptor d, Scratch s) { return infiniopSiluAndMul(d, s.memory, s.size, y.data(), x.data(), s.stream); });
+}
+
 void Program::softmax(const Tensor &y, const Tensor &x) {
     Descriptor created = nullptr;
     check(infiniopCreateSoftmaxDescriptor(device_.handle(), &created, Layout(y), Layout(x), -1));
@@ -216,21 +236,22 @@ void Program::normRopeCaching(const Tensor &q, const Tensor &k, const Tensor &v,
 }
 
 void Program::attention(const Tensor &out, const Tensor &q, const PagedCache &cache, const Tensor &lengths,
-                        const Tensor &tables, float scale, size_t window) {
+                        const Tensor &tables, const std::optional<Tensor> &starts, float scale, size_t window) {
     infiniopAttentionOptions_t options{};
     options.size = sizeof(options);
     options.scale = scale;
     options.causal = 1;
     options.window_left = static_cast<int32_t>(window);
     Descriptor created = nullptr;
-    check(infiniopCreateGeneralAttentionDescriptor(
-        device_.handle(), &created, Layout(out), nullptr, Layout(q), Layout(cache.k), Layout(cache.v), Layout(lengths),
-        Layout(tables), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, &options));
+    check(infiniopCreateGeneralAttentionDescriptor(device_.handle(), &created, Layout(out), nullptr, Layout(q),
+                                                   Layout(cache.k), Layout(cache.v), Layout(lengths), Layout(tables),
+                                                   OptionalLayout(starts), nullptr, nullptr, nullptr, nullptr, nullptr,
+                                                   nullptr, nullptr, nullptr, &options));
     append(created, infiniopGetGeneralAttentionWorkspaceSize, infiniopDestroyGeneralAttentionDescriptor,
            [=](Descriptor d, Scratch s) {
                return infiniopGeneralAttention(d, s.memory, s.size, out.data(), nullptr, q.data(), cache.k.data(),
-                                               cache.v.data(), lengths.data(), tables.data(), nullptr, nullptr, nullptr,
-                                               nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, s.stream);
+                                               cache.v.data(), lengths.data(), tables.data(), dataOf(starts), nullptr,
+                                               nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, s.stream);
            });
 }
 
@@ -245,15 +266,21 @@ void Program::route(const Routes &routes, const Tensor &scores, bool renormalise
            });
 }
 
-void Program::experts(const Tensor &y, const Tensor &x, const Routes &routes, const Tensor &gateUp,
-                      const Tensor &down) {
+void Program::experts(const Tensor &y, const Tensor &x, const Routes &routes, const Matrix &gateUp,
+                      const Matrix &down) {
+    infiniopExpertsOptions_t options{};
+    options.size = sizeof(options);
+    if (gateUp.layout) options.w1_layout = *gateUp.layout;
+    if (down.layout) options.w2_layout = *down.layout;
     Descriptor created = nullptr;
-    check(infiniopCreateFusedMoeDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(routes.experts),
-                                           Layout(routes.weights), Layout(gateUp), Layout(down), nullptr, nullptr,
-                                           INFINIOP_FUSED_MOE_ACT_SWIGLU));
-    append(created, infiniopGetFusedMoeWorkspaceSize, infiniopDestroyFusedMoeDescriptor, [=](Descriptor d, Scratch s) {
-        return infiniopFusedMoe(d, s.memory, s.size, y.data(), x.data(), routes.experts.data(), routes.weights.data(),
-                                gateUp.data(), down.data(), nullptr, nullptr, s.stream);
+    check(infiniopCreateExpertsDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(routes.experts),
+                                          Layout(routes.weights), Layout(gateUp.values), Layout(down.values),
+                                          OptionalLayout(gateUp.scales), OptionalLayout(down.scales), nullptr, nullptr,
+                                          nullptr, &options));
+    append(created, infiniopGetExpertsWorkspaceSize, infiniopDestroyExpertsDescriptor, [=](Descriptor d, Scratch s) {
+        return infiniopExperts(d, s.memory, s.size, y.data(), x.data(), routes.experts.data(), routes.weights.data(),
+                               gateUp.values.data(), down.values.data(), dataOf(gateUp.scales), dataOf(down.scales),
+                               nullptr, nullptr, nullptr, s.stream);
     });
 }
 
@@ -270,13 +297,9 @@ void Program::launchAll() const {
     for (const Step &step : steps_) check(step.launch(step.descriptor.get(), scratch));
 }
 
-void Program::run() {
+void Program::start() {
     if (!workspace_) workspace_.emplace(INFINI_DTYPE_U8, Shape{workspaceSize_});
-    if (device_.type() == INFINI_DEVICE_CPU) return launchAll();
-    if (device_.type() != INFINI_DEVICE_NVIDIA) { // Plug-ins have no graphs.
-        launchAll();
-        return check(infinirtStreamSynchronize(device_.stream()));
-    }
+    if (device_.type() != INFINI_DEVICE_NVIDIA) return launchAll(); // The others have no graphs.
     if (!graph_) {
         infinirtGraph_t captured = nullptr;
         infinirtGraphExec_t executable = nullptr;
@@ -288,6 +311,10 @@ void Program::run() {
         graph_.reset(executable, infinirtGraphExecDestroy);
     }
     check(infinirtGraphLuanch(graph_.get(), device_.stream()));
+}
+
+void Program::run() {
+    start();
     check(infinirtStreamSynchronize(device_.stream()));
 }
 

@@ -131,28 +131,53 @@ def test_a_batch_gives_the_greedy_tokens_of_transformers(real_device, tmp_path, 
     got, order = batch_of(*options, "--batch", 3, prompts=prompts)
     assert got == want
     assert order != sorted(order)
+    assert batch_of(*options, "--chunk", 300, prompts=prompts)[0] == want
     assert tokens_of(*options, *prompts[3]) == want[3]
 
 
 def test_a_prompt_joins_while_the_others_decode(tmp_path):
     save_random_model(tmp_path)
-    _, order = batch_of("cpu", tmp_path, "--tokens", 4, "--batch", 2, prompts=[[1], [2] * 256 * 3, [3]])
-    assert order == [0, 0, 1, 0, 1, 0, 2, 1, 2, 1, 2, 2]
+    _, order = batch_of("cpu", tmp_path, "--tokens", 4, "--batch", 2, "--chunk", 256, prompts=[[1], [2] * 256 * 3, [3]])
+    assert order == [0, 0, 1, 0, 1, 0, 1, 2, 1, 2, 2, 2]
     assert "take one prompt" in llama("cpu", tmp_path, "--time", 1, 1, "/", 2).stderr
     assert "no token ids" in llama("cpu", tmp_path, 1, "/").stderr
 
 
-def test_4_bit_weights_that_need_no_rounding_give_the_perplexity_of_transformers(real_device, tmp_path):
-    model = save_random_model(tmp_path, intermediate_size=192)
-    for parameter in model.model.layers.parameters():
-        if parameter.dim() == 2:
-            parameter.copy_(torch.randint(-8, 8, parameter.shape) / 64)[:, ::32] = -1 / 8
-    model.save_pretrained(tmp_path)
-    ids = torch.randint(300, (1, 40))
-    for ranks in (1, 2) if real_device.kind == capi.CPU else (1,):
-        options = ["--dtype", "F16", "--bits", 4, "--tokens", 0, "--ranks", ranks]
+def save_model_that_needs_no_rounding(folder, name, bits):
+    model = save_random_model(folder, name, intermediate_size=192, moe_intermediate_size=64)
+    for path, parameter in model.model.layers.named_parameters():
+        if parameter.dim() >= 2 and not path.endswith("gate.weight"):
+            parameter.copy_(torch.randint(-8, 8, parameter.shape) / 64)[..., ::32] = -1 / 8 if bits == 4 else 7 / 32
+    model.save_pretrained(folder)
+    return model
+
+
+@pytest.mark.parametrize("name", ["llama", "qwen3 moe"])
+@pytest.mark.parametrize("bits", [4, 8])
+def test_weights_that_need_no_rounding_give_the_perplexity_of_transformers(real_device, tmp_path, name, bits):
+    model, ids = save_model_that_needs_no_rounding(tmp_path, name, bits), torch.randint(300, (1, 40))
+    for ranks in (1, 2) if real_device.kind == capi.CPU and name == "llama" else (1,):
+        options = ["--dtype", "F16", "--bits", bits, "--tokens", 0, "--ranks", ranks]
         result = llama(real_device.name, tmp_path, *options, *ids[0].tolist())
         assert float(result.stdout) == pytest.approx(model(ids, labels=ids).loss.exp().item(), rel=2e-3)
+
+
+@pytest.mark.parametrize("options", [("--bits", 8), ("--cache-bits", 8)], ids=["activations", "cache"])
+def test_rounding_to_fp8_costs_what_it_does_in_transformers(real_device, tmp_path, options):
+    def by_rows(_, inputs):
+        scales = inputs[0].abs().amax(-1, keepdim=True) / 448
+        return (inputs[0] / scales).to(checkpoints.F8).float() * scales
+
+    model, ids = save_model_that_needs_no_rounding(tmp_path, "llama with biases", 8), torch.randint(300, (1, 50))
+    tokens_of(real_device.name, tmp_path, *options, "--tokens", 1, "--logits", tmp_path / "logits", *ids[0].tolist())
+    exact = model(ids).logits[0, -1]
+    for path, layer in model.model.named_modules():
+        if options[0] == "--bits" and isinstance(layer, torch.nn.Linear):
+            layer.register_forward_pre_hook(by_rows)
+        elif path.endswith(("k_proj", "v_proj")):
+            layer.register_forward_hook(lambda _, __, y: y.to(checkpoints.F8).float())
+    ours, theirs = torch.tensor(json.loads((tmp_path / "logits").read_text())[0]), model(ids).logits[0, -1]
+    assert 0.5 < (ours - exact).norm() / (theirs - exact).norm() < 2
 
 
 QUANTISED = {
@@ -180,7 +205,27 @@ def test_a_quantised_folder_gives_the_logits_of_its_weights(real_device, tmp_pat
     new = tokens_of(real_device.name, tmp_path, "--dtype", "F32", "--tokens", 4, "--logits", logits, *prompt)
     want = model(torch.tensor([prompt + new[:-1]])).logits[0, -4:]
     torch.testing.assert_close(torch.tensor(json.loads(logits.read_text())).double(), want, rtol=0, atol=1e-3)
-    assert "neither --bits 4 nor --ranks" in llama("cpu", tmp_path, "--ranks", 2, 1).stderr
+    assert "neither --bits nor --ranks" in llama("cpu", tmp_path, "--ranks", 2, 1).stderr
+
+
+@pytest.mark.parametrize("name", ["GPTQ v2", "AWQ", "FP8", "W4A16"])
+def test_quantised_experts(real_device, tmp_path, name):
+    settings, draw = QUANTISED[name]
+    save_random_model(tmp_path, "qwen3 moe", moe_intermediate_size=256)
+    plain = load_file(file := tmp_path / "model.safetensors")
+    quantised = dict(plain)
+    for path in [key.removesuffix(".weight") for key in plain if ".experts." in key]:
+        stored = draw(*quantised.pop(f"{path}.weight").shape)
+        plain[f"{path}.weight"] = stored.weights.float().contiguous()
+        quantised |= {f"{path}.{part}": tensor for part, tensor in stored.tensors.items()}
+    save_file(plain, file, {"format": "pt"})
+    model = in_float64(transformers.AutoModelForCausalLM.from_pretrained(tmp_path))
+    save_file(quantised, file)
+    edit_config(quantization_config=settings)(tmp_path)
+    prompt, logits = list(range(20)), tmp_path / "logits.json"
+    new = tokens_of(real_device.name, tmp_path, "--dtype", "F32", "--tokens", 4, "--logits", logits, *prompt)
+    want = model(torch.tensor([prompt + new[:-1]])).logits[0, -4:]
+    torch.testing.assert_close(torch.tensor(json.loads(logits.read_text())).double(), want, rtol=0, atol=1e-3)
 
 
 def test_a_real_model_gives_the_tokens_of_transformers():
@@ -254,7 +299,7 @@ def test_sampling_follows_its_seed(real_device, tmp_path):
 
 def test_times_random_weights():
     result = json.loads(llama("cpu", "random:smollm2-135m", "--time", 1, "--tokens", 2, 1, 2).stdout)
-    assert result["weight_bytes_per_token"] == 268_959_744
+    assert result["weight_bytes_per_step"] == 268_959_744
     assert result["decode_tokens_per_second"] > 0
 
 
