@@ -52,9 +52,10 @@ def test_each_device(main_device):
 
 @each(["plain", "F8 rows", "F8 blocks"])
 def test_gpu_kernels(gpu, case):
-    """Every width of tile; more groups than a warp reads at once; and few enough tiles to split K."""
+    """Every width of tile; more groups than a warp reads at once; tiles that blocks claim; and split-K."""
     check(gpu, case, BF16, [16 * i - i % 3 for i in range(1, 17)] + [0, 700, 257], n=392, k=272, result=BF16)
     check(gpu, case, BF16, [0] * 40 + [1, 5, 0, 33] * 15, n=130, result=BF16)
+    check(gpu, case, BF16, [300, 0, 97, 515, 1, 258] * 2, n=4200, k=1296, result=BF16)
     check(gpu, case, BF16, [3, 0, 40], n=72, k=8192, result=BF16)
 
 

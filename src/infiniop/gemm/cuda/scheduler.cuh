@@ -26,6 +26,9 @@ public:
         return {};
     }
 
+    // For a kernel that takes its items from a counter instead. They must ascend.
+    INFINI_INLINE void skipTo(unsigned item) { item_ = item; }
+
 private:
     struct Group {
         int index, first, size;
@@ -111,6 +114,11 @@ INFINI_INLINE void checkSegments(const Tiling &tiling) {
             }
         }
     }
+}
+
+template <class T> __global__ void clearCounter(T *counter) {
+    awaitPreviousKernel();
+    *counter = 0;
 }
 
 } // namespace infini::gemm

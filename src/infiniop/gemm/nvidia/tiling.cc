@@ -7,7 +7,7 @@ namespace infini::gemm {
 namespace {
 
 // Of an H200, in bytes a cycle and in cycles. Only their ratios matter, and those differ little among GPUs.
-constexpr double kDramRate = 2600, kMultiprocessorRate = 48;
+constexpr double kDramRate = 2600, kMultiprocessorRate = 36;
 constexpr double kTileCycles = 600, kEpilogueCyclesPerRow = 10, kReductionCycles = 3500;
 
 // How many groups have rows, and how many each then has, if they are spread evenly.

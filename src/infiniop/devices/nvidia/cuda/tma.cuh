@@ -133,6 +133,15 @@ INFINI_INLINE void tmaMulticast(void *shared, const TensorMap &map, int x, int y
         : "memory");
 }
 
+// Writes a word to the same variable of another block of the cluster, counted by that block's own barrier.
+INFINI_INLINE void sendToBlock(int rank, U32 &variable, U32 value, Mbarrier &done) {
+    asm volatile(
+        "{ .reg .b32 to, barrier; mapa.shared::cluster.u32 to, %0, %3; mapa.shared::cluster.u32 barrier, %2, %3; st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [to], %1, [barrier]; }" ::
+            "r"(sharedAddressOf(&variable)),
+        "r"(value), "r"(sharedAddressOf(&done)), "r"(rank)
+        : "memory");
+}
+
 // Consecutive bytes. Their count and both addresses are multiples of 16.
 INFINI_INLINE void tmaLoadBytes(void *shared, const void *global, int bytes, Mbarrier &done) {
     asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(

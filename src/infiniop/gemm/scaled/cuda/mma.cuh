@@ -44,10 +44,6 @@ template <class X, class W, int kRows, bool kBlockScales, int kStages> class Mma
 public:
     using TileTerms = gemm::TileTerms<kRows, kTilePlaces>;
 
-    static INFINI_INLINE float *scalesAt(int stage) {
-        return reinterpret_cast<float *>(stageAt(kStages)) + stage * (kTilePlaces + kRows);
-    }
-
     INFINI_INLINE void multiply(const Params &params, const gemm::Tile &tile, const TileTerms &terms) {
         const RowCopier<kTilePlaces> weights([&](int i) {
             const bool isUsed = tile.place + i < params.tiling.columns.places();
@@ -55,7 +51,7 @@ public:
         });
         const RowCopier<kRows> x(
             [&](int i) { return i < tile.count ? params.x + terms.xRows[i] * params.xPitch : nullptr; });
-        const BlockScaleLoader<kMmaThreads> scales(params, tile, threadIdx.x);
+        PlaceScales scales(params, tile, firstPlace() + ownRow());
 #pragma unroll 1
         for (int i = 1 - kStages; i < tile.steps; ++i) {
             awaitCopyGroups<kStages - 2>();
@@ -68,10 +64,12 @@ public:
                 for (int t = 0; t < kXTiles; ++t)
                     x.start(stage + kWeightStageBytes + t * kRows * kSwizzleBytes, (step * kXTiles + t) * kSwizzleBytes,
                             params.sizeK * int(sizeof(X)));
-                if constexpr (kBlockScales) scales.start(scalesAt(next % kStages), step, terms.xRows, tile.count);
+                if constexpr (kScalesRows)
+                    startRowScales<kMmaThreads>(params, scalesAt(next % kStages), step, tile.count, threadIdx.x,
+                                                [&](int row) { return terms.xRows[row]; });
             }
             endCopyGroup();
-            if (i >= 0 && firstRow() < tile.count) multiplyStage(i % kStages);
+            if (i >= 0 && firstRow() < tile.count) multiplyStage(params, i % kStages, scales);
         }
     }
 
@@ -100,6 +98,7 @@ public:
 private:
     using T = typename HalfOf<X>::Type;
     static constexpr int kStepK = kSwizzleBytes / sizeof(W), kXTiles = sizeof(X) / sizeof(W);
+    static constexpr bool kScalesRows = kBlockScales && kSame<X, F8>;
     static constexpr int kStageBytes = kWeightStageBytes + kXTiles * kRows * kSwizzleBytes;
     static constexpr int kRowWarps = kRows > 64 ? 2 : 1, kPlaceWarps = kMmaThreads / 32 / kRowWarps;
     static constexpr int kPlaceParts = kTilePlaces / kPlaceWarps / 16, kRowParts = kRows / kRowWarps / 8;
@@ -108,6 +107,9 @@ private:
     static INFINI_INLINE char *stageAt(int stage) {
         extern __shared__ Pack<char> mmaStages[];
         return reinterpret_cast<char *>(mmaStages) + stage * kStageBytes;
+    }
+    static INFINI_INLINE float *scalesAt(int stage) {
+        return reinterpret_cast<float *>(stageAt(kStages)) + stage * kRows;
     }
     static INFINI_INLINE int firstPlace() { return threadIdx.x / 32 % kPlaceWarps * 16 * kPlaceParts; }
     static INFINI_INLINE int firstRow() { return threadIdx.x / 32 / kPlaceWarps * 8 * kRowParts; }
@@ -130,13 +132,15 @@ private:
         }
     }
 
-    INFINI_INLINE void multiplyStage(int stage) {
+    INFINI_INLINE void multiplyStage(const Params &params, int stage, PlaceScales &scales) {
         if constexpr (kBlockScales) {
+            static_assert(kPlaceParts == 1);
+            float ofPlaces[2];
+            scales.load(ofPlaces);
             Accumulators sums = {};
             accumulate(sums, stageAt(stage));
-#pragma unroll
-            for (int p = 0; p < kPlaceParts; ++p)
-                promote<kRowParts, kSame<X, F8>>(acc_[p], sums[p], scalesAt(stage), firstPlace() + 16 * p, firstRow());
+            promote<kRowParts>(acc_[0], sums[0], ofPlaces, kScalesRows && params.xBlocks.data != nullptr,
+                               scalesAt(stage) + firstRow());
         } else {
             accumulate(acc_, stageAt(stage));
         }
@@ -149,12 +153,6 @@ template <class X, class W, int kRows, bool kBlockScales, int kStages>
 __global__ __launch_bounds__(kMmaThreads) void mmaGemm(const __grid_constant__ Params params) {
     using Multiplier = MmaTile<X, W, kRows, kBlockScales, kStages>;
     __shared__ typename Multiplier::TileTerms terms;
-    if constexpr (kBlockScales) {
-#pragma unroll 1
-        for (float *one = Multiplier::scalesAt(0) + threadIdx.x; one < Multiplier::scalesAt(kStages);
-             one += kMmaThreads)
-            *one = 1;
-    }
     gemm::TileScheduler scheduler(params.tiling);
     awaitPreviousKernel();
 

@@ -48,55 +48,59 @@ INFINI_INLINE const char *weightsAt(const Params &params, int group, int line) {
     return params.weights + group * params.matrixStride + line * params.weightPitch;
 }
 
-// Copies a step's scales to a table in shared memory: one for each place, and then one for each row. Where an operand
-// has none, the table keeps its ones.
-template <int kThreads> class BlockScaleLoader {
+// Reads the weights' scales of two places, step by step: from a tile's table if it has one, or else where they lie.
+class PlaceScales {
 public:
-    INFINI_INLINE BlockScaleLoader(const Params &params, const gemm::Tile &tile, int thread)
-        : params_(params), thread_(thread) {
+    INFINI_INLINE PlaceScales(const Params &params, const gemm::Tile &tile, int place, const float2 *table = nullptr)
+        : isPresent_(params.weightBlocks.data != nullptr),
+          stride_(table != nullptr ? 2 : params.weightBlocks.blockStride) {
 #pragma unroll
-        for (int i = 0; i < kEach; ++i)
-            ofPlaces_[i] =
-                params.weightBlocks.at(tile.group, params.tiling.columns.lineOf(tile.place + i * kThreads + thread));
+        for (int i = 0; i < 2; ++i) {
+            const int line = params.tiling.columns.lineOf(tile.place + place + 8 * i);
+            next_[i] =
+                table != nullptr ? &table->x + i : params.weightBlocks.at(tile.group, line) + tile.firstStep * stride_;
+        }
     }
 
-    INFINI_INLINE void start(float *table, int step, const int *xRows, int count) const {
-        const gemm::Scales &x = params_.xBlocks, &weights = params_.weightBlocks;
+    INFINI_INLINE void load(float (&values)[2], bool isDue = true) {
 #pragma unroll
-        for (int i = 0; i < kEach; ++i) {
-            if (weights.data != nullptr && i * kThreads + thread_ < kTilePlaces)
-                copy(table + i * kThreads + thread_, ofPlaces_[i] + step * weights.blockStride);
+        for (int i = 0; i < 2; ++i) {
+            values[i] = isDue && isPresent_ ? *next_[i] : 1;
+            next_[i] += stride_;
         }
-        if (x.data == nullptr) return;
-        const float *ofStep = x.data + step * x.blockStride;
-#pragma unroll 1
-        for (int i = thread_; i < count; i += kThreads) copy(table + kTilePlaces + i, ofStep + xRows[i] * x.lineStride);
     }
 
 private:
-    static constexpr int kEach = (kTilePlaces + kThreads - 1) / kThreads;
-
-    static INFINI_INLINE void copy(float *shared, const float *global) {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(sharedAddressOf(shared)), "l"(global) : "memory");
-    }
-
-    const Params &params_;
-    const int thread_;
-    const float *ofPlaces_[kEach];
+    const bool isPresent_;
+    const I64 stride_;
+    const float *next_[2];
 };
 
-// acc += sums * their scales, for 16 places from `place` on by kParts times 8 rows from `row` on.
-template <int kParts, bool kScalesRows>
-INFINI_INLINE void promote(Accumulator *acc, const Accumulator *sums, const float *table, int place, int row) {
-    const float ofPlaces[] = {table[place + ownRow()], table[place + ownRow() + 8]};
+// Copies a step's scales of the tile's rows to shared memory, if there are any. rowOf(i) is the i-th row of x.
+template <int kThreads, class RowOf>
+INFINI_INLINE void startRowScales(const Params &params, float *table, int step, int count, int thread, RowOf rowOf) {
+    const gemm::Scales &x = params.xBlocks;
+#pragma unroll 1
+    for (int i = thread; i < (x.data != nullptr ? count : 0); i += kThreads)
+        startWordCopyToShared(table + i, x.data + step * x.blockStride + rowOf(i) * x.lineStride);
+}
+
+// acc += sums * their scales, for 16 places by kParts times 8 rows.
+template <int kParts>
+INFINI_INLINE void promote(Accumulator *acc, const Accumulator *sums, const float (&ofPlaces)[2], bool scalesRows,
+                           const float *ofRows) {
+    if (!scalesRows) {
+#pragma unroll
+        for (int i = 0; i < 4 * kParts; ++i)
+            acc[i / 4][i % 4] = fmaf(sums[i / 4][i % 4], ofPlaces[i % 4 / 2], acc[i / 4][i % 4]);
+        return;
+    }
 #pragma unroll
     for (int part = 0; part < kParts; ++part) {
-        const float2 ofRows =
-            kScalesRows ? *reinterpret_cast<const float2 *>(table + kTilePlaces + row + 8 * part + ownColumn())
-                        : float2{1, 1};
+        const float2 two = *reinterpret_cast<const float2 *>(ofRows + 8 * part + ownColumn());
 #pragma unroll
         for (int i = 0; i < 4; ++i)
-            acc[part][i] = fmaf(sums[part][i], ofPlaces[i / 2] * (i % 2 == 0 ? ofRows.x : ofRows.y), acc[part][i]);
+            acc[part][i] = fmaf(sums[part][i], ofPlaces[i / 2] * (i % 2 == 0 ? two.x : two.y), acc[part][i]);
     }
 }
 

@@ -32,8 +32,12 @@ enum class Mainloop : int {
 };
 
 constexpr int mostRowsOf(Mainloop mainloop) { return mainloop == Mainloop::kPromoted ? 128 : 256; }
+// Of a tile's table of the weights' scales.
+inline constexpr int kMostTableSteps = 224;
 // Bounds the static shared memory.
-constexpr int controlBytesOf(Mainloop mainloop) { return mainloop == Mainloop::kHalves ? 30 << 10 : 27 << 10; }
+constexpr int controlBytesOf(Mainloop mainloop) { return mainloop == Mainloop::kPromoted ? 31 << 10 : 30600; }
+// Of a stage's scales of x. A copy of them may start and end at a whole pack.
+constexpr int rowScaleBytesOf(int tileRows) { return 4 * tileRows + 16; }
 
 struct WgmmaParams {
     TensorMap x, weights;
@@ -41,6 +45,8 @@ struct WgmmaParams {
     int boxRows;         // Of x
     int groupsOfEight;   // With a gate, from one matrix to the next in the map's last coordinate.
     bool streamsWeights; // Whether each is read about once, and should leave the L2 cache first.
+    bool hasScaleTable;  // Whether a tile's gates have one scale in each step, and so have its other places.
+    unsigned *claimed;   // Counts the items after each cluster's first. If it is null, clusters take them in turns.
 };
 
 } // namespace infini::scaled

@@ -1,6 +1,6 @@
 // The producer warpgroup of wgmma.cuh. One warp schedules tiles and fetches their terms, one thread issues the TMA
-// loads, and two warps copy what TMA cannot: gathered rows, and scales. The two blocks of a cluster have the same rows,
-// of which each loads half for both.
+// loads, and two warps copy what TMA cannot: gathered rows, and the scales of a few. The two blocks of a cluster have
+// the same rows, of which each loads half for both.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/tma.cuh"
@@ -25,28 +25,24 @@ public:
     using TileTerms = gemm::TileTerms<mostRowsOf(kMainloop), kTilePlaces>;
     static constexpr int kConsumerWarps = 8;
     static constexpr int kStepK = kSwizzleBytes / sizeof(W), kXTiles = sizeof(X) / sizeof(W);
+    static constexpr bool kScalesRows = kBlockScales && kSame<X, F8> && kMainloop == Mainloop::kPromoted;
 
     // By all threads, before a barrier.
-    INFINI_INLINE void reset(const Params &params, const WgmmaParams &ring) {
+    INFINI_INLINE void reset(const Params &params) {
         if (threadIdx.x < kMostStages) {
             full[threadIdx.x].reset(1 + (copies(params) ? kCopyThreads : 0));
             empty[threadIdx.x].reset(kConsumerWarps * params.tiling.schedule.cluster);
         }
         if (threadIdx.x == 32) queue_.reset(kConsumerWarps + 1 + (copies(params) ? kCopyThreads / 32 : 0));
         if (threadIdx.x / 32 == 2 && threadIdx.x % 32 < kSlots) hasTerms_[threadIdx.x % 32].reset(32);
-        if constexpr (kBlockScales) {
-#pragma unroll 1
-            for (float *one = scalesAt(params, ring, 0) + threadIdx.x; one < scalesAt(params, ring, ring.stages);
-                 one += kWgmmaThreads)
-                *one = 1;
-        }
+        if (threadIdx.x == 96) claimIsDue_.reset(1);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
 
     // By the four warps of a warpgroup.
     INFINI_INLINE void run(const Params &params, const WgmmaParams &ring) {
         if (threadIdx.x == 0) loadTiles(params, ring);
-        if (threadIdx.x / 32 == 1) scheduleTiles(params);
+        if (threadIdx.x / 32 == 1) scheduleTiles(params, ring);
         if (threadIdx.x >= 64 && copies(params)) copyRows(params, ring);
     }
 
@@ -58,14 +54,19 @@ public:
         hasTerms_[number % kSlots].await(number / kSlots);
         return terms_[number % kSlots];
     }
+    // For each step, the scale of the tile's gates and that of its other places.
+    INFINI_INLINE const float2 *awaitScaleTable(unsigned number) {
+        awaitTerms(number);
+        return scaleTables_[number % kSlots];
+    }
     INFINI_INLINE void releaseTile(unsigned number) { queue_.release(number); }
 
     static INFINI_INLINE int xTileBytes(const Params &params) {
         return params.tiling.schedule.tileRows * kSwizzleBytes;
     }
     static INFINI_INLINE float *scalesAt(const Params &params, const WgmmaParams &ring, int stage) {
-        return reinterpret_cast<float *>(stageMemory() + ring.stages * ring.stageBytes) +
-               stage * (kTilePlaces + params.tiling.schedule.tileRows);
+        return reinterpret_cast<float *>(stageMemory() + ring.stages * ring.stageBytes +
+                                         stage * rowScaleBytesOf(params.tiling.schedule.tileRows));
     }
 
     Mbarrier full[kMostStages], empty[kMostStages];
@@ -73,14 +74,43 @@ public:
 
 private:
     static constexpr unsigned kSlots = kMainloop == Mainloop::kWide ? 2 : 3;
-    static constexpr int kCopyThreads = 64;
+    static constexpr int kCopyThreads = 64, kClaimLead = 3;
 
-    static INFINI_INLINE bool copies(const Params &params) { return kBlockScales || gathers(params.tiling.rows.mode); }
+    static INFINI_INLINE bool copies(const Params &params) {
+        return kScalesRows ? params.xBlocks.data != nullptr : !kSame<X, F8> && gathers(params.tiling.rows.mode);
+    }
 
-    INFINI_INLINE void scheduleTiles(const Params &params) {
+    INFINI_INLINE void loadScaleTable(const Params &params, const gemm::Tile &tile, float2 *table) {
+        const gemm::Scales &scales = params.weightBlocks;
+        const float *gates = scales.at(tile.group, params.tiling.columns.lineOf(tile.place));
+        const float *ups = scales.at(tile.group, params.tiling.columns.lineOf(tile.place + 8));
+#pragma unroll 2
+        for (int i = threadIdx.x % 32; i < tile.steps; i += 32) {
+            const I64 offset = (tile.firstStep + i) * scales.blockStride;
+            table[i] = scales.data != nullptr ? float2{gates[offset], ups[offset]} : float2{1, 1};
+        }
+    }
+
+    // The first block of a cluster claims an item when its loads near the end of the last, and tells the other. So
+    // neighbouring items start together, and find each other's operands in the L2 cache.
+    INFINI_INLINE unsigned claimItem(const Params &params, const WgmmaParams &ring, unsigned claim) {
+        const int cluster = params.tiling.schedule.cluster;
+        const bool isFirst = cluster == 1 || blockIdx.x % 2 == 0;
+        unsigned item = 0;
+        if (threadIdx.x % 32 == 0) {
+            if (!isFirst) claimIsDue_.arriveAndExpect(sizeof(claimedItem_));
+            claimIsDue_.await(claim);
+            item = isFirst ? gridDim.x / cluster + atomicAdd(ring.claimed, 1) : claimedItem_;
+            if (isFirst && cluster > 1) sendToBlock(1, claimedItem_, item, claimIsDue_);
+        }
+        return uniform(item);
+    }
+
+    INFINI_INLINE void scheduleTiles(const Params &params, const WgmmaParams &ring) {
         gemm::TileScheduler scheduler(params.tiling);
 #pragma unroll 1
         for (unsigned number = 0;; ++number) {
+            if (ring.claimed != nullptr && number > 0) scheduler.skipTo(claimItem(params, ring, number - 1));
             const gemm::Tile tile = scheduler.next();
             queue_.producerAcquire(number);
             if (threadIdx.x % 32 == 0) {
@@ -88,6 +118,7 @@ private:
                 queue_.fullBarrier(number).arrive();
             }
             if (tile.count == 0) break;
+            if (kBlockScales && ring.hasScaleTable) loadScaleTable(params, tile, scaleTables_[number % kSlots]);
             terms_[number % kSlots].template load<32>(params.tiling, tile, threadIdx.x % 32);
             hasTerms_[number % kSlots].arrive();
         }
@@ -95,7 +126,7 @@ private:
     }
 
     INFINI_INLINE void loadTiles(const Params &params, const WgmmaParams &ring) {
-        const bool isGated = params.tiling.columns.isGated, isPair = params.tiling.schedule.cluster > 1;
+        const bool isPair = params.tiling.schedule.cluster > 1;
         const U64 policy = ring.streamsWeights ? kEvictFirst : kEvictNormally;
         const int firstBox = isPair ? blockIdx.x % 2 * ring.boxRows : 0, boxStep = (isPair ? 2 : 1) * ring.boxRows;
         RingPosition at;
@@ -104,16 +135,25 @@ private:
             const gemm::Tile tile = awaitTile(number);
             if (tile.count == 0) return;
             releaseTile(number);
+            const int3 corner = params.tiling.columns.isGated
+                                    ? int3{0, 0, tile.group * ring.groupsOfEight + tile.place / 16}
+                                    : int3{tile.place, tile.group, 0};
+            // The scales of x are dense along its rows, and each step's start at a whole pack.
+            const gemm::Scales &scales = params.xBlocks;
+            constexpr bool kHasScales = kBlockScales && kMainloop == Mainloop::kWide;
+            const int scaleBytes = kHasScales ? (tile.first % 4 + tile.count + 3) / 4 * kPackBytes : 0;
+            // By then the other block has consumed a step of this tile, and so has read its item.
+            const int claimStep = isPair && blockIdx.x % 2 == 1 ? -1 : max(tile.steps - kClaimLead, ring.stages);
             const int rows =
                 gathers(params.tiling.rows.mode) ? 0 : (tile.count + ring.boxRows - 1) / ring.boxRows * ring.boxRows;
 #pragma unroll 1
-            for (int k = tile.firstStep * kStepK; k < (tile.firstStep + tile.steps) * kStepK; k += kStepK) {
+            for (int step = 0; step < tile.steps; ++step) {
+                const int k = (tile.firstStep + step) * kStepK;
                 char *stage = stageMemory() + at.stage * ring.stageBytes;
                 Mbarrier &done = full[at.stage];
                 empty[at.stage].await(at.phase ^ 1);
-                done.arriveAndExpect(kWeightStageBytes + kXTiles * rows * kSwizzleBytes);
-                tmaLoad(stage, ring.weights, k, isGated ? 0 : tile.place, isGated ? 0 : tile.group,
-                        isGated ? tile.group * ring.groupsOfEight + tile.place / 16 : 0, done, policy);
+                done.arriveAndExpect(kWeightStageBytes + kXTiles * rows * kSwizzleBytes + scaleBytes);
+                tmaLoad(stage, ring.weights, k, corner.x, corner.y, corner.z, done, policy);
 #pragma unroll 1
                 for (int row = firstBox; row < rows; row += boxStep) {
 #pragma unroll
@@ -126,6 +166,11 @@ private:
                         }
                     }
                 }
+                if constexpr (kHasScales)
+                    tmaLoadBytes(scalesAt(params, ring, at.stage),
+                                 scales.data + (tile.firstStep + step) * scales.blockStride + tile.first / 4 * 4,
+                                 scaleBytes, done);
+                if (ring.claimed != nullptr && step == claimStep) claimIsDue_.arrive();
                 at.advance(ring.stages);
             }
         }
@@ -138,14 +183,15 @@ private:
         for (unsigned number = 0;; ++number) {
             const gemm::Tile tile = awaitTile(number);
             if (tile.count == 0) break;
-            const BlockScaleLoader<kCopyThreads> scales(params, tile, thread);
-            const int *xRows = awaitTerms(number).xRows;
+            const int *xRows = kSame<X, F8> ? nullptr : awaitTerms(number).xRows; // F8 rows are never gathered.
 #pragma unroll 1
             for (int step = tile.firstStep; step < tile.firstStep + tile.steps; ++step) {
                 empty[at.stage].await(at.phase ^ 1);
-                if constexpr (kBlockScales) scales.start(scalesAt(params, ring, at.stage), step, xRows, tile.count);
+                if constexpr (kScalesRows)
+                    startRowScales<kCopyThreads>(params, scalesAt(params, ring, at.stage), step, tile.count, thread,
+                                                 [&](int row) { return tile.first + row; });
 #pragma unroll 1
-                for (int i = 0; i < (!kSame<X, F8> && gathers(params.tiling.rows.mode) ? kXTiles : 0); ++i) {
+                for (int i = 0; i < (kSame<X, F8> ? 0 : kXTiles); ++i) {
                     gemm::gatherRows<kCopyThreads>(
                         stageMemory() + at.stage * ring.stageBytes + kWeightStageBytes + i * xTileBytes(params), xRows,
                         tile.count, params.x, U32(params.xPitch), (step * kXTiles + i) * kSwizzleBytes,
@@ -161,7 +207,9 @@ private:
     }
 
     Pipeline<kSlots> queue_;
-    Mbarrier hasTerms_[kSlots];
+    Mbarrier hasTerms_[kSlots], claimIsDue_;
+    U32 claimedItem_;
+    float2 scaleTables_[kSlots][kBlockScales ? kMostTableSteps : 1];
     gemm::Tile tiles_[kSlots];
     TileTerms terms_[kSlots];
 };

@@ -26,14 +26,15 @@ public:
             tile.steps = uniform(tile.steps);
             if (tile.count == 0) return;
             at_ = {uniform(at_.stage), uniform(at_.phase)};
+            if constexpr (kBlockScales) scaleTable_ = producer_.awaitScaleTable(number);
             if constexpr (kMainloop == Mainloop::kWide) {
                 Accumulator acc[2][16] = {};
                 if (tile.count > 64 * warpgroup_ + 128) {
-                    multiplyWide<2>(acc, tile.steps);
+                    multiplyWide<2>(acc, tile);
                 } else if (tile.count > 64 * warpgroup_) {
-                    multiplyWide<1>(acc, tile.steps);
+                    multiplyWide<1>(acc, tile);
                 } else {
-                    multiplyWide<0>(acc, tile.steps);
+                    multiplyWide<0>(acc, tile);
                 }
                 gemm::drain<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), 64 * warpgroup_, 128,
                                          producer_.staging[warpgroup_]);
@@ -75,7 +76,7 @@ private:
         } else if constexpr (kMainloop == Mainloop::kHalves) {
             multiplyHalves(reinterpret_cast<Accumulator(&)[kMost / 8]>(acc), tile.steps);
         } else {
-            multiplyPromoted<kMost>(acc, tile.steps);
+            multiplyPromoted<kMost>(acc, tile);
         }
     }
 
@@ -101,11 +102,17 @@ private:
     }
 
     // While one warpgroup widens or promotes, the other has the tensor cores.
-    template <int kWidth> INFINI_INLINE void multiplyPromoted(Accumulator *acc, int steps) {
+    template <int kWidth> INFINI_INLINE void multiplyPromoted(Accumulator *acc, const gemm::Tile &tile) {
         const int place = threadIdx.x / 32 % 4 * 16 + 64 * warpgroup_;
         Accumulator sums[kWidth / 8] = {};
+        PlaceScales scales(params_, tile, place + ownRow(), ring_.hasScaleTable ? scaleTable_ : nullptr);
+        float next[2] = {};
+        if constexpr (kBlockScales) scales.load(next);
+        int steps = tile.steps;
 #pragma unroll 1
         do {
+            const float ofPlaces[] = {next[0], next[1]};
+            if constexpr (kBlockScales) scales.load(next, steps > 1);
             awaitStage();
             if constexpr (kSame<X, F8>) {
                 fenceOperands(sums);
@@ -131,7 +138,8 @@ private:
             wgmmaWait<0>();
             fenceOperands(sums);
             if constexpr (kBlockScales) {
-                promote<kWidth / 8, kSame<X, F8>>(acc, sums, Producer::scalesAt(params_, ring_, at_.stage), place, 0);
+                promote<kWidth / 8>(acc, sums, ofPlaces, Producer::kScalesRows && params_.xBlocks.data != nullptr,
+                                    Producer::scalesAt(params_, ring_, at_.stage));
                 __syncwarp();
                 releaseStage(at_.stage);
             } else {
@@ -144,19 +152,22 @@ private:
     }
 
     // The warpgroups take parts of 64 rows in turns. All the tile's gates have one scale, and so have its others.
-    template <int kParts> INFINI_INLINE void multiplyWide(Accumulator (&acc)[2][16], int steps) {
-        Accumulator sums[16] = {};
+    template <int kParts> INFINI_INLINE void multiplyWide(Accumulator (&acc)[2][16], const gemm::Tile &tile) {
+        const int row = tile.first % 4 + 64 * warpgroup_ + threadIdx.x / 32 % 4 * 16 + ownRow();
+        const float2 *next = scaleTable_;
         float ofPlaces[2] = {1, 1}, ofRows[2][2] = {{1, 1}, {1, 1}};
         const auto awaitScales = [&] {
             awaitStage();
             if constexpr (kBlockScales) {
-                const float *table = Producer::scalesAt(params_, ring_, at_.stage);
-                const float *own = table + kTilePlaces + 64 * warpgroup_ + threadIdx.x / 32 % 4 * 16 + ownRow();
-                ofPlaces[0] = table[0], ofPlaces[1] = table[8];
+                const float2 both = *next++;
+                ofPlaces[0] = both.x, ofPlaces[1] = both.y;
+                const float *own = Producer::scalesAt(params_, ring_, at_.stage) + row;
 #pragma unroll
                 for (int i = 0; i < 2 * kParts; ++i) ofRows[i / 2][i % 2] = own[i / 2 * 128 + i % 2 * 8];
             }
         };
+        Accumulator sums[16] = {};
+        int steps = tile.steps;
         awaitScales();
 #pragma unroll 1
         do {
@@ -202,6 +213,7 @@ private:
     const int warpgroup_;
     const U32 origin_;
     RingPosition at_;
+    const float2 *scaleTable_ = nullptr;
 };
 
 template <class X, class W, Mainloop kMainloop, bool kBlockScales, gemm::OutputForm kForm>
@@ -211,18 +223,18 @@ __global__ __launch_bounds__(kWgmmaThreads, 1) void wgmmaGemm(const __grid_const
     static_assert(sizeof(producer) <= controlBytesOf(kMainloop));
     const bool isPair = params.tiling.schedule.cluster > 1;
     if (threadIdx.x == 96) prefetchTensorMap(ring.weights), prefetchTensorMap(ring.x);
-    producer.reset(params, ring);
+    producer.reset(params);
     __syncthreads();
     if (isPair) clusterArriveRelaxed(), clusterWait();
     awaitPreviousKernel();
 
     const int warpgroup = uniform(threadIdx.x / kWarpgroupThreads);
     if (warpgroup == 0) {
-        releaseRegisters<40>();
+        releaseRegisters<56>();
         producer.run(params, ring);
         __syncwarp();
     } else {
-        claimRegisters<232>();
+        claimRegisters<224>();
         Consumer<X, W, kMainloop, kBlockScales, kForm>(params, ring, producer, warpgroup - 1).run();
     }
     // Neither block may leave while the other still arrives on its barriers.

@@ -1,3 +1,4 @@
+#include "infiniop/gemm/dense/gemm.h"
 #include "infiniop/devices/nvidia/slots.h"
 #include "infiniop/gemm/scaled/nvidia/plans.h"
 
@@ -52,7 +53,7 @@ Plan<Args> planMma(const nvidia::Device &device, const Problem &p, bool standIn)
                                         .bytesPerRow = bytesPerRow,
                                         .cyclesPerRow = 20.0 / sizeOf(p.weights.dtype),
                                         .splits = !standIn});
-    const int stageBytes = kWeightStageBytes + rows * bytesPerRow + (hasBlockScales(p) ? 4 * (kTilePlaces + rows) : 0);
+    const int stageBytes = kWeightStageBytes + rows * bytesPerRow + (hasBlocks(p.xScales) ? 4 * rows : 0);
     const int available = device.traits.sharedBytesPerBlock - kTermBytes;
     const int stages = std::min(available / stageBytes, 3);
     const int resident = std::clamp(available / (stages * stageBytes + kTermBytes), 1, 2);
@@ -80,20 +81,6 @@ Plan<Args> planPlain(const nvidia::Device &device, const Problem &p) {
                     nvidia::startPacks(args.x, args.weights) && (anyY || nvidia::startPacks(args.y, args.residual));
                 (suits ? fast : slow)(args, context);
             }};
-}
-
-// A step reads one scale of each row, so with many rows it pays to put those side by side first.
-Plan<Args> planWithScalesByColumns(const nvidia::Device &device, Problem p) {
-    BuilderFor<Problem> plan(device);
-    const Buffer scales = plan.temporary(kF32, {p.xScales->shape[1], p.xScales->shape[0]}).transposed();
-    plan.copy(scales, plan.argument(plan.args.xScales, *p.xScales));
-    p.xScales = scales;
-    const auto bind = [](Args args, const void *transposed) {
-        args.xScales = transposed;
-        return args;
-    };
-    plan.add(planPlain(device, p), bind, scales);
-    return plan.finish();
 }
 
 // Two warps cannot gather tall tiles as fast as the tensor cores multiply them, and TMA can multicast a sorted copy.
@@ -125,16 +112,30 @@ Plan<Args> planWithSortedRows(const nvidia::Device &device, const Problem &p) {
     return plan.finish();
 }
 
+// With nothing to fuse but a residual, cuBLASLt starts sooner, and has more shapes of tile.
+bool suitsDenseGemm(const Problem &p) {
+    return p.rows == Rows::kAll && !suitsGemv(p) && isHalf(p.y.dtype) && p.x.dtype == p.y.dtype &&
+           p.weights.dtype == p.y.dtype && !p.bias && p.activation.kind == Activation::kNone && gemm::canWrite(p.y);
+}
+
+Plan<Args> planDenseGemm(const nvidia::Device &device, const Problem &p) {
+    BuilderFor<Problem> plan(device);
+    const Buffer matrix = plan.argument(plan.args.weights, p.weights).select(0, 0).transposed();
+    if (p.residual) plan.copy(plan.argument(plan.args.y, p.y), plan.argument(plan.args.residual, *p.residual));
+    plan.add(gemm::plan(device, p.y, p.x, matrix), [beta = p.residual ? 1.0F : 0.0F](const Args &args) {
+        return gemm::Args{args.y, args.x, args.weights, 1, beta};
+    });
+    return plan.finish();
+}
+
 Plan<Args> planNvidiaScaled(const nvidia::Device &device, const Problem &p) {
-    constexpr int64_t kManyRows = 512, kMostGatheredRows = 48, kLongestSide = 1 << 29;
+    constexpr int64_t kMostGatheredRows = 48, kLongestSide = 1 << 29;
     if (p.packed || p.isMxfp4()) return planQuantised(device, p);
-    if (p.x.dtype == kF32 || std::max(p.sizeK(), p.columns()) > kLongestSide)
-        return planDecomposed(device, p);
+    if (p.x.dtype == kF32 || std::max(p.sizeK(), p.columns()) > kLongestSide) return planDecomposed(device, p);
+    if (suitsDenseGemm(p)) return planDenseGemm(device, p);
     const bool hasTallTiles = device.traits.wgmma && p.y.shape[0] > kMostGatheredRows * p.groups();
     if (gathers(p.rows) && isHalf(p.x.dtype) && hasTallTiles && p.lines() >= 4 * kTilePlaces)
         return planWithSortedRows(device, p);
-    if (hasBlocks(p.xScales) && p.xScales->strides[0] > 1 && p.x.shape[0] >= kManyRows)
-        return planWithScalesByColumns(device, p);
     return planPlain(device, p);
 }
 

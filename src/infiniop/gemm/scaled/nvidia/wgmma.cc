@@ -4,14 +4,20 @@
 namespace infini::scaled {
 namespace {
 
+// Whether a tile's gates have one scale in each step, and so have its other places.
+bool suitsScaleTable(const Problem &p) {
+    const bool staysInBlocks =
+        !p.activation.isGated() || p.activation.isInterleaved || p.columns() % (kTilePlaces / 2) == 0;
+    return stepsOf(p) <= kMostTableSteps && (!hasBlocks(p.weightScales) || (p.scaleHeight() > 1 && staysInBlocks));
+}
+
 Mainloop mainloopOf(const Problem &p) {
     if (p.weights.dtype != INFINI_DTYPE_F8) return Mainloop::kHalves;
-    // It reads one scale for a tile's gates, and one for its other places.
-    const bool hasOneScale =
-        !hasBlocks(p.weightScales) || (p.scaleHeight() > 1 && (!p.activation.isGated() || p.activation.isInterleaved ||
-                                                               p.columns() % (kTilePlaces / 2) == 0));
     const bool hasManyRows = p.y.shape[0] > (hasBlockScales(p) ? 64 : 128) * p.groups();
-    return p.x.dtype == INFINI_DTYPE_F8 && hasOneScale && hasManyRows ? Mainloop::kWide : Mainloop::kPromoted;
+    return p.x.dtype == INFINI_DTYPE_F8 && hasManyRows &&
+                   (!hasBlockScales(p) || (hasBlocks(p.xScales) && suitsScaleTable(p)))
+               ? Mainloop::kWide
+               : Mainloop::kPromoted;
 }
 
 // With a gate, the box's own order of dimensions puts 8 gates and 8 up projections in turns. Its last dimension goes
@@ -31,16 +37,8 @@ std::optional<nvidia::TmaLayout> weightLayoutOf(const Problem &p, int &groupsOfE
                                  {kTilePlaces / 16, 2, 8, kSwizzleBytes / sizeOf(w.dtype)}, true);
 }
 
-} // namespace
-
-std::optional<Plan<Args>> planWgmma(const nvidia::Device &device, const Problem &p) {
+std::optional<Plan<Args>> planMainloop(const nvidia::Device &device, const Problem &p, Mainloop mainloop) {
     constexpr int kGroupBoxRows = 32;
-    const bool hasF8Rows = p.x.dtype == INFINI_DTYPE_F8;
-    // The tensor cores' sums of F8 products have about 14 bits, which would show in F32.
-    if (hasF8Rows && (p.y.dtype == kF32 || gathers(p.rows))) return {};
-    if (p.x.strides[0] >= 1 << 30) return {};
-
-    const Mainloop mainloop = mainloopOf(p);
     const int xTiles = sizeOf(p.x.dtype) / sizeOf(p.weights.dtype);
     const int rowUnit = mainloop == Mainloop::kWide ? 64 : 16;
     gemm::Tiling tiling = tilingOf(p);
@@ -58,8 +56,9 @@ std::optional<Plan<Args>> planWgmma(const nvidia::Device &device, const Problem 
 
     WgmmaParams sizes{.stageBytes = kWeightStageBytes + xTiles * s.tileRows * kSwizzleBytes,
                       .boxRows = p.rows == Rows::kAll ? s.tileRows / s.cluster : kGroupBoxRows,
-                      .streamsWeights = p.y.shape[0] <= s.tileRows * p.groups()};
-    const int withScales = sizes.stageBytes + (hasBlockScales(p) ? 4 * (kTilePlaces + s.tileRows) : 0);
+                      .streamsWeights = p.y.shape[0] * (p.rows == Rows::kAll ? 4 : 5) <= 4 * p.groups() * s.tileRows,
+                      .hasScaleTable = suitsScaleTable(p)};
+    const int withScales = sizes.stageBytes + (hasBlocks(p.xScales) ? rowScaleBytesOf(s.tileRows) : 0);
     sizes.stages = std::min(
         (device.traits.sharedBytesPerBlock - controlBytesOf(mainloop) - kSwizzlePeriod) / withScales, kMostStages);
     const auto weights = weightLayoutOf(p, sizes.groupsOfEight);
@@ -68,7 +67,7 @@ std::optional<Plan<Args>> planWgmma(const nvidia::Device &device, const Problem 
 
     const nvidia::LaunchShape shape(gemm::blocksOf(device, tiling), kWgmmaThreads,
                                     sizes.stages * withScales + kSwizzlePeriod, s.cluster);
-    const gemm::OutputForm form = gemm::formOf(tiling, hasF8Rows ? kBF16 : p.x.dtype);
+    const gemm::OutputForm form = gemm::formOf(tiling, p.x.dtype == INFINI_DTYPE_F8 ? kBF16 : p.x.dtype);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/gemm/scaled/cuda/wgmma.cuh",
                      .kernels = {fmt::format("scaled::wgmmaGemm<{}, scaled::Mainloop({}), {}, gemm::OutputForm({})>",
@@ -77,14 +76,50 @@ std::optional<Plan<Args>> planWgmma(const nvidia::Device &device, const Problem 
                      .result = gemm::precisionOf(tiling.output),
                      .architectureSpecific = true})[0];
     const gemm::SplitK splitK(device, tiling);
-    return Plan<Args>{splitK.workspace(), [=, gpu = device.context](const Args &args, Context context) {
-                          WgmmaParams ring = sizes;
-                          ring.x = x->mapAt(args.x, gpu);
-                          ring.weights = weights->mapAt(args.weights, gpu);
-                          Params params = paramsAt(tiling, p, args);
-                          splitK.run(params.tiling, context,
-                                     [&] { kernel.launch(shape, context.stream, &ring, &params); });
-                      }};
+    // Groups differ, so blocks that take their tiles in turns would drift apart.
+    const bool claims = p.rows != Rows::kAll && s.cluster > 1 && s.splits == 1 && s.steps > sizes.stages &&
+                        s.items >= 2 * nvidia::kNominalMultiprocessors;
+    const nvidia::Kernel clear =
+        claims ? device.load({.file = "infiniop/gemm/cuda/scheduler.cuh", .kernels = {"gemm::clearCounter<U32>"}})[0]
+               : nvidia::Kernel();
+    const auto run = [=, gpu = device.context](const Args &args, Context context) {
+        WgmmaParams ring = sizes;
+        ring.x = x->mapAt(args.x, gpu);
+        ring.weights = weights->mapAt(args.weights, gpu);
+        if (claims) {
+            ring.claimed = static_cast<unsigned *>(context.workspace);
+            clear.launch({1, 1}, context.stream, &ring.claimed);
+        }
+        Params params = paramsAt(tiling, p, args);
+        splitK.run(params.tiling, context, [&] { kernel.launch(shape, context.stream, &ring, &params); });
+    };
+    return Plan<Args>{claims ? sizeof(unsigned) : splitK.workspace(), run};
+}
+
+} // namespace
+
+std::optional<Plan<Args>> planWgmma(const nvidia::Device &device, const Problem &p) {
+    // The tensor cores' sums of F8 products have about 14 bits, which would show in F32.
+    if (p.x.dtype == INFINI_DTYPE_F8 && (p.y.dtype == kF32 || gathers(p.rows))) return {};
+    if (p.x.strides[0] >= 1 << 30) return {};
+    const Mainloop mainloop = mainloopOf(p);
+    if (mainloop != Mainloop::kWide || !hasBlocks(p.xScales)) return planMainloop(device, p, mainloop);
+
+    // TMA loads each step's scales of x, from a copy in which they lie side by side.
+    BuilderFor<Problem> plan(device);
+    const int64_t rows = p.x.shape[0];
+    const Buffer scales = plan.temporary(kF32, {p.xScales->shape[1], roundUp(rows, 4)}).slice(1, 0, rows).transposed();
+    Problem transposed = p;
+    transposed.xScales = scales;
+    const std::optional<Plan<Args>> gemm = planMainloop(device, transposed, mainloop);
+    if (!gemm) return {};
+    const auto bind = [](Args args, const void *copy) {
+        args.xScales = copy;
+        return args;
+    };
+    plan.copy(scales, plan.argument(plan.args.xScales, *p.xScales));
+    plan.add(*gemm, bind, scales);
+    return plan.finish();
 }
 
 } // namespace infini::scaled
