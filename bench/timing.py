@@ -56,6 +56,14 @@ def _time_on_cpu(contenders: Contenders, repeats: int) -> dict[str, list[float]]
     return seconds
 
 
+def replay_of(run: Callable[[], object]) -> Callable[[], None]:
+    """As a CUDA graph, so that no launch waits for Python."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run()
+    return graph.replay
+
+
 def median_seconds(contenders: Contenders, device: str, repeats: int) -> dict[str, float]:
     measure = _time_on_gpu if device == "cuda" else _time_on_cpu
     measure(contenders, 2)

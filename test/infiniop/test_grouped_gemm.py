@@ -2,6 +2,7 @@ import ctypes
 import math
 from itertools import accumulate, pairwise
 
+import pytest
 import torch
 
 from support import Buffer, assert_within_ulps, each, fails
@@ -75,6 +76,12 @@ def test_one_group_and_none_in_use(real_device):
 def test_offsets_that_descend(real_device):
     with fails("BAD_PARAM", "offsets holds 1"):
         multiply(real_device, torch.ones(4, 8), random_stack(real_device, "plain", F32, 2, 8, 8), [0, 3, 1])
+
+
+@pytest.mark.parametrize("offsets", [[0, 300, 1], [-5, 10, 20], [0, 2**31 - 1, 2**31 - 1]])
+def test_bad_offsets_keep_a_gpu_within_its_tensors(gpu, offsets):
+    with fails("BAD_PARAM", "offsets holds"):
+        multiply(gpu, torch.ones(400, 64).to(BF16), random_stack(gpu, "plain", BF16, 2, 264, 64), offsets)
 
 
 def test_what_is_refused(real_device):

@@ -61,6 +61,18 @@ def test_a_router_keeps_float32(random):
     assert_close(infiniop.scaled_gemm(x, weight, out=random(8)), weight.float() @ x.float())
 
 
+def test_scaled_gemm_fuses_a_gate_and_a_residual(random):
+    x, weight, residual = random(2, 3, 32), random(16, 32), random(2, 3, 8)
+    gate, up = F.linear(x, weight).chunk(2, -1)
+    want = F.silu(gate) * up + residual
+    assert_close(infiniop.scaled_gemm(x, weight, activation="swiglu", residual=residual), want, rtol=1e-5, atol=1e-4)
+    infiniop.scaled_gemm(x, weight, activation="swiglu", residual=residual, out=residual)
+    assert_close(residual, want, rtol=1e-5, atol=1e-4)
+    codes = infiniop.scaled_gemm(x.new_ones(1, 32), x.new_ones(4, 32), out_scale=x.new_full((), 2))
+    assert codes.dtype is torch.float8_e4m3fn
+    assert codes.float().tolist() == [[16] * 4]
+
+
 def stack_of(layers, device):
     tensors = {name: torch.stack([layer.tensors[name] for layer in layers]).to(device) for name in layers[0].tensors}
     return infiniop.PackedStack(layers[0].format, **tensors), torch.stack([m.weights for m in layers]).float().to(

@@ -101,7 +101,7 @@ Schedule scheduleOf(const nvidia::Device &device, const Tiling &tiling, const Ti
     const int64_t size = Spread(tiling.rows).size;
     const auto fitted = [&](int most) {
         // Groups differ, so there is room for more than their mean, though that costs stages.
-        const int64_t rows = tiling.rows.mode == Rows::kAll ? ceilDiv(size, ceilDiv(size, most)) : size + size / 8 + 16;
+        const int64_t rows = tiling.rows.mode == Rows::kAll ? ceilDiv(size, ceilDiv(size, most)) : size + size / 8 + 12;
         return static_cast<int>(std::min<int64_t>(roundUp(rows, limits.leastRows), most));
     };
     const auto bestFor = [&](int multiprocessors) {
