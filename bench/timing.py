@@ -61,7 +61,8 @@ def replay_of(run: Callable[[], object]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         run()
-    return graph.replay
+    replay: Callable[[], None] = graph.replay
+    return replay
 
 
 def median_seconds(contenders: Contenders, device: str, repeats: int) -> dict[str, float]:

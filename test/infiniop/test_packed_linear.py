@@ -157,7 +157,9 @@ def test_a_nan_reaches_its_column_alone(real_device, case, rows):
 @each(dtypes=[BF16, F32])
 def test_every_f8_code_is_read_exactly(real_device, dtype):
     codes = torch.arange(256).byte().view(F8).view(256, 1)
-    layer = Layer(real_device, random.Checkpoint("fp8", codes.double(), {"weight": codes, "weight_scale": torch.ones(())}))
+    layer = Layer(
+        real_device, random.Checkpoint("fp8", codes.double(), {"weight": codes, "weight_scale": torch.ones(())})
+    )
     for rows in (1, 8):
         want = codes.T.to(dtype).expand(rows, -1)
         torch.testing.assert_close(layer(torch.ones(rows, 1, dtype=dtype)), want, rtol=0, atol=0, equal_nan=True)

@@ -44,15 +44,18 @@ routing::Grouping groupingOfLayer(const Device &device, const Layer &layer) {
 packed::Problem groupedGemmOf(const Layer &layer, const routing::Grouping &grouping, int sizeK, int sizeN) {
     const Tensor &input = *layer.input.tensor;
     const bool unsorted = input.shape[0] == 1; // A single token's routes have no weights to share.
-    return {
-        {.format = {.packing = packed::Packing::kPlain, .bits = 8 * sizeOf(input.dtype), .sizeK = sizeK, .columns = sizeN, .columnStride = sizeK},
-         .rows = grouping.routes,
-         .yPitch = roundUp(sizeN, 8),
-         .experts = grouping.experts,
-         .tileRows = unsorted ? packed::kLoneTileRows : packed::tileRowsFor(grouping.routes, grouping.experts),
-         .unsorted = unsorted},
-        input.dtype,
-        input.dtype};
+    return {{.format = {.packing = packed::Packing::kPlain,
+                        .bits = 8 * sizeOf(input.dtype),
+                        .sizeK = sizeK,
+                        .columns = sizeN,
+                        .columnStride = sizeK},
+             .rows = grouping.routes,
+             .yPitch = roundUp(sizeN, 8),
+             .experts = grouping.experts,
+             .tileRows = unsorted ? packed::kLoneTileRows : packed::tileRowsFor(grouping.routes, grouping.experts),
+             .unsorted = unsorted},
+            input.dtype,
+            input.dtype};
 }
 
 // The members of packed::Routes.
