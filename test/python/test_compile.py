@@ -106,6 +106,11 @@ def test_epilogues(gpu, case, rows):
     assert_close(results[0], exact, rtol=2**-6, atol=2**-7, check_dtype=False)
 
 
+def test_a_histogram_of_integers(gpu):
+    numbers = torch.arange(-3, 60, device="cuda", dtype=torch.int32)
+    assert not checked(lambda x: (x.histc(8, 0, 7), x.histc(49, 0, 49), x.long().histc(3, -2, 40)), numbers).left
+
+
 def test_reduce_overhead_replays_graphs(gpu, capfd, monkeypatch):
     def step(total, x, w, rows):
         total += (y := ((x @ w).softmax(0) @ w)[rows].softmax(0))

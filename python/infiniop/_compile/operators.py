@@ -1,5 +1,6 @@
 """Matrix products, norms, reductions and attention."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -166,6 +167,18 @@ lowers(aten.all.default, aten.all.dim, aten.all.dims)(partial(_quantify, ""))
 lowers(aten.any.default, aten.any.dim, aten.any.dims)(partial(_quantify, "!"))
 
 
+@lowers(aten.histc.default)
+def _histc(builder: Builder, out: Value, x: Value, *bins: Any) -> None:
+    """On a GPU, PyTorch takes integers too, as the routers of experts give it."""
+    if x.dtype in FLOATS:
+        builder.call(infiniop.histc, out, x, *bins)
+        return
+    require(0 < max(map(abs, bins[1:])) * bins[0] < 1 << 50, "integers whose bins float64 may not tell exactly")
+    require(builder.hint(math.prod(x.shape)) <= 1 << 24, "more integers than float32 counts exactly")
+    builder.call(infiniop.histc, counts := Value.dense("float64", out.shape), _as(builder, x, "float64"), *bins)
+    convert(builder, out, counts)
+
+
 def _moments(function: Callable[..., Any], x: Any, dims: Any, correction: Any, keeps: bool, *, out: Any) -> Any:
     return function(x, dims or None, keepdim=keeps, correction=1 if correction is None else correction, out=out)
 
@@ -177,7 +190,6 @@ calls(infiniop.argmin, aten.argmin.default)
 calls(_cumsum, aten.cumsum.default)
 calls(infiniop.sort, aten.sort.default)
 lowers(aten.sort.stable)(lambda builder, outs, x, _stable, *order: builder.call(infiniop.sort, outs, x, *order))
-calls(infiniop.histc, aten.histc.default)
 calls(infiniop.topk, aten.topk.default)
 calls(infiniop.logcumsumexp, aten.logcumsumexp.default)
 
