@@ -14,7 +14,7 @@ from infiniop._compile.ir import Value
 from infiniop._compile.lowering import Builder, aten, calls, lowers, require_unused
 from infiniop._compile.pointwise import apply, convert, fill
 from infiniop._dtypes import FLOATS, widened
-from infiniop._error import Error
+from infiniop._error import Error, require
 from infiniop._expressions import LONGEST_ROW
 from infiniop._packed_linear import multiply_packed
 
