@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 
@@ -5,7 +6,8 @@ class Error(RuntimeError):
     """A refusal or a failure of the library. `status` is the C status without its prefix, such as "BAD_PARAM"."""
 
     def __init__(self, message: str, status: str = "BAD_PARAM") -> None:
-        super().__init__(message)
+        # Which C function came across a fault on the device says nothing to the caller.
+        super().__init__(re.sub(r"^\w+: (?=an earlier run of )", "", message))
         self.status = status
 
 

@@ -48,7 +48,7 @@ INDICES = {
     "GroupedGemm": {"offsets": ([0, 4], [-1, 5])},
     "IndexAdd": {"index": TARGETS},
     "IndexCopy": {"index": TARGETS},
-    "KVCaching": {"past_kv_lengths": ([0], [-1, 1])},
+    "KVCaching": {"past_kv_lengths": ([0, 4], [-1, 5])},
     "KimiDeltaAttention+": STATES,
     "MRoPE": {"positions": ([3], [-1, 4])},
     "Mamba2Scan+": STATES,

@@ -36,6 +36,7 @@ ROWS = [
     Row("a few groups", (3, 32, 6, 7), ((64, 16, 3, 2), Options(2, pads=(1, 0)))),
     Row("many groups, channels last", (3, 40, 6, 7), ((30, 4, 3, 3), Options(10, pads=(1, 1))), *LAST),
     Row("1 x 1 groups", (3, 12, 5, 8), ((8, 3, 1, 1), Options(4))),
+    Row("1 x 1, channels last", (1, 16, 8, 7), ((32, 16, 1, 1), Options()), CHANNELS_LAST),
     Row("transposed", (2, 16, 5, 7), ((16, 32, 4, 3), Options(0, 1, (2, 2), (), (1, 1), (0, 1)))),
     Row("transposed groups, channels last", (2, 8, 5, 7), ((8, 3, 2, 2), Options(2, 1, (2, 2))), *LAST),
     Row("outputs that no tap reaches", (2, 3, 9), ((3, 4, 2), Options(0, 1, (6,), (4,), (), (5,))), RAGGED, RAGGED),

@@ -31,7 +31,11 @@ def samples_of(op, device):
         if dtype in op.supported_dtypes(device) and (dtype.is_floating_point or op.name not in ("topk", "sort")):
             samples = list(op.sample_inputs(device, dtype))
             found += chance.sample(samples, min(count, len(samples)))
-    return [sample.noncontiguous() if i % 2 else sample for i, sample in enumerate(found)]
+    # PyTorch's own max_norm is wrong on a GPU if the weight is strided.
+    return [
+        sample.noncontiguous() if i % 2 and "max_norm" not in sample.kwargs else sample
+        for i, sample in enumerate(found)
+    ]
 
 
 @pytest.mark.parametrize("op", ENTRIES, ids=lambda op: op.full_name)

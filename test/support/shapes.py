@@ -113,7 +113,7 @@ SAMPLES = {
     "IndexCopy": [ROWS, ROWS, I32((4,)), ROWS, 0],
     "Inner": [(4, 4), ROWS, ROWS],
     "Interpolate": [(2, 4, 5), HEADS, "linear", (5,), None, 0],
-    "KVCaching": [*[CACHE] * 4, I32((2,))],
+    "KVCaching": [CACHE, CACHE, (2, 2, 4, 32), (2, 2, 4, 32), I32((2,))],
     "KimiDeltaAttention": [*DELTA, DELTA[0], (2, 1, 2), F32((2,)), F32((2, 8)), *[None] * 3, 1.0, -5.0, True],
     "Kron": [ROWS, (2, 4), (2, 8)],
     "Kthvalue": [(4,), I32((4,)), ROWS, 1, -1, 0],

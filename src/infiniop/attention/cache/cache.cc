@@ -62,7 +62,9 @@ Problem describe(const Device &device, const Write &write) {
     requireShape(NAMED(v), Dims{k.shape[0], v_cache.shape[1], v_cache.shape[3]}, NAMED(v_cache));
     requireDenseRows({NAMED(k_cache), NAMED(v_cache), NAMED(k), NAMED(v)});
 
-    const int64_t slots = k_cache.empty() && v_cache.empty() ? 0 : k_cache.shape[0] * k_cache.shape[2];
+    // No slot is used if there is nothing to write.
+    const int64_t slots =
+        k.empty() && v.empty() ? std::numeric_limits<int64_t>::max() : k_cache.shape[0] * k_cache.shape[2];
     return {{.parts = {{},
                        cachedHeadsOf(NAMED(k), NAMED(k_cache), NAMED(k_scale)),
                        cachedHeadsOf(NAMED(v), NAMED(v_cache), NAMED(v_scale))},

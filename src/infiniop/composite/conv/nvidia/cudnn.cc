@@ -137,7 +137,10 @@ bool suitsCudnn(const Convolution &problem) {
     constexpr int64_t kMost = std::numeric_limits<int>::max() / 4;
     // It pads other counts of 16-bit channels in a copy of its own, which would round twice too.
     constexpr int64_t kChannelsInPack = 8;
-    return (!isHalf(problem.y.dtype) || problem.y.shape[1] % kChannelsInPack == 0) &&
+    // So may its GEMM for filters of one tap, before the bias.
+    const bool isPoint =
+        std::ranges::all_of(problem.windows, [](const gathering::Sliding &window) { return window.size == 1; });
+    return (!isHalf(problem.y.dtype) || (problem.y.shape[1] % kChannelsInPack == 0 && !(isPoint && problem.bias))) &&
            std::max({problem.x.elements(), problem.y.elements(), problem.w.elements()}) <= kMost &&
            std::ranges::all_of(problem.windows, [&](const gathering::Sliding &window) {
                return std::max({window.step, window.padding, window.dilation}) <= kMost;
