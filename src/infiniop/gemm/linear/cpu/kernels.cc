@@ -1,5 +1,9 @@
 #include "infiniop/gemm/linear/cpu/kernels.h"
 
+#include "infiniop/devices/cpu/amx.h"
+
+#include <optional>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "infiniop/gemm/linear/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
@@ -212,13 +216,26 @@ HWY_NOINLINE HWY_FLATTEN void multiplyPanel(float *acc, const Activations &x, co
 template <Code kCode, bool kPairs> HWY_FLATTEN void gemm(float *acc, const Activations &x, const Strip &strip) {
     constexpr int kPanelSlots = kLongestRun * kStepSlots<kPairs>; // Such a panel stays in the first-level cache.
     HWY_ALIGN float panel[kLongestRun * kPanelWidth];
+    [[maybe_unused]] std::conditional_t<kPairs, std::optional<AmxTiles>, std::nullopt_t> tiles = std::nullopt;
+    if constexpr (kPairs) {
+        if (strip.usesAmx) tiles.emplace();
+    }
     for (int64_t first = 0; first < strip.layout.slots(); first += kPanelSlots) {
         const Chunk chunk(strip, first, kPanelSlots);
         Activations part = x;
         part.values += first / kStepSlots<kPairs>;
         for (int column = 0; column < kStripColumns; column += kPanelWidth) {
             expand<kCode, kPairs>(panel, strip, chunk, column);
-            multiplyPanel<kPairs>(acc + column, part, panel, (chunk.end - first) / kStepSlots<kPairs>, first > 0);
+            const int64_t steps = (chunk.end - first) / kStepSlots<kPairs>;
+            int64_t done = 0;
+            if constexpr (kPairs) {
+                static_assert(!kPairs || (AmxTiles::kColumns == kPanelWidth && kPanelWidth == kStripColumns));
+                done = tiles ? steps - steps % AmxTiles::kSteps : 0;
+                if (done > 0) tiles->multiply(acc, part.values, x.pitch, x.count, panel, done, first > 0);
+                part.values += done;
+            }
+            if (done < steps)
+                multiplyPanel<kPairs>(acc + column, part, panel + done * kPanelWidth, steps - done, first + done > 0);
         }
     }
 }

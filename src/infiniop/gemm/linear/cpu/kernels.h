@@ -9,7 +9,7 @@
 namespace infini::linear {
 
 // GEMV takes one row or this many at a time, and GEMM a divisor of kGemmRows.
-inline constexpr int kGemvRows = 4, kGemmRows = 8;
+inline constexpr int kGemvRows = 4, kGemmRows = 16;
 
 // A run is some slots of one group, and a chunk is whole runs. Only the last of either may be short.
 inline constexpr int kLongestRun = 128, kChunk = 2 * kLongestRun;
@@ -21,6 +21,7 @@ struct Strip {
     const Layout &layout;
     const uint32_t *lowBits, *highBits;
     const void *scales, *offsets, *superScales, *superMinima;
+    bool usesAmx;
 };
 
 // Rows of x in the order of the slots, as F32 or as pairs of BF16. Rows after `count` fill the last tile.

@@ -1,5 +1,7 @@
 #include "infiniop/gemm/linear/cpu/strips.h"
 
+#include "infiniop/devices/cpu/amx.h"
+
 #include <cmath>
 
 namespace infini::linear {
@@ -9,8 +11,9 @@ StripGemm::StripGemm(const cpu::Device &device, const Layout &layout, Dtype dtyp
     constexpr int64_t kLineFloats = 16;
     const bool pairs = device.multipliesBf16 && dtype == kBF16;
     kernels_ = kernelsFor(device.isa, layout.code, dtype, pairs);
+    usesAmx_ = pairs && cpu::mayUseAmx();
     // GEMV decodes the codes again for each tile of rows, which is cheapest as pairs from a table.
-    mostGemvRows_ = pairs && lowBitsOf(layout.code) == 4 ? 4 * kGemvRows : kGemvRows;
+    mostGemvRows_ = pairs && !usesAmx_ && lowBitsOf(layout.code) == 4 ? 4 * kGemvRows : kGemvRows;
     // An odd number of cache lines, so that the rows of a tile do not compete for a set.
     pitch_ = (ceilDiv(layout.slots() / (pairs ? 2 : 1), kLineFloats) | 1) * kLineFloats;
     sumsPitch_ = layout.offset != Offset::kNone ? ceilDiv(layout.slots(), runOf(layout)) : 0;
@@ -48,7 +51,8 @@ Strip StripGemm::stripAt(const void *packed, int64_t strip) const {
             .scales = planes_.scales.stripAt(packed, strip),
             .offsets = planes_.offsets.stripAt(packed, strip),
             .superScales = planes_.superScales.stripAt(packed, strip),
-            .superMinima = planes_.superMinima.stripAt(packed, strip)};
+            .superMinima = planes_.superMinima.stripAt(packed, strip),
+            .usesAmx = usesAmx_};
 }
 
 } // namespace infini::linear

@@ -27,6 +27,7 @@ private:
     Layout layout_;
     Planes planes_;
     CpuKernels kernels_;
+    bool usesAmx_;
     int64_t mostGemvRows_, pitch_, sumsPitch_;
     WorkspaceLayout memory_; // The values come first.
     size_t sums_;
