@@ -31,7 +31,7 @@ __global__ __launch_bounds__(kThreads) void listTargets(const __grid_constant__ 
                                                                                          Word(own.remainder)};
 }
 
-// Adds the run that starts at list[first] to a slot of its target.
+// Adds the run that starts at list[first] to a slot of its target, unless it is a long one.
 template <class T, class Word>
 INFINI_INLINE void combineRun(const SortedParams &params, const sort::Entry<Word> *list, I64 first, Slot<T> slot,
                               T *output, const T *updates) {
@@ -40,6 +40,7 @@ INFINI_INLINE void combineRun(const SortedParams &params, const sort::Entry<Word
     const Word target = list[first].key;
     const Wide<T> alpha = params.rule.alphaAs<Wide<T>>();
     const Pack<T> before = slot.load(output, params.outputStride);
+    const Word beyond = list[min(first + params.longRun, axis.count) - 1].key;
     Wide<T> totals[kPackSize<T>];
     for (I64 next = first;; next += kInFlight) {
         sort::Entry<Word> entries[kInFlight];
@@ -54,6 +55,7 @@ INFINI_INLINE void combineRun(const SortedParams &params, const sort::Entry<Word
                 packs[u] = slot.load(updates + I64(entries[u].position) * axis.updateStride, params.updateStride);
         }
         if (next == first) { // Not earlier, so that all these loads are in flight together.
+            if (beyond == target && params.longRun <= axis.count - first) return;
 #pragma unroll
             for (int i = 0; i < kPackSize<T>; ++i) totals[i] = before[i];
         }
@@ -70,8 +72,8 @@ INFINI_INLINE void combineRun(const SortedParams &params, const sort::Entry<Word
 }
 
 template <class T, bool kAssigns, class Word, int kCapacity>
-__global__ __launch_bounds__(kThreads) void combineRuns(const __grid_constant__ SortedParams params,
-                                                        const __grid_constant__ Nest<kOperands, kCapacity> lines) {
+__global__ __launch_bounds__(kThreads, 6) void combineRuns(const __grid_constant__ SortedParams params,
+                                                           const __grid_constant__ Nest<kOperands, kCapacity> lines) {
     const Axis &axis = params.axis;
     const I64 thread = I64(blockIdx.x) * kThreads + threadIdx.x;
     const Division inSlice = divide(thread, params.slots);
@@ -90,14 +92,12 @@ __global__ __launch_bounds__(kThreads) void combineRuns(const __grid_constant__ 
         const sort::Entry<Word> entry = list[at];
         const I64 neighbour = kAssigns ? at + 1 : at - 1;
         const bool isInner = neighbour >= 0 && neighbour < axis.count && list[neighbour].key == entry.key;
-        const bool isLong =
-            !kAssigns && params.longRun <= axis.count - at && list[at + params.longRun - 1].key == entry.key;
         if (isInner || I64(entry.key) == axis.extent) continue;
         T *output = static_cast<T *>(params.buffers.output) + line.of[kOutput] + I64(entry.key) * axis.outputStride;
         if constexpr (kAssigns) {
             slot.store(slot.load(updates + I64(entry.position) * axis.updateStride, params.updateStride), output,
                        params.outputStride);
-        } else if (!isLong) {
+        } else {
             combineRun(params, list, at, slot, output, updates);
         }
     }

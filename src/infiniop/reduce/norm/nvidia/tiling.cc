@@ -43,8 +43,8 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
 
     // Registers shorten a decoding step, and with two outputs they leave the L1 cache to the weights.
     constexpr int64_t kMostHeld = 3;
-    if ((rows.kind == Kind::kRmsNorm || rows.has(kSide)) && tiling.stage == kWholeRow && !tiling.ragged &&
-        rows.dtype != kF64 && packs <= kMostHeld * kMaxBlockThreads) {
+    if ((rows.kind == Kind::kRmsNorm || rows.kind == Kind::kL2Norm || rows.has(kSide)) && tiling.stage == kWholeRow &&
+        !tiling.ragged && rows.dtype != kF64 && packs <= kMostHeld * kMaxBlockThreads) {
         tiling.threads = static_cast<int>(std::max<int64_t>(powerOfTwoAbove(ceilDiv(packs, kMostHeld)), 4));
         tiling.held = static_cast<int>(ceilDiv(packs, tiling.threads));
     }
