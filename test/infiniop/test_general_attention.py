@@ -59,10 +59,6 @@ class Batch:
         return isinstance(self.queries, tuple)
 
     @property
-    def is_tuned(self):
-        return not (self.f8 or self.modifier)
-
-    @property
     def counts(self):
         return self.queries if self.is_packed else (self.queries,) * len(self.lengths)
 
@@ -216,15 +212,43 @@ DECODES = [
 ]
 
 
-@each([case for case in OPTIONS + DECODES if case.is_tuned], [BF16, F32])
+@each(OPTIONS + DECODES, [BF16, F32])
 def test_each_option(device, case, dtype):
     case.check(device, dtype)
 
 
-# Their many small kernels would take minutes to compile without a GPU, so only the test after this one does that.
-@each([case for case in OPTIONS + DECODES if not case.is_tuned], [BF16, F32])
-def test_each_option_that_a_gpu_decomposes(real_device, case, dtype):
-    case.check(real_device, dtype)
+# Rows that cannot fill a GPU, whose scheduler then splits the keys and reorders the sequences.
+SCHEDULED = [
+    *(replace(case, lengths=(1500, 41, 0, 900)) for case in OPTIONS),
+    Batch("a window that is split", lengths=(3000, 2000), queries=(4, 130), window=(1100, 0)),
+    Batch("chunks that are split", lengths=(3100, 2000), queries=(140, 4), chunk=1000, keys="packed"),
+    Batch("more splits than keys for the first tiles", lengths=(1100,), queries=(1100,), heads=(1, 1)),
+    Batch("dense queries", lengths=(4000, 10), queries=40, heads=(32, 16), keys="dense"),
+    Batch("one sequence verifies", lengths=(2000,), queries=(4,), tree=4, lse=True),
+    Batch("all verify", lengths=(1200, 50, 0, 900) * 9, queries=(4, 2, 3, 0) * 9, heads=(8, 2), tree=4, lse=True),
+    Batch("all but one decode", lengths=(900, 50) * 20, queries=(1,) * 39 + (30,), heads=(8, 2)),
+    Batch("few rows in all", lengths=(900, 50, 2000), queries=(2, 0, 3), sinks=True),
+    Batch("more sequences than splits", lengths=(900, 0, *range(1, 300, 7)), queries=1, heads=(16, 16)),
+    Batch("many sequences", lengths=(800, *range(299)), queries=(3, 0, 1, 70) * 75, heads=(2, 1)),
+    *(
+        Batch(f"F8 in heads of {sizes}", (1300, 77), queries, heads=(4, 1), sizes=sizes, f8=True, scales="hh")
+        for sizes in [(16, 48), (128, 128), (192, 128), (256, 256), (576, 512)]
+        for queries in [1, (150, 3)]
+    ),
+]
+
+
+@each(SCHEDULED, [BF16])
+def test_split_keys(gpu, case, dtype):
+    case.check(gpu, dtype)
+
+
+@pytest.mark.parametrize("queries", [1, 60])
+@pytest.mark.parametrize("magnitude", [2.0**-40, 2.0**40])
+def test_an_f8_cache_takes_queries_beyond_the_range_of_f16(real_device, queries, magnitude):
+    q, (k, v) = torch.randn(1, 2, queries, 64).bfloat16(), torch.randn(2, 1, 2, 90, 64).to(F8)
+    attend(real_device, tensors := plain(q * magnitude, k, v), scale=0.125 / magnitude)
+    assert_attends(tensors["out"].read()[0], q[0], k[0].double(), v[0].double(), 0.125, causal=False)
 
 
 def test_a_modifier_on_an_f8_cache(device):
@@ -236,7 +260,7 @@ def random_batch(seed):
     sequences, sometimes = range(pick([1, 2, 5])), [False, False, True]
     return Batch(
         f"seed {seed}",
-        lengths=tuple(pick([0, 1, 17, 128, 333, 700]) for _ in sequences),
+        lengths=tuple(pick([0, 1, 17, 128, 333, 900]) for _ in sequences),
         queries=pick([pick([1, 4, 67]), tuple(pick([0, 1, 4, 30, 150]) for _ in sequences)]),
         keys=pick(["dense", "packed", "paged"]),
         block=pick([1, 5, 16, 64]),
@@ -257,13 +281,14 @@ def random_batch(seed):
     )
 
 
-@pytest.mark.parametrize("seed", [seed for seed in range(60) if random_batch(seed).is_tuned])
+@pytest.mark.parametrize("seed", range(30))
 def test_random_combinations(device, seed):
     random_batch(seed).check(device, FLOATS_UP_TO_32[seed % 3])
 
 
-@pytest.mark.parametrize("seed", [seed for seed in range(60) if not random_batch(seed).is_tuned])
-def test_random_combinations_that_a_gpu_decomposes(real_device, seed):
+# Compiling these too would take minutes without a GPU.
+@pytest.mark.parametrize("seed", range(30, 60))
+def test_further_random_combinations(real_device, seed):
     random_batch(seed).check(real_device, FLOATS_UP_TO_32[seed % 3])
 
 

@@ -30,6 +30,11 @@ struct IndexList {
 
     bool isPresent() const { return type.bytes != 0; }
     long long at(const void *data, long long i, long long start = 0) const {
+#ifdef __CUDA_ARCH__
+        // The usual dtype in few instructions, since all of a kernel waits for these reads.
+        if (__builtin_expect(type.bytes == 4 && type.isSigned, 1))
+            return static_cast<const int *>(data)[start + i * stride];
+#endif
         return readIndex(data, start + i * stride, type);
     }
 };
@@ -273,9 +278,12 @@ struct RowTiles {
             number %= tilesFor(g.queries * g.group);
         }
         const Sequence sequence = g.sequenceAt<kMay>(args, index);
-        const int rows = sequence.queries * g.group;
-        if (number < 0 || number >= tilesFor(rows)) return {sequence, 0, 0};
-        const int firstRow = (tilesFor(rows) - 1 - static_cast<int>(number)) * rowsPerTile;
+        if (number < 0 || number >= tilesFor(sequence.queries * g.group)) return {sequence, 0, 0};
+        return of(g, sequence, static_cast<int>(number));
+    }
+
+    RowTile of(const Geometry &g, const Sequence &sequence, int number) const {
+        const int rows = sequence.queries * g.group, firstRow = (tilesFor(rows) - 1 - number) * rowsPerTile;
         return {sequence, firstRow, Geometry::clamped(rows - firstRow, 0, rowsPerTile)};
     }
 

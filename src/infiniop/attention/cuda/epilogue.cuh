@@ -51,6 +51,8 @@ public:
         }
     }
 
+    INFINI_INLINE float factor() const { return factor_; }
+
 private:
     // A row that saw no key is 0, whatever its accumulator holds.
     INFINI_INLINE float scaled(float sum) const { return factor_ == 0 ? 0 : sum * factor_; }
@@ -60,22 +62,92 @@ private:
     float factor_;
 };
 
+// Writes a warp's 16 rows of out, from `firstRow` on in the tile, in whole cache lines. They pass through 16 swizzled
+// rows of shared memory, which takes a third of the instructions of storeFromQuad. From sm_90 on.
+template <class T, int kCount>
+INFINI_INLINE void storeThroughShared(const Params &params, const RowTile &tile, int kvHead, int firstRow,
+                                      Accumulator (&acc)[kCount], const float (&factors)[2], char *shared) {
+    constexpr int kColumns = kSwizzleBytes / sizeof(T);
+    const Geometry &g = params.geometry;
+    const unsigned lane = threadIdx.x % 32;
+    const auto packAt = [&](unsigned row, unsigned pack) {
+        return shared + row * kSwizzleBytes + (pack ^ row % 8) * kPackBytes;
+    };
+    const I64 ofLane = g.offsetOfRow(g.out, tile.sequence, kvHead, tile.firstRow + firstRow + lane % 16);
+    T *rows[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+        rows[i] =
+            static_cast<T *>(params.args.out) + __shfl_sync(~0U, ofLane, 4 * i + lane / 8) + lane % 8 * kPackSize<T>;
+    if (__builtin_expect(factors[0] == 0 || factors[1] == 0, 0)) { // A row that saw no key may hold NaN.
+#pragma unroll
+        for (int i = 0; i < 4 * kCount; ++i) acc[i / 4][i % 4] = factors[i % 4 / 2] == 0 ? 0 : acc[i / 4][i % 4];
+    }
+#pragma unroll
+    for (int i = 0; i < 4 * kCount; ++i) acc[i / 4][i % 4] *= factors[i % 4 / 2];
+#pragma unroll
+    for (int column = 0; column < 8 * kCount; column += kColumns) {
+        __syncwarp();
+#pragma unroll
+        for (int j = 0; j < kColumns / 8; j += 2)
+            storeFragment<false>(fragmentOf<T>(acc[column / 8 + j], acc[column / 8 + j + 1]),
+                                 packAt(lane % 16, j + lane / 16));
+        __syncwarp();
+        Pack<T> packs[4];
+#pragma unroll
+        for (int i = 0; i < 4; ++i)
+            packs[i] = loadAligned(reinterpret_cast<const T *>(packAt(4 * i + lane / 8, lane % 8)));
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+            if (firstRow + 4 * i + int(lane / 8) < tile.rows && column + int(lane % 8) * kPackSize<T> < g.valueDim)
+                storeAligned(packs[i], rows[i] + column);
+        }
+    }
+}
+
+// By all lanes, each with its share of row `r` of a warp's accumulator.
+template <int kCount> INFINI_INLINE void storePartialColumns(float *columns, const Accumulator (&acc)[kCount], int r) {
+#pragma unroll
+    for (int j = 0; j < kCount; ++j)
+        *reinterpret_cast<float2 *>(columns + 8 * j + ownColumn()) = {acc[j][2 * r], acc[j][2 * r + 1]};
+}
+
 // Four columns of a partial softmax, laid out as partialFloats() says, into which others are merged.
 template <int kValueDim> struct PartialColumns {
     static constexpr int kPerRow = kValueDim / 4;
 
     INFINI_INLINE explicit PartialColumns(int index) : column(index * 4) {}
 
+    // partialAt(0) and so on, with the loads of several in flight at once.
+    template <int kBatch = 8, class PartialAt> INFINI_INLINE void absorbAll(int count, PartialAt partialAt) {
+#pragma unroll 1
+        for (int first = 0; first < count; first += kBatch) {
+            float4 sums[kBatch];
+            float2 weights[kBatch];
+            float greatest = maximum;
+#pragma unroll
+            for (int i = 0; i < kBatch; ++i) {
+                const float *partial = partialAt(min(first + i, count - 1));
+                sums[i] = *reinterpret_cast<const float4 *>(partial + column);
+                weights[i] = *reinterpret_cast<const float2 *>(partial + kValueDim);
+                greatest = fmaxf(greatest, weights[i].x);
+            }
+            const float decay = quickExp2(maximum - greatest);
+            acc = {acc.x * decay, acc.y * decay, acc.z * decay, acc.w * decay};
+            total *= decay;
+            maximum = greatest;
+#pragma unroll
+            for (int i = 0; i < kBatch; ++i) {
+                if (first + i >= count) continue;
+                const float weight = quickExp2(weights[i].x - greatest);
+                acc = {fmaf(sums[i].x, weight, acc.x), fmaf(sums[i].y, weight, acc.y), fmaf(sums[i].z, weight, acc.z),
+                       fmaf(sums[i].w, weight, acc.w)};
+                total = fmaf(weights[i].y, weight, total);
+            }
+        }
+    }
     INFINI_INLINE void absorb(const float *partial) {
-        const float4 more = *reinterpret_cast<const float4 *>(partial + column);
-        const float2 weights = *reinterpret_cast<const float2 *>(partial + kValueDim);
-        const float greatest = fmaxf(maximum, weights.x);
-        const float mine = quickExp2(maximum - greatest);
-        const float theirs = quickExp2(weights.x - greatest);
-        const auto mix = [&](float a, float b) { return fmaf(a, mine, b * theirs); };
-        acc = {mix(acc.x, more.x), mix(acc.y, more.y), mix(acc.z, more.z), mix(acc.w, more.w)};
-        total = mix(total, weights.y);
-        maximum = greatest;
+        absorbAll<1>(1, [&](int) { return partial; });
     }
 
     INFINI_INLINE void store(float *partial) const {

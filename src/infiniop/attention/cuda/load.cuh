@@ -25,21 +25,21 @@ INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool
         return;
     }
     // The compiler moves no lookup above a copy, so a batch of rows is looked up first.
-    constexpr unsigned kLanes = kPacks < 8 ? kPacks : 8;
+    constexpr unsigned kLanes = kPacks % 8 == 0 ? 8 : (kPacks % 4 == 0 ? 4 : 2);
     constexpr int kRowsAtOnce = kThreads / kLanes;
     constexpr int kPasses = (kRows + kRowsAtOnce - 1) / kRowsAtOnce, kBatch = kPasses < 4 ? kPasses : 4;
     const int ownColumn = thread % kLanes * kPackSize<T>;
     if (kRowsAtOnce > kRows && thread / kLanes >= kRows) return;
-#pragma unroll 1
+#pragma unroll 2
     for (int first = 0; first < kRows; first += kBatch * kRowsAtOnce) {
-        const auto rowAt = [&](int i) { return first + i * kRowsAtOnce + int(thread / kLanes); };
+        const auto rowAt = [&](int i) { return first + i * kRowsAtOnce + thread / kLanes; };
         I64 offsets[kBatch];
 #pragma unroll
         for (int i = 0; i < kBatch; ++i) offsets[i] = offsetOf(rowAt(i));
 #pragma unroll
         for (int i = 0; i < kBatch; ++i) {
-            const bool present = offsets[i] != kAbsent;
-            const T *source = tensor + ownColumn + (present ? offsets[i] : 0);
+            const bool present = int(offsets[i] >> 32) != int(kAbsent >> 32);
+            const T *source = tensor + ownColumn + offsets[i]; // A fill with zeros reads nothing.
 #pragma unroll
             for (int column = 0; column < kWidth; column += kLanes * kPackSize<T>) {
                 startCopyToShared(placeOf(rowAt(i), ownColumn + column), source + column,

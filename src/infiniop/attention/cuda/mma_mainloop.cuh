@@ -2,17 +2,22 @@
 #pragma once
 
 #include "infiniop/attention/cuda/epilogue.cuh"
+#include "infiniop/attention/cuda/f8_gemms.cuh"
+#include "infiniop/attention/cuda/indices.cuh"
 #include "infiniop/attention/cuda/load.cuh"
-#include "infiniop/attention/cuda/warp_gemms.cuh"
 #include "infiniop/devices/nvidia/cuda/index.cuh"
 
 namespace infini::attention {
 
-// kSizes are the members of an MmaTiling, after the first.
+template <class T, bool kIsF8> struct CacheOf { using Element = T; };
+template <class T> struct CacheOf<T, true> { using Element = U8; };
+
+// kSizes are the members of an MmaTiling, after the first two.
 template <class T, unsigned kVariants, int... kSizes> class MmaMainloop {
 public:
     static constexpr unsigned kMay = kVariants;
-    static constexpr MmaTiling tiling() { return {sizeof(T), kSizes...}; }
+    using Cached = typename CacheOf<T, (kMay & kF8Cache) != 0>::Element;
+    static constexpr MmaTiling tiling() { return {sizeof(T), sizeof(Cached), kSizes...}; }
     static constexpr int kThreads = tiling().threads(), kRows = tiling().rows(), kKeys = tiling().keys();
     static constexpr int kPartialFloats = partialFloats(tiling().valueDim);
 
@@ -27,18 +32,22 @@ public:
         const int keyWarp = warp / kRowWarps % kKeyWarps;
         const int firstColumn = warp / kRowWarps / kKeyWarps * kColumnsPerWarp;
 
+        // The keys are furthest away, so everything else starts behind their first loads.
+        locate(0, kStages);
+        __syncthreads();
+        if constexpr (kStages > 1) startLoading(0);
         startLoadingRows<kThreads, kRows, kHeadDim>(
             threadIdx.x, static_cast<const T *>(params_.args.q), g_.headDim, params_.aligned,
             [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
             [&](int row, int column) { return queries().at(row, column); });
-        locate(0, kStages);
-        __syncthreads();
+        endCopyGroup();
         OnlineSoftmax<T, kMay> softmax(params_, tile_, kvHead_, firstRow, endKey_);
         KeyRange plainKeys = softmax.plainKeysOf(g_, tile_, firstRow, 16);
         plainKeys.end = min(plainKeys.end, endKey_);
         Accumulator acc[kColumnsPerWarp / 8] = {}, settled[kColumnsPerWarp / 8] = {}; // The second is for kCompensated.
+        float factors[2];
 #pragma unroll 1
-        for (int step = 1 - kStages; step < steps_; ++step) {
+        for (int step = kStages > 1 ? 2 - kStages : 0; step < steps_; ++step) {
             if constexpr (kStages == 1) { // No room to load ahead.
                 __syncthreads();
                 startLoading(step);
@@ -50,17 +59,32 @@ public:
                     __syncthreads();
                 }
                 startLoading(step + kStages - 1);
+                endCopyGroup();
             }
             if (step < 0) continue;
             locate(step + kStages, 1);
+            if constexpr (kDecodesToF16) {
+                if (step == 0) prepareQueries(queries().from(firstRow), warp < kRowWarps, factors);
+            }
+            if (kRowWarps > 1 && firstRow >= tile_.rows) continue;
 
             const int firstKey = keyWarp * kKeysPerWarp;
             Accumulator scores[kKeysPerWarp / 8] = {};
-            gemmQK(scores, queries().from(firstRow), keysOf(step).from(firstKey));
+            if constexpr (kDecodesToF16) {
+                gemmF8QK(scores, {reinterpret_cast<F16 *>(queries().from(firstRow).data)}, keysOf(step).from(firstKey));
+#pragma unroll
+                for (int i = 0; i < kKeysPerWarp / 2; ++i) scores[i / 4][i % 4] *= factors[i % 4 / 2];
+            } else {
+                gemmQK(scores, queries().from(firstRow), keysOf(step).from(firstKey));
+            }
             const int key = firstKey_ + step * kKeys + firstKey;
             softmax.weigh(scores, key, key >= plainKeys.first && key + kKeysPerWarp <= plainKeys.end);
             softmax.rescale(acc);
-            gemmPV(acc, scores, valuesOf(step).from(firstKey, firstColumn));
+            if constexpr (kDecodesToF16) {
+                gemmF8PV(acc, scores, valuesOf(step).from(firstKey, firstColumn));
+            } else {
+                gemmPV(acc, scores, valuesOf(step).from(firstKey, firstColumn));
+            }
             if constexpr ((kMay & kCompensated) != 0) {
                 softmax.rescale(settled);
 #pragma unroll
@@ -77,10 +101,14 @@ public:
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
             float *result = resultOf(keyWarp, firstRow + ownRow() + 8 * r);
+            if constexpr (kDecodesToF16) {
 #pragma unroll
-            for (int j = 0; j < kColumnsPerWarp / 8; ++j) {
-                *reinterpret_cast<float2 *>(result + firstColumn + 8 * j + ownColumn()) = {acc[j][2 * r],
-                                                                                           acc[j][2 * r + 1]};
+                for (int j = 0; j < kColumnsPerWarp / 8; j += 2) {
+                    *reinterpret_cast<float4 *>(result + firstColumn + 8 * j + 2 * ownColumn()) = {
+                        acc[j][2 * r], acc[j + 1][2 * r], acc[j][2 * r + 1], acc[j + 1][2 * r + 1]};
+                }
+            } else {
+                storePartialColumns(result + firstColumn, acc, r);
             }
             const float2 weights{softmax.maximum[r], softmax.total(r)};
             if (firstColumn + ownColumn() == 0) *reinterpret_cast<float2 *>(result + kValueDim) = weights;
@@ -95,7 +123,8 @@ private:
     static constexpr int kRowWarps = tiling().rowWarps, kKeyWarps = tiling().keyWarps;
     static constexpr int kKeysPerWarp = tiling().keysPerWarp, kColumnsPerWarp = kValueDim / tiling().valueWarps;
     static constexpr int kStages = tiling().stages;
-    static constexpr int kStageSize = tiling().stageBytes() / sizeof(T);
+    static constexpr int kStageSize = tiling().stageBytes() / sizeof(Cached);
+    static constexpr bool kDecodesToF16 = kIsHalf<T> && !kSame<T, Cached>;
 
     struct KvOffsets {
         I64 key, value;
@@ -106,10 +135,12 @@ private:
         return blockMemory;
     }
     static INFINI_INLINE SharedRows<T, kHeadDim> queries() { return {reinterpret_cast<T *>(memory())}; }
-    static INFINI_INLINE SharedRows<T, kHeadDim> keysOf(unsigned step) {
-        return {queries().from(kRows).data + step % kStages * kStageSize};
+    static INFINI_INLINE SharedRows<Cached, kHeadDim> keysOf(unsigned step) {
+        return {reinterpret_cast<Cached *>(queries().from(kRows).data) + step % kStages * kStageSize};
     }
-    static INFINI_INLINE SharedRows<T, kValueDim> valuesOf(unsigned step) { return {keysOf(step).from(kKeys).data}; }
+    static INFINI_INLINE SharedRows<Cached, kValueDim> valuesOf(unsigned step) {
+        return {keysOf(step).from(kKeys).data};
+    }
     static INFINI_INLINE KvOffsets *offsetsOf(unsigned step) {
         return reinterpret_cast<KvOffsets *>(keysOf(0).data + kStages * kStageSize) + step % kStages * kKeys;
     }
@@ -140,15 +171,14 @@ private:
         if (step < steps_) {
             const KvOffsets *offsets = offsetsOf(step);
             startLoadingRows<kThreads, kKeys, kHeadDim>(
-                threadIdx.x, static_cast<const T *>(params_.args.k), g_.headDim, params_.aligned,
+                threadIdx.x, static_cast<const Cached *>(params_.args.k), g_.headDim, params_.aligned,
                 [&](int row) { return offsets[row].key; },
                 [&](int row, int column) { return keysOf(step).at(row, column); });
             startLoadingRows<kThreads, kKeys, kValueDim>(
-                threadIdx.x, static_cast<const T *>(params_.args.v), g_.valueDim, params_.aligned,
+                threadIdx.x, static_cast<const Cached *>(params_.args.v), g_.valueDim, params_.aligned,
                 [&](int row) { return offsets[row].value; },
                 [&](int row, int column) { return valuesOf(step).at(row, column); });
         }
-        endCopyGroup();
     }
 
     // Merges the results of the warps that shared the keys.
@@ -158,8 +188,7 @@ private:
         for (int i = threadIdx.x; i < tile_.rows * Columns::kPerRow; i += kThreads) {
             const int row = i / Columns::kPerRow;
             Columns columns(i % Columns::kPerRow);
-#pragma unroll
-            for (int keyWarp = 0; keyWarp < kKeyWarps; ++keyWarp) columns.absorb(resultOf(keyWarp, row));
+            columns.template absorbAll<kKeyWarps>(kKeyWarps, [&](int keyWarp) { return resultOf(keyWarp, row); });
             if (partials != nullptr) {
                 columns.store(partials + row * kPartialFloats);
             } else {

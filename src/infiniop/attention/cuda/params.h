@@ -1,6 +1,6 @@
 #pragma once
 
-#include "infiniop/attention/sequences-device.h"
+#include "infiniop/attention/cuda/schedule.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/devices/nvidia/cuda/tensor_map.h"
 
@@ -9,9 +9,16 @@ namespace infini::attention {
 // Joins the variants of an mma.sync kernel whose sums over the keys are compensated, as Kahan's are.
 inline constexpr unsigned kCompensated = kAnyVariant + 1;
 
+inline constexpr unsigned kOfKeys = kWindow | kChunks | kPackedKeys, kOfEpilogue = kSinks | kLse | kKvScales;
+
 // The KV splits that have some of a sequence's keys.
 struct SplitRange {
     int first, last;
+};
+
+struct SplitSequence {
+    Sequence sequence;
+    SplitRange range;
 };
 
 struct Params {
@@ -19,26 +26,30 @@ struct Params {
     Args args;
     bool aligned; // Whether every head of the four tensors is whole aligned packs.
     Divisor pageSize;
+    unsigned tableLines; // Of the cache, which are worth asking for at once.
 
     // For decoding alone.
-    int splits;
-    SplitRange *splitRanges; // [sequence]
-    float *partials;         // [split][whether the sequence starts in it][KV head][row]
+    int rows;                      // The most of a sequence
+    int *isDecoded;                // Unless null, a sequence may have more. Then nothing is done, and this is cleared.
+    int splits;                    // With 0, each sequence has blocks of its own.
+    SplitSequence *splitSequences; // By sequence, or if there are fewer of those by the split in which each starts
+    float *partials;               // [split][whether the sequence starts in it][KV head][row]
 };
 
 // A row's softmax over some keys is its weighted sum of values, then the maximum score and the total weight.
 constexpr int partialFloats(int valueDim) { return valueDim + 8; }
 
 inline constexpr int kCombineThreads = 256;
+constexpr int combineTeams(int valueDim) { return kCombineThreads / (valueDim / 4); }
 
 // Of the rows of a tile in shared memory, in elements.
 constexpr int swizzledPitch(int width, int elementBytes) {
-    return width * elementBytes < kSwizzleBytes ? kSwizzleBytes / elementBytes : width;
+    return (width * elementBytes + kSwizzleBytes - 1) / kSwizzleBytes * kSwizzleBytes / elementBytes;
 }
 
 // How the warps of a block divide their tile, in the kernels of mma_kernels.cuh. The head dimensions are padded.
 struct MmaTiling {
-    int elementBytes;
+    int elementBytes, cacheBytes;
     int headDim, valueDim;
     int rowWarps, keyWarps, valueWarps;
     int keysPerWarp;
@@ -48,9 +59,10 @@ struct MmaTiling {
     constexpr int rows() const { return 16 * rowWarps; }
     constexpr int keys() const { return keyWarps * keysPerWarp; }
 
-    constexpr int pitch(int width) const { return swizzledPitch(width, elementBytes); }
-    constexpr int queryBytes() const { return rows() * pitch(headDim) * elementBytes; }
-    constexpr int stageBytes() const { return keys() * (pitch(headDim) + pitch(valueDim)) * elementBytes; }
+    constexpr int queryBytes() const { return rows() * swizzledPitch(headDim, elementBytes) * elementBytes; }
+    constexpr int stageBytes() const {
+        return keys() * (swizzledPitch(headDim, cacheBytes) + swizzledPitch(valueDim, cacheBytes)) * cacheBytes;
+    }
     constexpr int offsetBytes() const { return stages * keys() * 16; }
 
     // The results take the place of the tiles.
@@ -59,30 +71,35 @@ struct MmaTiling {
         const int results = keyWarps * rows() * partialFloats(valueDim) * 4;
         return tiles > results ? tiles : results;
     }
+
+    // That the registers are to leave room for on a multiprocessor.
+    constexpr int mostBlocks() const {
+        if (threads() > 128) return 1;
+        return elementBytes == 2 && valueDim <= 128 && sharedBytes() <= 74 << 10 ? 3 : 2;
+    }
 };
 
 // For the kernel of wgmma_prefill.cuh.
 struct WgmmaTiling {
     static constexpr int kRows = 128;
-    static constexpr int kThreads = 384;
     static constexpr int kStages = 2;
+    static constexpr int kMostBytes = 226 << 10;
 
     int headDim, valueDim; // Padded to multiples of 64.
+    bool hasF8Cache;       // Its tiles pass through stages of their own, and a further warpgroup.
 
-    constexpr int keys() const { return headDim + valueDim <= 320 && valueDim <= 128 ? 128 : 64; }
-    constexpr int queryStages() const { return bytesWith(2) <= kMostBytes ? 2 : 1; }
-    constexpr int sharedBytes() const { return bytesWith(queryStages()); }
-
-    static constexpr int kMostBytes = 226 << 10;
-    constexpr int bytesWith(int queryStages) const {
-        return 2 * (queryStages * kRows * headDim + kStages * keys() * (headDim + valueDim)) + kSwizzlePeriod;
+    constexpr int threads() const { return hasF8Cache ? 512 : 384; }
+    constexpr int keys() const {
+        return headDim + valueDim <= (hasF8Cache ? 256 : 320) && headDim <= 192 && valueDim <= 128 ? 128 : 64;
     }
-};
+    constexpr int codeStages() const { return !hasF8Cache ? 0 : (bytesWith(1, 2) <= kMostBytes ? 2 : 1); }
+    constexpr int queryStages() const { return bytesWith(2, codeStages()) <= kMostBytes ? 2 : 1; }
+    constexpr int sharedBytes() const { return bytesWith(queryStages(), codeStages()); }
 
-// A work tile is a tile of rows for one KV head. Each persistent block starts with the one of its own index.
-struct TileSchedule {
-    unsigned tiles, headsTogether, workTiles;
-    unsigned *taken; // How many further ones the blocks have taken. Null if there are none.
+    constexpr int bytesWith(int queryStages, int codeStages) const {
+        return 2 * queryStages * kRows * headDim + (2 * kStages + codeStages) * keys() * (headDim + valueDim) +
+               (hasF8Cache ? 0 : kRows * kSwizzleBytes) + kSwizzlePeriod;
+    }
 };
 
 struct KvTensorMaps {

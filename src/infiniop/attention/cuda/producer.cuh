@@ -1,43 +1,51 @@
-// The producer warpgroup of wgmma_prefill.cuh. One warp schedules work tiles, one loads queries, and one each loads
+// The producer warpgroup of wgmma_prefill.cuh. One warp claims work tiles, one loads queries, and one each loads
 // keys and values by TMA. All go through the same work tiles in the same order, and through their keys from last to
 // first.
 #pragma once
 
+#include "infiniop/attention/cuda/indices.cuh"
 #include "infiniop/attention/cuda/load.cuh"
+#include "infiniop/attention/cuda/work_tile.cuh"
 #include "infiniop/devices/nvidia/cuda/tma.cuh"
 #include "infiniop/devices/nvidia/cuda/wgmma.cuh"
 
 namespace infini::attention {
 
-struct WorkTile {
-    RowTile tile; // Has no rows when all work is done.
-    int kvHead, steps;
-    int skipped; // KV tiles before its key range
-};
-
 // It lives in shared memory, with the pipelines that the consumers wait on.
 template <class T, int kHeadDim, int kValueDim, unsigned kMay> class Producer {
 public:
-    static constexpr WgmmaTiling tiling() { return {kHeadDim, kValueDim}; }
+    static constexpr bool kHasF8Cache = (kMay & kF8Cache) != 0;
+    static constexpr WgmmaTiling tiling() { return {kHeadDim, kValueDim, kHasF8Cache}; }
     static constexpr int kRows = WgmmaTiling::kRows, kKeys = tiling().keys();
     static constexpr int kConsumerWarps = kRows / 16;
 
     // By one thread, before a barrier.
     INFINI_INLINE void reset() {
-        workQueue_.reset(kConsumerWarps + kLoaderWarps);
+        constexpr int kExpanderWarps = kHasF8Cache ? 4 : 0;
+        workQueue_.reset(kConsumerWarps + kLoaderWarps + kExpanderWarps);
         queries.reset(kConsumerWarps);
-        keys.reset(kConsumerWarps);
-        values.reset(kConsumerWarps);
+        keys.reset(kConsumerWarps, max(kExpanderWarps, 1));
+        values.reset(kConsumerWarps, max(kExpanderWarps, 1));
+        if constexpr (kHasF8Cache) {
+            keyCodes.reset(kExpanderWarps);
+            valueCodes.reset(kExpanderWarps);
+        }
         fenceAsyncProxy();
     }
 
     // By the four warps of a warpgroup.
     INFINI_INLINE void run(const Params &params, const KvTensorMaps &maps, const TileSchedule &schedule) {
-        const int warp = threadIdx.x / 32;
-        if (warp == 0) loadCache<kHeadDim>(params, keys, keysAt(0).data, maps.k, maps.keysPerBox);
-        if (warp == 1) loadCache<kValueDim>(params, values, valuesAt(0).data, maps.v, maps.keysPerBox);
+        const int warp = uniform(threadIdx.x / 32);
+        if (warp == 2) prefetchTables(params);
+        if constexpr (kHasF8Cache) {
+            if (warp == 0) loadCache<kHeadDim>(params, keyCodes, keyCodesAt(0), maps.k, maps.keysPerBox);
+            if (warp == 1) loadCache<kValueDim>(params, valueCodes, valueCodesAt(0), maps.v, maps.keysPerBox);
+        } else {
+            if (warp == 0) loadCache<kHeadDim>(params, keys, keysAt(0).data, maps.k, maps.keysPerBox);
+            if (warp == 1) loadCache<kValueDim>(params, values, valuesAt(0).data, maps.v, maps.keysPerBox);
+        }
         if (warp == 2) loadQueries(params);
-        if (threadIdx.x == 96) scheduleTiles(params, schedule);
+        if (warp == 3) scheduleTiles(params, schedule);
     }
 
     INFINI_INLINE WorkTile take(unsigned number) {
@@ -47,11 +55,11 @@ public:
         return work;
     }
 
+    // Again for the epilogue, so that it takes no registers meanwhile. It arrives with its queries.
+    INFINI_INLINE const WorkTile &recall(unsigned number) const { return kept_[number % (kQueryStages + 1)]; }
+
     static INFINI_INLINE int firstKeyOf(const WorkTile &work, int step) {
-        return (skippedOf(work) + work.steps - 1 - step) * kKeys;
-    }
-    static INFINI_INLINE int skippedOf(const WorkTile &work) {
-        return (kMay & (kWindow | kChunks)) != 0 ? work.skipped : 0;
+        return (work.skipped + work.steps - 1 - step) * kKeys;
     }
 
     // Queries are numbered by work tile; keys and values by step, counting through all work tiles.
@@ -65,8 +73,21 @@ public:
         return stageOf<kValueDim>(keysAt(0).data + kStages * kKeys * kHeadDim * sizeof(T), number);
     }
 
+    // An F8 cache's tiles as they are stored, one row after the other.
+    static constexpr unsigned kCodeStages = kHasF8Cache ? tiling().codeStages() : 1;
+    static INFINI_INLINE char *keyCodesAt(unsigned number) {
+        return valuesAt(0).data + kStages * kKeys * kValueDim * sizeof(T) + number % kCodeStages * (kKeys * kHeadDim);
+    }
+    static INFINI_INLINE char *valueCodesAt(unsigned number) {
+        return keyCodesAt(0) + kCodeStages * kKeys * kHeadDim + number % kCodeStages * (kKeys * kValueDim);
+    }
+
+    // Without one, each consumer warp has some of that room for its results.
+    static INFINI_INLINE char *resultsOf(int warp) { return keyCodesAt(0) + warp * 16 * kSwizzleBytes; }
+
     Pipeline<tiling().queryStages()> queries;
     Pipeline<WgmmaTiling::kStages> keys, values;
+    Pipeline<kCodeStages> keyCodes, valueCodes;
 
 private:
     static constexpr unsigned kQueryStages = tiling().queryStages(), kStages = WgmmaTiling::kStages;
@@ -87,32 +108,33 @@ private:
         return slots_[number % kWorkStages];
     }
 
-    // Neighbouring work tiles differ in their head, so that each few heads end with their shortest tiles.
-    static INFINI_INLINE WorkTile workAt(const Params &params, const TileSchedule &schedule, unsigned index) {
-        const Geometry &g = params.geometry;
-        const unsigned round = index / schedule.headsTogether;
-        const RowTile tile = RowTiles{kRows}.at<kMay>(g, params.args, round % schedule.tiles);
-        const KeyRange keys = g.rangeOf<kMay>(tile);
-        const int skipped = keys.first / kKeys;
-        return {tile, int(round / schedule.tiles * schedule.headsTogether + index % schedule.headsTogether),
-                keys.first < keys.end ? (keys.end + kKeys - 1) / kKeys - skipped : 0, skipped};
-    }
-
     INFINI_INLINE void scheduleTiles(const Params &params, const TileSchedule &schedule) {
-        const auto next = [&] { return schedule.taken != nullptr ? gridDim.x + atomicAdd(schedule.taken, 1U) : ~0U; };
+        const bool leads = threadIdx.x % 32 == 0;
+        const auto after = [&](unsigned index) {
+            if (schedule.taken == nullptr) return index + gridDim.x;
+            return gridDim.x + __shfl_sync(~0U, leads ? atomicAdd(schedule.taken, 1U) : 0, 0);
+        };
+        WorkTile work{};
 #pragma unroll 1
-        for (unsigned number = 0;; ++number) {
-            workQueue_.producerAcquire(number);
-            WorkTile &work = slots_[number % kWorkStages];
+        for (unsigned number = 0, index = blockIdx.x; number == 0 || work.tile.rows > 0; ++number) {
+            // Work that is claimed early evens out worse among the blocks, but short tiles leave no time to do it
+            // later.
+            if (work.steps > 2) workQueue_.producerAcquire(number);
             work.tile.rows = 0;
 #pragma unroll 1
-            for (unsigned index = number == 0 ? blockIdx.x : next(); index < schedule.workTiles; index = next()) {
-                work = workAt(params, schedule, index);
-                if (work.tile.rows > 0) break;
+            for (index = number == 0 ? index : after(index); index < schedule.workTiles; index = after(index)) {
+                work = workTileAt<kMay>(params, schedule, kRows, kKeys, index);
+                if (work.tile.rows > 0 || schedule.order != nullptr) break; // That has no gaps.
             }
-            workQueue_.fullBarrier(number).arrive();
-            if (work.tile.rows == 0) return;
+            workQueue_.producerAcquire(number);
+            __syncwarp();
+            if (leads) {
+                slots_[number % kWorkStages] = work;
+                workQueue_.fullBarrier(number).arrive();
+            }
         }
+        checkSequences<kMay>(params);
+        checkPages<kMay>(params);
     }
 
     INFINI_INLINE void loadQueries(const Params &params) {
@@ -123,8 +145,9 @@ private:
             const WorkTile work = take(number);
             if (work.tile.rows == 0) return;
             queries.producerAcquire(number);
+            if (lane == 0) kept_[number % (kQueryStages + 1)] = work;
 #pragma unroll 1
-            for (int first = 0; first < kRows; first += 32) {
+            for (int first = 0; first < (work.tile.rows > 64 ? kRows : 64); first += 32) {
                 const I64 offset = offsetOfQuery(g, work.tile, work.kvHead, first + lane);
                 startLoadingRows<32, 32, kHeadDim>(
                     lane, static_cast<const T *>(params.args.q), g.headDim, true,
@@ -138,34 +161,43 @@ private:
         }
     }
 
-    // Each lane for which `row` lies in the tile issues the TMA loads of one box of keys.
-    template <int kWidth>
-    INFINI_INLINE void loadCache(const Params &params, Pipeline<kStages> &pipeline, char *stages, const TensorMap &map,
+    // Each lane for which `row` lies in the tile looks up one box of keys.
+    template <int kWidth, unsigned kDepth>
+    INFINI_INLINE void loadCache(const Params &params, Pipeline<kDepth> &pipeline, char *stages, const TensorMap &map,
                                  int keysPerBox) {
         const Geometry &g = params.geometry;
+        constexpr int kBytes = kHasF8Cache ? 1 : sizeof(T),
+                      kBoxWidth = kHasF8Cache ? kWidth : SwizzledMatrix<kKeys>::kTileColumns;
         const int row = threadIdx.x % 32 * keysPerBox;
+        if (row == 0) prefetchTensorMap(map);
         unsigned item = 0;
 #pragma unroll 1
         for (unsigned number = 0;; ++number) {
             const WorkTile work = see(number);
-            if (work.tile.rows == 0) return;
+            if (uniform(work.tile.rows) == 0) return;
             // The table has no entries beyond the sequence. Those boxes repeat the last one, and are masked.
             const int lastBox = (work.tile.sequence.keys - 1) / keysPerBox * keysPerBox;
 #pragma unroll 1
-            for (int left = work.steps; left > 0; --left, ++item) {
-                const int key = min((skippedOf(work) + left - 1) * kKeys + row, lastBox);
+            for (int left = uniform(work.steps); left > 0; --left, ++item) {
+                const int key = min((work.skipped + left - 1) * kKeys + row, lastBox);
                 int page = g.pageOf<false, kMay>(params.args, work.tile.sequence.index, key / g.pageSize);
                 int token = key % g.pageSize;
                 if constexpr ((kMay & kPackedKeys) != 0) token += page, page = 0;
+                const int head = uniform(work.kvHead);
                 pipeline.producerAcquire(item);
-                if (row == 0) pipeline.fullBarrier(item).arriveAndExpect(kKeys * kWidth * sizeof(T));
+                Mbarrier &full = pipeline.fullBarrier(item);
+                if (row == 0) full.arriveAndExpect(kKeys * kWidth * kBytes);
                 __syncwarp();
+                // TMA takes its operands from uniform registers, so one lane issues what the others have looked up.
+                char *stage = stages + item % kDepth * (kKeys * kWidth * kBytes);
+#pragma unroll 1
+                for (int first = 0, lane = 0; first < kKeys; first += keysPerBox, ++lane) {
+                    const int itsToken = __shfl_sync(~0U, token, lane), itsPage = __shfl_sync(~0U, page, lane);
+                    if (!isElected()) continue;
 #pragma unroll
-                for (int column = 0; column < kWidth; column += SwizzledMatrix<kKeys>::kTileColumns) {
-                    if (row < kKeys) {
-                        tmaLoad(stageOf<kWidth>(stages, item).packAt(row, column), map, column, token, work.kvHead,
-                                page, pipeline.fullBarrier(item));
-                    }
+                    for (int column = 0; column < kWidth; column += kBoxWidth)
+                        tmaLoad(stage + (column * kKeys + first * kBoxWidth) * kBytes, map, column, itsToken, head,
+                                itsPage, full);
                 }
             }
             // Not sooner, since a block that holds more work tiles in advance evens out worse with the others.
@@ -175,7 +207,7 @@ private:
     }
 
     Pipeline<kWorkStages> workQueue_;
-    WorkTile slots_[kWorkStages];
+    WorkTile slots_[kWorkStages], kept_[kQueryStages + 1];
 };
 
 } // namespace infini::attention

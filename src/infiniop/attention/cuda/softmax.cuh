@@ -20,13 +20,17 @@ INFINI_INLINE void settle(float &total, float &pending) {
     total = sum;
 }
 
-// The variants that change no score and no key range.
-inline constexpr unsigned kLeavesScores = kSinks | kLse | kPackedKeys | kCompensated;
+struct ModifiedRow {
+    int head, sequence;
+};
+// Generated from the user's expression.
+INFINI_INLINE float modifiedScore(const Args &args, ModifiedRow row, float score, int position, int key);
 
 template <class T, unsigned kMay> class OnlineSoftmax {
 public:
     // For the rows from `firstRow` on in the tile, which see no key from `endKey` on.
-    INFINI_INLINE OnlineSoftmax(const Params &params, const RowTile &tile, int kvHead, int firstRow, int endKey) {
+    INFINI_INLINE OnlineSoftmax(const Params &params, const RowTile &tile, int kvHead, int firstRow, int endKey)
+        : args_(params.args) {
         const Geometry &g = params.geometry;
         const auto rowAt = [&](int row) { return tile.firstRow + min(firstRow + row, tile.rows - 1); };
 #pragma unroll
@@ -35,19 +39,22 @@ public:
                 g.scoresOf<kMay>(params.args, tile.sequence, kvHead, rowAt(ownRow() + 8 * r));
             row.range.end = min(row.range.end, endKey);
             if constexpr (!kHasVariantScores) row.slope *= kLog2E;
+            if constexpr ((kMay & kScoreModifier) != 0)
+                modified_[r] = {kvHead * g.group + rowAt(ownRow() + 8 * r) % g.group, tile.sequence.index};
         }
         scale_ = rows_[0].scale * kLog2E;
+        // Folding it into the exponential rounds a score and the maximum differently, which would show in F32.
+        foldsScale_ = kIsHalf<T> && !g.hasSlopes && rows_[0].scale > 0;
         if constexpr ((kMay & kSoftcap) != 0) {
             cap_ = g.variants.softcap;
             scaleOverCap_ = rows_[0].scale / cap_;
+            scale_ = cap_ * kLog2E;
         }
     }
 
-    // The keys that need no mask and no slope in so many rows from `firstRow` on. Without a soft cap, their scale is
-    // folded into the exponential.
+    // The keys that need no mask and no slope in so many rows from `firstRow` on.
     INFINI_INLINE KeyRange plainKeysOf(const Geometry &g, const RowTile &tile, int firstRow, int rows) const {
-        // Folding rounds a score and the maximum differently, which would show in F32.
-        if (!kIsHalf<T> || (kMay & (kBias | kMask)) != 0 || g.hasSlopes || !(rows_[0].scale > 0)) return {0, 0};
+        if (!foldsScale_ || (kMay & (kBias | kMask | kScoreModifier)) != 0) return {0, 0};
         const int first = min(firstRow, tile.rows - 1);
         KeyRange keys = g.commonRangeOf<kMay>({tile.sequence, tile.firstRow + first, min(rows, tile.rows - first)});
         if (g.has<kMay>(kTreeMask)) keys.end = min(keys.end, tile.sequence.keys - tile.sequence.queries);
@@ -56,36 +63,47 @@ public:
 
     // Turns dot products with the keys from `firstKey` on into weights.
     template <int kCount> INFINI_INLINE void weigh(Accumulator (&scores)[kCount], int firstKey, bool arePlain) {
-        float factor = scale_;
-        if (!arePlain) {
-            adjust(scores, firstKey + ownColumn());
-            factor = 1;
-        } else if constexpr ((kMay & kSoftcap) != 0) {
+        findMaxima(scores, firstKey, arePlain);
+        exponentiate<0, kCount>(scores);
+    }
+
+    // The same in two parts.
+    template <int kCount> INFINI_INLINE void findMaxima(Accumulator (&scores)[kCount], int firstKey, bool arePlain) {
+        if constexpr ((kMay & kSoftcap) != 0) {
 #pragma unroll
-            for (int i = 0; i < 4 * kCount; ++i) scores[i / 4][i % 4] = scaledOrCapped(scores[i / 4][i % 4]);
-            factor = kLog2E;
+            for (int i = 0; i < 4 * kCount; ++i) scores[i / 4][i % 4] = tanhOf(scores[i / 4][i % 4] * scaleOverCap_);
         }
+        if (!arePlain) adjust(scores, firstKey + ownColumn());
+        factor_ = arePlain || (foldsScale_ && !kHasVariantScores) ? scale_ : 1;
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
             float greatest = fmaxf(scores[0][2 * r], scores[0][2 * r + 1]);
 #pragma unroll
             for (int i = 1; i < kCount; ++i) greatest = fmaxf(greatest, fmaxf(scores[i][2 * r], scores[i][2 * r + 1]));
-            greatest = fmaxf(maximum[r], factor * reduceLanes<4>(greatest, FloatMax()));
+            greatest = fmaxf(maximum[r], factor_ * reduceLanes<4>(greatest, FloatMax()));
+            if (kIsLazy && greatest <= maximum[r] + kSlack) greatest = maximum[r];
             decay_[r] = quickExp2(maximum[r] - greatest);
             maximum[r] = greatest;
             total_[r] *= decay_[r];
+            if constexpr ((kMay & kCompensated) != 0) settled_[r] *= decay_[r];
+        }
+    }
+    template <int kFirst, int kEnd, int kCount> INFINI_INLINE void exponentiate(Accumulator (&scores)[kCount]) {
 #pragma unroll
-            for (int i = 0; i < 2 * kCount; ++i) {
+        for (int r = 0; r < 2; ++r) {
+#pragma unroll
+            for (int i = 2 * kFirst; i < 2 * kEnd; ++i) {
                 float &score = scores[i / 2][2 * r + i % 2];
-                score = quickExp2(fmaf(score, factor, -greatest));
+                score = quickExp2(fmaf(score, factor_, -maximum[r]));
                 total_[r] += score;
             }
-            if constexpr ((kMay & kCompensated) != 0) settle(settled_[r] *= decay_[r], total_[r]);
+            if constexpr ((kMay & kCompensated) != 0) settle(settled_[r], total_[r]);
         }
     }
 
     // Brings an accumulator of the earlier weights to the scale of the latest ones.
     template <int kCount> INFINI_INLINE void rescale(Accumulator (&acc)[kCount]) const {
+        if (kIsLazy && __all_sync(~0U, decay_[0] == 1 && decay_[1] == 1)) return;
 #pragma unroll
         for (int i = 0; i < 4 * kCount; ++i) acc[i / 4][i % 4] *= decay_[i % 4 / 2];
     }
@@ -98,47 +116,67 @@ public:
     float maximum[2] = {kNoMaximum, kNoMaximum};
 
 private:
-    static constexpr bool kHasVariantScores = (kMay & ~kLeavesScores) != 0;
+    static constexpr bool kHasVariantScores = (kMay & kPerScore & ~kSoftcap) != 0;
 
-    // In natural units. The hardware's tanh has 11 bits, which a cap of 50 would leave too few of.
-    INFINI_INLINE float scaledOrCapped(float dot) const {
-        if constexpr ((kMay & kSoftcap) == 0) return dot * rows_[0].scale;
-        const float x = dot * scaleOverCap_, square = x * x;
-        if constexpr (!kIsHalf<T>) return cap_ * tanhf(x);
-        const float nearZero = x * fmaf(square, fmaf(square, 2.0F / 15, -1.0F / 3), 1);
-        return cap_ * (square < 0x1p-6F ? nearZero : 1 - __fdividef(2, quickExp2(2 * kLog2E * x) + 1));
+    // Decoding F8 leaves no instructions to spare. There a score may exceed the maximum by kSlack before the maximum
+    // follows, so that most steps rescale nothing.
+    static constexpr bool kIsLazy = kIsHalf<T> && (kMay & kF8Cache) != 0;
+    static constexpr float kSlack = 6;
+
+    static INFINI_INLINE float tanhOf(float x) {
+        if constexpr (!kIsHalf<T>) return tanhf(x);
+#if __CUDA_ARCH__ == 900
+        // PTX promises 11 bits, too few under a cap of 50, but this architecture gives 16 for every input.
+        asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+        return x;
+#else
+        const float square = x * x, nearZero = x * fmaf(square, fmaf(square, 2.0F / 15, -1.0F / 3), 1);
+        return square < 0x1p-6F ? nearZero : 1 - __fdividef(2, quickExp2(2 * kLog2E * x) + 1);
+#endif
     }
 
-    INFINI_INLINE float scoreOf(const RowScores<kMay> &row, float dot, int key) const {
+    INFINI_INLINE float scoreOf(int r, float dot, int key) const {
+        const RowScores<kMay> &row = rows_[r];
         if (!row.range.has(key) || row.isMasked(key)) return hiddenScore();
-        const float bias = row.biasOf(key);
-        if constexpr ((kMay & kBias) == 0) return (scaledOrCapped(dot) + row.alibiOf(key)) * kLog2E;
-        // The lowest finite bias must not overflow in the change of units, and so hide its key.
-        const float score = (scaledOrCapped(dot) + row.alibiOf(key) + bias) * kLog2E;
-        return bias == hiddenScore() ? bias : (score < kNoMaximum ? kNoMaximum : score);
+        float score = dot * ((kMay & kSoftcap) != 0 ? cap_ : row.scale) + row.alibiOf(key);
+        if constexpr ((kMay & kBias) != 0) {
+            const float bias = row.biasOf(key);
+            score = bias == hiddenScore() ? bias : score + bias;
+            if ((kMay & kScoreModifier) != 0 && bias == hiddenScore()) return bias;
+        }
+        if constexpr ((kMay & kScoreModifier) != 0)
+            score = modifiedScore(args_, modified_[r], score, row.position, key);
+        if constexpr ((kMay & (kBias | kScoreModifier)) == 0) return score * kLog2E;
+        // The lowest finite score must not overflow in the change of units, and so hide its key.
+        return score != hiddenScore() && score * kLog2E < kNoMaximum ? kNoMaximum : score * kLog2E;
     }
 
     template <int kCount> INFINI_INLINE void adjust(Accumulator (&scores)[kCount], int ownKey) const {
+        const auto forEach = [&](auto adjusted) {
 #pragma unroll
-        for (int r = 0; r < 2; ++r) {
-            const RowScores<kMay> &row = rows_[r];
-            const float distance = float(ownKey - row.position);
-            const int room = row.range.end - ownKey;
-#pragma unroll
-            for (int i = 0; i < 2 * kCount; ++i) {
-                const int key = i / 2 * 8 + i % 2;
-                float &score = scores[i / 2][2 * r + i % 2];
-                if constexpr (kHasVariantScores) {
-                    score = scoreOf(row, score, ownKey + key);
-                } else {
-                    score = key < room ? fmaf(row.slope, distance + float(key), score * scale_) : hiddenScore();
-                }
+            for (int i = 0; i < 4 * kCount; ++i)
+                scores[i / 4][i % 4] = adjusted(i % 4 / 2, i / 4 * 8 + i % 2, scores[i / 4][i % 4]);
+        };
+        if constexpr (kHasVariantScores) {
+            forEach([&](int r, int key, float dot) { return scoreOf(r, dot, ownKey + key); });
+        } else {
+            if (!foldsScale_) {
+                forEach([&](int r, int key, float dot) {
+                    return fmaf(rows_[r].slope, float(ownKey - rows_[r].position) + float(key), dot * scale_);
+                });
             }
+            forEach([&](int r, int key, float score) {
+                const bool isEarly = (kMay & (kWindow | kChunks)) != 0 && key < rows_[r].range.first - ownKey;
+                return !isEarly && key < rows_[r].range.end - ownKey ? score : hiddenScore();
+            });
         }
     }
 
+    const Args &args_;
     RowScores<kMay> rows_[2];
-    float scale_, cap_, scaleOverCap_;
+    ModifiedRow modified_[2];
+    bool foldsScale_;
+    float scale_, factor_, cap_, scaleOverCap_;
     float total_[2] = {}, settled_[2] = {}, decay_[2];
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "infiniop/attention/cuda/softmax.cuh"
+#include "infiniop/devices/nvidia/cuda/f8.cuh"
 
 namespace infini::attention {
 
@@ -20,10 +21,19 @@ template <class T, int kWidth> struct SharedRows {
     T *data;
 };
 
+// Neighbours in a tile of F32, or of the codes of F8.
+INFINI_INLINE Pack<float> fourAt(const float *at) { return loadAligned(at); }
+INFINI_INLINE Pack<F16> fourAt(const U8 *at) { return decodeEight(*reinterpret_cast<const U32 *>(at), 0); }
+INFINI_INLINE float2 twoAt(const float *at) { return *reinterpret_cast<const float2 *>(at); }
+INFINI_INLINE float2 twoAt(const U8 *at) {
+    const Pack<F16> two = decodeEight(*reinterpret_cast<const U16 *>(at), 0);
+    return {two[0], two[1]};
+}
+
 // scores += 16 queries @ (8 * kCount keys)^T
-template <int kHeadDim, class T, int kCount>
+template <int kHeadDim, class T, class Cached, int kCount>
 INFINI_INLINE void gemmQK(Accumulator (&scores)[kCount], SharedRows<T, kHeadDim> queries,
-                          SharedRows<T, kHeadDim> keys) {
+                          SharedRows<Cached, kHeadDim> keys) {
     const unsigned lane = threadIdx.x % 32;
     if constexpr (kIsHalf<T>) {
 #pragma unroll 8
@@ -48,7 +58,7 @@ INFINI_INLINE void gemmQK(Accumulator (&scores)[kCount], SharedRows<T, kHeadDim>
                                      loadAligned(queries.from(8).at(ownRow(), d))};
 #pragma unroll
                 for (int i = 0; i < 2 * kCount; ++i) {
-                    const Pack<T> k = loadAligned(keys.from(i / 2 * 8).at(ownColumn() + i % 2, d));
+                    const auto k = fourAt(keys.from(i / 2 * 8).at(ownColumn() + i % 2, d));
 #pragma unroll
                     for (int j = 0; j < 2 * kPackSize<T>; ++j) {
                         float &sum = piece[i / 2][j % 2 * 2 + i % 2];
@@ -87,8 +97,7 @@ INFINI_INLINE void gemmPV(Accumulator (&acc)[kWidth], const Accumulator (&weight
                 const float lower = __shfl_sync(~0U, weights[i / 2][2 + i % 2], owner, 4);
 #pragma unroll
                 for (int j = 0; j < kWidth; ++j) {
-                    const float2 v = *reinterpret_cast<const float2 *>(
-                        values.from(i / 2 * 8).at(2 * owner + i % 2, 8 * j | ownColumn()));
+                    const float2 v = twoAt(values.from(i / 2 * 8).at(2 * owner + i % 2, 8 * j | ownColumn()));
 #pragma unroll
                     for (int c = 0; c < 4; ++c)
                         acc[j][c] = fmaf(c < 2 ? upper : lower, c % 2 == 0 ? v.x : v.y, acc[j][c]);

@@ -1,17 +1,40 @@
 #include "infiniop/attention/nvidia/mla.h"
 #include "infiniop/attention/nvidia/plans.h"
 
+#include "infiniop/attention/modifier.h"
+#include "infiniop/elementwise/expr/cuda_function.h"
+
 namespace infini::attention {
 
 bool hasAlignedLayout(const Problem &p) {
-    long long all = p.headDim | p.valueDim;
-    for (const Strides &strides : {p.out, p.q, p.k, p.v}) all |= strides.outer | strides.head | strides.token;
-    return all % (kPackBytes / sizeOf(p.dtype)) == 0;
+    const auto isAligned = [&](Dtype dtype, const Strides &a, const Strides &b) {
+        const long long all = p.headDim | p.valueDim | a.outer | a.head | a.token | b.outer | b.head | b.token;
+        return all % (kPackBytes / sizeOf(dtype)) == 0;
+    };
+    return isAligned(p.dtype, p.out, p.q) && isAligned(p.cacheDtype(), p.k, p.v);
+}
+
+std::string modifierSourceOf(const Problem &p) {
+    if (!p.has(kScoreModifier)) return {};
+    const Tensor &parameters = p.modifier->parameters;
+    std::vector<Dtype> dtypes{kF32, kI64, kI64, kI64, kI64};
+    std::string arguments = "score, position, key, row.head, row.sequence";
+    for (int64_t i = 0; i < parameters.shape[0]; ++i) {
+        dtypes.push_back(kF32);
+        arguments += fmt::format(", values[{}LL + row.head * {}LL]", i * parameters.strides[0],
+                                 parameters.shape[1] > 1 ? parameters.strides[1] : 0);
+    }
+    return expr::cudaFunctionOf(p.modifier->tree, dtypes) + R"(namespace infini::attention {
+INFINI_INLINE float modifiedScore(const Args &args, ModifiedRow row, float score, int position, int key) {
+    const float *values = static_cast<const float *>(args.variant.modifierValues);
+    return expr::evaluate()" +
+           arguments + ");\n}\n}\n";
 }
 
 unsigned kernelVariantsOf(const Problem &p) {
     unsigned variants = p.variants.on;
     for (const unsigned group : {kWindow | kChunks, kSinks | kLse}) variants |= p.has(group) ? group : kPlain;
+    if (p.has(kF8Cache)) variants |= kKvScales;
     // Tensor cores cut their sums off, which shows in a result once there are this many keys.
     const int mostKeys = p.dtype == kF32 ? 0 : (p.dtype == kF16 ? 1 << 18 : 1 << 21);
     return variants | (p.capacity > mostKeys ? kCompensated : kPlain);
@@ -19,18 +42,28 @@ unsigned kernelVariantsOf(const Problem &p) {
 
 namespace {
 
-Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
-    constexpr int kMostDecodedRows = 64;
-    if (problem.has(kScoreModifier | kF8Cache)) return planDecomposed(device, problem);
-    if (!problem.queryStarts.isPresent() &&
-        (problem.queries == 1 || problem.queries * problem.group <= kMostDecodedRows))
-        return planDecode(device, problem);
-
+Plan<Args> planPrefill(const nvidia::Device &device, const Problem &problem) {
     Plan<Args> general = planMmaPrefill(device, problem);
     const std::optional<Plan<Args>> fast = planWgmmaPrefill(device, problem);
     if (!fast) return general;
-    return {fast->workspace, [general, fast = *fast](const Args &args, Context context) {
+    return {std::max(fast->workspace, general.workspace), [general, fast = *fast](const Args &args, Context context) {
                 (areAligned(args) ? fast : general).run(args, context);
+            }};
+}
+
+Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
+    constexpr int kMostDecodedRows = 64;
+    const int64_t rows = int64_t{problem.queries} * problem.group; // The most that a sequence can have.
+    const bool areAlike = !problem.queryStarts.isPresent() || problem.sequences == 1;
+    if (rows <= kRowsOfWarp || (areAlike && (problem.queries == 1 || rows <= kMostDecodedRows)))
+        return planDecode(device, problem);
+
+    Plan<Args> prefill = planPrefill(device, problem);
+    if (!decodesFirst(device, problem)) return prefill;
+    const Plan<Args> decode = planDecode(device, problem);
+    return {std::max(decode.workspace, prefill.workspace), [=](const Args &args, Context context) {
+                decode.run(args, context);
+                prefill.run(args, context);
             }};
 }
 

@@ -1,4 +1,4 @@
-#include "infiniop/attention/nvidia/plans.h"
+#include "infiniop/attention/nvidia/scheduler.h"
 
 #include <fmt/ranges.h>
 
@@ -17,6 +17,11 @@ int padded(int size, int largest) {
     return found != kSizes.end() ? *found : largest;
 }
 
+int residentBlocksOf(const nvidia::Traits &traits, const MmaTiling &t) {
+    constexpr int kReservedBytes = 1024; // By the driver, in each block.
+    return std::min((traits.sharedBytesPerBlock + kReservedBytes) / (t.sharedBytes() + kReservedBytes), t.mostBlocks());
+}
+
 // With one warp's worth of rows, the warps divide the keys instead. The tiling shrinks until it fits shared memory.
 MmaTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows) {
     constexpr int kMostColumnsPerWarp = 256; // Their accumulators take half the registers.
@@ -26,13 +31,19 @@ MmaTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows)
     const int leastKeys = half ? 16 : 8;
     const bool fewRows = rows <= 16;
     MmaTiling t{.elementBytes = sizeOf(p.dtype),
+                .cacheBytes = sizeOf(p.cacheDtype()),
                 .headDim = padded(p.headDim, kMaxHeadDim),
                 .valueDim = valueDim,
                 .rowWarps = std::min(rows / 16, 8 / valueWarps),
                 .keyWarps = fewRows ? 4 : 1,
                 .valueWarps = valueWarps,
-                .keysPerWarp = leastKeys * (fewRows ? (valueDim <= 64 ? 2 : 1) : (valueDim <= 128 ? 4 : 2)),
+                .keysPerWarp = leastKeys * (fewRows ? (valueDim <= (p.has(kF8Cache) && half ? 128 : 64) ? 2 : 1)
+                                                    : (valueDim <= 128 ? 4 : 2)),
                 .stages = fewRows ? 3 : 2};
+    // More blocks hide more latency than more stages do.
+    MmaTiling shallow = t;
+    shallow.stages = 2;
+    if (residentBlocksOf(traits, shallow) > residentBlocksOf(traits, t)) t = shallow;
     while (t.sharedBytes() > traits.sharedBytesPerBlock) {
         if (t.stages > 2) {
             t.stages = 2;
@@ -64,47 +75,67 @@ std::string kernelName(const char *kernel, const Problem &p, const MmaTiling &t)
 
 Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &p) {
     const MmaTiling tiling = chooseTiling(device.traits, p, 128);
-    const nvidia::LaunchShape shape(RowTiles{tiling.rows()}.count(p) * p.kvHeads, tiling.threads(),
-                                    tiling.sharedBytes());
-    const nvidia::Kernel kernel = device.load({.file = kFile, .kernels = {kernelName("prefill", p, tiling)}})[0];
-    return {.run = [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
-        const Params params{p, args, aligned && areAligned(args), pageSize};
-        kernel.launch(shape, context.stream, &params);
-    }};
+    const TileScheduler scheduler(device, p,
+                                  {.rows = tiling.rows(),
+                                   .keys = tiling.keys(),
+                                   .valueDim = tiling.valueDim,
+                                   .headsTogether = 1,
+                                   .isPersistent = false});
+    const nvidia::LaunchShape shape(scheduler.workTiles(), tiling.threads(), tiling.sharedBytes());
+    const nvidia::Kernel kernel = device.load(
+        {.file = kFile, .kernels = {kernelName("prefill", p, tiling)}, .generated = modifierSourceOf(p)})[0];
+    return {scheduler.workspace(),
+            [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
+                const Params params{p, args, aligned && areAligned(args), pageSize};
+                const TileSchedule schedule = scheduler.prepare(params, context);
+                kernel.launch(shape, context.stream, &params, &schedule);
+                scheduler.combine(params, schedule, context);
+            }};
 }
 
 Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
-    const int64_t rows = int64_t{p.queries} * p.group;
+    const bool isTentative = decodesFirst(device, p);
+    const int rows = isTentative ? kRowsOfWarp : p.queries * p.group;
     const MmaTiling tiling = chooseTiling(device.traits, p, rows <= 16 ? 16 : 64);
-    // As many blocks as are resident at once. Registers allow each multiprocessor two of the usual ones.
-    const int resident =
-        device.traits.multiprocessors *
-        (2 * tiling.sharedBytes() < device.traits.sharedBytesPerBlock && tiling.threads() <= 128 ? 2 : 1);
+    constexpr int kMostUnsplitKeys = 256; // So few take no longer than merging their splits would.
+    const int resident = device.traits.multiprocessors * residentBlocksOf(device.traits, tiling);
     const int64_t blocksPerSplit = p.kvHeads * ceilDiv(rows, tiling.rows());
-    const int splits = static_cast<int>(std::max<int64_t>(resident / blocksPerSplit, 1));
-    const nvidia::LaunchShape shape(splits * blocksPerSplit, tiling.threads(), tiling.sharedBytes());
-    const nvidia::LaunchShape combineShape(rows * p.kvHeads * p.sequences, kCombineThreads);
+    const int splits = p.capacity <= kMostUnsplitKeys && !isTentative
+                           ? 0
+                           : static_cast<int>(std::max<int64_t>(resident / blocksPerSplit, 1));
+    const nvidia::LaunchShape shape((splits > 0 ? splits : p.sequences) * blocksPerSplit, tiling.threads(),
+                                    tiling.sharedBytes());
+    const int mostSplit = std::clamp(splits, 1, p.sequences);
+    const bool sharesRow = splits > 8 * mostSplit;
+    const int64_t splitRows = int64_t{rows} * p.kvHeads * mostSplit;
+    const nvidia::LaunchShape combineShape(sharesRow ? splitRows : ceilDiv(splitRows, combineTeams(tiling.valueDim)),
+                                           kCombineThreads);
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = kFile,
                      .kernels = {kernelName("decode", p, tiling),
                                  fmt::format("attention::combineSplits<{}, {}, {}>", nvidia::typeName(p.dtype),
-                                             tiling.valueDim, kernelVariantsOf(p) & (kSinks | kLse | kKvScales))}});
+                                             tiling.valueDim, kernelVariantsOf(p) & kOfEpilogue)},
+                     .generated = modifierSourceOf(p)});
 
     WorkspaceLayout layout;
-    layout.reserve(p.sequences, sizeof(SplitRange));
-    const size_t partials =
-        layout.reserve(splits > 1 ? 2 * rows * p.kvHeads * splits * partialFloats(tiling.valueDim) : 0, sizeof(float));
+    layout.reserve(isTentative ? 1 : 0, sizeof(int));
+    const size_t records = layout.reserve(mostSplit, sizeof(SplitSequence));
+    const size_t partials = layout.reserve(
+        splits > 1 ? int64_t{2} * rows * p.kvHeads * splits * partialFloats(tiling.valueDim) : 0, sizeof(float));
     return {layout.size(),
             [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
                 const Params params{p,
                                     args,
                                     aligned && areAligned(args),
                                     pageSize,
+                                    tableLinesOf(p),
+                                    rows,
+                                    isTentative ? static_cast<int *>(context.workspace) : nullptr,
                                     splits,
-                                    static_cast<SplitRange *>(context.workspace),
+                                    static_cast<SplitSequence *>(context.from(records).workspace),
                                     static_cast<float *>(context.from(partials).workspace)};
                 kernels[0].launch(shape, context.stream, &params);
-                if (splits > 1) kernels[1].launch(combineShape, context.stream, &params);
+                if (splits > 1) kernels[1].launch(combineShape, context.stream, &params, &sharesRow);
             }};
 }
 

@@ -16,9 +16,30 @@ bool hasAlignedLayout(const Problem &problem);
 // The variants that a kernel is compiled with. Those that cost it little come in groups, so that there are fewer.
 unsigned kernelVariantsOf(const Problem &problem);
 
+// What follows a kernel's source, to define the score modifier if there is one.
+std::string modifierSourceOf(const Problem &problem);
+
+// Large tables are mostly unused entries, so none of those count.
+inline unsigned tableLinesOf(const Problem &p) {
+    constexpr int64_t kLineBytes = 128, kMostBytes = 1 << 18;
+    const int64_t bytes = ((p.sequences - 1) * p.tablePitch + p.capacity / p.pageSize) * p.tables.type.bytes;
+    return p.tables.stride == 1 && bytes > 0 && bytes <= kMostBytes ? ceilDiv(bytes, kLineBytes) : 0;
+}
+
 inline bool areAligned(const Args &args) { return nvidia::startPacks(args.out, args.q, args.k, args.v); }
 
-// Split-KV (flash-decoding), for sequences that all have the same few rows.
+inline constexpr int kRowsOfWarp = 16;
+
+// Whether the batch may well be all decoding or verification, which only the GPU can tell. The decode kernel then tries
+// first, and says in the first word of the workspace whether the prefill has anything left to do.
+inline bool decodesFirst(const nvidia::Device &device, const Problem &p) {
+    // With so few, wgmma's splits are as fast, and take fewer launches.
+    if (device.traits.wgmma && int64_t{2} * p.sequences * p.kvHeads <= nvidia::kNominalMultiprocessors) return false;
+    const int64_t rows = int64_t{p.queries} * p.group;
+    return p.queryStarts.isPresent() && rows > kRowsOfWarp && rows <= int64_t{kRowsOfWarp} * p.sequences;
+}
+
+// Split-KV (flash-decoding), for sequences of few rows.
 Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem);
 
 Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &problem);

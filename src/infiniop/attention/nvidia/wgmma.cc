@@ -1,4 +1,4 @@
-#include "infiniop/attention/nvidia/plans.h"
+#include "infiniop/attention/nvidia/scheduler.h"
 #include "infiniop/devices/nvidia/tma_layout.h"
 
 #include <numeric>
@@ -15,48 +15,41 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
         return {};
 
     const WgmmaTiling tiling{static_cast<int>(roundUp(p.headDim, kTileColumns)),
-                             static_cast<int>(roundUp(p.valueDim, kTileColumns))};
+                             static_cast<int>(roundUp(p.valueDim, kTileColumns)), p.has(kF8Cache)};
     // A TMA box lies in one page, and is whole periods of the swizzle.
     const int keysPerBox = p.tables.isPresent() ? std::gcd(p.pageSize, tiling.keys()) : tiling.keys();
-    const auto layoutOf = [&](const Strides &strides, int headDim) {
-        return nvidia::TmaLayout::of(
-            {p.dtype, {p.pages, p.kvHeads, p.pageSize, headDim}, {strides.outer, strides.head, strides.token, 1}},
-            keysPerBox);
+    if (keysPerBox % 8 != 0) return {};
+    const auto layoutOf = [&](const Strides &strides, int headDim, int padded) {
+        const Tensor cache{
+            p.cacheDtype(), {p.pages, p.kvHeads, p.pageSize, headDim}, {strides.outer, strides.head, strides.token, 1}};
+        return tiling.hasF8Cache ? nvidia::TmaLayout::of(cache, {1, 1, keysPerBox, padded}, false)
+                                 : nvidia::TmaLayout::of(cache, keysPerBox);
     };
-    const auto keys = layoutOf(p.k, p.headDim);
-    const auto values = layoutOf(p.v, p.valueDim);
+    const auto keys = layoutOf(p.k, p.headDim, tiling.headDim);
+    const auto values = layoutOf(p.v, p.valueDim, tiling.valueDim);
     if (!keys || !values) return {};
 
-    const int64_t tiles = RowTiles{WgmmaTiling::kRows}.count(p);
-    const int64_t workTiles = tiles * p.kvHeads;
-    if (workTiles > std::numeric_limits<int32_t>::max()) return {};
-    const int multiprocessors = device.traits.multiprocessors;
-    const bool fillsDevice = workTiles >= multiprocessors;
-    const int64_t entries = p.tables.isPresent() ? ceilDiv(p.capacity, p.pageSize) : 1;
-    const int64_t checkingBlocks =
-        std::min<int64_t>(ceilDiv(p.sequences * roundUp(entries, 32), WgmmaTiling::kThreads), multiprocessors);
-    const nvidia::LaunchShape shape(std::min<int64_t>(workTiles + checkingBlocks, multiprocessors),
-                                    WgmmaTiling::kThreads, tiling.sharedBytes());
-    const TileSchedule sizes{static_cast<unsigned>(tiles),
-                             static_cast<unsigned>(std::gcd(p.kvHeads, kMostHeadsTogether)),
-                             static_cast<unsigned>(workTiles)};
-    const std::vector<nvidia::Kernel> kernels =
+    const TileScheduler scheduler(device, p,
+                                  {.rows = WgmmaTiling::kRows,
+                                   .keys = tiling.keys(),
+                                   .valueDim = tiling.valueDim,
+                                   .headsTogether = std::gcd(p.kvHeads, kMostHeadsTogether),
+                                   .isPersistent = true});
+    const nvidia::LaunchShape shape(std::min<int64_t>(scheduler.workTiles(), device.traits.multiprocessors),
+                                    tiling.threads(), tiling.sharedBytes());
+    const nvidia::Kernel kernel =
         device.load({.file = "infiniop/attention/cuda/wgmma_prefill.cuh",
                      .kernels = {fmt::format("attention::wgmmaPrefill<{}, {}, {}, {}>", nvidia::typeName(p.dtype),
-                                             tiling.headDim, tiling.valueDim, variants),
-                                 fmt::format("attention::prepare<{}>", variants & (kWindow | kChunks | kPackedKeys))},
-                     .architectureSpecific = true});
-    return Plan<Args>{
-        sizeof(unsigned), [=, gpu = device.context](const Args &args, Context context) {
-            const KvTensorMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
-            const Params params{p, args, true};
-            TileSchedule schedule = sizes;
-            if (fillsDevice) {
-                schedule.taken = static_cast<unsigned *>(context.workspace);
-                kernels[1].launch({checkingBlocks, WgmmaTiling::kThreads}, context.stream, &params, &schedule);
-            }
-            kernels[0].launch(shape, context.stream, &maps, &params, &schedule);
-        }};
+                                             tiling.headDim, tiling.valueDim, variants)},
+                     .generated = modifierSourceOf(p),
+                     .architectureSpecific = true})[0];
+    return Plan<Args>{scheduler.workspace(), [=, gpu = device.context](const Args &args, Context context) {
+                          const KvTensorMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
+                          const Params params{p, args, true, {}, tableLinesOf(p)};
+                          const TileSchedule schedule = scheduler.prepare(params, context);
+                          kernel.launch(shape, context.stream, &maps, &params, &schedule);
+                          scheduler.combine(params, schedule, context);
+                      }};
 }
 
 } // namespace infini::attention

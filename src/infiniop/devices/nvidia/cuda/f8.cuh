@@ -25,18 +25,24 @@ template <class Value> INFINI_INLINE U32 encodeFour(Value value) {
 // F16 holds every F8.
 INFINI_INLINE Pack<F16> decodeEight(U32 low, U32 high) {
     Pack<F16> pack;
+#if INFINI_CONVERTS_F8
 #pragma unroll
-    for (int i = 0; i < 4; i += 2) {
-        const U32 four = i == 0 ? low : high;
-#if INFINI_CONVERTS_F8 // It reads either half of a register, with no shift.
+    for (int i = 0; i < 2; ++i) { // The instruction reads either half of a word, which a shift in C++ would hide.
         asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; cvt.rn.f16x2.e4m3x2 %0, low; cvt.rn.f16x2.e4m3x2 %1, high; }"
-            : "=r"(pack.words[i]), "=r"(pack.words[i + 1])
-            : "r"(four));
-#else
-        pack.words[i] = narrowPair<F16>(decodeF8(four), decodeF8(four >> 8));
-        pack.words[i + 1] = narrowPair<F16>(decodeF8(four >> 16), decodeF8(four >> 24));
-#endif
+            : "=r"(pack.words[2 * i]), "=r"(pack.words[2 * i + 1])
+            : "r"(i == 0 ? low : high));
     }
+#else
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+        // The fields in F16's places are 256 times too small. Only the code of NaN carries into the highest exponent
+        // bit.
+        const U32 codes = __byte_perm(i < 2 ? low : high, 0, i % 2 == 0 ? 0x1404 : 0x3424),
+                  magnitudes = codes >> 1 & 0x3F803F80;
+        const U32 small = codes & 0x80008000 | magnitudes | magnitudes + 0x00800080 & 0x40004000;
+        asm("mul.rn.f16x2 %0, %1, %2;" : "=r"(pack.words[i]) : "r"(small), "r"(0x5C005C00));
+    }
+#endif
     return pack;
 }
 

@@ -10,19 +10,12 @@
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/index.cuh"
-#include "infiniop/devices/nvidia/cuda/math.cuh"
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
+#include "infiniop/elementwise/expr/cuda/convert.cuh"
 #include "infiniop/elementwise/expr/cuda/params.h"
 
 namespace infini::expr {
-
-#include "infiniop/devices/cast-device.h"
-
-using BOOL = Bool;
-using BYTE = U8;
-
-template <class To, class From> INFINI_INLINE To convert(From x) { return narrow<To>(castTo<Wide<To>>(widen(x))); }
 
 // The same few neighbouring positions in every tensor: a pack of the widest type, and less of the others.
 template <class Body> struct Chunk {

@@ -2,6 +2,8 @@
 
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/devices/nvidia/device.h"
+#include "infiniop/elementwise/expr/cuda_function.h"
+#include "infiniop/elementwise/expr/lower.h"
 
 #include <algorithm>
 #include <set>
@@ -35,12 +37,7 @@ public:
     }
 
     std::string run() {
-        std::set<std::string_view> files;
-        for (const Step &step : steps_) {
-            if (step.formula != nullptr) files.insert(step.formula->file);
-        }
-        line("namespace infini {{");
-        for (const std::string_view file : files) line("#include \"{}\"", file);
+        includeFormulas();
         line("namespace expr {{\nstruct Body {{");
         declarations();
         line(
@@ -53,7 +50,30 @@ public:
         return std::move(source_);
     }
 
+    std::string function(std::span<const Dtype> dtypes) {
+        line("#include \"infiniop/elementwise/expr/cuda/convert.cuh\"");
+        includeFormulas();
+        line("namespace expr {{\nINFINI_INLINE auto evaluate(");
+        for (size_t i = 0; i < dtypes.size(); ++i) line("{}{} in{}", i > 0 ? ", " : "", typeName(dtypes[i]), i);
+        line(") {{");
+        for (size_t i = 0; i < steps_.size(); ++i) {
+            steps_[i].kind == Step::kLoad ? line("const auto v{} = widen(in{});", i, steps_[i].index) : define(i);
+        }
+        line("return v{};\n}}\n}}\n}}", problem_.results[0]);
+        return std::move(source_);
+    }
+
 private:
+    // Leaves namespace infini open.
+    void includeFormulas() {
+        std::set<std::string_view> files;
+        for (const Step &step : steps_) {
+            if (step.formula != nullptr) files.insert(step.formula->file);
+        }
+        line("namespace infini {{");
+        for (const std::string_view file : files) line("#include \"{}\"", file);
+    }
+
     template <class... Values> void line(fmt::format_string<const Values &...> format, const Values &...values) {
         source_ += fmt::format(format, values...) + '\n';
     }
@@ -210,5 +230,13 @@ int chunkSizeOf(const Problem &problem) {
 }
 
 std::string generateBody(const Problem &problem) { return Generator(problem).run(); }
+
+std::string cudaFunctionOf(const Tree &tree, std::span<const Dtype> dtypes) {
+    std::vector<Tensor> values;
+    for (const Dtype dtype : dtypes) values.push_back(Tensor::dense(dtype, Dims{}));
+    Operands operands{.tensorNames = std::vector<std::string>(values.size()), .outputs = 1};
+    for (const Tensor &value : values) operands.tensors.push_back(&value);
+    return Generator(lower(tree, operands, 1)).function(dtypes);
+}
 
 } // namespace infini::expr

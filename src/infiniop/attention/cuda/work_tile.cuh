@@ -1,0 +1,110 @@
+// Finds a work tile in a schedule.
+#pragma once
+
+#include "infiniop/attention/cuda/params.h"
+#include "infiniop/devices/nvidia/cuda/sync.cuh"
+
+namespace infini::attention {
+
+// Where a row of a split goes instead of out.
+template <int kValueDim> INFINI_INLINE float *partialOf(const TileSchedule &schedule, unsigned index, int row) {
+    return schedule.partials + (I64(index) * schedule.rowsPerTile + row) * partialFloats(kValueDim);
+}
+
+// The last of `count` ascending keys that is at most `value`, or else the first. By a whole warp, 32 at a time.
+template <class KeyAt> INFINI_INLINE unsigned lastAtMost(unsigned value, unsigned count, KeyAt keyAt) {
+    unsigned first = 0;
+#pragma unroll 1
+    while (count > 1) {
+        const unsigned stride = (count + 31) / 32, own = threadIdx.x % 32 * stride;
+        const unsigned passed = __popc(__ballot_sync(~0U, own < count && keyAt(first + own) <= value) >> 1) * stride;
+        first += passed;
+        count = min(stride, count - passed);
+    }
+    return first;
+}
+
+template <unsigned kMay>
+INFINI_INLINE SequenceLoad loadOf(const Geometry &g, const Sequence &sequence, int rows, int keysPerStep) {
+    if (sequence.queries == 0) return {};
+    const KeyRange keys = g.rangeOf<kMay>(RowTiles{rows}.of(g, sequence, 0));
+    return {RowTiles{rows}.tilesFor(sequence.queries * g.group) * g.kvHeads,
+            (keys.end - keys.first + keysPerStep - 1) / keysPerStep};
+}
+
+// With splitsInPlace: the sequence that has a work tile. Each lane reads one.
+template <unsigned kMay>
+INFINI_INLINE ScheduledSequence splitInPlace(const Params &params, int multiprocessors, int rows, int keysPerStep,
+                                             unsigned index) {
+    const Geometry &g = params.geometry;
+    const int lane = threadIdx.x % 32;
+    const Sequence own = g.sequenceAt<kMay>(params.args, min(lane, g.sequences - 1));
+    const SequenceLoad load = lane < g.sequences ? loadOf<kMay>(g, own, rows, keysPerStep) : SequenceLoad{};
+    // Those too short to split take their blocks first, and the others share the rest.
+    const float steps = float(load.tiles) * float(load.steps);
+    const bool isShort = load.splitsFor(__fdividef(multiprocessors, reduceLanes<32>(steps, Plus()))) == 1;
+    const int left = multiprocessors - __reduce_add_sync(~0U, isShort ? load.tiles : 0);
+    const float stepsOfLong = reduceLanes<32>(isShort ? 0 : steps, Plus());
+    const int splits = isShort ? 1 : load.splitsFor(__fdividef(left, stepsOfLong));
+    const unsigned end = runningSumOfLanes(load.tiles * splits);
+    const int owner = min(__popc(__ballot_sync(~0U, end <= index)), 31);
+    const auto ofOwner = [&](auto value) { return __shfl_sync(~0U, value, owner); };
+    return {{owner, ofOwner(own.firstQuery), owner < g.sequences ? ofOwner(own.queries) : 0, ofOwner(own.keys)},
+            ofOwner(splits),
+            ofOwner(end - load.tiles * splits)};
+}
+
+// Neighbouring work tiles differ in their head, so that each few heads end with their shortest tiles.
+template <unsigned kMay>
+INFINI_INLINE WorkTile findWorkTile(const Params &params, const TileSchedule &schedule, int rows, int keysPerStep,
+                                    unsigned index) {
+    const Geometry &g = params.geometry;
+    WorkTile work{};
+    work.index = index;
+    work.splits = 1;
+    unsigned round = index / schedule.headsTogether, tiles = schedule.tiles;
+    if (schedule.order == nullptr && !schedule.splitsInPlace) { // As RowTiles::at, with a faster search.
+        const unsigned number = round % tiles, each = RowTiles{rows}.tilesFor(g.queries * g.group);
+        const auto firstNumberOf = [&](int i) { return unsigned(g.firstQueryOf(params.args, i) * g.group) / rows + i; };
+        const bool isPacked = g.queryStarts.isPresent();
+        const int own = isPacked ? lastAtMost(number, g.sequences, firstNumberOf) : number / each;
+        const Sequence sequence = g.sequenceAt<kMay>(params.args, own);
+        const unsigned inSequence =
+            number - (isPacked ? unsigned(sequence.firstQuery * g.group) / rows + own : own * each);
+        if (inSequence >= RowTiles{rows}.tilesFor(sequence.queries * g.group)) return work;
+        work.tile = RowTiles{rows}.of(g, sequence, inSequence);
+    } else {
+        const auto firstWorkOf = [&](int i) { return schedule.order[i].firstWork; };
+        const auto [sequence, splits, firstWork] =
+            schedule.splitsInPlace ? splitInPlace<kMay>(params, schedule.multiprocessors, rows, keysPerStep, index)
+                                   : schedule.order[lastAtMost(index, g.sequences, firstWorkOf)];
+        tiles = RowTiles{rows}.tilesFor(sequence.queries * g.group);
+        if (index - firstWork >= tiles * splits * g.kvHeads) return work;
+        round -= firstWork / schedule.headsTogether;
+        work.splits = splits;
+        work.split = round % splits;
+        round /= splits;
+        work.tile = RowTiles{rows}.of(g, sequence, round % tiles);
+    }
+    work.kvHead = round / tiles * schedule.headsTogether + index % schedule.headsTogether;
+    const KeyRange keys = g.rangeOf<kMay>(work.tile);
+    work.skipped = keys.first / keysPerStep;
+    work.steps = keys.first < keys.end ? (keys.end + keysPerStep - 1) / keysPerStep - work.skipped : 0;
+    if (work.splits > 1) {
+        const int each = work.steps / work.splits, longer = work.steps % work.splits;
+        work.skipped += work.split * each + min(work.split, longer);
+        work.steps = each + (work.split < longer);
+    }
+    return work;
+}
+
+// By a whole warp.
+template <unsigned kMay>
+INFINI_INLINE WorkTile workTileAt(const Params &params, const TileSchedule &schedule, int rows, int keysPerStep,
+                                  unsigned index) {
+    const WorkTile work = findWorkTile<kMay>(params, schedule, rows, keysPerStep, index);
+    if (index < schedule.mostPartials && threadIdx.x % 32 == 0) schedule.records[index] = work;
+    return work;
+}
+
+} // namespace infini::attention
