@@ -28,6 +28,9 @@ public:
             Dequantizer<T, Source> weights(reader.termsAt(0));
 #pragma unroll
             for (int first = 0; first < kSteps; first += kBatch) {
+                // The batch before the last has these registers. By waiting so late, that hides a chunk's first loads.
+                wgmmaWait<1>();
+                if (first == kBatch) cursor.release(previous);
                 Fragment parts[2 * kBatch];
 #pragma unroll
                 for (int i = 0; i < 2 * kBatch; ++i) {
@@ -44,8 +47,6 @@ public:
                 for (int i = 0; i < 2 * kBatch; ++i)
                     wgmma<T, kRows>(acc[i % 2], parts[i], x.at(0, 16 * (first + i / 2)));
                 wgmmaCommit();
-                wgmmaWait<1>();
-                if (first == 0) cursor.release(previous);
             }
             previous = cursor.advance();
         }

@@ -94,7 +94,7 @@ Plan<Args> plan(const nvidia::Device &device, const Problem &p) {
     const RowStager stager(device, p);
     const gemm::SplitK splitK(device, withSplitsOfTerms(sizes.tiling, terms));
     const nvidia::Kernel kernel = kernelFor(device, p, c);
-    const nvidia::LaunchShape shape(c.scope == Scope::kOneWave ? c.schedule.items : std::min<int64_t>(c.schedule.items, device.traits.multiprocessors),
+    const nvidia::LaunchShape shape(c.scope == Scope::kOneWave ? c.schedule.items : gemm::blocksOf(device, sizes.tiling),
                                     kProducerThreads + 32 * c.blocking.warps(), c.sharedBytes());
     const std::optional<nvidia::TmaLayout> boxes = p.source.boxes ? p.source.boxes(c.blocking) : std::nullopt;
     REQUIRE(boxes || !p.source.boxes, kInternal, "TMA cannot read the weights");

@@ -41,6 +41,8 @@ template <bool kTma> struct Mxfp4Source {
             panels_ = ownOf(mixed::panelsOf(params, tile));
             columns_ = ownOf(min(params.blocking.across, (columns + mixed::kPanel - 1) / mixed::kPanel));
             block_ = I64(line_ + threadIdx.x % 32) * params.extents.groups;
+            endsInWord_ = (unsigned(params.extents.columns) * params.extents.groups) % 4 != 0 &&
+                          tile.place + params.blocking.across * mixed::kPanel >= params.extents.columns;
         }
 
         INFINI_INLINE void prefetch() const {}
@@ -48,7 +50,7 @@ template <bool kTma> struct Mxfp4Source {
         INFINI_INLINE void load(int chunk, int chunks, char *shared, Mbarrier &full) const {
             const auto *const codes = static_cast<const char *>(params_.weights.codes);
             const auto *const scales = static_cast<const char *>(params_.weights.scales);
-            const bool isAligned = misalignmentOf(codes) == 0 && misalignmentOf(scales) % 4 == 0;
+            const bool isAligned = misalignmentOf(codes) == 0 && misalignmentOf(scales) % 4 == 0 && !endsInWord_;
             const int turns = params_.blocking.turns, lane = threadIdx.x % 32;
             const int lineStep = params_.panelOf(mixed::kProducerWarps) * mixed::kPanel;
             if constexpr (kTma) {
@@ -99,6 +101,7 @@ template <bool kTma> struct Mxfp4Source {
         const mixed::Params &params_;
         int first_, line_, panels_, columns_;
         I64 block_; // The first of the lane's first column
+        bool endsInWord_; // Whether the tile's last word of scales reaches beyond them.
     };
 
     class Reader {
