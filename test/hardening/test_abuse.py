@@ -23,6 +23,7 @@ ROUNDING = 2**-5  # Of the largest element, between results in BF16 that took di
 MAY_LEAVE_OUT = {"IndexAdd", "IndexCopy"}  # For these, NULL in a run can have a meaning.
 CHOOSE_BY_POINTERS = {"AwqMarlinGemm+", "GptqMarlinGemm+", "I8Gemm+", "PerChannelQuantI8+"}  # As their headers say.
 FIND_NOTHING_IN_A_BROADCAST = {"BlasAmax", "BlasAmin"}  # As in BLAS.
+PACKED_BY_DEVICE = {"PackWeights", "PackedLinear"}  # Their bytes mean something else on each.
 DTYPES = [*capi.DTYPE_NAMES, "INVALID", "BYTE", "C16", "C32"]
 # The library has to trust these: they are the sizes of arrays that have no descriptor.
 LENGTHS = {"dim_size", "pad_size", "num_inputs", "num_outputs", "num_scalars", "Conv.n"}
@@ -59,7 +60,8 @@ def refused_or_sound(device, trial, *change):
     with about(*change):
         if (got := outcome_unless_refused(device, trial)) is not None:
             assert_alike(got, trial.outcome(device, poison=0x11))
-            if device.kind != capi.CPU and (on_cpu := trial.outcome(CPU)) is not None:
+            is_comparable = device.kind != capi.CPU and trial.name not in PACKED_BY_DEVICE
+            if is_comparable and (on_cpu := trial.outcome(CPU)) is not None:
                 assert_alike(got, on_cpu, ROUNDING)
 
 

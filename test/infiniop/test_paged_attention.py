@@ -53,6 +53,18 @@ def test_the_workspace_does_not_grow_with_the_table(main_device, least):
     assert narrow.workspace_size == wide.workspace_size
 
 
+@pytest.mark.tuned
+@pytest.mark.parametrize(("sequences", "queries"), [(1, 64), (3, 500), (300, 700)])
+def test_nor_does_that_of_a_prefill(main_device, sequences, queries):
+    q, cache = Layout(torch.bfloat16, (queries, 8, 64)), Layout(torch.bfloat16, (9, 2, 16, 64))
+    lists = Layout(torch.int32, (sequences,)), Layout(torch.int32, (sequences + 1,))
+    narrow, wide = (
+        main_device.create("PagedAttentionPrefill", q, q, cache, cache, table, *lists, None, 1.0)
+        for table in (Layout(torch.int32, (sequences, width)) for width in (16, 4096))
+    )
+    assert narrow.workspace_size == wide.workspace_size
+
+
 def test_says_what_is_wrong(main_device):
     with fails("BAD_TENSOR_SHAPE", "q has 5 heads, which is not a multiple of the 2 of k_cache"):
         main_device.create("PagedAttention", *layouts(heads=5), 1.0)

@@ -100,12 +100,11 @@ Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
     constexpr int kMostUnsplitKeys = 256; // So few take no longer than merging their splits would.
     const int resident = device.traits.multiprocessors * residentBlocksOf(device.traits, tiling);
     const int64_t blocksPerSplit = p.kvHeads * ceilDiv(rows, tiling.rows());
-    const int splits = p.capacity <= kMostUnsplitKeys && !isTentative
-                           ? 0
-                           : static_cast<int>(std::max<int64_t>(resident / blocksPerSplit, 1));
+    const int mostSplits = static_cast<int>(std::max<int64_t>(resident / blocksPerSplit, 1));
+    const int splits = p.capacity <= kMostUnsplitKeys && !isTentative ? 0 : mostSplits;
     const nvidia::LaunchShape shape((splits > 0 ? splits : p.sequences) * blocksPerSplit, tiling.threads(),
                                     tiling.sharedBytes());
-    const int mostSplit = std::clamp(splits, 1, p.sequences);
+    const int mostSplit = std::min(mostSplits, p.sequences);
     const bool sharesRow = splits > 8 * mostSplit;
     const int64_t splitRows = int64_t{rows} * p.kvHeads * mostSplit;
     const nvidia::LaunchShape combineShape(sharesRow ? splitRows : ceilDiv(splitRows, combineTeams(tiling.valueDim)),
@@ -120,8 +119,9 @@ Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
     WorkspaceLayout layout;
     layout.reserve(isTentative ? 1 : 0, sizeof(int));
     const size_t records = layout.reserve(mostSplit, sizeof(SplitSequence));
-    const size_t partials = layout.reserve(
-        splits > 1 ? int64_t{2} * rows * p.kvHeads * splits * partialFloats(tiling.valueDim) : 0, sizeof(float));
+    const size_t partials =
+        layout.reserve(mostSplits > 1 ? int64_t{2} * rows * p.kvHeads * mostSplits * partialFloats(tiling.valueDim) : 0,
+                       sizeof(float));
     return {layout.size(),
             [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
                 const Params params{p,

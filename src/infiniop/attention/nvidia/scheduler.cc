@@ -32,16 +32,18 @@ TileScheduler::TileScheduler(const nvidia::Device &device, const Problem &p, con
         p.sequences == 1 || !(p.queryStarts.isPresent() || p.lengths.isPresent() || p.has(kPackedKeys));
     // Otherwise a bound, which holds even if faulty offsets give each sequence all the queries.
     const int64_t alikeTiles = int64_t{p.sequences} * p.kvHeads * ceilDiv(int64_t{p.queries} * p.group, tiling.rows);
-    const bool isScheduled = keys >= kLeastKeys &&
-                             (p.queryStarts.isPresent() || unsplit < int64_t{4} * multiprocessors) &&
+    const bool mayBeScheduled = p.queryStarts.isPresent() || unsplit < int64_t{4} * multiprocessors;
+    const bool isScheduled = mayBeScheduled && keys >= kLeastKeys &&
                              (!areAlike || isWorthSplitting({static_cast<int>(alikeTiles), steps}, multiprocessors));
-    const bool splitsInPlace = isScheduled && p.sequences <= 32 && 5 * unsplit <= 3 * int64_t{multiprocessors};
-    orders_ = isScheduled && !splitsInPlace;
+    const bool hasFewTiles = p.sequences <= 32 && 5 * unsplit <= 3 * int64_t{multiprocessors};
+    const bool splitsInPlace = isScheduled && hasFewTiles;
+    orders_ = isScheduled && !hasFewTiles;
     prepares_ = orders_ || (tiling.isPersistent && unsplit > multiprocessors);
-    if (splitsInPlace) mostPartials_ = multiprocessors + unsplit;
-    if (orders_)
-        mostPartials_ =
-            std::min(int64_t{kMostWaves} * multiprocessors, std::min<int64_t>(alikeTiles, 1 << 30) * (steps / 2));
+    // The workspace is the same for any number of keys, so that one serves a growing sequence.
+    const int64_t room =
+        hasFewTiles ? multiprocessors + unsplit : (mayBeScheduled ? int64_t{kMostWaves} * multiprocessors : 0);
+    if (splitsInPlace) mostPartials_ = room;
+    if (orders_) mostPartials_ = std::min(room, std::min<int64_t>(alikeTiles, 1 << 30) * (steps / 2));
     schedule_ = {.rowsPerTile = tiling.rows,
                  .keysPerStep = tiling.keys,
                  .multiprocessors = multiprocessors,
@@ -53,9 +55,9 @@ TileScheduler::TileScheduler(const nvidia::Device &device, const Problem &p, con
 
     WorkspaceLayout layout;
     layout.reserve(2, sizeof(unsigned)); // isDecoded and taken
-    orderOffset_ = layout.reserve(orders_ ? p.sequences : 0, sizeof(ScheduledSequence));
-    recordsOffset_ = layout.reserve(mostPartials_, sizeof(WorkTile));
-    partialsOffset_ = layout.reserve(mostPartials_ * tiling.rows * partialFloats(tiling.valueDim), sizeof(float));
+    orderOffset_ = layout.reserve(mayBeScheduled ? p.sequences : 0, sizeof(ScheduledSequence));
+    recordsOffset_ = layout.reserve(room, sizeof(WorkTile));
+    partialsOffset_ = layout.reserve(room * tiling.rows * partialFloats(tiling.valueDim), sizeof(float));
     workspace_ = layout.size();
 
     // Both are loaded whatever the sizes, so that no later create waits for the compiler.

@@ -126,7 +126,8 @@ Plan<Args> planStacks(const Device &device, const Layer &layer) {
 Plan<Args> plan(const Device &device, const Layer &layer) {
     const routing::Grouping grouping = groupingOfLayer(device, layer);
     if (layer.input.tensor->empty()) return {};
-    if (layer.up.weights.tensor != nullptr && isHalf(layer.input.tensor->dtype)) return planStacks(device, layer);
+    if (layer.up.isMxfp4 || (layer.up.weights.tensor != nullptr && isHalf(layer.input.tensor->dtype)))
+        return planStacks(device, layer);
 
     PlanBuilder<Args> plan(device);
     const Buffer out = plan.argument(plan.args.out, *layer.out.tensor);
