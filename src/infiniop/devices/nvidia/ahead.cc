@@ -128,7 +128,8 @@ infiniStatus_t infiniopWarmKernelCache(infiniopHandle_t handle, infiniDtype_t dt
         const auto *device = dynamic_cast<const nvidia::Device *>(&handle->native());
         if (device == nullptr) return;
         nvidia::Rehearsal rehearsal(*device);
-        for (const int64_t width : {896, 2048, 4096, 5120, 8192}) jit::createUsualOperators(rehearsal, dtype, width, 1);
+        for (const int64_t width : {896, 1536, 2048, 4096, 5120, 8192})
+            jit::createUsualOperators(rehearsal, dtype, width, 1);
         const std::vector<jit::Task> tasks = nvidia::tasksOf(rehearsal.builds);
         jit::runInParallel(tasks);
         for (const jit::Task &task : tasks) task(); // Only one that failed does anything, and now it throws.
