@@ -3,6 +3,8 @@
 
 #include "../operator_descriptor.h"
 
+#include <stdint.h>
+
 typedef enum {
     INFINIOP_GEMM_ACTIVATION_NONE = 0,
     INFINIOP_GEMM_ACTIVATION_SILU = 1,
