@@ -20,10 +20,6 @@ struct Attention {
     struct Strides {
         int64_t outer, head, token;
     };
-    struct List {
-        int64_t bytes, stride;
-        infiniopIndexRange_t range;
-    };
 
     int64_t sequences, queries, kvHeads, group, headDim, valueDim;
     int64_t pageSize, tablePitch, slopeStride;
@@ -36,20 +32,15 @@ struct Attention {
 
 constexpr int64_t kUnlimited = int64_t{1} << 40;
 
-bool isPresent(const infiniopPluginTensor_t &tensor) { return tensor.dtype != INFINI_DTYPE_INVALID; }
-
 bool isCommon(std::span<const infiniopPluginTensor_t> t, const infiniopAttentionOptions_t &options) {
     const auto hasUsualHeads = [](const infiniopPluginTensor_t &x) {
         const std::span shape(x.shape, x.rank);
         return x.strides[x.rank - 1] == 1 && shape.back() <= 256 && std::ranges::count(shape, 0) == 0;
     };
-    const auto isUsualList = [](const infiniopPluginTensor_t &x) {
-        return !isPresent(x) || x.dtype == INFINI_DTYPE_I32 || x.dtype == INFINI_DTYPE_I64;
-    };
     return options.score_modifier == nullptr && std::ranges::none_of(t.subspan(kFirstDeclined), isPresent) &&
            t[kK].dtype == t[kQ].dtype && hasUsualHeads(t[kOut]) &&
            std::ranges::all_of(t.subspan(kQ, 3), hasUsualHeads) &&
-           std::ranges::all_of(t.subspan(kLengths, 4), isUsualList);
+           std::ranges::all_of(t.subspan(kLengths, 4), List::takes);
 }
 
 struct FaultNames {
@@ -66,10 +57,8 @@ Attention attentionOf(std::span<const infiniopPluginTensor_t> t, const infiniopA
         if (isPacked) return {0, strides[1], strides[0]};
         return {strides[0], strides[1], strides[2]};
     };
-    const auto listOf = [&](Operand x, const char *name, int64_t most) -> Attention::List {
-        const infiniopIndexRange_t range{0, most, x == kLengths ? INT64_MIN : 0, -1, names.operation, name};
-        if (!isPresent(t[x])) return {0, 0, range};
-        return {sizeOf(t[x].dtype), t[x].strides[t[x].rank - 1], range};
+    const auto listOf = [&](Operand x, const char *name, int64_t most) {
+        return List::of(t[x], {0, most, x == kLengths ? INT64_MIN : 0, -1, names.operation, name});
     };
     const auto besidesOwn = [](int keys) { return keys > 0 ? keys - 1 : kUnlimited; };
     const int64_t queries = t[kQ].shape[packsQueries ? 0 : 2], pageSize = t[kK].shape[packsKeys ? 0 : 2];

@@ -102,22 +102,44 @@ public:
         walk.constants = append(constants_);
         if (interprets) walk.code = append(encoded());
 
-        const auto program =
-            interprets
-                ? Interpreter::of(planner_.traits).program(planner_)
-                : planner_.program("evaluate", fmt::format("W={} TENSORS={} SCALARS={}", lanes, tensors, scalars),
-                                   generated());
+        const auto macros = fmt::format("W={} TENSORS={} SCALARS={}", lanes, tensors, scalars);
+        Walk alignedWalk = walk;
+        std::optional<Planner::Source> aligned;
+        if (mayAlign(rows, lanes)) {
+            const Holding holding = holdingOf(alignedWalk, lanes);
+            const auto team = reductions_ > 0 ? fmt::format("TEAM={}", walk.team) : "";
+            aligned = {fmt::format("{} TURNS={} {}", macros, holding.turns, team), generated(holding)};
+        }
+        const Forms forms = interprets ? Forms{Interpreter::of(planner_.traits).program(planner_)}
+                                       : planner_.forms("evaluate", {macros, generated({})}, aligned);
+        std::array<size_t, kMostTensors> alignments{};
+        for (const int t : accessed_)
+            alignments[t] = expression_.row.strides[t] == 0 ? 1 : lanes * sizeOf(expression_.dtypes[t]);
+
         return {[=, table = planner_.table(std::move(words)), used = scalars_, accessed = accessed_](const Run &run) {
             std::array<void *, kMostTensors> data{};
-            for (const int tensor : accessed) data[tensor] = run.data[tensor];
+            bool areAligned = forms.aligned != nullptr;
+            for (const int tensor : accessed) {
+                data[tensor] = run.data[tensor];
+                areAligned &= isAligned(data[tensor], alignments[tensor]);
+            }
             std::array<int64_t, kMostScalars> values{};
             for (size_t i = 0; i < used.size(); ++i) values[i] = wordOf(used[i].type, run.scalars[used[i].index]);
-            program->launch(run.stream, walk.rows * walk.team, std::span<void *const>(data.data(), tensors), *table,
-                            walk, std::span<const int64_t>(values.data(), scalars));
+            const Walk &taken = areAligned ? alignedWalk : walk;
+            forms.choose(areAligned)
+                .launch(run.stream, taken.rows * taken.team, std::span<void *const>(data.data(), tensors), *table,
+                        taken, std::span<const int64_t>(values.data(), scalars));
         }};
     }
 
 private:
+    // What the aligned form keeps in registers: that many vectors of each of these tensors.
+    struct Holding {
+        bool isAligned = false;
+        int64_t turns = 0;
+        std::vector<int> tensors = {};
+    };
+
     // Its tensor, its word, or the register of its error. Constants may be counts, so no kernel is specialised on them.
     int placeOf(const infiniopInstruction_t &instruction) {
         if (isReduction(instruction.opcode)) return static_cast<int>(code_.size()) + reductions_++;
@@ -160,12 +182,45 @@ private:
     Walk walkOf(int lanes) const {
         const int64_t rows = expression_.rows.elements(), length = expression_.row.extent;
         if (reductions_ > 0) {
-            const int64_t team = planner_.teamFor(length, 2 * lanes);
+            const int64_t team = planner_.teamFor(length, 4 * lanes);
             return {.rows = rows, .length = length, .team = team, .jump = lanes, .step = team * lanes, .reach = length};
         }
         const int64_t span = roundUp(planner_.spanFor(rows * length), lanes);
         return {
             .rows = rows, .length = length, .team = ceilDiv(length, span), .jump = span, .step = lanes, .reach = span};
+    }
+
+    // A second kernel is not worth building for a few elements. Both sum in the same order.
+    bool mayAlign(const Loop &rows, int lanes) const {
+        constexpr int64_t kLeastElements = 2048;
+        const Axis &row = expression_.row;
+        const auto keepsAlignment = [&](int t) {
+            const auto isWhole = [&](const Axis &axis) { return axis.strides[t] % lanes == 0; };
+            return row.strides[t] == 0 || (row.strides[t] == 1 && std::ranges::all_of(rows.axes, isWhole));
+        };
+        return planner_.traits.group > 1 && lanes > 1 && row.extent % lanes == 0 &&
+               rows.elements() * row.extent >= kLeastElements && std::ranges::all_of(accessed_, keepsAlignment);
+    }
+
+    // Those of the first pass, if they are few. Without reductions, a work-item then takes more than one vector.
+    Holding holdingOf(Walk &walk, int lanes) const {
+        constexpr int64_t kMapTurns = 2, kMostTurns = 8, kMostVectors = 16, kLongest = 1 << 30;
+        const auto firstPass = std::ranges::find(segments_, Segment::kEachVector, &Segment::extent);
+        if (firstPass == segments_.end() || walk.rows * walk.length > kLongest) return {true};
+        Holding holding{true, reductions_ > 0 ? ceilDiv(walk.length, walk.step) : kMapTurns};
+        for (const Statement statement : firstPass->statements) {
+            const infiniopInstruction_t &instruction = code_[statement.instruction];
+            if (instruction.opcode == INFINIOP_OP_LOAD && expression_.row.strides[instruction.index] == 1 &&
+                std::ranges::count(holding.tensors, instruction.index) == 0)
+                holding.tensors.push_back(instruction.index);
+        }
+        if (holding.turns > kMostTurns || holding.turns * std::ssize(holding.tensors) > kMostVectors) return {true};
+        if (reductions_ > 0) return holding;
+        walk.team = ceilDiv(walk.length, kMapTurns * lanes);
+        walk.jump = lanes;
+        walk.step = walk.team * lanes;
+        walk.reach = walk.length;
+        return holding;
     }
 
     std::vector<int64_t> encoded() const {
@@ -191,35 +246,37 @@ private:
         return words;
     }
 
-    std::string generated(const Segment &segment) const {
+    std::string generated(const Segment &segment, const Holding &holding) const {
         std::string text;
         for (const Statement statement : segment.statements) {
             const int i = statement.instruction, index = indices_[i];
             const auto value = [](int number) { return fmt::format("v{}", number); };
-            const Names names{
-                .result = value(i),
-                .a = value(code_[i].a),
-                .b = value(code_[i].b),
-                .c = value(code_[i].c),
-                .error = value(index),
-                .word =
-                    fmt::format("{}[{}]", code_[i].opcode == INFINIOP_OP_SCALAR ? "scalars.words" : "constants", index),
-                .data = fmt::format("d{}", index),
-                .offset = fmt::format("offsets[{}]", index),
-                .stride = fmt::format("table[{}]", index)};
+            Names names{.result = value(i),
+                        .a = value(code_[i].a),
+                        .b = value(code_[i].b),
+                        .c = value(code_[i].c),
+                        .error = value(index),
+                        .word = fmt::format(
+                            "{}[{}]", code_[i].opcode == INFINIOP_OP_SCALAR ? "scalars.words" : "constants", index),
+                        .data = fmt::format("d{}", index),
+                        .offset = fmt::format("offsets[{}]", index),
+                        .stride = fmt::format("table[{}]", index)};
+            if (holding.isAligned && (code_[i].opcode == INFINIOP_OP_LOAD || code_[i].opcode == INFINIOP_OP_STORE)) {
+                names.stride = std::to_string(expression_.row.strides[index]);
+                if (segment.extent == Segment::kEachVector && std::ranges::count(holding.tensors, index) > 0)
+                    names.held = fmt::format("held{}", index);
+            }
             text += translate(Operation::of(expression_, statement), names, planner_.traits.hasF64) + "\n";
         }
         switch (segment.extent) {
         case Segment::kOnce: return text;
-        case Segment::kEachVector:
-            return "for (long at = start; at < end; at += walk.step) {\nconst int count = COUNT_AT(at);\n" + text +
-                   "}\n";
+        case Segment::kEachVector: return "FOR_EACH_VECTOR(\n" + text + ")\n";
         default:
             return "SYNC();\nif (start == 0 && end > 0) {\nconst long at = 0;\nconst int count = 1;\n" + text + "}\n";
         }
     }
 
-    std::string generated() const {
+    std::string generated(const Holding &holding) const {
         std::string text = std::string(sources::expression) + "KERNEL evaluate(";
         for (size_t t = 0; t < expression_.dtypes.size(); ++t) text += fmt::format("global char *d{}, ", t);
         text += "Table table, Walk walk, Scalars scalars) {\n";
@@ -229,7 +286,9 @@ private:
             text += isReduction(code_[i].opcode) ? fmt::format(", v{};\n", indices_[i]) : ";\n";
         }
         text += "FIND_ROW();\n";
-        for (const Segment &segment : segments_) text += generated(segment);
+        for (const int t : holding.tensors)
+            text += fmt::format("HOLD({0}, held{1}, d{1}, offsets[{1}])\n", storedTypeOf(expression_.dtypes[t]), t);
+        for (const Segment &segment : segments_) text += generated(segment, holding);
         return text + "}\n";
     }
 

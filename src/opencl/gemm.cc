@@ -20,6 +20,7 @@ struct GemmForm {
     std::string macros;
     int lanes;
     int64_t items;
+    bool mayAlign = false;
 };
 
 GemmForm chooseForm(const Planner &planner, GemmShape &g, infiniDtype_t dtype) {
@@ -36,7 +37,9 @@ GemmForm chooseForm(const Planner &planner, GemmShape &g, infiniDtype_t dtype) {
         const int rows = g.m == 1 ? 1 : 4;
         g.team =
             std::min<int64_t>(planner.teamFor(g.k, 2 * lanes), g.tiles(rows, 4) * 64 < traits.saturation() ? 256 : 64);
-        return {fmt::format("DOTS=1 ROWS={}", rows), lanes, g.tiles(rows, 4) * g.team};
+        const bool mayAlign = g.a.column == 1 && g.b.row == 1 && !isF64 &&
+                              (g.k | g.a.batch | g.a.row | g.b.batch | g.b.column) % lanes == 0;
+        return {fmt::format("DOTS=1 ROWS={}", rows), lanes, g.tiles(rows, 4) * g.team, mayAlign};
     }
     const int rows = g.m == 1 ? 1 : (traits.group == 1 ? 8 : 4);
     g.team = std::min(planner.teamFor(g.k, 16), planner.teamFor(traits.saturation(), g.tiles(rows, lanes)));
@@ -52,13 +55,14 @@ Plan planGemm(const Planner &planner, const infiniopProblem_t &problem) {
     };
     GemmShape shape{c.shape[0], c.shape[1], c.shape[2], a.shape[2], stridesOf(c), stridesOf(a), stridesOf(b)};
     const GemmForm form = chooseForm(planner, shape, c.dtype);
-    const auto program =
-        planner.program("gemm", planner.macrosOfReals(c.dtype, form.lanes) + form.macros, sources::gemm);
+    const Planner::Source source{planner.macrosOfReals(c.dtype, form.lanes) + form.macros, std::string(sources::gemm)};
+    const Forms forms = planner.forms("gemm", source, form.mayAlign ? std::optional(source) : std::nullopt);
     return {[=, items = form.items, isF64 = c.dtype == INFINI_DTYPE_F64](const Run &run) {
         const double alpha = run.scalars[0].real, beta = run.scalars[1].real;
-        if (isF64) return program->launch(run.stream, items, std::span(run.data, 3), shape, alpha, beta);
-        program->launch(run.stream, items, std::span(run.data, 3), shape, static_cast<float>(alpha),
-                        static_cast<float>(beta));
+        Program &program = forms.choose(isAligned(run.data[1]) && isAligned(run.data[2]));
+        if (isF64) return program.launch(run.stream, items, std::span(run.data, 3), shape, alpha, beta);
+        program.launch(run.stream, items, std::span(run.data, 3), shape, static_cast<float>(alpha),
+                       static_cast<float>(beta));
     }};
 }
 

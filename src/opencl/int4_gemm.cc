@@ -15,15 +15,22 @@ Plan planInt4Gemm(const Planner &planner, const infiniopProblem_t &problem) {
 
     const int64_t tiles = ceilDiv(y.shape[0], rows) * ceilDiv(y.shape[1], lanes), lines = codes.shape[1];
     const int64_t team =
-        std::min({planner.teamFor(lines, 4), planner.teamFor(traits.saturation(), tiles), int64_t{64}});
+        std::min({planner.teamFor(lines, 4), planner.teamFor(2 * traits.saturation(), tiles), int64_t{64}});
     const struct {
-        int64_t m, n, lines, linesOfGroup, groups, strip, yPitch, xPitch, team;
-    } shape{y.shape[0],   y.shape[1],   lines, lines / scales.shape[1], scales.shape[1], codes.shape[2],
-            y.strides[0], x.strides[0], team};
-    const auto macros = fmt::format("{}ROWS={} Scale={} SCALE_FORMAT={}", planner.macrosOfReals(y.dtype, lanes), rows,
-                                    planner.typeOf(scales.dtype), formatOf(scales.dtype));
-    return {[=, program = planner.program("multiply", macros, sources::int4_gemm)](const Run &run) {
-        program->launch(run.stream, tiles * team, std::span(run.data, 7), shape);
+        int64_t m, n, lines, linesOfGroup, groups, strip, yPitch, xPitch, team, opaqueZero;
+    } shape{y.shape[0],   y.shape[1], lines, lines / scales.shape[1], scales.shape[1], codes.shape[2], y.strides[0],
+            x.strides[0], team,       0};
+    const int linesOfTurn = traits.group == 1 ? 1 : (shape.linesOfGroup % 4 == 0 && rows == 1 ? 4 : 2);
+    const auto macros =
+        fmt::format("{}LINES={} ROWS={} Scale={} SCALE_FORMAT={}", planner.macrosOfReals(y.dtype, lanes), linesOfTurn,
+                    rows, planner.typeOf(scales.dtype), formatOf(scales.dtype));
+    const Planner::Source source{macros, std::string(sources::int4_gemm)};
+    const Forms forms = planner.forms("multiply", source, x.strides[0] % 8 == 0 ? std::optional(source) : std::nullopt);
+    return {[=](const Run &run) {
+        forms
+            .choose(std::all_of(run.data + 1, run.data + 4, [](const void *p) { return isAligned(p); }) &&
+                    isAligned(run.data[5], 4))
+            .launch(run.stream, tiles * team, std::span(run.data, 7), shape);
     }};
 }
 

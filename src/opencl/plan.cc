@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <future>
 #include <sstream>
 
 namespace infini::opencl {
@@ -16,6 +17,12 @@ std::shared_ptr<Program> Planner::program(const char *name, std::string_view mac
     auto program = device.programOf(source);
     program->build(source, name, traits.group, cache);
     return program;
+}
+
+Forms Planner::forms(const char *name, const Source &general, const std::optional<Source> &aligned) const {
+    if (!aligned || traits.group == 1) return {program(name, general.macros, general.text)};
+    auto built = std::async([&] { return program(name, aligned->macros + " ALIGNED=1", aligned->text); });
+    return {program(name, general.macros, general.text), built.get()};
 }
 
 std::shared_ptr<const Table> Planner::table(std::vector<int64_t> words) const {

@@ -5,6 +5,8 @@
 
 #include <kernel_sources.h>
 
+#include <optional>
+
 namespace infini::opencl {
 
 struct Run {
@@ -19,9 +21,26 @@ struct Plan {
     size_t workspaceSize = 0;
 };
 
+// A kernel, and on a GPU its form with ALIGNED, in which loadDense takes its vector to be aligned.
+struct Forms {
+    Program &choose(bool isAligned) const { return isAligned && aligned ? *aligned : *general; }
+
+    std::shared_ptr<Program> general, aligned;
+};
+
+inline bool isAligned(const void *pointer, size_t bytes = 16) {
+    return reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
+}
+
 struct Planner {
+    struct Source {
+        std::string macros, text;
+    };
+
     // `text` follows kernels/prelude.cl, and `macros`, as in "A=1 B=float", precede both.
     std::shared_ptr<Program> program(const char *name, std::string_view macros, std::string_view text) const;
+    // Builds both at once. The second is absent if the shapes or strides rule it out.
+    Forms forms(const char *name, const Source &general, const std::optional<Source> &aligned) const;
     std::shared_ptr<const Table> table(std::vector<int64_t> words) const;
     void requireF64() const;
     // The type that holds an element in OpenCL C. Throws for F64 if the device lacks it.
@@ -44,6 +63,21 @@ int sizeOf(infiniDtype_t dtype);
 // The suffix of the prelude's functions that read and write this dtype as a real: f16, bf16, f32 or f64.
 const char *formatOf(infiniDtype_t dtype);
 
+inline bool isPresent(const infiniopPluginTensor_t &tensor) { return tensor.dtype != INFINI_DTYPE_INVALID; }
+
+// Indices along the last axis of an optional tensor, as in kernels/prelude.cl.
+struct List {
+    static bool takes(const infiniopPluginTensor_t &x) {
+        return !isPresent(x) || x.dtype == INFINI_DTYPE_I32 || x.dtype == INFINI_DTYPE_I64;
+    }
+    static List of(const infiniopPluginTensor_t &x, const infiniopIndexRange_t &range) {
+        return isPresent(x) ? List{sizeOf(x.dtype), x.strides[x.rank - 1], range} : List{0, 0, range};
+    }
+
+    int64_t bytes, stride;
+    infiniopIndexRange_t range;
+};
+
 Plan planCopy(const Planner &planner, const infiniopProblem_t &problem);
 Plan planFill(const Planner &planner, const infiniopProblem_t &problem);
 Plan planMap(const Planner &planner, const infiniopProblem_t &problem);
@@ -56,5 +90,6 @@ Plan planScatter(const Planner &planner, const infiniopProblem_t &problem);
 Plan planGemm(const Planner &planner, const infiniopProblem_t &problem);
 Plan planInt4Gemm(const Planner &planner, const infiniopProblem_t &problem);
 Plan planAttention(const Planner &planner, const infiniopProblem_t &problem);
+Plan planRopeCaching(const Planner &planner, const infiniopProblem_t &problem);
 
 } // namespace infini::opencl

@@ -127,7 +127,9 @@ Plan planOf(const Planner &planner, const infiniopProblem_t &problem) {
     case INFINIOP_PROBLEM_SCATTER: return planScatter(planner, problem);
     case INFINIOP_PROBLEM_GEMM: return planGemm(planner, problem);
     case INFINIOP_PROBLEM_INT4_GEMM: return planInt4Gemm(planner, problem);
-    case INFINIOP_PROBLEM_OPERATOR: return planAttention(planner, problem);
+    case INFINIOP_PROBLEM_OPERATOR:
+        return std::string_view(problem.name) == "NormRoPECaching" ? planRopeCaching(planner, problem)
+                                                                   : planAttention(planner, problem);
     default: return {};
     }
 }
@@ -156,8 +158,8 @@ void runKernel(void *created, void *const *data, const infiniopValue_t *scalars,
 
 void destroyKernel(void *kernel) noexcept { delete static_cast<Kernel *>(kernel); }
 
-constexpr const char *kOperators[] = {"GeneralAttention", "FlashAttention", "PagedAttention", "PagedAttentionPrefill",
-                                      nullptr};
+constexpr const char *kOperators[] = {"GeneralAttention",      "FlashAttention",  "PagedAttention",
+                                      "PagedAttentionPrefill", "NormRoPECaching", nullptr};
 
 constexpr infiniopPlugin_t kPlugin{.version = INFINIOP_PLUGIN_VERSION,
                                    .type = INFINI_DEVICE_OPENCL,

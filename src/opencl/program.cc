@@ -44,7 +44,7 @@ Owned<cl_program> Program::compiled(const std::string &source, const char *name)
 
 void Program::build(const std::string &source, const char *name, int group, const infiniopKernelCache_t &cache) {
     const std::lock_guard lock(mutex_);
-    if (kernel_) return;
+    if (program_) return;
     const std::string key = device_.traits.compiler + device_.traits.buildOptions + source;
     struct Search {
         const Program *self;
@@ -61,14 +61,23 @@ void Program::build(const std::string &source, const char *name, int group, cons
         if (!binary.empty()) cache.store(key.data(), key.size(), binary.data(), binary.size());
     }
     group_ = group;
-    kernel_.reset(CL_CREATE(CreateKernel, search.program.get(), name));
+    name_ = name;
+    kernels_[0].reset(CL_CREATE(CreateKernel, search.program.get(), name));
+    program_ = std::move(search.program);
 }
 
-void Program::passBytes(const void *bytes, size_t size) { CL_CALL(SetKernelArg, kernel_.get(), next_++, size, bytes); }
+void Program::begin(uint64_t nulls) {
+    Owned<cl_kernel> &kernel = kernels_[nulls];
+    if (!kernel) kernel.reset(CL_CREATE(CreateKernel, program_.get(), name_));
+    kernel_ = kernel.get();
+    next_ = 0;
+}
+
+void Program::passBytes(const void *bytes, size_t size) { CL_CALL(SetKernelArg, kernel_, next_++, size, bytes); }
 
 void Program::passPointer(const void *pointer) {
     if (pointer == nullptr) return passBytes(nullptr, sizeof(void *));
-    CL_CALL(SetKernelArgSVMPointer, kernel_.get(), next_++, pointer);
+    CL_CALL(SetKernelArgSVMPointer, kernel_, next_++, pointer);
 }
 
 void Program::pass(const Table &table) {
@@ -82,13 +91,12 @@ void Program::pass(std::span<void *const> pointers) {
 
 void Program::pass(AllMemory) {
     const std::vector<void *> starts = device_.allocations();
-    CL_CALL(SetKernelExecInfo, kernel_.get(), CL_KERNEL_EXEC_INFO_SVM_PTRS, starts.size() * sizeof(void *),
-            starts.data());
+    CL_CALL(SetKernelExecInfo, kernel_, CL_KERNEL_EXEC_INFO_SVM_PTRS, starts.size() * sizeof(void *), starts.data());
 }
 
 void Program::enqueue(const Stream &stream, int64_t items) {
     const size_t local = group_, global = (items + local - 1) / local * local;
-    CL_CALL(EnqueueNDRangeKernel, stream.queue(), kernel_.get(), 1, nullptr, &global, &local, 0, nullptr, nullptr);
+    CL_CALL(EnqueueNDRangeKernel, stream.queue(), kernel_, 1, nullptr, &global, &local, 0, nullptr, nullptr);
 }
 
 } // namespace infini::opencl

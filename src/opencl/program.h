@@ -30,12 +30,24 @@ public:
     // At least `items` work-items, in whole work-groups. Pointers are to SVM, and a span of them is so many arguments.
     template <class... Args> void launch(const Stream &stream, int64_t items, const Args &...args) {
         const std::lock_guard lock(mutex_); // The arguments are state of the kernel until it is enqueued.
-        next_ = 0;
+        uint64_t nulls = 0;
+        (markNulls(nulls, args), ...);
+        begin(nulls);
         (pass(args), ...);
         enqueue(stream, items);
     }
 
 private:
+    // Appends a bit for each pointer.
+    template <class Value> static void markNulls(uint64_t &nulls, const Value &value) {
+        if constexpr (std::is_pointer_v<Value>) {
+            nulls = nulls << 1 | (value == nullptr ? 1 : 0);
+        } else if constexpr (std::is_same_v<Value, std::span<void *const>>) {
+            for (const void *pointer : value) markNulls(nulls, pointer);
+        }
+    }
+    void begin(uint64_t nulls);
+
     template <class Value> void pass(const Value &value) {
         if constexpr (std::is_pointer_v<Value>) {
             passPointer(value);
@@ -57,7 +69,11 @@ private:
 
     Device &device_;
     std::mutex mutex_;
-    Owned<cl_kernel> kernel_;
+    Owned<cl_program> program_;
+    const char *name_ = nullptr;
+    // By which pointers are NULL, since NVIDIA's driver refuses NULL for an argument that has pointed to SVM.
+    std::unordered_map<uint64_t, Owned<cl_kernel>> kernels_;
+    cl_kernel kernel_ = nullptr; // Of the launch.
     size_t group_ = 1;
     cl_uint next_ = 0;
 };

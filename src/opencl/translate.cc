@@ -38,16 +38,10 @@ constexpr const char *kFunctions[] = {"copysign",
                                       "erfc"};
 static_assert(std::size(kFunctions) == INFINIOP_OP_ERFC - INFINIOP_OP_COPYSIGN + 1);
 
-// The prelude moves integers as unsigned ones.
-std::string storedTypeOf(infiniDtype_t dtype) {
-    if (dtype == kF32 || dtype == kF64) return laneTypeOf(dtype);
-    constexpr const char *kUnsigned[] = {"uchar", "ushort", "uint", "ulong"};
-    return kUnsigned[std::countr_zero(static_cast<unsigned>(sizeOf(dtype)))];
-}
-
-std::string loadOf(infiniDtype_t dtype) {
+std::string loadOf(infiniDtype_t dtype, bool isHeld) {
     const std::string bits =
-        "JOIN(load_, {stored})((global const {stored} *){data} + {offset} + at * {stride}, {stride}, count)";
+        isHeld ? "JOIN(unpack_, {stored})({held}[turn])"
+               : "LOAD({stored}, (global const {stored} *){data} + {offset} + at * {stride}, {stride})";
     if (valueTypeOf(dtype) != kI64) return fmt::format("widen_{}({})", formatOf(dtype), bits);
     if (dtype == kBool) return "CONVERT(long, min(" + bits + ", (uchar)1))";
     const bool isSigned = dtype >= INFINI_DTYPE_I8 && dtype <= kI64;
@@ -57,8 +51,7 @@ std::string loadOf(infiniDtype_t dtype) {
 std::string storeOf(infiniDtype_t dtype) {
     const std::string bits =
         valueTypeOf(dtype) == kI64 ? "CONVERT({stored}, {a})" : fmt::format("narrow_{}({{a}})", formatOf(dtype));
-    return "JOIN(store_, {stored})((global {stored} *){data} + {offset} + at * {stride}, {stride}, count, " + bits +
-           ");";
+    return "STORE({stored}, (global {stored} *){data} + {offset} + at * {stride}, {stride}, " + bits + ");";
 }
 
 std::string finishOf(const std::string &combine, const char *lanes) {
@@ -70,16 +63,12 @@ std::string reductionOf(const Operation &operation) {
     const bool isInteger = operation.type == kI64;
     std::string combine = "SUM", identity = "0";
     if (operation.opcode == INFINIOP_OP_ROW_MAX) combine = "MAX", identity = isInteger ? "LONG_MIN" : "-INFINITY";
-    identity = "(V({type}))(({type})" + identity + ")";
     const bool isCompensated = operation.opcode == INFINIOP_OP_ROW_SUM && !isInteger;
     switch (operation.stage) {
-    case Stage::kBegin: return "{result} = {error} = " + identity + ";";
+    case Stage::kBegin: return "{result} = {error} = (V({type}))(({type})" + identity + ");";
     case Stage::kAccumulate:
-        return "{{ const V({type}) term = LANES({type}) < ({type})count ? {a} : " + identity + "; " +
-               (isCompensated ? "ADD_EXACTLY(V({type}), {result}, {error}, term) "
-                                "if ((at & 255 * W * team) == 0) SETTLE(V({type}), {result}, {error})"
-                              : "{result} = " + combine + "({result}, term);") +
-               " }}";
+        return isCompensated ? "ACCUMULATE_EXACTLY({type}, {result}, {error}, {a})"
+                             : "ACCUMULATE({type}, " + combine + ", {result}, {a}, " + identity + ")";
     default: return finishOf(combine, isCompensated ? "CORRECTED({result}, {error})" : "{result}");
     }
 }
@@ -90,7 +79,7 @@ std::string conversionOf(infiniDtype_t type, infiniDtype_t source) {
            "CONVERT(long, {a} == {a} && {a} < 0x1p63f ? MAX({a}, -0x1p63f) : 0.0f)";
 }
 
-std::string valueOf(const Operation &operation) {
+std::string valueOf(const Operation &operation, bool isHeld) {
     const infiniDtype_t type = operation.type;
     // Signed integers must not overflow in C.
     const auto wrapping = [&](const char *sign) {
@@ -102,7 +91,7 @@ std::string valueOf(const Operation &operation) {
     case INFINIOP_OP_SCALAR:
         return type == kF32 || type == kBool ? "(V({type}))(as_{type}((int){word}))"
                                              : "(V({type}))(JOIN(as_, {type})({word}))";
-    case INFINIOP_OP_LOAD: return loadOf(operation.source);
+    case INFINIOP_OP_LOAD: return loadOf(operation.source, isHeld);
     case INFINIOP_OP_POSITION: return "{offset} + (at + min(LANES(long), (long)count - 1)) * {stride}";
     case INFINIOP_OP_CONVERT: return conversionOf(type, operation.source);
     case INFINIOP_OP_ROUND_TO_F16: return "widen_f16(narrow_f16({a}))";
@@ -204,6 +193,12 @@ bool appliesTo(infiniopOpcode_t opcode, infiniDtype_t type) {
 
 } // namespace
 
+std::string storedTypeOf(infiniDtype_t dtype) {
+    if (dtype == kF32 || dtype == kF64) return laneTypeOf(dtype);
+    constexpr const char *kUnsigned[] = {"uchar", "ushort", "uint", "ulong"};
+    return kUnsigned[std::countr_zero(static_cast<unsigned>(sizeOf(dtype)))];
+}
+
 Operation Operation::of(const Expression &expression, Statement statement) {
     const infiniopInstruction_t &instruction = expression.instructions[statement.instruction];
     const infiniopOpcode_t opcode = instruction.opcode;
@@ -269,12 +264,12 @@ std::string translate(const Operation &operation, const Names &names, bool hasF6
         pattern = reductionOf(operation);
     } else {
         pattern = operation.opcode == INFINIOP_OP_STORE ? storeOf(operation.source)
-                                                        : "{result} = " + valueOf(operation) + ";";
+                                                        : "{result} = " + valueOf(operation, !names.held.empty()) + ";";
     }
     using fmt::arg;
     return fmt::format(fmt::runtime(pattern), arg("result", names.result), arg("a", names.a), arg("b", names.b),
                        arg("c", names.c), arg("error", names.error), arg("word", names.word), arg("data", names.data),
-                       arg("offset", names.offset), arg("stride", names.stride),
+                       arg("offset", names.offset), arg("stride", names.stride), arg("held", names.held),
                        arg("type", laneTypeOf(operation.type)), arg("stored", storedTypeOf(operation.source)));
 }
 

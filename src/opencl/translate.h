@@ -29,10 +29,13 @@ struct Names {
     std::string error;                // Of a sum.
     std::string word;                 // The bits of a constant or a scalar.
     std::string data, offset, stride; // Of a tensor.
+    std::string held = {};            // The array of its vectors, if the work-item holds them.
 };
 
 // Of a value's lanes: float, F64, long, or int for a condition.
 const char *laneTypeOf(infiniDtype_t type);
+// Of an element in memory. The prelude moves integers as unsigned ones.
+std::string storedTypeOf(infiniDtype_t dtype);
 // The type that LOAD gives.
 infiniDtype_t valueTypeOf(infiniDtype_t dtype);
 // The bits of a constant or a scalar, as Names::word.

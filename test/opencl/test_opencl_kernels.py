@@ -38,6 +38,25 @@ def test_teams_share_rows(as_gpu, shape):
     assert_within_ulps(y, x.double() / x.double().sum(1, True), 4, scale=0)
 
 
+@pytest.mark.parametrize("width", [1288, 20_000], ids=["held", "read again"])
+def test_aligned_rows_have_the_same_bits(as_gpu, width):
+    x, w, results = torch.randn(3, width).bfloat16() - 9, torch.randn(width).bfloat16(), []
+    for offset in (0, 1):
+        results.append({"y": Buffer(F32, x.shape, offset=offset), "top": Buffer(F32, (3, 1))})
+        inputs = {"x": Buffer.in_order(x, offset=offset), "w": Buffer.of(w)}
+        evaluate(as_gpu, "top = max(x); y = x * w / sum(x)", results[-1], **inputs)
+    assert_same_bits(results[0]["top"], x.float().amax(1, True))
+    assert_within_ulps(results[0]["y"], x.double() * w / x.double().sum(1, True), 4, scale=0)
+    assert_same_bits(results[0]["y"], results[1]["y"])
+
+
+def test_an_aligned_map(as_gpu):
+    a, b = Buffer.of(torch.randn(9, 520).half()), Buffer.of(torch.randn(9, 1).half())
+    y = Buffer(F16, a.shape)
+    evaluate(as_gpu, "y = a * b", {"y": y}, a=a, b=b)
+    assert_same_bits(y, a.read() * b.read())
+
+
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["in vectors", "transposed"])
 def test_a_map(as_gpu, order):
     a, b = Buffer.in_order(torch.randn(9, 203).half(), order), Buffer.of(torch.randn(9, 1).half())
@@ -65,7 +84,7 @@ def test_a_scan(as_gpu):
 
 
 GEMMS = {"dots": (1, 37, 1500, True), "axpys": (1, 37, 1500, False), "tiles": (130, 150, 77, True)}
-GEMMS["tiles, of dense rows"] = (130, 150, 77, False)
+GEMMS |= {"tiles, of dense rows": (130, 150, 77, False), "aligned dots": (3, 37, 1504, True)}
 
 
 @pytest.mark.parametrize("form", GEMMS)

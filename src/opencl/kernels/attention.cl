@@ -7,11 +7,6 @@ typedef struct {
 } Strides;
 
 typedef struct {
-    long bytes, stride; // No bytes if it is absent.
-    Range range;
-} List;
-
-typedef struct {
     long sequences, queries, kvHeads, group, headDim, valueDim;
     long pageSize, tablePitch, slopeStride;
     long keysBefore, keysAfter, chunk; // That a query sees, beside its own.
@@ -25,10 +20,6 @@ typedef struct {
     long firstQuery, queries, firstKey, keys;
 } Sequence;
 
-INLINE long entryOf(global const void *data, List list, long offset) {
-    return list.bytes == 4 ? ((global const int *)data)[offset] : ((global const long *)data)[offset];
-}
-
 INLINE long startOfChunk(long position, long chunk) { return position - (position % chunk + chunk) % chunk; }
 INLINE long firstKeyOf(Attention p, long position) {
     return max(max(position - p.keysBefore, p.chunk > 0 ? startOfChunk(position, p.chunk) : 0), 0L);
@@ -40,8 +31,7 @@ INLINE long endKeyOf(Attention p, long position, long keys) {
 #if defined(CHECKS)
 // The nearest index that is valid, which keeps later kernels inside their tensors.
 static long checked(long index, Range range, global long *faults) {
-    const bool isPadding = index >= range.leastPadding && index <= range.mostPadding;
-    if ((index < range.least || index > range.most) && !isPadding) reportFault(faults, range, index);
+    isAdmitted(index, range, faults);
     return max(min(index, range.most), range.least);
 }
 

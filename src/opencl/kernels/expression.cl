@@ -10,15 +10,86 @@ typedef struct {
     long rows, length, team, jump, step, reach, loop, constants, code;
 } Walk;
 
+#ifndef TEAM
+#define TEAM walk.team
+#endif
+#ifndef TURNS
+#define TURNS 0
+#endif
+
 // Work-items beyond the last row have no elements, but still meet the others at barriers.
 #define FIND_ROW()                                                                                                     \
-    const long team = walk.team, row = quotient(ITEM, team), start = (ITEM - row * team) * walk.jump;                  \
+    const long team = TEAM, row = walk.rows == 1 ? ITEM >= team : quotient(ITEM, team);                                \
+    const long start = (ITEM - row * team) * walk.jump;                                                                \
     const long end = row < walk.rows ? min(walk.length, start + walk.reach) : 0;                                       \
     long offsets[TENSORS];                                                                                             \
-    locate(offsets, TENSORS, table + walk.loop, row);                                                                  \
+    locate(offsets, TENSORS, table + walk.loop, min(row, walk.rows - 1));                                              \
     Table constants = table + walk.constants
 
 #define COUNT_AT(at) ((int)min(end - (at), (long)W))
+#define FOR_EACH_VECTOR(...)                                                                                           \
+    for (long at = start; at < end; at += walk.step) {                                                                 \
+        const int count = COUNT_AT(at);                                                                                \
+        __VA_ARGS__                                                                                                    \
+    }
+
+#if ALIGNED
+// Strides are 0 or 1, and a vector has all its lanes or none.
+#define LOAD(Type, p, stride) ((stride) == 0 ? (V(Type))(*(p)) : JOIN(loadDense_, Type)(p))
+#define STORE(Type, p, stride, value)                                                                                  \
+    if ((stride) == 0)                                                                                                 \
+        *(p) = (value).s0;                                                                                             \
+    else if (count > 0)                                                                                                \
+    *(global BITS(Type) *)(p) = JOIN(pack_, Type)(value)
+#define MASKED(Type, value, identity) (value)
+#else
+#define LOAD(Type, p, stride) JOIN(load_, Type)(p, stride, count)
+#define STORE(Type, p, stride, value) JOIN(store_, Type)(p, stride, count, value)
+#define MASKED(Type, value, identity) (LANES(Type) < (Type)count ? (value) : (V(Type))((Type)(identity)))
+#endif
+
+#define HOLDS (TURNS > 0)
+#if HOLDS
+// A work-item reads its few vectors at once, and holds them through all passes. Those beyond the row repeat its last.
+#undef FOR_EACH_VECTOR
+#define FOR_EACH_VECTOR(...)                                                                                           \
+    UNROLLED for (int turn = 0; turn < TURNS; ++turn) {                                                                \
+        const int place = (int)start + turn * (int)walk.step, count = place < (int)end ? W : 0;                        \
+        const long at = min(place, (int)walk.length - W);                                                              \
+        __VA_ARGS__                                                                                                    \
+    }
+#define HOLD(Type, held, data, offset)                                                                                 \
+    BITS(Type) held[TURNS];                                                                                            \
+    FOR_EACH_VECTOR(held[turn] = *(global const BITS(Type) *)((global const Type *)data + offset + at);)
+#endif
+
+// A CPU has a running result in each lane. A GPU combines a vector's lanes first, and uses one.
+#if GROUP == 1 || W == 1
+#define ACCUMULATE(Type, COMBINE, result, value, identity)                                                             \
+    {                                                                                                                  \
+        const V(Type) masked = MASKED(Type, value, identity);                                                          \
+        result = COMBINE(result, masked);                                                                              \
+    }
+#define ACCUMULATE_EXACTLY(Type, total, error, value) COMPENSATE(V(Type), total, error, MASKED(Type, value, 0))
+#else
+#define ACCUMULATE(Type, COMBINE, result, value, identity)                                                             \
+    {                                                                                                                  \
+        Type folded;                                                                                                   \
+        FOLD(Type, COMBINE, folded, MASKED(Type, value, identity))                                                     \
+        result.s0 = count > 0 ? COMBINE(result.s0, folded) : result.s0;                                                \
+    }
+#define ACCUMULATE_EXACTLY(Type, total, error, value)                                                                  \
+    {                                                                                                                  \
+        Type folded;                                                                                                   \
+        FOLD(Type, SUM, folded, MASKED(Type, value, 0))                                                                \
+        COMPENSATE(Type, total.s0, error.s0, count > 0 ? folded : 0)                                                   \
+    }
+#endif
+#define COMPENSATE(Type, total, error, term)                                                                           \
+    {                                                                                                                  \
+        ADD_EXACTLY(Type, total, error, term)                                                                          \
+        if (!HOLDS && (at & 255 * W * team) == 0) SETTLE(Type, total, error)                                           \
+    }
 
 // PoCL 3.1's vector forms of these give wrong results, or never return, if another lane is extreme.
 #define DEFINE_BY_LANES(Type, name, call)                                                                              \

@@ -52,12 +52,26 @@ KERNEL gemm(PARAMETERS) {
         UNROLLED for (int j = 0; j < COLUMNS; ++j) sums[i][j] = 0;
     }
     long at = member * W;
+#if ALIGNED
+    // The next weights are read a turn ahead. Otherwise a compiler may wait for each column before it reads the next.
+    BITS(T) next[COLUMNS];
+    UNROLLED for (int j = 0; j < COLUMNS; ++j) next[j] = at < k ? *(global const BITS(T) *)(columns[j] + at) : 0;
+    for (; at < k; at += g.team * W) {
+        BITS(T) held[COLUMNS];
+        UNROLLED for (int j = 0; j < COLUMNS; ++j) {
+            held[j] = next[j];
+            if (at + g.team * W < k) next[j] = *(global const BITS(T) *)(columns[j] + at + g.team * W);
+        }
+        ACCUMULATE(readDense(rows[i] + at), JOIN(widen_, FORMAT)(JOIN(unpack_, T)(held[j])))
+    }
+#else
     if (g.a.column == 1 && g.b.row == 1) {
         for (; at + W <= k; at += g.team * W) ACCUMULATE(readDense(rows[i] + at), readDense(columns[j] + at))
     }
     for (; at < k; at += g.team * W)
         ACCUMULATE(readPadded(rows[i] + at * g.a.column, g.a.column, k - at),
                    readPadded(columns[j] + at * g.b.row, g.b.row, k - at))
+#endif
 
     UNROLLED for (int i = 0; i < ROWS; ++i) {
         Real totals[W] = {0};

@@ -30,12 +30,7 @@ KERNEL gather(global T *y, Source x, global const long *indices, Table loop, lon
               Range range, global long *faults) {
     FOR_EACH_ELEMENT({
         const long index = indices[i];
-        if (index >= range.least && index <= range.most) {
-            y[listed] = READ(indexed + (index - range.least) * pitch);
-        } else {
-            y[listed] = 0;
-            if (index < range.leastPadding || index > range.mostPadding) reportFault(faults, range, index);
-        }
+        y[listed] = isAdmitted(index, range, faults) ? READ(indexed + (index - range.least) * pitch) : 0;
     })
 }
 #elif defined(COMBINE)

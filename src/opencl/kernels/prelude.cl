@@ -7,6 +7,10 @@
 #define F64 long // For soft_f64.cl.
 #endif
 
+#ifndef ALIGNED
+#define ALIGNED 0
+#endif
+
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
@@ -60,6 +64,23 @@ static void reportFault(global long *record, Range range, long index) {
     record[5] = range.tensorName;
 }
 
+// Reports an index that is neither in its range nor padding.
+INLINE bool isAdmitted(long index, Range range, global long *faults) {
+    if (index >= range.least && index <= range.most) return true;
+    if (index < range.leastPadding || index > range.mostPadding) reportFault(faults, range, index);
+    return false;
+}
+
+// Of I32 or I64 indices.
+typedef struct {
+    long bytes, stride; // No bytes if it is absent.
+    Range range;
+} List;
+
+INLINE long entryOf(global const void *data, List list, long offset) {
+    return list.bytes == 4 ? ((global const int *)data)[offset] : ((global const long *)data)[offset];
+}
+
 // A sum with the rounding errors of its additions beside it (Knuth's TwoSum), so that its error does not grow.
 #define ADD_EXACTLY(Type, total, error, term)                                                                          \
     {                                                                                                                  \
@@ -80,7 +101,7 @@ static void reportFault(global long *record, Range range, long index) {
 #define MAX(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 
 // Combines `value` over each team of neighbouring work-items, for all of them. The whole work-group must come here.
-// Two steps of 16 take fewer barriers than a binary tree.
+// It is a tree with two levels between barriers.
 #if GROUP == 1
 #define SHARE(Type, COMBINE, value, scratch, team)
 #else
@@ -90,13 +111,20 @@ static void reportFault(global long *record, Range range, long index) {
         const int size = (int)(team), member = LOCAL_ITEM & (size - 1), first = LOCAL_ITEM - member;                   \
         shared[LOCAL_ITEM] = value;                                                                                    \
         SYNC();                                                                                                        \
-        if (member < 16) {                                                                                             \
-            for (int other = member + 16; other < size; other += 16) value = COMBINE(value, shared[first + other]);    \
-            shared[LOCAL_ITEM] = value;                                                                                \
+        for (int left = size; left > 1;) {                                                                             \
+            const bool takesFour = left >= 4;                                                                          \
+            left /= takesFour ? 4 : 2;                                                                                 \
+            if (member < left) {                                                                                       \
+                value = COMBINE(value, shared[LOCAL_ITEM + left]);                                                     \
+                if (takesFour) {                                                                                       \
+                    const Type others = COMBINE(shared[LOCAL_ITEM + 2 * left], shared[LOCAL_ITEM + 3 * left]);         \
+                    value = COMBINE(value, others);                                                                    \
+                }                                                                                                      \
+                shared[LOCAL_ITEM] = value;                                                                            \
+            }                                                                                                          \
+            SYNC();                                                                                                    \
         }                                                                                                              \
-        SYNC();                                                                                                        \
         value = shared[first];                                                                                         \
-        for (int other = 1; other < min(size, 16); ++other) value = COMBINE(value, shared[first + other]);             \
         SYNC();                                                                                                        \
     }
 #endif
@@ -136,6 +164,29 @@ constant int kLaneNumbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 1
 
 // A GPU reads a vector at once only if its type promises the alignment.
 #define IS_ALIGNED(p) (GROUP > 1 && (size_t)(p) % (W * sizeof *(p)) == 0)
+// A vector as it moves. Drivers split an access to small lanes, even through a cast, so those are made of words.
+#define BITS(Type) BITS_OF(Type) // Expands F64.
+#define BITS_OF(Type) Bits_##Type
+#define DEFINE_BITS(Type, Bits, unpacked, packed)                                                                      \
+    typedef Bits Bits_##Type;                                                                                          \
+    INLINE V(Type) unpack_##Type(Bits b) { return unpacked; }                                                          \
+    INLINE Bits pack_##Type(V(Type) v) { return packed; }
+#define DEFINE_PLAIN_BITS(Type) DEFINE_BITS(Type, V(Type), b, v)
+#define HALVES(word) (ushort)(word), (ushort)((word) >> 16)
+#if GROUP > 1 && W == 8
+DEFINE_BITS(ushort, uint4, (ushort8)(HALVES(b.x), HALVES(b.y), HALVES(b.z), HALVES(b.w)), upsample(v.odd, v.even))
+#else
+DEFINE_PLAIN_BITS(ushort)
+#endif
+DEFINE_PLAIN_BITS(uchar)
+DEFINE_PLAIN_BITS(uint)
+DEFINE_PLAIN_BITS(ulong)
+DEFINE_PLAIN_BITS(float)
+#if HAS_F64
+DEFINE_PLAIN_BITS(double)
+#else
+DEFINE_PLAIN_BITS(long)
+#endif
 
 // The first `count` lanes, at any stride. The others repeat the last, so they raise nothing that it would not.
 #define DEFINE_ACCESS(Type)                                                                                            \
@@ -151,18 +202,22 @@ constant int kLaneNumbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 1
             if (i < count) p[i * stride] = lanes[i];                                                                   \
         }                                                                                                              \
     }                                                                                                                  \
+    INLINE V(Type) loadAligned_##Type(global const Type *p) { return unpack_##Type(*(global const BITS(Type) *)p); }        \
+    INLINE V(Type) loadAny_##Type(global const Type *p) {                                                              \
+        return IS_ALIGNED(p) ? loadAligned_##Type(p) : LOAD_LANES(p);                                                  \
+    }                                                                                                                  \
     INLINE V(Type) loadDense_##Type(global const Type *p) {                                                            \
-        return IS_ALIGNED(p) ? *(global const V(Type) *)p : LOAD_LANES(p);                                             \
+        return ALIGNED ? loadAligned_##Type(p) : loadAny_##Type(p);                                                    \
     }                                                                                                                  \
     INLINE V(Type) load_##Type(global const Type *p, long stride, int count) {                                         \
-        if (W == 1 || (stride == 1 && count == W)) return loadDense_##Type(p);                                         \
+        if (W == 1 || (stride == 1 && count == W)) return loadAny_##Type(p);                                         \
         return stride == 0 ? (V(Type))(*p) : gather_##Type(p, stride, count);                                          \
     }                                                                                                                  \
     INLINE void store_##Type(global Type *p, long stride, int count, V(Type) value) {                                  \
         if (W > 1 && (stride != 1 || count < W))                                                                       \
             scatter_##Type(p, stride, count, value);                                                                   \
         else if (IS_ALIGNED(p))                                                                                        \
-            *(global V(Type) *)p = value;                                                                              \
+            *(global BITS(Type) *)p = pack_##Type(value);                                                                              \
         else                                                                                                           \
             STORE_LANES(value, p);                                                                                     \
     }

@@ -42,41 +42,28 @@ private:
     int load(Role role) { return trace.emitIndexed(INFINIOP_OP_LOAD, kF32, role); }
     void store(Role role, int value) { trace.emitIndexed(INFINIOP_OP_STORE, kF32, role, value); }
 
-    // What `of` makes of the power of two that keeps the row's squares within F32. The choice comes after the
-    // reductions in `of`, so it costs no pass. Beside any usual epsilon, what underflows is negligible.
-    int atSafeScale(int x, const std::function<int(float scale)> &of) {
-        int result = of(1);
-        if (rows_.dtype == kF16) return result;
-        const int largest = apply(INFINIOP_OP_ROW_MAX, apply(INFINIOP_OP_ABS, x));
-        if (rows_.epsilon < 0x1p-50F) result = where(less(largest, number(0x1p-35F)), of(0x1p84F), result);
-        return where(less(number(0x1p48F), largest), of(0x1p-84F), result);
-    }
-
+    // The power of two that keeps the row's squares within F32, as scaleFor() in formulas-device.h.
     int safeScale(int x) {
-        return atSafeScale(x, [&](float scale) { return number(scale); });
+        int scale = number(1);
+        if (rows_.dtype == kF16) return scale;
+        const int squares = sum(times(x, x));
+        if (rows_.epsilon < 0x1p-50F) scale = where(less(squares, number(0x1p-70F)), number(0x1p84F), scale);
+        return where(less(squares, number(0x1p100F)), scale, number(0x1p-84F));
     }
 
     int norm(int x) {
-        const int scale = safeScale(x);
-        const int total = atSafeScale(x, [&](float factor) {
-            const int size = apply(INFINIOP_OP_ABS, x), scaled = times(size, number(factor));
-            if (rows_.kind == Kind::kL1Norm) return sum(scaled);
-            // Squares that would underflow are negligible there, and take a CPU many times as long.
-            const int kept = factor < 1 ? where(less(size, number(0x1p21F)), number(0), scaled) : scaled;
-            return sum(times(kept, kept));
-        });
+        const int scale = safeScale(x), scaled = times(x, scale);
+        const int total = sum(rows_.kind == Kind::kL1Norm ? apply(INFINIOP_OP_ABS, scaled) : times(scaled, scaled));
         const int least = times(epsilon(), scale);
         int divisor = rows_.kind == Kind::kRmsNorm ? apply(INFINIOP_OP_FMA, least, scale, mean(total)) : total;
         if (rows_.kind != Kind::kL1Norm) divisor = apply(INFINIOP_OP_SQRT, divisor);
         if (rows_.kind != Kind::kRmsNorm) divisor = where(less(divisor, least), least, divisor);
-        return times(times(x, scale), over(number(1), divisor));
+        return times(scaled, over(number(1), divisor));
     }
 
     // As LayerNorm in formulas-device.h, with the rounded mean as the pivot.
     int standardize(int x) {
-        const int scale = safeScale(x);
-        const int centred =
-            minus(times(x, scale), mean(atSafeScale(x, [&](float by) { return sum(times(x, number(by))); })));
+        const int scale = safeScale(x), scaled = times(x, scale), centred = minus(scaled, mean(sum(scaled)));
         const int offset = mean(sum(centred)), zero = number(0);
         const int variance = minus(mean(sum(times(centred, centred))), times(offset, offset));
         const int unit = where(less(zero, variance), scale, number(1));
