@@ -14,7 +14,7 @@ struct Problem : GemmSpec {
     using Args = packed::Args;
 
     Dtype xType, dtype;
-    bool keepsF32 = false; // Whether y is F32 instead.
+    bool keepsF32 = false;      // Whether y is F32 instead.
     bool mayListGroups = false; // A hint that runs may have Weights::groups.
     // With this a run may have a permutation, whose indices it checks. For a 16-bit x and no experts.
     std::optional<IndexRange> permutationRange = {};

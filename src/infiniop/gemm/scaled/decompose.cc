@@ -77,8 +77,11 @@ void addPackedGemm(BuilderFor<Problem> &plan, const Problem &p) {
     const Buffer sums = plan.temporary(kF32, {rows, gemm.yPitch});
     if (p.rows == Rows::kSegments) plan.fill(sums);
     const auto bind = [](const Args &args, void *y, const int *order, const int *experts, const int *length) {
-        return packed::Args{
-            .y = y, .x = args.x, .weights = {args.weights, args.weightScales}, .bias = args.bias, .routes = {order, experts, length}};
+        return packed::Args{.y = y,
+                            .x = args.x,
+                            .weights = {args.weights, args.weightScales},
+                            .bias = args.bias,
+                            .routes = {order, experts, length}};
     };
     plan.add(planOn(plan.device, gemm), bind, sums, gathers(p.rows) ? listedAt(plan, p, tiles.rows) : tiles.rows,
              tiles.groups, tiles.length);

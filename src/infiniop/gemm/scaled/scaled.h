@@ -40,7 +40,8 @@ struct Problem {
     std::optional<Tensor> residual = {}; // As y, which is not F8.
     bool hasYScale = false;              // For an F8 y.
 
-    // Then the weights are U8 [G, lines, K / 2] and their scales U8 [G, lines, K / 32], both dense, and rows have groups.
+    // Then the weights are U8 [G, lines, K / 2] and their scales U8 [G, lines, K / 32], both dense, and rows have
+    // groups.
     bool isMxfp4() const { return weights.dtype == INFINI_DTYPE_U8 && !packed; }
     int64_t groups() const { return weights.shape[0]; }
     int64_t columns() const { return y.shape[1]; }

@@ -24,9 +24,15 @@ struct FusedMoeMxfp4 {
         const int64_t inner = int64_t{2} * widthOf(NAMED(w2_packed), 2);
         packed::mxfp4Format(NAMED(w2_packed), NAMED(w2_scale), Dims{count, input.shape[1], inner}, NAMED(w2_packed));
         packed::mxfp4Format(NAMED(w13_packed), NAMED(w13_scale), Dims{count, 2 * inner, input.shape[1]}, NAMED(input));
-        return experts::plan(device, {NAMED(output), NAMED(input), NAMED(selected_experts), NAMED(routing_weights),
-                                      static_cast<size_t>(count), inner, kind, {.weights = NAMED(w13_packed), .scales = NAMED(w13_scale), .isMxfp4 = true},
-{.weights = NAMED(w2_packed), .scales = NAMED(w2_scale), .isMxfp4 = true}});
+        return experts::plan(device, {NAMED(output),
+                                      NAMED(input),
+                                      NAMED(selected_experts),
+                                      NAMED(routing_weights),
+                                      static_cast<size_t>(count),
+                                      inner,
+                                      kind,
+                                      {.weights = NAMED(w13_packed), .scales = NAMED(w13_scale), .isMxfp4 = true},
+                                      {.weights = NAMED(w2_packed), .scales = NAMED(w2_scale), .isMxfp4 = true}});
     }
 
     static Args bind(void *output, const void *input, const void *ids, const void *weights, const void *w13,

@@ -44,7 +44,8 @@ template <Code kCode> INFINI_INLINE void packCodes(const PackParams &params, cha
 }
 
 // A block for each record, which is zeros so far. A group that is longer than a span is stored with each of its spans.
-template <Code kCode> __global__ __launch_bounds__(kPackThreads) void packRecords(const __grid_constant__ PackParams params) {
+template <Code kCode>
+__global__ __launch_bounds__(kPackThreads) void packRecords(const __grid_constant__ PackParams params) {
     const Encoding &encoding = params.encoding;
     const Record parts{encoding};
     const int left = blockIdx.x / params.extents.chunks() * kPanel, top = blockIdx.x % params.extents.chunks() * kChunk;
@@ -81,7 +82,8 @@ template <Code kCode> __global__ __launch_bounds__(kPackThreads) void packRecord
     if (top > 0) return;
     static_assert(int(Scale::kF16) == int(RealType::kF16) && int(Scale::kF32) == int(RealType::kF32));
     float scale = params.peaks != nullptr ? packed::scaleOfMxfp4(peak) : 1;
-    if (encoding.groups == 0) scale = readReal(params.scales.data, n * params.scales.columnStride, RealType(encoding.scale));
+    if (encoding.groups == 0)
+        scale = readReal(params.scales.data, n * params.scales.columnStride, RealType(encoding.scale));
     params.columnScales[n] = *params.factor * scale;
 }
 

@@ -40,7 +40,8 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
         // The previous kernel may yet write these, which the L2 cache sees.
         INFINI_INLINE void prefetch() const {
             const int lane = threadIdx.x % 32;
-            if (lane < panels_ && firstChunk_ == 0) prefetchToL2(records_ + lane * stride_, params_.blocking.prefetchBytes);
+            if (lane < panels_ && firstChunk_ == 0)
+                prefetchToL2(records_ + lane * stride_, params_.blocking.prefetchBytes);
         }
 
         INFINI_INLINE void load(int chunk, int chunks, char *shared, Mbarrier &full) const {
@@ -64,7 +65,8 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
                 for (int at = lane * kPackBytes; at < bytes && isAligned; at += 32 * kPackBytes)
                     startCopyToShared(shared + at, records + at);
 #pragma unroll 1
-                for (int at = lane * 4; at < bytes && !isAligned; at += 32 * 4) startWordCopyToShared(shared + at, records + at);
+                for (int at = lane * 4; at < bytes && !isAligned; at += 32 * 4)
+                    startWordCopyToShared(shared + at, records + at);
             }
         }
 
@@ -92,7 +94,8 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
             Codes<kCode> codes;
 #pragma unroll
             for (int i = 0; i < kPacks; ++i) {
-                const Pack<U32> pack = loadAligned(reinterpret_cast<const U32 *>(record_) + 128 * (kPacks * j + i) + 4 * lane);
+                const Pack<U32> pack =
+                    loadAligned(reinterpret_cast<const U32 *>(record_) + 128 * (kPacks * j + i) + 4 * lane);
 #pragma unroll
                 for (int w = 0; w < 4; ++w) codes.low[4 * i + w] = pack.words[w];
             }
@@ -107,7 +110,8 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
 
         INFINI_INLINE Terms termsAt(int span) const {
             Terms terms{};
-            if constexpr (kGroups > 0) readScales(terms.scales, parts().scalesAt() + span * kPanel * parts().scaleBytes());
+            if constexpr (kGroups > 0)
+                readScales(terms.scales, parts().scalesAt() + span * kPanel * parts().scaleBytes());
             if constexpr (kScale == Scale::kE8M0) terms.exponents = own<U32>(parts().scalesAt() + span * kPanel);
             const int offsetsAt = parts().offsetsAt() + span * kPanel;
             if constexpr (kOffset == Offset::kNone) terms.zeros = 0x01010101U * centreOf(kCode);
@@ -146,7 +150,8 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
             for (int c = 0; c < 4; ++c) {
                 if constexpr (kScale == Scale::kF32) scales[c] = own<Pack<float>>(at)[c];
                 if constexpr (kScale == Scale::kF8) scales[c] = decodeEight(own<U32>(at), 0)[c];
-                if constexpr (kScale == Scale::kE8M0) scales[c] = __uint_as_float(__byte_perm(own<U32>(at), 0, 0x4440 + c) << 23);
+                if constexpr (kScale == Scale::kE8M0)
+                    scales[c] = __uint_as_float(__byte_perm(own<U32>(at), 0, 0x4440 + c) << 23);
             }
         }
 

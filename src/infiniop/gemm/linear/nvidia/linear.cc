@@ -16,9 +16,9 @@ mixed::Source sourceOf(const nvidia::Device &device, const Record &record) {
 }
 
 Plan<Problem::Args> planNvidiaLinear(const nvidia::Device &device, const Problem &p) {
-    const Plan<mixed::Args> gemm =
-        planOnRecords(device, p.layout, mixed::plainTiling(p.rows, static_cast<int>(p.layout.columns), p.yPitch, p.dtype),
-                      {p.dtype, {p.rows, p.layout.sizeK}, {p.xPitch, 1}});
+    const Plan<mixed::Args> gemm = planOnRecords(
+        device, p.layout, mixed::plainTiling(p.rows, static_cast<int>(p.layout.columns), p.yPitch, p.dtype),
+        {p.dtype, {p.rows, p.layout.sizeK}, {p.xPitch, 1}});
     return {gemm.workspace, [run = gemm.run, hasBias = p.hasBias](const Problem::Args &args, Context context) {
                 run({args.y, args.x, {args.packed}, hasBias ? args.bias : nullptr}, context);
             }};

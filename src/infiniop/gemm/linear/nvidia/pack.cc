@@ -25,7 +25,8 @@ void addRecordPacking(Builder &plan, const nvidia::Kernel &kernel, const PackPar
         const auto lines = [&](size_t i) {
             return Lines{frame[used[others.size() + i]], strides[i].lineStride, strides[i].columnStride};
         };
-        return PackParams{at(0), at(1), at(2), at(3), at(4), lines(0), lines(1), lines(2), lines(3), lines(4), sizes.extents, sizes.inputs, sizes.encoding};
+        return PackParams{at(0),    at(1),    at(2),    at(3),         at(4),        lines(0),      lines(1),
+                          lines(2), lines(3), lines(4), sizes.extents, sizes.inputs, sizes.encoding};
     });
 }
 
@@ -53,7 +54,8 @@ Plan<PackArgs> planNvidiaPacking(const nvidia::Device &device, const Packing &pa
         const Buffer peaks = layout.scale == Scale::kE8M0 ? maxAlong(tile.scales, 0, kF32) : Buffer{};
         addRecordPacking(plan, kernel, sizes, tile,
                          {all.slice(0, inUnitsOf(mixed::kPanel, columns)).location,
-                          columnScales.slice(0, columns).location, factor.location, start.order.location, peaks.location});
+                          columnScales.slice(0, columns).location, factor.location, start.order.location,
+                          peaks.location});
     });
     return plan.finish();
 }

@@ -61,7 +61,9 @@ template <Code kCode> struct Codes {
     static constexpr int lowWordOf(int s, int c) { return kLowBits == 4 ? 2 * s + c / 2 : 4 * s + c; }
     static constexpr int lowShiftOf(int c, int h) { return kLowBits == 4 ? 4 * (c % 2 * 2 + h) : 8 * h; }
     static constexpr int highWordOf(int s) { return kHighBits == 2 ? s : 0; }
-    static constexpr int highShiftOf(int s, int c, int h) { return c % 2 * 8 + kHighBits * (4 * s + c / 2 * 2 + h) % 8; }
+    static constexpr int highShiftOf(int s, int c, int h) {
+        return c % 2 * 8 + kHighBits * (4 * s + c / 2 * 2 + h) % 8;
+    }
 };
 
 // A source may spread the four F4 codes in half a word, so that the first three lie as a BF16 has their bits, each
@@ -86,7 +88,8 @@ public:
     // subnormal number, and its largest power of two does not quite undo this.
     static constexpr float kShrinkage = kIsInteger && !kIsF16 ? 64 : 1;
     // An F4 is multiplied by a power of two anyway. BF16 has the range to make its scale part of that.
-    static constexpr bool kScales = kMayScale && Source::kIsRepacked && Source::kEncoding.scale == Scale::kE8M0 && !kIsF16;
+    static constexpr bool kScales =
+        kMayScale && Source::kIsRepacked && Source::kEncoding.scale == Scale::kE8M0 && !kIsF16;
 
     INFINI_INLINE explicit Decoder(const Terms &terms) {
         constexpr U32 kUnit = pairOfPower<T>(kIsF16 ? 14 : 126);
@@ -112,7 +115,8 @@ public:
             return pairProduct<T>(kIsF16 ? extended << 7 & 0xBF80BF80 : extended << 4 & 0x87F087F0,
                                   pairOfPower<T>(kIsF16 ? 8 : 120));
         } else if constexpr (kCode == Code::kF4) {
-            const U32 bits = (Source::kIsRepacked ? copiesOfF4(word, shift / 4) : copiesOfF4(codes.low[c], 2 * s + h)) & 0x81C081C0;
+            const U32 bits =
+                (Source::kIsRepacked ? copiesOfF4(word, shift / 4) : copiesOfF4(codes.low[c], 2 * s + h)) & 0x81C081C0;
             return pairProduct<T>(kIsF16 ? bits * 9 & 0x8E008E00 : bits, units_[c]);
         } else if constexpr (kCode == Code::kInt4) { // A code may lie in either half of its byte, which saves shifts.
             return valueOf(withBase(word >> c % 2 * 8, 0x000F000F << 4 * h), c, h);
@@ -140,7 +144,9 @@ private:
         return (word >> i / 2 * 8 & 0x000F000FU << i % 2 * 4) * (0x1040 >> i % 2 * 4);
     }
     // Each half's i-th byte.
-    static INFINI_INLINE U32 pairOfBytes(U32 word, int i) { return __byte_perm(word, kIsF16 ? 0x64 : 0, 0x4240 + 0x101 * i); }
+    static INFINI_INLINE U32 pairOfBytes(U32 word, int i) {
+        return __byte_perm(word, kIsF16 ? 0x64 : 0, 0x4240 + 0x101 * i);
+    }
     static INFINI_INLINE U32 withBase(U32 word, U32 mask) {
         return kIsF16 ? selectBits(mask, word, pairOfPower<T>(10)) : word & mask;
     }

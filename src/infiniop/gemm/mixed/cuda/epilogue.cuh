@@ -24,8 +24,10 @@ public:
             const I64 at = tile.group * terms.biasGroupStride + Source::biasPlaceOf(n) * terms.biasStride;
             scales_[c] = Source::columnScaleAt(params, tile.group, n);
             biases_[c] = 0;
-            if (addsBias && terms.biasType == gemm::Element::kF32) biases_[c] = static_cast<const U32 *>(terms.bias)[at];
-            if (addsBias && terms.biasType != gemm::Element::kF32) biases_[c] = static_cast<const U16 *>(terms.bias)[at];
+            if (addsBias && terms.biasType == gemm::Element::kF32)
+                biases_[c] = static_cast<const U32 *>(terms.bias)[at];
+            if (addsBias && terms.biasType != gemm::Element::kF32)
+                biases_[c] = static_cast<const U16 *>(terms.bias)[at];
         }
     }
 
@@ -60,7 +62,8 @@ private:
         const gemm::Output &out = params_.tiling.output;
         const int lane = threadIdx.x % 32, n = tile_.place + seat_.panel * kPanel + lane % 4 * 8;
         const auto packAt = [&](int r, int row, int pack) {
-            return reinterpret_cast<T *>(pieces + ((seat_.panel * kAtOnce + r % kAtOnce) * 8 + row) * kLineBytes + (pack ^ row / 2) * kPackBytes);
+            return reinterpret_cast<T *>(pieces + ((seat_.panel * kAtOnce + r % kAtOnce) * 8 + row) * kLineBytes +
+                                         (pack ^ row / 2) * kPackBytes);
         };
         const int rows = n < out.columns ? tile_.count - ownRow() : 0;
         T *y = static_cast<T *>(out.y) + (tile_.first + ownRow()) * out.pitch + n;
@@ -132,7 +135,8 @@ private:
 #pragma unroll
             for (int i = 0; i < kProjections * kOwnRows; ++i) {
                 const int projection = i / kOwnRows, r = i % kOwnRows;
-                const Pack<float> sums = loadAligned(places + (turn * kPieceRows + r * kRowsAtOnce) * pitch + 8 * projection);
+                const Pack<float> sums =
+                    loadAligned(places + (turn * kPieceRows + r * kRowsAtOnce) * pitch + 8 * projection);
 #pragma unroll
                 for (int j = 0; j < 4; ++j)
                     values[projection][4 * r + j] = isFirst ? sums[j] : values[projection][4 * r + j] + sums[j];
@@ -153,12 +157,14 @@ private:
         if constexpr (kProjections == 2) gemm::activate(out.activation, values[0], values[1]);
         const int n = (tile_.place + seat_.panel * kPanel) / kProjections + 4 * quad;
         constexpr gemm::Element kUsual = kSame<T, F16> ? gemm::Element::kF16 : gemm::Element::kBF16;
-        if (!kIsGeneral && __builtin_expect(out.hasQuads && out.type == kUsual, 1)) { // With no jump to code that is cold.
+        if (!kIsGeneral &&
+            __builtin_expect(out.hasQuads && out.type == kUsual, 1)) { // With no jump to code that is cold.
 #pragma unroll
             for (int r = 0; r < kOwnRows; ++r) {
                 const float *const quad = values[0] + 4 * r;
                 if (rows[r] >= 0 && n < out.columns)
-                    *reinterpret_cast<uint2 *>(static_cast<T *>(out.y) + (rows[r] * out.pitch + n)) = {narrowPair<T>(quad[0], quad[1]), narrowPair<T>(quad[2], quad[3])};
+                    *reinterpret_cast<uint2 *>(static_cast<T *>(out.y) + (rows[r] * out.pitch + n)) = {
+                        narrowPair<T>(quad[0], quad[1]), narrowPair<T>(quad[2], quad[3])};
             }
             return;
         }
@@ -169,7 +175,9 @@ private:
     INFINI_INLINE bool isScattered() const { return kIsGeneral && scatters(params_.tiling.rows.mode); }
     // A lane for each row of a piece.
     INFINI_INLINE int listedAt(int top) const {
-        return isScattered() ? params_.tiling.rows.order[tile_.first + min(top + int(threadIdx.x % 32), tile_.count - 1)] : 0;
+        return isScattered()
+                   ? params_.tiling.rows.order[tile_.first + min(top + int(threadIdx.x % 32), tile_.count - 1)]
+                   : 0;
     }
 
     const Params &params_;

@@ -44,7 +44,8 @@ public:
         for (int turn = firstTurn_; turn < chunks && count_ > 0; turn += turnsAtOnce_) {
             const int k = (chunk + turn) * kChunk + threadIdx.x % 16 * kPackSize<T>;
             const bool isPresent = k < params_.width;
-            const auto *const x = reinterpret_cast<const char *>(static_cast<const T *>(params_.x) + (isPresent ? k : 0));
+            const auto *const x =
+                reinterpret_cast<const char *>(static_cast<const T *>(params_.x) + (isPresent ? k : 0));
 #pragma unroll
             for (int i = 0; i < kRows / 8; ++i) {
                 if (8 * i < count_)
@@ -89,28 +90,32 @@ template <class Source, class T, Method kMethod, int kRows, Scope kScope> struct
         const Blocking &blocking = params.blocking;
         const int warp = uniform((threadIdx.x - kProducerThreads) / 32);
         const Seat seat{warp % blocking.across, warp / blocking.across};
-        forEachTile<kScope>(params.tiling, [](const Tile &) {}, [&](const Tile &tile) {
-            Epilogue<T, kRows, Source, kIsGeneral> epilogue(params, tile, seat);
-            typename Source::Reader reader(params, tile, seat);
-            const bool skipsLastStage = seat.turn > (tile.steps - 1) % blocking.turns;
-            Accumulators<kRows> acc = {};
-            if constexpr (kMethod == Method::kWgmma) {
-                WgmmaMainloop<T, kRows, Source, kBatch>::run(acc, reader, cursor, blocking, tile, seat);
-            } else {
-                MmaMainloop<T, kRows, Source, kMethod == Method::kLoneRow>::run(acc, reader, cursor, blocking, tile, seat);
-            }
-            if (skipsLastStage) {
-                cursor.awaitFull();
-                __syncwarp();
-                cursor.release(cursor.advance());
-            }
-            epilogue.template write<kMethod == Method::kWgmma>(acc, pieces);
-        });
+        forEachTile<kScope>(
+            params.tiling, [](const Tile &) {},
+            [&](const Tile &tile) {
+                Epilogue<T, kRows, Source, kIsGeneral> epilogue(params, tile, seat);
+                typename Source::Reader reader(params, tile, seat);
+                const bool skipsLastStage = seat.turn > (tile.steps - 1) % blocking.turns;
+                Accumulators<kRows> acc = {};
+                if constexpr (kMethod == Method::kWgmma) {
+                    WgmmaMainloop<T, kRows, Source, kBatch>::run(acc, reader, cursor, blocking, tile, seat);
+                } else {
+                    MmaMainloop<T, kRows, Source, kMethod == Method::kLoneRow>::run(acc, reader, cursor, blocking, tile,
+                                                                                    seat);
+                }
+                if (skipsLastStage) {
+                    cursor.awaitFull();
+                    __syncwarp();
+                    cursor.release(cursor.advance());
+                }
+                epilogue.template write<kMethod == Method::kWgmma>(acc, pieces);
+            });
     }
 };
 
 template <class Source, class T, Method kMethod, int kRows, Scope kScope>
-__global__ __launch_bounds__(kProducerThreads + 32 * mostWarpsOf(kRows), 1) void multiply(const __grid_constant__ Params params) {
+__global__ __launch_bounds__(kProducerThreads + 32 * mostWarpsOf(kRows),
+                             1) void multiply(const __grid_constant__ Params params) {
     using Roles = Block<Source, T, kMethod, kRows, kScope>;
     constexpr bool kMovesRegisters = kMethod == Method::kWgmma && kRows > 64;
     extern __shared__ char mixedMemory[];

@@ -18,9 +18,9 @@ public:
         // A lane names a row of ldmatrix's, and one of the four packs in a pair of steps.
         const int row = threadIdx.x % 8, pack = threadIdx.x % 32 / 8;
         const int ownPair = row % 2 == (kSpans == 8 ? pack / 2 : 0) ? row / 2 : -1;
-        const int rowsAt = seat.turn * kRows * kRowBytes +
-                           (kIsLone ? row / 4 * kTileBytes + (row / 2 % 2 * 4 + pack) * kPackBytes
-                                    : row * kSwizzleBytes + (pack ^ row) * kPackBytes);
+        const int rowsAt =
+            seat.turn * kRows * kRowBytes + (kIsLone ? row / 4 * kTileBytes + (row / 2 % 2 * 4 + pack) * kPackBytes
+                                                     : row * kSwizzleBytes + (pack ^ row) * kPackBytes);
 #pragma unroll 1
         for (int chunk = seat.turn; chunk < tile.steps; chunk += blocking.turns) {
             const char *const stage = cursor.awaitFull();
@@ -89,7 +89,8 @@ private:
                     multiplyAdd<T>(sums.ofCodes[0][r], parts[0], left, right);
                     multiplyAdd<T>(sums.ofCodes[1][r], parts[1], left, right);
                     constexpr U32 kOnes = pairOfPower<T>(Values::kShrinkage == 1 ? 0 : -6);
-                    if constexpr (kHasMinima) multiplyAdd<T>(sums.ofRows[r], {{kOnes, kOnes, kOnes, kOnes}}, left, right);
+                    if constexpr (kHasMinima)
+                        multiplyAdd<T>(sums.ofRows[r], {{kOnes, kOnes, kOnes, kOnes}}, left, right);
                 }
             }
             if (kIsLone || (!kScalesSums && span + 1 < kSpans)) continue;

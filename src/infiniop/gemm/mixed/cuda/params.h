@@ -16,7 +16,7 @@ enum class Scope : int { kOneWave, kOneMatrix, kGeneral };
 
 inline constexpr int kProducerWarps = 4, kProducerThreads = 32 * kProducerWarps;
 inline constexpr int kMostStages = 8, kMostWarps = 16;
-inline constexpr int kRowBytes = 2 * kChunk;                       // Of x, in a chunk.
+inline constexpr int kRowBytes = 2 * kChunk;                        // Of x, in a chunk.
 inline constexpr int kControlBytes = 16 * kMostStages + kPackBytes; // Before the stages.
 
 // Of a block whose tiles have that many rows, as the registers allow.
@@ -79,7 +79,7 @@ struct Staging {
     const int *order; // Of the first matrix: the column of x for each of y, or -1. With one, y's rows are positions.
     long long xPitch, packs, matrixBytes;
     Divisor packsPerRow;
-    int width; // Of x
+    int width;        // Of x
     bool interleaves; // Whether in every 32 of a row, place 16 s + 8 h + 2 t + o has the column 8 t + 4 o + 2 s + h.
     gemm::RowGroups rows;
 };

@@ -22,7 +22,8 @@ INFINI_INLINE void forEachTile(const gemm::Tiling &tiling, Meanwhile meanwhile, 
         const gemm::Schedule &s = tiling.schedule;
         const int across = s.splits > 1 ? blockIdx.x / s.splits : blockIdx.x, split = blockIdx.x - across * s.splits;
         const int first = split * s.stepsPerSplit;
-        const Tile tile{0, 0, tiling.rows.count, across * s.tilePlaces, split, first, min(s.stepsPerSplit, s.steps - first)};
+        const Tile tile{
+            0, 0, tiling.rows.count, across * s.tilePlaces, split, first, min(s.stepsPerSplit, s.steps - first)};
         meanwhile(tile);
         awaitPreviousKernel();
         visit(tile);

@@ -12,17 +12,20 @@ int termsOf(const Problem &p) { return p.x.dtype == kF32 ? kTermsOfF32 : 1; }
 class RowStager {
 public:
     RowStager(const nvidia::Device &device, const Problem &p)
-        : isNeeded_(p.x.dtype == kF32 || p.isOrdered || p.source.interleaves || (p.x.shape[1] | p.x.strides[0]) % 8 != 0 ||
-                    p.x.strides[0] < 0 || p.x.strides[0] >= int64_t{1} << 31),
+        : isNeeded_(p.x.dtype == kF32 || p.isOrdered || p.source.interleaves ||
+                    (p.x.shape[1] | p.x.strides[0]) % 8 != 0 || p.x.strides[0] < 0 ||
+                    p.x.strides[0] >= int64_t{1} << 31),
           width_(static_cast<int>(roundUp(p.isOrdered ? p.extents.sizeK : p.x.shape[1], 8))),
           staging_{.xPitch = p.x.strides[0],
                    .packs = (p.isOrdered ? p.tiling.rows.count : p.x.shape[0]) * (width_ / 8),
                    .matrixBytes = p.extents.matrixBytes,
                    .packsPerRow = nvidia::divisorOf(width_ / 8),
-                   .width = static_cast<int>(p.x.shape[1]), .interleaves = p.source.interleaves},
+                   .width = static_cast<int>(p.x.shape[1]),
+                   .interleaves = p.source.interleaves},
           shape_(ceilDiv(staging_.packs, kRowThreads), kRowThreads),
-          kernel_(device.load({.file = "infiniop/gemm/mixed/cuda/rows.cuh",
-                               .kernels = {p.x.dtype == kF32 ? "mixed::stageRows<float>" : "mixed::stageRows<U16>"}})[0]) {}
+          kernel_(
+              device.load({.file = "infiniop/gemm/mixed/cuda/rows.cuh",
+                           .kernels = {p.x.dtype == kF32 ? "mixed::stageRows<float>" : "mixed::stageRows<U16>"}})[0]) {}
 
     // Of one term.
     int64_t bytes() const { return staging_.packs * kPackBytes; }
@@ -52,11 +55,11 @@ private:
 };
 
 nvidia::Kernel kernelFor(const nvidia::Device &device, const Problem &p, const Configuration &c) {
-    const std::string name = fmt::format(
-        "mixed::multiply<{source}, {type}, mixed::Method({method}), {rows}, mixed::Scope({scope})>",
-        fmt::arg("source", p.source.name), fmt::arg("type", nvidia::typeName(operandTypeOf(p.x.dtype))),
-        fmt::arg("method", static_cast<int>(c.method)), fmt::arg("rows", c.schedule.tileRows),
-        fmt::arg("scope", static_cast<int>(c.scope)));
+    const std::string name =
+        fmt::format("mixed::multiply<{source}, {type}, mixed::Method({method}), {rows}, mixed::Scope({scope})>",
+                    fmt::arg("source", p.source.name), fmt::arg("type", nvidia::typeName(operandTypeOf(p.x.dtype))),
+                    fmt::arg("method", static_cast<int>(c.method)), fmt::arg("rows", c.schedule.tileRows),
+                    fmt::arg("scope", static_cast<int>(c.scope)));
     return device.load({.file = p.source.file,
                         .kernels = {name},
                         .result = gemm::precisionOf(p.tiling.output),
@@ -88,13 +91,14 @@ Plan<Args> plan(const nvidia::Device &device, const Problem &p) {
                  .upPanel = keepsGatesApart(p) ? output.columns / kPanel : 0,
                  .tiling = p.tiling};
     sizes.tiling.schedule = c.schedule;
-    const bool mayWritePacks = c.blocking.turns == 1 && c.schedule.splits == 1 && (output.columns | output.pitch) % 8 == 0 &&
-                               output.type == gemm::elementOf(p.x.dtype);
+    const bool mayWritePacks = c.blocking.turns == 1 && c.schedule.splits == 1 &&
+                               (output.columns | output.pitch) % 8 == 0 && output.type == gemm::elementOf(p.x.dtype);
     const int terms = termsOf(p);
     const RowStager stager(device, p);
     const gemm::SplitK splitK(device, withSplitsOfTerms(sizes.tiling, terms));
     const nvidia::Kernel kernel = kernelFor(device, p, c);
-    const nvidia::LaunchShape shape(c.scope == Scope::kOneWave ? c.schedule.items : gemm::blocksOf(device, sizes.tiling),
+    const nvidia::LaunchShape shape(c.scope == Scope::kOneWave ? c.schedule.items
+                                                               : gemm::blocksOf(device, sizes.tiling),
                                     kProducerThreads + 32 * c.blocking.warps(), c.sharedBytes());
     const std::optional<nvidia::TmaLayout> boxes = p.source.boxes ? p.source.boxes(c.blocking) : std::nullopt;
     REQUIRE(boxes || !p.source.boxes, kInternal, "TMA cannot read the weights");
@@ -105,7 +109,8 @@ Plan<Args> plan(const nvidia::Device &device, const Problem &p) {
     return {workspace.size(), [=, gpu = device.context](const Args &args, Context context) {
                 Params params = sizes;
                 gemm::Tiling &tiling = params.tiling;
-                if (boxes && isAligned(args.weights.codes, kPackBytes)) params.map = boxes->mapAt(args.weights.codes, gpu);
+                if (boxes && isAligned(args.weights.codes, kPackBytes))
+                    params.map = boxes->mapAt(args.weights.codes, gpu);
                 params.weights = args.weights;
                 params.writesPacks = mayWritePacks && isAligned(args.y, kPackBytes);
                 tiling.rows.offsets = args.offsets;

@@ -12,14 +12,16 @@ struct Source {
     std::string_view file;
     std::string name;
     Encoding encoding;
-    int panelBytes;         // That a panel's chunk takes of a stage.
-    int panelsTogether = 1; // That a tile has a multiple of.
-    bool mayRound = true;   // Whether weights may be rounded to the dtype of x.
+    int panelBytes;           // That a panel's chunk takes of a stage.
+    int panelsTogether = 1;   // That a tile has a multiple of.
+    bool mayRound = true;     // Whether weights may be rounded to the dtype of x.
     bool interleaves = false; // Whether x comes in that order of Staging's. K is then a multiple of 32.
-    std::function<std::optional<nvidia::TmaLayout>(const Blocking &)> boxes = {}; // Of its codes, if it wants a map. Misaligned ones get none.
+    std::function<std::optional<nvidia::TmaLayout>(const Blocking &)> boxes =
+        {}; // Of its codes, if it wants a map. Misaligned ones get none.
 };
 
-// Nothing is empty, and rows are dense. x is F16, BF16 or F32. Any activation is gated, and if all gates come first, they are whole panels.
+// Nothing is empty, and rows are dense. x is F16, BF16 or F32. Any activation is gated, and if all gates come first,
+// they are whole panels.
 struct Problem {
     Source source;
     Extents extents;

@@ -39,7 +39,8 @@ struct Demand {
 };
 
 int pieceBytesOf(const Configuration &c) {
-    return c.blocking.turns * pieceRowsOf(c.schedule.tileRows) * (c.blocking.across * kPanel + kPiecePadding) * sizeOf(kF32);
+    return c.blocking.turns * pieceRowsOf(c.schedule.tileRows) * (c.blocking.across * kPanel + kPiecePadding) *
+           sizeOf(kF32);
 }
 
 class Chooser {
@@ -145,8 +146,9 @@ private:
 // With groups, the most there can be.
 unsigned itemsOf(const gemm::RowGroups &rows, const gemm::Schedule &s) {
     const int64_t ofGroups = rows.mode == gemm::Rows::kChosen ? rows.count : rows.groups;
-    const int64_t rowTiles = rows.mode == gemm::Rows::kAll ? ceilDiv(rows.count, s.tileRows)
-                                                           : std::min<int64_t>(rows.count / s.tileRows + ofGroups, rows.count);
+    const int64_t rowTiles = rows.mode == gemm::Rows::kAll
+                                 ? ceilDiv(rows.count, s.tileRows)
+                                 : std::min<int64_t>(rows.count / s.tileRows + ofGroups, rows.count);
     const int64_t items = rowTiles * s.placeTiles * s.splits;
     REQUIRE(items <= std::numeric_limits<int32_t>::max(), kBadShape,
             "the tensors need {} tiles; a GPU takes fewer than 2^31", items);
@@ -155,20 +157,26 @@ unsigned itemsOf(const gemm::RowGroups &rows, const gemm::Schedule &s) {
 
 } // namespace
 
-int Configuration::sharedBytes() const { return kOtherBytes + blocking.stages * blocking.stageBytes + pieceBytesOf(*this); }
+int Configuration::sharedBytes() const {
+    return kOtherBytes + blocking.stages * blocking.stageBytes + pieceBytesOf(*this);
+}
 
 Configuration configurationFor(const nvidia::Traits &traits, const Problem &problem) {
     const gemm::RowGroups &rows = problem.tiling.rows;
     const gemm::Output &output = problem.tiling.output;
-    const bool isGeneral = rows.mode != gemm::Rows::kAll || output.hasResidual || output.activation.kind != gemm::Activation::kNone;
+    const bool isGeneral =
+        rows.mode != gemm::Rows::kAll || output.hasResidual || output.activation.kind != gemm::Activation::kNone;
     const auto fastestOn = [&](int multiprocessors) {
         Configuration c = Chooser(traits, problem, multiprocessors).fastest();
         c.schedule.items = itemsOf(rows, c.schedule);
-        const bool isOneWave = rows.count <= c.schedule.tileRows && static_cast<int>(c.schedule.items) <= multiprocessors;
+        const bool isOneWave =
+            rows.count <= c.schedule.tileRows && static_cast<int>(c.schedule.items) <= multiprocessors;
         c.scope = isGeneral ? Scope::kGeneral : (isOneWave ? Scope::kOneWave : Scope::kOneMatrix);
         return c;
     };
-    return traits.tileWithNominalKernels(fastestOn, [](const Configuration &c) { return std::tuple(c.schedule.tileRows, c.scope, c.schedule.splits > 1); });
+    return traits.tileWithNominalKernels(fastestOn, [](const Configuration &c) {
+        return std::tuple(c.schedule.tileRows, c.scope, c.schedule.splits > 1);
+    });
 }
 
 } // namespace infini::mixed

@@ -91,9 +91,10 @@ __global__ __launch_bounds__(kConvertThreads) void expandRows(const __grid_const
             const U32 *both = codes[i / 2].words + i % 2 * 2;
             const U32 code = kIsAwq ? codes[r / 4].words[r % 4] >> 4 * i
                                     : __byte_perm(both[0], both[1], r < 4 ? 0x5410 : 0x7632) >> r % 4 * 4;
-            const U32 zero =
-                kIsAwq ? withOffset(zeros[r] >> 4 * i) : withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001);
-            pack.words[i] = mixed::pairProduct<T>(mixed::pairFma<T>(zero, mixed::pairOfPower<T>(0) | mixed::kPairSigns, withOffset(code)), scales[r].words[i]);
+            const U32 zero = kIsAwq ? withOffset(zeros[r] >> 4 * i) : withOffset((zeros[r] >> 8 * i & 0xFF) * 0x1001);
+            pack.words[i] = mixed::pairProduct<T>(
+                mixed::pairFma<T>(zero, mixed::pairOfPower<T>(0) | mixed::kPairSigns, withOffset(code)),
+                scales[r].words[i]);
         }
         storeAligned(pack, y + I64(r) * format.columns);
     }

@@ -1,4 +1,5 @@
-// GEMM by plain weights that is bound by arithmetic. Both operands go through a pipeline in shared memory, as swizzled lines of K.
+// GEMM by plain weights that is bound by arithmetic. Both operands go through a pipeline in shared memory, as swizzled
+// lines of K.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/tma.cuh"
@@ -104,7 +105,8 @@ __global__ __launch_bounds__(kTileThreads, 1) void tiledGemm(const __grid_consta
 #pragma unroll
             for (int i = 0; i < kOwnRows; ++i) startCopyToShared(placeOf(i), rows[i] + at, k < sizeK);
 #pragma unroll
-            for (int i = 0; i < kOwnColumns; ++i) startCopyToShared(placeOf(kOwnRows + i), columns[i].data + at, k < sizeK);
+            for (int i = 0; i < kOwnColumns; ++i)
+                startCopyToShared(placeOf(kOwnRows + i), columns[i].data + at, k < sizeK);
         } else if (step < steps) {
 #pragma unroll 1
             for (int i = 0; i < kOwnRows + kOwnColumns; ++i) {

@@ -17,7 +17,8 @@ template <class T, int kBits, int kGroups, bool kTma> struct MarlinSource {
 
     static constexpr int kWidth = 64, kSpans = kGroups > 0 ? kGroups : 1;
     static constexpr int kStepBytes = 2 * kWidth * kBits, kChunkBytes = mixed::kSteps * kStepBytes;
-    static constexpr int kScaleBytes = 2 * kWidth, kZeroBytes = kWidth * kBits / 8, kSpanBytes = kScaleBytes + kZeroBytes;
+    static constexpr int kScaleBytes = 2 * kWidth, kZeroBytes = kWidth * kBits / 8,
+                         kSpanBytes = kScaleBytes + kZeroBytes;
 
     static INFINI_INLINE int codeBytesOf(const mixed::Blocking &blocking) { return blocking.warps() / 2 * kChunkBytes; }
     static INFINI_INLINE int biasPlaceOf(int n) { return channelPlace(n); }
@@ -42,7 +43,9 @@ template <class T, int kBits, int kGroups, bool kTma> struct MarlinSource {
         }
 
         INFINI_INLINE void prefetch() const {
-            if constexpr (kTma) { if (threadIdx.x == 0) prefetchTensorMap(params_.map); }
+            if constexpr (kTma) {
+                if (threadIdx.x == 0) prefetchTensorMap(params_.map);
+            }
         }
 
         // Beyond K the last group is repeated, since what multiplies zeros must be finite.
@@ -71,12 +74,15 @@ template <class T, int kBits, int kGroups, bool kTma> struct MarlinSource {
                 const int steps = min(chunks * mixed::kSteps, extents.sizeK / 16 - chunk * mixed::kSteps);
                 const int own = threadIdx.x % kPacksPerStep * kPackBytes;
 #pragma unroll 1
-                for (int step = threadIdx.x / kPacksPerStep; step < steps; step += mixed::kProducerThreads / kPacksPerStep) {
+                for (int step = threadIdx.x / kPacksPerStep; step < steps;
+                     step += mixed::kProducerThreads / kPacksPerStep) {
                     const I64 first = I64(chunk * mixed::kSteps + step) * (extents.columns / kWidth) + firstTile_;
-                    const char *const codes = static_cast<const char *>(params_.weights.codes) + first * kStepBytes + own;
+                    const char *const codes =
+                        static_cast<const char *>(params_.weights.codes) + first * kStepBytes + own;
 #pragma unroll 2
                     for (int tile = 0; tile < tiles_; ++tile)
-                        startCopyToShared(shared + tile * params_.blocking.turns * kChunkBytes + step * kStepBytes + own,
+                        startCopyToShared(shared + tile * params_.blocking.turns * kChunkBytes + step * kStepBytes +
+                                              own,
                                           codes + tile * kStepBytes);
                 }
             }

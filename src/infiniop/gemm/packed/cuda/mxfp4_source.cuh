@@ -36,7 +36,9 @@ template <bool kTma> struct Mxfp4Source {
         INFINI_INLINE Loader(const mixed::Params &params, const mixed::Tile &tile)
             : params_(params), first_(mixed::kProducerWarps - 1 - uniform(threadIdx.x / 32)),
               line_(lineOf(params, tile, first_)) {
-            const auto ownOf = [&](int panels) { return (panels + mixed::kProducerWarps - 1 - first_) / mixed::kProducerWarps; };
+            const auto ownOf = [&](int panels) {
+                return (panels + mixed::kProducerWarps - 1 - first_) / mixed::kProducerWarps;
+            };
             const int columns = params.extents.columns - tile.place - int(threadIdx.x % 32);
             panels_ = ownOf(mixed::panelsOf(params, tile));
             columns_ = ownOf(min(params.blocking.across, (columns + mixed::kPanel - 1) / mixed::kPanel));
@@ -60,8 +62,8 @@ template <bool kTma> struct Mxfp4Source {
                     for (int turn = 0; turn < chunks && isAligned; ++turn) {
 #pragma unroll 1
                         for (int i = 0; i < panels_; ++i)
-                            tmaLoad(shared + ((first_ + i * mixed::kProducerWarps) * turns + turn) * kCodeBytes, params_.map,
-                                    (chunk + turn) * kLineBytes, line_ + i * lineStep, 0, 0, full);
+                            tmaLoad(shared + ((first_ + i * mixed::kProducerWarps) * turns + turn) * kCodeBytes,
+                                    params_.map, (chunk + turn) * kLineBytes, line_ + i * lineStep, 0, 0, full);
                     }
                 }
             }
@@ -89,7 +91,8 @@ template <bool kTma> struct Mxfp4Source {
                             startCopyToShared(pack, codes + at * kPackBytes);
                             continue;
                         }
-                        *reinterpret_cast<Pack<U8> *>(pack) = Pack<U8>::from([&](int b) { return U8(codes[at * kPackBytes + b]); });
+                        *reinterpret_cast<Pack<U8> *>(pack) =
+                            Pack<U8>::from([&](int b) { return U8(codes[at * kPackBytes + b]); });
                         words[i * slotStep * kScaleBytes + shift + block] = scales[at];
                     }
                 }
@@ -100,7 +103,7 @@ template <bool kTma> struct Mxfp4Source {
     private:
         const mixed::Params &params_;
         int first_, line_, panels_, columns_;
-        I64 block_; // The first of the lane's first column
+        I64 block_;       // The first of the lane's first column
         bool endsInWord_; // Whether the tile's last word of scales reaches beyond them.
     };
 
@@ -108,7 +111,8 @@ template <bool kTma> struct Mxfp4Source {
     public:
         // Columns that are 8 apart have their scales at the same place in a word.
         INFINI_INLINE Reader(const mixed::Params &params, const mixed::Tile &tile, mixed::Seat seat)
-            : blocks_(params.extents.groups), shift_(8 * (unsigned(lineOf(params, tile, seat.panel) + ownRow()) * blocks_ & 3)) {
+            : blocks_(params.extents.groups),
+              shift_(8 * (unsigned(lineOf(params, tile, seat.panel) + ownRow()) * blocks_ & 3)) {
             const int slot = seat.panel * params.blocking.turns + seat.turn;
             codesAt_ = slot * kCodeBytes + placeOf(threadIdx.x % 32, 0);
             scalesAt_ = params.blocking.warps() * kCodeBytes + slot * kScaleBytes + 8 * ownRow();

@@ -94,8 +94,7 @@ GemmLaunch gemvLaunch(const nvidia::Device &device, const Problem &p) {
     return {device,
             p,
             {.file = "infiniop/gemm/packed/cuda/gemv.cuh",
-             .kernels = {fmt::format("packed::gemv<{}, {}, {}, {}>", reader, typesOf(p), rows / 8,
-                                     isPlain)}},
+             .kernels = {fmt::format("packed::gemv<{}, {}, {}, {}>", reader, typesOf(p), rows / 8, isPlain)}},
             {rows, blocks, static_cast<int>(32 * warps), warps * rows * (kColumns + kPadding) * 4}};
 }
 

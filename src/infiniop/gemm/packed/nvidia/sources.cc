@@ -8,7 +8,8 @@ namespace {
 Plan<mixed::Args> planOnMarlin(const nvidia::Device &device, const Format &format, const gemm::Tiling &tiling,
                                const Tensor &x) {
     const mixed::Encoding encoding{format.bits == 4 ? mixed::Code::kInt4 : mixed::Code::kInt8,
-                                   x.dtype == kF16 ? mixed::Scale::kF16 : mixed::Scale::kBF16, mixed::Offset::kZeroPoint,
+                                   x.dtype == kF16 ? mixed::Scale::kF16 : mixed::Scale::kBF16,
+                                   mixed::Offset::kZeroPoint,
                                    format.groups == 1 ? 0 : mixed::groupsInChunk(format.groupSize)};
     const int bitsPerColumn = mixed::kChunk * format.bits + encoding.spans() * (16 + format.bits);
     mixed::Source source{.file = "infiniop/gemm/packed/cuda/marlin_source.cuh",
@@ -47,8 +48,11 @@ Plan<mixed::Args> planOnMxfp4(const nvidia::Device &device, int lines, const gem
                                          {1, 1, mixed::kPanel, mixed::kChunk / 2}, true);
         };
     }
-    return mixed::plan(
-        device, {.source = source, .extents = {lines, sizeK, sizeK / kBlock, kBlock}, .tiling = tiling, .x = x, .alpha = alpha});
+    return mixed::plan(device, {.source = source,
+                                .extents = {lines, sizeK, sizeK / kBlock, kBlock},
+                                .tiling = tiling,
+                                .x = x,
+                                .alpha = alpha});
 }
 
 bool hasMarlinSource(const Format &format) {
