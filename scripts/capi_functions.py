@@ -73,6 +73,7 @@ FUNCTIONS = {
     "infinicclReduceScatterV": "PPPiiiPP",
     "infiniopCreateHandle": "P",
     "infiniopCreateOfflineHandle": "PiP",
+    "infiniopWarmKernelCache": "Pi",
     "infiniopGetHandleDescription": "PP",
     "infiniopDestroyHandle": "P",
     "infiniopGetPackedLayout": "PPPPPPPPq",
