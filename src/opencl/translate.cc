@@ -114,6 +114,8 @@ std::string valueOf(const Operation &operation, bool isHeld) {
     case INFINIOP_OP_POWER_OF_TWO: // The addition leaves the biased exponent in the low bits.
         return type == kF32 ? "AS(float, AS(uint, {a} + (0x1p23f + 127)) << 23)"
                             : "AS(double, AS(ulong, {a} + (0x1p52 + 1023)) << 52)";
+    case INFINIOP_OP_ERF: // A driver's may reach 1 several ulps early.
+        return "(fabs({a}) > 1 ? copysign(1 - erfc(fabs({a})), {a}) : erf({a}))";
     case INFINIOP_OP_SIN:
     case INFINIOP_OP_COS:
     case INFINIOP_OP_TAN: return kFunctions[operation.opcode - INFINIOP_OP_COPYSIGN] + std::string("({a}, {a})");
