@@ -12,7 +12,7 @@ from torch import Tensor
 
 import infiniop
 from bench.packed_linear import FORMATS, random_blocks
-from bench.timing import median_seconds
+from bench.timing import median_seconds, replay_of
 
 F8 = torch.float8_e4m3fn
 KINDS = ["INT4", "INT8", "FP8", "FP8 blocks", "MXFP4", "NVFP4", *FORMATS]
@@ -22,10 +22,7 @@ CHECKED_OUTPUTS = 128
 def microseconds(run: Callable[[], object]) -> float:
     """Of a graph's replay with a cold L2."""
     run()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        run()
-    return 1e6 * median_seconds({"ours": graph.replay}, "cuda", 9)["ours"]
+    return 1e6 * median_seconds({"ours": replay_of(run)}, "cuda", 9)["ours"]
 
 
 def random_bytes(*shape: int, least: int = 0, end: int = 256) -> Tensor:

@@ -146,9 +146,6 @@ template <int kValueDim> struct PartialColumns {
             }
         }
     }
-    INFINI_INLINE void absorb(const float *partial) {
-        absorbAll<1>(1, [&](int) { return partial; });
-    }
 
     INFINI_INLINE void store(float *partial) const {
         *reinterpret_cast<float4 *>(partial + column) = acc;

@@ -43,12 +43,9 @@ unsigned kernelVariantsOf(const Problem &p) {
 namespace {
 
 Plan<Args> planPrefill(const nvidia::Device &device, const Problem &problem) {
-    Plan<Args> general = planMmaPrefill(device, problem);
+    const Plan<Args> general = planMmaPrefill(device, problem);
     const std::optional<Plan<Args>> fast = planWgmmaPrefill(device, problem);
-    if (!fast) return general;
-    return {std::max(fast->workspace, general.workspace), [general, fast = *fast](const Args &args, Context context) {
-                (areAligned(args) ? fast : general).run(args, context);
-            }};
+    return fast ? eitherPlan(*fast, general, areAligned) : general;
 }
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {

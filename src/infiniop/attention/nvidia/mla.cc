@@ -49,12 +49,12 @@ Plan<Args> planMlaKernel(const nvidia::Device &device, Problem p, const MlaKerne
     const nvidia::LaunchShape mergeShape(blocks, MlaSchedule::kMergeThreads);
     const char *type = nvidia::typeName(p.dtype);
     const unsigned variants = kernelVariantsOf(p);
-    const std::vector<nvidia::Kernel> kernels = device.load(
-        {.file = kind.file,
-         .kernels = {fmt::format("attention::{}Mla<{}, {}, {}>", kind.wgmma ? "wgmma" : "mma", kind.loader, type,
-                                 variants),
-                     fmt::format("attention::mergeMlaSplits<{}, {}>", type, variants & (kSinks | kLse | kKvScales))},
-         .architectureSpecific = device.traits.wgmma});
+    const std::vector<nvidia::Kernel> kernels =
+        device.load({.file = kind.file,
+                     .kernels = {fmt::format("attention::{}Mla<{}, {}, {}>", kind.wgmma ? "wgmma" : "mma", kind.loader,
+                                             type, variants),
+                                 fmt::format("attention::mergeMlaSplits<{}, {}>", type, variants & kOfEpilogue)},
+                     .architectureSpecific = device.traits.wgmma});
 
     WorkspaceLayout layout;
     layout.reserve(2 * blocks, sizeof(MlaShare));
@@ -89,11 +89,6 @@ MlaKernel pagedMlaKernel(const nvidia::Traits &traits, const Problem &p) {
             .loader = boxes ? "attention::TmaLoader" : "attention::PagedLoader",
             .boxes = boxes,
             .keysPerBox = keysPerBox};
-}
-
-template <class Takes> Plan<Args> eitherPlan(const Plan<Args> &fast, const Plan<Args> &other, Takes takes) {
-    return {std::max(fast.workspace, other.workspace),
-            [=](const Args &args, Context context) { (takes(args) ? fast : other).run(args, context); }};
 }
 
 } // namespace

@@ -28,6 +28,12 @@ inline unsigned tableLinesOf(const Problem &p) {
 
 inline bool areAligned(const Args &args) { return nvidia::startPacks(args.out, args.q, args.k, args.v); }
 
+// `fast` for the runs whose arguments it takes, and `other` for the rest.
+template <class Takes> Plan<Args> eitherPlan(const Plan<Args> &fast, const Plan<Args> &other, Takes takes) {
+    return {std::max(fast.workspace, other.workspace),
+            [=](const Args &args, Context context) { (takes(args) ? fast : other).run(args, context); }};
+}
+
 inline constexpr int kRowsOfWarp = 16;
 
 // Whether the batch may well be all decoding or verification, which only the GPU can tell. The decode kernel then tries

@@ -1,4 +1,4 @@
-// TMA copies to and from shared memory, and the mbarriers that count their bytes. For sm_90 and later.
+// TMA loads into shared memory, and the mbarriers that count their bytes. For sm_90 and later.
 #pragma once
 
 #include "infiniop/devices/nvidia/cuda/pack.cuh"
@@ -30,15 +30,8 @@ struct Mbarrier {
                      "r"(int(condition))
                      : "memory");
     }
-    // On the same barrier of a block of the cluster.
-    INFINI_INLINE void arriveInBlock(int rank) {
-        asm volatile(
-            "{ .reg .b32 mapped; mapa.shared::cluster.u32 mapped, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [mapped]; }" ::
-                "r"(sharedAddressOf(this)),
-            "r"(rank)
-            : "memory");
-    }
-    // The same from lane r to block r, for the first `blocks` lanes. A branch would cost a wgmma loop its uniformity.
+    // Lane r arrives in block r of the cluster, for the first `blocks` lanes. A branch would cost a wgmma loop its
+    // uniformity.
     INFINI_INLINE void arriveInBlocks(int blocks) {
         asm volatile(
             "{ .reg .pred p; .reg .b32 mapped; setp.lt.u32 p, %1, %2; mapa.shared::cluster.u32 mapped, %0, %1; @p mbarrier.arrive.shared::cluster.b64 _, [mapped]; }" ::
@@ -148,19 +141,6 @@ INFINI_INLINE void tmaLoadBytes(void *shared, const void *global, int bytes, Mba
                      sharedAddressOf(shared)),
                  "l"(global), "r"(bytes), "r"(sharedAddressOf(&done))
                  : "memory");
-}
-
-// Writes the part of the box that lies inside the tensor. Stores are committed in groups; after the wait, all but the
-// last kPending have read their shared memory.
-INFINI_INLINE void tmaStore(const void *shared, const TensorMap &map, int x, int y, int z, int w) {
-    asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(
-                     sharedAddressOf(shared)),
-                 "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w)
-                 : "memory");
-}
-INFINI_INLINE void tmaStoreCommit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
-template <int kPending> INFINI_INLINE void tmaStoreWait() {
-    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");
 }
 
 } // namespace infini
