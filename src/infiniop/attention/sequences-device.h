@@ -262,23 +262,20 @@ struct RowTiles {
         return static_cast<long long>(g.sequences) * tilesFor(g.queries * g.group);
     }
 
-    template <unsigned kMay = kPlain> RowTile at(const Geometry &g, const Args &args, long long number) const {
-        int index = 0;
-        if (g.queryStarts.isPresent()) {
-            const auto firstNumber = [&](int i) {
-                return g.firstQueryOf(args, i) * g.group / rowsPerTile + static_cast<long long>(i);
-            };
-            for (int end = g.sequences; end - index > 1;) {
-                const int middle = index + (end - index) / 2;
-                (firstNumber(middle) <= number ? index : end) = middle;
-            }
-            number -= firstNumber(index);
-        } else {
-            index = static_cast<int>(number / tilesFor(g.queries * g.group));
-            number %= tilesFor(g.queries * g.group);
-        }
+    // Number is unsigned. lastAtMost(value, count, keyAt) finds the last of `count` ascending keys that is at most
+    // `value`, or else the first.
+    template <unsigned kMay, class Number, class Search>
+    RowTile at(const Geometry &g, const Args &args, Number number, Search lastAtMost) const {
+        const auto firstNumber = [&](int index, int firstQuery) {
+            return static_cast<Number>(firstQuery * g.group) / rowsPerTile + index;
+        };
+        const auto keyAt = [&](int index) { return firstNumber(index, g.firstQueryOf(args, index)); };
+        const bool isPacked = g.queryStarts.isPresent();
+        const auto each = static_cast<Number>(tilesFor(g.queries * g.group));
+        const auto index = static_cast<int>(isPacked ? lastAtMost(number, g.sequences, keyAt) : number / each);
         const Sequence sequence = g.sequenceAt<kMay>(args, index);
-        if (number < 0 || number >= tilesFor(sequence.queries * g.group)) return {sequence, 0, 0};
+        number -= isPacked ? firstNumber(index, sequence.firstQuery) : index * each;
+        if (number >= static_cast<Number>(tilesFor(sequence.queries * g.group))) return {sequence, 0, 0};
         return of(g, sequence, static_cast<int>(number));
     }
 

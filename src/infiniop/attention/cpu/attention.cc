@@ -72,7 +72,12 @@ private:
     KvSplits splitKeys(const Args &args, int64_t task) const {
         constexpr int kLeastKeys = 256;
         const int64_t tiles = wholeTasks_ / p_.kvHeads;
-        const RowTile tile = tiles_.at<kAnyVariant>(p_, args, task % tiles);
+        const auto bisect = [](uint64_t value, int count, const auto &keyAt) {
+            int first = 0;
+            for (; count > 1; count -= count / 2) first += keyAt(first + count / 2) <= value ? count / 2 : 0;
+            return first;
+        };
+        const RowTile tile = tiles_.at<kAnyVariant>(p_, args, static_cast<uint64_t>(task % tiles), bisect);
         if (tile.rows == 0) return {tile};
         const KeyRange range = p_.rangeOf<kAnyVariant>(tile);
         const int keys = range.end - range.first;

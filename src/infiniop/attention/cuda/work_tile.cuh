@@ -63,16 +63,11 @@ INFINI_INLINE WorkTile findWorkTile(const Params &params, const TileSchedule &sc
     work.index = index;
     work.splits = 1;
     unsigned round = index / schedule.headsTogether, tiles = schedule.tiles;
-    if (schedule.order == nullptr && !schedule.splitsInPlace) { // As RowTiles::at, with a faster search.
-        const unsigned number = round % tiles, each = RowTiles{rows}.tilesFor(g.queries * g.group);
-        const auto firstNumberOf = [&](int i) { return unsigned(g.firstQueryOf(params.args, i) * g.group) / rows + i; };
-        const bool isPacked = g.queryStarts.isPresent();
-        const int own = isPacked ? lastAtMost(number, g.sequences, firstNumberOf) : number / each;
-        const Sequence sequence = g.sequenceAt<kMay>(params.args, own);
-        const unsigned inSequence =
-            number - (isPacked ? unsigned(sequence.firstQuery * g.group) / rows + own : own * each);
-        if (inSequence >= RowTiles{rows}.tilesFor(sequence.queries * g.group)) return work;
-        work.tile = RowTiles{rows}.of(g, sequence, inSequence);
+    if (schedule.order == nullptr && !schedule.splitsInPlace) {
+        const auto search = [](auto... arguments) { return lastAtMost(arguments...); };
+        const RowTile tile = RowTiles{rows}.at<kMay>(g, params.args, round % tiles, search);
+        if (tile.rows == 0) return work;
+        work.tile = tile;
     } else {
         const auto firstWorkOf = [&](int i) { return schedule.order[i].firstWork; };
         const auto [sequence, splits, firstWork] =
