@@ -32,27 +32,31 @@ void requireApart(const Placed &written, const Placed &other) {
 
 Admission::Admission(const Signature &signature, std::span<const Tensor *const> tensors)
     : signature_(signature), buffers_(tensors.size()) {
+    unsigned written = 0; // A bit for each operand.
     for (size_t i = 0; i < tensors.size(); ++i) {
         const Operand &operand = signature.operands[i];
         const Tensor *tensor = tensors[i];
         REQUIRE(tensor != nullptr || operand.optional, kNullPointer, "the descriptor of {} is NULL", operand.name);
         if (tensor == nullptr || tensor->empty() || operand.access == Operand::kIgnored) continue;
-        REQUIRE(!isWritten(signature, operand, tensors) || !tensor->overlapsItself(), kBadStrides,
-                "{} is an output, but overlaps itself: its shape is {} and its strides are {}", operand.name,
-                tensor->shape, tensor->strides);
+        if (isWritten(signature, operand, tensors)) {
+            REQUIRE(!tensor->overlapsItself(), kBadStrides,
+                    "{} is an output, but overlaps itself: its shape is {} and its strides are {}", operand.name,
+                    tensor->shape, tensor->strides);
+            written |= 1U << i;
+        }
         buffers_[i].alignment = static_cast<uint8_t>(alignmentOf(tensor->dtype));
         buffers_[i].footprint = footprintOf(*tensor);
         if (operand.atLowest) buffers_[i].footprint.anchorAtLowest();
     }
 
-    for (size_t i = 0; i < tensors.size(); ++i) {
+    for (; written != 0; written &= written - 1) {
+        const size_t i = std::countr_zero(written);
         const Operand &operand = signature.operands[i];
-        if (!touches(i) || !isWritten(signature, operand, tensors)) continue;
         for (size_t j = 0; j < tensors.size(); ++j) {
             const Operand &other = signature.operands[j];
             if (j == i || !touches(j) || (j < i && other.access == Operand::kWrite)) continue;
             buffers_[i].rivals |= 1U << j;
-            if (operand.mayReplace(other) && *tensors[i] == *tensors[j]) buffers_[i].twins |= 1U << j;
+            if (operand.mayReplace(other) && (tensors[i] == tensors[j] || *tensors[i] == *tensors[j])) buffers_[i].twins |= 1U << j;
         }
     }
 }

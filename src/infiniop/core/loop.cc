@@ -6,13 +6,15 @@ namespace infini {
 
 Loop::Loop(DimsView shape, std::span<const DimsView> strides)
     : operands_(static_cast<int>(strides.size())), count_(product(shape)) {
+    static constexpr Dim kPoint; // Copying it is faster than clearing a new one.
     dims_.reserve(shape.size());
     for (size_t d = shape.size(); d-- > 0;) {
         if (shape[d] == 1) continue;
-        Dim dim{.extent = shape[d]};
-        for (int k = 0; k < operands_; ++k) dim.strides.at(k) = strides[k].empty() ? 0 : strides[k][d];
-        const auto isOutside = [&](const Dim &other) { return std::abs(other.strides[0]) > std::abs(dim.strides[0]); };
-        dims_.insert(std::ranges::find_if(dims_, isOutside), dim);
+        const auto strideOf = [&](int k) { return k >= operands_ || strides[k].empty() ? 0 : strides[k][d]; };
+        const auto isOutside = [&](const Dim &other) { return std::abs(other.strides[0]) > std::abs(strideOf(0)); };
+        Dim &dim = *dims_.insert(std::ranges::find_if(dims_, isOutside), kPoint);
+        dim.extent = shape[d];
+        for (int k = 0; k < operands_; ++k) dim.strides.at(k) = strideOf(k);
     }
 
     const auto continues = [&](const Dim &inner, const Dim &outer) {

@@ -121,7 +121,7 @@ bool Tensor::isDense() const {
     return true;
 }
 
-bool Tensor::overlapsItself() const { return !empty() && OverlapSearch(*this).overlaps(); }
+bool Tensor::overlapsItself() const { return !isDense() && !empty() && OverlapSearch(*this).overlaps(); }
 
 std::string toString(DimsView dims) {
     std::string text = "[";
