@@ -12,6 +12,11 @@ inline constexpr int kMergeThreads = 128;
 inline constexpr int kColumnThreads = 256;
 inline constexpr int kHeldPacks = 8;
 
+// cp.async is a tenth slower if what it copies lies otherwise in the lines of shared memory than in those of the cache.
+// The rows of the smallest groups are a pack apart instead, since they are read together and would share banks.
+inline constexpr int kLineBytes = 128;
+constexpr int stagingAlignmentFor(int groupThreads) { return groupThreads < 8 ? kPackBytes : kLineBytes; }
+
 // How the segments of a row learn each other's statistics.
 enum Stage {
     kWholeRow, // There is one segment.

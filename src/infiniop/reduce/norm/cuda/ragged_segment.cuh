@@ -97,7 +97,7 @@ private:
     static INFINI_INLINE int wholePacks(int elements) { return max(elements, 0) & -kSize; }
 
     INFINI_INLINE Ends startCopy(T *&staged, const T *source) const {
-        staged += misalignmentOf(source);
+        staged += reinterpret_cast<U64>(source) % stagingAlignmentFor(Kind::kThreads) / sizeof(T);
         const int head = toAlignment(source);
         const int packed = wholePacks(visible - head);
 #pragma unroll 1

@@ -41,7 +41,7 @@ template <class Kind> struct Segment {
           side(static_cast<T *>(params.data.of[kSide]) + row.of[kSide] + begin),
           weight(static_cast<const W *>(params.data.of[kWeight]) + begin),
           bias(static_cast<const W *>(params.data.of[kBias]) + begin) {
-        extern __shared__ __align__(kPackBytes) unsigned char staging[];
+        extern __shared__ __align__(kLineBytes) unsigned char staging[];
         unsigned char *ours =
             staging + threadIdx.x / Kind::kThreads * (Kind::has(kAddend) ? 2 : 1) * params.stagedPitch;
         stagedX = reinterpret_cast<T *>(ours);

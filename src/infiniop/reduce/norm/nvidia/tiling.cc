@@ -54,8 +54,10 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     const int64_t rowsPerBlock =
         std::min<int64_t>(kSharedBlockThreads / tiling.threads, rows.loop.count() / gpu.multiprocessors);
     tiling.rowsPerBlock = static_cast<int>(roundUp(std::max<int64_t>(rowsPerBlock, 1), rowsInWarp));
-    // One more pack lets a ragged row keep its misalignment.
-    tiling.stagedPitch = static_cast<int>(tiling.segmentLength * elementBytes) + kPackBytes;
+    // The room beyond a row lets a ragged one keep its misalignment.
+    const int64_t alignment = stagingAlignmentFor(tiling.threads);
+    const int64_t room = tiling.ragged || alignment == kPackBytes ? alignment : 0;
+    tiling.stagedPitch = static_cast<int>(roundUp(tiling.segmentLength * elementBytes + room, alignment));
     tiling.sharedBytes = tiling.held > 0 ? 0 : tiling.rowsPerBlock * static_cast<int>(inputs) * tiling.stagedPitch;
     // Only a few large blocks fit on a multiprocessor, and none of them may be loading. RmsNorm is too quick for that.
     if (gpu.largestCluster > 1 && tiling.sharedBytes > mostStagedBytes / 2 && rows.kind != Kind::kRmsNorm) {

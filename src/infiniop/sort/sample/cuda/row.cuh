@@ -29,7 +29,7 @@ template <class T> INFINI_INLINE Wide<T> elementAt(const Pack<T> &pack, int i) {
 
 // The ring of Row, and then the lists of Candidates.
 INFINI_INLINE unsigned char *dynamicShared() {
-    extern __shared__ __align__(kPackBytes) unsigned char ringAndLists[];
+    extern __shared__ __align__(128) unsigned char ringAndLists[];
     return ringAndLists;
 }
 
