@@ -24,6 +24,11 @@ std::string identityOf(const Step &step) {
     return literal(step.dtype, step.formula->name == "add" ? 0 : lowest);
 }
 
+// Without reductions, rows are not the tensors' own, so a load's scope says nothing about them.
+bool isSameAlongRow(const Problem &problem, const Step &load) {
+    return problem.lastPass > 0 ? load.scope != Scope::kElement : problem.row.strides[load.index] == 0;
+}
+
 // Step i is the variable v<i>, or the member of that name in Inputs or Row. A 16-bit value is held widened.
 class Generator {
 public:
@@ -84,8 +89,7 @@ private:
         }
     }
 
-    // Without reductions, rows are not the tensors' own, so every input is read at every element.
-    bool isReadOnce(const Step &load) const { return problem_.lastPass > 0 && load.scope != Scope::kElement; }
+    bool isReadOnce(const Step &load) const { return isSameAlongRow(problem_, load); }
 
     // What follows from reductions alone, such as a norm's factor. The compiler would compute it again for each chunk.
     bool isKeptInRow(size_t index) const {
@@ -224,7 +228,9 @@ private:
 
 int chunkSizeOf(const Problem &problem) {
     int widest = 2; // Chunks of 16 would take too many registers.
-    for (const Step &step : problem.steps) widest = std::max(widest, step.kind == Step::kLoad ? sizeOf(step.dtype) : 0);
+    for (const Step &step : problem.steps) {
+        if (step.kind == Step::kLoad && !isSameAlongRow(problem, step)) widest = std::max(widest, sizeOf(step.dtype));
+    }
     for (const int result : problem.results) widest = std::max(widest, sizeOf(problem.steps[result].dtype));
     return kPackBytes / widest;
 }

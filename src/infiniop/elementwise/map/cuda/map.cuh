@@ -79,6 +79,38 @@ __global__ __launch_bounds__(kThreads) void mapDense(const __grid_constant__ Map
     }
 }
 
+// The same for many rows of whole, aligned packs.
+template <class Formula, class T, int kInputs, int kUnroll, unsigned kSingles, int kCapacity>
+__global__ __launch_bounds__(kThreads) void mapAlignedRows(const __grid_constant__ MapParams params,
+                                                           const Formula formula,
+                                                           const __grid_constant__ Nest<1 + kInputs, kCapacity> rows) {
+    const I64 first = I64(blockIdx.x) * (kUnroll * kThreads) + threadIdx.x;
+    Offsets<1 + kInputs> at[kUnroll];
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+        const auto [row, slot] = divide(min(first + u * kThreads, params.slots - 1), params.slotsPerRow);
+        at[u] = rows.offsetsAt(row);
+#pragma unroll
+        for (int k = 0; k <= kInputs; ++k) at[u].of[k] += (kSingles << 1 >> k & 1) != 0 ? 0 : slot * kPackSize<T>;
+    }
+    awaitPreviousKernel();
+
+    Pack<T> in[kUnroll][kInputs + 1];
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+#pragma unroll
+        for (int k = 0; k < kInputs; ++k) {
+            const T *input = static_cast<const T *>(params.inputs[k]) + at[u].of[1 + k];
+            in[u][k] = (kSingles >> k & 1) != 0 ? repeated(*input) : loadAligned(input);
+        }
+    }
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+        if (first + u * kThreads < params.slots)
+            storeAligned(evaluate<kInputs>(formula, in[u]), static_cast<T *>(params.output) + at[u].of[0]);
+    }
+}
+
 // An input that is the same along its row takes one load. A slot outside the rows has no address.
 template <class T> INFINI_INLINE Pack<T> loadInput(const Slot<T> &slot, const T *row, I64 stride) {
     return stride != 0 ? slot.load(row, stride) : repeated(slot.end > slot.begin ? *row : T{});

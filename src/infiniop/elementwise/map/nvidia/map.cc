@@ -13,6 +13,15 @@ bool hasDenseRows(const Loop::Dim &row, int operands) {
     return std::count(row.strides.begin(), row.strides.begin() + operands, 1) == operands;
 }
 
+// An input may also be the same all along a row, and a single row may end inside a pack.
+bool hasPackedRows(const Loop &rows, const Loop::Dim &row, int64_t packSize) {
+    for (int k = 0; k < rows.operands(); ++k) {
+        if (row.strides[k] == 1 ? !nvidia::keepsAlignment(rows, k, packSize) : k == 0 || row.strides[k] != 0)
+            return false;
+    }
+    return rows.rank() == 0 || row.extent % packSize == 0;
+}
+
 PlanFor<Map> planNvidia(const nvidia::Device &device, const Map &map) {
     const FormulaInfo *formula = findFormula(map.formula);
     REQUIRE(formula != nullptr, kInternal, "the build found no ops/{}/formula.h", map.formula);
@@ -39,15 +48,13 @@ GpuMap::GpuMap(const nvidia::Device &device, std::string_view formula, std::stri
                const Split &loop)
     : inputs_(loop.rows.operands() - 1), rows_(loop.rows),
       grid_(loop.rows, loop.row, sizeOf(dtype), kThreads, unrollFor(inputs_)),
-      dense_(loop.rows.rank() == 0 && loop.row.strides[0] == 1),
-      denseShape_(ceilDiv(loop.row.extent, kThreads * unrollFor(inputs_) * kPackBytes / sizeOf(dtype)), kThreads) {
+      packed_(hasPackedRows(loop.rows, loop.row, kPackBytes / sizeOf(dtype))),
+      denseShape_(ceilDiv(loop.row.extent, kThreads * unrollFor(inputs_) * kPackBytes / sizeOf(dtype)), kThreads),
+      oneRow_(loop.rows.rank() == 0) {
     params_.width = loop.row.extent;
     std::copy_n(loop.row.strides.begin(), 1 + inputs_, params_.strides);
     unsigned singles = 0;
-    for (int i = 0; i < inputs_; ++i) {
-        singles |= (params_.strides[1 + i] == 0 ? 1U : 0U) << i;
-        dense_ = dense_ && (params_.strides[1 + i] == 0 || params_.strides[1 + i] == 1);
-    }
+    for (int i = 0; i < inputs_; ++i) singles |= (params_.strides[1 + i] == 0 ? 1U : 0U) << i;
 
     const std::string common =
         fmt::format("{}, {}, {}, {}", formula, nvidia::typeName(dtype), inputs_, unrollFor(inputs_));
@@ -56,26 +63,30 @@ GpuMap::GpuMap(const nvidia::Device &device, std::string_view formula, std::stri
                                                       hasDenseRows(loop.row, 1 + inputs_), rows_.capacity())},
                               .result = dtype,
                               .formula = file};
-    if (dense_) module.kernels.push_back(fmt::format("elementwise::mapDense<{}, {}>", common, singles));
+    if (packed_) {
+        module.kernels.push_back(
+            oneRow_ ? fmt::format("elementwise::mapDense<{}, {}>", common, singles)
+                    : fmt::format("elementwise::mapAlignedRows<{}, {}, {}>", common, singles, rows_.capacity()));
+    }
     const std::vector<nvidia::Kernel> kernels = device.load(module);
     rowsKernel_ = kernels.front();
-    denseKernel_ = kernels.back();
+    packedKernel_ = kernels.back();
 }
 
 void GpuMap::launch(const Map::Args &args, const void *formula, void *stream) const {
     MapParams params = params_;
     params.output = args.output;
-    bool aligned = isAligned(args.output, kPackBytes);
+    bool aligned = packed_ && isAligned(args.output, kPackBytes);
     for (int i = 0; i < inputs_; ++i) {
         params.inputs[i] = args.inputs[i];
         aligned = aligned && (params.strides[1 + i] == 0 || isAligned(args.inputs[i], kPackBytes));
     }
-    if (dense_ && aligned) return denseKernel_.launch(denseShape_, stream, &params, formula);
+    if (aligned && oneRow_) return packedKernel_.launch(denseShape_, stream, &params, formula);
 
     const nvidia::SlotGrid::Cover &cover = grid_.of(args.output);
     params.slotsPerRow = cover.slotsPerRow;
     params.slots = cover.slots;
-    rowsKernel_.launch(cover.shape, stream, &params, formula, rows_.data());
+    (aligned ? packedKernel_ : rowsKernel_).launch(cover.shape, stream, &params, formula, rows_.data());
 }
 
 } // namespace infini::elementwise

@@ -27,10 +27,11 @@ private:
     nvidia::Nest rows_;
     nvidia::SlotGrid grid_;
     nvidia::Kernel rowsKernel_;
-    // For a single dense row. Whether its pointers are aligned is known only at the launch.
-    bool dense_;
+    // For a single dense row, or rows of whole packs. Whether the pointers are aligned is known only at the launch.
+    bool packed_;
     nvidia::LaunchShape denseShape_;
-    nvidia::Kernel denseKernel_;
+    nvidia::Kernel packedKernel_;
+    bool oneRow_;
 };
 
 } // namespace infini::elementwise
