@@ -19,10 +19,10 @@ __global__ __launch_bounds__(kInWarp ? kThreads
     if (row >= params.rows) return;
     tile.load(round.chunks.begin(chunk), round.chunks.end(chunk));
     const unsigned wanted = unsigned(round.wantedOf(chunk));
-    Threshold<Word> threshold{0, wanted};
+    Threshold<Word> threshold{wanted == 1 ? tile.least() : 0, wanted};
     // A bound with exactly k keys below it ends the search, unless the k-th itself is wanted.
     const unsigned mostBelow = round.lastOnly ? wanted - 1 : wanted;
-    for (Word bit = Word(1) << (params.order.bits - 1); bit != 0 && threshold.ties != 0; bit >>= 1) {
+    for (Word bit = Word(1) << (params.order.bits - 1); wanted > 1 && bit != 0 && threshold.ties != 0; bit >>= 1) {
         const unsigned below = tile.countBelow(threshold.key | bit);
         if (below <= mostBelow) threshold = {threshold.key | bit, wanted - below};
     }

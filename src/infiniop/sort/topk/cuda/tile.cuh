@@ -26,6 +26,11 @@ public:
     INFINI_INLINE void load(I64 begin, I64 end) {
         first_ = begin + (kInWarp ? 0 : threadIdx.x / 32 * 32 * kHeld) + threadIdx.x % 32;
         const int left = int(min(end - first_, I64(32 * kHeld)));
+        if (left > 32 * (kHeld - 1)) { // Without predicates, the loads are all in flight at once.
+#pragma unroll
+            for (int i = 0; i < kHeld; ++i) keys[i] = keyAt<Word>(params_.order, row_ + first_, 32 * i);
+            return;
+        }
 #pragma unroll
         for (int i = 0; i < kHeld; ++i)
             keys[i] = 32 * i < left ? keyAt<Word>(params_.order, row_ + first_, 32 * i) : ~Word(0);
@@ -37,6 +42,21 @@ public:
         for (int i = 0; i < kHeld; ++i) own += keys[i] < bound;
         const unsigned ofWarp = shareSumsOfWarps(own);
         return kInWarp ? ofWarp : __reduce_add_sync(~0U, ofWarp);
+    }
+
+    INFINI_INLINE Word least() const {
+        const auto lesser = [](Word a, Word b) { return min(a, b); };
+        Word best = keys[0];
+#pragma unroll
+        for (int i = 1; i < kHeld; ++i) best = min(best, keys[i]);
+        best = reduceLanes<32>(best, lesser);
+        if constexpr (!kInWarp) {
+            __shared__ Word ofWarps[32];
+            if (threadIdx.x % 32 == 0) ofWarps[threadIdx.x / 32] = best;
+            __syncthreads();
+            best = reduceLanes<32>(threadIdx.x % 32 < blockDim.x / 32 ? ofWarps[threadIdx.x % 32] : best, lesser);
+        }
+        return best;
     }
 
     // This thread's keys, with the better ones in the low half and the ties in the high half.
