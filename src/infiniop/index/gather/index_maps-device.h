@@ -103,6 +103,13 @@ Window<Real> windowOf(const Axis &axis, long long position, const Quotient &quot
     return window;
 }
 
+inline constexpr int kCubicTaps = 4;
+
+struct CubicArgs {
+    void *y;
+    const void *x, *sources, *weights;
+};
+
 // The centres of an image's pixels along one side, scaled so that the image spans -1 to 1.
 struct Side {
     long long pixels;

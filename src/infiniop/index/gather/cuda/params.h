@@ -34,6 +34,12 @@ struct RowParams {
     long long slots;
 };
 
+struct CubicParams {
+    CubicArgs args;
+    long long points, outputs, stride;
+    Planes planes;
+};
+
 inline constexpr int kTakenPerThread = 4;
 
 struct TakeParams {

@@ -1,5 +1,6 @@
 #include "infiniop/devices/nvidia/device.h"
 #include "infiniop/devices/nvidia/slots.h"
+#include "infiniop/index/gather/cubic.h"
 #include "infiniop/index/gather/cuda/params.h"
 #include "infiniop/index/gather/walk.h"
 
@@ -107,8 +108,34 @@ Plan<Args> planBlendNvidia(const nvidia::Device &device, const Blend &blend) {
     }};
 }
 
+PlanFor<Cubic> planCubicNvidia(const nvidia::Device &device, const Cubic &cubic) {
+    Dims within = cubic.x.strides;
+    Dims positions(within.size());
+    within[cubic.dim] = 0;
+    positions[cubic.dim] = 1;
+    const Walk whole{{Axis{}}, Loop(cubic.y.shape, {cubic.y.strides, within, positions})};
+    const PlaneWalk walk(whole, kPlanesOfElements, Walk::kX, 1);
+    const nvidia::Nest nest(walk.loop);
+    const nvidia::LaunchShape shape(ceilDiv(walk.loop.count(), kThreads), kThreads);
+    const nvidia::Kernel kernel =
+        device.load({.file = "infiniop/index/gather/cuda/cubic.cuh",
+                     .kernels = {fmt::format("gathering::cubic<{}, {}, {}>", nvidia::typeName(cubic.y.dtype),
+                                             nvidia::typeName(cubic.x.dtype), nest.capacity())}})[0];
+    const CubicParams sizes{.points = walk.loop.count(),
+                            .outputs = cubic.y.shape[cubic.dim],
+                            .stride = cubic.x.strides[cubic.dim],
+                            .planes = walk.params.planes};
+
+    return {.run = [=](const CubicArgs &args, Context context) {
+        CubicParams params = sizes;
+        params.args = args;
+        kernel.launch(shape, context.stream, &params, nest.data());
+    }};
+}
+
 } // namespace
 } // namespace infini::gathering
 
 BACKEND(gathering, Pick, nvidia, planPickNvidia)
 BACKEND(gathering, Blend, nvidia, planBlendNvidia)
+BACKEND(gathering, Cubic, nvidia, planCubicNvidia)

@@ -6,6 +6,7 @@
 namespace infini::rows {
 
 inline constexpr int kIndexedThreads = 128;
+inline constexpr int kElementsPerThread = 4; // Where each has an index of its own.
 
 struct IndexedParams {
     void *dst[2]; // With a twin, the blocks alternate.

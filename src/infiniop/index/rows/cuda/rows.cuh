@@ -47,4 +47,37 @@ __global__ __launch_bounds__(kIndexedThreads) void copyIndexed(const __grid_cons
     if (place.remainder == 0) params.addressing.range.require(index);
 }
 
+// For rows of one element, without pages. Each stage has all of a thread's loads in flight at once.
+template <class Word, int kCapacity>
+__global__ __launch_bounds__(kIndexedThreads) void gatherElements(const __grid_constant__ IndexedParams params,
+                                                                  const __grid_constant__ Nest<3, kCapacity> points) {
+    const Addressing &addressing = params.addressing;
+    const I64 first = I64(blockIdx.x) * (kIndexedThreads * kElementsPerThread) + threadIdx.x;
+    Offsets<3> at[kElementsPerThread];
+#pragma unroll
+    for (int u = 0; u < kElementsPerThread; ++u)
+        at[u] = points.offsetsAt(min(first + u * kIndexedThreads, params.threads - 1));
+    awaitPreviousKernel();
+
+    I64 indices[kElementsPerThread];
+#pragma unroll
+    for (int u = 0; u < kElementsPerThread; ++u) {
+        indices[u] = addressing.type.bytes == 8 ? static_cast<const I64 *>(params.indices)[at[u].of[2]]
+                                                : static_cast<const I32 *>(params.indices)[at[u].of[2]];
+    }
+    Word words[kElementsPerThread];
+    I64 checked = indices[0];
+#pragma unroll
+    for (int u = 0; u < kElementsPerThread; ++u) {
+        const I64 offset = at[u].of[1] + (indices[u] - addressing.range.least) * addressing.pageStride;
+        words[u] = addressing.range.has(indices[u]) ? static_cast<const Word *>(params.src[0])[offset] : Word(0);
+        if (addressing.range.refuses(indices[u])) checked = indices[u];
+    }
+#pragma unroll
+    for (int u = 0; u < kElementsPerThread; ++u) {
+        if (first + u * kIndexedThreads < params.threads) static_cast<Word *>(params.dst[0])[at[u].of[0]] = words[u];
+    }
+    addressing.range.require(checked);
+}
+
 } // namespace infini::rows

@@ -20,7 +20,18 @@ struct Variant {
     nvidia::LaunchShape shape;
 };
 
+bool gathersElements(const IndexedCopy &copy) {
+    const Addressing &addressing = copy.addressing;
+    return copy.row.extent == 1 && !copy.hasTwin && !addressing.scatters && addressing.pageSize == 1 &&
+           addressing.type.isSigned && addressing.type.bytes >= 4;
+}
+
 Variant variantOf(const IndexedCopy &copy, int capacity, bool aligned) {
+    if (gathersElements(copy)) {
+        return {fmt::format("rows::gatherElements<{}, {}>", wordOfSize(copy.elementBytes), capacity),
+                {.addressing = copy.addressing, .threads = copy.points.count()},
+                {ceilDiv(copy.points.count(), kIndexedThreads * kElementsPerThread), kIndexedThreads}};
+    }
     const bool scatters = copy.addressing.scatters;
     const int slotsPerThread = aligned ? 2 : 1;
     const int64_t packSize = kPackBytes / copy.elementBytes;
