@@ -35,6 +35,8 @@ ROWS = [
     Row("two filters a channel", (2, 9, 30), ((18, 1, 4), Options(9, 0, (3,), (2,), (5,))), BACKWARDS, RAGGED),
     Row("a few groups", (3, 32, 6, 7), ((64, 16, 3, 2), Options(2, pads=(1, 0)))),
     Row("many groups, channels last", (3, 40, 6, 7), ((30, 4, 3, 3), Options(10, pads=(1, 1))), *LAST),
+    Row("many groups of 4", (2, 64, 9, 7), ((64, 4, 3, 3), Options(16, 0, (2, 2), (), (1, 1)))),
+    Row("many groups of 24", (2, 288, 6, 7), ((288, 24, 3, 3), Options(12, pads=(1, 1)))),
     Row("1 x 1 groups", (3, 12, 5, 8), ((8, 3, 1, 1), Options(4))),
     Row("1 x 1, channels last", (1, 16, 8, 7), ((32, 16, 1, 1), Options()), CHANNELS_LAST),
     Row("transposed", (2, 16, 5, 7), ((16, 32, 4, 3), Options(0, 1, (2, 2), (), (1, 1), (0, 1)))),
@@ -73,7 +75,9 @@ def test_random_settings(real_device, seed):
     choose, axes, transposed = random.Random(seed).choice, range(1 + seed % 3), seed % 2
     kernel, strides, dilations, pads = (tuple(choose(range(*r)) for _ in axes) for r in ((1, 5), (1, 4), (1, 3), (4,)))
     added = tuple(choose(range(max(pair))) * transposed for pair in zip(strides, dilations, strict=True))
-    groups, inputs, outputs = choose([(1, 5, 3), (1, 16, 32), (2, 16, 16), (3, 2, 5), (16, 1, 1), (11, 1, 2)])
+    groups, inputs, outputs = choose(
+        [(1, 5, 3), (1, 16, 32), (2, 16, 16), (3, 2, 5), (16, 1, 1), (11, 1, 2), (10, 8, 8)]
+    )
     extents = [7 + choose(range(12 // len(axes))) for _ in axes]
     shape = (groups * inputs, outputs) if transposed else (groups * outputs, inputs)
     settings = (*shape, *kernel), Options(groups, transposed, strides, dilations, pads, added)

@@ -56,7 +56,8 @@ Admission::Admission(const Signature &signature, std::span<const Tensor *const> 
             const Operand &other = signature.operands[j];
             if (j == i || !touches(j) || (j < i && other.access == Operand::kWrite)) continue;
             buffers_[i].rivals |= 1U << j;
-            if (operand.mayReplace(other) && (tensors[i] == tensors[j] || *tensors[i] == *tensors[j])) buffers_[i].twins |= 1U << j;
+            if (operand.mayReplace(other) && (tensors[i] == tensors[j] || *tensors[i] == *tensors[j]))
+                buffers_[i].twins |= 1U << j;
         }
     }
 }

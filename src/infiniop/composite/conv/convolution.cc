@@ -84,11 +84,12 @@ Dims paddingAfter(const Convolution &problem) {
     return amounts;
 }
 
+bool allowsVendor() { return environmentCount("INFINI_VENDOR_CONVOLUTION", 1) != 0; }
+
 bool suitsVendor(const Convolution &problem) {
     const auto crops = [](const gathering::Sliding &window) { return window.padding < 0; };
-    return environmentCount("INFINI_VENDOR_CONVOLUTION", 1) != 0 && !problem.x.empty() && !problem.transposed &&
-           !isPointwise(problem) && std::ranges::none_of(problem.windows, crops) &&
-           std::ranges::min(paddingAfter(problem)) >= 0;
+    return allowsVendor() && !problem.x.empty() && !problem.transposed && !isPointwise(problem) &&
+           std::ranges::none_of(problem.windows, crops) && std::ranges::min(paddingAfter(problem)) >= 0;
 }
 
 Tensor broadcastBias(const Convolution &problem) {

@@ -45,8 +45,9 @@ bool isPointwise(const Convolution &problem);
 // is negative if some of x is left over. Not for a transposed problem.
 Dims paddingAfter(const Convolution &problem);
 
-// Whether to offer the problem to the vendor's library. A transposed one reaches that phase by phase.
-// INFINI_VENDOR_CONVOLUTION=0 offers it none.
+// False with INFINI_VENDOR_CONVOLUTION=0.
+bool allowsVendor();
+// Whether to offer a problem to the vendor's ordinary convolution, which a transposed one reaches phase by phase.
 bool suitsVendor(const Convolution &problem);
 
 // The bias in the shape of y. It is copied there first, so that the sums are rounded only once.

@@ -5,6 +5,15 @@
 namespace infini::conv {
 namespace {
 
+constexpr int64_t kMostGroupsApart = 8;
+
+// It is the slower for transposed convolutions in F32, and for many groups of one channel.
+bool offersToCudnn(const Convolution &p) {
+    if (p.transposed) return allowsVendor() && !p.x.empty() && isHalf(p.y.dtype);
+    return suitsVendor(p) && (p.groups <= kMostGroupsApart || p.w.shape[1] > 1) &&
+           std::ranges::equal(paddingAfter(p), p.windows, {}, {}, &gathering::Sliding::padding);
+}
+
 // A few large groups are each a problem for cuDNN.
 Plan<Args> planEachGroup(const Device &device, const Convolution &p) {
     PlanBuilder<Args> plan(device);
@@ -24,11 +33,9 @@ Plan<Args> planEachGroup(const Device &device, const Convolution &p) {
 
 Plan<Args> planConvolution(const nvidia::Device &device, const Convolution &problem) {
     constexpr int64_t kIm2colBytes = 32 << 20; // So that the GEMM finds most of them in the second-level cache.
-    constexpr int64_t kMostGroupsApart = 8;
-    const bool offers =
-        suitsVendor(problem) && problem.groups <= kMostGroupsApart &&
-        std::ranges::equal(paddingAfter(problem), problem.windows, {}, {}, &gathering::Sliding::padding);
-    if (offers && problem.groups > 1) return planEachGroup(device, problem);
+    const bool offers = offersToCudnn(problem);
+    if (offers && !problem.transposed && problem.groups > 1 && problem.groups <= kMostGroupsApart)
+        return planEachGroup(device, problem);
     Plan<Args> ours = planDecomposed(device, problem, kIm2colBytes);
     const auto theirs = offers ? planCudnn(device, problem) : std::nullopt;
     if (!theirs) return ours;

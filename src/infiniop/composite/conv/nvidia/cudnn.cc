@@ -8,6 +8,8 @@
 #include "infiniop/core/memo.h"
 #include "infiniop/core/views.h"
 
+#include <bit>
+
 namespace infini::conv {
 namespace {
 
@@ -78,7 +80,8 @@ public:
     Description(const Library &library, const Convolution &problem)
         : api_(library), x_(make(api_.tensorCreate, api_.tensorDestroy)),
           y_(make(api_.tensorCreate, api_.tensorDestroy)), w_(make(api_.filterCreate, api_.filterDestroy)),
-          convolution_(make(api_.convolutionCreate, api_.convolutionDestroy)), beta_(problem.bias ? 1 : 0) {
+          convolution_(make(api_.convolutionCreate, api_.convolutionDestroy)), beta_(problem.bias ? 1 : 0),
+          transposed_(problem.transposed) {
         const Dtype dtype = problem.y.dtype;
         const int type = dtype == kF32 ? kDataF32 : (dtype == kF16 ? kDataF16 : kDataBF16);
         const Dense x(problem.x);
@@ -102,9 +105,12 @@ public:
                                  kCrossCorrelation, kDataF32));
         // For F32, tensor cores would mean TF32.
         take(api_.convolutionSetMath(convolution_.get(), isHalf(dtype) ? kTensorCores : kNoTensorCores));
+        take(api_.convolutionSetGroups(convolution_.get(), static_cast<int>(problem.groups)));
         const std::lock_guard lock(api_.mutex);
-        take(api_.workspaceSize(api_.handle, x_.get(), w_.get(), convolution_.get(), y_.get(), kImplicitGemm,
-                                &workspace));
+        take(transposed_ ? api_.transposedWorkspaceSize(api_.handle, w_.get(), x_.get(), convolution_.get(), y_.get(),
+                                                        kTransposedGemm, &workspace)
+                         : api_.workspaceSize(api_.handle, x_.get(), w_.get(), convolution_.get(), y_.get(),
+                                              kImplicitGemm, &workspace));
     }
 
     // With a bias, y holds it already.
@@ -112,8 +118,13 @@ public:
         const float alpha = 1;
         const std::lock_guard lock(api_.mutex);
         api_.check(api_.setStream(api_.handle, static_cast<cuda::Stream>(context.stream)), "use the stream");
-        api_.check(api_.convolve(api_.handle, &alpha, x_.get(), args.x, w_.get(), args.w, convolution_.get(),
-                                 kImplicitGemm, context.workspace, workspace, &beta_, y_.get(), args.y),
+        // A transposed convolution is the gradient of an ordinary one's input.
+        api_.check(transposed_
+                       ? api_.convolveTransposed(api_.handle, &alpha, w_.get(), args.w, x_.get(), args.x,
+                                                 convolution_.get(), kTransposedGemm, context.workspace, workspace,
+                                                 &beta_, y_.get(), args.y)
+                       : api_.convolve(api_.handle, &alpha, x_.get(), args.x, w_.get(), args.w, convolution_.get(),
+                                       kImplicitGemm, context.workspace, workspace, &beta_, y_.get(), args.y),
                    "convolve");
     }
 
@@ -131,6 +142,7 @@ private:
     const Library &api_;
     Owned x_, y_, w_, convolution_;
     float beta_;
+    bool transposed_;
 };
 
 bool suitsCudnn(const Convolution &problem) {
@@ -140,7 +152,12 @@ bool suitsCudnn(const Convolution &problem) {
     // So may its GEMM for filters of one tap, before the bias.
     const bool isPoint =
         std::ranges::all_of(problem.windows, [](const gathering::Sliding &window) { return window.size == 1; });
-    return (!isHalf(problem.y.dtype) || (problem.y.shape[1] % kChannelsInPack == 0 && !(isPoint && problem.bias))) &&
+    // And so do its kernels for groups, but for those made for 4, 8, 16 or 32 channels in and out.
+    const int64_t each = problem.w.shape[1];
+    const bool hasOwnKernel = problem.w.shape[0] == problem.groups * each && each >= 4 && each <= 32 &&
+                              std::has_single_bit(static_cast<uint64_t>(each));
+    const bool roundsTwice = problem.bias && (isPoint || (problem.groups > 1 && !hasOwnKernel));
+    return (!isHalf(problem.y.dtype) || (problem.y.shape[1] % kChannelsInPack == 0 && !roundsTwice)) &&
            std::max({problem.x.elements(), problem.y.elements(), problem.w.elements()}) <= kMost &&
            std::ranges::all_of(problem.windows, [&](const gathering::Sliding &window) {
                return std::max({window.step, window.padding, window.dilation}) <= kMost;

@@ -15,7 +15,8 @@ namespace infini::cudnn {
     X(kCrossCorrelation, 1, CUDNN_CROSS_CORRELATION)                                                                   \
     X(kTensorCores, 1, CUDNN_TENSOR_OP_MATH)                                                                           \
     X(kNoTensorCores, 3, CUDNN_FMA_MATH)                                                                               \
-    X(kImplicitGemm, 1, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)
+    X(kImplicitGemm, 1, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)                                              \
+    X(kTransposedGemm, 1, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1)
 
 INFINI_CUDNN_CONSTANTS(INFINI_DECLARE_CONSTANT)
 
@@ -34,9 +35,14 @@ using Object = void *;
     X(convolutionCreate, cudnnCreateConvolutionDescriptor, Object *)                                                   \
     X(convolutionSet, cudnnSetConvolutionNdDescriptor, Object, int, const int *, const int *, const int *, int, int)   \
     X(convolutionSetMath, cudnnSetConvolutionMathType, Object, int)                                                    \
+    X(convolutionSetGroups, cudnnSetConvolutionGroupCount, Object, int)                                                \
     X(convolutionDestroy, cudnnDestroyConvolutionDescriptor, Object)                                                   \
     X(workspaceSize, cudnnGetConvolutionForwardWorkspaceSize, Object, Object, Object, Object, Object, int, size_t *)   \
     X(convolve, cudnnConvolutionForward, Object, const void *, Object, const void *, Object, const void *, Object,     \
-      int, void *, size_t, const void *, Object, void *)
+      int, void *, size_t, const void *, Object, void *)                                                               \
+    X(transposedWorkspaceSize, cudnnGetConvolutionBackwardDataWorkspaceSize, Object, Object, Object, Object, Object,   \
+      int, size_t *)                                                                                                   \
+    X(convolveTransposed, cudnnConvolutionBackwardData, Object, const void *, Object, const void *, Object,            \
+      const void *, Object, int, void *, size_t, const void *, Object, void *)
 
 } // namespace infini::cudnn
