@@ -194,6 +194,7 @@ OPTIONS = [
     Batch("ALiBi on both sides", alibi=True, causal=False),
     Batch("mask", mask=torch.bool, causal=False),
     Batch("mask of keys", mask=torch.bool, mask_varies="nk", lengths=(301, 200, 3, 9), lse=True),
+    Batch("mask in aligned rows", mask=torch.bool, lengths=(303, 200, 3, 9)),
     Batch("mask of rows", mask=torch.bool, mask_varies="hq", lse=True),
     Batch("bias", mask=F32),
     Batch("transposed bias in F16", mask=torch.float16, mask_varies="qk", mask_is_transposed=True),

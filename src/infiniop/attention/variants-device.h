@@ -89,7 +89,9 @@ template <unsigned kMay> struct RowScores {
         return (kMay & kBias) != 0 && bias != nullptr ? readReal(bias, key * maskStride, biasType) : 0;
     }
     bool isMasked(int key) const {
-        if ((kMay & kMask) != 0 && mask != nullptr && mask[key * maskStride] == 0) return true;
+        return ((kMay & kMask) != 0 && mask != nullptr && mask[key * maskStride] == 0) || isOutsideTree(key);
+    }
+    bool isOutsideTree(int key) const {
         return (kMay & kTreeMask) != 0 && treeKeys.has(key) && treeMask[(key - treeKeys.first) * treeStride] == 0;
     }
 };

@@ -2,7 +2,7 @@
 // Scores are kept in units of ln 2, so that the exponential is one instruction.
 #pragma once
 
-#include "infiniop/attention/cuda/params.h"
+#include "infiniop/attention/cuda/masks.cuh"
 #include "infiniop/devices/nvidia/cuda/math.cuh"
 #include "infiniop/devices/nvidia/cuda/mma.cuh"
 #include "infiniop/devices/nvidia/cuda/sync.cuh"
@@ -42,6 +42,7 @@ public:
             if constexpr ((kMay & kScoreModifier) != 0)
                 modified_[r] = {kvHead * g.group + rowAt(ownRow() + 8 * r) % g.group, tile.sequence.index};
         }
+        keys_ = tile.sequence.keys;
         scale_ = rows_[0].scale * kLog2E;
         // Folding it into the exponential rounds a score and the maximum differently, which would show in F32.
         foldsScale_ = kIsHalf<T> && !g.hasSlopes && rows_[0].scale > 0;
@@ -74,6 +75,8 @@ public:
             for (int i = 0; i < 4 * kCount; ++i) scores[i / 4][i % 4] = tanhOf(scores[i / 4][i % 4] * scaleOverCap_);
         }
         if (!arePlain) adjust(scores, firstKey + ownColumn());
+        if constexpr ((kMay & kMask) != 0)
+            hideMaskedKeys(scores, {rows_[0].mask, rows_[1].mask}, rows_[0].maskStride, firstKey, keys_);
         factor_ = arePlain || (foldsScale_ && !kHasVariantScores) ? scale_ : 1;
 #pragma unroll
         for (int r = 0; r < 2; ++r) {
@@ -116,7 +119,7 @@ public:
     float maximum[2] = {kNoMaximum, kNoMaximum};
 
 private:
-    static constexpr bool kHasVariantScores = (kMay & kPerScore & ~kSoftcap) != 0;
+    static constexpr bool kHasVariantScores = (kMay & kPerScore & ~(kSoftcap | kMask)) != 0;
 
     // Decoding F8 leaves no instructions to spare. There a score may exceed the maximum by kSlack before the maximum
     // follows, so that most steps rescale nothing.
@@ -137,15 +140,17 @@ private:
 
     INFINI_INLINE float scoreOf(int r, float dot, int key) const {
         const RowScores<kMay> &row = rows_[r];
-        if (!row.range.has(key) || row.isMasked(key)) return hiddenScore();
+        bool isHidden = !row.range.has(key);
+        if constexpr ((kMay & kTreeMask) != 0) isHidden = isHidden || row.isOutsideTree(key);
         float score = dot * ((kMay & kSoftcap) != 0 ? cap_ : row.scale) + row.alibiOf(key);
         if constexpr ((kMay & kBias) != 0) {
-            const float bias = row.biasOf(key);
-            score = bias == hiddenScore() ? bias : score + bias;
-            if ((kMay & kScoreModifier) != 0 && bias == hiddenScore()) return bias;
+            const float bias = loadBias(row, key);
+            isHidden |= bias == hiddenScore();
+            score += bias;
         }
         if constexpr ((kMay & kScoreModifier) != 0)
             score = modifiedScore(args_, modified_[r], score, row.position, key);
+        if (isHidden) score = hiddenScore();
         if constexpr ((kMay & (kBias | kScoreModifier)) == 0) return score * kLog2E;
         // The lowest finite score must not overflow in the change of units, and so hide its key.
         return score != hiddenScore() && score * kLog2E < kNoMaximum ? kNoMaximum : score * kLog2E;
@@ -176,6 +181,7 @@ private:
     RowScores<kMay> rows_[2];
     ModifiedRow modified_[2];
     bool foldsScale_;
+    int keys_;
     float scale_, factor_, cap_, scaleOverCap_;
     float total_[2] = {}, settled_[2] = {}, decay_[2];
 };
