@@ -32,6 +32,13 @@ LAST = CHANNELS_LAST, CHANNELS_LAST
 ROWS = [
     Row("depthwise", (2, 32, 9, 20), ((32, 1, 3, 3), Options(32, pads=(1, 1)))),
     Row("depthwise, channels last", (2, 20, 9, 8), ((20, 1, 3, 3), Options(20, 0, (2, 2), (), (1, 1))), *LAST),
+    Row(
+        "depthwise, in slices of packs",
+        (2, 136, 9, 7),
+        ((136, 1, 5, 3), Options(136, 0, (2, 1), (1, 2), (3, 1))),
+        *LAST,
+    ),
+    Row("depthwise, in packs along one axis", (3, 24, 70), ((24, 1, 4), Options(24, pads=(3,))), *LAST),
     Row("two filters a channel", (2, 9, 30), ((18, 1, 4), Options(9, 0, (3,), (2,), (5,))), BACKWARDS, RAGGED),
     Row("a few groups", (3, 32, 6, 7), ((64, 16, 3, 2), Options(2, pads=(1, 0)))),
     Row("many groups, channels last", (3, 40, 6, 7), ((30, 4, 3, 3), Options(10, pads=(1, 1))), *LAST),
@@ -89,6 +96,19 @@ def test_random_settings(real_device, seed):
 @pytest.mark.usefixtures("_path")
 def test_more_images_with_the_channels_last_than_are_taken_at_a_time(real_device):
     check(real_device, Row("", (7, 4, 256, 256), ((4, 2, 1, 2), Options(2)), *LAST), torch.float32)
+
+
+@pytest.mark.parametrize("dtype", FLOATS_UP_TO_32)
+def test_depthwise_3_x_3_with_dense_filters(gpu, dtype):
+    for channels, options in ((72, Options(72, pads=(1, 1))), (8, Options(8, 0, (2, 1), (2, 3), (0, 2)))):
+        x, w = (
+            CHANNELS_LAST.buffer(dtype, (3, channels, 13, 9), normal()),
+            DENSE.buffer(dtype, (channels, 1, 3, 3), normal()),
+        )
+        bias = Buffer(dtype, (channels,), values=normal()) if channels == 8 else None
+        want = options.convolve(*(t and t.double() for t in (x, w, bias)))
+        gpu.run("Convolution", [y := CHANNELS_LAST.buffer(dtype, want.shape)], [x, w, bias], [options.struct()])
+        assert_within_ulps(y, want, 8, scale=options.convolve(*(t and t.double().abs() for t in (x, w, bias))))
 
 
 def test_a_transposed_convolution_of_no_channels_gives_the_bias(real_device):

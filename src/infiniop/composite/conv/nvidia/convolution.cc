@@ -1,4 +1,5 @@
 #include "infiniop/composite/conv/nvidia/cudnn.h"
+#include "infiniop/composite/conv/nvidia/depthwise.h"
 #include "infiniop/devices/nvidia/cuda/divisor.h"
 #include "infiniop/devices/nvidia/slots.h"
 
@@ -33,6 +34,7 @@ Plan<Args> planEachGroup(const Device &device, const Convolution &p) {
 
 Plan<Args> planConvolution(const nvidia::Device &device, const Convolution &problem) {
     constexpr int64_t kIm2colBytes = 32 << 20; // So that the GEMM finds most of them in the second-level cache.
+    if (std::optional<Plan<Args>> depthwise = planDepthwise(device, problem)) return std::move(*depthwise);
     const bool offers = offersToCudnn(problem);
     if (offers && !problem.transposed && problem.groups > 1 && problem.groups <= kMostGroupsApart)
         return planEachGroup(device, problem);
