@@ -102,6 +102,12 @@ def test_gpu_kernels(gpu, case):
         check(gpu, case, m, 140, 272, lambda tensor: Buffer.of(tensor, offset=1))
 
 
+def test_a_bias_alone_goes_to_cublaslt(gpu):
+    for m, n, k in ((11, 8, 8), (199, 768, 768), (35, 64, 8192), (1003, 2056, 72)):
+        check(gpu, "F16", m, n, k)
+    check(gpu, "F16", 43, 136, 272, lambda tensor: Buffer.of(tensor, offset=1))
+
+
 @each(["BF16 by blocks", "by block to BF16", "F16"])
 def test_gpu_epilogues(gpu, case):
     for m, n, k in ((1, 400, 528), (6, 42, 528), (40, 400, 528), (301, 640, 528), (301, 400, 528), (20, 144, 8192)):

@@ -63,6 +63,7 @@ TEST(VendorDeclarations, CublasLt) {
     using namespace cublaslt;
     INFINI_CUBLASLT_FUNCTIONS(EXPECT_SAME_FUNCTION)
     INFINI_CUBLASLT_CONSTANTS(EXPECT_SAME_CONSTANT)
+    EXPECT_EQ(sizeof(Operation), sizeof(cublasLtMatmulDescOpaque_t));
     EXPECT_EQ(sizeof(Heuristic), sizeof(cublasLtMatmulHeuristicResult_t));
     EXPECT_EQ(offsetof(Heuristic, workspaceBytes), offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize));
 }

@@ -211,13 +211,16 @@ __launch_bounds__(kMostRowThreads) void reduceChunks(const __grid_constant__ Par
         Body::loadEarly(chunk, loaded);
     };
     if constexpr (kHolds) forEachChunk(0, loadEarly);
+    // A thread's first chunk is often its only one, and then waits for memory just once.
+    constexpr bool kLoadsAhead = kHolds && kAligned;
+    if (kLoadsAhead && !chunkAt(0).isIdle()) Body::loadLate(chunkAt(0), inputs[0]);
     runPasses<Body>(params, row, [&](auto isLast, auto visit) {
 #pragma unroll 1
         for (I64 firstChunk = 0; kHolds ? firstChunk == 0 : firstChunk * threads < params.chunksPerRow.value;
              firstChunk += kChunks) {
             if constexpr (!kHolds) forEachChunk(firstChunk, loadEarly);
             forEachChunk(firstChunk, [&](const Chunk<Body> &chunk, typename Body::Inputs &loaded) {
-                if constexpr (decltype(isLast)::kSet) Body::loadLate(chunk, loaded);
+                if (decltype(isLast)::kSet && !(kLoadsAhead && &loaded == inputs)) Body::loadLate(chunk, loaded);
                 visit(chunk, loaded);
             });
         }

@@ -58,13 +58,16 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned i
     // A kernel serves every width that it can hold: only the number of threads follows the row.
     constexpr int64_t kUsualChunks = 4;
     constexpr int64_t kMostChunksHeld = 8;
+    constexpr int64_t kFewChunks = 1 << 16;
     const int64_t inner = aligned ? chunks : std::max<int64_t>(chunks - kEndChunks, 0);
     const bool holds = !fallback && inner <= kMostChunksHeld * kMostRowThreads;
     const int64_t each = holds && inner > kUsualChunks * kMostRowThreads ? kMostChunksHeld : kUsualChunks;
-    const auto wanted =
-        static_cast<unsigned>(std::clamp<int64_t>(ceilDiv(inner, each), aligned ? 4 : 8, kMostRowThreads));
+    // Few rows are bound by latency, which is least with a thread for each chunk.
+    const bool spreads = aligned && !fallback && rows * chunks <= kFewChunks;
+    const auto wanted = static_cast<unsigned>(
+        std::clamp<int64_t>(ceilDiv(inner, spreads ? 1 : each), aligned ? 4 : 8, kMostRowThreads));
     const auto threads = static_cast<int>(wanted <= 32 ? std::bit_ceil(wanted) : roundUp(wanted, 32));
-    const int64_t atATime = fallback ? 1 : each + (holds && !aligned ? 1 : 0);
+    const int64_t atATime = fallback || (spreads && chunks <= threads) ? 1 : each + (holds && !aligned ? 1 : 0);
     const int rowsPerBlock = threads <= 32 ? kBlockThreads / threads : 1;
     return {fmt::format("expr::reduceChunks<expr::Body, {}, {}, {}, {}, {}>", atATime, holds, aligned,
                         holds ? inStep : 0, capacity),

@@ -17,6 +17,9 @@ namespace infini::cublaslt {
     X(kTransposed, 1, CUBLAS_OP_T)                                                                                     \
     X(kTransposeFirst, 3, CUBLASLT_MATMUL_DESC_TRANSA)                                                                 \
     X(kTransposeSecond, 4, CUBLASLT_MATMUL_DESC_TRANSB)                                                                \
+    X(kEpilogue, 7, CUBLASLT_MATMUL_DESC_EPILOGUE)                                                                     \
+    X(kBiasPointer, 8, CUBLASLT_MATMUL_DESC_BIAS_POINTER)                                                              \
+    X(kAddBias, 4, CUBLASLT_EPILOGUE_BIAS)                                                                             \
     X(kBatchCount, 5, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT)                                                              \
     X(kBatchStride, 6, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET)                                                    \
     X(kMaxWorkspaceBytes, 1, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)                                                 \
@@ -33,6 +36,10 @@ struct Algorithm {
     uint64_t data[8];
 };
 
+struct Operation {
+    uint64_t data[32];
+};
+
 struct Heuristic {
     Algorithm algorithm;
     size_t workspaceBytes;
@@ -46,9 +53,8 @@ using Object = void *;
 
 #define INFINI_CUBLASLT_FUNCTIONS(X)                                                                                   \
     X(create, cublasLtCreate, Object *)                                                                                \
-    X(operationCreate, cublasLtMatmulDescCreate, Object *, int, int)                                                   \
+    X(operationInit, cublasLtMatmulDescInit_internal, Object, size_t, int, int)                                        \
     X(operationSet, cublasLtMatmulDescSetAttribute, Object, int, const void *, size_t)                                 \
-    X(operationDestroy, cublasLtMatmulDescDestroy, Object)                                                             \
     X(layoutCreate, cublasLtMatrixLayoutCreate, Object *, int, uint64_t, uint64_t, int64_t)                            \
     X(layoutSet, cublasLtMatrixLayoutSetAttribute, Object, int, const void *, size_t)                                  \
     X(layoutDestroy, cublasLtMatrixLayoutDestroy, Object)                                                              \

@@ -18,4 +18,11 @@ Plan<Args> planTf32(const nvidia::Device &device, int64_t side, Dtypes dtypes);
 
 Plan<Args> planCublasLt(const nvidia::Device &device, const Problem &problem);
 
+// The bias is a dense row of the problem's dtype, and is added before the sums are rounded.
+struct BiasedArgs {
+    Args product;
+    const void *bias;
+};
+Plan<BiasedArgs> planCublasLtWithBias(const nvidia::Device &device, const Problem &problem);
+
 } // namespace infini::gemm

@@ -1,5 +1,6 @@
 #include "infiniop/gemm/dense/gemm.h"
 #include "infiniop/devices/nvidia/slots.h"
+#include "infiniop/gemm/dense/nvidia/plans.h"
 #include "infiniop/gemm/scaled/nvidia/plans.h"
 
 namespace infini::scaled {
@@ -112,14 +113,34 @@ Plan<Args> planWithSortedRows(const nvidia::Device &device, const Problem &p) {
     return plan.finish();
 }
 
-// With nothing to fuse but a residual, cuBLASLt starts sooner, and has more shapes of tile.
+// With nothing to fuse but a residual or a bias, cuBLASLt starts sooner, and has more shapes of tile.
 bool suitsDenseGemm(const Problem &p) {
+    const auto hasDenseRows = [](const Tensor &x) {
+        return x.strides.back() == 1 && x.strides[x.rank() - 2] >= x.shape.back();
+    };
+    if (p.bias && (p.residual || p.bias->dtype != p.y.dtype || p.bias->strides[1] != 1 || !hasWholePacks(p) ||
+                   p.columns() % 8 != 0 || !hasDenseRows(p.y) || !hasDenseRows(p.x) || !hasDenseRows(p.weights)))
+        return false;
     return p.rows == Rows::kAll && !suitsGemv(p) && isHalf(p.y.dtype) && p.x.dtype == p.y.dtype &&
-           p.weights.dtype == p.y.dtype && !p.bias && p.activation.kind == Activation::kNone && gemm::canWrite(p.y);
+           p.weights.dtype == p.y.dtype && p.activation.kind == Activation::kNone && gemm::canWrite(p.y);
 }
 
 Plan<Args> planDenseGemm(const nvidia::Device &device, const Problem &p) {
     BuilderFor<Problem> plan(device);
+    if (p.bias) {
+        const gemm::Problem product{p.y.dtype,
+                                    1,
+                                    p.y.shape[0],
+                                    p.columns(),
+                                    p.sizeK(),
+                                    {true, p.y.strides[0], 0},
+                                    {true, p.x.strides[0], 0},
+                                    {false, p.weights.strides[1], 0}};
+        plan.add(gemm::planCublasLtWithBias(device, product), [](const Args &args) {
+            return gemm::BiasedArgs{{args.y, args.x, args.weights, 1, 0}, args.bias};
+        });
+        return plan.finish();
+    }
     const Buffer matrix = plan.argument(plan.args.weights, p.weights).select(0, 0).transposed();
     if (p.residual) plan.copy(plan.argument(plan.args.y, p.y), plan.argument(plan.args.residual, *p.residual));
     plan.add(gemm::plan(device, p.y, p.x, matrix), [beta = p.residual ? 1.0F : 0.0F](const Args &args) {
