@@ -5,7 +5,10 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
 from typing import Any
 
 import torch
@@ -15,11 +18,13 @@ from bench.timing import keep_pages, median_seconds
 
 PROMPT = 256
 _SMOLLM2 = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 30, "vocab_size": 49152}
+_LLAMA = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16, "vocab_size": 128256}
 _QWEN3 = {"hidden_size": 1024, "intermediate_size": 3072, "num_hidden_layers": 28, "num_attention_heads": 16}
 _GEMMA3 = {"hidden_size": 640, "intermediate_size": 2048, "num_hidden_layers": 18, "vocab_size": 262144}
 # The type, and how the configuration differs from its defaults.
 DECODERS: dict[str, tuple[str, dict[str, Any]]] = {
     "SmolLM2-135M": ("llama", _SMOLLM2 | {"num_attention_heads": 9, "num_key_value_heads": 3}),
+    "Llama-3.2-1B": ("llama", _LLAMA | {"num_key_value_heads": 8}),
     "Qwen3-0.6B": ("qwen3", _QWEN3 | {"num_key_value_heads": 8}),
     "Gemma-3-270M": ("gemma3_text", _GEMMA3 | {"num_attention_heads": 4, "num_key_value_heads": 1}),
 }
@@ -84,8 +89,33 @@ def milliseconds_of(steps: dict[str, Callable[[], object]], device: str) -> dict
             return median_seconds(steps, device, 10)
         return {name: seconds_of(step, device, 10) for name, step in steps.items()}
 
-    rounds = [one_round() for _ in range(3)]
+    _warming, *rounds = (one_round() for _ in range(4))
     return {name: statistics.median(found[name] for found in rounds) * 1e3 for name in steps}
+
+
+def first_result_seconds(name: str, phase: str, backend: str, options: argparse.Namespace) -> float:
+    """For a new process, in which eager PyTorch has run the model once."""
+    torch.set_grad_enabled(False)
+    model, workloads = workloads_of(name, getattr(torch, options.dtype), options.device)
+    seconds_of(workloads[phase](model), options.device)
+    compiled = cache(partial(torch.compile, model, backend=backend, mode=options.mode))
+    return seconds_of(workloads[phase](lambda *inputs, **named: compiled()(*inputs, **named)), options.device)
+
+
+def first_results(name: str, phase: str, options: argparse.Namespace) -> Iterator[float]:
+    for backend in options.backends:
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
+            os.environ |= dict.fromkeys(("TMPDIR", "TORCHINDUCTOR_CACHE_DIR", "INFINI_CACHE_DIR"), folder)
+            os.environ["CUDA_CACHE_DISABLE"] = "1"
+            yield process.submit(first_result_seconds, name, phase, backend, options).result()
+
+
+def steady_times(name: str, phase: str, options: argparse.Namespace) -> Iterable[float]:
+    torch.compiler.reset()
+    model, workloads = workloads_of(name, getattr(torch, options.dtype), options.device)
+    compiled = {backend: torch.compile(model, backend=backend, mode=options.mode) for backend in options.backends}
+    steps = {backend: workloads[phase](step) for backend, step in ({"eager": model} | compiled).items()}
+    return milliseconds_of(steps, options.device).values()
 
 
 def main() -> None:
@@ -95,23 +125,16 @@ def main() -> None:
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="bfloat16")
     parser.add_argument("--backends", nargs="+", default=["infiniop", "inductor"])
     parser.add_argument("--mode", choices=["default", "reduce-overhead"], default="default")
+    parser.add_argument("--first", action="store_true", help="time the first results from cold caches instead")
     options = parser.parse_args()
     keep_pages()
     torch.set_grad_enabled(False)
-    caches = tempfile.TemporaryDirectory()
-    os.environ |= {"TORCHINDUCTOR_CACHE_DIR": caches.name, "INFINI_CACHE_DIR": caches.name, "CUDA_CACHE_DISABLE": "1"}
 
-    print(
-        "| Model | ms: eager |", " | ".join(options.backends), "| First result, s:", " | ".join(options.backends), "|"
-    )
+    print("| Model |", "s:" if options.first else "ms: eager |", " | ".join(options.backends), "|")
     for name in options.models:
-        model, workloads = workloads_of(name, getattr(torch, options.dtype), options.device)
-        for phase, work in workloads.items():
-            torch.compiler.reset()
-            steps = {name: work(torch.compile(model, backend=name, mode=options.mode)) for name in options.backends}
-            first = [f"{seconds_of(step, options.device):.1f}" for step in steps.values()]
-            times = [f"{ms:.2f}" for ms in milliseconds_of({"eager": work(model), **steps}, options.device).values()]
-            print("|", " | ".join([f"{name} {phase}".strip(), *times, *first]), "|", flush=True)
+        for phase in ("prefill", "decode") if name in DECODERS else ("",):
+            figures = (first_results if options.first else steady_times)(name, phase, options)
+            print("|", " | ".join([f"{name} {phase}".strip(), *(f"{x:.2f}" for x in figures)]), "|", flush=True)
 
 
 if __name__ == "__main__":

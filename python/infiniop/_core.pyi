@@ -33,7 +33,7 @@ class Program:
         outputs: Sequence[int],
         device: str,
         allocate_bytes: Callable[[int], Any],
-        replays: bool,
+        branches: Sequence[tuple[int, Sequence[int]]],
         /,
     ) -> None: ...
     def __call__(self, binding: Binding, inputs: Sequence[Any], /) -> list[Any] | int: ...

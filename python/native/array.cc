@@ -186,6 +186,13 @@ Array Site::import(nb::handle object, const Kind &kind) {
     }
 }
 
+Array Site::importGuarded(nb::handle object, const Kind &kind) {
+    if (!kind.torch || kind.isAlwaysChecked || isInTorchMode_.value_or(true)) return import(object, kind);
+    Array array = view(object, kind);
+    if (kind.torch->lacksMemory(object, array.data, array.dtype->bytes())) kind.check(object);
+    return array;
+}
+
 void *Site::importNew(nb::handle object) {
     const Kind &kind = *Kind::of(object);
     return (kind.isAlwaysChecked ? import(object, kind) : view(object, kind)).data;

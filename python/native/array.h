@@ -48,6 +48,8 @@ public:
 
     // The array's producer orders its earlier work before our stream.
     Array import(nb::handle object, const Kind &kind);
+    // For a tensor whose flags Dynamo's guards have checked.
+    Array importGuarded(nb::handle object, const Kind &kind);
     // The address of an array that our own allocator just made, and that so has no state to check.
     void *importNew(nb::handle object);
     bool isKnown() const { return isKnown_; }

@@ -141,9 +141,9 @@ NB_MODULE(_core, module) {
     nb::class_<Program>(module, "Program")
         .def("__init__",
              [](Program *program, std::vector<Program::Call> calls, std::vector<int> inputs, std::vector<int> outputs,
-                const std::string &device, nb::object allocateBytes, bool replays) {
+                const std::string &device, nb::object allocateBytes, std::vector<Branch> branches) {
                  new (program) Program{std::move(calls),     std::move(inputs),        std::move(outputs),
-                                       Place::named(device), std::move(allocateBytes), replays};
+                                       Place::named(device), std::move(allocateBytes), std::move(branches)};
              })
         .def("__call__", &Program::run, active);
     nb::class_<Kernel>(module, "Kernel")

@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace infini::python {
 namespace {
@@ -30,7 +31,8 @@ Subroutine::Subroutine(nb::handle plan, const std::string &device, const nb::tup
 
 nb::object Program::run(const Binding &binding, const nb::sequence &given) const {
     constexpr size_t kMostKept = size_t{1} << 30; // A prompt's activations would otherwise fault in every page anew.
-    constexpr size_t kFewestReplayed = 4;
+    constexpr size_t kFewestReplayed = 4, kAlignment = 256;
+    const auto laneOf = [&](size_t call) { return branches.empty() ? 0 : branches[call].first; };
     Site site;
     std::vector<char *> buffers;
     buffers.reserve(inputs.size() + outputs.size() + binding.slots.size());
@@ -38,7 +40,7 @@ nb::object Program::run(const Binding &binding, const nb::sequence &given) const
         const nb::object object = given[buffers.size()];
         const Kind *kind = Kind::of(object);
         if (kind == nullptr) throw nb::type_error("need a tensor");
-        const Array array = site.import(object, *kind);
+        const Array array = site.importGuarded(object, *kind);
         if (!hasLayout(array, binding.layouts.at(layout))) return nb::int_(buffers.size());
         buffers.push_back(static_cast<char *>(array.data));
     }
@@ -51,36 +53,38 @@ nb::object Program::run(const Binding &binding, const nb::sequence &given) const
     if (site.place != place)
         throw Failure{INFINI_STATUS_BAD_PARAM, "a tensor is on " + site.place.name() + ", not on " + place.name()};
 
-    size_t workspaceBytes = 0;
-    for (const Binding::Kind &kind : binding.kinds)
-        workspaceBytes = std::max(workspaceBytes, kind.first->workspaceBytes);
-    const size_t arenaBytes = binding.slots.back() + workspaceBytes + 1;
+    // Each lane has a workspace, after the slots.
+    std::vector<size_t> workspaces(1, 0);
+    for (size_t i = 0; i < calls.size(); ++i) {
+        workspaces.resize(std::max(workspaces.size(), laneOf(i) + 1));
+        workspaces[laneOf(i)] = std::max(workspaces[laneOf(i)], binding.kinds[calls[i].first].first->workspaceBytes);
+    }
+    size_t arenaBytes = binding.slots.back();
+    for (size_t &start : workspaces)
+        start = std::exchange(arenaBytes, arenaBytes + (start / kAlignment + 1) * kAlignment);
     HostScratch scratch;
     const nb::object deviceArena = place.isCpu() ? nb::object() : allocateBytes(arenaBytes);
     auto *arena =
         static_cast<char *>(place.isCpu() ? scratch.take(arenaBytes, kMostKept) : site.importNew(deviceArena));
     for (const size_t start : binding.slots) buffers.push_back(arena + start);
 
-    const auto launch = [&](std::span<const Call> some, void *stream) {
-        Routine::Bases bases{};
-        for (const Call &call : some) {
-            const auto &[routine, offsets] = binding.kinds[call.first];
-            for (size_t position = 0; position < routine->operands.size(); ++position) {
-                const int operand = routine->operands[position];
-                char *buffer = operand >= 0 ? buffers[call.second[operand]] : nullptr;
-                bases[position] = buffer != nullptr ? buffer + offsets[operand] : nullptr;
-            }
-            routine->run(routine->gathered.data(), bases, buffers.back(), stream);
+    Routine::Bases bases{};
+    const auto launch = [&](size_t position, void *stream) {
+        const auto &[kind, operands] = calls[position];
+        const auto &[routine, offsets] = binding.kinds[kind];
+        for (size_t i = 0; i < routine->operands.size(); ++i) {
+            const int operand = routine->operands[i];
+            char *buffer = operand >= 0 ? buffers[operands[operand]] : nullptr;
+            bases[i] = buffer != nullptr ? buffer + offsets[operand] : nullptr;
         }
+        routine->run(routine->gathered.data(), bases, arena + workspaces[laneOf(position)], stream);
     };
+    const bool replays = branches.size() >= kFewestReplayed;
+    if (replays) onDevice(place, [] { check(infinirtPollAsyncError()); }); // As each call would.
     {
         const nb::gil_scoped_release released;
-        // The first call is always made, since it reports any bad index of an earlier run.
-        const std::span<const Call> all(calls);
-        const size_t direct = replays && all.size() >= kFewestReplayed ? 1 : all.size();
-        launch(all.first(direct), site.stream);
-        if (direct < all.size())
-            binding.replays->run(buffers, place.id, site.stream, [&](void *stream) { launch(all.subspan(1), stream); });
+        if (replays) binding.replays->run(buffers, place.id, site.stream, {branches, launch});
+        for (size_t i = 0; i < calls.size() && !replays; ++i) launch(i, site.stream);
     }
     return results;
 }

@@ -40,8 +40,8 @@ struct Program {
     std::vector<Call> calls;
     std::vector<int> inputs, outputs; // The layout of each, and the allocator of each.
     Place place;
-    nb::object allocateBytes; // On a GPU.
-    bool replays;             // As CUDA graphs.
+    nb::object allocateBytes;     // On a GPU.
+    std::vector<Branch> branches; // For each call, if they are replayed as a CUDA graph.
 };
 
 } // namespace infini::python

@@ -9,12 +9,18 @@
 
 namespace infini::python {
 
+// A call's lane, which is a stream of the capture, and the earlier calls in other lanes that it waits for.
+using Branch = std::pair<size_t, std::vector<size_t>>;
+
+struct Launches {
+    std::span<const Branch> branches;
+    std::function<void(size_t call, void *stream)> launch;
+};
+
 class Replays {
 public:
-    using Launch = std::function<void(void *stream)>;
-
-    // Does the work of launch(stream), which depends on nothing but the addresses. They are captured when they recur.
-    void run(const std::vector<char *> &addresses, int gpu, void *stream, const Launch &launch);
+    // Does the work of the launches, which depends on nothing but the addresses. They are captured when those recur.
+    void run(const std::vector<char *> &addresses, int gpu, void *stream, const Launches &launches);
 
 private:
     struct Entry {
@@ -22,7 +28,7 @@ private:
         std::shared_ptr<void> graph;
     };
 
-    std::shared_ptr<void> graphFor(const std::vector<char *> &addresses, const Launch &launch);
+    std::shared_ptr<void> graphFor(const std::vector<char *> &addresses, const Launches &launches);
 
     std::mutex mutex_;
     std::list<Entry> entries_; // The most recently used first.

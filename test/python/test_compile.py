@@ -36,6 +36,11 @@ def rotated(x, cos, sin):
     return x * cos + torch.cat((-second, first), -1) * sin
 
 
+def rotated_as_complex(x, y):
+    turns = torch.polar(y[0, 0, :, :16], y[0, 1, :, :16])
+    return torch.view_as_real(torch.view_as_complex(x.view(2, 4, 4, 16, 2)) * turns).flatten(3), turns
+
+
 def residual_and_norm(x, y):
     total = x + y
     return total, total * torch.rsqrt(total.pow(2).mean(-1, keepdim=True) + 1e-6) * y[0, 0, 0]
@@ -60,6 +65,15 @@ FUSED = {
         lambda q, k: F.scaled_dot_product_attention(q, *[k[:, :2, None].expand(2, 2, 2, 4, 32).reshape(q.shape)] * 2),
     ),
     "a convolution with its padding": (1, lambda x, y: F.conv2d(F.pad(x, (2, 2, 1, 1)), y[..., :3])),
+    "a copy before a product": (1, lambda x, y: x.clone() @ y.mT.clone()),
+    "the same work twice": (2, lambda x, y: x @ y.mT * 2 + x @ y.mT * 2.5),
+    "a formula through a view": (1, lambda x, y: x.exp().view(8, 128) + y.view(8, 128)),
+    "positions": (
+        1,
+        lambda x, y: x * (torch.arange(3, 35, device=x.device) - 5) + torch.arange(4, device=x.device)[:, None],
+    ),
+    "counters in place": (1, lambda x, y: (x.add_(1).shape, y.mul_(2).shape)),
+    "rope by complex numbers": (2, rotated_as_complex),
     "a cache in place": (2, lambda x, y: x.index_copy_(2, torch.arange(1, 3, device=x.device), y[:, :, :2]).shape),
 }
 
@@ -69,6 +83,41 @@ def test_fusion(real_device, random, case):
     calls, function = FUSED[case]
     explanation = checked(function, random(2, 4, 4, 32), random(2, 4, 4, 32))
     assert (explanation.graphs, explanation.calls, explanation.left) == (1, calls, {})
+
+
+# Of the positions of 4 queries and 6 keys, and whether attention still needs the mask.
+MASKS = {
+    "causal": (False, lambda q, k, padding: k <= q),
+    "causal, within a window that holds all": (False, lambda q, k, padding: (q >= k) & (k > q - 4)),
+    "all": (False, lambda q, k, padding: (q >= 0).expand(4, 6)),
+    "causal, within a window": (True, lambda q, k, padding: (k <= q) & (k > q - 3)),
+    "causal after a cache": (True, lambda q, k, padding: k <= q + 2),
+    "causal, with padding": (True, lambda q, k, padding: (k <= q) & padding),
+    "the reverse of causal": (True, lambda q, k, padding: k >= q),
+}
+
+
+@each(MASKS)
+def test_masks_of_positions(real_device, random, case):
+    def attend(q, k):
+        positions = torch.arange(6, device=q.device)
+        return F.scaled_dot_product_attention(q, k, k, mask_of(positions[:4, None], positions, k[0, :, 0] > 0))
+
+    (is_needed, mask_of), keys = MASKS[case], random(2, 6, 8)
+    keys[0, :3, 0] = torch.tensor([1, -1, 1])
+    assert (checked(attend, random(2, 4, 8), keys).calls > 1) == is_needed
+
+
+@torch.no_grad()
+def test_the_fast_paths_of_attention_modules(real_device, random):
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, device=real_device.torch).eval()
+    padding = torch.arange(5, device=real_device.torch) >= torch.tensor([[5], [3]], device=real_device.torch)
+
+    def attend(x, y):
+        own = layer.self_attn(x, x, x, key_padding_mask=padding)
+        return layer(x), layer(x, src_key_padding_mask=padding), own, layer.self_attn(x, y, y, need_weights=False)[0]
+
+    assert not checked(attend, random(2, 5, 16), random(2, 7, 16)).left
 
 
 def bf16(*shape):
@@ -104,6 +153,46 @@ def test_epilogues(gpu, case, rows):
     explanation = explain(lambda *tensors: results.append(function(*tensors)), x, w)
     assert rows == 20 or calls in (None, explanation.calls)
     assert_close(results[0], exact, rtol=2**-6, atol=2**-7, check_dtype=False)
+
+
+def normed_and_rotated(x, w):
+    return rotated(F.rms_norm(x, [64], 1 + w[0], 1e-6).transpose(0, 1), w[1], w[2])
+
+
+# The calls that each must come to on a GPU, for x of [2, 24, 64] and w of [64, 64].
+ON_A_GPU = {
+    "a residual and a layer norm": (1, lambda x, w: F.layer_norm(x + w[:24], [64], w[0], w[1]).relu()),
+    "two norms": (1, lambda x, w: F.rms_norm(x + F.rms_norm(x, [64], w[0], 1e-6), [64], w[1], 1e-6)),
+    "a norm before rope": (1, normed_and_rotated),
+    "layers of one input": (4, lambda x, w: F.linear(x, w, w[0]) * F.linear(x, w, w[1]).sin()),
+    "patches": (3, lambda x, w: F.conv2d(x.view(2, 2, 24, 32), w.view(256, 2, 2, 4), w[:4].flatten(), (3, 4))),
+    "a bias after cuDNN": (3, lambda x, w: F.conv1d(x, w[:24].view(16, 24, 4) / 2, w[0, :16], padding=2).relu()),
+}
+
+
+@each(ON_A_GPU)
+def test_fusion_on_a_gpu(gpu, case):
+    (calls, function), x, w, results = ON_A_GPU[case], bf16(2, 24, 64), bf16(64, 64), []
+    assert explain(lambda *tensors: results.append(function(*tensors)), x, w).calls == calls
+    assert_close(results[0], function(x.double(), w.double()), rtol=2**-6, atol=2**-7, check_dtype=False)
+
+
+def test_branches_of_a_graph_keep_their_order(gpu):
+    """Temporaries share memory and inputs change, while slow calls run beside fast ones."""
+
+    def step(x, w, total):
+        for _ in range(40):
+            slow, fast = (x @ w @ w).softmax(-1), x[:2].softmax(0)
+            total.index_copy_(0, torch.arange(2, device=x.device), total[2:4] + fast)
+            x = (x.softmax(0) + slow) * 300 + total[1] / 40
+        return x
+
+    x, w, total = torch.randn(3, 512, 512, device="cuda") / 8
+    expected = compiled(step)(x, w, expected_total := total.clone())
+    function, changed = compiled(step, mode="reduce-overhead"), total.clone()
+    for _ in range(20):
+        assert torch.equal(function(x, w, changed.copy_(total)), expected)
+        assert torch.equal(changed, expected_total)
 
 
 def test_a_histogram_of_integers(gpu):
@@ -209,6 +298,9 @@ STEPS = [
     lambda a, b: a @ b / 4,
     lambda a, b: a.slice_scatter(b[:, :5], 1, 2, 12, 2),
     lambda a, b: a.flip(0).t().contiguous(),
+    lambda a, b: a.clone() + torch.arange(16, device=a.device) - b.t().contiguous(),
+    lambda a, b: a.t().reshape(4, 64).sin().reshape(16, 16),
+    lambda a, b: torch.cat([(c := a.cos())[:, 8:] * b[:, :8], c[:, :8]], 1),
     lambda a, b: a.cummax(1).values,  # It stays in PyTorch, and so ends a segment.
 ]
 

@@ -47,15 +47,22 @@ def test_nothing_is_left_to_pytorch(real_device, name):
     assert_as_near_as_eager(real_device, name, model, dtype, results)
 
 
-@pytest.mark.parametrize("name", ["qwen3_moe", "bert", "resnet", "dit"])
-def test_one_compilation_serves_other_shapes(real_device, name):
-    model = model_of(name).to(real_device.torch)
-    compiled = torch.compile(model, backend="infiniop", dynamic=True)
-    first, second = (on(real_device, torch.float32, inputs_of(name, *sizes)) for sizes in ((2, 9), (5, 13)))
+@pytest.mark.parametrize("name", NAMES)
+def test_one_compilation_serves_other_shapes(request, real_device, name):
+    """Tracing with symbols is slow, so without --exhaustive the CPU takes one model of each kind."""
+    on_gpu = real_device.torch != "cpu"
+    if not (on_gpu or name in ("qwen3_moe", "bert", "resnet", "dit") or request.config.getoption("--exhaustive")):
+        pytest.skip("needs --exhaustive")
+    dtype = torch.bfloat16 if on_gpu else torch.float32
+    model = model_of(name).to(real_device.torch, dtype)
+    compiled = torch.compile(model, backend="infiniop", dynamic=True, mode="reduce-overhead")
+    first, second = (on(real_device, dtype, inputs_of(name, *sizes)) for sizes in ((2, 9), (5, 13)))
     results = [(first, compiled(**first)[0])]
     with torch.compiler.set_stance("fail_on_recompile"):
         results.append((second, compiled(**second)[0]))
-    assert_as_near_as_eager(real_device, name, model, torch.float32, results)
+        for _ in range(5 * on_gpu):  # Most of these are replays.
+            assert torch.equal(compiled(**second)[0], results[1][1])
+    assert_as_near_as_eager(real_device, name, model, dtype, results)
 
 
 @pytest.mark.parametrize(("cache", "attention"), [("dynamic", "sdpa"), ("static", "infiniop")])

@@ -11,12 +11,14 @@ from infiniop._compile.backend import backend
 from infiniop._compile.lowering import LOWERINGS
 from support.opinfo import op_db
 
-THROUGH_OTHERS = (
-    "batch_norm conv1d conv_transpose2d getitem group_norm layer_norm linear max_pool2d adaptive_avg_pool2d pad to"
-)
+THROUGH_OTHERS = """
+adaptive_avg_pool2d addmv batch_norm bucketize cdist conv1d conv_transpose2d getitem grid_sample group_norm
+instance_norm layer_norm linear masked_scatter max_pool2d max_pool3d pad to
+"""
 NAMES = {str(operator).split(".")[1].strip("_") for operator in LOWERINGS} | set(THROUGH_OTHERS.split())
 # Their results are random, or are any contents, or are any of several that tie.
 UNPREDICTABLE = {"scaled_dot_product_attention", "empty", "empty_like", "new_empty", "empty_strided"}
+UNPREDICTABLE |= {"empty_permuted", "new_empty_strided"}
 ENTRIES = [
     op
     for op in op_db
@@ -28,7 +30,9 @@ ENTRIES = [
 def samples_of(op, device):
     chance, found = random.Random(0), []
     for dtype, count in ((torch.float32, 3), (torch.int8, 1), (torch.bool, 1)):
-        if dtype in op.supported_dtypes(device) and (dtype.is_floating_point or op.name not in ("topk", "sort")):
+        if dtype in op.supported_dtypes(device) and (
+            dtype.is_floating_point or op.name not in ("topk", "sort", "kthvalue")
+        ):
             samples = list(op.sample_inputs(device, dtype))
             found += chance.sample(samples, min(count, len(samples)))
     # PyTorch's own max_norm is wrong on a GPU if the weight is strided.

@@ -3,11 +3,12 @@
 import operator
 from collections.abc import Iterator
 
+import torch
 from torch.fx import Graph, GraphModule, Node
 
 from infiniop._compile.fusion import fuse
-from infiniop._compile.graph import LoweredGraph, Run
-from infiniop._compile.ir import Call, Storage
+from infiniop._compile.graph import LoweredGraph, Run, has_complex_result
+from infiniop._compile.ir import Call, Storage, live_operations
 from infiniop._compile.kinds import compile_together
 from infiniop._compile.segment import Segment
 
@@ -29,12 +30,8 @@ def _calls_of_runs(lowered: LoweredGraph) -> dict[int, tuple[list[Call], set[Sto
         if not isinstance(part, Run):
             needed.update(_storages_behind(lowered, part))
             continue
-        kept, live = set(needed), []
-        for operation in reversed(part.operations):
-            if any(x.storage.is_given or x.storage in needed for x in operation.writes):
-                needed.update(x.storage for x in operation.reads)
-                live.append(operation)
-        found[position] = fuse(live[::-1], kept, part.device, lowered.hints), kept
+        kept = set(needed)
+        found[position] = fuse(live_operations(part.operations, needed), kept, part.device, lowered.hints), kept
     return found
 
 
@@ -48,9 +45,17 @@ def assemble(original: GraphModule, lowered: LoweredGraph, replays: bool) -> tup
         if node not in made and node in produced:
             is_reordered = lowered.values[node].storage.is_reordered
             made[node] = graph.call_method("contiguous", (produced[node],)) if is_reordered else produced[node]
+            if has_complex_result(node):
+                made[node] = graph.call_function(torch.view_as_complex, (made[node],))
         elif node not in made:
             made[node] = counterpart(lowered.same[node]) if node in lowered.same else graph.node_copy(node, counterpart)
         return made[node]
+
+    def input_for(node: Node) -> Node:
+        if node in produced:
+            return produced[node]
+        given = counterpart(node)
+        return graph.call_function(torch.view_as_real, (given,)) if has_complex_result(node) else given
 
     runs = _calls_of_runs(lowered)
     devices = {position: part.device for position, part in enumerate(lowered.parts) if isinstance(part, Run)}
@@ -72,7 +77,7 @@ def assemble(original: GraphModule, lowered: LoweredGraph, replays: bool) -> tup
             segment = Segment(calls, next(values), next(values), part.device, lowered.hints, replays)
             sizes, tensors = (
                 tuple(map(counterpart, lowered.symbols.values())),
-                [produced.get(x.node) or counterpart(x.node) for x in inputs],
+                [input_for(x.node) for x in inputs],
             )
             results = graph.call_function(segment.run, (sizes, tensors))
             produced |= {x.node: graph.call_function(operator.getitem, (results, i)) for i, x in enumerate(outputs)}

@@ -1,23 +1,23 @@
 """The entry point of torch.compile(backend="infiniop"), and infiniop.torch.explain."""
 
+import gc
 import operator
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
 from functorch.compile import make_boxed_func
-from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule, Node
 
 from infiniop._attention import WIDEST_HEAD
-from infiniop._compile import operators, vision  # noqa: F401 (they fill the table)
 from infiniop._compile.assembly import assemble
+from infiniop._compile.decompositions import decompositions
 from infiniop._compile.graph import LoweredGraph
-from infiniop._compile.lowering import LOWERINGS, aten
 from infiniop._error import Error, refuse, require
 
 MODES = (None, "default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
@@ -32,15 +32,6 @@ class Explanation:
     def __str__(self) -> str:
         lines = [f"{self.graphs} graphs, with {self.calls} calls of InfiniOP and {self.left.total()} of PyTorch"]
         return "\n".join(lines + [f"{count:5} {name}: {reason}" for (name, reason), count in self.left.most_common()])
-
-
-@cache
-def _decompositions() -> dict[Any, Callable[..., Any]]:
-    table = _core_aten_decompositions_post_autograd() | get_decompositions([aten.linalg_vector_norm])
-    # Where attention stays PyTorch's, its fused kernel is better than our products.
-    whole = {aten._scaled_dot_product_flash_attention_for_cpu.default, aten._unsafe_view.default, *LOWERINGS}
-    whole |= {aten.index_fill.int_Scalar, aten.index_fill.int_Tensor}  # Their decompositions are not functional.
-    return {op: f for op, f in table.items() if op not in whole and not getattr(op, "is_view", False)}
 
 
 def _attention(
@@ -97,14 +88,28 @@ def _compile(explanation: Explanation, replays: bool, module: GraphModule, _inpu
     return make_boxed_func(compiled.forward)
 
 
+@contextmanager
+def _garbage_left() -> Iterator[None]:
+    """Tracing makes many objects that last, and collecting among them would take a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _trace(explanation: Explanation, module: GraphModule, inputs: Sequence[Any], replays: bool = False) -> Any:
     _claim_attention(module)
-    return aot_autograd(
+    trace = aot_autograd(
         fw_compiler=partial(_compile, explanation, replays),
         bw_compiler=lambda backward, _: make_boxed_func(backward.forward),
-        decompositions=_decompositions(),
+        decompositions=decompositions(),
         keep_inference_input_mutations=True,
-    )(module, inputs)
+    )
+    with _garbage_left():
+        return trace(module, inputs)
 
 
 def backend(

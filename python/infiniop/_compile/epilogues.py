@@ -1,12 +1,12 @@
-"""On a GPU, a bias, an activation and a residual join the GEMM before them, or else one pass after it."""
+"""On a GPU, a bias, an activation and a residual join the GEMM before them."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import infiniop
 from infiniop._compile.ir import Call, Formula, Operation, Storage, Uses, Value
+from infiniop._compile.layouts import is_dense
 from infiniop._compile.sizes import Symbols, resolved
 
 ACTIVATIONS = {"silu({0})": "silu", "gelu({0})": "gelu", "gelutanh({0})": "gelu_tanh"}
@@ -18,34 +18,25 @@ def _gemm(x: Any, weight: Any, bias: Any, activation: Any, residual: Any, *, out
     return infiniop.scaled_gemm(x, weight, bias=bias, activation=activation, residual=residual, out=out)
 
 
-def _is_dense(x: Value) -> bool:
-    dense = Value.dense(x.dtype, x.shape).strides
-    return all(extent == 1 or a == b for extent, a, b in zip(x.shape, x.strides, dense, strict=True))
-
-
-def _as_layer(operation: Operation) -> Call | None:
+def as_layer(operation: Operation) -> Call | None:
     """The same as a call of _gemm, if it multiplies a matrix by weights with dense rows."""
     if not isinstance(operation, Call) or operation.function not in (infiniop.linear, infiniop.matmul):
         return None
     (out,), (x, weight, *rest) = operation.writes, operation.arguments
     bias = rest[0] if rest else None
-    if (x.rank, weight.rank) != (2, 2) or out.dtype not in ("float16", "bfloat16") or not _is_dense(out):
+    if (x.rank, weight.rank) != (2, 2) or out.dtype not in ("float16", "bfloat16") or not is_dense(out):
         return None
     weight = weight.permuted((1, 0)) if operation.function is infiniop.matmul else weight
     has_packs = all(isinstance(n, int) and n > 0 and n % 8 == 0 for n in weight.shape)
-    if not (has_packs and _is_dense(weight) and x.strides[1] == 1) or (bias and bias.shape != weight.shape[:1]):
+    if not (has_packs and is_dense(weight) and x.strides[1] == 1) or (bias and bias.shape != weight.shape[:1]):
         return None
     return Call(_gemm, (out,), (x, weight, bias, None, None))
 
 
 def _like(model: Value, x: Any) -> Value | None:
     """x in the shape of the model, if both are dense with the same dtype and elements."""
-    fits = isinstance(x, Value) and x.dtype == model.dtype and _is_dense(x)
-    return replace(model, storage=x.storage, offset=x.offset) if fits and _size(x) == _size(model) else None
-
-
-def _size(x: Value) -> Any:
-    return math.prod(x.shape)
+    fits = isinstance(x, Value) and x.dtype == model.dtype and is_dense(x)
+    return replace(model, storage=x.storage, offset=x.offset) if fits and x.elements == model.elements else None
 
 
 def _joined(layer: Call, formula: Operation) -> Call | None:
@@ -73,19 +64,10 @@ def _pays(layer: Call, hints: Symbols) -> bool:
     return bool(rows <= MOST_GEMV_ROWS or rows * columns >= LEAST_TILED_ELEMENTS)
 
 
-def _with_bias_apart(layer: Call, reader: Operation) -> list[Operation] | None:
-    """The product, and a formula for the bias that can be fused with the reader."""
-    (out,), (x, weight, bias, *_) = layer.writes, layer.arguments
-    view, *others = {v for v in reader.reads if v.storage is out.storage}
-    if not (bias and isinstance(reader, Formula)) or others or _like(out, view) != out or view.shape[-1:] != bias.shape:
-        return None
-    product = Value.dense(out.dtype, out.shape)
-    addition = Formula(view, "{0} + {1}", (replace(view, storage=product.storage), bias))
-    return [Call(infiniop.linear, (product,), (x, weight, None)), addition]
-
-
-def fold_epilogues(operations: list[Operation], kept: Collection[Storage], hints: Symbols) -> list[Operation]:
-    """A GEMM that takes over a formula runs in that one's place."""
+def fold_epilogues(
+    operations: list[Operation], kept: Collection[Storage], free: Collection[Operation], hints: Symbols
+) -> list[Operation]:
+    """A GEMM that takes over a formula runs in that one's place. It leaves those that are `free` elsewhere."""
     uses, folded = Uses.of(operations), {position: [operation] for position, operation in enumerate(operations)}
 
     def only_reader(layer: Call) -> int | None:
@@ -95,16 +77,14 @@ def fold_epilogues(operations: list[Operation], kept: Collection[Storage], hints
         return readers[0] if is_private else None
 
     for first, operation in enumerate(operations):
-        if not (layer := _as_layer(operation)):
-            continue
-        if not _pays(layer, hints):
-            if (reader := only_reader(layer)) is not None:
-                folded[first] = _with_bias_apart(layer, folded[reader][0]) or folded[first]
+        if not (layer := as_layer(operation)):
             continue
         if layer.arguments[2]:
             folded[first] = [layer]
+        if not _pays(layer, hints):
+            continue
         position = first
-        while (reader := only_reader(layer)) is not None:
+        while (reader := only_reader(layer)) is not None and operations[reader] not in free:
             changes = (p for x in layer.reads for p in uses.writers.get(x.storage, ()))
             if any(position < p <= reader for p in changes) or not (layer := _joined(layer, folded[reader][0])):
                 break

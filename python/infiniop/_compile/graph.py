@@ -11,6 +11,7 @@ from torch.fx import Graph, Node
 
 from infiniop import _core
 from infiniop._compile.aliases import is_restrided, updates_in_place, viewed_by
+from infiniop._compile.complexes import COMPLEX_LOWERINGS, Complex
 from infiniop._compile.indexing import IN_PLACE
 from infiniop._compile.ir import Call, Formula, Operation, Storage, Value
 from infiniop._compile.lowering import LOWERINGS, Builder, aten
@@ -37,6 +38,23 @@ def _arguments_of(node: Node) -> list[Any]:
 
 def _first(results: Any) -> Any:
     return results[0] if isinstance(results, tuple) else results
+
+
+def has_complex_result(node: Node) -> bool:
+    traced = node.meta.get("val")
+    return any(
+        isinstance(x, torch.Tensor) and x.is_complex()
+        for x in (traced if isinstance(traced, tuple | list) else [traced])
+    )
+
+
+def _is_beside(result: Any, first: Any) -> bool:
+    """Not a size, or a generator's state, as attention also returns for its backward pass."""
+    return isinstance(result, torch.Tensor) and result.device == first.device
+
+
+def _unused() -> Value:
+    return Value(Storage(0, is_used=False), "uint8", (0,), (1,))
 
 
 def _byte_offset(tensor: Any) -> Any:
@@ -89,7 +107,8 @@ class LoweredGraph:
                 self.deferred.add(node)
             else:
                 self.parts.append(node)
-            value = self._described(traced, Storage(0, node, is_given=True))
+            viewed = self.values[parent].storage if parent in self.values else None
+            value = self._described(traced, Storage(0, node, is_given=True, base=viewed and (viewed.base or viewed)))
             # A new tensor that is predicted to overlap itself will not, and no copy could give it that layout.
             if value and not (node in self.reasons and not parent and 0 in value.strides):
                 self.values[node] = value
@@ -105,15 +124,13 @@ class LoweredGraph:
     def _described(self, tensor: Any, storage: Storage) -> Value | None:
         if not isinstance(tensor, torch.Tensor) or tensor.layout != torch.strided or tensor.is_nested:
             return None
-        dtype = str(tensor.dtype).removeprefix("torch.")
-        if (
-            dtype not in _core.DTYPE_SIZES
-            or tensor.is_complex()
-            or tensor.is_neg()
-            or tensor.device.type not in ("cpu", "cuda")
-        ):
+        dtype = str(tensor.dtype.to_real()).removeprefix("torch.")
+        is_lazy = tensor.is_neg() or tensor.is_conj()
+        if dtype not in _core.DTYPE_SIZES or is_lazy or tensor.device.type not in ("cpu", "cuda"):
             return None
         shape, strides = (tuple(map(expression_of, sizes)) for sizes in (tensor.shape, tensor.stride()))
+        if tensor.is_complex():
+            shape, strides = (*shape, 2), (*(2 * stride for stride in strides), 1)
         return Value(storage, dtype, shape, strides) if symbols_in((shape, strides)) <= self.hints.keys() else None
 
     def _result(self, node: Node, tensor: Any, storage: Storage) -> Value:
@@ -130,7 +147,7 @@ class LoweredGraph:
         if 0 not in shape and (span != math.prod(shape) or _byte_offset(tensor) != 0):
             refuse(is_restrided(node), "a result with gaps that as_strided may read")
             elements = 1 + sum((extent - 1) * stride for extent, stride in zip(value.shape, value.strides, strict=True))
-        storage.bytes = elements * tensor.element_size()
+        storage.bytes = elements * _core.DTYPE_SIZES[value.dtype]
         return value
 
     def _with_channels_last(self, node: Node, out: Any) -> Any:
@@ -152,9 +169,9 @@ class LoweredGraph:
         first.storage.is_reordered = True
         return (first, *rest) if isinstance(out, tuple) else first
 
-    def _operand(self, argument: Any, device: Any) -> Any:
+    def _operand(self, argument: Any, device: Any, may_be_complex: bool = False) -> Any:
         if isinstance(argument, list | tuple):
-            return tuple(self._operand(item, device) for item in argument)
+            return tuple(self._operand(item, device, may_be_complex) for item in argument)
         if not isinstance(argument, Node):
             return argument
         traced = argument.meta.get("val")
@@ -166,7 +183,8 @@ class LoweredGraph:
             return number
         require(argument in self.values, "an operand has a dtype, a layout or a size that is not supported")
         require(traced.device == device, "its tensors are on different devices")
-        return self.values[argument]
+        refuse(traced.is_complex() and not may_be_complex, "a complex operand")
+        return Complex(self.values[argument]) if traced.is_complex() else self.values[argument]
 
     def _lower(self, node: Node) -> bool:
         try:
@@ -186,14 +204,21 @@ class LoweredGraph:
         return True
 
     def _build(self, node: Node) -> tuple[Builder, Any]:
-        usual = LOWERINGS.get(node.target) or LOWERINGS.get(str(node.target))
+        is_complex = has_complex_result(node)
+        table = COMPLEX_LOWERINGS if is_complex else LOWERINGS
+        usual = table.get(node.target) or table.get(str(node.target))
         if usual is None:
-            raise Error("InfiniOP has no such operator")
+            raise Error("InfiniOP has no such operator" + " for complex numbers" * is_complex)
         refuse(node.kwargs.get("pin_memory"), "pinned memory")
         traced = node.meta["val"]
         if isinstance(traced, tuple | list):
             used = {user.args[1] for user in node.users if user.users}
-            out: Any = tuple(self._result(node, x, Storage(0, is_used=i in used)) for i, x in enumerate(traced))
+            out: Any = tuple(
+                self._result(node, x, Storage(0, is_used=i in used))
+                if i in used or _is_beside(x, traced[0])
+                else _unused()
+                for i, x in enumerate(traced)
+            )
             device = traced[0].device
         else:
             device = traced.device
@@ -202,9 +227,12 @@ class LoweredGraph:
             if node in self._in_place and (old := self._operand(node.args[0], device)).strides == out.strides:
                 out = old
 
+        new_builder = partial(Builder, str(device), self.hints, self._formulas, self._is_wary or device.type == "cpu")
+        if is_complex:
+            usual(builder := new_builder(), Complex(out), *self._operand(_arguments_of(node), device, True))
+            return builder, out
         if device.type == "cpu" or _first(out).dtype in ("float16", "bfloat16"):
             out = self._with_channels_last(node, out)
-        new_builder = partial(Builder, str(device), self.hints, self._formulas, self._is_wary or device.type == "cpu")
 
         for pattern, lowering in PATTERNS.get(node.target, ()):
             if (match := pattern.match(node)) and self._recent.issuperset(match.nodes):

@@ -13,7 +13,7 @@ import torch
 
 from infiniop import _core
 from infiniop._arrays import Torch
-from infiniop._compile.ir import Call, Value
+from infiniop._compile.ir import Call, Value, told_apart
 from infiniop._compile.sizes import Size, Symbols, resolver
 from infiniop._plan import planned
 from infiniop._views import View
@@ -50,11 +50,6 @@ def function_of(planner: Callable[..., None]) -> Callable[..., Any]:
     return lambda *arguments, out: function(out, *arguments)
 
 
-def _distinct(arguments: tuple[Any, ...]) -> tuple[str | None, ...]:
-    """Tells apart the numbers that compare equal: 1, 1.0 and True, or 0.0 and -0.0."""
-    return tuple(repr(x) if isinstance(x, float | bool) else None for x in arguments)
-
-
 @lru_cache(maxsize=4096)
 def _planned(
     device: str, function: Callable[..., Any], outputs: int, arguments: tuple[Any, ...], _numbers: object
@@ -79,7 +74,7 @@ class Kind:
         self._function, self._outputs = call.function, len(call.writes)
         self._arguments = tuple(Layout.of(x) if isinstance(x, Value) else x for x in everything)
         self._offsets = tuple(x.offset for x in everything if isinstance(x, Value))
-        self.key = self._function, self._arguments, self._offsets, _distinct(self._arguments)
+        self.key = self._function, self._arguments, self._offsets, told_apart(self._arguments)
 
     @cached_property
     def _resolve(self) -> Callable[[Symbols], Any]:
@@ -88,7 +83,7 @@ class Kind:
     def planned(self, device: str, symbols: Symbols) -> tuple[Callable[[], _core.Subroutine], tuple[int, ...]]:
         """With the offset of each operand."""
         arguments, offsets = self._resolve(symbols)
-        return _planned(device, self._function, self._outputs, arguments, _distinct(arguments)), offsets
+        return _planned(device, self._function, self._outputs, arguments, told_apart(arguments)), offsets
 
     def bound(self, device: str, symbols: Symbols) -> tuple[_core.Subroutine, tuple[int, ...]]:
         create, offsets = self.planned(device, symbols)

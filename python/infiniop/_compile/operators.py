@@ -62,6 +62,12 @@ def _layer_norm(builder: Builder, outs: Sequence[Value], x: Value, shape: Any, w
         builder.formula(rstd, "rsqrt(mean(({0} - mean({0})) * ({0} - mean({0}))) + {1})", x, eps, reduces=True)
 
 
+@lowers(aten._fused_rms_norm.default)
+def _rms_norm(builder: Builder, outs: Sequence[Value], *arguments: Any) -> None:
+    require_unused(outs[1])
+    builder.call(infiniop.rms_norm, outs[0], *arguments)
+
+
 @lowers(aten.native_group_norm.default)
 def _group_norm(builder: Builder, outs: Sequence[Value], x: Value, w: Any, b: Any, *sizes_and_epsilon: Any) -> None:
     require_unused(*outs[1:])
@@ -191,6 +197,8 @@ calls(_cumsum, aten.cumsum.default)
 calls(infiniop.sort, aten.sort.default)
 lowers(aten.sort.stable)(lambda builder, outs, x, _stable, *order: builder.call(infiniop.sort, outs, x, *order))
 calls(infiniop.topk, aten.topk.default)
+calls(infiniop.kthvalue, aten.kthvalue.default)
+lowers(aten._cdist_forward.default)(lambda builder, out, a, b, p, _mode: builder.call(infiniop.cdist, out, a, b, p))
 calls(infiniop.logcumsumexp, aten.logcumsumexp.default)
 
 for _name in (
@@ -208,7 +216,7 @@ for _name in (
     "linear",
 ):
     calls(getattr(infiniop, _name), getattr(torch.ops.infiniop, _name).default)
-calls(infiniop.flash_attention, torch.ops.infiniop.flash_attention.default, writes_any_layout=True)
+calls(infiniop.flash_attention, torch.ops.infiniop.flash_attention.default, takes_any_layout=True)
 calls(infiniop.paged_attention, torch.ops.infiniop.paged_attention.default)
 
 
@@ -244,4 +252,17 @@ def _attention(builder: Builder, out: Value, q: Value, k: Value, v: Value, *opti
     keys, values = _without_repeats(builder, k), _without_repeats(builder, v)
     if keys is not k and values is not v and keys.shape[1] == values.shape[1] and q.shape[-3:-2] == k.shape[1:2]:
         k, v, options = keys, values, (*options[:-1], True)
-    builder.call(infiniop.scaled_dot_product_attention, out, q, k, v, *options, writes_any_layout=True)
+    builder.call(infiniop.scaled_dot_product_attention, out, q, k, v, *options, takes_any_layout=True)
+
+
+def _aten_attention(operator: Any, builder: Builder, outs: Sequence[Value], *arguments: Any) -> None:
+    """Dynamo does not look inside some functions that attend, such as that of nn.MultiheadAttention."""
+    require_unused(*outs[1:])
+    given = {parameter.name: x for parameter, x in zip(operator._schema.arguments, arguments, strict=True)}
+    options = given.get("attn_mask") or given.get("attn_bias"), given["dropout_p"], given["is_causal"], given["scale"]
+    _attention(builder, outs[0], *arguments[:3], *options, True)
+
+
+for _name in ("flash_attention_for_cpu", "flash_attention", "efficient_attention", "cudnn_attention"):
+    _operator = getattr(aten, f"_scaled_dot_product_{_name}").default
+    lowers(_operator)(partial(_aten_attention, _operator))

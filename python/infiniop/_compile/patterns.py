@@ -62,7 +62,10 @@ def _norms() -> Iterator[Any]:
     widened = CallFunction(aten._to_copy.default, x, dtype=torch.float32, _users=MULTIPLE)
     for scaled, squared in ((x, x), (widened, widened), (x, widened)):
         mean = CallFunction(aten.mean.dim, CallFunction(aten.pow.Tensor_Scalar, squared, 2), [-1], True)
-        y = _mul(scaled, CallFunction(aten.rsqrt.default, CallFunction(aten.add.Tensor, mean, KeywordArg("eps"))))
+        y = _mul(
+            scaled,
+            CallFunction(aten.rsqrt.default, CallFunction([aten.add.Tensor, aten.add.Scalar], mean, KeywordArg("eps"))),
+        )
         for factor in (y, _narrowed(y)):
             yield from (_mul(weight, factor), _mul(factor, weight))
         yield from (_narrowed(_mul(weight, y)), _narrowed(_mul(y, weight)))

@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any
 
 import infiniop
+from infiniop import _core
 from infiniop._arithmetic import SIMPLE_POWERS, assign_range
-from infiniop._compile.ir import Value
+from infiniop._compile.ir import POSITIONS, Value
 from infiniop._compile.kinds import function_of
 from infiniop._compile.lowering import Builder, aten, lowers, prims
 from infiniop._compile.sizes import is_symbolic
@@ -99,6 +100,10 @@ _register(
         "div": "{0} / {1}",
         "reciprocal": "1 / {0}",
         "log2": "log({0}) * 1.4426950408889634",
+        "cosh": "hypot(sinh({0}), 1.0)",
+        "acosh": "asinh(sqrt({0} - 1) * sqrt({0} + 1))",
+        "atan": "where(abs({0}) > 1, sign({0}) * acos(1 / hypot({0}, 1.0)), asin({0} / hypot({0}, 1.0)))",
+        "fmax": "where({1} != {1} || {0} > {1}, {0}, {1})",
         "exp2": "pow(2.0, {0})",
         "relu": "maximum({0}, 0)",
         "clamp_min": "maximum({0}, {1})",
@@ -243,6 +248,7 @@ def _fill_with(number: int | None, position: int, builder: Builder, out: Value, 
 for _number, _position, _constants in (
     (0, 0, (aten.zeros.default, aten.zeros_like.default, aten.new_zeros.default, aten.zero.default)),
     (0, 0, (aten.empty.memory_format, aten.empty_like.default, aten.new_empty.default, aten.empty_strided.default)),
+    (0, 0, (aten.empty_permuted.default, aten.new_empty_strided.default)),
     (1, 0, (aten.ones.default, aten.ones_like.default, aten.new_ones.default)),
     (None, 0, (aten.scalar_tensor.default,)),
     (None, 1, (aten.full.default, aten.full_like.default, aten.fill.Scalar)),
@@ -260,7 +266,10 @@ def _arange(builder: Builder, out: Value, start: Any, step: Any) -> None:
     refuse(
         category(out.dtype) != FLOAT and "float64" in map(_dtype_of, (start, step)), "a range of fractions as integers"
     )
-    builder.call(_range, out, start, step)
+    if (out.dtype, step) == ("int64", 1) and (is_symbolic(start) or abs(start) < 1 << 48):
+        builder.copy(out, Value(POSITIONS, out.dtype, out.shape, (1,), start * _core.DTYPE_SIZES[out.dtype]))
+    else:
+        builder.call(_range, out, start, step)
 
 
 lowers(aten.arange.default)(lambda builder, out, *_: _arange(builder, out, 0, 1))

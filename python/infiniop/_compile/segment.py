@@ -1,7 +1,7 @@
 """A run of calls that needs no PyTorch: its memory, and its descriptors for each set of sizes."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -11,10 +11,13 @@ import torch
 from infiniop import _core
 from infiniop._compile.ir import Call, Storage, Value
 from infiniop._compile.kinds import Kind, Layout
+from infiniop._compile.lanes import Calls, Lanes
 from infiniop._compile.sizes import Size, Symbols, resolved, resolver
 from infiniop._plan import ALIGNMENT
 
 T = TypeVar("T", bound=Hashable)
+LANES = 3
+RECENT_CALLS, LARGE_BYTES = 64, 16 << 20
 
 
 def _numbered(items: Sequence[T]) -> tuple[list[T], list[int]]:
@@ -35,38 +38,53 @@ def _replaces_first_argument(call: Call, placed: dict[Storage, int]) -> bool:
     )
 
 
+@dataclass
+class Slot:
+    """Memory for temporaries whose lifetimes are disjoint."""
+
+    number: int
+    sizes: set[Size] = field(default_factory=set)
+    capacity: int = 0  # For the traced sizes.
+    users: Calls = 0  # Of its last temporary.
+
+
 def _assign_slots(
-    calls: Sequence[Call], placed: dict[Storage, int], hints: Symbols
-) -> tuple[dict[Storage, int], list[set[Size]]]:
-    """Temporaries whose lifetimes are disjoint share a slot. Returns their slots, and the sizes that each must hold."""
+    calls: Sequence[Call], placed: dict[Storage, int], hints: Symbols, lanes: Lanes
+) -> tuple[dict[Storage, Slot], list[Slot]]:
+    """Also adds the calls to the lanes. A small temporary takes more memory rather than wait for a recent call."""
     uses = [[x.storage for x in (*call.writes, *call.reads) if x.storage not in placed] for call in calls]
     last_use = {storage: position for position, storages in enumerate(uses) for storage in storages}
-    slots: dict[Storage, int] = {}
-    sizes: list[set[Size]] = []
-    capacities: list[int] = []
-    free: set[int] = set()
+    assigned: dict[Storage, Slot] = {}
+    slots: list[Slot] = []
+    free: dict[int, Slot] = {}
     for position, (call, storages) in enumerate(zip(calls, uses, strict=True)):
+        lanes.add(call)
         if (
             call.may_update
             and _replaces_first_argument(call, placed)
             and last_use[old := call.reads[0].storage] == position
         ):
-            slots[call.writes[0].storage] = slots[old]
+            assigned[call.writes[0].storage] = assigned[old]
+            lanes.wait_for(lanes.users_of(old))
             storages.remove(old)
         for storage in storages:
-            if storage in slots:
+            if storage in assigned:
                 continue
             need = resolved(storage.bytes, hints)
-            if not free:
-                free.add(len(sizes))
-                sizes.append(set())
-                capacities.append(0)
-            _, _, slot = min((capacities[slot] < need, abs(capacities[slot] - need), slot) for slot in free)
-            free.remove(slot)
-            sizes[slot].add(storage.bytes)
-            slots[storage], capacities[slot] = slot, max(capacities[slot], need)
-        free.update(slots[storage] for storage in storages if last_use[storage] == position)
-    return slots, sizes
+            oldest_recent = max(position - RECENT_CALLS, 0) if need < LARGE_BYTES else position
+            usable = [slot for slot in free.values() if not (slot.users & ~lanes.done) >> oldest_recent]
+            if usable:
+                slot = free.pop(min(usable, key=lambda x: (x.capacity < need, abs(x.capacity - need))).number)
+            else:
+                slots.append(slot := Slot(len(slots)))
+            lanes.wait_for(slot.users)
+            slot.sizes.add(storage.bytes)
+            assigned[storage], slot.capacity = slot, max(slot.capacity, need)
+        for storage in storages:
+            if last_use[storage] == position:
+                slot = free[assigned[storage].number] = assigned[storage]
+                slot.users = lanes.users_of(storage)
+    return assigned, slots
 
 
 @lru_cache(maxsize=256)
@@ -89,15 +107,16 @@ class Segment:
     ) -> None:
         self._device, self._symbols = device, list(hints)
         buffers = {value.storage: number for number, value in enumerate((*inputs, *outputs))}
-        slots, sizes = _assign_slots(calls, buffers, hints)
-        buffers |= {storage: len(buffers) + slot for storage, slot in slots.items()}
+        replays = replays and device != "cpu"
+        assigned, slots = _assign_slots(calls, buffers, hints, lanes := Lanes(LANES if replays else 1))
+        buffers |= {storage: len(buffers) + slot.number for storage, slot in assigned.items()}
 
         kinds = [Kind(call) for call in calls]
         keys, kind_numbers = _numbered([kind.key for kind in kinds])
         self._kinds = [kinds[kind_numbers.index(number)] for number in range(len(keys))]
         given, self._input_numbers = _numbered(list(map(Layout.of, inputs)))
         made, output_numbers = _numbered(list(map(Layout.of, outputs)))
-        self._resolve = resolver((tuple(given), tuple(made), tuple(map(tuple, sizes))))
+        self._resolve = resolver((tuple(given), tuple(made), tuple(tuple(slot.sizes) for slot in slots)))
         operands = [[buffers[x.storage] for x in (*call.writes, *call.reads)] for call in calls]
         allocate = partial(torch.empty, dtype=torch.uint8, device=device)
         self._program = _core.Program(
@@ -106,7 +125,7 @@ class Segment:
             output_numbers,
             device,
             allocate,
-            replays and device != "cpu",
+            lanes.places if replays else [],
         )
         self._binding = lru_cache(maxsize=256)(self._bind)
 
