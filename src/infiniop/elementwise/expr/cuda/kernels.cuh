@@ -4,6 +4,7 @@
 //   kOneRow                            whether all offsets of rows are 0;
 //   Inputs                             a chunk of each input;
 //   loadEarly, loadLate(chunk, inputs) read those that a reduction needs, and the others;
+//   prefetch(chunk)                    asks for the whole row of the first of those, where rows differ;
 //   Row                                the reductions' running values, and then their results;
 //   pass<n>(chunk, inputs, row)        adds a chunk to the reductions, or in the last pass stores the outputs;
 //   finish<n>(params, row)             combines the threads' running values, and computes what follows from them.
@@ -210,7 +211,11 @@ __launch_bounds__(kMostRowThreads) void reduceChunks(const __grid_constant__ Par
     const auto loadEarly = [](const Chunk<Body> &chunk, typename Body::Inputs &loaded) {
         Body::loadEarly(chunk, loaded);
     };
-    if constexpr (kHolds) forEachChunk(0, loadEarly);
+    if constexpr (kHolds) {
+        forEachChunk(0, loadEarly);
+        if (lane == 0 && params.rowsAhead > 0 && index + params.rowsAhead < params.rows)
+            Body::prefetch(Chunk<Body>(params, rows.offsetsAt(index + params.rowsAhead), 0, true, true));
+    }
     // A thread's first chunk is often its only one, and then waits for memory just once.
     constexpr bool kLoadsAhead = kHolds && kAligned;
     if (kLoadsAhead && !chunkAt(0).isIdle()) Body::loadLate(chunkAt(0), inputs[0]);

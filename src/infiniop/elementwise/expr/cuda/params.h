@@ -22,6 +22,7 @@ struct Params {
     // With reductions, a row has a power of two of a warp's lanes, or else all the warps of a block.
     int rowThreads, rowThreadBits; // The second is the first's logarithm, rounded up.
     int rowsPerBlock;
+    int rowsAhead; // Which later row to ask the L2 cache for, or 0.
 };
 
 } // namespace infini::expr

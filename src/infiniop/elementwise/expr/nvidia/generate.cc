@@ -135,6 +135,12 @@ private:
             });
             line("}}");
         }
+        line("static INFINI_INLINE void prefetch(const Chunk<Body> &chunk) {{");
+        forEach(Step::kLoad, [&](size_t i, const Step &step) {
+            if (early[i] && isStreamed(problem_, step))
+                line("prefetchToL2(chunk.rowOf<{}>({}), int(chunk.width));", typeName(step.dtype), step.index);
+        });
+        line("}}");
     }
 
     std::string valueOf(size_t index) const {
@@ -233,6 +239,12 @@ int chunkSizeOf(const Problem &problem) {
     }
     for (const int result : problem.results) widest = std::max(widest, sizeOf(problem.steps[result].dtype));
     return kPackBytes / widest;
+}
+
+bool isStreamed(const Problem &problem, const Step &step) {
+    return step.kind == Step::kLoad && !step.isIota && step.scope == Scope::kElement &&
+           problem.row.strides[step.index] == 1 &&
+           std::ranges::all_of(problem.rows.dims(), [&](const Loop::Dim &dim) { return dim.strides[step.index] != 0; });
 }
 
 std::string generateBody(const Problem &problem) { return Generator(problem).run(); }

@@ -77,6 +77,15 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned i
             rowsPerBlock};
 }
 
+// Registers do not hold enough rows to keep memory busy.
+int rowsAheadFor(const nvidia::Traits &gpu, const Problem &problem) {
+    int64_t rowBytes = 0;
+    for (const Step &step : problem.steps)
+        rowBytes += isStreamed(problem, step) ? problem.row.extent * sizeOf(step.dtype) : 0;
+    constexpr int64_t kLeastRowBytes = 4096; // Shorter rows lose more by the requests than they gain.
+    return rowBytes >= kLeastRowBytes ? static_cast<int>(gpu.l2Bytes / 10 / rowBytes) : 0;
+}
+
 PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const int64_t chunkSize = chunkSizeOf(problem);
     std::vector<int> denseTensors;
@@ -95,7 +104,8 @@ PlanFor<Problem> planNvidia(const nvidia::Device &device, const Problem &problem
                                                              .result = precisionOf(problem),
                                                              .generated = generateBody(problem)});
 
-    Params sizes{.rows = problem.rows.count(), .width = problem.row.extent};
+    Params sizes{
+        .rows = problem.rows.count(), .width = problem.row.extent, .rowsAhead = rowsAheadFor(device.traits, problem)};
     std::ranges::copy(problem.row.strides, sizes.strides);
     return {.run = [=](const Args &args, Context context) {
         const size_t which =
