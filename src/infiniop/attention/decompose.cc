@@ -167,7 +167,7 @@ private:
         plan_.repeat(ceilDiv(p_.capacity, tiling_.keys), [&](const Slice &turn) {
             const Expr key = startOf(turn) * tiling_.keys + iota(plan_, tiling_.keys);
             const auto [k, v] = loadKv(batch, key);
-            const Buffer scores = multiply(q, k.transposed());
+            const Buffer scores = dotProducts(q, k);
             score(batch, scores, key);
             accumulate(state, scores, v);
         });
@@ -271,6 +271,18 @@ private:
         const Buffer entry = gather(tables_, {batch.sequence, key});
         const Buffer slot = evaluate(floorDivide(entry, p_.headsInSlots), kI64);
         return {floorDivide(slot, p_.pageSize), head + entry % p_.headsInSlots, slot % p_.pageSize};
+    }
+
+    // A GEMM may add the terms of a dot product one after another, which over a wide head loses digits of F32.
+    Buffer dotProducts(const Buffer &q, const Buffer &k) const {
+        const int64_t step = p_.dtype == kF32 ? 128 : p_.headDim;
+        const auto partFrom = [&](int64_t first) {
+            const int64_t size = std::min(step, p_.headDim - first);
+            return multiply(q.slice(-1, first, size), k.slice(-1, first, size).transposed());
+        };
+        const Buffer sums = partFrom(0);
+        for (int64_t first = step; first < p_.headDim; first += step) assign(sums, sums + partFrom(first));
+        return sums;
     }
 
     // [tile, head, query, n] @ [tile, KV head, n, m]. The heads of a group are rows of one GEMM.
