@@ -35,8 +35,8 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     tiling.segments = ceilDiv(rows.width, tiling.segmentLength);
 
     // More packs for each thread spread the fixed cost of a segment; fewer keep the memory accesses close together.
-    const bool costlyEnds =
-        tiling.ragged && (!rows.has(kWeight) || rows.has(kBias) || (packs < 256 && rows.has(kAddend)));
+    const bool costlyEnds = tiling.ragged && (!rows.has(kWeight) || (rows.has(kBias) && elementBytes == 2) ||
+                                              (packs < 256 && (rows.has(kBias) || rows.has(kAddend))));
     const int64_t mostPacksPerThread = costlyEnds || tiling.stage != kWholeRow ? 9 : 5;
     tiling.threads = static_cast<int>(
         std::clamp<int64_t>(powerOfTwoAbove(ceilDiv(packs * inputs, mostPacksPerThread)), 4, kMaxBlockThreads));
