@@ -79,6 +79,10 @@ def test_gpu_kernels(gpu, case, dtype):
     check(gpu, case, dtype, 300, {"activation": CLAMPED, "interleaved": 1}, mapped=True, h=1024, i=64)
 
 
+def test_routes_that_several_blocks_sort(gpu):
+    check(gpu, "plain", BF16, 3001, mapped=True, h=72, i=264)
+
+
 @each(["GPTQ", "MXFP4"], [BF16])
 def test_gpu_kernels_for_packed_weights(gpu, case, dtype):
     for tokens, e in ((1, 4), (30, 40), (200, 4)):

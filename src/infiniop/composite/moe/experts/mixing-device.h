@@ -5,6 +5,8 @@
 
 namespace infini::experts {
 
+inline constexpr int kMixingThreads = 128;
+
 // y[t] = the sum over the token's routes to a real expert of weight * output, rounded once.
 struct Mixing {
     struct Args {

@@ -7,9 +7,8 @@ namespace infini::experts {
 namespace {
 
 PlanFor<Mixing> planMixing(const nvidia::Device &device, const TypedMixing &problem) {
-    constexpr int kThreads = 128;
-    const Divisor packs = nvidia::divisorOf(ceilDiv(problem.width, kPackBytes / sizeOf(problem.dtype)));
-    const nvidia::LaunchShape shape(ceilDiv(problem.tokens * packs.value, kThreads), kThreads);
+    const Divisor packs = nvidia::divisorOf(ceilDiv(problem.width, kPackBytes / sizeOf(kF32)));
+    const nvidia::LaunchShape shape(ceilDiv(problem.tokens * packs.value, kMixingThreads), kMixingThreads);
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/composite/moe/experts/cuda/mix.cuh",
                      .kernels = {fmt::format("experts::mix<{}>", nvidia::typeName(problem.dtype))}})[0];

@@ -90,30 +90,39 @@ __global__ __launch_bounds__(kThreads) void placeRoutes(const __grid_constant__ 
     }
 }
 
-// One block, whose atomics leave an expert's routes in any order. It writes only the order and the offsets.
+// Its atomics leave an expert's routes in any order. It writes only the order and the offsets.
 __global__ __launch_bounds__(kUnorderedThreads) void placeUnordered(const __grid_constant__ GroupingParams params) {
     extern __shared__ int ofBins[];
     const Grouping &g = params.grouping;
     const GroupingArgs &args = params.args;
+    const int spans = gridDim.x;
+    int *const earlier = ofBins + g.bins(); // Each expert's routes in the spans before this one.
     const auto forEachRoute = [&](auto visit) {
         constexpr int kInFlight = 8;
+        const auto end = unsigned(params.spans.end(blockIdx.x));
 #pragma unroll 1
-        for (int first = threadIdx.x; first < g.routes; first += kInFlight * kUnorderedThreads) {
+        for (auto first = unsigned(params.spans.begin(blockIdx.x) + threadIdx.x); first < end; first += kInFlight * kUnorderedThreads) {
             unsigned ids[kInFlight];
 #pragma unroll
             for (int u = 0; u < kInFlight; ++u)
-                ids[u] = first + u * kUnorderedThreads < g.routes ? args.ids[first + u * kUnorderedThreads] : -1;
+                ids[u] = first + u * kUnorderedThreads < end ? args.ids[first + u * kUnorderedThreads] : -1;
 #pragma unroll
             for (int u = 0; u < kInFlight; ++u) {
                 if (ids[u] < g.experts) visit(first + u * kUnorderedThreads, ofBins + ids[u]);
             }
         }
     };
-    for (int bin = threadIdx.x; bin < g.bins(); bin += kUnorderedThreads) ofBins[bin] = 0;
+    for (int i = threadIdx.x; i < 2 * g.bins(); i += kUnorderedThreads) ofBins[i] = 0;
     __syncthreads();
     awaitPreviousKernel();
 
-    forEachRoute([](int, int *count) { atomicAdd(count, 1); });
+    if (spans == 1) forEachRoute([](int, int *count) { atomicAdd(count, 1); });
+#pragma unroll 4
+    for (int i = threadIdx.x; spans > 1 && i < spans * g.experts; i += kUnorderedThreads) {
+        const int span = i / g.experts, expert = i % g.experts, count = params.counts[span * g.bins() + expert + 1];
+        atomicAdd(ofBins + expert, count);
+        atomicAdd(earlier + expert, span < blockIdx.x ? count : 0);
+    }
     __syncthreads();
     const int each = (g.bins() + kUnorderedThreads - 1) / kUnorderedThreads;
     const int first = threadIdx.x * each, end = min(first + each, g.bins());
@@ -124,7 +133,8 @@ __global__ __launch_bounds__(kUnorderedThreads) void placeUnordered(const __grid
 #pragma unroll 1
     for (int bin = first; bin < end; ++bin) {
         const int count = ofBins[bin];
-        args.offsets[bin] = ofBins[bin] = place;
+        if (blockIdx.x == 0) args.offsets[bin] = place;
+        ofBins[bin] = place + earlier[bin];
         place += count;
     }
     __syncthreads();

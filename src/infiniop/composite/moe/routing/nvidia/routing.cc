@@ -20,29 +20,29 @@ Plan<ChoiceArgs> planTopk(const nvidia::Device &device, const TypedChoice &probl
     }};
 }
 
-Plan<GroupingArgs> planGrouping(const nvidia::Device &device, const Grouping &grouping) {
-    // One warp places a span's routes, and every block adds up all spans' counts.
-    constexpr int64_t kMostSpans = 128, kShortestSpan = 512;
-    const auto spans = grouping.routes > 0 ? Spans::of(grouping.routes, kMostSpans, kShortestSpan) : Spans{0, 0, 1};
-    const nvidia::LaunchShape shape(spans.count, kThreads, int64_t{4} * grouping.bins());
-    const auto kernels = device.load({.file = kGroupFile, .kernels = {"routing::countRoutes", "routing::placeRoutes"}});
-    return {spans.count > 1 ? sizeof(int) * spans.count * grouping.bins() : 0,
-            [=](const GroupingArgs &args, Context context) {
+// With several spans, a first kernel counts each one's routes, and every block of the second adds up all those counts.
+Plan<GroupingArgs> planCountingSort(const nvidia::Device &device, const Grouping &grouping, const Spans &spans,
+                                    const char *placing, const nvidia::LaunchShape &ofPlacing) {
+    const nvidia::LaunchShape ofCounting(spans.count, kThreads, int64_t{4} * grouping.bins());
+    const bool counts = spans.count > 1;
+    const auto kernels = device.load({.file = kGroupFile, .kernels = {placing, "routing::countRoutes"}});
+    return {counts ? sizeof(int) * spans.count * grouping.bins() : 0, [=](const GroupingArgs &args, Context context) {
                 const GroupingParams params{grouping, args, spans, static_cast<int *>(context.workspace)};
-                if (spans.count > 1) kernels[0].launch(shape, context.stream, &params);
-                kernels[1].launch(shape, context.stream, &params);
+                if (counts) kernels[1].launch(ofCounting, context.stream, &params);
+                kernels[0].launch(ofPlacing, context.stream, &params);
             }};
 }
 
+Plan<GroupingArgs> planGrouping(const nvidia::Device &device, const Grouping &grouping) {
+    constexpr int64_t kMostSpans = 128, kShortestSpan = 512; // One warp places a span's routes.
+    const auto spans = grouping.routes > 0 ? Spans::of(grouping.routes, kMostSpans, kShortestSpan) : Spans{0, 0, 1};
+    return planCountingSort(device, grouping, spans, "routing::placeRoutes", {spans.count, kThreads, int64_t{4} * grouping.bins()});
+}
+
 Plan<GroupingArgs> planUnordered(const nvidia::Device &device, const UnorderedGrouping &grouping) {
-    constexpr int kMostRoutes = 8192;
-    if (grouping.routes > kMostRoutes) return planGrouping(device, grouping);
-    const nvidia::LaunchShape shape(1, kUnorderedThreads, int64_t{4} * grouping.bins());
-    return {.run = [=, kernel = device.load({.file = kGroupFile, .kernels = {"routing::placeUnordered"}})[0]](
-                       const GroupingArgs &args, Context context) {
-        const GroupingParams params{grouping, args};
-        kernel.launch(shape, context.stream, &params);
-    }};
+    constexpr int64_t kMostSpans = 32, kMostRoutesOfOneBlock = 8192;
+    const auto spans = grouping.routes > kMostRoutesOfOneBlock ? Spans::of(grouping.routes, kMostSpans, kUnorderedThreads) : Spans{grouping.routes, 0, 1};
+    return planCountingSort(device, grouping, spans, "routing::placeUnordered", {spans.count, kUnorderedThreads, int64_t{8} * grouping.bins()});
 }
 
 Plan<UngroupingArgs> planUngrouping(const nvidia::Device &device, const Ungrouping &ungrouping) {
