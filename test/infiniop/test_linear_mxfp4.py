@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from scripts import packing
 from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, each
 from support.weights import mxfp4
 
@@ -35,6 +36,18 @@ def test_weights_at_any_address(real_device, rows):
     x, out = torch.randn(rows, 160).bfloat16(), Buffer(torch.bfloat16, (rows, 45))
     stored = [Buffer.of(part.read(), offset=1) for part in (packed, scales)]
     real_device.run("LinearMxfp4", [out], [Buffer.of(x), *stored, None], [1])
+    assert_within_ulps(out, x.double() @ weights.T, 6, scale=x.double().abs() @ weights.abs().T)
+
+
+@pytest.mark.parametrize("rows", [13, 140])
+def test_a_few_large_scales(real_device, rows):
+    """A GPU has a faster path for the parts of a matrix that have none above 1."""
+    packed, scales = mxfp4(300, 640, scales=(125, 128))[:2]
+    exponents = scales.read()
+    exponents[5, 19], exponents[130, 0], exponents[299, 9], exponents[200] = 128, 129, 131, 0
+    weights = packing.mxfp4_values(packed.read(), exponents, torch.float64)
+    x, out = torch.randn(rows, 640).bfloat16(), Buffer(torch.bfloat16, (rows, 300))
+    real_device.run("LinearMxfp4", [out], [Buffer.of(x), packed, Buffer.of(exponents), None], [1])
     assert_within_ulps(out, x.double() @ weights.T, 6, scale=x.double().abs() @ weights.abs().T)
 
 

@@ -137,10 +137,10 @@ def test_any_strides(real_device, case):
 @each(["GPTQ, act-order", "Q4_K", "Q8_0"], FLOATS_UP_TO_32)
 def test_an_infinite_input(real_device, case, dtype):
     checkpoint = LAYERS[case]()
-    x = torch.randn(2, checkpoint.weights.shape[1]).to(dtype)
-    x[1, 0] = math.inf
+    x = torch.randn(13, checkpoint.weights.shape[1]).to(dtype)
+    x[1, 0], x[10, 200] = math.inf, -math.inf
     layer = Layer(real_device, checkpoint)
-    for rows in (x, x[1:]):
+    for rows in (x, x[:2], x[1:2]):
         checkpoint.assert_multiplies(layer(rows), rows)
 
 

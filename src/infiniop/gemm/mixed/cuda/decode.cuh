@@ -30,6 +30,12 @@ template <class T> INFINI_INLINE float halfOf(U32 pair, int i) {
     if constexpr (kSame<T, BF16>) return __uint_as_float(i == 0 ? pair << 16 : pair & 0xFFFF0000U);
     return widen(T{U16(pair >> 16 * i)});
 }
+// As an operand of pairFma(), this costs no instruction.
+INFINI_INLINE U32 repeatedHalf(U32 pair, int i) {
+    U32 both[2];
+    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; mov.b32 %0, {low, low}; mov.b32 %1, {high, high}; }" : "=r"(both[0]), "=r"(both[1]) : "r"(pair));
+    return both[i];
+}
 // 2^exponent, twice.
 template <class T> constexpr U32 pairOfPower(int exponent) {
     return 0x10001U * (kSame<T, F16> ? (exponent + 15) << 10 : (exponent + 127) << 7);
@@ -76,27 +82,28 @@ constexpr U32 spreadF4(U32 code, int i) {
 struct Terms {
     float scales[4], minima[4];
     U32 zeros;     // A byte each
-    U32 exponents; // The same, of E8M0 scales that are repacked.
+    U32 exponents; // The same, of E8M0 scales.
 };
 
+// An F4 is multiplied by a power of two anyway. BF16 has the range to make a scale of up to 1 part of that.
+template <class T, class Source> inline constexpr bool kCanFoldScales = Source::kEncoding.scale == Scale::kE8M0 && kSame<T, BF16>;
+
 // The values of the codes in a span, less their zero points: exact, and divided by kShrinkage.
-template <class T, class Source, bool kMayScale = true> class Decoder {
+template <class T, class Source, bool kMayScale = Source::kIsRepacked> class Decoder {
 public:
     static constexpr Code kCode = Source::kEncoding.code;
     static constexpr bool kIsInteger = kCode < Code::kF4, kIsF16 = kSame<T, F16>;
     // F16 adds a code to 1024, whose last place is 1. BF16 has too few bits for that, so it reads the code as a
     // subnormal number, and its largest power of two does not quite undo this.
     static constexpr float kShrinkage = kIsInteger && !kIsF16 ? 64 : 1;
-    // An F4 is multiplied by a power of two anyway. BF16 has the range to make its scale part of that.
-    static constexpr bool kScales =
-        kMayScale && Source::kIsRepacked && Source::kEncoding.scale == Scale::kE8M0 && !kIsF16;
+    static constexpr bool kScales = kMayScale && kCanFoldScales<T, Source>;
 
     INFINI_INLINE explicit Decoder(const Terms &terms) {
         constexpr U32 kUnit = pairOfPower<T>(kIsF16 ? 14 : 126);
 #pragma unroll
         for (int c = 0; c < 4; ++c) {
-            const U32 exponents = __byte_perm(terms.exponents, 0, 0x4040 + 0x101 * c);
-            units_[c] = kScales ? exponents * 128 + (kUnit - pairOfPower<T>(0)) : kUnit;
+            const U32 ofTwo = __byte_perm(terms.exponents, 0, 0x4240 + 0x101 * (c % 2)) * 128 + (kUnit - pairOfPower<T>(0));
+            units_[c] = kScales ? repeatedHalf(ofTwo, c / 2) : kUnit;
         }
 #pragma unroll
         for (int c = 0; c < 4 && kIsInteger; ++c) {
@@ -141,7 +148,9 @@ private:
     // Each half's i-th code, with its sign in bit 15 and the rest in bits 6 to 8. A product is several shifted copies.
     static INFINI_INLINE U32 copiesOfF4(U32 word, int i) {
         if constexpr (Source::kIsRepacked) return i < 3 ? word << 3 * i : (word >> 10 & 0x001B001B) * 0x4108;
-        return (word >> i / 2 * 8 & 0x000F000FU << i % 2 * 4) * (0x1040 >> i % 2 * 4);
+        // A byte's two signs move six places from their codes, and do not meet the other's bits.
+        const U32 two = i < 2 ? selectBits(0x88008800, word << 8, word << 2) : selectBits(0x88008800, word, word >> 6);
+        return i % 2 == 0 ? two << 4 : two;
     }
     // Each half's i-th byte.
     static INFINI_INLINE U32 pairOfBytes(U32 word, int i) {
@@ -158,7 +167,7 @@ private:
 };
 
 // The weights of a span, each rounded to T once, and divided by kShrinkage.
-template <class T, class Source> class Dequantizer {
+template <class T, class Source, bool kMayScale = Source::kIsRepacked> class Dequantizer {
 public:
     static constexpr Code kCode = Source::kEncoding.code;
     static constexpr float kShrinkage = Decoder<T, Source>::kShrinkage;
@@ -174,9 +183,13 @@ public:
     }
 
     INFINI_INLINE Fragment fragmentAt(const Codes<kCode> &codes, int s, int p) const {
-        Fragment fragment = decoder_.fragmentAt(codes, s, p);
+        return scaled(decoder_.fragmentAt(codes, s, p), p);
+    }
+
+    // From the values of part p's codes.
+    INFINI_INLINE Fragment scaled(Fragment fragment, int p) const {
 #pragma unroll
-        for (int i = 0; i < 4 && Source::kEncoding.groups > 0 && !Decoder<T, Source>::kScales; ++i)
+        for (int i = 0; i < 4 && Source::kEncoding.groups > 0 && !Decoder<T, Source, kMayScale>::kScales; ++i)
             fragment.parts[i] = scaled(fragment.parts[i], 2 * p + i % 2);
         return fragment;
     }
@@ -197,7 +210,7 @@ private:
                              fmaf(halfOf<T>(pair, 1), terms_.scales[c], addend));
     }
 
-    Decoder<T, Source> decoder_;
+    Decoder<T, Source, kMayScale> decoder_;
     Terms terms_;
     U32 heads_[4], tails_[4];
 };

@@ -3,7 +3,8 @@
 //
 // A Source knows one layout of weights in global memory, and arranges it as it likes in its part of a stage:
 //     kEncoding
-//     kIsRepacked                  if so, F4 codes are spread, and E8M0 scales are at most 1 and never NaN
+//     kIsRepacked                  if so, F4 codes are spread, and E8M0 scales are at most 1 and never NaN. Otherwise
+//                                  a Reader of those tells whether the lane's chunk hasLargeScales().
 //     kExtraArrivals               on a full barrier, beyond one by each producer thread
 //     Loader(params, tile)         for each producer thread, with prefetch() and load(chunk, chunks, shared, barrier)
 //     Reader(params, tile, seat)   with open(shared, chunk), codesAt(pair of steps) and termsAt(span)

@@ -45,38 +45,44 @@ private:
     static constexpr int kTiles = kRows / 8, kTileBytes = kRows * kSwizzleBytes;
     static constexpr int kSpans = kEncoding.spans(), kSpanSteps = kSteps / kSpans;
     static constexpr bool kHasMinima = kEncoding.offset == Offset::kMinimum;
-    using Values = Decoder<T, Source, !kIsLone>;
-    static constexpr bool kScalesSums = kEncoding.groups > 0 && !Values::kScales;
-
-    struct Sums {
-        Accumulators<kRows> ofCodes;
-        Accumulator ofRows[kTiles]; // Of x itself, for the minima.
-    };
+    static constexpr bool kMayFold = kCanFoldScales<T, Source> && !kIsLone;
+    // In the units of the decoded weights.
+    static constexpr U32 kMinusOnes = pairOfPower<T>(Decoder<T, Source>::kShrinkage == 1 ? 0 : -6) | kPairSigns;
 
     // rowsAt(r, j) gives the j-th 32 elements of 8 rows.
     template <class RowsAt>
     static INFINI_INLINE void addChunk(Accumulators<kRows> &acc, const Reader &reader, int rows, RowsAt rowsAt) {
-        Accumulators<kRows> before;
-        float totals[kTiles][2] = {};
-        forEach([&](int p, int r, int i) { before[p][r][i] = acc[p][r][i]; });
+        if constexpr (kHasMinima && kIsLone) {
+            addLoneWithMinima(acc, reader, rowsAt);
+        } else if constexpr (kHasMinima) {
+            addWithMinima(acc, reader, rows, rowsAt);
+        } else if constexpr (kMayFold && !Source::kIsRepacked) {
+            if (__any_sync(~0U, reader.hasLargeScales())) return addCodes<false>(acc, reader, rowsAt);
+            addCodes<true>(acc, reader, rowsAt);
+        } else {
+            addCodes<kMayFold>(acc, reader, rowsAt);
+        }
+    }
+
+    template <bool kFolds, class RowsAt>
+    static INFINI_INLINE void addCodes(Accumulators<kRows> &acc, const Reader &reader, RowsAt rowsAt) {
+        constexpr bool kScalesSums = kEncoding.groups > 0 && !kFolds;
         Codes<kEncoding.code> codes;
         Fragment x[kTiles];
-        Sums sums{};
+        Accumulators<kRows> sums = {};
         // For the lane's even rows, or its odd ones.
         const auto addScaled = [&](const Terms &terms, int odd) {
             forEach([&](int p, int r, int i) {
-                float &own = acc[p][r][i];
-                const float sum = sums.ofCodes[p][r][i];
                 if (i % 2 != odd) return;
-                own = kScalesSums ? fmaf(sum, terms.scales[2 * p + i / 2], own) : own + sum;
-                if constexpr (kHasMinima) own = fmaf(sums.ofRows[r][odd], -terms.minima[2 * p + i / 2], own);
-                if (p == 0 && i < 2) totals[r][odd] += sums.ofRows[r][odd];
+                float &own = acc[p][r][i];
+                own = kScalesSums ? fmaf(sums[p][r][i], terms.scales[2 * p + i / 2], own) : own + sums[p][r][i];
+                sums[p][r][i] = 0;
             });
         };
 #pragma unroll
         for (int span = 0; span < kSpans; ++span) {
             const Terms terms = reader.termsAt(span);
-            const Values values(terms);
+            const Decoder<T, Source, kFolds> values(terms);
 #pragma unroll
             for (int step = span * kSpanSteps; step < (span + 1) * kSpanSteps; ++step) {
                 const int s = step % 2;
@@ -86,33 +92,75 @@ private:
                 for (int r = 0; r < kTiles; ++r) {
                     if (s == 0) x[r] = rowsAt(r, step / 2);
                     const U32 left = x[r].parts[2 * s], right = x[r].parts[2 * s + 1];
-                    multiplyAdd<T>(sums.ofCodes[0][r], parts[0], left, right);
-                    multiplyAdd<T>(sums.ofCodes[1][r], parts[1], left, right);
-                    constexpr U32 kOnes = pairOfPower<T>(Values::kShrinkage == 1 ? 0 : -6);
-                    if constexpr (kHasMinima)
-                        multiplyAdd<T>(sums.ofRows[r], {{kOnes, kOnes, kOnes, kOnes}}, left, right);
+                    multiplyAdd<T>(sums[0][r], parts[0], left, right);
+                    multiplyAdd<T>(sums[1][r], parts[1], left, right);
                 }
             }
             if (kIsLone || (!kScalesSums && span + 1 < kSpans)) continue;
             addScaled(terms, 0);
             addScaled(terms, 1);
-            sums = {};
         }
         if constexpr (kIsLone) addScaled(reader.termsAt(ownColumn() * kSpans / 8), 0);
         if constexpr (kIsLone && kSpans == 8) addScaled(reader.termsAt(ownColumn() + 1), 1);
-        if constexpr (kHasMinima) mendInfinities(acc, before, totals, reader, rows, rowsAt);
+    }
+
+    // The minima multiply each span's sum of x. That is a small GEMM too, in which each factor is two TF32.
+    template <class RowsAt>
+    static INFINI_INLINE void addWithMinima(Accumulators<kRows> &acc, const Reader &reader, int rows, RowsAt rowsAt) {
+        static_assert(kSpans == 4);
+        float totals[kTiles]; // Negated, of the span lane % 4 in the lane's row.
+        U32 spoiled = 0;      // Bit 4 i + r is for row 8 r + i.
+#pragma unroll
+        for (int r = 0; r < kTiles; ++r) {
+            Accumulator halves = {};
+#pragma unroll
+            for (int span = 0; span < kSpans; ++span) {
+                const U32 chosen = ownRow() == 2 * span ? kMinusOnes : 0;
+                multiplyAdd<T>(halves, rowsAt(r, span), chosen, chosen);
+            }
+            totals[r] = halves[0] + halves[2];
+            spoiled |= (__ballot_sync(~0U, 8 * r + ownRow() < rows && !isfinite(totals[r])) & 0x11111111) << r;
+        }
+        volatile float before[8 * kTiles]; // In local memory, since it is hardly ever needed.
+        if (spoiled != 0) forEach([&](int p, int r, int i) { before[8 * r + 4 * p + i] = acc[p][r][i]; });
+
+        addCodes<false>(acc, reader, rowsAt);
+        const auto headOf = [](float x) { return __uint_as_float(__float_as_uint(x) + 0x1000 & 0xFFFFE000); };
+        const Terms terms = reader.termsAt(threadIdx.x % 4);
+        forEach([&](int p, int r, int i) {
+            const float upper = terms.minima[2 * p], lower = terms.minima[2 * p + 1];
+            const float total = i == 0 ? headOf(totals[r]) : totals[r] - headOf(totals[r]);
+            if (i < 2)
+                multiplyAddTf32(acc[p][r], {headOf(upper), headOf(lower), upper - headOf(upper), lower - headOf(lower)}, {total, total});
+        });
+        const auto isSpoiled = [&](int r, int odd) { return (spoiled >> (4 * (ownColumn() + odd) + r) & 1) != 0; };
+        if (spoiled != 0) mendInfinities(acc, before, isSpoiled, reader, rowsAt);
+    }
+
+    // A lane has only one span's sums to correct.
+    template <class RowsAt>
+    static INFINI_INLINE void addLoneWithMinima(Accumulators<kRows> &acc, const Reader &reader, RowsAt rowsAt) {
+        float before[8];
+        forEach([&](int p, int /*r*/, int i) { before[4 * p + i] = acc[p][0][i]; });
+        Accumulator total = {};
+        addCodes<false>(acc, reader, [&](int r, int j) {
+            const Fragment x = rowsAt(r, j), minusOnes{{kMinusOnes, kMinusOnes, kMinusOnes, kMinusOnes}};
+            multiplyAdd<T>(total, minusOnes, x.parts[0], x.parts[1]);
+            multiplyAdd<T>(total, minusOnes, x.parts[2], x.parts[3]);
+            return x;
+        });
+        const Terms terms = reader.termsAt(threadIdx.x % 4);
+#pragma unroll
+        for (int c = 0; c < 4; ++c) acc[c / 2][0][c % 2 * 2] = fmaf(total[0], terms.minima[c], acc[c / 2][0][c % 2 * 2]);
+        const auto isSpoiled = [&](int /*r*/, int odd) { return odd == 0 && !isfinite(total[0]); };
+        if (__any_sync(~0U, isSpoiled(0, 0))) mendInfinities(acc, before, isSpoiled, reader, rowsAt);
     }
 
     // An infinite input has made its row's two terms cancel. Such a row takes the chunk again, with whole weights.
-    template <class RowsAt>
-    static INFINI_INLINE void mendInfinities(Accumulators<kRows> &acc, Accumulators<kRows> &before,
-                                             const float (&totals)[kTiles][2], const Reader &reader, int rows,
-                                             RowsAt rowsAt) {
-        const auto isSpoiled = [&](int r, int i) { return 8 * r + ownColumn() + i < rows && !isfinite(totals[r][i]); };
-        bool hasAny = false;
-#pragma unroll
-        for (int i = 0; i < 2 * kTiles; ++i) hasAny |= isSpoiled(i / 2, i % 2);
-        if (!__any_sync(~0U, hasAny)) return;
+    template <class Float, class IsSpoiled, class RowsAt>
+    static INFINI_INLINE void mendInfinities(Accumulators<kRows> &acc, const Float *before, IsSpoiled isSpoiled,
+                                             const Reader &reader, RowsAt rowsAt) {
+        Accumulators<kRows> sums = {};
 #pragma unroll 1
         for (int j = 0; j < kSteps / 2; ++j) {
             const Dequantizer<T, Source> weights(reader.termsAt(2 * j / kSpanSteps));
@@ -121,10 +169,12 @@ private:
             for (int i = 0; i < 4 * kTiles; ++i) {
                 const int s = i % 2, p = i / 2 % 2, r = i / 4;
                 const Fragment x = rowsAt(r, j);
-                multiplyAdd<T>(before[p][r], weights.fragmentAt(codes, s, p), x.parts[2 * s], x.parts[2 * s + 1]);
+                multiplyAdd<T>(sums[p][r], weights.fragmentAt(codes, s, p), x.parts[2 * s], x.parts[2 * s + 1]);
             }
         }
-        forEach([&](int p, int r, int i) { acc[p][r][i] = isSpoiled(r, i % 2) ? before[p][r][i] : acc[p][r][i]; });
+        forEach([&](int p, int r, int i) {
+            if (isSpoiled(r, i % 2)) acc[p][r][i] = before[8 * r + 4 * p + i] + sums[p][r][i];
+        });
     }
 
     template <class Visit> static INFINI_INLINE void forEach(Visit visit) {

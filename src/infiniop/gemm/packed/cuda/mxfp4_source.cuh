@@ -112,22 +112,30 @@ template <bool kTma> struct Mxfp4Source {
         // Columns that are 8 apart have their scales at the same place in a word.
         INFINI_INLINE Reader(const mixed::Params &params, const mixed::Tile &tile, mixed::Seat seat)
             : blocks_(params.extents.groups),
+              columns_(params.extents.columns - tile.place - seat.panel * mixed::kPanel - ownRow()),
               shift_(8 * (unsigned(lineOf(params, tile, seat.panel) + ownRow()) * blocks_ & 3)) {
             const int slot = seat.panel * params.blocking.turns + seat.turn;
             codesAt_ = slot * kCodeBytes + placeOf(threadIdx.x % 32, 0);
             scalesAt_ = params.blocking.warps() * kCodeBytes + slot * kScaleBytes + 8 * ownRow();
         }
 
-        // Beyond K the scales become the smallest, since what multiplies zeros must be finite.
+        // Beyond K and N the scales become the smallest, since what multiplies zeros must be finite.
         INFINI_INLINE void open(const char *shared, int chunk) {
             shared_ = shared;
             const U32 present = ~0U >> 8 * max(kBlocks * (chunk + 1) - blocks_, 0);
+            U32 ofColumns[4], ofPairs[4];
 #pragma unroll
             for (int c = 0; c < 4; ++c) {
                 const uint2 words = reinterpret_cast<const uint2 *>(shared + scalesAt_)[8 * c];
-                scales_[c] = __funnelshift_r(words.x, words.y, shift_) & present;
+                ofColumns[c] = 8 * c < columns_ ? __funnelshift_r(words.x, words.y, shift_) & present : 0;
             }
+#pragma unroll
+            for (int i = 0; i < 4; ++i) ofPairs[i] = __byte_perm(ofColumns[i & 2], ofColumns[i | 1], i % 2 == 0 ? 0x5140 : 0x7362);
+#pragma unroll
+            for (int i = 0; i < 4; ++i) scales_[i] = __byte_perm(ofPairs[i / 2], ofPairs[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632);
         }
+
+        INFINI_INLINE bool hasLargeScales() const { return ((scales_[0] | scales_[1] | scales_[2] | scales_[3]) & 0x80808080) != 0; }
 
         INFINI_INLINE mixed::Codes<mixed::Code::kF4> codesAt(int j) const {
             const Fragment words = loadFragment<false>(shared_ + (codesAt_ ^ j * kPackBytes));
@@ -136,15 +144,16 @@ template <bool kTma> struct Mxfp4Source {
 
         INFINI_INLINE mixed::Terms termsAt(int span) const {
             mixed::Terms terms{};
+            terms.exponents = scales_[span];
 #pragma unroll
-            for (int c = 0; c < 4; ++c) terms.scales[c] = scaleOfMxfp4(__byte_perm(scales_[c], 0, 0x4440 + span));
+            for (int c = 0; c < 4; ++c) terms.scales[c] = scaleOfMxfp4(__byte_perm(terms.exponents, 0, 0x4440 + c));
             return terms;
         }
 
     private:
-        int blocks_, shift_, codesAt_, scalesAt_;
+        int blocks_, columns_, shift_, codesAt_, scalesAt_;
         const char *shared_;
-        U32 scales_[4];
+        U32 scales_[kBlocks]; // Each has a byte for each of the lane's columns.
     };
 };
 
