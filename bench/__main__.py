@@ -16,23 +16,10 @@ from bench.plugins import time_on_plugin
 from bench.report import HEADINGS, cells
 from bench.suites import SUITES, Suite
 from bench.timing import keep_pages, median_seconds, memsets, plain_copies
-from bench.work import Case, Work
+from bench.work import Case, check
 from scripts import capi
 
 DTYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "F16": torch.float16}
-
-
-def check(work: Work) -> None:
-    got = work.tensors[work.checked]
-    assert got is not None
-    want = (work.reference or work.peer)(*(t.float() if t.is_floating_point() else t for t in work.peer_inputs))
-    want = want[0] if isinstance(want, tuple) else want
-    # PyTorch's own F32 sums over millions of elements are no better than this.
-    tolerance = 1e-3 if got.dtype == torch.float32 else 1e-2
-    absolute = work.tolerance if got.itemsize == 2 and work.tolerance else tolerance * want.float().abs().mean().item()
-    torch.testing.assert_close(
-        got.to(want.dtype), want, rtol=tolerance * got.is_floating_point(), atol=absolute * got.is_floating_point()
-    )
 
 
 def measure(
@@ -67,7 +54,7 @@ def measure_on_plugin(handle: capi.Handle, case: Case, dtype: str, repeats: int 
     work = case.build(lambda shape: torch.randn(shape, dtype=DTYPES[dtype]), case.shape)
     if work.prepare:
         return None
-    seconds = time_on_plugin(handle, work, check, repeats or 9)
+    seconds = time_on_plugin(handle, work, repeats or 9)
     return {"case": case.title, "dtype": dtype, "bytes": work.bytes, "flops": work.flops, "seconds": seconds}
 
 

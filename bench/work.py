@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 
 Random = Callable[..., Tensor]  # From a shape to normal random data of the device and dtype under test
@@ -30,6 +31,19 @@ class Work:
 
     def __post_init__(self) -> None:
         self.bytes = self.bytes or sum(t.untyped_storage().nbytes() for t in self.tensors if t is not None)
+
+
+def check(work: Work) -> None:
+    got = work.tensors[work.checked]
+    assert got is not None
+    want = (work.reference or work.peer)(*(t.float() if t.is_floating_point() else t for t in work.peer_inputs))
+    want = want[0] if isinstance(want, tuple) else want
+    # PyTorch's own F32 sums over millions of elements are no better than this.
+    tolerance = 1e-3 if got.dtype == torch.float32 else 1e-2
+    absolute = work.tolerance if got.itemsize == 2 and work.tolerance else tolerance * want.float().abs().mean().item()
+    torch.testing.assert_close(
+        got.to(want.dtype), want, rtol=tolerance * got.is_floating_point(), atol=absolute * got.is_floating_point()
+    )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 #ifndef INFINIOP_H
 #define INFINIOP_H
 
+#include "infiniop/backends.h"
 #include "infiniop/handle.h"
 #include "infiniop/introspection.h"
 #include "infiniop/kernel.h"

@@ -74,6 +74,8 @@ FUNCTIONS = {
     "infiniopCreateHandle": "P",
     "infiniopCreateOfflineHandle": "PiP",
     "infiniopWarmKernelCache": "Pi",
+    "infiniopGetPlannedProblems": "P",
+    "infiniopHasBackend": "PPP",
     "infiniopGetHandleDescription": "PP",
     "infiniopDestroyHandle": "P",
     "infiniopGetPackedLayout": "PPPPPPPPq",

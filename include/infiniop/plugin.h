@@ -91,6 +91,12 @@ typedef enum {
     INFINIOP_OP_ROW_MAX = 51,
 } infiniopOpcode_t;
 
+/**
+ * The `index` of a DIVIDE or EXP in F32 whose result needs only 16 significant bits; otherwise that is 0. Its divisor
+ * is normal and below 2^126, or its exponent at most 0, unless they are NaN. A plug-in may ignore it.
+ */
+#define INFINIOP_HINT_QUICK 1
+
 typedef struct {
     infiniopOpcode_t opcode;
     infiniDtype_t type;
@@ -159,7 +165,6 @@ typedef enum {
      * word k / 8, XOR 8. An absent zero is 8. y, x and bias have one of F16, BF16 and F32, and scales any of these.
      */
     INFINIOP_PROBLEM_INT4_GEMM = 11,
-    /* Later versions may add optional kinds, so decline any that you do not know. */
 } infiniopProblemKind_t;
 
 typedef enum {
@@ -264,7 +269,10 @@ typedef struct {
     /** Its runs may still be under way. */
     void (*destroy_kernel)(void *kernel);
 
-    /** The names, as <infiniop/introspection.h> lists them, of the operators to offer it; then NULL. May be NULL. */
+    /**
+     * What to offer it beside the primitives: operators, by the names that <infiniop/introspection.h> lists, and "ROWS"
+     * and "INT4_GEMM" for those problems; then NULL. May be NULL.
+     */
     const char *const *operators;
 } infiniopPlugin_t;
 

@@ -25,6 +25,7 @@ struct Attention {
     int64_t pageSize, tablePitch, slopeStride;
     int64_t keysBefore, keysAfter, chunk;
     int64_t tiles, splits;
+    int64_t isAligned;
     Strides out, lse, q, k, v;
     List lengths, tables, queryStarts, keyStarts;
     float scale, softcap;
@@ -100,38 +101,42 @@ Plan planGeneral(const Planner &planner, std::span<const infiniopPluginTensor_t>
     if (p.sequences == 0) return {};
 
     const bool isPacked = p.queryStarts.bytes > 0;
-    const int64_t lanes = isShared ? 4 : 8, keys = isShared ? traits.group : 64;
     const int64_t rows = (isPacked ? ceilDiv(p.queries, p.sequences) : p.queries) * p.group <= 4 ? 4 : 8;
     const auto dim =
         static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max({p.headDim, p.valueDim, int64_t{isShared ? 64 : 128}})));
     p.tiles = isPacked ? p.queries * p.group / rows + p.sequences : p.sequences * ceilDiv(p.queries * p.group, rows);
-    const int64_t turns = ceilDiv(p.lengths.range.most, std::max<int64_t>(keys, 256));
-    p.splits = std::clamp<int64_t>(std::min(traits.saturation() / traits.group / (p.tiles * p.kvHeads), turns), 1, 64);
+    // With few tiles, several work-items share a key, so that the turns are short and the keys can be split finely.
+    const int64_t mostSplits = traits.saturation() / traits.group / (p.tiles * p.kvHeads);
+    const int64_t scorers = traits.shuffles() && (mostSplits > 1 || rows == 4) ? 4 : 1;
+    const int64_t lanes = isShared ? 4 : 8, keys = isShared ? traits.group / scorers : 64;
+    const int64_t turns = ceilDiv(p.lengths.range.most, isShared ? keys : 256);
+    p.splits = std::clamp<int64_t>(std::min(mostSplits, turns), 1, 64);
     const int64_t blocks = p.tiles * p.kvHeads * p.splits, partialRows = p.splits > 1 ? blocks * rows : 0;
-    const int64_t partsAt = roundUp(p.sequences * 32, 256), softmaxesAt = partsAt + partialRows * dim * 4;
+    const int64_t softmaxesAt = partialRows * dim * 4;
+    const bool mayAlign =
+        (p.headDim | p.valueDim | p.k.outer | p.k.head | p.k.token | p.v.outer | p.v.head | p.v.token) % lanes == 0;
 
     const std::string macros = planner.macrosOfReals(tensors[kQ].dtype, static_cast<int>(lanes)) +
-                               fmt::format("ROWS={} DIM={} KEYS={}", rows, dim, keys);
-    const auto check = planner.program("check", "CHECKS=1", sources::attention);
+                               fmt::format("ROWS={} DIM={} KEYS={} SCORERS={}", rows, dim, keys, scorers);
     const auto attend = planner.program("attend", macros, sources::attention);
     const auto merge = p.splits > 1 ? planner.program("merge", macros + " MERGES=1", sources::attention) : nullptr;
-    return {[=, group = traits.group, hasLse = isPresent(tensors[kLse]),
-             hasSlopes = isPresent(tensors[kSlopes])](const Run &run) {
-                const std::span data(run.data, kFirstDeclined);
-                const auto orNull = [](bool isUsed, const void *pointer) { return isUsed ? pointer : nullptr; };
-                const void *const lse = orNull(hasLse, data[kLse]), *const tables =
-                                                                        orNull(p.tables.bytes > 0, data[kTables]);
-                const void *const parts = orNull(p.splits > 1, run.workspace + partsAt);
-                const void *const softmaxes = orNull(p.splits > 1, run.workspace + softmaxesAt);
-                check->launch(run.stream, p.sequences * group, run.workspace,
-                              orNull(p.lengths.bytes > 0, data[kLengths]), tables, orNull(isPacked, data[kQueryStarts]),
-                              orNull(p.keyStarts.bytes > 0, data[kKeyStarts]), p, run.stream.faultRecord());
+    std::array<bool, kFirstDeclined> isUsed{};
+    std::ranges::transform(tensors.first(kFirstDeclined), isUsed.begin(), isPresent);
+    return {[=, group = traits.group](const Run &run) {
+                std::array<void *, kFirstDeclined> data{};
+                for (size_t i = 0; i < data.size(); ++i) data[i] = isUsed[i] ? run.data[i] : nullptr;
+                void *const lists[] = {data[kLengths], data[kQueryStarts], data[kKeyStarts]};
+                const void *const parts = merge ? run.workspace : nullptr;
+                const void *const softmaxes = merge ? run.workspace + softmaxesAt : nullptr;
+                Attention taken = p;
+                taken.isAligned = mayAlign && isAligned(data[kK]) && isAligned(data[kV]) ? 1 : 0;
+                attend->launch(run.stream, blocks * group, data[kOut], data[kLse], data[kQ], data[kK], data[kV],
+                               data[kTables], data[kSlopes], std::span<void *const>(lists), parts, softmaxes, taken,
+                               run.stream.faultRecord());
                 run.stream.expectFault();
-                attend->launch(run.stream, blocks * group, data[kOut], lse, data[kQ], data[kK], data[kV], tables,
-                               orNull(hasSlopes, data[kSlopes]), run.workspace, parts, softmaxes, p);
                 if (merge)
-                    merge->launch(run.stream, p.tiles * p.kvHeads * rows * dim / lanes, data[kOut], lse, run.workspace,
-                                  parts, softmaxes, p);
+                    merge->launch(run.stream, p.tiles * p.kvHeads * rows * dim / lanes, data[kOut], data[kLse],
+                                  std::span<void *const>(lists), parts, softmaxes, p);
             },
             static_cast<size_t>(softmaxesAt + partialRows * 8)};
 }

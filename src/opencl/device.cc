@@ -15,6 +15,11 @@ constexpr size_t kProgramsKept = 1024;
 
 // As reportFault in kernels/prelude.cl writes it.
 struct FaultRecord {
+    void report(int device) const {
+        const infiniopIndexRange_t range{least, most, 0, -1, operatorName, tensorName};
+        if (isTaken != 0) host->report_fault(INFINI_DEVICE_OPENCL, device, &range, index);
+    }
+
     int64_t isTaken, index, least, most;
     const char *operatorName, *tensorName;
 };
@@ -59,11 +64,7 @@ Marker Stream::mark() {
     try {
         fill(faultRecord_, 0, sizeof(FaultRecord));
         Marker marker = plainMark();
-        device_.defer(marker, [record, number = device_.number] {
-            const infiniopIndexRange_t range{record->least,        record->most,      0, -1,
-                                             record->operatorName, record->tensorName};
-            if (record->isTaken != 0) host->report_fault(INFINI_DEVICE_OPENCL, number, &range, record->index);
-        });
+        device_.defer(marker, [record, number = device_.number] { record->report(number); });
         mayHaveFault_ = false;
         return marker;
     } catch (...) {
@@ -77,7 +78,17 @@ void Stream::expectFault() {
     mayHaveFault_ = true;
 }
 
-void Stream::synchronize() { device_.wait(mark()); }
+void Stream::synchronize() {
+    CL_CALL(Finish, queue());
+    if (const std::lock_guard lock(mutex_); mayHaveFault_) {
+        FaultRecord record{};
+        CL_CALL(EnqueueSVMMemcpy, queue(), CL_TRUE, &record, faultRecord_, sizeof record, 0, nullptr, nullptr);
+        if (record.isTaken != 0) fill(faultRecord_, 0, sizeof record);
+        mayHaveFault_ = false;
+        record.report(device_.number);
+    }
+    device_.collect();
+}
 
 void Stream::fill(void *memory, unsigned char value, size_t bytes) const {
     CL_CALL(EnqueueSVMMemFill, queue(), memory, &value, 1, bytes, 0, nullptr, nullptr);
@@ -256,6 +267,7 @@ void Device::copy(void *dst, const void *src, size_t bytes, Stream &stream) {
         return move(target, dst, staged.data());
     }
     const bool involvesHost = target == nullptr || source == nullptr;
+    if (involvesHost) CL_CALL(Finish, stream.queue()); // It waits anyway, and a driver may copy directly if it is idle.
     CL_CALL(EnqueueSVMMemcpy, stream.queue(), involvesHost ? CL_TRUE : CL_FALSE, dst, src, bytes, 0, nullptr, nullptr);
     if (involvesHost) stream.synchronize();
 }

@@ -39,7 +39,8 @@ public:
         return planner.program("interpret", macros, text_);
     }
 
-    int caseOf(const Operation &operation) const {
+    int caseOf(Operation operation) const {
+        operation.isQuick = false;
         const auto found = std::ranges::lower_bound(operations_, operation);
         if (found != operations_.end() && *found == operation) return static_cast<int>(found - operations_.begin());
         throw Failure(INFINI_STATUS_INTERNAL_ERROR,
@@ -61,7 +62,7 @@ private:
                               .c = in("c", operands),
                               .error = in("index", type),
                               .word = operation.opcode == INFINIOP_OP_SCALAR ? "scalars.words[s->index]"
-                                                                             : "constants[s->index]",
+                                                                             : "table[CONSTANTS + s->index]",
                               .data = "data[s->index]",
                               .offset = "offsets[s->index]",
                               .stride = "table[s->index]"};
@@ -105,30 +106,34 @@ public:
         const auto macros = fmt::format("W={} TENSORS={} SCALARS={}", lanes, tensors, scalars);
         Walk alignedWalk = walk;
         std::optional<Planner::Source> aligned;
-        if (mayAlign(rows, lanes)) {
+        if (!interprets && mayAlign(rows, lanes) && scalars + words.size() <= kMostScalars) {
             const Holding holding = holdingOf(alignedWalk, lanes);
             const auto team = reductions_ > 0 ? fmt::format("TEAM={}", walk.team) : "";
-            aligned = {fmt::format("{} TURNS={} {}", macros, holding.turns, team), generated(holding)};
+            aligned = {fmt::format("{} TURNS={} RANK={} TABLE_WORDS={} {}", macros, holding.turns, rows.axes.size(),
+                                   words.size(), team),
+                       generated(holding)};
         }
         const Forms forms = interprets ? Forms{Interpreter::of(planner_.traits).program(planner_)}
-                                       : planner_.forms("evaluate", {macros, generated({})}, aligned);
+                                       : plannerFor(walk).forms("evaluate", {macros, generated({})}, aligned);
         std::array<size_t, kMostTensors> alignments{};
         for (const int t : accessed_)
             alignments[t] = expression_.row.strides[t] == 0 ? 1 : lanes * sizeOf(expression_.dtypes[t]);
 
-        return {[=, table = planner_.table(std::move(words)), used = scalars_, accessed = accessed_](const Run &run) {
-            std::array<void *, kMostTensors> data{};
+        return {[=, table = planner_.table(words), used = scalars_, accessed = accessed_](const Run &run) {
+            // A generated kernel takes only the tensors that it accesses.
+            std::array<void *, kMostTensors> all{};
             bool areAligned = forms.aligned != nullptr;
-            for (const int tensor : accessed) {
-                data[tensor] = run.data[tensor];
-                areAligned &= isAligned(data[tensor], alignments[tensor]);
+            for (size_t i = 0; i < accessed.size(); ++i) {
+                all[interprets ? accessed[i] : i] = run.data[accessed[i]];
+                areAligned &= isAligned(run.data[accessed[i]], alignments[accessed[i]]);
             }
+            const std::span<void *const> data(all.data(), interprets ? all.size() : accessed.size());
             std::array<int64_t, kMostScalars> values{};
             for (size_t i = 0; i < used.size(); ++i) values[i] = wordOf(used[i].type, run.scalars[used[i].index]);
-            const Walk &taken = areAligned ? alignedWalk : walk;
-            forms.choose(areAligned)
-                .launch(run.stream, taken.rows * taken.team, std::span<void *const>(data.data(), tensors), *table,
-                        taken, std::span<const int64_t>(values.data(), scalars));
+            const std::span<const int64_t> given(values.data(), scalars);
+            if (!areAligned) return forms.general->launch(run.stream, walk.rows * walk.team, data, *table, walk, given);
+            forms.aligned->launch(run.stream, alignedWalk.rows * alignedWalk.team, data, std::span(words), alignedWalk,
+                                  given);
         }};
     }
 
@@ -154,7 +159,8 @@ private:
                 throw Failure(INFINI_STATUS_BAD_PARAM, "the expression has too many scalars for OpenCL");
             return static_cast<int>(std::ranges::find(scalars_, scalar) - scalars_.begin());
         }
-        if (instruction.opcode == INFINIOP_OP_LOAD || instruction.opcode == INFINIOP_OP_STORE)
+        if ((instruction.opcode == INFINIOP_OP_LOAD || instruction.opcode == INFINIOP_OP_STORE) &&
+            std::ranges::count(accessed_, instruction.index) == 0)
             accessed_.push_back(instruction.index);
         return instruction.index;
     }
@@ -190,6 +196,11 @@ private:
             .rows = rows, .length = length, .team = ceilDiv(length, span), .jump = span, .step = lanes, .reach = span};
     }
 
+    // Rows that share a work-group wait for each other at its barriers.
+    Planner plannerFor(const Walk &walk) const {
+        return reductions_ > 0 ? planner_.withGroup(std::max<int64_t>(walk.team, 128)) : planner_;
+    }
+
     // A second kernel is not worth building for a few elements. Both sum in the same order.
     bool mayAlign(const Loop &rows, int lanes) const {
         constexpr int64_t kLeastElements = 2048;
@@ -204,6 +215,7 @@ private:
 
     // Those of the first pass, if they are few. Without reductions, a work-item then takes more than one vector.
     Holding holdingOf(Walk &walk, int lanes) const {
+        // kernels/expression.cl has the same MOST_TURNS.
         constexpr int64_t kMapTurns = 2, kMostTurns = 8, kMostVectors = 16, kLongest = 1 << 30;
         const auto firstPass = std::ranges::find(segments_, Segment::kEachVector, &Segment::extent);
         if (firstPass == segments_.end() || walk.rows * walk.length > kLongest) return {true};
@@ -256,8 +268,8 @@ private:
                         .b = value(code_[i].b),
                         .c = value(code_[i].c),
                         .error = value(index),
-                        .word = fmt::format(
-                            "{}[{}]", code_[i].opcode == INFINIOP_OP_SCALAR ? "scalars.words" : "constants", index),
+                        .word = code_[i].opcode == INFINIOP_OP_SCALAR ? fmt::format("scalars.words[{}]", index)
+                                                                      : fmt::format("table[CONSTANTS + {}]", index),
                         .data = fmt::format("d{}", index),
                         .offset = fmt::format("offsets[{}]", index),
                         .stride = fmt::format("table[{}]", index)};
@@ -278,8 +290,9 @@ private:
 
     std::string generated(const Holding &holding) const {
         std::string text = std::string(sources::expression) + "KERNEL evaluate(";
-        for (size_t t = 0; t < expression_.dtypes.size(); ++t) text += fmt::format("global char *d{}, ", t);
-        text += "Table table, Walk walk, Scalars scalars) {\n";
+        for (const int t : accessed_) text += fmt::format("global char *d{}, ", t);
+        text += holding.isAligned ? "OwnTable ownTable" : "Table table";
+        text += ", Walk walk, Scalars scalars) {\n";
         if (reductions_ > 0) text += "local long scratch[GROUP];\n";
         for (size_t i = 0; i < code_.size(); ++i) {
             text += fmt::format("V({}) v{}", laneTypeOf(code_[i].type), i);

@@ -36,10 +36,11 @@ GemmForm chooseForm(const Planner &planner, GemmShape &g, infiniDtype_t dtype) {
     if (g.n == 1 || (g.k > 1 && std::abs(g.b.row) < std::abs(g.b.column))) {
         const int rows = g.m == 1 ? 1 : 4;
         g.team =
-            std::min<int64_t>(planner.teamFor(g.k, 2 * lanes), g.tiles(rows, 4) * 64 < traits.saturation() ? 256 : 64);
+            std::min<int64_t>(planner.teamFor(g.k, 2 * lanes), g.tiles(rows, 4) * 64 < traits.saturation() ? 256 : 128);
         const bool mayAlign = g.a.column == 1 && g.b.row == 1 && !isF64 &&
                               (g.k | g.a.batch | g.a.row | g.b.batch | g.b.column) % lanes == 0;
-        return {fmt::format("DOTS=1 ROWS={}", rows), lanes, g.tiles(rows, 4) * g.team, mayAlign};
+        return {fmt::format("DOTS=1 ROWS={} TURNS={}", rows, rows == 1 ? 2 : 1), lanes, g.tiles(rows, 4) * g.team,
+                mayAlign};
     }
     const int rows = g.m == 1 ? 1 : (traits.group == 1 ? 8 : 4);
     g.team = std::min(planner.teamFor(g.k, 16), planner.teamFor(traits.saturation(), g.tiles(rows, lanes)));

@@ -51,16 +51,28 @@ Plan planScatter(const Planner &planner, const infiniopProblem_t &problem) {
         }};
     }
 
-    macros += " COMBINE=";
-    if (problem.combine != INFINIOP_COMBINE_ASSIGN) macros += problem.combine == INFINIOP_COMBINE_SUM ? '+' : '*';
+    constexpr int64_t kPiece = 256;
+    const bool assigns = problem.combine == INFINIOP_COMBINE_ASSIGN, sums = problem.combine == INFINIOP_COMBINE_SUM;
+    const bool hasPieces = sums && isSigned && planner.traits.group > 1 && size >= 2 * kPiece;
+    macros += fmt::format(" ORDERED=1 ASSIGNS={:d} COMBINE={} PIECE={}", assigns, assigns ? "=" : (sums ? "+=" : "*="),
+                          hasPieces ? kPiece : 0);
+    const auto scatter = planner.program("scatter", macros, sources::index);
+    const auto sumPieces =
+        hasPieces ? planner.program("sumPieces", macros + " SUMS_PIECES=1", sources::index) : nullptr;
     const Plan sort = planSort(planner, 1, size);
-    return {[=, program = planner.program("scatter", macros + '=', sources::index)](const Run &run) {
+    const int64_t slice = elements / size, ofPieces = hasPieces ? size / kPiece * slice : 0;
+    const size_t piecesAt = sort.workspaceSize + size * sizeof(int64_t);
+    return {[=](const Run &run) {
                 void *const order = run.workspace + sort.workspaceSize, *const sorted[] = {order, run.data[2]};
+                void *const pieces = hasPieces ? run.workspace + piecesAt : nullptr;
                 sort.run({sorted, nullptr, run.workspace, run.stream});
-                program->launch(run.stream, items, std::span(run.data, 3), *table, elements, span, pitch, targets,
-                                order, size, updatePitch);
+                if (hasPieces)
+                    sumPieces->launch(run.stream, ceilDiv(ofPieces, span), pieces, run.data[1], *table, ofPieces, span,
+                                      order, updatePitch);
+                scatter->launch(run.stream, items, std::span(run.data, 3), *table, elements, span, pitch, targets,
+                                order, size, updatePitch, pieces, slice);
             },
-            sort.workspaceSize + size * sizeof(int64_t)};
+            piecesAt + ofPieces * sizeOf(y.dtype)};
 }
 
 } // namespace infini::opencl

@@ -7,15 +7,25 @@
 
 namespace infini::opencl {
 
+Planner Planner::withGroup(int64_t most) const {
+    Planner narrowed = *this;
+    narrowed.traits.group = static_cast<int>(std::min<int64_t>(traits.group, most));
+    return narrowed;
+}
+
 std::shared_ptr<Program> Planner::program(const char *name, std::string_view macros, std::string_view text) const {
-    std::istringstream definitions(
-        fmt::format("GROUP={} IS_CPU={:d} HAS_F64={:d} {}", traits.group, traits.isCpu, traits.hasF64, macros));
+    const bool isGpu = traits.group > 1, usesSubgroups = traits.shuffles() && !traits.hasPtx;
+    std::istringstream definitions(fmt::format(
+        "GROUP={} IS_CPU={:d} HAS_F64={:d} HAS_F16={:d} PTX={:d} SUBGROUPS={:d} {}", traits.group, traits.isCpu,
+        traits.hasF64, isGpu && traits.hasF16, isGpu && traits.hasPtx, usesSubgroups, macros));
     std::string source;
     for (std::string definition; definitions >> definition;)
         source += "#define " + definition.replace(definition.find('='), 1, " ") + "\n";
-    source.append(sources::prelude).append(traits.hasF64 ? "" : sources::soft_f64).append(text);
+    source.append(sources::basics).append(sources::features).append(sources::prelude);
+    source.append(traits.hasF64 ? "" : sources::soft_f64).append(text);
     auto program = device.programOf(source);
-    program->build(source, name, traits.group, cache);
+    program->build({source, traits.buildOptions + (usesSubgroups ? " " + traits.standard : "")}, name, traits.group,
+                   cache);
     return program;
 }
 

@@ -37,6 +37,8 @@ struct Planner {
         std::string macros, text;
     };
 
+    // For kernels whose work-groups are no larger than that power of two.
+    Planner withGroup(int64_t most) const;
     // `text` follows kernels/prelude.cl, and `macros`, as in "A=1 B=float", precede both.
     std::shared_ptr<Program> program(const char *name, std::string_view macros, std::string_view text) const;
     // Builds both at once. The second is absent if the shapes or strides rule it out.
@@ -53,7 +55,7 @@ struct Planner {
     int64_t teamFor(int64_t length, int64_t least) const;
 
     Device &device;
-    const Traits &traits;
+    Traits traits;
     const infiniopKernelCache_t &cache;
 };
 

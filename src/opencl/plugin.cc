@@ -153,13 +153,20 @@ void runKernel(void *created, void *const *data, const infiniopValue_t *scalars,
     const Kernel &kernel = *static_cast<Kernel *>(created);
     Stream &stream = kernel.device.streamOf(given);
     kernel.plan.run({data, scalars, static_cast<char *>(workspace), stream});
-    CL_CALL(Flush, stream.queue()); // A driver may hold work back until then.
+    // A driver may hold work back until then. NVIDIA's does not, and would spend a microsecond.
+    if (!kernel.device.traits.hasPtx) CL_CALL(Flush, stream.queue());
 }
 
 void destroyKernel(void *kernel) noexcept { delete static_cast<Kernel *>(kernel); }
 
-constexpr const char *kOperators[] = {"GeneralAttention",      "FlashAttention",  "PagedAttention",
-                                      "PagedAttentionPrefill", "NormRoPECaching", nullptr};
+constexpr const char *kOperators[] = {"ROWS",
+                                      "INT4_GEMM",
+                                      "GeneralAttention",
+                                      "FlashAttention",
+                                      "PagedAttention",
+                                      "PagedAttentionPrefill",
+                                      "NormRoPECaching",
+                                      nullptr};
 
 constexpr infiniopPlugin_t kPlugin{.version = INFINIOP_PLUGIN_VERSION,
                                    .type = INFINI_DEVICE_OPENCL,

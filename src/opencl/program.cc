@@ -20,39 +20,39 @@ Table::Table(const Device &device, std::vector<int64_t> words)
                         words.size() * sizeof(int64_t), words.data())) {}
 
 // NULL if the driver no longer takes the binary.
-Owned<cl_program> Program::loaded(const void *binary, size_t size) const {
+Owned<cl_program> Program::loaded(const void *binary, size_t size, const std::string &options) const {
     const Traits &traits = device_.traits;
     const auto *bytes = static_cast<const unsigned char *>(binary);
     Owned<cl_program> program(
         cl().CreateProgramWithBinary(device_.context(), 1, &traits.id, &size, &bytes, nullptr, nullptr));
-    if (program &&
-        cl().BuildProgram(program.get(), 1, &traits.id, traits.buildOptions.c_str(), nullptr, nullptr) != CL_SUCCESS)
+    if (program && cl().BuildProgram(program.get(), 1, &traits.id, options.c_str(), nullptr, nullptr) != CL_SUCCESS)
         program.reset();
     return program;
 }
 
-Owned<cl_program> Program::compiled(const std::string &source, const char *name) const {
+Owned<cl_program> Program::compiled(const Source &source, const char *name) const {
     const Traits &traits = device_.traits;
-    const char *text = source.c_str();
+    const char *text = source.text.c_str();
     Owned<cl_program> program(CL_CREATE(CreateProgramWithSource, device_.context(), 1, &text, nullptr));
-    const cl_int code = cl().BuildProgram(program.get(), 1, &traits.id, traits.buildOptions.c_str(), nullptr, nullptr);
+    const cl_int code = cl().BuildProgram(program.get(), 1, &traits.id, source.options.c_str(), nullptr, nullptr);
     if (code == CL_SUCCESS) return program;
     throw Failure(INFINI_STATUS_INTERNAL_ERROR,
                   fmt::format("the driver cannot build the kernel {} (OpenCL error {}): {:.4000}", name, code,
                               queriedText(cl().GetProgramBuildInfo, program.get(), traits.id, CL_PROGRAM_BUILD_LOG)));
 }
 
-void Program::build(const std::string &source, const char *name, int group, const infiniopKernelCache_t &cache) {
+void Program::build(const Source &source, const char *name, int group, const infiniopKernelCache_t &cache) {
     const std::lock_guard lock(mutex_);
     if (program_) return;
-    const std::string key = device_.traits.compiler + device_.traits.buildOptions + source;
+    const std::string key = device_.traits.compiler + source.options + source.text;
     struct Search {
         const Program *self;
+        const std::string &options;
         Owned<cl_program> program;
-    } search{this, nullptr};
+    } search{this, source.options, nullptr};
     const auto take = [](void *context, const void *binary, size_t size) {
         auto &search = *static_cast<Search *>(context);
-        search.program = search.self->loaded(binary, size);
+        search.program = search.self->loaded(binary, size, search.options);
     };
     cache.find(key.data(), key.size(), take, &search);
     if (!search.program) {

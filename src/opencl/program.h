@@ -22,10 +22,14 @@ struct AllMemory {};
 
 class Program {
 public:
+    struct Source {
+        std::string text, options;
+    };
+
     explicit Program(Device &device) : device_(device) {}
 
     // Does nothing if it is built.
-    void build(const std::string &source, const char *name, int group, const infiniopKernelCache_t &cache);
+    void build(const Source &source, const char *name, int group, const infiniopKernelCache_t &cache);
 
     // At least `items` work-items, in whole work-groups. Pointers are to SVM, and a span of them is so many arguments.
     template <class... Args> void launch(const Stream &stream, int64_t items, const Args &...args) {
@@ -64,8 +68,8 @@ private:
     void passBytes(const void *bytes, size_t size);
     void enqueue(const Stream &stream, int64_t items);
 
-    Owned<cl_program> loaded(const void *binary, size_t size) const;
-    Owned<cl_program> compiled(const std::string &source, const char *name) const;
+    Owned<cl_program> loaded(const void *binary, size_t size, const std::string &options) const;
+    Owned<cl_program> compiled(const Source &source, const char *name) const;
 
     Device &device_;
     std::mutex mutex_;

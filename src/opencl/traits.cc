@@ -8,6 +8,8 @@
 namespace infini::opencl {
 namespace {
 
+constexpr cl_device_info kNvidiaMajorVersion = 0x4000; // Of its compute capability.
+
 // A property that the device does not know is 0.
 template <class Value> Value propertyOf(cl_device_id device, cl_device_info name) {
     Value value{};
@@ -31,6 +33,9 @@ Traits traitsOf(cl_platform_id platform, cl_device_id id) {
         (propertyOf<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     const auto largestGroup = static_cast<int>(
         std::bit_floor(std::clamp<size_t>(propertyOf<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1, 256)));
+    const auto has = [extensions = text(CL_DEVICE_EXTENSIONS) + ' '](const char *extension) {
+        return extensions.find(fmt::format("{} ", extension)) != std::string::npos;
+    };
     Traits traits{.platform = platform,
                   .id = id,
                   .obstacle = obstacleOf(id),
@@ -40,6 +45,10 @@ Traits traitsOf(cl_platform_id platform, cl_device_id id) {
                   .buildOptions = roundsCorrectly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
                   .isCpu = isCpu,
                   .hasF64 = propertyOf<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                  .hasF16 = has("cl_khr_fp16"),
+                  .hasPtx = has("cl_nv_compiler_options") && propertyOf<cl_uint>(id, kNvidiaMajorVersion) >= 8,
+                  .hasSubgroups = has("cl_khr_subgroup_shuffle"),
+                  .standard = text(CL_DEVICE_VERSION).starts_with("OpenCL 2") ? "-cl-std=CL2.0" : "-cl-std=CL3.0",
                   .group = isCpu ? 1 : largestGroup,
                   .largestGroup = largestGroup,
                   .units = std::max(1, static_cast<int>(propertyOf<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS))),
@@ -77,9 +86,12 @@ Traits withFeatures(Traits traits) {
             traits.interpretedWork = 0;
         } else if (word == "no-f64") {
             traits.hasF64 = false;
+        } else if (word == "portable") {
+            traits.hasF16 = traits.hasPtx = traits.hasSubgroups = false;
         } else {
-            throw Failure(INFINI_STATUS_BAD_PARAM,
-                          fmt::format("INFINI_OPENCL_FEATURES has \"{}\"; need gpu, no-interpreter or no-f64", word));
+            throw Failure(
+                INFINI_STATUS_BAD_PARAM,
+                fmt::format("INFINI_OPENCL_FEATURES has \"{}\"; need gpu, no-interpreter, no-f64 or portable", word));
         }
     }
     return traits;

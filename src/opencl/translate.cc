@@ -39,37 +39,43 @@ constexpr const char *kFunctions[] = {"copysign",
 static_assert(std::size(kFunctions) == INFINIOP_OP_ERFC - INFINIOP_OP_COPYSIGN + 1);
 
 std::string loadOf(infiniDtype_t dtype, bool isHeld) {
-    const std::string bits =
-        isHeld ? "JOIN(unpack_, {stored})({held}[turn])"
-               : "LOAD({stored}, (global const {stored} *){data} + {offset} + at * {stride}, {stride})";
-    if (valueTypeOf(dtype) != kI64) return fmt::format("widen_{}({})", formatOf(dtype), bits);
+    const std::string source = "{stored}, (global const {stored} *){data} + {offset} + at * {stride}, {stride}";
+    if (valueTypeOf(dtype) != kI64) {
+        return isHeld ? fmt::format("widenBits_{}({{held}}[turn])", formatOf(dtype))
+                      : fmt::format("LOAD_REALS({}, {})", formatOf(dtype), source);
+    }
+    const std::string bits = isHeld ? "JOIN(unpack_, {stored})({held}[turn])" : "LOAD(" + source + ")";
     if (dtype == kBool) return "CONVERT(long, min(" + bits + ", (uchar)1))";
     const bool isSigned = dtype >= INFINI_DTYPE_I8 && dtype <= kI64;
     return fmt::format("CONVERT(long, AS({}, {}))", storedTypeOf(dtype).substr(isSigned ? 1 : 0), bits);
 }
 
 std::string storeOf(infiniDtype_t dtype) {
-    const std::string bits =
-        valueTypeOf(dtype) == kI64 ? "CONVERT({stored}, {a})" : fmt::format("narrow_{}({{a}})", formatOf(dtype));
-    return "STORE({stored}, (global {stored} *){data} + {offset} + at * {stride}, {stride}, " + bits + ");";
+    const std::string target = "{stored}, (global {stored} *){data} + {offset} + at * {stride}, {stride}";
+    if (valueTypeOf(dtype) == kI64) return "STORE(" + target + ", CONVERT({stored}, {a}));";
+    return fmt::format("STORE_REALS({}, {}, {{a}});", formatOf(dtype), target);
 }
 
-std::string finishOf(const std::string &combine, const char *lanes) {
-    return "{{ {type} whole; FOLD({type}, " + combine + ", whole, " + lanes + ") SHARE({type}, " + combine +
+std::string finishOf(const std::string &fold, const std::string &combine, const char *lanes) {
+    return "{{ {type} whole; " + fold + "({type}, " + combine + ", whole, " + lanes + ") SHARE({type}, " + combine +
            ", whole, scratch, team) {result} = (V({type}))(whole); }}";
 }
 
 std::string reductionOf(const Operation &operation) {
     const bool isInteger = operation.type == kI64;
     std::string combine = "SUM", identity = "0";
-    if (operation.opcode == INFINIOP_OP_ROW_MAX) combine = "MAX", identity = isInteger ? "LONG_MIN" : "-INFINITY";
+    if (operation.opcode == INFINIOP_OP_ROW_MAX) {
+        combine = operation.type == kF32 ? "maxOfFloats" : "MAX";
+        identity = isInteger ? "LONG_MIN" : "-INFINITY";
+    }
     const bool isCompensated = operation.opcode == INFINIOP_OP_ROW_SUM && !isInteger;
     switch (operation.stage) {
     case Stage::kBegin: return "{result} = {error} = (V({type}))(({type})" + identity + ");";
     case Stage::kAccumulate:
         return isCompensated ? "ACCUMULATE_EXACTLY({type}, {result}, {error}, {a})"
                              : "ACCUMULATE({type}, " + combine + ", {result}, {a}, " + identity + ")";
-    default: return finishOf(combine, isCompensated ? "CORRECTED({result}, {error})" : "{result}");
+    default:
+        return finishOf("FOLD_RUNNING", combine, isCompensated ? "CORRECTED_IF_LONG({result}, {error})" : "{result}");
     }
 }
 
@@ -102,7 +108,8 @@ std::string valueOf(const Operation &operation, bool isHeld) {
     case INFINIOP_OP_ADD: return wrapping("+");
     case INFINIOP_OP_SUBTRACT: return wrapping("-");
     case INFINIOP_OP_MULTIPLY: return wrapping("*");
-    case INFINIOP_OP_DIVIDE: return "{a} / {b}";
+    case INFINIOP_OP_DIVIDE: return operation.isQuick ? "quickQuotients_float({a}, {b})" : "{a} / {b}";
+    case INFINIOP_OP_EXP: return operation.isQuick ? "quickExps_float({a}, {a})" : "exp({a})";
     case INFINIOP_OP_NEGATE: return type == kI64 ? "AS(long, -AS(ulong, {a}))" : "-{a}";
     case INFINIOP_OP_ABS: return type == kI64 ? "{a} < 0L ? AS(long, -AS(ulong, {a})) : {a}" : "fabs({a})";
     case INFINIOP_OP_AND: return "{a} & {b}";
@@ -176,7 +183,7 @@ std::string softStatementOf(const Operation &operation) {
     case Stage::kAccumulate:
         return "SOFTLY(long, {result}, long, {result}, LANES(long) < (long)count ? {a} : " + identity + ", {a}, " +
                call + ")";
-    case Stage::kFinish: return finishOf(isSum ? "add64" : "max64", "{result}");
+    case Stage::kFinish: return finishOf("FOLD", isSum ? "add64" : "max64", "{result}");
     default:
         return fmt::format("SOFTLY({{type}}, {{result}}, {}, {{a}}, {}, {}, {})", laneTypeOf(operation.source),
                            call.find(", b") != std::string::npos ? "{b}" : "{a}",
@@ -209,8 +216,9 @@ Operation Operation::of(const Expression &expression, Statement statement) {
         return {opcode, valueTypeOf(dtype), dtype};
     }
     const bool changesType = opcode == INFINIOP_OP_CONVERT || opcode == INFINIOP_OP_LESS || opcode == INFINIOP_OP_EQUAL;
+    const bool takesHint = instruction.type == kF32 && (opcode == INFINIOP_OP_DIVIDE || opcode == INFINIOP_OP_EXP);
     return {opcode, instruction.type, changesType ? expression.instructions[instruction.a].type : instruction.type,
-            statement.stage};
+            statement.stage, takesHint && instruction.index == INFINIOP_HINT_QUICK};
 }
 
 std::vector<Operation> Operation::all(bool hasF64) {

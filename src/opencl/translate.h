@@ -10,7 +10,7 @@ namespace infini::opencl {
 // All that the text of a statement depends on, but for its names.
 struct Operation {
     static Operation of(const Expression &expression, Statement statement);
-    // Every one that an instruction can be, sorted.
+    // Every one that an instruction without a hint can be, sorted.
     static std::vector<Operation> all(bool hasF64);
 
     // If it has any, its F64 arithmetic can be emulated.
@@ -21,6 +21,7 @@ struct Operation {
     infiniDtype_t type;
     infiniDtype_t source; // The dtype of its tensor, or else the type of its last operand.
     Stage stage = Stage::kWhole;
+    bool isQuick = false;
 };
 
 // What the statement calls the things that it uses.

@@ -228,7 +228,7 @@ def test_quantised_experts(real_device, tmp_path, name):
     torch.testing.assert_close(torch.tensor(json.loads(logits.read_text())).double(), want, rtol=0, atol=1e-3)
 
 
-def test_a_real_model_gives_the_tokens_of_transformers():
+def test_a_real_model_gives_the_tokens_of_transformers(real_device):
     folder = folder_of(MODEL)
     question = [{"role": "user", "content": "Explain in detail how a lighthouse works."}]
     prompt = transformers.AutoTokenizer.from_pretrained(folder).apply_chat_template(
@@ -237,8 +237,10 @@ def test_a_real_model_gives_the_tokens_of_transformers():
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     want = model.generate(torch.tensor([prompt]), max_new_tokens=64, do_sample=False)[0, len(prompt) :].tolist()
     assert len(want) == 64
-    for ranks in (1, 2):  # Two share its three KV heads unevenly.
-        assert tokens_of("cpu", folder, "--dtype", "F32", "--tokens", 64, "--ranks", ranks, *prompt) == want
+    options = [real_device.name, folder, "--dtype", "F32", "--tokens", 64, *prompt]
+    assert tokens_of(*options) == want
+    if real_device.kind == capi.CPU:  # Two ranks share its three KV heads unevenly.
+        assert tokens_of(*options, "--ranks", 2) == want
 
 
 @pytest.mark.parametrize(("name", "ranks"), [("llama with biases", 2), ("qwen2", 4), ("qwen3 moe", 2), ("gemma3", 2)])

@@ -125,6 +125,40 @@ def test_attention(as_gpu, queries):
         torch.testing.assert_close(out.read()[n].double(), want, atol=2e-6, rtol=0)
 
 
+@pytest.mark.parametrize("words", ["gpu", "gpu,portable"])
+def test_attention_on_aligned_pages(opencl, features, words):
+    features(words)
+    q, (k, v), lengths = torch.randn(2, 4, 40).bfloat16(), torch.randn(2, 40, 1, 16, 40).bfloat16(), [301, 5]
+    tables, out = torch.randperm(40).view(2, 20), Buffer(BF16, q.shape)
+    v[tables[1, 0], :, 5:] = k[tables[1, 0], :, 5:] = math.nan
+    inputs = [*map(Buffer.of, (q, k, v, tables, torch.tensor(lengths))), None]
+    opencl.run("PagedAttention", [out], inputs, [0.2])
+    for n, length in enumerate(lengths):
+        keys, values = (cache[tables[n]].view(-1, 40)[:length].double() for cache in (k, v))
+        want = (0.2 * q[n].double() @ keys.T).softmax(-1) @ values
+        torch.testing.assert_close(out.read()[n].double(), want, atol=1e-5, rtol=2**-8)
+
+
+def test_integers_are_scattered_in_pieces(as_gpu):
+    index = torch.tensor([5, 0, 3, 1, 2, 4]).repeat_interleave(torch.tensor([1, 256, 511, 512, 513, 2000]))
+    index, source = index[torch.randperm(len(index))], torch.randint(-(2**62), 2**62, (len(index), 3))
+    output, inputs = Buffer.of(torch.ones(7, 3).long()), [Buffer.of(index), Buffer.of(source)]
+    as_gpu.execute(as_gpu.create("IndexAdd", output, None, 0, *inputs, 1), [output], [None, *inputs], [])
+    assert_same_bits(output, torch.ones(7, 3).long().index_add(0, index, source))
+
+
+def test_what_is_tuned(opencl):
+    def has_backend(name):
+        return capi.fetch("infiniopHasBackend", ctypes.c_bool, opencl.handle.pointer, name.encode(), ...)
+
+    assert all(map(has_backend, ["norm::Rows", "linear::Problem", "PagedAttention", "primitives::Sort"]))
+    assert not any(map(has_backend, ["attention::Problem", "RoPE", "scan::Problem", ""]))
+    opencl.create("CumSum", *[Buffer(F32, (4,))] * 2, 0)
+    planned = capi.fetch("infiniopGetPlannedProblems", ctypes.c_char_p, ...).decode().split()
+    assert planned[0] == "scan::Problem"
+    assert "primitives::Scan" in planned
+
+
 def test_emulated_f64(opencl, features):
     features("no-f64")
     edges = torch.tensor([0, 1, 0.5, 2.5, 5e-324, 1e-310, 1e-45, 1e308, 2**52 - 0.5, math.inf, math.nan], dtype=F64)

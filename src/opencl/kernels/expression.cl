@@ -10,6 +10,19 @@ typedef struct {
     long rows, length, team, jump, step, reach, loop, constants, code;
 } Walk;
 
+// The aligned form has its table among its arguments, and knows its RANK, so its first loads wait for no others.
+#if ALIGNED
+#define CONSTANTS (TENSORS + 1 + RANK * (1 + TENSORS))
+typedef struct {
+    long words[TABLE_WORDS];
+} OwnTable;
+#define table ownTable.words
+#define LOCATE_ROW(number) LOCATE(offsets, TENSORS, table + TENSORS, RANK, number)
+#else
+#define CONSTANTS walk.constants
+#define LOCATE_ROW(number) locate(offsets, TENSORS, table + walk.loop, number)
+#endif
+
 #ifndef TEAM
 #define TEAM walk.team
 #endif
@@ -17,14 +30,23 @@ typedef struct {
 #define TURNS 0
 #endif
 
+#define MOST_TURNS 8
+#define HOLDS (TURNS > 0)
+#if HOLDS
+typedef uint Index;
+#define QUOTIENT(a, b) ((a) / (b))
+#else
+typedef long Index;
+#define QUOTIENT quotient
+#endif
+
 // Work-items beyond the last row have no elements, but still meet the others at barriers.
 #define FIND_ROW()                                                                                                     \
-    const long team = TEAM, row = walk.rows == 1 ? ITEM >= team : quotient(ITEM, team);                                \
-    const long start = (ITEM - row * team) * walk.jump;                                                                \
-    const long end = row < walk.rows ? min(walk.length, start + walk.reach) : 0;                                       \
+    const Index item = ITEM, rows = walk.rows, team = TEAM, row = rows == 1 ? item >= team : QUOTIENT(item, team);     \
+    const Index start = row < rows ? (item - row * team) * (Index)walk.jump : 0;                                       \
+    const Index end = row < rows ? min((Index)walk.length, start + (Index)walk.reach) : 0;                             \
     long offsets[TENSORS];                                                                                             \
-    locate(offsets, TENSORS, table + walk.loop, min(row, walk.rows - 1));                                              \
-    Table constants = table + walk.constants
+    LOCATE_ROW(min(row, rows - 1))
 
 #define COUNT_AT(at) ((int)min(end - (at), (long)W))
 #define FOR_EACH_VECTOR(...)                                                                                           \
@@ -39,23 +61,33 @@ typedef struct {
 #define STORE(Type, p, stride, value)                                                                                  \
     if ((stride) == 0)                                                                                                 \
         *(p) = (value).s0;                                                                                             \
-    else if (count > 0)                                                                                                \
+    else if (count > 0 && row < rows)                                                                                  \
     *(global BITS(Type) *)(p) = JOIN(pack_, Type)(value)
+#define LOAD_REALS(format, Type, p, stride)                                                                            \
+    ((stride) == 0 ? widen_##format((V(Type))(*(p))) : widenBits_##format(*(global const BITS(Type) *)(p)))
+#define STORE_REALS(format, Type, p, stride, value)                                                                    \
+    if ((stride) == 0)                                                                                                 \
+        *(p) = narrow_##format(value).s0;                                                                              \
+    else if (count > 0 && row < rows)                                                                                  \
+    *(global BITS(Type) *)(p) = narrowBits_##format(value)
 #define MASKED(Type, value, identity) (value)
 #else
 #define LOAD(Type, p, stride) JOIN(load_, Type)(p, stride, count)
 #define STORE(Type, p, stride, value) JOIN(store_, Type)(p, stride, count, value)
+#define LOAD_REALS(format, Type, p, stride) widen_##format(LOAD(Type, p, stride))
+#define STORE_REALS(format, Type, p, stride, value) STORE(Type, p, stride, narrow_##format(value))
 #define MASKED(Type, value, identity) (LANES(Type) < (Type)count ? (value) : (V(Type))((Type)(identity)))
 #endif
 
-#define HOLDS (TURNS > 0)
 #if HOLDS
-// A work-item reads its few vectors at once, and holds them through all passes. Those beyond the row repeat its last.
+// A work-item reads its few vectors at once, and holds them through all passes. Only the last can lie beyond the row,
+// and then repeats the row's last. Work-items beyond the last row repeat it too.
 #undef FOR_EACH_VECTOR
 #define FOR_EACH_VECTOR(...)                                                                                           \
     UNROLLED for (int turn = 0; turn < TURNS; ++turn) {                                                                \
-        const int place = (int)start + turn * (int)walk.step, count = place < (int)end ? W : 0;                        \
-        const long at = min(place, (int)walk.length - W);                                                              \
+        const long place = (long)start + turn * (long)team * W;                                                        \
+        const int count = turn + 1 < TURNS || (uint)place < (uint)walk.length ? W : 0;                                 \
+        const long at = turn + 1 < TURNS ? place : min((uint)place, (uint)walk.length - W);                            \
         __VA_ARGS__                                                                                                    \
     }
 #define HOLD(Type, held, data, offset)                                                                                 \
@@ -65,6 +97,7 @@ typedef struct {
 
 // A CPU has a running result in each lane. A GPU combines a vector's lanes first, and uses one.
 #if GROUP == 1 || W == 1
+#define FOLD_RUNNING FOLD
 #define ACCUMULATE(Type, COMBINE, result, value, identity)                                                             \
     {                                                                                                                  \
         const V(Type) masked = MASKED(Type, value, identity);                                                          \
@@ -72,6 +105,7 @@ typedef struct {
     }
 #define ACCUMULATE_EXACTLY(Type, total, error, value) COMPENSATE(V(Type), total, error, MASKED(Type, value, 0))
 #else
+#define FOLD_RUNNING(Type, COMBINE, result, vector) result = (vector).s0;
 #define ACCUMULATE(Type, COMBINE, result, value, identity)                                                             \
     {                                                                                                                  \
         Type folded;                                                                                                   \
@@ -85,6 +119,9 @@ typedef struct {
         COMPENSATE(Type, total.s0, error.s0, count > 0 ? folded : 0)                                                   \
     }
 #endif
+// A GPU's work-item with a few terms does without their errors, in both forms.
+#define CORRECTED_IF_LONG(total, error)                                                                                \
+    (HOLDS || (GROUP > 1 && walk.length <= MOST_TURNS * walk.step) ? total : CORRECTED(total, error))
 #define COMPENSATE(Type, total, error, term)                                                                           \
     {                                                                                                                  \
         ADD_EXACTLY(Type, total, error, term)                                                                          \
@@ -109,4 +146,12 @@ typedef struct {
 DEFINE_FUNCTIONS(float)
 #if HAS_F64
 DEFINE_FUNCTIONS(double)
+#endif
+
+#if PTX
+DEFINE_BY_LANES(float, quickQuotients, quickQuotient(a[i], b[i]))
+DEFINE_BY_LANES(float, quickExps, quickExp(a[i]))
+#else
+#define quickQuotients_float(a, b) ((a) / (b))
+#define quickExps_float(a, b) exp(a)
 #endif

@@ -30,22 +30,61 @@ RARE void finish(global T *c, long count, V(Real) sums, Real alpha, Real beta) {
 #if defined(DOTS)
 // For b that is dense along k, as weights are. A team of work-items makes ROWS x 4 dot products, with vectors along k.
 #define COLUMNS 4
+// A CPU has a running sum in each lane. A GPU, which is short of registers, has one.
+#if GROUP == 1
+typedef V(Real) Sum;
+#define ADD_PRODUCTS(sum, x, weights) sum = fma(x, weights, sum);
+#define TOTAL(total, sum) FOLD(Real, SUM, total, sum)
+#else
+typedef Real Sum;
+#define ADD_PRODUCTS(sum, x, weights)                                                                                  \
+    {                                                                                                                  \
+        Real left[W], right[W];                                                                                        \
+        STORE_LANES(x, left);                                                                                          \
+        STORE_LANES(weights, right);                                                                                   \
+        Real part = left[0] * right[0];                                                                                \
+        UNROLLED for (int lane = 1; lane < W; ++lane) part = fma(left[lane], right[lane], part);                       \
+        sum += part;                                                                                                   \
+    }
+#define TOTAL(total, sum) total = sum;
+#endif
 #define ACCUMULATE(READ_A, READ_B)                                                                                     \
     {                                                                                                                  \
         V(Real) weights[COLUMNS];                                                                                      \
         UNROLLED for (int j = 0; j < COLUMNS; ++j) weights[j] = READ_B;                                                \
         UNROLLED for (int i = 0; i < ROWS; ++i) {                                                                      \
             const V(Real) x = READ_A;                                                                                  \
-            UNROLLED for (int j = 0; j < COLUMNS; ++j) sums[i][j] = fma(x, weights[j], sums[i][j]);                    \
+            UNROLLED for (int j = 0; j < COLUMNS; ++j) ADD_PRODUCTS(sums[i][j], x, weights[j])                         \
         }                                                                                                              \
     }
+
+#if ALIGNED
+// With more rows, other teams read the same weights.
+#define WEIGHTS_AT(p) (ROWS == 1 ? AS_BITS(readOnce(p)) : BITS_AT(p))
+#if W == 4
+#define AS_BITS as_float4
+#else
+#define AS_BITS
+#endif
+// Reads all the vectors of some turns before it uses any.
+#define TAKE_TURNS(turns)                                                                                              \
+    for (; at + ((turns)-1) * step < k; at += (turns)*step) {                                                          \
+        BITS(T) xs[turns][ROWS], held[turns][COLUMNS];                                                                 \
+        UNROLLED for (int turn = 0; turn < (turns); ++turn) {                                                          \
+            UNROLLED for (int i = 0; i < ROWS; ++i) xs[turn][i] = BITS_AT(rows[i] + at + turn * step);                 \
+            UNROLLED for (int j = 0; j < COLUMNS; ++j) held[turn][j] = WEIGHTS_AT(columns[j] + at + turn * step);      \
+        }                                                                                                              \
+        UNROLLED for (int turn = 0; turn < (turns); ++turn)                                                            \
+            ACCUMULATE(widenBits(xs[turn][i]), widenBits(held[turn][j]))                                               \
+    }
+#endif
 
 KERNEL gemm(PARAMETERS) {
     local Real4 scratch[GROUP];
     const long tile = quotient(ITEM, g.team), member = ITEM - tile * g.team;
     FIND_TILE(tile, ROWS, COLUMNS);
     global const T *rows[ROWS], *columns[COLUMNS];
-    V(Real) sums[ROWS][COLUMNS];
+    Sum sums[ROWS][COLUMNS];
     UNROLLED for (int j = 0; j < COLUMNS; ++j) columns[j] = b + min(n + j, g.n - 1) * g.b.column;
     UNROLLED for (int i = 0; i < ROWS; ++i) {
         rows[i] = a + min(m + i, g.m - 1) * g.a.row;
@@ -53,17 +92,9 @@ KERNEL gemm(PARAMETERS) {
     }
     long at = member * W;
 #if ALIGNED
-    // The next weights are read a turn ahead. Otherwise a compiler may wait for each column before it reads the next.
-    BITS(T) next[COLUMNS];
-    UNROLLED for (int j = 0; j < COLUMNS; ++j) next[j] = at < k ? *(global const BITS(T) *)(columns[j] + at) : 0;
-    for (; at < k; at += g.team * W) {
-        BITS(T) held[COLUMNS];
-        UNROLLED for (int j = 0; j < COLUMNS; ++j) {
-            held[j] = next[j];
-            if (at + g.team * W < k) next[j] = *(global const BITS(T) *)(columns[j] + at + g.team * W);
-        }
-        ACCUMULATE(readDense(rows[i] + at), JOIN(widen_, FORMAT)(JOIN(unpack_, T)(held[j])))
-    }
+    const int step = (int)g.team * W;
+    TAKE_TURNS(TURNS)
+    if (TURNS > 1) TAKE_TURNS(1)
 #else
     if (g.a.column == 1 && g.b.row == 1) {
         for (; at + W <= k; at += g.team * W) ACCUMULATE(readDense(rows[i] + at), readDense(columns[j] + at))
@@ -75,8 +106,7 @@ KERNEL gemm(PARAMETERS) {
 
     UNROLLED for (int i = 0; i < ROWS; ++i) {
         Real totals[W] = {0};
-        UNROLLED for (int j = 0; j < COLUMNS; ++j) FOLD(Real, SUM, totals[j], sums[i][j])
-        Real4 four = vload4(0, totals);
+        UNROLLED for (int j = 0; j < COLUMNS; ++j) TOTAL(totals[j], sums[i][j]) Real4 four = vload4(0, totals);
         SHARE(Real4, SUM, four, scratch, g.team)
         vstore4(four, 0, totals);
         if (k > 0 && member == 0 && m + i < g.m)
@@ -108,7 +138,7 @@ KERNEL gemm(PARAMETERS) {
         UNROLLED for (int i = 0; i < ROWS; ++i) sums[i] += block[i];
     }
     UNROLLED for (int i = 0; i < ROWS; ++i) {
-        GATHER_SLICES(sums[i], scratch, tiles)
+        GATHER_SLICES(V(Real), sums[i], scratch, tiles)
         if (k > 0 && member == 0 && m + i < g.m) finish(c + (m + i) * g.c.row + n, count, sums[i], alpha, beta);
     }
 }

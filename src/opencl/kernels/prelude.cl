@@ -1,35 +1,11 @@
-// Precedes every kernel. GROUP is the size of a work-group, IS_CPU and HAS_F64 are 0 or 1, and a vector has W lanes.
-#pragma OPENCL FP_CONTRACT OFF
-#if HAS_F64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define F64 double
-#else
-#define F64 long // For soft_f64.cl.
-#endif
+// What kernels share. A vector has W lanes.
 
-#ifndef ALIGNED
-#define ALIGNED 0
-#endif
-
-#define PASTE(a, b) a##b
-#define JOIN(a, b) PASTE(a, b)
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-#define INLINE static inline __attribute__((always_inline))
-// For the paths that few elements take. Their copies would double the time that a CPU's driver takes to build.
-#if IS_CPU
-#define RARE static __attribute__((noinline))
-#else
-#define RARE INLINE
-#endif
-#define UNROLLED _Pragma("unroll")
 #define ITEM ((long)get_group_id(0) * GROUP + LOCAL_ITEM)
 
 // On a CPU a work-group is one work-item, and what kernels share among work-items folds away.
 #if GROUP == 1
-#define LOCAL_ITEM 0
 #define SYNC()
 #else
-#define LOCAL_ITEM ((int)get_local_id(0))
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #endif
 
@@ -39,15 +15,18 @@ typedef global const long *restrict Table;
 INLINE long quotient(long a, long b) { return (a | b) >> 32 == 0 ? (long)((uint)a / (uint)b) : a / b; }
 
 // The offsets of a loop's element in each of its tensors. Loop::words() writes the table.
-INLINE void locate(long *offsets, const int tensors, Table loop, long element) {
-    UNROLLED for (int t = 0; t < tensors; ++t) offsets[t] = 0;
-    Table axis = loop + 1;
-    for (int left = (int)loop[0]; left > 0; --left, axis += 1 + tensors) {
-        const long outer = left > 1 ? quotient(element, axis[0]) : 0, position = element - outer * axis[0];
-        UNROLLED for (int t = 0; t < tensors; ++t) offsets[t] += position * axis[1 + t];
-        element = outer;
+#define LOCATE(offsets, tensors, loop, rank, number)                                                                   \
+    {                                                                                                                  \
+        UNROLLED for (int t = 0; t < (tensors); ++t) offsets[t] = 0;                                                   \
+        long element = number;                                                                                         \
+        for (int axis = 0, word = 1; axis < (rank); ++axis, word += 1 + (tensors)) {                                   \
+            const long outer = axis + 1 < (rank) ? quotient(element, (loop)[word]) : 0;                                \
+            const long position = element - outer * (loop)[word];                                                      \
+            UNROLLED for (int t = 0; t < (tensors); ++t) offsets[t] += position * (loop)[word + 1 + t];                \
+            element = outer;                                                                                           \
+        }                                                                                                              \
     }
-}
+#define locate(offsets, tensors, loop, number) LOCATE(offsets, tensors, loop, (int)(loop)[0], number)
 
 // An infiniopIndexRange_t.
 typedef struct {
@@ -98,13 +77,41 @@ INLINE long entryOf(global const void *data, List list, long offset) {
 #define CORRECTED(total, error) (error - error == 0 ? total + error : total)
 
 #define SUM(a, b) ((a) + (b))
-#define MAX(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+
+// Combines `value` with that of the work-item at that distance in its subgroup.
+#define EXCHANGE(Type, COMBINE, value, distance)                                                                       \
+    {                                                                                                                  \
+        union {                                                                                                        \
+            Type whole;                                                                                                \
+            uint words[sizeof(Type) / 4];                                                                              \
+        } other;                                                                                                       \
+        other.whole = value;                                                                                           \
+        UNROLLED for (int w = 0; w < sizeof(Type) / 4; ++w) other.words[w] = shuffled(other.words[w], distance);       \
+        value = COMBINE(value, other.whole);                                                                           \
+    }
 
 // Combines `value` over each team of neighbouring work-items, for all of them. The whole work-group must come here.
-// It is a tree with two levels between barriers.
 #if GROUP == 1
-#define SHARE(Type, COMBINE, value, scratch, team)
+#define SHARE(Type, COMBINE, value, scratch, team) {}
+#elif PTX || SUBGROUPS
+#define SHARE(Type, COMBINE, value, scratch, team)                                                                     \
+    {                                                                                                                  \
+        const int size = (int)(team), subgroups = size / SUBGROUP;                                                     \
+        for (int distance = 1; distance < SUBGROUP; distance *= 2) {                                                   \
+            if (distance < size) EXCHANGE(Type, COMBINE, value, distance)                                              \
+        }                                                                                                              \
+        if (subgroups > 1) {                                                                                           \
+            local Type *const shared = (local Type *)(scratch) + (uint)(LOCAL_ITEM & -size) / SUBGROUP;                \
+            if ((LOCAL_ITEM & (SUBGROUP - 1)) == 0) shared[(uint)(LOCAL_ITEM & (size - 1)) / SUBGROUP] = value;        \
+            SYNC();                                                                                                    \
+            value = shared[0];                                                                                         \
+            for (int other = 1; other < GROUP / SUBGROUP && other < subgroups; ++other)                                \
+                value = COMBINE(value, shared[other]);                                                                 \
+            SYNC();                                                                                                    \
+        }                                                                                                              \
+    }
 #else
+// A tree with two levels between barriers.
 #define SHARE(Type, COMBINE, value, scratch, team)                                                                     \
     {                                                                                                                  \
         local Type *const shared = (local Type *)(scratch);                                                            \
@@ -131,14 +138,18 @@ INLINE long entryOf(global const void *data, List list, long offset) {
 
 // Sums `value` over the work-items that are a multiple of `width` apart, for the first of them.
 #if GROUP == 1
-#define GATHER_SLICES(value, scratch, width)
+#define GATHER_SLICES(Type, value, scratch, width) {}
 #else
-#define GATHER_SLICES(value, scratch, width)                                                                           \
+#define GATHER_SLICES(Type, value, scratch, width)                                                                     \
     {                                                                                                                  \
+        for (int distance = 1; distance < SUBGROUP; distance *= 2) {                                                   \
+            if (distance >= (width)) EXCHANGE(Type, SUM, value, distance)                                              \
+        }                                                                                                              \
+        const int apart = max((int)(width), SUBGROUP);                                                                 \
         (scratch)[LOCAL_ITEM] = value;                                                                                 \
         SYNC();                                                                                                        \
-        for (int other = LOCAL_ITEM + (width); other < GROUP && LOCAL_ITEM < (width); other += (width))                \
-            value += (scratch)[other];                                                                                 \
+        for (int step = 1; step < GROUP / SUBGROUP && step * apart < GROUP && LOCAL_ITEM < (width); ++step)            \
+            value += (scratch)[LOCAL_ITEM + step * apart];                                                             \
         SYNC();                                                                                                        \
     }
 #endif
@@ -175,6 +186,8 @@ constant int kLaneNumbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 1
 #define HALVES(word) (ushort)(word), (ushort)((word) >> 16)
 #if GROUP > 1 && W == 8
 DEFINE_BITS(ushort, uint4, (ushort8)(HALVES(b.x), HALVES(b.y), HALVES(b.z), HALVES(b.w)), upsample(v.odd, v.even))
+#elif GROUP > 1 && W == 4
+DEFINE_BITS(ushort, uint2, (ushort4)(HALVES(b.x), HALVES(b.y)), upsample(v.odd, v.even))
 #else
 DEFINE_PLAIN_BITS(ushort)
 #endif
@@ -202,7 +215,7 @@ DEFINE_PLAIN_BITS(long)
             if (i < count) p[i * stride] = lanes[i];                                                                   \
         }                                                                                                              \
     }                                                                                                                  \
-    INLINE V(Type) loadAligned_##Type(global const Type *p) { return unpack_##Type(*(global const BITS(Type) *)p); }        \
+    INLINE V(Type) loadAligned_##Type(global const Type *p) { return unpack_##Type(*(global const BITS(Type) *)p); }   \
     INLINE V(Type) loadAny_##Type(global const Type *p) {                                                              \
         return IS_ALIGNED(p) ? loadAligned_##Type(p) : LOAD_LANES(p);                                                  \
     }                                                                                                                  \
@@ -210,14 +223,14 @@ DEFINE_PLAIN_BITS(long)
         return ALIGNED ? loadAligned_##Type(p) : loadAny_##Type(p);                                                    \
     }                                                                                                                  \
     INLINE V(Type) load_##Type(global const Type *p, long stride, int count) {                                         \
-        if (W == 1 || (stride == 1 && count == W)) return loadAny_##Type(p);                                         \
+        if (W == 1 || (stride == 1 && count == W)) return loadAny_##Type(p);                                           \
         return stride == 0 ? (V(Type))(*p) : gather_##Type(p, stride, count);                                          \
     }                                                                                                                  \
     INLINE void store_##Type(global Type *p, long stride, int count, V(Type) value) {                                  \
         if (W > 1 && (stride != 1 || count < W))                                                                       \
             scatter_##Type(p, stride, count, value);                                                                   \
         else if (IS_ALIGNED(p))                                                                                        \
-            *(global BITS(Type) *)p = pack_##Type(value);                                                                              \
+            *(global BITS(Type) *)p = pack_##Type(value);                                                              \
         else                                                                                                           \
             STORE_LANES(value, p);                                                                                     \
     }
@@ -232,18 +245,21 @@ DEFINE_ACCESS(double)
 DEFINE_ACCESS(long)
 #endif
 
-// Combines the lanes of a vector, in a tree.
+// Combines the lanes of a vector, in a tree. Compilers fail to unroll it as two loops, and then keep the lanes in
+// memory.
 #define FOLD(Type, COMBINE, result, vector)                                                                            \
     {                                                                                                                  \
         Type lanes[W];                                                                                                 \
         STORE_LANES(vector, lanes);                                                                                    \
-        UNROLLED for (int reach = W / 2; reach > 0; reach /= 2) {                                                      \
-            UNROLLED for (int lane = 0; lane < reach; ++lane) lanes[lane] = COMBINE(lanes[lane], lanes[lane + reach]); \
+        UNROLLED for (int lane = W - 1; lane > 0; --lane) {                                                            \
+            const int partner = lane - (lane >= 8 ? 8 : (lane >= 4 ? 4 : (lane >= 2 ? 2 : 1)));                        \
+            lanes[partner] = COMBINE(lanes[partner], lanes[lane]);                                                     \
         }                                                                                                              \
         result = lanes[0];                                                                                             \
     }
 
-// F16 is only stored, which needs no extension.
+// Conversions of reals: widen and narrow of lanes, and widenBits and narrowBits of a vector as it moves.
+#if GROUP == 1
 INLINE V(float) widen_f16(V(ushort) bits) { return V(vload_half)(0, (const half *)&bits); }
 INLINE V(ushort) narrow_f16(V(float) value) {
     V(ushort) bits;
@@ -251,10 +267,32 @@ INLINE V(ushort) narrow_f16(V(float) value) {
     return bits;
 }
 INLINE V(float) widen_bf16(V(ushort) bits) { return AS(float, CONVERT(uint, bits) << 16); }
-INLINE V(ushort) narrow_bf16(V(float) value) {
-    const V(uint) bits = AS(uint, value);
-    return CONVERT(ushort, (value != value ? bits | 0x400000u : bits + 0x7FFFu + (bits >> 16 & 1u)) >> 16);
-}
+INLINE V(ushort) narrow_bf16(V(float) value) { return CONVERT(ushort, ROUNDED_TO_BF16(value, AS(uint, value)) >> 16); }
+#define widenBits_f16 widen_f16
+#define widenBits_bf16 widen_bf16
+#else
+#if W == 1
+#define WIDEN_PAIRS(widen, b) widen(b).x
+#define NARROW_PAIRS(narrow, v) (ushort) narrow((float2)(v))
+#elif W == 4
+#define WIDEN_PAIRS(widen, b) (float4)(widen(b.x), widen(b.y))
+#define NARROW_PAIRS(narrow, v) (uint2)(narrow(v.lo), narrow(v.hi))
+#else
+#define WIDEN_PAIRS(widen, b) (float8)(widen(b.x), widen(b.y), widen(b.z), widen(b.w))
+#define NARROW_PAIRS(narrow, v) (uint4)(narrow(v.s01), narrow(v.s23), narrow(v.s45), narrow(v.s67))
+#endif
+#define DEFINE_CONVERSIONS(format)                                                                                     \
+    INLINE V(float) widenBits_##format(BITS(ushort) bits) { return WIDEN_PAIRS(widenPair_##format, bits); }            \
+    INLINE BITS(ushort) narrowBits_##format(V(float) value) { return NARROW_PAIRS(narrowPair_##format, value); }       \
+    INLINE V(float) widen_##format(V(ushort) lanes) { return widenBits_##format(pack_ushort(lanes)); }                 \
+    INLINE V(ushort) narrow_##format(V(float) value) { return unpack_ushort(narrowBits_##format(value)); }
+DEFINE_CONVERSIONS(f16)
+DEFINE_CONVERSIONS(bf16)
+#endif
+#define widenBits_f32(value) (value)
+#define narrowBits_f32(value) (value)
+#define widenBits_f64(value) (value)
+#define narrowBits_f64(value) (value)
 #define widen_f32(value) (value)
 #define narrow_f32(value) (value)
 #define widen_f64(value) (value)
@@ -263,7 +301,11 @@ INLINE V(ushort) narrow_bf16(V(float) value) {
 
 // For kernels on one floating-point dtype: FORMAT is its suffix, T holds an element, and Real is what sums are made in.
 #ifdef FORMAT
-INLINE V(Real) readDense(global const T *p) { return JOIN(widen_, FORMAT)(JOIN(loadDense_, T)(p)); }
+#define widenBits JOIN(widenBits_, FORMAT)
+#define BITS_AT(p) (*(global const BITS(T) *)(p))
+INLINE V(Real) readDense(global const T *p) {
+    return ALIGNED || IS_ALIGNED(p) ? widenBits(BITS_AT(p)) : JOIN(widen_, FORMAT)(LOAD_LANES(p));
+}
 INLINE V(Real) readLanes(global const T *p, long stride, int count) {
     return JOIN(widen_, FORMAT)(JOIN(load_, T)(p, stride, count));
 }

@@ -64,7 +64,26 @@ Device::AddressCheck Device::addressCheck() const {
     return [owns = table_.owns](const void *address) { return owns(address) != 0; };
 }
 
+bool Device::wants(infiniopProblemKind_t kind) const {
+    if (kind != INFINIOP_PROBLEM_ROWS && kind != INFINIOP_PROBLEM_INT4_GEMM) return true;
+    const std::string_view wanted = kind == INFINIOP_PROBLEM_ROWS ? "ROWS" : "INT4_GEMM";
+    for (const char *const *name = table_.operators; name != nullptr && *name != nullptr; ++name) {
+        if (*name == wanted) return true;
+    }
+    return false;
+}
+
+bool Device::hasBackendFor(std::string_view problem) const {
+    const auto *kind = static_cast<const infiniopProblemKind_t *>(Registration::find(kOptionalKinds, problem));
+    return kind != nullptr ? wants(*kind) : Registration::find(kAnyPlugin, problem) != nullptr;
+}
+
+bool Device::takesOperator(std::string_view name) const {
+    return std::ranges::any_of(operators_, [&](const auto &entry) { return entry.second->name == name; });
+}
+
 std::optional<Plan<KernelArgs>> Device::offer(infiniopProblem_t problem, std::span<const Tensor> tensors) const {
+    if (!wants(problem.kind)) return {};
     std::vector<infiniopPluginTensor_t> described;
     for (const Tensor &tensor : tensors)
         described.push_back({tensor.dtype, tensor.rank(), tensor.shape.data(), tensor.strides.data()});

@@ -24,11 +24,17 @@ public:
     AddressCheck addressCheck() const override;
     std::optional<Plan<ArgumentValues>> planOperator(const OperatorCall &call) const override;
 
+    // As <infiniop/backends.h> has it.
+    bool hasBackendFor(std::string_view problem) const;
+    bool takesOperator(std::string_view name) const;
+
     // `problem` lacks its tensors and its cache. Nothing if the plug-in declines it.
     std::optional<Plan<KernelArgs>> offer(infiniopProblem_t problem, std::span<const Tensor> tensors) const;
     Plan<KernelArgs> plan(const infiniopProblem_t &problem, std::span<const Tensor> tensors) const;
 
 private:
+    bool wants(infiniopProblemKind_t kind) const;
+
     const infiniopPlugin_t &table_;
     std::vector<std::pair<const Signature *, const infiniopOperatorInfo_t *>> operators_; // That it asks to be offered.
 };
@@ -39,6 +45,15 @@ struct BackendOfPlugins : Backend<Problem> {
         : Backend<Problem>(kAnyPlugin, [](const infini::Device &device, const Problem &problem) {
               return kPlanner(static_cast<const Device &>(device), problem);
           }) {}
+};
+
+// A back end that only offers the plug-in an optional kind of problem.
+inline constexpr std::string_view kOptionalKinds = "a plug-in's optional kinds";
+
+template <class Problem, PlanFor<Problem> (*kPlanner)(const Device &, const Problem &), infiniopProblemKind_t kKind>
+struct OptionalBackend : BackendOfPlugins<Problem, kPlanner> {
+    const infiniopProblemKind_t kind = kKind;
+    const Registration kindEntry{kOptionalKinds, nameOf<Problem>(), &kind};
 };
 
 // For a back end whose offer has been declined.

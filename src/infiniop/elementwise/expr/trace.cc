@@ -21,6 +21,10 @@ thread_local Recorder recorder;
     return recorder.trace != nullptr ? recorder.trace->emit(opcode, type, a, b, c) : 0;
 }
 
+[[gnu::noinline]] int recordQuick(infiniopOpcode_t opcode, Dtype type, int a, int b = -1) {
+    return recorder.trace != nullptr ? recorder.trace->emitQuick(opcode, type, a, b) : 0;
+}
+
 [[gnu::noinline]] int recordNumber(Dtype type, double number) {
     if (recorder.trace == nullptr) {
         (recorder.scalars++)->real = number;
@@ -57,8 +61,6 @@ template <Dtype kType> struct Value {
     INFINI_OF_TWO(operator^, XOR)
     INFINI_OF_TWO(operator<<, SHIFT_LEFT)
     INFINI_OF_TWO(operator>>, SHIFT_RIGHT)
-    INFINI_OF_TWO(quotient, DIVIDE)
-    INFINI_OF_TWO(quickQuotient, DIVIDE)
     INFINI_OF_TWO(quickDivide, DIVIDE)
     INFINI_OF_TWO(copysign, COPYSIGN)
     INFINI_OF_TWO(fmod, FMOD)
@@ -72,7 +74,6 @@ template <Dtype kType> struct Value {
     INFINI_OF_ONE(trunc, TRUNC)
     INFINI_OF_ONE(rint, RINT)
     INFINI_OF_ONE(exp, EXP)
-    INFINI_OF_ONE(expNonPositive, EXP)
     INFINI_OF_ONE(exp2, EXP2)
     INFINI_OF_ONE(expm1, EXPM1)
     INFINI_OF_ONE(log, LOG)
@@ -94,6 +95,11 @@ template <Dtype kType> struct Value {
 #undef INFINI_OF_ONE
 #undef INFINI_OF_TWO
 
+    friend Value quotient(Value a, Value b) {
+        return {std::in_place, recordQuick(INFINIOP_OP_DIVIDE, kType, a.id, b.id)};
+    }
+    friend Value quickQuotient(Value a, Value b) { return quotient(a, b); }
+    friend Value expNonPositive(Value x) { return {std::in_place, recordQuick(INFINIOP_OP_EXP, kType, x.id)}; }
     friend Value fma(Value a, Value b, Value c) { return of(INFINIOP_OP_FMA, a.id, b.id, c.id); }
     friend Value select(Truth holds, Value yes, Value no) { return of(INFINIOP_OP_SELECT, holds.id, yes.id, no.id); }
     friend Truth operator<(Value a, Value b) { return {record(INFINIOP_OP_LESS, INFINI_DTYPE_BOOL, a.id, b.id)}; }
@@ -176,6 +182,9 @@ int Trace::add(const infiniopInstruction_t &in) {
 }
 
 int Trace::emit(infiniopOpcode_t opcode, Dtype type, int a, int b, int c) { return add({opcode, type, a, b, c}); }
+int Trace::emitQuick(infiniopOpcode_t opcode, Dtype type, int a, int b) {
+    return add({opcode, type, a, b, -1, hasHalfResults && type == kF32 ? INFINIOP_HINT_QUICK : 0});
+}
 int Trace::emitIndexed(infiniopOpcode_t opcode, Dtype type, int index, int a) {
     return add({opcode, type, a, -1, -1, index});
 }

@@ -15,6 +15,8 @@ inline constexpr size_t kMostTracedScalars = 64;
 class Trace {
 public:
     int emit(infiniopOpcode_t opcode, Dtype type, int a = -1, int b = -1, int c = -1);
+    // For operands that allow INFINIOP_HINT_QUICK.
+    int emitQuick(infiniopOpcode_t opcode, Dtype type, int a, int b = -1);
     int emitIndexed(infiniopOpcode_t opcode, Dtype type, int index, int a = -1);
     int constant(Dtype type, infiniopValue_t value);
     Dtype typeOf(int value) const { return instructions_[value].type; }
@@ -29,6 +31,7 @@ public:
     std::vector<infiniopInstruction_t> finish() const;
 
     int scalars = 0;
+    bool hasHalfResults = false; // Whether all are F16 or BF16.
 
 private:
     int add(const infiniopInstruction_t &instruction);

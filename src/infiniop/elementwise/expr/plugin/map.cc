@@ -19,6 +19,8 @@ public:
             trace.scalars = std::max(trace.scalars, readsScalar ? step.index + 1 : 0);
         }
         given = trace.scalars;
+        trace.hasHalfResults =
+            std::ranges::all_of(problem.results, [&](int result) { return isHalf(problem.steps[result].dtype); });
         for (const Step &step : problem.steps) values_.push_back(valueOf(step));
         REQUIRE(trace.scalars <= static_cast<int>(kMostTracedScalars), kBadParam,
                 "the expression needs {} scalars on this device; the most is {}", trace.scalars, kMostTracedScalars);
@@ -124,7 +126,7 @@ PlanFor<Problem> planPluginRows(const plugin::Device &device, const RowWise &pro
 }
 
 const plugin::BackendOfPlugins<Pointwise, planPluginMap> kPluginMap;
-const plugin::BackendOfPlugins<RowWise, planPluginRows> kPluginRows;
+const plugin::OptionalBackend<RowWise, planPluginRows, INFINIOP_PROBLEM_ROWS> kPluginRows{};
 const plugin::Unplanned<Pointwise> kUnplannedMap;
 
 } // namespace

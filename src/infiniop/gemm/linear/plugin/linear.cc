@@ -44,7 +44,7 @@ PlanFor<Problem> planPluginLinear(const plugin::Device &device, const Problem &p
     return plugin::decomposed(device, problem);
 }
 
-const plugin::BackendOfPlugins<Problem, planPluginLinear> kPluginLinear;
+const plugin::OptionalBackend<Problem, planPluginLinear, INFINIOP_PROBLEM_INT4_GEMM> kPluginLinear{};
 
 } // namespace
 } // namespace infini::linear

@@ -15,11 +15,11 @@ constexpr int kVisibility = kRoles;
 class TracedRows {
 public:
     explicit TracedRows(const Rows &rows) : rows_(rows) {
+        trace.hasHalfResults = isHalf(rows.dtype);
         const int x = rows.has(kAddend) ? add(load(kX), load(kAddend)) : load(kX);
         const bool isSoftmax = rows.kind == Kind::kSoftmax || rows.kind == Kind::kLogSoftmax;
         const int normalized = isSoftmax ? softmax(x) : (rows.kind == Kind::kLayerNorm ? standardize(x) : norm(x));
-        int y = rows.has(kWeight) ? times(normalized, load(kWeight)) : normalized;
-        if (rows.has(kBias)) y = add(y, load(kBias));
+        const int y = affine(normalized);
         if (rows.has(kSide)) store(kSide, rows.has(kAddend) ? x : normalized);
         store(kY, y);
         if (rows.has(kDeviation)) store(kDeviation, deviation_);
@@ -41,6 +41,12 @@ private:
     int where(int condition, int a, int b) { return apply(INFINIOP_OP_SELECT, condition, a, b); }
     int load(Role role) { return trace.emitIndexed(INFINIOP_OP_LOAD, kF32, role); }
     void store(Role role, int value) { trace.emitIndexed(INFINIOP_OP_STORE, kF32, role, value); }
+
+    int affine(int x) {
+        if (!rows_.has(kWeight)) return rows_.has(kBias) ? add(x, load(kBias)) : x;
+        const int weight = load(kWeight);
+        return rows_.has(kBias) ? apply(INFINIOP_OP_FMA, x, weight, load(kBias)) : times(x, weight);
+    }
 
     // The power of two that keeps the row's squares within F32, as scaleFor() in formulas-device.h.
     int safeScale(int x) {
@@ -80,7 +86,7 @@ private:
             return where(less(position, trace.emitIndexed(INFINIOP_OP_SCALAR, kI64, 2)), value, number(otherwise));
         };
         const int masked = ifVisible(x, -INFINITY), centred = minus(masked, apply(INFINIOP_OP_ROW_MAX, masked));
-        const int term = apply(INFINIOP_OP_EXP, centred), total = sum(term);
+        const int term = trace.emitQuick(INFINIOP_OP_EXP, kF32, centred), total = sum(term);
         if (rows_.kind == Kind::kLogSoftmax) return ifVisible(minus(centred, apply(INFINIOP_OP_LOG, total)), 0);
         return ifVisible(times(term, over(number(1), total)), 0);
     }
@@ -136,8 +142,8 @@ Plan<Args> planPluginNormColumns(const plugin::Device &device, const Columns &co
     return offerRows(device, columns, rows, {layoutOf(kY), layoutOf(kX)});
 }
 
-const plugin::BackendOfPlugins<Rows, planPluginNormRows> kPluginNormRows;
-const plugin::BackendOfPlugins<Columns, planPluginNormColumns> kPluginNormColumns;
+const plugin::OptionalBackend<Rows, planPluginNormRows, INFINIOP_PROBLEM_ROWS> kPluginNormRows{};
+const plugin::OptionalBackend<Columns, planPluginNormColumns, INFINIOP_PROBLEM_ROWS> kPluginNormColumns{};
 
 } // namespace
 } // namespace infini::norm
