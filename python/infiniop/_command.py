@@ -22,12 +22,41 @@ def _report_library(title: str, stem: str, load: Callable[[], object], otherwise
     print(f"  {title:15}{path[0] if path else otherwise}")
 
 
+def _kernels_of(device: str, operator: str, problem: str) -> str:
+    if _core.has_backend(device, operator):
+        return "tuned"
+    if problem.startswith("primitives::") or problem == "expr::Pointwise":
+        return "primitive"
+    if _core.has_backend(device, problem):
+        return "tuned"
+    return "primitive" if problem in ("elementwise::Map", "gemm::Problem") else "decomposed"
+
+
+def _report_operators(devices: list[str]) -> None:
+    """The manual's table, with a column for each device in place of the operator's main problem."""
+    lines = Path(__file__).with_name("dtypes.md").read_text().splitlines()
+    titles, _, *listed = (
+        [cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")
+    )
+    rows = [[titles[0], *devices, *titles[1:-1]]]
+    for operator, *dtypes, problem in listed:
+        rows.append([operator, *(_kernels_of(device, operator, problem) for device in devices), *dtypes])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print("Operators, which take the same dtypes on every device")
+    print("  tuned          has the device's own kernels, which may leave unusual arguments to the decomposition")
+    print("  primitive      is directly one of the device's primitives")
+    print("  decomposed     is composed of simpler kernels, to be right rather than fast")
+    print(*(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows), sep="\n")
+
+
 def info() -> None:
     print(f"InfiniOP {__version__}, with its C headers and libraries in {Path(__file__).parent}")
     print("Devices")
+    usable: dict[str, str] = {}  # The first of each kind
     for device in _core.devices():
         try:
             print(f"  {device:15}{_core.describe(device)}")
+            usable.setdefault(device.partition(":")[0], device)
         except Error as error:
             print(f"  {device:15}unusable: {error}")
 
@@ -41,8 +70,7 @@ def info() -> None:
         "cuBLASLt", "cublasLt", lambda: _core.validate(Step("Gemm", matrices), target), "not loaded without a GPU"
     )
     print(f"Kernel cache\n  {_cache.summary()}")
-    page = Path(__file__).with_name("dtypes.md").read_text()
-    print("Operators, on every device", *(line for line in page.splitlines() if line.startswith("|")), sep="\n")
+    _report_operators([*usable.values()])
 
 
 def bench(device: str | None, dtype: str) -> None:

@@ -183,6 +183,11 @@ NB_MODULE(_core, module) {
     module.def("poll_async_error", [](const std::string &device) {
         onDevice(Place::named(device), [] { check(infinirtPollAsyncError()); });
     });
+    module.def("has_backend", [](const std::string &device, const std::string &name) {
+        bool has = false;
+        check(infiniopHasBackend(handleOf(Place::named(device)), name.c_str(), &has));
+        return has;
+    });
     module.def("describe", [](const std::string &device) {
         const char *description = nullptr;
         check(infiniopGetHandleDescription(handleOf(Place::named(device)), &description));

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from scripts import capi
+
 SERVICE = """
 import sys, numpy, infiniop
 x = numpy.ones((int(sys.argv[2]), 64), "float16")
@@ -35,6 +37,18 @@ def test_info(command):
     output = command("info", INFINI_CPU_ISA="baseline")
     for fragment in ("CPU (baseline", "libcuda.so", "NVRTC", "| PagedAttention "):
         assert fragment in output
+
+
+def test_info_tells_tuned_operators_from_decomposed_ones(command):
+    def kernels(**environment):
+        titles, *rows = (line.replace(" ", "").split("|") for line in command("info", **environment).split("\n|")[1:])
+        shown = [row for row in rows if row[0] in ("Add", "RMSNorm", "Rearrange", "Softmax")]
+        return dict(zip(titles, map(" ".join, zip(*shown, strict=True)), strict=True))
+
+    usual = kernels(INFINI_PLUGIN_PATH=str(capi.BUILD / "examples/plugin"))
+    assert usual["cpu"] == "tuned tuned primitive tuned"
+    assert usual["example:0"] == "primitive tuned primitive decomposed"
+    assert kernels(INFINI_PRIMITIVES_ONLY="1")["cpu"] == "primitive decomposed primitive decomposed"
 
 
 def test_bench(command, real_device):
