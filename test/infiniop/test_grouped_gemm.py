@@ -60,6 +60,11 @@ def test_gpu_kernels(gpu, case):
     check(gpu, case, BF16, [3, 0, 40], n=72, k=8192, result=BF16)
 
 
+@each(dtypes=[BF16, F32])
+def test_tiles_of_more_than_256_rows(gpu, dtype):
+    check(gpu, "plain", BF16, [257, 272, 7, 273, 288, 289, 150, 577] * 4, n=2056, k=336, result=dtype)
+
+
 @each(["GPTQ", "MXFP4"])
 def test_gpu_kernels_for_packed_weights(gpu, case):
     check(gpu, case, BF16, [0] * 40 + [1, 5, 0, 9] * 3, n=72)

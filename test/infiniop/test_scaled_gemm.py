@@ -94,9 +94,9 @@ def test_each_device(device, form, m):
 @each([form for form in FORMS if form != "F32"])
 def test_gpu_kernels(gpu, case):
     """GEMV; narrow, wide and paired tiles with ragged ends; split-K; and many tiles for each block."""
-    for m in (1, 4, 7, 9, 50, 129, 300, 601):
+    for m in (1, 4, 7, 9, 50, 129, 300, 302, 601):
         check(gpu, case, m, 390 + m % 3, 1168)
-    for shape in ((2, 24, 20000), (33, 200, 8192), (261, 128, 8192), (2501, 2000, 144)):
+    for shape in ((2, 24, 20000), (33, 200, 8192), (261, 128, 8192), (2501, 2000, 144), (1060, 9000, 656)):
         check(gpu, case, *shape)
     for m in (3, 70):
         check(gpu, case, m, 140, 272, lambda tensor: Buffer.of(tensor, offset=1))

@@ -30,7 +30,7 @@ TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
     const int words = elementBytes_ == 1   ? cuda::kTensorMapWords8
                       : elementBytes_ == 2 ? cuda::kTensorMapWords16
                                            : cuda::kTensorMapWords32;
-    constexpr int kSwizzle64 = 2;
+    constexpr int kSwizzle64 = 2, kFetch256 = 3;
     const int swizzle = box_[0] * elementBytes_ == kSwizzleBytes / 2 ? kSwizzle64 : cuda::kTensorMapSwizzle128;
     TensorMap map{};
     const cuda::ScopedContext driver(context);
@@ -38,7 +38,7 @@ TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
                                              strideBytes_.data(), box_.data(), kEveryElement.data(),
                                              cuda::kTensorMapNotInterleaved,
                                              swizzled_ ? swizzle : cuda::kTensorMapNotSwizzled,
-                                             cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
+                                             fetchesAhead_ ? kFetch256 : cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
                 "encode a TMA tensor map");
     return map;
 }

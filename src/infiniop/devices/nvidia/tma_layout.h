@@ -20,6 +20,9 @@ public:
         return of(tensor, {1, 1, rowsPerBox, kSwizzleBytes / sizeOf(tensor.dtype)}, true);
     }
 
+    // A miss in the L2 cache then fetches 256 bytes and not 128: also the row's part of the next box.
+    void fetchAhead() { fetchesAhead_ = true; }
+
     // `data` is a multiple of 16 bytes. This only fills in a struct on the host.
     TensorMap mapAt(const void *data, cuda::Context context) const;
 
@@ -30,7 +33,7 @@ private:
     std::array<uint64_t, kRank - 1> strideBytes_{}; // Of the others.
     std::array<uint32_t, kRank> box_{};
     int elementBytes_ = 0;
-    bool swizzled_ = false;
+    bool swizzled_ = false, fetchesAhead_ = false;
 };
 
 } // namespace infini::nvidia

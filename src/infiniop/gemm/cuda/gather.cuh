@@ -38,6 +38,11 @@ INFINI_INLINE void gatherRows(char *tile, const int *rows, int count, const char
     }
 }
 
+// The L2 cache gives up such lines first, and so keeps x for its other routes.
+template <class T> INFINI_INLINE void storeStreaming(const Pack<T> &pack, T *destination) {
+    asm volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(destination), "r"(pack.words[0]), "r"(pack.words[1]), "r"(pack.words[2]), "r"(pack.words[3]) : "memory");
+}
+
 // The same into global memory, once, for rows that many tiles will read. A warp copies each row that is in a group.
 template <class T>
 __global__ __launch_bounds__(kSortingThreads) void sortRows(const __grid_constant__ RowGroups rows, T *sorted,
@@ -57,7 +62,7 @@ __global__ __launch_bounds__(kSortingThreads) void sortRows(const __grid_constan
         for (int i = 0; i < kInFlight; ++i) packs[i] = Slot<T>(first + 32 * kSize * i, width).load(source, 1);
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {
-            if (first + 32 * kSize * i < width) storeAligned(packs[i], target + first + 32 * kSize * i);
+            if (first + 32 * kSize * i < width) storeStreaming(packs[i], target + first + 32 * kSize * i);
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "infiniop/gemm/nvidia/tiling.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace infini::gemm {
@@ -108,7 +109,8 @@ Schedule scheduleOf(const nvidia::Device &device, const Tiling &tiling, const Ti
         Schedule best = scheduleWith(tiling, limits, fitted(limits.mostRows), 1);
         if (itemsOf(Spread(tiling.rows), best) >= int64_t{4} * multiprocessors) return best;
         const int mostSplits = limits.splits ? std::clamp(limits.steps / kLeastSteps, 1, kMostSplits) : 1;
-        for (int most = limits.mostRows; most >= std::max(limits.leastRows, std::min(limits.mostRows, 64)); most /= 2) {
+        const int shortest = std::max(limits.leastRows, std::min(limits.mostRows, 64));
+        for (int most = limits.mostRows; most >= shortest; most = static_cast<int>(std::bit_floor(most - 1U))) {
             for (int splits = 1; splits <= mostSplits; ++splits) {
                 const Schedule other = scheduleWith(tiling, limits, fitted(most), splits);
                 if (cyclesOf(tiling, limits, other, multiprocessors) <

@@ -139,8 +139,8 @@ private:
             scales.load(ofPlaces);
             Accumulators sums = {};
             accumulate(sums, stageAt(stage));
-            promote<kRowParts>(acc_[0], sums[0], ofPlaces, kScalesRows && params.xBlocks.data != nullptr,
-                               scalesAt(stage) + firstRow());
+            StepScales<kRowParts>(ofPlaces, kScalesRows && params.xBlocks.data != nullptr, scalesAt(stage) + firstRow())
+                .promote(acc_[0], sums[0]);
         } else {
             accumulate(acc_, stageAt(stage));
         }

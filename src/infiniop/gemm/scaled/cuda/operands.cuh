@@ -28,20 +28,24 @@ template <class T> INFINI_INLINE U32 widenPair(U16 codes) {
                        0x7632);
 }
 
+// The lane's pairs of codes among the 16 x 16 from (row, k) on of a swizzled tile of F8, in the order of an A operand.
+INFINI_INLINE Fragment loadCodes(const char *tile, int row, int k) {
+    const auto *pairs =
+        reinterpret_cast<const U16 *>(tile + row * kSwizzleBytes + gemm::swizzledOffset(ownRow(), k) + ownColumn());
+    return {{pairs[0], pairs[4 * kSwizzleBytes], pairs[4], pairs[4 * kSwizzleBytes + 4]}};
+}
+
+template <class T> INFINI_INLINE Fragment widenCodes(Fragment fragment) {
+#pragma unroll
+    for (U32 &part : fragment.parts) part = widenPair<T>(U16(part));
+    return fragment;
+}
+
 // As an A operand of type T, the 16 x 16 elements from (row, k) on of a swizzled tile of Stored.
 template <class T, class Stored> INFINI_INLINE Fragment loadOperand(const char *tile, int row, int k) {
     const int lane = threadIdx.x % 32;
-    if constexpr (kSame<Stored, F8>) {
-        const auto *pairs =
-            reinterpret_cast<const U16 *>(tile + row * kSwizzleBytes + gemm::swizzledOffset(ownRow(), k) + ownColumn());
-        Fragment fragment;
-#pragma unroll
-        for (int i = 0; i < 4; ++i) fragment.parts[i] = widenPair<T>(pairs[i % 2 * 4 * kSwizzleBytes + i / 2 * 4]);
-        return fragment;
-    } else {
-        return loadFragment<false>(tile + row * kSwizzleBytes +
-                                   gemm::swizzledOffset(lane % 16, 2 * k + lane / 16 * 16));
-    }
+    if constexpr (kSame<Stored, F8>) return widenCodes<T>(loadCodes(tile, row, k));
+    return loadFragment<false>(tile + row * kSwizzleBytes + gemm::swizzledOffset(lane % 16, 2 * k + lane / 16 * 16));
 }
 
 INFINI_INLINE const char *weightsAt(const Params &params, int group, int line) {
@@ -85,24 +89,28 @@ INFINI_INLINE void startRowScales(const Params &params, float *table, int step, 
         startWordCopyToShared(table + i, x.data + step * x.blockStride + rowOf(i) * x.lineStride);
 }
 
-// acc += sums * their scales, for 16 places by kParts times 8 rows.
-template <int kParts>
-INFINI_INLINE void promote(Accumulator *acc, const Accumulator *sums, const float (&ofPlaces)[2], bool scalesRows,
-                           const float *ofRows) {
-    if (!scalesRows) {
+// The scales of a step's sums, for 16 places by kParts times 8 rows.
+template <int kParts> class StepScales {
+public:
+    INFINI_INLINE StepScales(const float (&ofPlaces)[2], bool scalesRows, const float *ofRows) {
+#pragma unroll
+        for (int part = 0; part < kParts; ++part) {
+            const float2 two =
+                scalesRows ? *reinterpret_cast<const float2 *>(ofRows + 8 * part + ownColumn()) : float2{1, 1};
+#pragma unroll
+            for (int i = 0; i < 4; ++i) factors_[part][i] = ofPlaces[i / 2] * (i % 2 == 0 ? two.x : two.y);
+        }
+    }
+
+    INFINI_INLINE void promote(Accumulator *acc, const Accumulator *sums) const {
 #pragma unroll
         for (int i = 0; i < 4 * kParts; ++i)
-            acc[i / 4][i % 4] = fmaf(sums[i / 4][i % 4], ofPlaces[i % 4 / 2], acc[i / 4][i % 4]);
-        return;
+            acc[i / 4][i % 4] = fmaf(sums[i / 4][i % 4], factors_[i / 4][i % 4], acc[i / 4][i % 4]);
     }
-#pragma unroll
-    for (int part = 0; part < kParts; ++part) {
-        const float2 two = *reinterpret_cast<const float2 *>(ofRows + 8 * part + ownColumn());
-#pragma unroll
-        for (int i = 0; i < 4; ++i)
-            acc[part][i] = fmaf(sums[part][i], ofPlaces[i / 2] * (i % 2 == 0 ? two.x : two.y), acc[part][i]);
-    }
-}
+
+private:
+    Accumulator factors_[kParts];
+};
 
 // The dynamic shared memory, from the start of a swizzle's period.
 INFINI_INLINE char *stageMemory() {

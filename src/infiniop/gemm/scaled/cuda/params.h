@@ -29,23 +29,29 @@ enum class Mainloop : int {
     kHalves,   // 16-bit weights, and up to 256 rows.
     kPromoted, // F8 weights, and up to 128 rows. Each step's sums are scaled and added in F32.
     kWide,     // The same for F8 by F8 and up to 256 rows, whose scales are cheaper on the left.
+    kTall,     // kHalves for up to 288 rows, so that a group a little above 256 still reads its weights once.
 };
 
-constexpr int mostRowsOf(Mainloop mainloop) { return mainloop == Mainloop::kPromoted ? 128 : 256; }
+constexpr int mostRowsOf(Mainloop mainloop) {
+    return mainloop == Mainloop::kPromoted ? 128 : (mainloop == Mainloop::kTall ? 288 : 256);
+}
 // Of a tile's table of the weights' scales.
 inline constexpr int kMostTableSteps = 224;
 // Bounds the static shared memory.
-constexpr int controlBytesOf(Mainloop mainloop) { return mainloop == Mainloop::kPromoted ? 31 << 10 : 30600; }
+constexpr int controlBytesOf(Mainloop mainloop) {
+    return mainloop == Mainloop::kPromoted ? 31 << 10 : (mainloop == Mainloop::kTall ? 18 << 10 : 30600);
+}
 // Of a stage's scales of x. A copy of them may start and end at a whole pack.
 constexpr int rowScaleBytesOf(int tileRows) { return 4 * tileRows + 16; }
 
 struct WgmmaParams {
-    TensorMap x, weights;
+    TensorMap x, weights, y;
     int stages, stageBytes;
     int boxRows;         // Of x
     int groupsOfEight;   // With a gate, from one matrix to the next in the map's last coordinate.
     bool streamsWeights; // Whether each is read about once, and should leave the L2 cache first.
     bool hasScaleTable;  // Whether a tile's gates have one scale in each step, and so have its other places.
+    bool storesByTma;    // Whether y has a map, if the mainloop is kWide and the form kHalf.
     unsigned *claimed;   // Counts the items after each cluster's first. If it is null, clusters take them in turns.
 };
 

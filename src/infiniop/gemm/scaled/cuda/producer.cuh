@@ -34,7 +34,8 @@ public:
             empty[threadIdx.x].reset(kConsumerWarps * params.tiling.schedule.cluster);
         }
         if (threadIdx.x == 32) queue_.reset(kConsumerWarps + 1 + (copies(params) ? kCopyThreads / 32 : 0));
-        if (threadIdx.x / 32 == 2 && threadIdx.x % 32 < kSlots) hasTerms_[threadIdx.x % 32].reset(32);
+        if (threadIdx.x / 32 == 2 && threadIdx.x % 32 < kSlots) 
+            hasTerms_[threadIdx.x % 32].reset(32), hasTable_[threadIdx.x % 32].reset(32);
         if (threadIdx.x == 96) claimIsDue_.reset(1);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
@@ -56,7 +57,7 @@ public:
     }
     // For each step, the scale of the tile's gates and that of its other places.
     INFINI_INLINE const float2 *awaitScaleTable(unsigned number) {
-        awaitTerms(number);
+        hasTable_[number % kSlots].await(number / kSlots);
         return scaleTables_[number % kSlots];
     }
     INFINI_INLINE void releaseTile(unsigned number) { queue_.release(number); }
@@ -70,25 +71,25 @@ public:
     }
 
     Mbarrier full[kMostStages], empty[kMostStages];
-    gemm::Staging<kMainloop != Mainloop::kWide> staging[2];
+    gemm::Staging<kMainloop != Mainloop::kWide, kMainloop == Mainloop::kTall ? 16 : 32> staging[2];
 
 private:
-    static constexpr unsigned kSlots = kMainloop == Mainloop::kWide ? 2 : 3;
+    static constexpr unsigned kSlots = kMainloop == Mainloop::kWide || kMainloop == Mainloop::kTall ? 2 : 3;
     static constexpr int kCopyThreads = 64, kClaimLead = 3;
 
     static INFINI_INLINE bool copies(const Params &params) {
         return kScalesRows ? params.xBlocks.data != nullptr : !kSame<X, F8> && gathers(params.tiling.rows.mode);
     }
 
-    INFINI_INLINE void loadScaleTable(const Params &params, const gemm::Tile &tile, float2 *table) {
+    // The lane's entry of the table, among those from `first` on.
+    static INFINI_INLINE float2 loadTableEntry(const Params &params, const gemm::Tile &tile, int first) {
         const gemm::Scales &scales = params.weightBlocks;
-        const float *gates = scales.at(tile.group, params.tiling.columns.lineOf(tile.place));
-        const float *ups = scales.at(tile.group, params.tiling.columns.lineOf(tile.place + 8));
-#pragma unroll 2
-        for (int i = threadIdx.x % 32; i < tile.steps; i += 32) {
-            const I64 offset = (tile.firstStep + i) * scales.blockStride;
-            table[i] = scales.data != nullptr ? float2{gates[offset], ups[offset]} : float2{1, 1};
-        }
+        const int step = first + threadIdx.x % 32;
+        if (scales.data == nullptr || step >= tile.steps) return {1, 1};
+        const auto ofPlace = [&](int place) {
+            return scales.at(tile.group, params.tiling.columns.lineOf(place))[(tile.firstStep + step) * scales.blockStride];
+        };
+        return {ofPlace(tile.place), ofPlace(tile.place + 8)};
     }
 
     // The first block of a cluster claims an item when its loads near the end of the last, and tells the other. So
@@ -112,13 +113,21 @@ private:
         for (unsigned number = 0;; ++number) {
             if (ring.claimed != nullptr && number > 0) scheduler.skipTo(claimItem(params, ring, number - 1));
             const gemm::Tile tile = scheduler.next();
+            // Ahead of the weights, which would hold it up for microseconds.
+            const bool hasTable = kBlockScales && ring.hasScaleTable;
+            float2 entry = hasTable ? loadTableEntry(params, tile, 0) : float2{};
             queue_.producerAcquire(number);
             if (threadIdx.x % 32 == 0) {
                 tiles_[number % kSlots] = tile;
                 queue_.fullBarrier(number).arrive();
             }
             if (tile.count == 0) break;
-            if (kBlockScales && ring.hasScaleTable) loadScaleTable(params, tile, scaleTables_[number % kSlots]);
+#pragma unroll 1
+            for (int first = 0; hasTable && first < tile.steps; first += 32) {
+                scaleTables_[number % kSlots][first + threadIdx.x % 32] = entry;
+                entry = loadTableEntry(params, tile, first + 32);
+            }
+            if constexpr (kBlockScales) hasTable_[number % kSlots].arrive();
             terms_[number % kSlots].template load<32>(params.tiling, tile, threadIdx.x % 32);
             hasTerms_[number % kSlots].arrive();
         }
@@ -207,7 +216,7 @@ private:
     }
 
     Pipeline<kSlots> queue_;
-    Mbarrier hasTerms_[kSlots], claimIsDue_;
+    Mbarrier hasTerms_[kSlots], hasTable_[kSlots], claimIsDue_;
     U32 claimedItem_;
     float2 scaleTables_[kSlots][kBlockScales ? kMostTableSteps : 1];
     gemm::Tile tiles_[kSlots];

@@ -19,12 +19,13 @@ public:
 
     INFINI_INLINE void run() {
         const gemm::Output &out = params_.tiling.output;
+        if (kTakesTurns && warpgroup_ == 1) passTurn();
 #pragma unroll 1
         for (unsigned number = 0;; ++number) {
             gemm::Tile tile = producer_.awaitTile(number);
             tile.count = uniform(tile.count);
             tile.steps = uniform(tile.steps);
-            if (tile.count == 0) return;
+            if (tile.count == 0) return releaseHeldStage();
             at_ = {uniform(at_.stage), uniform(at_.phase)};
             if constexpr (kBlockScales) scaleTable_ = producer_.awaitScaleTable(number);
             if constexpr (kMainloop == Mainloop::kWide) {
@@ -36,13 +37,20 @@ public:
                 } else {
                     multiplyWide<0>(acc, tile);
                 }
+                const gemm::TmaStores stores{storesByTma() ? &ring_.y : nullptr, stageMemory() + held_ * ring_.stageBytes + kWeightStageBytes};
                 gemm::drain<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), 64 * warpgroup_, 128,
-                                         producer_.staging[warpgroup_]);
+                                         producer_.staging[warpgroup_], stores);
             } else {
                 Accumulator acc[kMostRows / 8] = {};
                 multiplyAtWidth<16, kMostRows>(acc, tile);
-                gemm::drainSwapped<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), 64 * warpgroup_,
-                                                producer_.staging[warpgroup_], 1 + warpgroup_);
+                const auto &terms = producer_.awaitTerms(number);
+                auto &staging = producer_.staging[warpgroup_];
+                if constexpr (kForm == gemm::OutputForm::kHalf || kForm == gemm::OutputForm::kSwiglu) {
+                    gemm::drainSwappedRounded<kForm, Half, kSame<X, F8>>(acc, out, tile, terms, 64 * warpgroup_,
+                                                reinterpret_cast<Pack<Half> *>(&staging), 1 + warpgroup_);
+                } else {
+                    gemm::drainSwapped<kForm, Half>(acc, out, tile, terms, 64 * warpgroup_, staging, 1 + warpgroup_);
+                }
             }
             __syncwarp();
             producer_.releaseTile(number);
@@ -52,6 +60,9 @@ public:
 private:
     using Half = typename UsualResultOf<X>::Type;
     static constexpr int kMostRows = mostRowsOf(kMainloop);
+    static constexpr bool kPromotes = kBlockScales || kSame<X, F8>; // Whether each step's sums leave the tensor cores.
+    static constexpr bool kTakesTurns = kBlockScales && !kSame<X, F8>;
+    static constexpr int kTurnBarrier = 3; // And the next. Those before are the epilogue's.
 
     // Of 32 bytes of each row, from `offset` on in the current stage. What is constant comes apart, to be added last.
     INFINI_INLINE U64 descriptorAt(int offset, int constant) const {
@@ -66,6 +77,17 @@ private:
         producer_.empty[stage].arriveInBlocks(isDue ? params_.tiling.schedule.cluster : 0);
     }
 
+    // A tile's results then replace the warp's own rows of x in the last stage, which is held until they have left.
+    INFINI_INLINE bool storesByTma() const {
+        return kMainloop == Mainloop::kWide && kForm == gemm::OutputForm::kHalf && ring_.storesByTma;
+    }
+    INFINI_INLINE void releaseHeldStage() {
+        if (!storesByTma() || held_ < 0) return;
+        gemm::TmaStores::await<0>();
+        releaseStage(held_);
+        held_ = -1;
+    }
+
     // Finds the narrowest wgmma that has the tile's rows.
     template <int kLeast, int kMost>
     INFINI_INLINE void multiplyAtWidth(Accumulator (&acc)[kMostRows / 8], const gemm::Tile &tile) {
@@ -73,7 +95,7 @@ private:
             constexpr int kMiddle = (kLeast + kMost) / 32 * 16;
             if (tile.count <= kMiddle) return multiplyAtWidth<kLeast, kMiddle>(acc, tile);
             multiplyAtWidth<kMiddle + 16, kMost>(acc, tile);
-        } else if constexpr (kMainloop == Mainloop::kHalves) {
+        } else if constexpr (!kSame<W, F8>) {
             multiplyHalves(reinterpret_cast<Accumulator(&)[kMost / 8]>(acc), tile.steps);
         } else {
             multiplyPromoted<kMost>(acc, tile);
@@ -81,6 +103,7 @@ private:
     }
 
     template <int kParts> INFINI_INLINE void multiplyHalves(Accumulator (&acc)[kParts], int steps) {
+        constexpr int kFirst = 8 * kParts <= 256 ? 8 * kParts : 256; // No wgmma is wider.
         int previous = -1;
         fenceOperands(acc);
 #pragma unroll 1
@@ -88,8 +111,12 @@ private:
             awaitStage();
             wgmmaFence();
 #pragma unroll
-            for (int offset = 0; offset < kSwizzleBytes; offset += 32)
-                wgmma<X, 8 * kParts>(acc, ownWeightsAt(offset), rowsAt(0, offset));
+            for (int offset = 0; offset < kSwizzleBytes; offset += 32) {
+                wgmma<X, kFirst>(acc, ownWeightsAt(offset), rowsAt(0, offset));
+                if constexpr (kFirst < 8 * kParts)
+                    wgmma<X, 8 * kParts - kFirst>(acc + kFirst / 8, ownWeightsAt(offset),
+                                                  rowsAt(0, kFirst * kSwizzleBytes + offset));
+            }
             wgmmaCommit();
             wgmmaWait<1>();
             releaseStage(previous, previous >= 0);
@@ -101,18 +128,45 @@ private:
         releaseStage(previous);
     }
 
-    // While one warpgroup widens or promotes, the other has the tensor cores.
+    // Starts a step of F8 weights by 16-bit rows. The second half is widened while the first is multiplied. If sums
+    // are promoted, the warpgroups take turns, or both would leave the tensor cores idle at the same time.
+    template <int kWidth> INFINI_INLINE void startWidened(Accumulator (&sums)[kWidth / 8], int place) {
+        constexpr int kSlices = Producer::kStepK / 16, kBatch = kSlices / 2;
+        Fragment codes[kSlices];
+#pragma unroll
+        for (int i = 0; i < kSlices; ++i)
+            codes[i] = loadCodes(stageMemory() + at_.stage * ring_.stageBytes, place, 16 * i);
+#pragma unroll
+        for (int first = 0; first < kSlices; first += kBatch) {
+            Fragment weights[kBatch];
+#pragma unroll
+            for (int i = 0; i < kBatch; ++i) weights[i] = widenCodes<X>(codes[first + i]);
+            fenceOperands(weights);
+            if (first == 0) fenceOperands(sums);
+            if (kTakesTurns && first == 0) namedBarrierSync(kTurnBarrier + warpgroup_, 2 * kWarpgroupThreads);
+            wgmmaFence();
+#pragma unroll
+            for (int i = 0; i < kBatch; ++i) {
+                const int k = 16 * (first + i);
+                wgmma<X, kWidth>(sums, weights[i], rowsAt(k / 64 * Producer::xTileBytes(params_), k % 64 * 2),
+                                 !kPromotes || k > 0);
+            }
+            wgmmaCommit();
+        }
+        if constexpr (kTakesTurns) passTurn();
+    }
+    INFINI_INLINE void passTurn() { namedBarrierArrive(kTurnBarrier + 1 - warpgroup_, 2 * kWarpgroupThreads); }
+
+    // All that need not wait for a step's sums is done under its wgmmas.
     template <int kWidth> INFINI_INLINE void multiplyPromoted(Accumulator *acc, const gemm::Tile &tile) {
         const int place = threadIdx.x / 32 % 4 * 16 + 64 * warpgroup_;
         Accumulator sums[kWidth / 8] = {};
         PlaceScales scales(params_, tile, place + ownRow(), ring_.hasScaleTable ? scaleTable_ : nullptr);
-        float next[2] = {};
+        float next[2] = {1, 1};
         if constexpr (kBlockScales) scales.load(next);
         int steps = tile.steps;
 #pragma unroll 1
         do {
-            const float ofPlaces[] = {next[0], next[1]};
-            if constexpr (kBlockScales) scales.load(next, steps > 1);
             awaitStage();
             if constexpr (kSame<X, F8>) {
                 fenceOperands(sums);
@@ -120,35 +174,23 @@ private:
 #pragma unroll
                 for (int k = 0; k < Producer::kStepK; k += 32)
                     wgmma<F8, kWidth>(sums, ownWeightsAt(k), rowsAt(0, k), k > 0);
+                wgmmaCommit();
             } else {
-                Fragment weights[Producer::kStepK / 16];
-#pragma unroll
-                for (int k = 0; k < Producer::kStepK; k += 16)
-                    weights[k / 16] = loadOperand<X, F8>(stageMemory() + at_.stage * ring_.stageBytes, place, k);
-                fenceOperands(weights);
-                fenceOperands(sums);
-                wgmmaFence();
-#pragma unroll
-                for (int k = 0; k < Producer::kStepK; k += 16) {
-                    wgmma<X, kWidth>(sums, weights[k / 16], rowsAt(k / 64 * Producer::xTileBytes(params_), k % 64 * 2),
-                                     k > 0);
-                }
+                startWidened<kWidth>(sums, place);
             }
-            wgmmaCommit();
+            const StepScales<kWidth / 8> factors(next, Producer::kScalesRows && params_.xBlocks.data != nullptr,
+                                                 Producer::scalesAt(params_, ring_, at_.stage));
+            if constexpr (kBlockScales) scales.load(next, steps > 1);
+            const int stage = at_.stage;
+            at_.advance(ring_.stages);
             wgmmaWait<0>();
             fenceOperands(sums);
-            if constexpr (kBlockScales) {
-                promote<kWidth / 8>(acc, sums, ofPlaces, Producer::kScalesRows && params_.xBlocks.data != nullptr,
-                                    Producer::scalesAt(params_, ring_, at_.stage));
-                __syncwarp();
-                releaseStage(at_.stage);
-            } else {
-                releaseStage(at_.stage);
-#pragma unroll
-                for (int i = 0; i < kWidth / 2; ++i) acc[i / 4][i % 4] += sums[i / 4][i % 4];
-            }
-            at_.advance(ring_.stages);
+            if constexpr (Producer::kScalesRows) __syncwarp();
+            releaseStage(stage);
+            if constexpr (kPromotes) factors.promote(acc, sums);
         } while (--steps > 0);
+#pragma unroll
+        for (int i = 0; i < kWidth / 2 && !kPromotes; ++i) acc[i / 4][i % 4] = sums[i / 4][i % 4];
     }
 
     // The warpgroups take parts of 64 rows in turns. All the tile's gates have one scale, and so have its others.
@@ -168,6 +210,11 @@ private:
         };
         Accumulator sums[16] = {};
         int steps = tile.steps;
+        // Carried from step to step, since working them out would delay each one's first wgmma.
+        using Descriptors = SwizzledMatrix<kTilePlaces>::Descriptors;
+        const U32 stride = U32(ring_.stageBytes) / 16;
+        Descriptors weights{origin_ + at_.stage * stride};
+        Descriptors rows{weights.ofStart + (kWeightStageBytes + 64 * warpgroup_ * kSwizzleBytes) / 16};
         awaitScales();
 #pragma unroll 1
         do {
@@ -178,9 +225,7 @@ private:
                 wgmmaFence();
 #pragma unroll
                 for (int k = 0; k < Producer::kStepK; k += 32)
-                    wgmma<F8, kTilePlaces>(sums,
-                                           rowsAt(64 * warpgroup_ * kSwizzleBytes, 128 * part * kSwizzleBytes + k),
-                                           descriptorAt(0, k), k > 0);
+                    wgmma<F8, kTilePlaces>(sums, rows.at(128 * part, k / 2), weights.at(0, k / 2), k > 0);
                 wgmmaCommit();
                 float scales[4];
 #pragma unroll
@@ -188,11 +233,14 @@ private:
                 // The next stage is awaited under the last wgmmas, since any delay before the first idles the cores.
                 if (part == kParts - 1) {
                     at_.advance(ring_.stages);
+                    const U32 moved = at_.stage == 0 ? stride * (1 - ring_.stages) : stride;
+                    weights.ofStart += moved, rows.ofStart += moved;
+                    releaseHeldStage();
                     if (steps > 1) awaitScales();
                 }
                 wgmmaWait<0>();
                 fenceOperands(sums);
-                if (part == kParts - 1) releaseStage(stage);
+                if (part == kParts - 1) releaseStage(stage, steps > 1 || !storesByTma());
 #pragma unroll
                 for (int i = 0; i < 64; ++i) {
                     const int s = i / 16, j = i % 16 / 2 * 2 + s / 2, e = s % 2 * 2 + i % 2;
@@ -200,11 +248,13 @@ private:
                 }
             }
             if constexpr (kParts == 0) {
+                releaseHeldStage();
                 releaseStage(stage);
                 at_.advance(ring_.stages);
                 if (steps > 1) awaitStage();
             }
         } while (--steps > 0);
+        if (kParts > 0) held_ = (at_.stage > 0 ? at_.stage : ring_.stages) - 1;
     }
 
     const Params &params_;
@@ -213,6 +263,7 @@ private:
     const int warpgroup_;
     const U32 origin_;
     RingPosition at_;
+    int held_ = -1;
     const float2 *scaleTable_ = nullptr;
 };
 

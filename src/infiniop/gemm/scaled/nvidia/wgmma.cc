@@ -12,7 +12,8 @@ bool suitsScaleTable(const Problem &p) {
 }
 
 Mainloop mainloopOf(const Problem &p) {
-    if (p.weights.dtype != INFINI_DTYPE_F8) return Mainloop::kHalves;
+    if (p.weights.dtype != INFINI_DTYPE_F8)
+        return p.rows != Rows::kAll && p.y.shape[0] > 224 * p.groups() ? Mainloop::kTall : Mainloop::kHalves;
     const bool hasManyRows = p.y.shape[0] > (hasBlockScales(p) ? 64 : 128) * p.groups();
     return p.x.dtype == INFINI_DTYPE_F8 && hasManyRows &&
                    (!hasBlockScales(p) || (hasBlocks(p.xScales) && suitsScaleTable(p)))
@@ -38,7 +39,7 @@ std::optional<nvidia::TmaLayout> weightLayoutOf(const Problem &p, int &groupsOfE
 }
 
 std::optional<Plan<Args>> planMainloop(const nvidia::Device &device, const Problem &p, Mainloop mainloop) {
-    constexpr int kGroupBoxRows = 32;
+    constexpr int kGroupBoxRows = 32, kEnoughStages = 6;
     const int xTiles = sizeOf(p.x.dtype) / sizeOf(p.weights.dtype);
     const int rowUnit = mainloop == Mainloop::kWide ? 64 : 16;
     gemm::Tiling tiling = tilingOf(p);
@@ -61,13 +62,20 @@ std::optional<Plan<Args>> planMainloop(const nvidia::Device &device, const Probl
     const int withScales = sizes.stageBytes + (hasBlocks(p.xScales) ? rowScaleBytesOf(s.tileRows) : 0);
     sizes.stages = std::min(
         (device.traits.sharedBytesPerBlock - controlBytesOf(mainloop) - kSwizzlePeriod) / withScales, kMostStages);
-    const auto weights = weightLayoutOf(p, sizes.groupsOfEight);
+    // More in flight gains nothing, and whatever else a block reads has to wait behind it.
+    if (p.rows == Rows::kAll) sizes.stages = std::min(sizes.stages, kEnoughStages);
+    auto weights = weightLayoutOf(p, sizes.groupsOfEight);
     const auto x = nvidia::TmaLayout::of(p.x.permuted({Tensor::kNewAxis, Tensor::kNewAxis, 0, 1}), sizes.boxRows);
     if (!weights || !x) return {};
+    if (mainloop == Mainloop::kTall && !sizes.streamsWeights) weights->fetchAhead();
 
     const nvidia::LaunchShape shape(gemm::blocksOf(device, tiling), kWgmmaThreads,
                                     sizes.stages * withScales + kSwizzlePeriod, s.cluster);
     const gemm::OutputForm form = gemm::formOf(tiling, p.x.dtype == INFINI_DTYPE_F8 ? kBF16 : p.x.dtype);
+    // Boxes would reach into the next group's rows.
+    const auto y = mainloop == Mainloop::kWide && form == gemm::OutputForm::kHalf && p.rows == Rows::kAll
+                       ? nvidia::TmaLayout::of(p.y.permuted({Tensor::kNewAxis, Tensor::kNewAxis, 0, 1}), 16) : std::nullopt;
+    sizes.storesByTma = y.has_value();
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/gemm/scaled/cuda/wgmma.cuh",
                      .kernels = {fmt::format("scaled::wgmmaGemm<{}, scaled::Mainloop({}), {}, gemm::OutputForm({})>",
@@ -86,6 +94,7 @@ std::optional<Plan<Args>> planMainloop(const nvidia::Device &device, const Probl
         WgmmaParams ring = sizes;
         ring.x = x->mapAt(args.x, gpu);
         ring.weights = weights->mapAt(args.weights, gpu);
+        if (y) ring.y = y->mapAt(args.y, gpu);
         if (claims) {
             ring.claimed = static_cast<unsigned *>(context.workspace);
             clear.launch({1, 1}, context.stream, &ring.claimed);
