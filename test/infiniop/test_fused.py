@@ -310,6 +310,25 @@ def test_the_cpu_rounds_every_step_of_plain_arithmetic(cpu, seed):
         torch.testing.assert_close(output.read(), want, rtol=0, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize("call", ["{}(t, b)", "{}(b, t)", "{}(t, s)", "{}(s, t)", "{}(t, t)"])
+@pytest.mark.parametrize("name", ["minimum", "maximum"])
+def test_extremes_within_plain_arithmetic(cpu, name, call):
+    a, b = torch.randn(2, 301)
+    a[::7], b[::5] = math.nan, math.nan
+    text = call.format(name) + " - t"
+    y = Buffer(F32, a.shape)
+    run(cpu, f"t = a * 2; y = {text}", {"y": y}, {"a": Buffer.of(a), "b": Buffer.of(b)}, s=0.5)
+    want = eval(text, {name: getattr(torch, name), "t": a * 2, "b": b, "s": torch.tensor(0.5)})
+    torch.testing.assert_close(y.read(), want, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("function", [torch.sigmoid, F.silu])
+def test_gates_within_plain_arithmetic(cpu, function):
+    x, y = Buffer(F32, (301,), values=normal(0, 8)), Buffer(F32, (301,))
+    run(cpu, f"t = x * 2; y = {function.__name__}(t) * t", {"y": y}, {"x": x})
+    assert_within_ulps(y, function(x.double() * 2) * x.double() * 2, 4)
+
+
 def create(device, text, y=(2, 3), x=(2, 3)):
     return capi.Expression(device.handle, text, {"y": Layout(F32, y)}, {"x": Layout(F32, x)}, ["s"])
 

@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "common/cpu/span-inl.h"
+#include "infiniop/devices/cpu/special-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::cpu::HWY_NAMESPACE {
@@ -15,9 +16,16 @@ using expr::Link;
 using V = Vec<float>;
 constexpr int64_t kSize = Block<V>::kSize;
 
+#include "infiniop/elementwise/formulas/all.inc"
+#include "infiniop/elementwise/formulas/basic-device.h"
+
 template <Link::Operation kOperation> HWY_INLINE V combined(V x, V y) {
     if constexpr (kOperation == Link::kAdd) return x + y;
     if constexpr (kOperation == Link::kMultiply) return x * y;
+    if constexpr (kOperation == Link::kMinimum) return Minimum()(x, y);
+    if constexpr (kOperation == Link::kMaximum) return Maximum()(x, y);
+    if constexpr (kOperation == Link::kSigmoid) return Sigmoid()(x);
+    if constexpr (kOperation == Link::kSilu) return Silu()(x);
     return kOperation == Link::kSubtract ? x - y : y - x;
 }
 
@@ -52,12 +60,30 @@ template <> struct Strip<0> {
     template <Link::Operation> HWY_INLINE void combine(const Strip & /*other*/) {}
 };
 
-template <Link::Operation kOperation, int kBlocks, class Position>
-HWY_INLINE void combineWith(Strip<kBlocks> &running, const Position &position, const void *operand, bool uniform) {
-    Strip<kBlocks> other;
-    uniform ? other.fill(V(*static_cast<const float *>(operand)))
-            : other.load(position, static_cast<const float *>(operand));
-    running.template combine<kOperation>(other);
+template <int kBlocks, class Position>
+HWY_INLINE Strip<kBlocks> loadOperand(const Link &link, const Position &position, const void *operand) {
+    Strip<kBlocks> strip;
+    if (link.uniform) {
+        strip.fill(V(*static_cast<const float *>(operand)));
+    } else if (link.dtype == kF32) {
+        strip.load(position, static_cast<const float *>(operand));
+    } else {
+        link.dtype == kF16 ? strip.load(position, static_cast<const F16 *>(operand))
+                           : strip.load(position, static_cast<const BF16 *>(operand));
+    }
+    return strip;
+}
+
+template <int kBlocks>
+HWY_INLINE void combine(Strip<kBlocks> &running, Link::Operation operation, const Strip<kBlocks> &other) {
+    switch (operation) {
+    case Link::kAdd: return running.template combine<Link::kAdd>(other);
+    case Link::kSubtract: return running.template combine<Link::kSubtract>(other);
+    case Link::kSubtractFrom: return running.template combine<Link::kSubtractFrom>(other);
+    case Link::kMultiply: return running.template combine<Link::kMultiply>(other);
+    case Link::kMinimum: return running.template combine<Link::kMinimum>(other);
+    default: return running.template combine<Link::kMaximum>(other);
+    }
 }
 
 template <class T> HWY_INLINE void prefetchBlocks(const void *span, int64_t first, int blocks) {
@@ -75,19 +101,11 @@ HWY_INLINE void follow(std::span<const Link> chain, const void *const *values, c
         void *operand = const_cast<void *>(values[link.step]);
         const bool streaming = stream && link.isOutput;
         switch (link.operation) {
-        case Link::kAdd: combineWith<Link::kAdd>(running, position, operand, link.uniform); break;
-        case Link::kSubtract: combineWith<Link::kSubtract>(running, position, operand, link.uniform); break;
-        case Link::kSubtractFrom: combineWith<Link::kSubtractFrom>(running, position, operand, link.uniform); break;
-        case Link::kMultiply: combineWith<Link::kMultiply>(running, position, operand, link.uniform); break;
+        default: combine(running, link.operation, loadOperand<kBlocks>(link, position, operand)); break;
         case Link::kSquare: running.template combine<Link::kMultiply>(running); break;
-        case Link::kLoad:
-            if (link.dtype == kF32) {
-                running.load(position, static_cast<float *>(operand));
-            } else {
-                link.dtype == kF16 ? running.load(position, static_cast<F16 *>(operand))
-                                   : running.load(position, static_cast<BF16 *>(operand));
-            }
-            break;
+        case Link::kSigmoid: running.template combine<Link::kSigmoid>(running); break;
+        case Link::kSilu: running.template combine<Link::kSilu>(running); break;
+        case Link::kLoad: running = loadOperand<kBlocks>(link, position, operand); break;
         case Link::kStore:
             if (link.dtype == kF32) {
                 running.store(position, static_cast<float *>(operand), streaming);

@@ -10,11 +10,17 @@ namespace infini::expr {
 
 // One operation on the running value, with the memory of a step as its operand.
 struct Link {
-    enum Operation : uint8_t { kLoad, kAdd, kSubtract, kSubtractFrom, kMultiply, kSquare, kStore, kPrefetch };
+    // clang-format off
+    enum Operation : uint8_t {
+        kLoad, kStore, kPrefetch,
+        kAdd, kSubtract, kSubtractFrom, kMultiply, kMinimum, kMaximum,
+        kSquare, kSigmoid, kSilu, // These have no operand.
+    };
+    // clang-format on
 
     Operation operation;
     int step = 0;
-    Dtype dtype = kF32;   // F16 and BF16 are only loaded and stored.
+    Dtype dtype = kF32;   // Of the operand.
     bool uniform = false; // Whether the operand has one value for all elements.
     bool isOutput = false;
     int64_t distance = 0; // Of a prefetch, in bytes.
