@@ -32,26 +32,28 @@ def random_blocks(format: str, n: int, k: int) -> Tensor:
 
 
 def compare(format: str, blocks: Tensor, x: Tensor, dense: Tensor, peer: ggml.Ggml | None) -> str:
+    """Beside llama.cpp, or else beside PyTorch."""
     kind = gguf.GGMLQuantizationType[format]
     want = x.double() @ torch.from_numpy(gguf.dequantize(blocks[:CHECKED_OUTPUTS].numpy(), kind)).double().T
 
-    def error_of(got: Tensor) -> float:
+    def error_of(got: Tensor) -> str:
         error = float((got[:, :CHECKED_OUTPUTS] - want).norm() / want.norm())
         assert error < 0.02, f"{format} is off by {error:.1%}"
-        return error
+        return f"{error:.2%}"
 
     layer = infiniop.PackedLinear(format, weight=blocks)
     out = layer(x)
     contenders: dict[str, Callable[[], object]] = {"ours": partial(layer, x, out=out)}
-    contenders["torch"] = partial(F.linear, x.bfloat16(), dense)
-    errors = {"ours": error_of(out)}
-    for number, (run, result) in enumerate(peer.products(kind.value, blocks, x) if peer else ()):
-        contenders[f"ggml {number}"], errors[f"ggml {number}"] = run, error_of(result)
+    errors = {}
+    if peer:
+        for number, (run, result) in enumerate(peer.products(kind.value, blocks, x)):
+            contenders[f"ggml {number}"], errors[f"ggml {number}"] = run, error_of(result)
+        contenders["empty the cache"] = dense.view(torch.int32).max
+    else:
+        contenders["torch"], errors["torch"] = partial(F.linear, x.bfloat16(), dense), ""
     seconds = median_seconds(contenders, "cpu", 31)
-    ours, ggmls = seconds["ours"], [name for name in seconds if name.startswith("ggml")]
-    cells = [format, str(len(x)), f"{ours * 1e3:.2f}", f"{seconds['torch'] / ours:.2f}x", f"{errors['ours']:.2%}"]
-    if best := min(ggmls, key=seconds.__getitem__, default=None):
-        cells += [f"{seconds[best] / ours:.2f}x", f"{errors[best]:.2%}"]
+    ours, best = seconds["ours"], min(errors, key=seconds.__getitem__)
+    cells = [format, str(len(x)), f"{ours * 1e3:.2f}", f"{seconds[best] / ours:.2f}x", error_of(out), errors[best]]
     return f"| {' | '.join(cells)} |"
 
 
@@ -64,17 +66,17 @@ def main() -> None:
     parser.add_argument("--dtype", choices=["bfloat16", "float16", "float32"], default="bfloat16")
     options = parser.parse_args()
     keep_pages()
-    peer = ggml.Ggml(options.ggml, torch.get_num_threads()) if options.ggml else None
     k, n = options.shape
     dense = torch.randn(n, k, dtype=torch.bfloat16)
-    titles = ["Format", "Rows", "Ours, ms", "Against PyTorch's BF16", "Our error"]
-    titles += ["Against llama.cpp", "Its error"] if peer else []
-    print(f"| {' | '.join(titles)} |\n|---{'|--:' * (len(titles) - 1)}|")
-    for format in options.formats:
-        blocks = random_blocks(format, n, k)
-        for rows in options.rows:
-            x = torch.randn(rows, k).to(getattr(torch, options.dtype))
-            print(compare(format, blocks, x, dense, peer), flush=True)
+    # llama.cpp comes first: it configures AMX only once, and PyTorch's GEMMs release that configuration.
+    for peer in [ggml.Ggml(options.ggml, torch.get_num_threads()), None] if options.ggml else [None]:
+        name = "llama.cpp" if peer else "PyTorch's BF16"
+        print(f"\n| Format | Rows | Ours, ms | Against {name} | Our error | Its error |\n|---{'|--:' * 5}|")
+        for format in options.formats:
+            blocks = random_blocks(format, n, k)
+            for rows in options.rows:
+                x = torch.randn(rows, k).to(getattr(torch, options.dtype))
+                print(compare(format, blocks, x, dense, peer), flush=True)
 
 
 if __name__ == "__main__":

@@ -121,6 +121,12 @@ def test_several_blocks_of_rows(real_device, dtype):
     Layer(real_device, random.awq(104, 64)).check(1100, dtype)
 
 
+@pytest.mark.large
+def test_more_rows_than_stay_in_the_cache(real_device):
+    """With AMX, several strips then take turns with each part of K."""
+    Layer(real_device, random.from_gguf("Q4_0", 820, 4128)).check(270, BF16)
+
+
 def backwards(tensor):
     """Transposed, padded and off its alignment."""
     return Buffer.in_order(tensor, range(tensor.dim())[::-1], padding=3, offset=1)

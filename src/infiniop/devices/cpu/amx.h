@@ -1,4 +1,5 @@
-// Intel's AMX, which multiplies tiles of BF16 pairs. Like the vector instruction for those, it counts subnormals as 0.
+// Intel's AMX, which multiplies tiles of BF16 pairs or of bytes. Like the vector instruction for pairs, it counts
+// subnormals as 0.
 #pragma once
 
 #include <cstdint>
@@ -8,20 +9,38 @@ namespace infini::cpu {
 // The first call asks Linux for the tile registers.
 bool mayUseAmx();
 
-// Holds the calling thread's tile registers.
+// A matrix of lanes, each of four bytes: a sum, a pair of BF16 or four integers.
+struct LaneMatrix {
+    const void *data = nullptr;
+    int64_t pitch = 0; // In bytes.
+};
+
+// acc = start + a @ b, where a is rows x steps and b is steps x columns. A start with no data is 0.
+// All three counts are rounded up to a multiple of AmxTiles::kSide.
+struct AmxGemm {
+    void *acc;
+    int64_t accPitch;
+    LaneMatrix start, a, b;
+    int64_t rows, columns, steps;
+};
+
+// Holds the calling thread's tile registers, if it is told to.
 class AmxTiles {
 public:
-    static constexpr int kRows = 16, kSteps = 16, kColumns = 48;
+    static constexpr int kSide = 16;
 
-    AmxTiles();
+    explicit AmxTiles(bool holds);
     ~AmxTiles();
     AmxTiles(const AmxTiles &) = delete;
     AmxTiles &operator=(const AmxTiles &) = delete;
 
-    // acc = x @ panel, or with `adds` +=. Each float of x and of the panel is a pair. The lines of acc and of the panel
-    // are kColumns wide. Rows count up to a multiple of kRows, and `steps` is one of kSteps.
-    void multiply(float *acc, const float *x, int64_t pitch, int64_t rows, const float *panel, int64_t steps,
-                  bool adds) const;
+    bool areHeld() const { return areHeld_; }
+    void multiplyPairs(const AmxGemm &gemm) const; // Into F32.
+    void multiplyBytes(const AmxGemm &gemm) const; // Unsigned ones of a by signed ones of b, into I32.
+
+private:
+    bool areHeld_;
+    uint8_t previous_[64] = {}; // The thread's configuration.
 };
 
 } // namespace infini::cpu

@@ -30,6 +30,15 @@ template <bool kPairs> HWY_INLINE Vec<float> multiplyAdd(Vec<float> a, Vec<float
     }
 }
 
+#if HWY_TARGET == HWY_AVX3
+// The lanes of one vector and then those of the other. Like the products of pairs, it counts subnormals as 0.
+HWY_INLINE __m512i roundedToBF16(Vec<float> first, Vec<float> second) {
+    __m512i both;
+    asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both) : "v"(first.raw.raw), "v"(second.raw.raw));
+    return both;
+}
+#endif
+
 struct PanelTile {
     static constexpr int kRows = kHas32Registers ? 8 : 4;
 
@@ -46,7 +55,9 @@ struct PanelTile {
     template <bool kPairs>
     HWY_INLINE void add(const void *a, int64_t rowBytes, int64_t stepBytes, const float *panel, int64_t steps) {
         const char *column = static_cast<const char *>(a);
+#if HWY_TARGET != HWY_AVX3 // There GCC would spill the sums.
 #pragma GCC unroll 2
+#endif
         for (int64_t l = 0; l < steps; ++l, column += stepBytes, panel += kPanelWidth) {
             Vec<float> line[kPanelVectors];
 #pragma GCC unroll 3

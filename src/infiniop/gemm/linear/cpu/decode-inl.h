@@ -88,6 +88,15 @@ public:
         const Ints word = wordOf<kIndex>();
         if constexpr (kCode == Code::kF8) {
             return valueOfF8<kShift>(word);
+#if HWY_TARGET == HWY_AVX3
+        } else if constexpr (kBits == 8) {
+            // One instruction puts the byte into the mantissa of a power of two, where it counts ones.
+            constexpr int kPlace = kShift % 16, kAndThenXor = 0x6A;
+            constexpr float kBias = (1 << (23 - kPlace)) + 128;
+            const Ints mask = hn::Set(IntTag(), 255 << kPlace), bias = hn::Set(IntTag(), std::bit_cast<int32_t>(kBias));
+            const Ints bytes = moved<kShift, kPlace>(word);
+            return withBits({_mm512_ternarylogic_epi32(bytes.raw, mask.raw, bias.raw, kAndThenXor)}) - V(kBias);
+#endif
         } else if constexpr (kHighBits > 0) {
             const Ints high = signedField<shiftOfField(kIndex, kHighBits), kHighBits>(high_);
             return floatsOf(hn::Or(hn::ShiftLeft<4>(high), masked(moved<kShift, 0>(word), 15)));
@@ -138,49 +147,80 @@ struct ChunkScales {
     HWY_ALIGN float offsets[kChunk / kUnit][kStripColumns];
 };
 
-HWY_INLINE V loadScales(const Strip &strip, int64_t at, int64_t superAt) {
-    switch (strip.layout.scale) {
-    case Scale::kF16: return loadVec<V>(static_cast<const F16 *>(strip.scales) + at);
-    case Scale::kBF16: return loadVec<V>(static_cast<const BF16 *>(strip.scales) + at);
-    case Scale::kF32: return loadVec<V>(static_cast<const float *>(strip.scales) + at);
-    case Scale::kTwoLevel:
-        return floatsOf(loadBytes(static_cast<const int8_t *>(strip.scales) + at)) *
-               loadVec<V>(static_cast<const F16 *>(strip.superScales) + superAt);
-    default: break;
-    }
-    const Ints bytes = loadBytes(static_cast<const uint8_t *>(strip.scales) + at);
+template <Scale kScale> HWY_INLINE V loadScales(const void *scales, int64_t at, V superScale) {
     const V nan(std::numeric_limits<float>::quiet_NaN());
-    if (strip.layout.scale == Scale::kF8)
+    if constexpr (kScale == Scale::kF16) {
+        return loadVec<V>(static_cast<const F16 *>(scales) + at);
+    } else if constexpr (kScale == Scale::kBF16) {
+        return loadVec<V>(static_cast<const BF16 *>(scales) + at);
+    } else if constexpr (kScale == Scale::kF32) {
+        return loadVec<V>(static_cast<const float *>(scales) + at);
+    } else if constexpr (kScale == Scale::kTwoLevel) {
+        return floatsOf(loadBytes(static_cast<const int8_t *>(scales) + at)) * superScale;
+    } else if constexpr (kScale == Scale::kF8) {
+        const Ints bytes = loadBytes(static_cast<const uint8_t *>(scales) + at);
         return select(floatsOf(masked(bytes, 127)) == V(127), nan, valueOfF8<0>(bytes));
-    return select(floatsOf(bytes) == V(255), nan,
-                  withBits(hn::Max(hn::ShiftLeft<23>(bytes), hn::Set(IntTag(), 1 << 22))));
+    } else {
+        const Ints bytes = loadBytes(static_cast<const uint8_t *>(scales) + at);
+        return select(floatsOf(bytes) == V(255), nan,
+                      withBits(hn::Max(hn::ShiftLeft<23>(bytes), hn::Set(IntTag(), 1 << 22))));
+    }
+}
+
+// Of a plane, the lines that come a few chunks after these. The hardware loses so many slow streams.
+HWY_INLINE void prefetchLater(const void *plane, int64_t elementBytes, int64_t first, int64_t lines) {
+    constexpr int64_t kChunksAhead = 2;
+    const int64_t bytes = kStripColumns * elementBytes;
+    prefetchSpan(static_cast<const char *>(plane) + (first + kChunksAhead * lines) * bytes, lines * bytes);
+}
+
+template <Scale kScale>
+HWY_INLINE void decodeScales(ChunkScales &chunk, const Strip &strip, int64_t first, int64_t end) {
+    const Layout &layout = strip.layout;
+    const Offset kind = layout.offset;
+    const V centre(centreOf(layout.code));
+    const void *scales = strip.scales;
+    const auto *offsets = static_cast<const uint8_t *>(strip.offsets);
+    const int64_t run = strip.run, groupSize = layout.groupSize, firstGroup = first / groupSize;
+    const int64_t superLine = first / kSuperGroup;
+    int64_t group = 0;
+#pragma GCC unroll 1
+    for (int column = 0; column < kStripColumns; column += V::kLanes) {
+        const auto ofSuperGroup = [&](const void *plane, bool exists) HWY_ATTR {
+            return exists ? loadVec<V>(static_cast<const F16 *>(plane) + superLine * kStripColumns + column) : V(0);
+        };
+        const V superScale = ofSuperGroup(strip.superScales, kScale == Scale::kTwoLevel);
+        const V superMinimum = ofSuperGroup(strip.superMinima, kind == Offset::kMinimum);
+        group = firstGroup;
+        for (int64_t r = 0, slot = first, groupEnd = (group + 1) * groupSize; slot < end; ++r, slot += run) {
+            if (slot == groupEnd) {
+                ++group;
+                groupEnd += groupSize;
+            }
+            const V scale = loadScales<kScale>(scales, group * kStripColumns + column, superScale);
+            storeVec(scale, chunk.scales[r] + column);
+            if (kind == Offset::kNone) continue;
+            const V stored = floatsOf(loadBytes(offsets + group * kStripColumns + column));
+            storeVec(kind == Offset::kZeroPoint ? (stored - centre) * scale : stored * superMinimum - centre * scale,
+                     chunk.offsets[r] + column);
+        }
+    }
+    const int64_t groups = group + 1 - firstGroup;
+    prefetchLater(scales, kScale > Scale::kF32 ? 1 : (kScale == Scale::kF32 ? 4 : 2), firstGroup, groups);
+    if (kind != Offset::kNone) prefetchLater(offsets, 1, firstGroup, groups);
+    if (kScale == Scale::kTwoLevel) prefetchLater(strip.superScales, sizeof(F16), superLine, 1);
+    if (kind == Offset::kMinimum) prefetchLater(strip.superMinima, sizeof(F16), superLine, 1);
 }
 
 // For the slots [first, end) of one chunk. The offsets are for signed codes.
-HWY_NOINLINE inline void decodeScales(ChunkScales &chunk, const Strip &strip, int64_t first, int64_t end, int run) {
-    const Layout &layout = strip.layout;
-    const V centre(centreOf(layout.code));
-    const int64_t superAt = first / kSuperGroup * kStripColumns;
-    int64_t group = first / layout.groupSize;
-    int64_t left = (group + 1) * layout.groupSize - first;
-    for (int r = 0; first < end; ++r, first += run) {
-#pragma GCC unroll 3
-        for (int column = 0; column < kStripColumns; column += V::kLanes) {
-            const int64_t at = group * kStripColumns + column;
-            const V scale = loadScales(strip, at, superAt + column);
-            storeVec(scale, chunk.scales[r] + column);
-            if (layout.offset == Offset::kNone) continue;
-            const V stored = floatsOf(loadBytes(static_cast<const uint8_t *>(strip.offsets) + at));
-            const V offset = layout.offset == Offset::kZeroPoint
-                                 ? (stored - centre) * scale
-                                 : stored * loadVec<V>(static_cast<const F16 *>(strip.superMinima) + superAt + column) -
-                                       centre * scale;
-            storeVec(offset, chunk.offsets[r] + column);
-        }
-        if ((left -= run) == 0) {
-            ++group;
-            left = layout.groupSize;
-        }
+HWY_NOINLINE inline void decodeScales(ChunkScales &chunk, const Strip &strip, int64_t first, int64_t end) {
+    switch (strip.layout.scale) {
+    case Scale::kF16: return decodeScales<Scale::kF16>(chunk, strip, first, end);
+    case Scale::kBF16: return decodeScales<Scale::kBF16>(chunk, strip, first, end);
+    case Scale::kF32: return decodeScales<Scale::kF32>(chunk, strip, first, end);
+    case Scale::kF8: return decodeScales<Scale::kF8>(chunk, strip, first, end);
+    case Scale::kE8M0: return decodeScales<Scale::kE8M0>(chunk, strip, first, end);
+    case Scale::kTwoLevel: return decodeScales<Scale::kTwoLevel>(chunk, strip, first, end);
     }
 }
 

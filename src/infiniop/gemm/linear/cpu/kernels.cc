@@ -2,8 +2,6 @@
 
 #include "infiniop/devices/cpu/amx.h"
 
-#include <optional>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "infiniop/gemm/linear/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
@@ -48,10 +46,15 @@ HWY_FLATTEN void prepare(const Activations &row, const void *input, const int32_
 
 // Strips follow each other, so this runs on into the next.
 template <Code kCode> HWY_INLINE void prefetchCodes(const Strip &strip, int64_t unit) {
-    constexpr int kWords = UnitCodes<kCode>::kLines * kStripColumns, kAhead = 1024, kLineWords = kCacheLine / 4;
+    constexpr int kWords = UnitCodes<kCode>::kLines * kStripColumns, kAhead = 2048, kLineWords = kCacheLine / 4;
+    const uint32_t *words = strip.lowBits + unit * kWords;
+    if (strip.readsAcrossPages) {
 #pragma GCC unroll 12
-    for (int i = 0; i < kWords; i += kLineWords)
-        prefetchLine<kToFirstLevel>(strip.lowBits + unit * kWords + kAhead + i);
+        for (int i = 0; i < kWords; i += kLineWords) prefetchLine<kToSecondLevel>(acrossNextPages(words + i));
+    } else {
+#pragma GCC unroll 12
+        for (int i = 0; i < kWords; i += kLineWords) prefetchLine<kToFirstLevel>(words + kAhead + i);
+    }
 }
 
 // The sums of x * code over a run, for kRows rows and a panel's columns.
@@ -101,9 +104,9 @@ private:
 // The slots [first, end) of a chunk.
 struct Chunk {
     HWY_INLINE Chunk(const Strip &strip, int64_t first, int64_t slots)
-        : first(first), end(std::min(first + slots, strip.layout.slots())), run(runOf(strip.layout)),
+        : first(first), end(std::min(first + slots, strip.endSlot)), run(strip.run),
           hasOffsets(strip.layout.offset != Offset::kNone) {
-        decodeScales(terms, strip, first, end, run);
+        decodeScales(terms, strip, first, end);
     }
 
     const int64_t first, end;
@@ -137,7 +140,7 @@ HWY_INLINE void addChunk(float *acc, const Activations &x, const Strip &strip, c
 
 template <Code kCode, bool kPairs> HWY_FLATTEN void gemv(float *acc, const Activations &x, const Strip &strip) {
     std::fill_n(acc, roundUp(x.count, kGemvRows) * kStripColumns, 0.0F);
-    for (int64_t first = 0; first < strip.layout.slots(); first += kChunk) {
+    for (int64_t first = 0; first < strip.endSlot; first += kChunk) {
         const Chunk chunk(strip, first, kChunk);
         for (int64_t row = 0; row < x.count; row += kGemvRows) {
             if (row + 1 == x.count) {
@@ -152,8 +155,7 @@ template <Code kCode, bool kPairs> HWY_FLATTEN void gemv(float *acc, const Activ
 // Rounds each to BF16.
 HWY_INLINE HWY_MAYBE_UNUSED V pairOf(V even, HWY_MAYBE_UNUSED V odd) {
 #if HWY_TARGET == HWY_AVX3
-    __m512i both;
-    asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both) : "v"(even.raw.raw), "v"(odd.raw.raw));
+    const __m512i both = roundedToBF16(even, odd);
     const Ints lanes = hn::Iota(IntTag(), 0);
     const Ints places = hn::Or(lanes, hn::ShiftLeft<16>(hn::Add(lanes, hn::Set(IntTag(), V::kLanes))));
     return withBits({_mm512_permutexvar_epi16(places.raw, both)});
@@ -216,22 +218,26 @@ HWY_NOINLINE HWY_FLATTEN void multiplyPanel(float *acc, const Activations &x, co
 template <Code kCode, bool kPairs> HWY_FLATTEN void gemm(float *acc, const Activations &x, const Strip &strip) {
     constexpr int kPanelSlots = kLongestRun * kStepSlots<kPairs>; // Such a panel stays in the first-level cache.
     HWY_ALIGN float panel[kLongestRun * kPanelWidth];
-    [[maybe_unused]] std::conditional_t<kPairs, std::optional<AmxTiles>, std::nullopt_t> tiles = std::nullopt;
-    if constexpr (kPairs) {
-        if (strip.usesAmx) tiles.emplace();
-    }
-    for (int64_t first = 0; first < strip.layout.slots(); first += kPanelSlots) {
+    static_assert(!kPairs || kPanelWidth == kStripColumns);
+    const AmxTiles tiles(kPairs && strip.usesAmx);
+    for (int64_t first = strip.firstSlot; first < strip.endSlot; first += kPanelSlots) {
         const Chunk chunk(strip, first, kPanelSlots);
         Activations part = x;
         part.values += first / kStepSlots<kPairs>;
         for (int column = 0; column < kStripColumns; column += kPanelWidth) {
             expand<kCode, kPairs>(panel, strip, chunk, column);
             const int64_t steps = (chunk.end - first) / kStepSlots<kPairs>;
-            int64_t done = 0;
-            if constexpr (kPairs) {
-                static_assert(!kPairs || (AmxTiles::kColumns == kPanelWidth && kPanelWidth == kStripColumns));
-                done = tiles ? steps - steps % AmxTiles::kSteps : 0;
-                if (done > 0) tiles->multiply(acc, part.values, x.pitch, x.count, panel, done, first > 0);
+            const int64_t done = tiles.areHeld() ? steps - steps % AmxTiles::kSide : 0;
+            if (done > 0) {
+                constexpr int64_t kPitch = kStripColumns * sizeof(float);
+                tiles.multiplyPairs({.acc = acc,
+                                     .accPitch = kPitch,
+                                     .start = {first > 0 ? acc : nullptr, kPitch},
+                                     .a = {part.values, x.pitch * sizeOf(kF32)},
+                                     .b = {panel, kPitch},
+                                     .rows = x.count,
+                                     .columns = kStripColumns,
+                                     .steps = done});
                 part.values += done;
             }
             if (done < steps)

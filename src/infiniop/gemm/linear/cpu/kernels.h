@@ -21,7 +21,9 @@ struct Strip {
     const Layout &layout;
     const uint32_t *lowBits, *highBits;
     const void *scales, *offsets, *superScales, *superMinima;
-    bool usesAmx;
+    int64_t firstSlot, endSlot; // GEMV takes all. GEMM takes whole chunks, and adds to the sums of those before.
+    int run;
+    bool usesAmx, readsAcrossPages;
 };
 
 // Rows of x in the order of the slots, as F32 or as pairs of BF16. Rows after `count` fill the last tile.
@@ -30,9 +32,10 @@ struct Activations {
     float *sums; // Of each run, for the offsets.
     int64_t pitch, sumsPitch;
     int64_t count;
+    bool hasPairs;
 
     Activations rows(int64_t first, int64_t rows) const {
-        return {values + first * pitch, sums + first * sumsPitch, pitch, sumsPitch, rows};
+        return {values + first * pitch, sums + first * sumsPitch, pitch, sumsPitch, rows, hasPairs};
     }
 };
 

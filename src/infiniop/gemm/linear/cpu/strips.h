@@ -16,19 +16,23 @@ public:
     // Fills in the first row.
     void prepare(const Activations &row, const void *x, const void *packed) const;
     bool prefersGemv(int64_t rows) const { return rows <= mostGemvRows_; }
+    bool usesAmx() const { return usesAmx_; }
     // The kernel for these prepared rows, whose last tile it fills with zeros.
     CpuKernels::Multiply chooseAndPad(const Activations &x) const;
 
     Strip stripAt(const void *packed, int64_t strip) const;
     static float factorOf(const void *packed) { return *static_cast<const float *>(packed); }
-    const CpuKernels &kernels() const { return kernels_; }
+    const CpuKernels &kernels(const Activations &x) const { return x.hasPairs ? ofPairs_ : ofFloats_; }
 
 private:
+    int64_t pitchOf(bool hasPairs) const;
+
     Layout layout_;
     Planes planes_;
-    CpuKernels kernels_;
+    CpuKernels ofFloats_, ofPairs_;
     bool usesAmx_;
-    int64_t mostGemvRows_, pitch_, sumsPitch_;
+    int run_;
+    int64_t mostFloatRows_, mostGemvRows_, sumsPitch_;
     WorkspaceLayout memory_; // The values come first.
     size_t sums_;
 };

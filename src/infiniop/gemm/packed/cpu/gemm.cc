@@ -1,3 +1,4 @@
+#include "infiniop/devices/cpu/amx.h"
 #include "infiniop/devices/cpu/parallel.h"
 #include "infiniop/elementwise/check/check.h"
 #include "infiniop/gemm/dense/cpu/kernels.h"
@@ -19,7 +20,8 @@ public:
         : p_(problem), kernels_(kernelsFor(device.isa, outputTypeOf(p_))),
           ofFloats_(gemm::kernelsFor(device.isa, kF32)),
           ofInputs_(gemm::kernelsFor(device.isa, p_.xType == INFINI_DTYPE_I8 ? kF32 : p_.xType)),
-          rowPitch_(roundUp(p_.format.sizeK, 16)), pairs_(device.multipliesBf16 && p_.xType == kBF16) {
+          rowPitch_(roundUp(p_.format.sizeK, 16)), pairs_(device.multipliesBf16 && p_.xType == kBF16),
+          usesAmx_(pairs_ && cpu::mayUseAmx()) {
         constexpr int64_t kTallest = 384;
         if (p_.experts == 0) p_.tileRows = static_cast<int>(ceilDiv(p_.rows, ceilDiv(p_.rows, kTallest)));
         const int64_t weightCount = int64_t{p_.format.sizeK} * p_.format.columns;
@@ -113,7 +115,7 @@ private:
         const Region &all = task.region;
         const bool isCommonMarlin = all.format.isCommonMarlin() && all.weights.groups == nullptr;
         if (isCommonMarlin && pairs_ && task.count > 2) {
-            kernels_.multiplyPairs(task.acc, task.rows, task.count, all);
+            kernels_.multiplyPairs(task.acc, task.rows, task.count, all, usesAmx_);
             if (isFinite(task)) return;
             // It scales after the sums, which may overflow where the result does not.
             if (task.count > kGemvRows) return addGemm(task);
@@ -220,7 +222,7 @@ private:
     CpuKernels kernels_;
     gemm::CpuKernels ofFloats_, ofInputs_;
     int64_t rowPitch_, accApart_;
-    bool pairs_;
+    bool pairs_, usesAmx_;
     int threads_;
     int width_ = kWidestRegion;
     WorkspaceLayout layout_; // Of one thread. The accumulators come first.

@@ -37,7 +37,7 @@ struct CpuKernels {
     void (*multiplySpread)(float *acc, const float *spread, int rows, const Region &region);
 
     // Common Marlin again, for more rows of BF16 and a device that multipliesBf16.
-    void (*multiplyPairs)(float *acc, const void *const *rows, int count, const Region &region);
+    void (*multiplyPairs)(float *acc, const void *const *rows, int count, const Region &region, bool usesAmx);
 
     // Exact sums of I8 rows and plain I8 columns, rounded to F32.
     void (*multiplyBytes)(float *acc, const void *const *rows, int count, const Region &region);

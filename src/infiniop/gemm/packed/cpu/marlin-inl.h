@@ -1,5 +1,5 @@
-// Common Marlin times rows of BF16, with AVX-512's instruction for pairs. Codes less their zero points are exact in
-// BF16, and the scales multiply the sums.
+// Common Marlin times rows of BF16, with AMX or AVX-512's instruction for pairs. Codes less their zero points are
+// exact in BF16, and the scales multiply the sums.
 #if defined(INFINI_PACKED_MARLIN_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef INFINI_PACKED_MARLIN_INL_H
 #undef INFINI_PACKED_MARLIN_INL_H
@@ -7,6 +7,7 @@
 #define INFINI_PACKED_MARLIN_INL_H
 #endif
 
+#include "infiniop/devices/cpu/amx.h"
 #include "infiniop/devices/cpu/panel-inl.h"
 #include "infiniop/gemm/packed/cpu/kernels.h"
 
@@ -62,9 +63,17 @@ HWY_INLINE void expandHalf(float *lines, const uint32_t *words, __m512i zeros) {
     }
 }
 
-// Adds the scaled sums of a run to kRows rows of accumulators.
-HWY_INLINE void addRun(float *acc, const char *const (&x)[kRows], const float *panel, int steps,
+HWY_INLINE V scalesOfVector(const uint16_t *scales, int v) {
+    const __m512i both = _mm512_loadu_si512(scales + v / 2 * 32);
+    return hn::Vec<V::Tag>{_mm512_castsi512_ps(v % 2 == 0 ? _mm512_slli_epi32(both, 16)
+                                                          : _mm512_and_si512(both, _mm512_set1_epi32(-0x10000)))};
+}
+
+// Adds the scaled sums of the run from k on to kRows rows of accumulators, of which x has `count`.
+HWY_INLINE void addRun(float *acc, const void *const *rows, int count, int64_t k, const float *panel, int steps,
                        const uint16_t *scales) {
+    const char *x[kRows];
+    for (int r = 0; r < kRows; ++r) x[r] = static_cast<const char *>(rows[std::min(r, count - 1)]) + 2 * k;
     V sums[kRows][kVectors] = {};
 #pragma GCC unroll 2
     for (int64_t step = 0; step < steps; ++step) {
@@ -81,9 +90,7 @@ HWY_INLINE void addRun(float *acc, const char *const (&x)[kRows], const float *p
     }
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-        const __m512i both = _mm512_loadu_si512(scales + v / 2 * 32);
-        const V scale(hn::Vec<V::Tag>{_mm512_castsi512_ps(
-            v % 2 == 0 ? _mm512_slli_epi32(both, 16) : _mm512_and_si512(both, _mm512_set1_epi32(-0x10000)))});
+        const V scale = scalesOfVector(scales, v);
 #pragma GCC unroll 4
         for (int r = 0; r < kRows; ++r) {
             float *place = acc + r * packed::kWidestRegion + v * V::kLanes;
@@ -92,8 +99,35 @@ HWY_INLINE void addRun(float *acc, const char *const (&x)[kRows], const float *p
     }
 }
 
-// The accumulators have room for whole tiles of rows.
-HWY_FLATTEN inline void multiplyPairs(float *acc, const void *const *rows, int count, const packed::Region &region) {
+// The same for a tile's rows, which are first brought together.
+HWY_INLINE void addRun(const AmxTiles &tiles, float *acc, const void *const *rows, int count, int64_t k,
+                       const float *panel, int steps, const uint16_t *scales) {
+    HWY_ALIGN float x[AmxTiles::kSide][kLongestRun / 2], sums[AmxTiles::kSide][kVectors * V::kLanes];
+    for (int r = 0; r < count; ++r) {
+        for (int step = 0; step < steps; step += V::kLanes)
+            _mm512_store_si512(x[r] + step, _mm512_loadu_si512(advance(rows[r], 2 * k + step * sizeOf(kF32))));
+    }
+    tiles.multiplyPairs({.acc = sums,
+                         .accPitch = sizeof(sums[0]),
+                         .a = {x, sizeof(x[0])},
+                         .b = {panel, sizeof(sums[0])},
+                         .rows = count,
+                         .columns = std::ssize(sums[0]),
+                         .steps = steps});
+    for (int v = 0; v < kVectors; ++v) {
+        const V scale = scalesOfVector(scales, v);
+        for (int r = 0; r < count; ++r) {
+            float *place = acc + r * packed::kWidestRegion + v * V::kLanes;
+            storeVec(fma(loadVec<V>(sums[r] + v * V::kLanes), scale, loadVec<V>(place)), place);
+        }
+    }
+}
+
+// The accumulators have room for whole tiles of kRows.
+HWY_FLATTEN inline void multiplyPairs(float *acc, const void *const *rows, int count, const packed::Region &region,
+                                      bool usesAmx) {
+    const AmxTiles tiles(usesAmx);
+    const int height = usesAmx ? AmxTiles::kSide : kRows;
     using packed::kWidestRegion;
     const packed::Format &f = region.format;
     const int run = std::gcd(f.groupSize, kLongestRun);
@@ -121,13 +155,13 @@ HWY_FLATTEN inline void multiplyPairs(float *acc, const void *const *rows, int c
                                words + tile * tilePitch + 64 * half, zeros);
             }
             // The next run's codes are fetched a part at a time, between the tiles of rows.
-            for (int top = 0, fetched = 0; top < count; top += kRows) {
-                for (const int end = std::min(run / 16 * (top + kRows) / count, run / 16); fetched < end; ++fetched)
+            for (int top = 0, fetched = 0; top < count; top += height) {
+                for (const int end = std::min(run / 16 * (top + height) / count, run / 16); fetched < end; ++fetched)
                     prefetchSpan(words + (run / 16 + fetched) * tilePitch, 128);
-                const char *x[kRows];
-                for (int r = 0; r < kRows; ++r)
-                    x[r] = static_cast<const char *>(rows[std::min(top + r, count - 1)]) + int64_t{2} * k;
-                addRun(acc + top * kWidestRegion + n, x, panel, run / 2, scales + n);
+                float *sums = acc + top * kWidestRegion + n;
+                const int present = std::min(height, count - top);
+                usesAmx ? addRun(tiles, sums, rows + top, present, k, panel, run / 2, scales + n)
+                        : addRun(sums, rows + top, present, k, panel, run / 2, scales + n);
             }
         }
     }

@@ -1,5 +1,6 @@
 #include "infiniop/gemm/scaled/cpu/kernels.h"
 
+#include "infiniop/devices/cpu/amx.h"
 #include "infiniop/gemm/scaled/scaled.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,10 +20,15 @@ using V = Vec<float>;
 using f8::Int32s;
 
 constexpr int kTileColumns = PanelTile::kRows;
+// AMX multiplies two tiles of columns by two of rows.
+constexpr int kAmxSide = 2 * AmxTiles::kSide;
+template <bool kAmx> constexpr int kStagedColumns = kAmx ? kAmxSide : kTileColumns;
+template <bool kAmx> constexpr int kPanelRows = kAmx ? kAmxSide : kPanelWidth;
 // So many steps of the tallest block stay in the second-level cache. Staged lines are an odd number of cache lines
 // apart.
 constexpr int64_t kChunkSteps = 256, kStagedPitch = kChunkSteps + 16;
 static_assert(kBlockRows % kPanelWidth == 0 && kBlockColumns % kTileColumns == 0 && kChunkSteps % kScaleBlock == 0);
+static_assert(kBlockRows % kAmxSide == 0 && kBlockColumns % kAmxSide == 0);
 
 template <class T> HWY_FLATTEN void stageFloats(float *lanes, const void *elements, int64_t count) {
     convertSpan(lanes, static_cast<const T *>(elements), count);
@@ -77,17 +83,45 @@ template <Lane kLane> HWY_INLINE V addProducts(V weights, V x, V sums) {
     }
 }
 
-// Of a panel that starts at that row. The last may be narrower than the others.
-HWY_INLINE int64_t widthOfPanel(const Panels &panels, int64_t top) {
-    return std::min<int64_t>(kPanelWidth, roundUp(panels.count - top, V::kLanes));
+// As transposeTile. With AMX that would take as long as the products, so for the lanes that it multiplies, this moves
+// whole cache lines. Both counts are then rounded up to a vector.
+template <Lane kLane>
+HWY_INLINE void transposeLanes(float *dst, int64_t dstPitch, const float *src, int64_t srcPitch, int64_t rows,
+                               int64_t columns) {
+    if constexpr (kLane == Lane::kF32) return transposeTile(dst, dstPitch, src, srcPitch, rows, columns);
+#if HWY_TARGET == HWY_AVX3
+    const __m512i lower = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i upper = _mm512_add_epi32(lower, _mm512_set1_epi32(8));
+    for (int64_t c = 0; c < columns; c += 16) {
+        for (int64_t r = 0; r < rows; r += 16) {
+            __m512 lines[5][16]; // Before and after each round of interleaving.
+#pragma GCC unroll 16
+            for (int i = 0; i < 16; ++i) lines[0][i] = _mm512_loadu_ps(src + (r + i) * srcPitch + c);
+#pragma GCC unroll 32
+            for (int n = 0; n < 32; ++n) {
+                const int round = n / 8, i = n % 8;
+                lines[round + 1][2 * i] = _mm512_permutex2var_ps(lines[round][i], lower, lines[round][i + 8]);
+                lines[round + 1][2 * i + 1] = _mm512_permutex2var_ps(lines[round][i], upper, lines[round][i + 8]);
+            }
+#pragma GCC unroll 16
+            for (int i = 0; i < 16; ++i) _mm512_storeu_ps(dst + (c + i) * dstPitch + r, lines[4][i]);
+        }
+    }
+#endif
 }
 
-template <Lane kLane> HWY_FLATTEN void pack(const CpuKernels &kernels, const Panels &panels, const void *const *rows) {
+// Of a panel that starts at that row. The last may be narrower than the others.
+template <bool kAmx> HWY_INLINE int64_t widthOfPanel(const Panels &panels, int64_t top) {
+    return std::min<int64_t>(kPanelRows<kAmx>, roundUp(panels.count - top, V::kLanes));
+}
+
+template <Lane kLane, bool kAmx>
+HWY_FLATTEN void pack(const CpuKernels &kernels, const Panels &panels, const void *const *rows) {
     constexpr int64_t kElements = elementsOf(kLane);
-    const int64_t steps = ceilDiv(panels.sizeK, kElements);
+    const int64_t steps = stepsOf(kLane, panels.sizeK);
     HWY_ALIGN float staged[V::kLanes][kStagedPitch];
     for (int64_t row = 0; row < panels.count; row += V::kLanes) {
-        const int64_t top = row / kPanelWidth * kPanelWidth, width = widthOfPanel(panels, top);
+        const int64_t top = row - row % kPanelRows<kAmx>, width = widthOfPanel<kAmx>(panels, top);
         float *lines = panels.lines + top * steps + (row - top);
         const int64_t present = std::min<int64_t>(V::kLanes, panels.count - row);
         for (int64_t r = present; r < V::kLanes; ++r) std::fill_n(staged[r], std::min(steps, kChunkSteps), 0.0F);
@@ -95,7 +129,8 @@ template <Lane kLane> HWY_FLATTEN void pack(const CpuKernels &kernels, const Pan
             const int64_t count = std::min(kChunkSteps * kElements, panels.sizeK - step * kElements);
             for (int64_t r = 0; r < present; ++r)
                 kernels.stageX(staged[r], advance(rows[row + r], step * kElements * kernels.xBytes), count);
-            transposeTile(lines + step * width, width, staged[0], kStagedPitch, V::kLanes, ceilDiv(count, kElements));
+            transposeLanes<kLane>(lines + step * width, width, staged[0], kStagedPitch, V::kLanes,
+                                  stepsOf(kLane, count));
         }
         if constexpr (kLane == Lane::kQuadOfI8) {
             const V ones(hn::BitCast(V::Tag(), hn::Set(Int32s(), 0x01010101)));
@@ -107,7 +142,7 @@ template <Lane kLane> HWY_FLATTEN void pack(const CpuKernels &kernels, const Pan
     }
 }
 
-// Some steps that share their scales, of one panel and kTileColumns staged columns.
+// Some steps that share their scales, of one panel and the staged columns.
 struct TileJob {
     float *acc; // A line of kBlockRows for each column
     const float *panel, *staged;
@@ -171,66 +206,94 @@ template <Lane kLane, int kVectors> HWY_NOINLINE HWY_FLATTEN void multiplyTile(c
     }
 }
 
+// The panels share the prefetches, so this one makes them for every `panels`-th column.
+template <Lane kLane>
+HWY_INLINE void multiplyByAmx(const AmxTiles &tiles, const TileJob job, int64_t columns, int64_t rows, int64_t panel,
+                              int64_t panels) {
+    HWY_ALIGN float sums[kAmxSide][kAmxSide];
+    const AmxGemm gemm{.acc = sums,
+                       .accPitch = sizeof(sums[0]),
+                       .a = {job.staged, kStagedPitch * sizeof(float)},
+                       .b = {job.panel, rows * sizeOf(kF32)},
+                       .rows = columns,
+                       .columns = rows,
+                       .steps = job.steps};
+    kLane == Lane::kQuadOfI8 ? tiles.multiplyBytes(gemm) : tiles.multiplyPairs(gemm);
+    for (int64_t c = panel; c < kAmxSide; c += panels)
+        prefetchSpan(static_cast<const char *>(job.ahead) + c * job.aheadPitch, job.steps * job.aheadStepBytes);
+    for (int row = 0; row < rows; row += V::kLanes) {
+        for (int c = 0; c < columns; ++c) accumulate<kLane>(job, loadVec<V>(sums[c] + row), c, row);
+    }
+}
+
 // Where a tile of columns has a chunk of its steps.
 struct Chunk {
     int64_t left, first;
 };
 
-template <Lane kLane>
-HWY_INLINE void multiplyChunk(const CpuKernels &kernels, float *byColumns, const Panels &x, const Columns &w,
-                              Chunk chunk, Chunk next) {
+template <Lane kLane, bool kAmx>
+HWY_INLINE void multiplyChunk(const CpuKernels &kernels, HWY_MAYBE_UNUSED const AmxTiles &tiles, float *byColumns,
+                              const Panels &x, const Columns &w, Chunk chunk, Chunk next) {
     constexpr int64_t kElements = elementsOf(kLane), kBlockSteps = kScaleBlock / kElements;
-    constexpr void (*kTiles[])(const TileJob &) = {&multiplyTile<kLane, 1>, &multiplyTile<kLane, 2>,
-                                                   &multiplyTile<kLane, 3>};
-    const int64_t steps = ceilDiv(w.sizeK, kElements), end = std::min(chunk.first + kChunkSteps, steps);
+    const int64_t steps = stepsOf(kLane, w.sizeK), end = std::min(chunk.first + kChunkSteps, steps);
     const int64_t run = x.scaleStride != 0 || w.scaleStride != 0 ? kBlockSteps : kChunkSteps;
     const auto weightsAt = [&](int64_t column, int64_t step) {
         return advance(w.data, (column * w.pitch + step * kElements) * kernels.weightBytes);
     };
     const auto columnAt = [&](int c) { return std::min(chunk.left + c, w.count - 1); };
-    HWY_ALIGN float staged[kTileColumns][kStagedPitch];
-    for (int c = 0; c < kTileColumns; ++c)
+    const int64_t columns = kAmx && w.count - chunk.left <= AmxTiles::kSide ? AmxTiles::kSide : kStagedColumns<kAmx>;
+    HWY_ALIGN float staged[kStagedColumns<kAmx>][kStagedPitch];
+    for (int c = 0; c < columns; ++c)
         kernels.stageWeights(staged[c], weightsAt(columnAt(c), chunk.first),
                              std::min(end * kElements, w.sizeK) - chunk.first * kElements);
     for (int64_t step = chunk.first; step < end; step += run) {
         const int64_t block = step / kBlockSteps;
-        float scales[kTileColumns];
-        for (int c = 0; c < kTileColumns; ++c) scales[c] = w.scales[columnAt(c)][block * w.scaleStride];
-        for (int64_t top = 0; top < x.count; top += kPanelWidth) {
-            const int64_t width = widthOfPanel(x, top);
-            kTiles[width / V::kLanes - 1]({.acc = byColumns + chunk.left * kBlockRows + top,
-                                           .panel = x.lines + top * steps + step * width,
-                                           .staged = staged[0] + (step - chunk.first),
-                                           .steps = std::min(run, end - step),
-                                           .isFirst = step == 0,
-                                           .isLast = step + run >= steps,
-                                           .rowScales = x.scales + block * x.scaleStride + top,
-                                           .columnScales = scales,
-                                           .rowSums = x.sums + top,
-                                           .ahead = weightsAt(next.left, next.first + step - chunk.first),
-                                           .aheadPitch = w.pitch * kernels.weightBytes,
-                                           .aheadStepBytes = kElements * kernels.weightBytes});
+        float scales[kStagedColumns<kAmx>];
+        for (int c = 0; c < columns; ++c) scales[c] = w.scales[columnAt(c)][block * w.scaleStride];
+        for (int64_t top = 0; top < x.count; top += kPanelRows<kAmx>) {
+            const int64_t width = widthOfPanel<kAmx>(x, top);
+            const TileJob job{.acc = byColumns + chunk.left * kBlockRows + top,
+                              .panel = x.lines + top * steps + step * width,
+                              .staged = staged[0] + (step - chunk.first),
+                              .steps = std::min(run, end - step),
+                              .isFirst = step == 0,
+                              .isLast = step + run >= steps,
+                              .rowScales = x.scales + block * x.scaleStride + top,
+                              .columnScales = scales,
+                              .rowSums = x.sums + top,
+                              .ahead = weightsAt(next.left, next.first + step - chunk.first),
+                              .aheadPitch = w.pitch * kernels.weightBytes,
+                              .aheadStepBytes = kElements * kernels.weightBytes};
+            if constexpr (kAmx) {
+                multiplyByAmx<kLane>(tiles, job, columns, width, top / kAmxSide, ceilDiv(x.count, kAmxSide));
+            } else {
+                constexpr void (*kTiles[])(const TileJob &) = {&multiplyTile<kLane, 1>, &multiplyTile<kLane, 2>,
+                                                               &multiplyTile<kLane, 3>};
+                kTiles[width / V::kLanes - 1](job);
+            }
         }
     }
 }
 
 // A pass over the columns takes as many steps as keep the panels in the second-level cache. So with few rows, where
 // reading the weights takes longest, they are read in long runs.
-template <Lane kLane>
+template <Lane kLane, bool kAmx>
 HWY_FLATTEN void multiply(const CpuKernels &kernels, float *acc, float *byColumns, const Panels &x, const Columns &w) {
-    const int64_t steps = ceilDiv(w.sizeK, elementsOf(kLane));
+    constexpr int kColumns = kStagedColumns<kAmx>;
+    const AmxTiles tiles(kAmx);
+    const int64_t steps = stepsOf(kLane, w.sizeK);
     const int64_t passSteps = kBlockRows / roundUp(x.count, V::kLanes) * kChunkSteps;
     for (int64_t begin = 0; begin < steps; begin += passSteps) {
         const int64_t end = std::min(begin + passSteps, steps);
-        for (int64_t left = 0; left < w.count; left += kTileColumns) {
+        for (int64_t left = 0; left < w.count; left += kColumns) {
             const Chunk after =
-                left + kTileColumns >= w.count && end < steps ? Chunk{0, end} : Chunk{left + kTileColumns, begin};
+                left + kColumns >= w.count && end < steps ? Chunk{0, end} : Chunk{left + kColumns, begin};
             for (int64_t first = begin; first < end; first += kChunkSteps)
-                multiplyChunk<kLane>(kernels, byColumns, x, w, {left, first},
-                                     first + kChunkSteps < end ? Chunk{left, first + kChunkSteps} : after);
+                multiplyChunk<kLane, kAmx>(kernels, tiles, byColumns, x, w, {left, first},
+                                           first + kChunkSteps < end ? Chunk{left, first + kChunkSteps} : after);
         }
     }
-    transposeTile(acc, kBlockColumns, byColumns, kBlockRows, w.count, x.count);
+    transposeLanes<kLane>(acc, kBlockColumns, byColumns, kBlockRows, w.count, x.count);
 }
 
 // Dot products with four columns at a time.
@@ -283,12 +346,19 @@ HWY_FLATTEN void gemvF8(float *acc, const float *x, int64_t xPitch, int64_t rows
     dotF8<3>(acc, x, xPitch, weights);
 }
 
-CpuKernels scaledKernels(HWY_MAYBE_UNUSED Lane lane, Dtype x, Dtype weights) {
+CpuKernels scaledKernels(HWY_MAYBE_UNUSED Lane lane, Dtype x, Dtype weights, bool usesAmx) {
     const auto of = [&]<Lane kLane>(Stage ofX, Stage ofWeights) {
-        return CpuKernels{ofX, ofWeights, sizeOf(x), sizeOf(weights), &pack<kLane>, &multiply<kLane>, &gemvF8};
+        constexpr bool kMayUseAmx = kLane != Lane::kF32;
+        return CpuKernels{ofX,
+                          ofWeights,
+                          sizeOf(x),
+                          sizeOf(weights),
+                          usesAmx ? &pack<kLane, kMayUseAmx> : &pack<kLane, false>,
+                          usesAmx ? &multiply<kLane, kMayUseAmx> : &multiply<kLane, false>,
+                          &gemvF8};
     };
 #if HWY_TARGET == HWY_AVX3
-    // The instruction takes one side as unsigned.
+    // The instructions take one side as unsigned.
     if (lane == Lane::kQuadOfI8) return of.operator()<Lane::kQuadOfI8>(&stageBytes<1>, &stageBytes<1, -128>);
     const auto toPairs = [](Dtype dtype) { return dtype == kBF16 ? &stageBytes<2> : &stagePairsOfF8; };
     if (lane == Lane::kPairOfBF16) return of.operator()<Lane::kPairOfBF16>(toPairs(x), toPairs(weights));
@@ -307,9 +377,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infini {
 
-scaled::CpuKernels scaled::kernelsFor(cpu::Isa isa, Lane lane, Dtype x, Dtype weights) {
+scaled::CpuKernels scaled::kernelsFor(cpu::Isa isa, Lane lane, Dtype x, Dtype weights, bool usesAmx) {
     using namespace cpu;
-    return INFINI_FOR_ISA(isa, scaledKernels)(lane, x, weights);
+    return INFINI_FOR_ISA(isa, scaledKernels)(lane, x, weights, usesAmx);
 }
 
 } // namespace infini

@@ -1,3 +1,4 @@
+#include "infiniop/devices/cpu/amx.h"
 #include "infiniop/gemm/dense/cpu/kernels.h"
 #include "infiniop/gemm/scaled/cpu/multiplier.h"
 
@@ -14,15 +15,16 @@ Lane laneOf(const cpu::Device &device, const Problem &p) {
 class PlainMultiplier final : public Multiplier {
 public:
     PlainMultiplier(const cpu::Device &device, const Problem &p, int64_t rows)
-        : lane_(laneOf(device, p)), kernels_(kernelsFor(device.isa, lane_, p.x.dtype, p.weights.dtype)),
+        : lane_(laneOf(device, p)),
+          kernels_(kernelsFor(device.isa, lane_, p.x.dtype, p.weights.dtype, lane_ != Lane::kF32 && cpu::mayUseAmx())),
           gemvRows_(lane_ == Lane::kQuadOfI8 ? 0 : 2 * gemm::kMaxGemvRows), xPitch_(roundUp(p.sizeK(), 32) + 16),
           scaleBlocks_(p.xScales ? p.xScales->shape[1] : 1) {
         if (gemvRows_ > 0) widen_ = kernelsFor(device.isa, Lane::kF32, p.x.dtype, p.weights.dtype).stageX;
         if (kFloatsUpTo32.has(p.weights.dtype)) gemv_ = gemm::kernelsFor(device.isa, p.weights.dtype).gemvByColumns;
         const bool packs = rows > gemvRows_;
-        const int64_t lanes = packs ? roundUp(rows, 16) * ceilDiv(p.sizeK(), elementsOf(lane_)) : 0;
+        const int64_t lanes = packs ? roundUp(rows, 16) * stepsOf(lane_, p.sizeK()) : 0;
         layout_.reserve(std::max(std::min(rows, gemvRows_) * xPitch_, lanes), sizeof(float));
-        acc_ = layout_.reserve(rows * kBlockColumns, sizeof(float));
+        acc_ = layout_.reserve((packs ? roundUp(rows, 16) : rows) * kBlockColumns, sizeof(float));
         byColumns_ = layout_.reserve(packs ? kBlockRows * kBlockColumns : 0, sizeof(float));
         scales_ = layout_.reserve(packs ? scaleBlocks_ * kBlockRows : 0, sizeof(float));
         sums_ = layout_.reserve(kBlockRows, sizeof(int32_t));

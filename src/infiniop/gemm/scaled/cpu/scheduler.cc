@@ -23,7 +23,7 @@ public:
         layout_.reserve(threads_, static_cast<int64_t>(multiplier_->scratchBytes()));
         blocks_ = layout_.reserve(p_.rows == Rows::kChosen ? rows : rows / kBlockRows + std::min(p_.groups(), rows),
                                   sizeof(Segment));
-        prepared_ = layout_.reserve(threads_, sizeof(int64_t));
+        shares_ = layout_.reserve(threads_, sizeof(Share));
     }
 
     size_t workspace() const { return layout_.size(); }
@@ -38,18 +38,23 @@ public:
         const int64_t width = roundUp(ceilDiv(p_.columns(), wanted), linear::kStripColumns);
         const int64_t ranges = ceilDiv(p_.columns(), width);
 
-        auto *prepared =
-            static_cast<int64_t *>(context.from(prepared_).workspace); // The block in each thread's scratch.
-        std::fill_n(prepared, threads_, -1);
-        cpu::forEachTask(count * ranges, threads_, [&](int64_t task, int thread) {
-            const Segment &segment = blocks[task / ranges];
-            const RowBlock block{p_, args, segment.group, segment.first, segment.count};
+        // A thread starts with tasks that are neighbours, so that it prepares few blocks, and then helps the others.
+        auto *shares = static_cast<Share *>(context.from(shares_).workspace);
+        const int threads = static_cast<int>(std::min<int64_t>(threads_, count * ranges));
+        for (int i = 0; i < threads; ++i)
+            shares[i] = {count * ranges * i / threads, count * ranges * (i + 1) / threads};
+        cpu::parallelFor({threads}, [&](int64_t own, int64_t /*end*/, int thread) {
             const Context scratch = context.from(thread * multiplier_->scratchBytes());
-            if (std::exchange(prepared[thread], task / ranges) != task / ranges) multiplier_->prepare(block, scratch);
-            const int64_t end = std::min((task % ranges + 1) * width, p_.columns());
-            for (int64_t left = task % ranges * width; left < end; left += multiplier_->columnsAtOnce()) {
-                const int64_t columns = std::min(multiplier_->columnsAtOnce(), end - left);
-                applyEpilogue(block, multiplier_->multiply(block, left, columns, scratch), left, columns);
+            int64_t prepared = -1;
+            for (int i = 0; i < threads; ++i) {
+                Share &share = shares[(own + i) % threads];
+                for (int64_t task = share.claim(); task < share.end; task = share.claim()) {
+                    const Segment &segment = blocks[task / ranges];
+                    const RowBlock block{p_, args, segment.group, segment.first, segment.count};
+                    if (std::exchange(prepared, task / ranges) != task / ranges) multiplier_->prepare(block, scratch);
+                    multiply(block, task % ranges * width, std::min((task % ranges + 1) * width, p_.columns()),
+                             scratch);
+                }
             }
         });
     }
@@ -58,6 +63,20 @@ private:
     struct Segment {
         int64_t group, first, count;
     };
+
+    // The tasks [next, end).
+    struct alignas(64) Share {
+        int64_t next, end;
+
+        int64_t claim() { return __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED); }
+    };
+
+    void multiply(const RowBlock &block, int64_t left, int64_t end, Context scratch) const {
+        for (; left < end; left += multiplier_->columnsAtOnce()) {
+            const int64_t columns = std::min(multiplier_->columnsAtOnce(), end - left);
+            applyEpilogue(block, multiplier_->multiply(block, left, columns, scratch), left, columns);
+        }
+    }
 
     void checkAndClear(const Args &args) const {
         for (int64_t g = 0; g < p_.groups(); ++g) p_.offsets.requireSegment(args.offsets[g], args.offsets[g + 1]);
@@ -113,7 +132,7 @@ private:
     std::shared_ptr<const Multiplier> multiplier_;
     int threads_;
     WorkspaceLayout layout_; // The threads' scratch memory comes first.
-    size_t blocks_, prepared_;
+    size_t blocks_, shares_;
 };
 
 } // namespace
