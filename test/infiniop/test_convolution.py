@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from support import FLOATS_UP_TO_32, Buffer, assert_within_ulps, fails, normal
-from support.gather import BACKWARDS, CHANNELS_LAST, DENSE, RAGGED, Row, f32, longs, options_struct, table
+from support.gather import BACKWARDS, CHANNELS_LAST, DENSE, RAGGED, USUAL_TYPES, Row, f32, longs, options_struct, table
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ def _path(request, monkeypatch):
     monkeypatch.setenv("INFINI_VENDOR_CONVOLUTION", str(int(request.param == "vendor")))
 
 
-def check(device, row, dtype, has_bias=True):
+def check(device, row, dtype, has_bias=True, weights=None):
     shape, options = row.settings
-    x, w = row.numbers(dtype), row.x.buffer(dtype, shape, normal())
+    x, w = row.numbers(dtype), (weights or row.x).buffer(dtype, shape, normal())
     filters = shape[1] * (options.groups or 1) if options.transposed else shape[0]
     bias = Buffer(dtype, (filters,), (row.x.step,), values=normal(0, 8)) if has_bias else None
     want = options.convolve(*(t and t.double() for t in (x, w, bias)))
@@ -91,6 +91,24 @@ def test_random_settings(real_device, seed):
     layouts = (choose([DENSE, CHANNELS_LAST]) for _ in "xy")
     row = Row("", (choose((1, 2)), groups * inputs, *extents), settings, *layouts)
     check(real_device, row, choose([torch.float32, torch.bfloat16]), choose([True, False]))
+
+
+IMPLICIT_GEMMS = [
+    Row("x is read in place", (2, 64, 5, 9), ((150, 64, 1, 1), Options()), *LAST),
+    Row("an odd K", (1, 7, 6, 5), ((40, 7, 1, 1), Options()), *LAST),
+    Row("1 x 1 with a stride", (1, 32, 8, 8), ((17, 32, 1, 1), Options(strides=(2, 2))), *LAST),
+    Row("1 x 1 with padding", (1, 32, 3, 3), ((16, 32, 1, 1), Options(0, 0, (2, 2), (), (1, 1))), *LAST),
+    Row("several chunks of K and blocks of filters", (1, 250, 4, 5), ((130, 250, 3, 3), Options(pads=(1, 1))), *LAST),
+    Row("a stem", (2, 3, 20, 23), ((64, 3, 7, 7), Options(0, 0, (2, 2), (), (3, 3))), DENSE, CHANNELS_LAST),
+    Row("three axes", (2, 9, 4, 5, 6), ((3, 9, 2, 3, 2), Options(0, 0, (1, 2, 1), (2, 1, 3), (1, 0, 2))), *LAST),
+    Row("one axis, into a ragged y", (3, 10, 50), ((24, 10, 9), Options(pads=(10,))), CHANNELS_LAST, RAGGED),
+]
+
+
+@table(IMPLICIT_GEMMS, USUAL_TYPES)
+def test_one_group_with_the_channels_last(cpu, row, dtype):
+    for weights, has_bias in ((DENSE, True), (CHANNELS_LAST, False), (RAGGED, True)):
+        check(cpu, row, dtype, has_bias, weights)
 
 
 @pytest.mark.usefixtures("_path")

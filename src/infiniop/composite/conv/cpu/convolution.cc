@@ -1,3 +1,4 @@
+#include "infiniop/composite/conv/cpu/implicit_gemm.h"
 #include "infiniop/composite/conv/cpu/onednn.h"
 #include "infiniop/devices/cpu/device.h"
 #include "infiniop/devices/cpu/parallel.h"
@@ -6,12 +7,14 @@ namespace infini::conv {
 namespace {
 
 Plan<Args> planConvolution(const cpu::Device &device, const Convolution &problem) {
+    const bool native = problem.y.dtype == kF32 || (problem.y.dtype == kBF16 && device.multipliesBf16);
+    if (auto plan = native ? planImplicitGemm(device, problem) : std::nullopt) return *std::move(plan);
+
     constexpr int64_t kIm2colBytesPerThread = 2 << 20; // So that the GEMM finds them in the cache.
     const int threads = cpu::threadCount();
     Plan<Args> ours = planDecomposed(device, problem, threads * kIm2colBytesPerThread);
 
     // oneDNN picks its own instruction set, and emulates the types that it has no instructions for.
-    const bool native = problem.y.dtype == kF32 || (problem.y.dtype == kBF16 && device.multipliesBf16);
     const auto theirs =
         native && !device.isaIsCapped && suitsVendor(problem) ? planOneDnn(device, problem, threads) : std::nullopt;
     if (!theirs) return ours;

@@ -2,7 +2,7 @@
 
 #ifdef INFINI_WITH_ONEDNN
 
-#include "infiniop/core/views.h"
+#include "infiniop/core/images.h"
 #include "infiniop/devices/cpu/onednn.h"
 
 namespace infini::conv {
@@ -12,10 +12,6 @@ using namespace onednn;
 using Layout = dnnl::memory::desc;
 using Description = dnnl::convolution_forward::primitive_desc;
 using Tag = dnnl::memory::format_tag;
-
-bool isChannelsLast(const Tensor &tensor) {
-    return tensor.rank() > 2 && !tensor.isDense() && withAxisLast(tensor, 1).isDense();
-}
 
 // Whether oneDNN can be given the tensor as it is.
 bool isPlain(const Tensor &tensor) { return tensor.isDense() || isChannelsLast(tensor); }
