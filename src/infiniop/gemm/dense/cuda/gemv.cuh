@@ -58,8 +58,10 @@ __global__ __launch_bounds__(kGemvThreads) void gemvByColumns(const __grid_const
     // Shifted reads must stay inside a.
     const int head = kAligned ? 0 : 2 * kSize - misalignmentOf(line);
     const int packed = kAligned ? sizeK : (params.aStride == 1 ? max(sizeK - kSize - head, 0) & -kSize : 0);
-    // Weights seldom come from the previous kernel, and a prefetch is harmless if they do.
-    if (const int at = lane * kColumnPacksInFlight * kSize; at < sizeK) prefetchLineToL2(line + at);
+    // Weights seldom come from the previous kernel, and a prefetch is harmless if they do. It would slow a matrix
+    // whose time is that of reading it.
+    const bool isSmall = params.n * params.k * sizeof(T) <= 16 << 20;
+    if (const int at = lane * kColumnPacksInFlight * kSize; isSmall && at < sizeK) prefetchLineToL2(line + at);
     awaitPreviousKernel();
 
     float sum[] = {0};

@@ -63,8 +63,8 @@ RowTiling chooseTiling(const nvidia::Traits &gpu, const Rows &rows) {
     if (gpu.largestCluster > 1 && tiling.sharedBytes > mostStagedBytes / 2 && rows.kind != Kind::kRmsNorm) {
         tiling.rowsAhead = static_cast<int>(gpu.l2Bytes / 5 / stagedBytes);
     }
-    // Nor do registers hold enough rows to keep memory busy.
-    if (tiling.held > 0) tiling.rowsAhead = static_cast<int>(gpu.l2Bytes / 10 / stagedBytes);
+    // Nor do registers hold enough rows to keep memory busy. Short rows lose more by the requests than they gain.
+    if (tiling.held > 0 && stagedBytes >= 4096) tiling.rowsAhead = static_cast<int>(gpu.l2Bytes / 10 / stagedBytes);
     return tiling;
 }
 
