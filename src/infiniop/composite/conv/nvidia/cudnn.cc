@@ -7,6 +7,7 @@
 #include "infiniop/composite/conv/nvidia/cudnn_api.h"
 #include "infiniop/core/memo.h"
 #include "infiniop/core/views.h"
+#include "infiniop/devices/nvidia/cuda/divisor.h"
 
 #include <bit>
 
@@ -58,91 +59,164 @@ Tensor inMemoryOrder(const Tensor &tensor) {
     return wantsChannelsLast(tensor.dtype) ? withAxisLast(tensor, 1) : tensor;
 }
 
-// A tensor that is dense in that order, in cuDNN's terms: channels first, and at least two spatial axes.
-struct Dense {
-    explicit Dense(const Tensor &tensor) : shape(tensor.shape.begin(), tensor.shape.end()) {
-        if (shape.size() == 3) shape.insert(shape.begin() + 2, 1);
-        strides.resize(shape.size());
-        const bool last = wantsChannelsLast(tensor.dtype);
-        int stride = last ? shape[1] : 1;
-        for (size_t d = shape.size() - 1; d > 1; stride *= shape[d--]) strides[d] = stride;
-        strides[1] = last ? 1 : stride;
-        strides[0] = last ? stride : stride * shape[1];
+// A descriptor of cuDNN's graph interface. The older interface would search for a kernel again in each run.
+class Descriptor {
+public:
+    Descriptor(const Library &api, int kind) : api_(&api), object_(nullptr, api.descriptorDestroy) {
+        Object object = nullptr;
+        api.check(api.descriptorCreate(kind, &object), "make a descriptor");
+        object_.reset(object);
     }
 
-    int rank() const { return static_cast<int>(shape.size()); }
-    std::vector<int> shape, strides;
+    Object get() const { return object_.get(); }
+
+    template <class T> Descriptor &&set(int attribute, int type, T value) && {
+        return std::move(*this).setAll(attribute, type, std::span<const T>(&value, 1));
+    }
+    template <class T> Descriptor &&setAll(int attribute, int type, std::span<const T> values) && {
+        api_->check(api_->descriptorSet(get(), attribute, type, std::ssize(values), values.data()), "take the problem");
+        return std::move(*this);
+    }
+    Descriptor finalized() && {
+        api_->check(api_->descriptorFinalize(get()), "take the problem");
+        return std::move(*this);
+    }
+
+    // Returns the part of `values` that it filled.
+    template <class T> std::span<T> read(int attribute, int type, std::span<T> values) const {
+        int64_t count = 0;
+        api_->check(api_->descriptorGet(get(), attribute, type, std::ssize(values), &count, values.data()),
+                    "describe an engine");
+        return values.first(std::min<size_t>(count, values.size()));
+    }
+
+private:
+    const Library *api_;
+    std::unique_ptr<void, int (*)(Object)> object_;
 };
+
+constexpr std::array<int64_t, 3> kTensorIds{'y', 'x', 'w'};
+
+// One that is dense in that order. cuDNN wants at least two spatial axes.
+Descriptor describeTensor(const Library &api, const Tensor &tensor, int64_t id) {
+    Dims shape = tensor.shape;
+    if (shape.size() == 3) shape.insert(shape.begin() + 2, 1);
+    Dims strides(shape.size());
+    const bool last = wantsChannelsLast(tensor.dtype);
+    int64_t stride = last ? shape[1] : 1;
+    for (size_t d = shape.size() - 1; d > 1; stride *= shape[d--]) strides[d] = stride;
+    strides[1] = last ? 1 : stride;
+    strides[0] = last ? stride : stride * shape[1];
+    const int type = tensor.dtype == kF32 ? kDataF32 : (tensor.dtype == kF16 ? kDataF16 : kDataBF16);
+    return Descriptor(api, kTensor)
+        .set(kTensorType, kOfDataType, type)
+        .setAll(kTensorShape, kOfInt64, DimsView(shape))
+        .setAll(kTensorStrides, kOfInt64, DimsView(strides))
+        .set(kTensorId, kOfInt64, id)
+        .set(kTensorAlignment, kOfInt64, int64_t{kPackBytes})
+        .finalized();
+}
+
+Descriptor describeWindows(const Library &api, std::vector<gathering::Sliding> windows) {
+    if (windows.size() == 1) windows.insert(windows.begin(), {1, 1, 0});
+    Dims paddings, steps, dilations;
+    for (const gathering::Sliding &window : windows) {
+        paddings.push_back(window.padding);
+        steps.push_back(window.step);
+        dilations.push_back(window.dilation);
+    }
+    return Descriptor(api, kConvolution)
+        .set(kComputeType, kOfDataType, int{kDataF32})
+        .set(kMode, kOfConvolutionMode, int{kCrossCorrelation})
+        .set(kSpatialAxes, kOfInt64, static_cast<int64_t>(windows.size()))
+        .setAll(kPaddingsBefore, kOfInt64, DimsView(paddings))
+        .setAll(kPaddingsAfter, kOfInt64, DimsView(paddings))
+        .setAll(kFilterStrides, kOfInt64, DimsView(steps))
+        .setAll(kDilations, kOfInt64, DimsView(dilations))
+        .finalized();
+}
+
+// Whether it needs no compiler, and sums the products as they are: in F32, in a fixed order, and with no transform.
+bool isPlainEngine(const Library &api, const Descriptor &config, Dtype dtype) {
+    const Descriptor engine(api, kEngine);
+    Object object = engine.get();
+    config.read(kConfigEngine, kOfDescriptor, std::span(&object, 1));
+    std::array<int, 16> notes{};
+    if (std::ranges::count(engine.read<int>(kBehaviourNotes, kOfBehaviourNote, notes), kCompilesAtRunTime) > 0)
+        return false;
+    return std::ranges::all_of(engine.read<int>(kNumericalNotes, kOfNumericalNote, notes), [&](int note) {
+        return note == kPropagatesNaN || (note == kUsesTensorCores && isHalf(dtype)); // For F32 they would mean TF32.
+    });
+}
 
 class Description {
 public:
-    // Throws if cuDNN refuses the problem.
-    Description(const Library &library, const Convolution &problem)
-        : api_(library), x_(make(api_.tensorCreate, api_.tensorDestroy)),
-          y_(make(api_.tensorCreate, api_.tensorDestroy)), w_(make(api_.filterCreate, api_.filterDestroy)),
-          convolution_(make(api_.convolutionCreate, api_.convolutionDestroy)), beta_(problem.bias ? 1 : 0),
-          transposed_(problem.transposed) {
-        const Dtype dtype = problem.y.dtype;
-        const int type = dtype == kF32 ? kDataF32 : (dtype == kF16 ? kDataF16 : kDataBF16);
-        const Dense x(problem.x);
-        const Dense y(problem.y);
-        const Dense w(problem.w);
-        const size_t added = problem.windows.size() == 1 ? 1 : 0;
-        std::vector<int> padding(added, 0);
-        std::vector<int> steps(added, 1);
-        std::vector<int> dilations(added, 1);
-        for (const gathering::Sliding &window : problem.windows) {
-            padding.push_back(static_cast<int>(window.padding));
-            steps.push_back(static_cast<int>(window.step));
-            dilations.push_back(static_cast<int>(window.dilation));
-        }
-        const auto take = [&](int status) { api_.check(status, "take the problem"); };
-        take(api_.tensorSet(x_.get(), type, x.rank(), x.shape.data(), x.strides.data()));
-        take(api_.tensorSet(y_.get(), type, y.rank(), y.shape.data(), y.strides.data()));
-        take(api_.filterSet(w_.get(), type, wantsChannelsLast(dtype) ? kChannelsLast : kChannelsFirst, w.rank(),
-                            w.shape.data()));
-        take(api_.convolutionSet(convolution_.get(), x.rank() - 2, padding.data(), steps.data(), dilations.data(),
-                                 kCrossCorrelation, kDataF32));
-        // For F32, tensor cores would mean TF32.
-        take(api_.convolutionSetMath(convolution_.get(), isHalf(dtype) ? kTensorCores : kNoTensorCores));
-        take(api_.convolutionSetGroups(convolution_.get(), static_cast<int>(problem.groups)));
-        const std::lock_guard lock(api_.mutex);
-        take(transposed_ ? api_.transposedWorkspaceSize(api_.handle, w_.get(), x_.get(), convolution_.get(), y_.get(),
-                                                        kTransposedGemm, &workspace)
-                         : api_.workspaceSize(api_.handle, x_.get(), w_.get(), convolution_.get(), y_.get(),
-                                              kImplicitGemm, &workspace));
+    // Throws if cuDNN refuses the problem. With a bias, y will hold it already.
+    Description(const Library &api, const Convolution &problem)
+        : api_(api), y_(describeTensor(api, problem.y, kTensorIds[0])),
+          x_(describeTensor(api, problem.x, kTensorIds[1])), w_(describeTensor(api, problem.w, kTensorIds[2])),
+          windows_(describeWindows(api, problem.windows)),
+          operation_(describeOperation(problem.transposed, problem.bias ? 1 : 0)),
+          graph_(Descriptor(api, kOperationGraph)
+                     .set(kGraphOperations, kOfDescriptor, operation_.get())
+                     .set(kGraphHandle, kOfHandle, api.handle)
+                     .finalized()),
+          plan_(choosePlan(problem.y.dtype)) {
+        int64_t bytes = 0;
+        plan_.read(kPlanWorkspace, kOfInt64, std::span(&bytes, 1));
+        workspace = bytes;
     }
 
-    // With a bias, y holds it already.
     void run(const Args &args, Context context) const {
-        const float alpha = 1;
+        const std::array<const void *, 3> pointers{args.y, args.x, args.w};
+        const Descriptor pack = Descriptor(api_, kVariantPack)
+                                    .setAll<int64_t>(kPackIds, kOfInt64, kTensorIds)
+                                    .setAll<const void *>(kPackPointers, kOfPointer, pointers)
+                                    .set(kPackWorkspace, kOfPointer, context.workspace)
+                                    .finalized();
         const std::lock_guard lock(api_.mutex);
         api_.check(api_.setStream(api_.handle, static_cast<cuda::Stream>(context.stream)), "use the stream");
-        // A transposed convolution is the gradient of an ordinary one's input.
-        api_.check(transposed_
-                       ? api_.convolveTransposed(api_.handle, &alpha, w_.get(), args.w, x_.get(), args.x,
-                                                 convolution_.get(), kTransposedGemm, context.workspace, workspace,
-                                                 &beta_, y_.get(), args.y)
-                       : api_.convolve(api_.handle, &alpha, x_.get(), args.x, w_.get(), args.w, convolution_.get(),
-                                       kImplicitGemm, context.workspace, workspace, &beta_, y_.get(), args.y),
-                   "convolve");
+        api_.check(api_.execute(api_.handle, plan_.get(), pack.get()), "convolve");
     }
 
     size_t workspace = 0;
 
 private:
-    using Owned = std::unique_ptr<void, int (*)(Object)>;
+    // A transposed convolution is the gradient of an ordinary one's input. The channels tell cuDNN the groups.
+    Descriptor describeOperation(bool transposed, float beta) const {
+        return Descriptor(api_, transposed ? kBackwardData : kForward)
+            .set(transposed ? kBackwardDx : kForwardY, kOfDescriptor, y_.get())
+            .set(transposed ? kBackwardDy : kForwardX, kOfDescriptor, x_.get())
+            .set(transposed ? kBackwardW : kForwardW, kOfDescriptor, w_.get())
+            .set(transposed ? kBackwardConvolution : kForwardConvolution, kOfDescriptor, windows_.get())
+            .set(transposed ? kBackwardAlpha : kForwardAlpha, kOfFloat, 1.0F)
+            .set(transposed ? kBackwardBeta : kForwardBeta, kOfFloat, beta)
+            .finalized();
+    }
 
-    Owned make(int (*create)(Object *), int (*destroy)(Object)) const {
-        Object object = nullptr;
-        api_.check(create(&object), "make a descriptor");
-        return {object, destroy};
+    Descriptor choosePlan(Dtype dtype) {
+        constexpr int kMostCandidates = 32;
+        const Descriptor heuristics = Descriptor(api_, kHeuristics)
+                                          .set(kHeuristicsGraph, kOfDescriptor, graph_.get())
+                                          .set(kHeuristicsMode, kOfHeuristicsMode, int{kInstantHeuristics})
+                                          .finalized();
+        std::array<Object, kMostCandidates> objects{};
+        for (Object &object : objects) object = configs_.emplace_back(api_, kEngineConfig).get();
+        const size_t found = heuristics.read<Object>(kHeuristicsResults, kOfDescriptor, objects).size();
+        for (const Descriptor &config : std::span(configs_).first(found)) {
+            if (!isPlainEngine(api_, config, dtype)) continue;
+            Descriptor plan = Descriptor(api_, kExecutionPlan)
+                                  .set(kPlanHandle, kOfHandle, api_.handle)
+                                  .set(kPlanConfig, kOfDescriptor, config.get());
+            if (api_.descriptorFinalize(plan.get()) == 0) return plan;
+        }
+        throw Error(kInternal, "cuDNN has no exact engine for the problem");
     }
 
     const Library &api_;
-    Owned x_, y_, w_, convolution_;
-    float beta_;
-    bool transposed_;
+    Descriptor y_, x_, w_, windows_, operation_, graph_;
+    std::vector<Descriptor> configs_;
+    Descriptor plan_;
 };
 
 bool suitsCudnn(const Convolution &problem) {
@@ -168,8 +242,10 @@ std::shared_ptr<const Description> describe(const nvidia::Device &device, const 
     const cuda::ScopedContext current(device.context);
     const cuda::RelaxedCapture relaxed;
     const std::shared_ptr<const Library> library = libraryOf(device.id);
+    if (!library) return nullptr;
     try {
-        return library ? std::make_shared<Description>(*library, problem) : nullptr;
+        const std::lock_guard lock(library->mutex);
+        return std::make_shared<Description>(*library, problem);
     } catch (const Error &error) {
         log("convolving without cuDNN: {}", error.what());
         return nullptr;
