@@ -93,6 +93,8 @@ class Batch:
             for cache, tokens in ((k, keys[n]), (v, values[n])):
                 cache[tables[n, used // block], :, used % block] = tokens[:, used].transpose(0, 1).float()
             tables[n, ~torch.isin(torch.arange(width), used // block)] = -1
+        if self.keys == "whole":
+            return k[:, :, : self.lengths[0]], v[:, :, : self.lengths[0]], {}
         if self.keys == "packed":
             k, v = (torch.cat([t[n, :, :length] for n, length in enumerate(self.lengths)], 1) for t in (k, v))
             return k.transpose(0, 1), v.transpose(0, 1), {"cum_seq_lens_k": torch.tensor((0, *self.lengths)).cumsum(0)}
@@ -216,6 +218,12 @@ DECODES = [
 @each(OPTIONS + DECODES, [BF16, F32])
 def test_each_option(device, case, dtype):
     case.check(device, dtype)
+
+
+@each([case for case in OPTIONS if case.keys == "paged" and case.block == 16], [BF16])
+def test_short_dense_prefill(gpu, case, dtype):
+    """It takes tiles of 16 rows."""
+    replace(case, lengths=(203, 203), queries=45, keys="whole").check(gpu, dtype)
 
 
 # Rows that cannot fill a GPU, whose scheduler then splits the keys and reorders the sequences.

@@ -42,8 +42,19 @@ unsigned kernelVariantsOf(const Problem &p) {
 
 namespace {
 
+// Tall tiles would leave most multiprocessors idle, and so few keys are not worth a second kernel to merge splits.
+bool isShort(const Problem &p) {
+    constexpr int kMostKeys = 512;
+    constexpr double kMostWork = 1 << 26;
+    const bool isDense = !(p.tables.isPresent() || p.lengths.isPresent() || p.queryStarts.isPresent());
+    const double scores = 1.0 * p.sequences * p.kvHeads * p.group * p.queries * p.capacity;
+    return isHalf(p.dtype) && isDense && p.capacity <= kMostKeys && scores * p.headDim <= kMostWork;
+}
+
 Plan<Args> planPrefill(const nvidia::Device &device, const Problem &problem) {
-    const Plan<Args> general = planMmaPrefill(device, problem);
+    constexpr int kTallRows = 128;
+    if (isShort(problem)) return planMmaPrefill(device, problem, kRowsOfWarp);
+    const Plan<Args> general = planMmaPrefill(device, problem, kTallRows);
     const std::optional<Plan<Args>> fast = planWgmmaPrefill(device, problem);
     return fast ? eitherPlan(*fast, general, areAligned) : general;
 }

@@ -73,8 +73,8 @@ std::string kernelName(const char *kernel, const Problem &p, const MmaTiling &t)
 
 } // namespace
 
-Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &p) {
-    const MmaTiling tiling = chooseTiling(device.traits, p, 128);
+Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &p, int rows) {
+    const MmaTiling tiling = chooseTiling(device.traits, p, rows);
     const TileScheduler scheduler(device, p,
                                   {.rows = tiling.rows(),
                                    .keys = tiling.keys(),

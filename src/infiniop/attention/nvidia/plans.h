@@ -48,7 +48,8 @@ inline bool decodesFirst(const nvidia::Device &device, const Problem &p) {
 // Split-KV (flash-decoding), for sequences of few rows.
 Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem);
 
-Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &problem);
+// With tiles of up to so many rows.
+Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &problem, int rows);
 
 // Nothing unless the device, the dtype and the layout allow it. It runs only on aligned tensors.
 std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const Problem &problem);
