@@ -27,7 +27,7 @@ def pytest_addoption(parser):
     parser.addoption("--nvidia", action="store_true", help="test on the GPU; fail if there is none")
     parser.addoption("--device", metavar="NAME", help="test on a plug-in's device alone")
     parser.addoption("--sample", type=int, metavar="N", help="only N cases of each test, on each device's best target")
-    parser.addoption("--exhaustive", action="store_true", help="also the CPU's cases that take minutes to trace")
+    parser.addoption("--exhaustive", action="store_true", help="also the compiled models' second shapes on the CPU")
     parser.addoption("--per-file", action="store_true", help="with --sample, N cases of each file")
 
 

@@ -9,6 +9,8 @@ from torch.utils._pytree import tree_map_only
 from infiniop.torch import explain
 from support.architectures import NAMES, inputs_of, model_of
 
+SIZES = (2, 9), (4, 13)  # The batch and the length.
+
 
 @pytest.fixture(autouse=True)
 def _inference():
@@ -39,30 +41,28 @@ def assert_as_near_as_eager(device, name, model, dtype, results):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_nothing_is_left_to_pytorch(real_device, name):
-    dtype = torch.bfloat16 if real_device.torch != "cpu" or NAMES.index(name) % 2 else torch.float32
+def test_nothing_is_left_to_pytorch(request, real_device, name):
+    """Tracing is slow, so the CPU takes the second shape only with --exhaustive."""
+    on_gpu = real_device.torch != "cpu"
+    dtype = torch.bfloat16 if on_gpu or NAMES.index(name) % 2 else torch.float32
     model, results = model_of(name).to(real_device.torch, dtype), []
-    inputs = on(real_device, dtype, inputs_of(name, 2, 9))
-    assert not explain(lambda: results.append((inputs, model(**inputs)[0]))).left
+    for sizes in SIZES if on_gpu or request.config.getoption("--exhaustive") else SIZES[:1]:
+        inputs = on(real_device, dtype, inputs_of(name, *sizes))
+        assert not explain(lambda given: results.append((given, model(**given)[0])), inputs).left
     assert_as_near_as_eager(real_device, name, model, dtype, results)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_one_compilation_serves_other_shapes(request, real_device, name):
-    """Tracing with symbols is slow, so without --exhaustive the CPU takes one model of each kind."""
-    on_gpu = real_device.torch != "cpu"
-    if not (on_gpu or name in ("qwen3_moe", "bert", "resnet", "dit") or request.config.getoption("--exhaustive")):
-        pytest.skip("needs --exhaustive")
-    dtype = torch.bfloat16 if on_gpu else torch.float32
-    model = model_of(name).to(real_device.torch, dtype)
+@pytest.mark.parametrize("name", ["qwen3_moe", "bert", "resnet", "dit"])
+def test_one_compilation_serves_other_shapes(real_device, name):
+    model = model_of(name).to(real_device.torch)
     compiled = torch.compile(model, backend="infiniop", dynamic=True, mode="reduce-overhead")
-    first, second = (on(real_device, dtype, inputs_of(name, *sizes)) for sizes in ((2, 9), (5, 13)))
+    first, second = (on(real_device, torch.float32, inputs_of(name, *sizes)) for sizes in SIZES)
     results = [(first, compiled(**first)[0])]
     with torch.compiler.set_stance("fail_on_recompile"):
         results.append((second, compiled(**second)[0]))
-        for _ in range(5 * on_gpu):  # Most of these are replays.
+        for _ in range(5):  # On a GPU, most of these are replays.
             assert torch.equal(compiled(**second)[0], results[1][1])
-    assert_as_near_as_eager(real_device, name, model, dtype, results)
+    assert_as_near_as_eager(real_device, name, model, torch.float32, results)
 
 
 @pytest.mark.parametrize(("cache", "attention"), [("dynamic", "sdpa"), ("static", "infiniop")])

@@ -6,8 +6,9 @@ from dataclasses import replace
 from infiniop import _core
 from infiniop._compile.ir import POSITIONS, Call, Formula, Operation, Storage, Uses, Value, told_apart
 from infiniop._compile.layouts import has_same_strides, is_compact, keeps_rows, laid_out, relocated
-from infiniop._compile.sizes import simplified
+from infiniop._compile.sizes import Symbols, resolved, simplified
 
+MOST_EARLY_BYTES = 32 << 20
 _SHIFTS = {"{0} + i64(({1}))": 1, "{0} - i64(({1}))": -1}
 
 
@@ -118,6 +119,23 @@ def follow_operands(operations: Sequence[Operation], kept: Collection[Storage]) 
         if has_dense_rows and any(has_dense_rows) != (out.strides[2] == 1):
             _move_storage(operations, uses, out, laid_out(out, (0, 1, 2) if any(has_dense_rows) else (0, 2, 1)), False)
     return operations
+
+
+def weights_first(operations: Sequence[Operation], hints: Symbols) -> list[Operation]:
+    """Formulas that prepare weights, such as a batch norm's factors, move to the start. There those of one shape
+    share a kernel, and in a CUDA graph the rest need not wait for each."""
+    uses, early, room = Uses.of(operations), [], MOST_EARLY_BYTES
+    for formula in operations[1:]:
+        if not isinstance(formula, Formula):
+            continue
+        out, readers = formula.out.storage, uses.readers.get(formula.out.storage, [])
+        is_constant = not any(uses.writers.get(x.storage.base or x.storage) for x in formula.reads)
+        if formula.prepares and is_constant and len(uses.writers[out]) == 1 and readers and not out.is_given:
+            room -= resolved(out.bytes, hints)
+            early += [formula] * (room >= 0)
+    moved = set(early)
+    early.sort(key=lambda x: resolved(x.out.elements, hints))
+    return [*operations[:1], *early, *(x for x in operations[1:] if x not in moved)]
 
 
 def _operand_for(view: Value, out: Value, x: Value) -> Value | None:

@@ -8,7 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 from infiniop import _core
-from infiniop._compile.copies import compute_in_views, follow_operands, read_from_sources, write_to_targets
+from infiniop._compile.copies import (
+    compute_in_views,
+    follow_operands,
+    read_from_sources,
+    weights_first,
+    write_to_targets,
+)
 from infiniop._compile.epilogues import fold_epilogues
 from infiniop._compile.ir import POSITIONS, Call, Formula, Operation, Storage, Uses, Value, live_operations
 from infiniop._compile.kinds import function_of
@@ -174,7 +180,7 @@ def fuse(operations: list[Operation], kept: Collection[Storage], device: str, hi
     operations = add_before_norms(operations) if device == "cpu" else norms_as_formulas(operations, kept)
     operations = compute_in_views(operations, kept)
     if device != "cpu":
-        operations = merge_siblings(operations, kept, hints)
+        operations = merge_siblings(weights_first(operations, hints), kept, hints)
         beside_rows = {
             operations[p] for p, kernel in _Fusion(operations, kept, hints).kernels.items() if kernel.reduces
         }

@@ -87,6 +87,7 @@ class Formula:
     operands: tuple[Any, ...]
     reduces: bool = False  # Its operand's last axis.
     function: Callable[..., Any] | None = None  # Of the operands. It is faster where nothing is fused with the formula.
+    prepares: bool = False  # It works on weights, for calls or larger formulas.
 
     @property
     def writes(self) -> tuple[Value, ...]:

@@ -54,9 +54,19 @@ class Lanes:
     def wait_for(self, calls: Calls) -> None:
         """Delays the last call."""
         while missing := calls & ~self.done:
-            self.places[-1][1].append(latest := missing.bit_length() - 1)
+            self.places[-1][1].append(latest := self._last_ended(missing.bit_length() - 1))
             self._done[-1] |= self._done[latest]
             self._ends[-1] = max(self._ends[-1], self._ends[latest] + 1)
+
+    def _last_ended(self, position: int) -> int:
+        """Each wait takes about as long as a call, so it is for all of that call's lane that should be over by then."""
+        lane = self.places[position][0]
+        for later in range(position + 1, len(self.places) - 1):
+            if self.places[later][0] == lane:
+                if self._ends[later] >= self._ends[-1]:
+                    break
+                position = later
+        return position
 
     def _lane_after(self, needed: Calls) -> int:
         """That of the longest chain which the call continues, or else the one that will be free first."""
@@ -65,4 +75,7 @@ class Lanes:
             done |= self._done[position]
         ends = [self._ends[tail] if tail >= 0 else 0 for tail in self._tails]
         idle = [lane for lane, tail in enumerate(self._tails) if tail >= 0 and done >> tail & 1]
-        return max(idle, key=ends.__getitem__) if idle else ends.index(min(ends))
+        if idle:
+            return max(idle, key=ends.__getitem__)
+        # Work on weights alone leaves the first lane to the chain that began there.
+        return min(range(len(ends) > 1 and not needed and bool(self.places), len(ends)), key=ends.__getitem__)

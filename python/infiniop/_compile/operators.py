@@ -90,7 +90,7 @@ def _batch_norm(
     """As formulas, so that the activation and the residual join them."""
     require_unused(*outs[1:])
     scale = Value.dense(widened(x.dtype), mean.shape)
-    apply(builder, scale, "rsqrt({0} + {1})" + " * {2}" * bool(w), variance, eps, *filter(None, [w]))
+    apply(builder, scale, "rsqrt({0} + {1})" + " * {2}" * bool(w), variance, eps, *filter(None, [w]), prepares=True)
     per_channel = list(filter(None, (mean, scale, b)))
     for _ in range(x.rank - 2):
         per_channel = [value.unsqueeze(1) for value in per_channel]

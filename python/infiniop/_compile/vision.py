@@ -10,7 +10,7 @@ from typing import Any
 import infiniop
 from infiniop import _pooling
 from infiniop._compile.ir import Value
-from infiniop._compile.layouts import is_dense
+from infiniop._compile.layouts import is_dense, laid_out
 from infiniop._compile.lowering import Builder, aten, calls, lowers, require_unused
 from infiniop._compile.sizes import Size
 
@@ -62,7 +62,9 @@ def _convolution(builder: Builder, out: Value, x: Value, weight: Value, bias: Va
         _multiply_patches(builder, pixels, x, weight, bias, stride)
         builder.copy(out, image)
         return
-    builder.call(function, image, x, weight, None, stride, padding, *options)
+    filters = laid_out(Value.dense(weight.dtype, weight.shape), (0, *range(2, rank + 2), 1))
+    builder.formula(filters, "{0}", weight, prepares=True)
+    builder.call(function, image, x, filters, None, stride, padding, *options)
     if bias:
         builder.formula(
             out, "{0} + {1}", image, replace(bias, shape=bias.shape + (1,) * rank, strides=bias.strides + (0,) * rank)
