@@ -36,32 +36,30 @@ template <OutputForm kForm, class Half> INFINI_INLINE Output withForm(Output out
 }
 
 // With swapped operands: the accumulators' 64 rows are the tile's places from `place` on, and their columns its rows.
-template <OutputForm kForm, class Half, int kParts, class TileTerms, int kStaged>
+// The two halves of the staging may lie apart.
+template <OutputForm kForm, class Half, int kParts, class TileTerms>
 INFINI_INLINE void drainSwapped(const Accumulator (&acc)[kParts], const Output &output, const Tile &tile,
-                                const TileTerms &terms, int place, Staging<true, kStaged> &staging, int barrier) {
+                                const TileTerms &terms, int place, Staging<true, 16> *const (&halves)[2], int barrier) {
     static_assert(kParts % 4 == 0);
     const int thread = threadIdx.x % kWarpgroupThreads;
-    volatile float *own = &staging.rows[ownColumn()][thread / 32 * 16 + ownRow()];
     const Output out = withForm<kForm, Half>(output);
     constexpr int kUnrolled = kForm != OutputForm::kAny ? kParts / 4 : 1;
     RowWriter<64> writer(out, terms, place, thread);
 #pragma unroll kUnrolled
     for (int chunk = 0; chunk < kParts / 4; ++chunk) {
         if (32 * chunk >= tile.count) break;
+        withConstant<kParts / 4>(chunk, [&](int c) {
 #pragma unroll
-        for (int first = 0; first < 32; first += kStaged) {
-            withConstant<kParts / 4>(chunk, [&](int c) {
+            for (int i = 0; i < 16; ++i) {
+                volatile float *own = &halves[i / 8]->rows[ownColumn()][thread / 32 * 16 + ownRow()];
+                own[(i / 4 % 2 * 8 + i % 2) * Staging<true>::kPitch + i % 4 / 2 * 8] = acc[4 * c + i / 4][i % 4];
+            }
+        });
+        namedBarrierSync(barrier, kWarpgroupThreads);
 #pragma unroll
-                for (int i = 0; i < kStaged / 2; ++i)
-                    own[(i / 4 * 8 + i % 2) * staging.kPitch + i % 4 / 2 * 8] = acc[4 * c + first / 8 + i / 4][i % 4];
-            });
-            namedBarrierSync(barrier, kWarpgroupThreads);
-#pragma unroll
-            for (int row = 0; row < kStaged; row += 16)
-                writer.read((first + row) / 16, staging.rows[row + thread / 8], terms, tile,
-                            32 * chunk + first + row + thread / 8);
-            namedBarrierSync(barrier, kWarpgroupThreads);
-        }
+        for (int r = 0; r < 2; ++r)
+            writer.read(r, halves[r]->rows[thread / 8], terms, tile, 32 * chunk + 16 * r + thread / 8);
+        namedBarrierSync(barrier, kWarpgroupThreads);
         writer.write(out, tile);
     }
 }
@@ -130,7 +128,7 @@ struct TmaStores {
 
 // For a result of 16 bits with no activation or residual. It is rounded first, which halves the bytes to transpose.
 // `staging` is a swizzled box.
-template <class Half, int kParts, class TileTerms>
+template <class Half, bool kHasTerms, int kParts, class TileTerms>
 INFINI_INLINE void drainRounded(const Accumulator (&acc)[kParts][16], const Output &out, const Tile &tile,
                                 const TileTerms &terms, int row, int rowStep, char *staging, const TmaStores &stores) {
     static_assert(kParts == 2);
@@ -151,8 +149,9 @@ INFINI_INLINE void drainRounded(const Accumulator (&acc)[kParts][16], const Outp
                 const int place = 64 * half + column + i / 2 * 8;
                 const Pack<float> two = loadAligned(&terms.places[place + ownColumn()].scale);
                 const float *sums = acc[part][place / 8] + i % 2 * 2;
-                rounded.parts[i] = narrowPair<Half>(fmaf(sums[0] * rowScales[i % 2], two[0], two[1]),
-                                                    fmaf(sums[1] * rowScales[i % 2], two[2], two[3]));
+                rounded.parts[i] = !kHasTerms ? narrowPair<Half>(sums[0], sums[1])
+                                              : narrowPair<Half>(fmaf(sums[0] * rowScales[i % 2], two[0], two[1]),
+                                                                 fmaf(sums[1] * rowScales[i % 2], two[2], two[3]));
             }
             storeFragment<false>(rounded, box.packAt(lane % 16, column + lane / 16 * 8));
         }
@@ -180,13 +179,15 @@ INFINI_INLINE void drainRounded(const Accumulator (&acc)[kParts][16], const Outp
 // The accumulators' columns are 128 places, and part p has the 64 rows from row + p * rowStep on.
 template <OutputForm kForm, class Half, int kParts, class TileTerms>
 INFINI_INLINE void drain(const Accumulator (&acc)[kParts][16], const Output &output, const Tile &tile,
-                         const TileTerms &terms, int row, int rowStep, Staging<false> &staging, const TmaStores &stores) {
+                         const TileTerms &terms, bool hasTerms, int row, int rowStep, Staging<false> &staging, const TmaStores &stores) {
     const int warp = uniform(threadIdx.x % kWarpgroupThreads / 32), lane = threadIdx.x % 32;
     const Output out = withForm<kForm, Half>(output);
     if constexpr (kForm == OutputForm::kHalf) {
         static_assert(sizeof(staging) >= 64 * kSwizzleBytes + kSwizzlePeriod);
         char *const boxes = reinterpret_cast<char *>(&staging) + -sharedAddressOf(&staging) % kSwizzlePeriod;
-        drainRounded<Half>(acc, out, tile, terms, row + 16 * warp, rowStep, boxes + 16 * warp * kSwizzleBytes, stores);
+        char *const box = boxes + 16 * warp * kSwizzleBytes;
+        if (hasTerms) return drainRounded<Half, true>(acc, out, tile, terms, row + 16 * warp, rowStep, box, stores);
+        drainRounded<Half, false>(acc, out, tile, terms, row + 16 * warp, rowStep, box, stores);
     } else {
         constexpr int kUnrolled = kForm != OutputForm::kAny ? 2 * kParts : 1;
 #pragma unroll kUnrolled

@@ -38,19 +38,14 @@ public:
                     multiplyWide<0>(acc, tile);
                 }
                 const gemm::TmaStores stores{storesByTma() ? &ring_.y : nullptr, stageMemory() + held_ * ring_.stageBytes + kWeightStageBytes};
-                gemm::drain<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), 64 * warpgroup_, 128,
+                const gemm::Terms &terms = params_.tiling.terms; // With block scales, x has none for whole rows.
+                const bool hasTerms = !kBlockScales || terms.columnScales.data != nullptr || terms.bias != nullptr;
+                gemm::drain<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), hasTerms, 64 * warpgroup_, 128,
                                          producer_.staging[warpgroup_], stores);
             } else {
                 Accumulator acc[kMostRows / 8] = {};
                 multiplyAtWidth<16, kMostRows>(acc, tile);
-                const auto &terms = producer_.awaitTerms(number);
-                auto &staging = producer_.staging[warpgroup_];
-                if constexpr (kForm == gemm::OutputForm::kHalf || kForm == gemm::OutputForm::kSwiglu) {
-                    gemm::drainSwappedRounded<kForm, Half, kSame<X, F8>>(acc, out, tile, terms, 64 * warpgroup_,
-                                                reinterpret_cast<Pack<Half> *>(&staging), 1 + warpgroup_);
-                } else {
-                    gemm::drainSwapped<kForm, Half>(acc, out, tile, terms, 64 * warpgroup_, staging, 1 + warpgroup_);
-                }
+                drainSwapped(acc, tile, producer_.awaitTerms(number));
             }
             __syncwarp();
             producer_.releaseTile(number);
@@ -61,6 +56,8 @@ private:
     using Half = typename UsualResultOf<X>::Type;
     static constexpr int kMostRows = mostRowsOf(kMainloop);
     static constexpr bool kPromotes = kBlockScales || kSame<X, F8>; // Whether each step's sums leave the tensor cores.
+    static constexpr bool kRoundsFirst = kForm == gemm::OutputForm::kHalf || kForm == gemm::OutputForm::kSwiglu;
+    static constexpr bool kBorrowsStage = kMainloop == Mainloop::kTall && !kRoundsFirst;
     static constexpr bool kTakesTurns = kBlockScales && !kSame<X, F8>;
     static constexpr int kTurnBarrier = 3; // And the next. Those before are the epilogue's.
 
@@ -72,6 +69,7 @@ private:
     INFINI_INLINE U64 ownWeightsAt(int k) const { return descriptorAt(64 * warpgroup_ * kSwizzleBytes, k); }
     INFINI_INLINE U64 rowsAt(int offset, int k) const { return descriptorAt(offset, kWeightStageBytes + k); }
 
+    INFINI_INLINE int lastStage() const { return (at_.stage > 0 ? at_.stage : ring_.stages) - 1; }
     INFINI_INLINE void awaitStage() { producer_.full[at_.stage].await(at_.phase); }
     INFINI_INLINE void releaseStage(int stage, bool isDue = true) {
         producer_.empty[stage].arriveInBlocks(isDue ? params_.tiling.schedule.cluster : 0);
@@ -86,6 +84,26 @@ private:
         gemm::TmaStores::await<0>();
         releaseStage(held_);
         held_ = -1;
+    }
+
+    // Tall tiles leave room for half the staging. The other half replaces the warpgroup's weights in the last stage.
+    INFINI_INLINE void drainSwapped(const Accumulator (&acc)[kMostRows / 8], const gemm::Tile &tile,
+                                    const typename Producer::TileTerms &terms) {
+        const gemm::Output &out = params_.tiling.output;
+        const int place = 64 * warpgroup_, barrier = 1 + warpgroup_;
+        auto *const staging = reinterpret_cast<gemm::Staging<true, 16> *>(&producer_.staging[warpgroup_]);
+        if constexpr (kRoundsFirst) {
+            gemm::drainSwappedRounded<kForm, Half, kSame<X, F8>>(acc, out, tile, terms, place, reinterpret_cast<Pack<Half> *>(staging), barrier);
+        } else if constexpr (kBorrowsStage) {
+            char *const weights = stageMemory() + lastStage() * ring_.stageBytes + place * kSwizzleBytes;
+            namedBarrierSync(barrier, kWarpgroupThreads);
+            gemm::drainSwapped<kForm, Half>(acc, out, tile, terms, place, {staging, reinterpret_cast<decltype(staging)>(weights)}, barrier);
+            fenceAsyncProxy();
+            __syncwarp();
+            releaseStage(lastStage());
+        } else {
+            gemm::drainSwapped<kForm, Half>(acc, out, tile, terms, place, {staging, staging + 1}, barrier);
+        }
     }
 
     // Finds the narrowest wgmma that has the tile's rows.
@@ -125,7 +143,7 @@ private:
         } while (--steps > 0);
         wgmmaWait<0>();
         fenceOperands(acc);
-        releaseStage(previous);
+        if constexpr (!kBorrowsStage) releaseStage(previous);
     }
 
     // Starts a step of F8 weights by 16-bit rows. The second half is widened while the first is multiplied. If sums
@@ -254,7 +272,7 @@ private:
                 if (steps > 1) awaitStage();
             }
         } while (--steps > 0);
-        if (kParts > 0) held_ = (at_.stage > 0 ? at_.stage : ring_.stages) - 1;
+        if (kParts > 0) held_ = lastStage();
     }
 
     const Params &params_;
