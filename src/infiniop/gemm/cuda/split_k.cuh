@@ -18,7 +18,7 @@ __global__ __launch_bounds__(kReductionThreads) void reduceSplits(const __grid_c
     if (row[0] >= rows) return;
     const float *source = static_cast<const float *>(partials.y) + I64(run) * 64 + pair.first;
     float values[2][4] = {};
-#pragma unroll 8
+#pragma unroll 4
     for (int split = 0; split < splits; ++split) {
 #pragma unroll
         for (int quad = 0; quad < 2; ++quad) {
