@@ -148,6 +148,9 @@ KERNEL gemm(PARAMETERS) {
 // of 4 x 4, which lie 64 apart so that its reads of the slabs meet no bank twice. W is 4.
 #define SIDE (64 * PARTS)
 #define DEPTH 16
+// Small tiles have the registers to sum k in parts, so that the error grows more slowly with it.
+#define SUMS_IN_PARTS (PARTS == 1)
+#define SUMMED_DEPTH (2 * DEPTH)
 
 // A work-item's vectors of a slab, along the axis in which the operand is dense. `side` and `depth` are what is left.
 INLINE void fetch(Real4 *held, global const T *p, long sideStride, long depthStride, long side, long depth) {
@@ -179,7 +182,8 @@ KERNEL gemm(PARAMETERS) {
     FIND_TILE(tile, SIDE, SIDE);
     a += m * g.a.row, b += n * g.b.column;
     const int x = LOCAL_ITEM % 16, y = LOCAL_ITEM / 16;
-    Real4 sums[4 * PARTS][PARTS], aHeld[PARTS], bHeld[PARTS];
+    Real4 sums[4 * PARTS][PARTS], earlier[4], aHeld[PARTS], bHeld[PARTS];
+    UNROLLED for (int i = 0; i < 4; ++i) earlier[i] = 0;
     UNROLLED for (int i = 0; i < 4 * PARTS; ++i) { UNROLLED for (int j = 0; j < PARTS; ++j) sums[i][j] = 0; }
     fetch(aHeld, a, g.a.row, g.a.column, g.m - m, k);
     fetch(bHeld, b, g.b.column, g.b.row, g.n - n, k);
@@ -198,8 +202,12 @@ KERNEL gemm(PARAMETERS) {
                 UNROLLED for (int i = 0; i < 4 * PARTS; ++i) sums[i][j] = fma((Real4)(left[i]), right, sums[i][j]);
             }
         }
+        if (SUMS_IN_PARTS && (next & (SUMMED_DEPTH - 1)) == 0) {
+            UNROLLED for (int i = 0; i < 4; ++i) earlier[i] += sums[i][0], sums[i][0] = 0;
+        }
         SYNC();
     }
+    UNROLLED for (int i = 0; SUMS_IN_PARTS && i < 4; ++i) sums[i][0] += earlier[i];
     UNROLLED for (int i = 0; i < 4 * PARTS; ++i) {
         UNROLLED for (int j = 0; j < PARTS; ++j) {
             const long row = m + i / 4 * 64 + 4 * y + i % 4, column = n + 64 * j + 4 * x;
