@@ -106,7 +106,8 @@ IMPLICIT_GEMMS = [
 
 
 @table(IMPLICIT_GEMMS, USUAL_TYPES)
-def test_one_group_with_the_channels_last(cpu, row, dtype):
+def test_one_group_with_the_channels_last(cpu, row, dtype, monkeypatch):
+    monkeypatch.setenv("INFINI_VENDOR_CONVOLUTION", "0")
     for weights, has_bias in ((DENSE, True), (CHANNELS_LAST, False), (RAGGED, True)):
         check(cpu, row, dtype, has_bias, weights)
 
