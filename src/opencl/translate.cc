@@ -123,6 +123,7 @@ std::string valueOf(const Operation &operation, bool isHeld) {
                             : "AS(double, AS(ulong, {a} + (0x1p52 + 1023)) << 52)";
     case INFINIOP_OP_ERF: // A driver's may reach 1 several ulps early.
         return "(fabs({a}) > 1 ? copysign(1 - erfc(fabs({a})), {a}) : erf({a}))";
+    case INFINIOP_OP_LOG1P: return operation.isQuick ? "log1p({a})" : "PRECISE_LOG1P({type}, {a})";
     case INFINIOP_OP_SIN:
     case INFINIOP_OP_COS:
     case INFINIOP_OP_TAN: return kFunctions[operation.opcode - INFINIOP_OP_COPYSIGN] + std::string("({a}, {a})");

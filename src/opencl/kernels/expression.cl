@@ -155,3 +155,10 @@ DEFINE_BY_LANES(float, quickExps, quickExp(a[i]))
 #define quickQuotients_float(a, b) ((a) / (b))
 #define quickExps_float(a, b) exp(a)
 #endif
+
+// A driver's log1p may be 2 ulps off, which is more than Softplus can spare.
+#if HAS_F64
+#define PRECISE_LOG1P(type, a) CONVERT(type, log1p(CONVERT(double, a)))
+#else
+#define PRECISE_LOG1P(type, a) log1p(a)
+#endif
