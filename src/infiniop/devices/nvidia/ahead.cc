@@ -5,6 +5,7 @@
 #include "infiniop/devices/jit/disk_cache.h"
 #include "infiniop/devices/jit/other_sizes.h"
 #include "infiniop/devices/jit/usual.h"
+#include "infiniop/devices/nvidia/compiler.h"
 #include "infiniop/devices/nvidia/loader.h"
 
 #include <infiniop/warm.h>
@@ -86,8 +87,10 @@ void expectLanguageModel(const Device &device, const Creation &creation) {
 
 } // namespace
 
-void fillNewCache(const Device &device) {
-    if (jit::hasBackground() && isFirstSight(device.id) && jit::DiskCache::fromEnvironment().isNew())
+void openBackground(const Device &device) {
+    if (!jit::hasBackground()) return;
+    primeCompiler(device.traits.architecture);
+    if (isFirstSight(device.id) && jit::DiskCache::fromEnvironment().isNew())
         queueUsualKernels(device, kBF16, 4096, 512);
 }
 

@@ -7,8 +7,9 @@
 
 namespace infini::nvidia {
 
-// If the disk cache is empty, starts on the usual kernels of a language model, which has its weights to load meanwhile.
-void fillNewCache(const Device &device);
+// For a new handle. If the disk cache is empty, this starts on the usual kernels of a language model, which has its
+// weights to load meanwhile.
+void openBackground(const Device &device);
 
 // Compiles all the kernels of the calling thread's create at once. Those of its other sizes follow in the background,
 // and after an Embedding so do the usual kernels of a language model. It acts once in a create, and never offline.

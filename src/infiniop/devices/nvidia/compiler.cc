@@ -7,6 +7,7 @@
 #include "infiniop/devices/nvidia/nvrtc.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 
 namespace infini::nvidia {
@@ -110,6 +111,14 @@ Binary compile(const Program &program) {
     log("compiled {} for sm_{} in {:.0f} ms{}", program.title(), nvrtc(program.architecture).target, elapsed.count(),
         jit::isInBackground() ? " in the background" : "");
     return binary;
+}
+
+void primeCompiler(int architecture) {
+    static std::atomic<bool> isPrimed = false;
+    if (isPrimed || nvrtc(architecture).target == 0) return;
+    const Program empty{.source = {"empty.cu", "__global__ void empty() {}"}, .architecture = architecture};
+    Compilation(empty).run();
+    isPrimed = true;
 }
 
 Binary build(const Program &program) { return jit::build(program, {nvrtc(program.architecture).identity, compile}); }

@@ -131,7 +131,7 @@ std::unique_ptr<infini::Device> openGpu(int id) {
     auto device = std::make_unique<Gpu>(id);
     if (const infiniStatus_t status = infinirtOpenFaultRecord(id, &device->faults); status != INFINI_STATUS_SUCCESS)
         throw Error(status, infiniGetLastError());
-    fillNewCache(*device);
+    openBackground(*device);
     return device;
 }
 
