@@ -22,6 +22,7 @@ struct Params {
     Layout layout;
     PartGrid grids[kParts];
     Divisor pageSize;
+    int headsPerThread; // Up to kHeadsPerThread.
 };
 
 } // namespace infini::cache

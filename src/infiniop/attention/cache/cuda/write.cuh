@@ -169,8 +169,8 @@ __global__ __launch_bounds__(kThreads, kLeastBlocks) void writeTokens(const __gr
     const Division inToken = divide(inHead.quotient, grid.groupsPerToken);
     // Threads beyond the last token stay for the shuffles, with no head.
     const I64 token = min(inToken.quotient, layout.tokens - 1);
-    const int firstHead = int(inToken.remainder) * kHeadsPerThread;
-    const int count = inToken.quotient < layout.tokens ? heads.count - firstHead : 0;
+    const int firstHead = int(inToken.remainder) * params.headsPerThread;
+    const int count = inToken.quotient < layout.tokens ? min(heads.count - firstHead, params.headsPerThread) : 0;
     const Lane<T, kAligned> lane(int(inHead.remainder), heads, grid, layout.adjacent);
     const T *source = static_cast<const T *>(operands.x) + token * heads.xTokenStride + firstHead * heads.xHeadStride;
     awaitPreviousKernel();
@@ -197,7 +197,7 @@ __global__ __launch_bounds__(kThreads, kLeastBlocks) void writeTokens(const __gr
     const float perElement = 1 / float(heads.headDim);
 #pragma unroll
     for (int h = 0; h < kHeadsPerThread; ++h) {
-        if (h >= heads.count) break;
+        if (h >= min(heads.count, params.headsPerThread)) break;
         float x[2][kSize];
 #pragma unroll
         for (int i = 0; i < 2 * kSize; ++i) x[i / kSize][i % kSize] = packs[h][i / kSize][i % kSize];

@@ -11,12 +11,12 @@ namespace {
 
 constexpr int kWarpLanes = 32;
 
-PartGrid gridOf(const Heads &heads, int packSize, int64_t firstBlock) {
+PartGrid gridOf(const Heads &heads, int packSize, int headsPerThread, int64_t firstBlock) {
     const auto rotating = static_cast<int>(ceilDiv(heads.pairs, packSize));
     const auto rest = static_cast<int>(ceilDiv(heads.headDim - 2 * heads.pairs, int64_t{2} * packSize));
     const unsigned lanes = std::max(rotating + rest, 1);
     return {.lanesPerHead = nvidia::divisorOf(heads.normalises ? std::bit_ceil(lanes) : lanes),
-            .groupsPerToken = nvidia::divisorOf(std::max<int64_t>(ceilDiv(heads.count, kHeadsPerThread), 1)),
+            .groupsPerToken = nvidia::divisorOf(std::max<int64_t>(ceilDiv(heads.count, headsPerThread), 1)),
             .rotatingLanes = rotating,
             .restLanes = rest,
             .firstBlock = static_cast<unsigned>(firstBlock)};
@@ -41,11 +41,15 @@ bool startsPacks(const Args &args) {
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
     const int packSize = kPackBytes / sizeOf(problem.dtype);
-    Params sizes{.layout = static_cast<const Layout &>(problem), .pageSize = nvidia::divisorOf(problem.pageSize)};
+    // A few tokens take as long as one thread does.
+    const int headsPerThread = problem.tokens <= device.traits.multiprocessors / 2 ? 1 : kHeadsPerThread;
+    Params sizes{.layout = static_cast<const Layout &>(problem),
+                 .pageSize = nvidia::divisorOf(problem.pageSize),
+                 .headsPerThread = headsPerThread};
     int64_t blocks = 0;
     for (int part = 0; part < kParts; ++part) {
         const Heads &heads = problem.parts[part];
-        const PartGrid &grid = sizes.grids[part] = gridOf(heads, packSize, blocks);
+        const PartGrid &grid = sizes.grids[part] = gridOf(heads, packSize, headsPerThread, blocks);
         if (heads.normalises && grid.lanesPerHead.value > kWarpLanes) { // Wider than any model's heads.
             BuilderFor<Problem> steps(device);
             decompose(steps, problem);
