@@ -166,6 +166,7 @@
 #include "infiniop/ops/relu6.h"
 #include "infiniop/ops/resize.h"
 #include "infiniop/ops/rms_norm.h"
+#include "infiniop/ops/rms_norm_gemm.h"
 #include "infiniop/ops/rope.h"
 #include "infiniop/ops/rot.h"
 #include "infiniop/ops/rotg.h"

@@ -242,6 +242,7 @@ class ScaledGemmOptions(ctypes.Structure):
         ("size", ctypes.c_size_t),
         *((name, ctypes.c_int32) for name in ("activation", "interleaved")),
         *((name, ctypes.c_float) for name in ("alpha", "limit")),
+        ("layout", PackedLayout),
     )
 
     def __init__(self, **members: Any) -> None:

@@ -51,18 +51,17 @@ Matrix quantised(const Device &device, const Tensor &weights, unsigned bits) {
     return result;
 }
 
-void Linear::apply(Program &program, const Tensor &y, const Matrix &x, const Epilogue &epilogue) const {
-    if (hasEpilogue()) return program.scaledGemm(y, x, parts_[0], epilogue);
+void Linear::apply(Program &program, const Tensor &y, const Tensor &x, const std::optional<Tensor> &bias) const {
     size_t first = 0;
     for (const Matrix &part : parts_) {
         if (!part.layout) {
-            program.gemm(y, x.values, part.values.permuted({1, 0}));
-            if (epilogue.bias) program.add(y, y, *epilogue.bias);
+            program.gemm(y, x, part.values.permuted({1, 0}));
+            if (bias) program.add(y, y, *bias);
             continue;
         }
         const size_t outputs = part.layout->out_features;
-        const auto bias = epilogue.bias ? std::optional(epilogue.bias->sliced(0, first, outputs)) : std::nullopt;
-        program.packedLinear(y.sliced(1, first, outputs), x.values, part, bias);
+        program.packedLinear(y.sliced(1, first, outputs), x, part,
+                             bias ? std::optional(bias->sliced(0, first, outputs)) : std::nullopt);
         first += outputs;
     }
 }

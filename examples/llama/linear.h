@@ -12,13 +12,16 @@ public:
     // The outputs of each part follow those of the one before. Only packed weights have several.
     explicit Linear(std::vector<Matrix> parts) : parts_(std::move(parts)) {}
 
-    // Whether apply() takes an activation and a residual; it always takes a bias. ScaledGemm would for plain weights
-    // too, but Gemm and a further pass are faster.
-    bool hasEpilogue() const { return parts_[0].scales.has_value(); }
+    // Whether ScaledGemm and RMSNormGemm should take these weights. Only a GPU's single row always gains by that; for
+    // more rows, Gemm or PackedLinear and a further pass are faster.
+    bool fuses(const Device &device, size_t rows) const {
+        return parts_[0].scales || (parts_.size() == 1 && rows == 1 && device.type() == INFINI_DEVICE_NVIDIA);
+    }
+    const Matrix &whole() const { return parts_[0]; }
     // Whether so many rows had better be F8 too. Fewer are bound by reading the weights.
     bool wantsF8(size_t rows) const { return parts_[0].scales && rows > 32; }
-    // y = x @ weights^T, and then the epilogue.
-    void apply(Program &program, const Tensor &y, const Matrix &x, const Epilogue &epilogue = {}) const;
+    // y = x @ weights^T + bias, for weights that do not fuse.
+    void apply(Program &program, const Tensor &y, const Tensor &x, const std::optional<Tensor> &bias) const;
 
     size_t bytes() const;
 

@@ -10,7 +10,7 @@ namespace {
 class PassBuilder {
 public:
     PassBuilder(const Device &device, const Network &network, PassShape shape, const PassInputs &inputs)
-        : network_(network), c_(network.config), shape_(shape), inputs_(inputs), program_(device) {}
+        : device_(device), network_(network), c_(network.config), shape_(shape), inputs_(inputs), program_(device) {}
 
     Program build() {
         embed();
@@ -35,7 +35,7 @@ private:
     }
 
     void attend(const Weights::Layer &layer, const PagedCache &cache, size_t window) {
-        layer.qkv.apply(program_, qkv_, normalisedFor(layer.qkv, layer.attentionNorm), {layer.qkvBias});
+        projectState(qkv_, layer.attentionNorm, layer.qkv, {layer.qkvBias});
         const Tensor heads = qkv_.inParts(c_.headSize);
         const Tensor q = heads.sliced(1, 0, c_.heads), out = attended_.inParts(c_.headSize);
         program_.normRopeCaching(q, heads.sliced(1, c_.heads, c_.kvHeads),
@@ -59,12 +59,11 @@ private:
     }
 
     void feedForward(const Weights::Layer &layer, const Weights::Dense &block) {
-        const Matrix x = normalisedFor(block.gateUp, layer.feedForwardNorm);
-        if (block.gateUp.hasEpilogue()) {
+        if (fuses(block.gateUp)) {
             const auto gate = c_.isGemma ? INFINIOP_GEMM_ACTIVATION_GEGLU_TANH : INFINIOP_GEMM_ACTIVATION_SWIGLU;
-            block.gateUp.apply(program_, gated_, x, {.activation = gate});
+            projectState(gated_, layer.feedForwardNorm, block.gateUp, {.activation = gate});
         } else {
-            block.gateUp.apply(program_, gateUp_, x);
+            projectState(gateUp_, layer.feedForwardNorm, block.gateUp);
             gate();
         }
         addToState(block.down, gated_, {}, layer.afterFeedForward);
@@ -90,14 +89,24 @@ private:
         program_.rmsNorm(normed_, state_, weight, c_.epsilon);
     }
 
-    Matrix normalisedFor(const Linear &linear, const Tensor &weight) {
-        if (!hasUpdate_ && linear.wantsF8(shape_.tokens())) return quantise(state_, weight);
-        normalise(weight);
-        return inputFor(linear, normed_);
+    bool fuses(const Linear &linear) const { return linear.fuses(device_, shape_.tokens()); }
+
+    // y = epilogue(linear(x)). Unless it fuses, there is only a bias.
+    void project(const Tensor &y, const Tensor &x, const Linear &linear, const Epilogue &epilogue) {
+        if (!fuses(linear)) return linear.apply(program_, y, x, epilogue.bias);
+        program_.scaledGemm(y, linear.wantsF8(shape_.tokens()) ? quantise(x, {}) : Matrix{x}, linear.whole(), epilogue);
     }
 
-    Matrix inputFor(const Linear &linear, const Tensor &x) {
-        return linear.wantsF8(shape_.tokens()) ? quantise(x, {}) : Matrix{x};
+    // The same of the normalised state.
+    void projectState(const Tensor &y, const Tensor &normWeight, const Linear &linear, const Epilogue &epilogue = {}) {
+        if (hasUpdate_ || !fuses(linear)) {
+            normalise(normWeight);
+            project(y, normed_, linear, epilogue);
+        } else if (linear.wantsF8(shape_.tokens())) {
+            program_.scaledGemm(y, quantise(state_, normWeight), linear.whole(), epilogue);
+        } else {
+            program_.rmsNormGemm(y, state_, normWeight, c_.epsilon, linear.whole(), epilogue);
+        }
     }
 
     Matrix quantise(const Tensor &x, const std::optional<Tensor> &normWeight) {
@@ -110,10 +119,9 @@ private:
     // next norm does.
     void addToState(const Linear &linear, const Tensor &x, const std::optional<Tensor> &bias,
                     const std::optional<Tensor> &norm) {
-        const Matrix input = inputFor(linear, x);
-        if (linear.hasEpilogue() && !norm && network_.team.communicator() == nullptr)
-            return linear.apply(program_, state_, input, {.bias = bias, .residual = state_});
-        linear.apply(program_, update_, input, {network_.team.leads() ? bias : std::nullopt});
+        if (fuses(linear) && !norm && network_.team.communicator() == nullptr)
+            return project(state_, x, linear, {.bias = bias, .residual = state_});
+        project(update_, x, linear, {network_.team.leads() ? bias : std::nullopt});
         sumShares(update_);
         if (norm) program_.rmsNorm(update_, update_, *norm, c_.epsilon);
         hasUpdate_ = true;
@@ -133,6 +141,7 @@ private:
             program_.evaluate("y = cap * tanh(x / cap)", logits, {{"x", logits}, {"cap", number(c_.logitCap)}});
     }
 
+    const Device &device_;
     const Network &network_;
     const Config &c_;
     const PassShape shape_;

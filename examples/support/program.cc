@@ -22,6 +22,19 @@ private:
 
 void *dataOf(const std::optional<Tensor> &tensor) { return tensor ? tensor->data() : nullptr; }
 
+// Packed weights are a stack of one.
+Tensor single(const Matrix &weights) {
+    return weights.layout ? weights.values.reshaped({weights.values.elements()}) : weights.values;
+}
+
+infiniopScaledGemmOptions_t optionsFor(const Matrix &weights, const Epilogue &epilogue) {
+    infiniopScaledGemmOptions_t options{};
+    options.size = sizeof(options);
+    options.activation = epilogue.activation;
+    if (weights.layout) options.layout = *weights.layout;
+    return options;
+}
+
 } // namespace
 
 void Program::add(const Tensor &c, const Tensor &a, const Tensor &b) {
@@ -97,7 +110,7 @@ Matrix Program::pack(std::span<const StoredWeights> matrices, const std::string 
 }
 
 void Program::packedLinear(const Tensor &y, const Tensor &x, const Matrix &weights, const std::optional<Tensor> &bias) {
-    const Tensor packed = weights.values.reshaped({weights.values.elements()});
+    const Tensor packed = single(weights);
     Descriptor created = nullptr;
     check(infiniopCreatePackedLinearDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(packed),
                                                OptionalLayout(bias), weights.layout ? &*weights.layout : nullptr));
@@ -170,6 +183,21 @@ void Program::rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, fl
     });
 }
 
+void Program::rmsNormGemm(const Tensor &y, const Tensor &x, const Tensor &normWeight, float epsilon,
+                          const Matrix &weights, const Epilogue &epilogue) {
+    const infiniopScaledGemmOptions_t options = optionsFor(weights, epilogue);
+    Descriptor created = nullptr;
+    check(infiniopCreateRMSNormGemmDescriptor(device_.handle(), &created, Layout(y), Layout(x), Layout(normWeight),
+                                              Layout(single(weights)), OptionalLayout(weights.scales),
+                                              OptionalLayout(epilogue.bias), epsilon, &options));
+    append(created, infiniopGetRMSNormGemmWorkspaceSize, infiniopDestroyRMSNormGemmDescriptor,
+           [=](Descriptor d, Scratch s) {
+               return infiniopRMSNormGemm(d, s.memory, s.size, y.data(), x.data(), normWeight.data(),
+                                          weights.values.data(), dataOf(weights.scales), dataOf(epilogue.bias),
+                                          s.stream);
+           });
+}
+
 void Program::sample(const Tensor &tokens, const Tensor &logits, const SamplerInputs &inputs) {
     Descriptor created = nullptr;
     check(infiniopCreateSamplerDescriptor(
@@ -186,12 +214,10 @@ void Program::sample(const Tensor &tokens, const Tensor &logits, const SamplerIn
 }
 
 void Program::scaledGemm(const Tensor &y, const Matrix &x, const Matrix &weights, const Epilogue &epilogue) {
-    infiniopScaledGemmOptions_t options{};
-    options.size = sizeof(options);
-    options.activation = epilogue.activation;
+    const infiniopScaledGemmOptions_t options = optionsFor(weights, epilogue);
     Descriptor created = nullptr;
     check(infiniopCreateScaledGemmDescriptor(device_.handle(), &created, Layout(y), Layout(x.values),
-                                             Layout(weights.values), OptionalLayout(x.scales),
+                                             Layout(single(weights)), OptionalLayout(x.scales),
                                              OptionalLayout(weights.scales), OptionalLayout(epilogue.bias),
                                              OptionalLayout(epilogue.residual), nullptr, &options));
     append(created, infiniopGetScaledGemmWorkspaceSize, infiniopDestroyScaledGemmDescriptor,

@@ -76,6 +76,8 @@ public:
     // To F8 by rows, after an RMS norm if that has a weight.
     void quantise(const Matrix &y, const Tensor &x, const std::optional<Tensor> &normWeight = {}, float epsilon = 0);
     void rmsNorm(const Tensor &y, const Tensor &x, const Tensor &weight, float epsilon);
+    void rmsNormGemm(const Tensor &y, const Tensor &x, const Tensor &normWeight, float epsilon, const Matrix &weights,
+                     const Epilogue &epilogue);
     void sample(const Tensor &tokens, const Tensor &logits, const SamplerInputs &inputs);
     void scaledGemm(const Tensor &y, const Matrix &x, const Matrix &weights, const Epilogue &epilogue);
     void siluAndMul(const Tensor &y, const Tensor &x);

@@ -197,6 +197,6 @@ class PackedStack:
         return f"<infiniop.PackedStack {self.format} {list(self.shape)}>"
 
 
-def parts_of(stack: Array | PackedStack) -> tuple[Any, Layout | None]:
+def parts_of(weights: Array | PackedLinear | PackedStack) -> tuple[Any, Layout | None]:
     """The array that an operator takes, and its layout if it is packed."""
-    return (stack._packed, stack._layout) if isinstance(stack, PackedStack) else (stack, None)
+    return (weights._packed, weights._layout) if isinstance(weights, PackedLinear | PackedStack) else (weights, None)

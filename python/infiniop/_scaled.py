@@ -7,7 +7,7 @@ from typing import Any, Literal
 from infiniop._arrays import A, Array
 from infiniop._dtypes import FLOATS, name_of, require_dtype
 from infiniop._error import require, require_rank, require_shape
-from infiniop._packed_linear import PackedStack, parts_of
+from infiniop._packed_linear import PackedLinear, PackedStack, parts_of
 from infiniop._plan import Plan, planned
 from infiniop._views import View
 
@@ -112,35 +112,46 @@ def _scaled_gemm(
     plan: Plan,
     input: View,
     weight: View,
+    layout: Any,
     input_scale: View | None,
     weight_scale: View | None,
     bias: View | None,
     residual: View | None,
     out_scale: View | None,
+    norm_weight: View | None,
+    eps: float,
     dtype: Any,
     activation: Any,
     interleaved: bool,
     alpha: float | None,
     limit: float | None,
 ) -> None:
-    options = activation_options(_ACTIVATIONS, activation, interleaved, alpha, limit)
-    require_rank(2, weight=weight)
+    options = activation_options(_ACTIVATIONS, activation, interleaved, alpha, limit, *(layout or [0] * 16))
+    require_rank(1 if layout else 2, weight=weight)
+    require(
+        not (norm_weight and (input_scale or residual or out_scale)),
+        "norm_weight excludes input_scale, residual and out_scale",
+    )
     require_shape(input.rank > 0, f"{input}; need rank 1 or more")
     if input_scale and input_scale.rank > 2:
         require_shape(input_scale.shape[:-1] == input.shape[:-1], f"{input_scale}, but {input}")
     rows = input_scale and (plan.merged(input_scale, 1) if input_scale.rank and input.rank != 2 else input_scale)
     *scales, last = (scales_in_f32(plan, given) for given in (rows, weight_scale, out_scale))
-    shape = *input.shape[:-1], weight.shape[0] // (2 if activation in GATES else 1)
+    shape = *input.shape[:-1], (layout or weight.shape)[0] // (2 if activation in GATES else 1)
     require_shape(residual is None or residual.shape == shape, f"{residual}; need the result's shape, {list(shape)}")
     usual = "float8_e4m3fn" if out_scale else residual.dtype if residual else None
     with plan.merged_output(shape, _result_dtype(plan, input, dtype or usual), 1) as out:
-        tensors = plan.merged(input, 1), weight, *scales, bias, residual and plan.merged(residual, 1), last
-        plan.call("ScaledGemm", out, *tensors, create=[options])
+        x = plan.merged(input, 1)
+        if norm_weight:
+            plan.call("RMSNormGemm", out, x, norm_weight, weight, scales[1], bias, create=[eps, options])
+        else:
+            added = residual and plan.merged(residual, 1)
+            plan.call("ScaledGemm", out, x, weight, *scales, bias, added, last, create=[options])
 
 
 def scaled_gemm(
     input: A,
-    weight: Array,
+    weight: Array | PackedLinear,
     input_scale: Array | None = None,
     weight_scale: Array | None = None,
     bias: Array | None = None,
@@ -151,6 +162,8 @@ def scaled_gemm(
     limit: float | None = None,
     residual: Array | None = None,
     out_scale: Array | None = None,
+    norm_weight: Array | None = None,
+    eps: float = 1e-6,
     dtype: Any = None,
     out: A | None = None,
 ) -> A:
@@ -160,9 +173,16 @@ def scaled_gemm(
     them, and the weight's by tensor, by output or by block of 128 x 128. A gated activation, as experts() has them,
     halves N. `out` may be the residual. The result's dtype is by default the residual's or the input's, or bfloat16 for
     float8. With out_scale it is divided by that, and is float8_e4m3fn.
+
+    The weight may also be a PackedLinear, whose bias is then the default. With norm_weight, the input first goes
+    through rms_norm.
     """
-    tensors = input, weight, input_scale, weight_scale, bias, residual, out_scale
-    return _scaled_gemm(out, *tensors, None if dtype is None else name_of(dtype), activation, interleaved, alpha, limit)
+    if bias is None and isinstance(weight, PackedLinear):
+        bias = weight._bias
+    tensors = input, *parts_of(weight), input_scale, weight_scale, bias, residual, out_scale, norm_weight
+    return _scaled_gemm(
+        out, *tensors, eps, None if dtype is None else name_of(dtype), activation, interleaved, alpha, limit
+    )
 
 
 @planned()

@@ -112,4 +112,4 @@ def test_the_program_that_warms_the_cache(gpu, tmp_path):
     command = [capi.BUILD / "bin/llama", "nvidia", "random:smollm2-135m", "--tokens", "2", *map(str, range(100))]
     log = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stderr
     assert "found attention::" in log
-    assert not re.findall("compiled (?:attention|gemm|cache)::.*", log)
+    assert not re.findall("compiled (?:attention|gemm|row|cache)::.*", log)

@@ -8,7 +8,20 @@ import torch.nn.functional as F
 from scripts import capi
 from support import Buffer, assert_within_ulps, each, fails
 from support.checkpoints import F8
-from support.stacks import BLOCKS, backwards, gated, halves, padded, placed, random_stack, scaled_f8, sum_ulps
+from support.stacks import (
+    BLOCKS,
+    FIRST_GATED,
+    NONE,
+    PACKED,
+    SILU,
+    activated,
+    backwards,
+    padded,
+    placed,
+    random_stack,
+    scaled_f8,
+    sum_ulps,
+)
 
 F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
 # The activations, the weights and the result.
@@ -26,36 +39,25 @@ FORMS = {
     "F16": (F16, "plain", F16),
     "F32": (F32, "plain", F32),
 }
-
-
-NONE, SILU, GELU, GELU_TANH, FIRST_GATED = range(5)
+OF_PACKED = {kind: (BF16, kind, BF16) for kind in PACKED}
 
 
 def multiply(device, x, weights, x_scales=None, weight_scales=None, bias=None, dtype=F32, place=Buffer.of, **epilogue):
     residual, y_scale = epilogue.pop("residual", None), epilogue.pop("y_scale", None)
-    columns = len(weights) // (2 if epilogue.get("activation", NONE) >= FIRST_GATED else 1)
+    lines = epilogue["layout"].out_features if "layout" in epilogue else len(weights)
+    columns = lines // (2 if epilogue.get("activation", NONE) >= FIRST_GATED else 1)
     y = place(torch.full((len(x), columns), math.nan).to(dtype))
     inputs = placed([x, weights, x_scales, weight_scales, bias, residual, y_scale], place)
+    if "layout" in epilogue:
+        inputs[1] = Buffer.of(weights)
     if residual is not None and len(x) % 2:
         y = inputs[5]
     device.run("ScaledGemm", [y], inputs, [ctypes.byref(capi.ScaledGemmOptions(**epilogue)) if epilogue else None])
     return y.read()
 
 
-def activated(sums, size, activation=NONE, interleaved=0):
-    """The result, and a bound on how far the sums' errors move it: no activation's slope exceeds 1.2."""
-    if activation >= FIRST_GATED:
-        (gate, up), (of_gate, of_up) = halves(sums, interleaved), halves(size, interleaved)
-        return gated(sums, activation - FIRST_GATED, interleaved), 1.2 * of_gate * (up.abs() + 1) + of_up * gate.abs()
-    if activation == NONE:
-        return sums, size
-    return F.silu(sums) if activation == SILU else F.gelu(
-        sums, approximate=("none", "tanh")[activation - 2]
-    ), 1.2 * size
-
-
 def check(device, form, m, n, k, place=Buffer.of, adds=False, **options):
-    of_x, of_weights, dtype = FORMS[form]
+    of_x, of_weights, dtype = (FORMS | OF_PACKED)[form]
     if of_x in BLOCKS:
         x, x_scales, values = scaled_f8((m, k), BLOCKS[of_x])
     else:
@@ -66,6 +68,7 @@ def check(device, form, m, n, k, place=Buffer.of, adds=False, **options):
     added, weights = 0 if bias is None else bias.double(), stack.values[0]
     want, size = activated(values @ weights.T + added, values.abs() @ weights.abs().T + abs(added), **options)
     residual = torch.randn(want.shape).to(dtype) if adds else None
+    options |= {"layout": stack.layout} if stack.layout else {}
     got = multiply(device, x, stack.stored[0], x_scales, scales, bias, dtype, place, residual=residual, **options)
     if adds:
         want, size = want + residual, size + residual.abs()
@@ -117,6 +120,25 @@ def test_gpu_epilogues(gpu, case):
         check(gpu, case, m, n, k, activation=FIRST_GATED + 1 + m % 3, interleaved=1)
 
 
+@each(["MXFP4", "NVFP4"])
+def test_packed_weights(real_device, case):
+    """BF16 holds these exactly."""
+    for m, n in ((1, 128), (1, 42), (5, 128)):
+        check(real_device, case, m, n, 288, adds=True)
+        check(real_device, case, m, n, 288, activation=SILU)
+        check(real_device, case, m, n, 288, adds=True, activation=FIRST_GATED, interleaved=n == 42)
+
+
+@each(["F16", "router", "MXFP4"])
+def test_one_row_on_a_gpu(gpu, case):
+    """Warps with several units or parts of one, uneven blocks, several waves, and a long x."""
+    for n, k in ((1, 32), (650, 1056), (4290, 288), (70_000, 32), (8, 7200)):
+        check(gpu, case, 1, n, k, adds=True)
+        check(gpu, case, 1, n + n % 2, k, activation=FIRST_GATED, interleaved=1)
+        check(gpu, case, 1, -(-n // 64) * 64 if case in PACKED else n + n % 2, k, activation=FIRST_GATED)
+    check(gpu, case, 1, 140, 1056, lambda tensor: Buffer.of(tensor, offset=1), adds=True)
+
+
 @pytest.mark.parametrize("activation", range(8))
 def test_each_activation(real_device, activation):
     for m, form, place in ((3, "router", Buffer.of), (10, "F32", backwards)):
@@ -138,18 +160,18 @@ def test_several_tiles_of_columns(real_device):
 
 
 @pytest.mark.parametrize(("rows", "k"), [(1, 1), (8, 1), (1, 16), (9, 16)])
-@each(dtypes=[BF16, F32])
+@each(dtypes=[F16, BF16, F32])
 def test_every_f8_code_is_read_exactly(real_device, rows, k, dtype):
     codes = torch.arange(256).byte().view(F8).view(256, 1)
     got = multiply(real_device, torch.ones(rows, k, dtype=dtype), F.pad(codes.view(torch.uint8), (0, k - 1)).view(F8))
     torch.testing.assert_close(got, codes.T.float().expand(rows, -1), rtol=0, atol=0, equal_nan=True)
 
 
-@pytest.mark.parametrize("rows", [2, 9])
+@pytest.mark.parametrize("rows", [1, 2, 9])
 @pytest.mark.parametrize("k", [37, 48])
 def test_what_is_not_finite_stays_in_its_row_or_column(real_device, rows, k):
     x, weights = torch.rand(rows, k).to(BF16) + 1, (torch.rand(11, k) + 1).to(F8)
-    x[1, 36], weights.view(torch.uint8)[10, 0] = math.inf, 0xFF
+    x[1:2, 36], weights.view(torch.uint8)[10, 0], weights.view(torch.uint8)[5, 35] = math.inf, 0xFF, 0x7F
     assert_within_ulps(multiply(real_device, x, weights), x.double() @ weights.double().T, 8)
 
 

@@ -17,6 +17,7 @@ def test_every_c_operator_is_reached():
         "Experts",
         "GroupedGemm",
         "ScaledGemm",
+        "RMSNormGemm",
         "PackedLinear",
         "Argwhere",
         "MaskedSelect",

@@ -73,6 +73,16 @@ def test_scaled_gemm_fuses_a_gate_and_a_residual(random):
     assert codes.float().tolist() == [[16] * 4]
 
 
+def test_scaled_gemm_takes_a_norm_and_a_packed_layer(random):
+    x, norm, bias, stored = random(2, 1, 128), random(128), random(16), checkpoints.awq(16, 128)
+    layer = infiniop.PackedLinear("awq", **{name: t.to(x.device) for name, t in stored.tensors.items()}, bias=bias)
+    gate, up = F.linear(F.rms_norm(x, (128,), norm, 0.5), stored.weights.to(x), bias).chunk(2, -1)
+    got = infiniop.scaled_gemm(x, layer, activation="swiglu", norm_weight=norm, eps=0.5)
+    assert_close(got, F.silu(gate) * up, rtol=1e-5, atol=1e-4)
+    with pytest.raises(infiniop.Error, match="norm_weight excludes"):
+        infiniop.scaled_gemm(x, layer, norm_weight=norm, residual=random(2, 1, 16))
+
+
 def stack_of(layers, device):
     tensors = {name: torch.stack([layer.tensors[name] for layer in layers]).to(device) for name in layers[0].tensors}
     return infiniop.PackedStack(layers[0].format, **tensors), torch.stack([m.weights for m in layers]).float().to(

@@ -23,7 +23,8 @@ The last column has the [problem](development.md#architecture) that does most of
 """
 COLUMNS = [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int32, torch.int64]
 OTHERS = [torch.bool, torch.int8, torch.int16, torch.uint8, torch.uint16, torch.uint32, torch.uint64]
-MAIN_PROBLEMS = {"FusedFFN": "gemm::Problem", "MultiLora": "scaled::Problem"}  # Those that come late
+# Those that come late
+MAIN_PROBLEMS = {"FusedFFN": "gemm::Problem", "MultiLora": "scaled::Problem", "RMSNormGemm": "scaled::Problem"}
 
 
 def _main_problem(name):

@@ -84,6 +84,7 @@ _OPTIONS = {
     "PerChannelQuantI8": {"x_zero": F32((4, 1))},
     "PrepareMoeInput": {"blockscale_offsets": I32((4,))},
     "Quantize": {"codes": I8(ROWS), "scales": None, "static_scale": F32((1,)), "norm_weight": (32,)},
+    "RMSNormGemm": {"weights": F8((32, 32)), "weight_scales": F32((32,)), "bias": (32,)},
     "RecurrentGatedDeltaRule": _STATES,
     "Reduce": {"indices": I32((4, 1))},
     "Sampler": {"logprobs": F32((4,)), "top_tokens": I32((4, 2)), "top_logprobs": F32((4, 2)), "probs": F32(ROWS)}

@@ -171,6 +171,7 @@ SAMPLES = {
     "PrepareMoeInput": [I32((4,)), None, *[I32((3, 3))] * 2, *[I32((8,))] * 2, (4, 2), 3, 8, 32],
     "Quantize": [F8(ROWS), F32((4, 1)), ROWS, None, None, 1, 1e-5],
     "RMSNorm": [ROWS, ROWS, (32,), 1e-5],
+    "RMSNormGemm": [ROWS, ROWS, (32,), (32, 32), None, None, 1e-5, None],
     "RandomSample": [I32(), (32,)],
     "RandomSampleBatch": [I32((4,)), ROWS],
     "RecurrentGatedDeltaRule": [*DELTA, *[(2, 1, 2)] * 2, None, None, True],

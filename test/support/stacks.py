@@ -11,6 +11,7 @@ from support.buffers import Buffer
 from support.checkpoints import F8
 
 SWIGLU, GEGLU, GEGLU_TANH, CLAMPED = range(4)
+NONE, SILU, GELU, GELU_TANH, FIRST_GATED = range(5)  # Of ScaledGemm
 BLOCKS = {"F8 tensor": (2**30, 2**30), "F8 rows": (1, 2**30), "F8 groups": (1, 128), "F8 blocks": (128, 128)}
 PACKED = {
     "packed FP8": checkpoints.fp8,
@@ -75,6 +76,18 @@ def gated(both, activation=SWIGLU, interleaved=0, alpha=1.702, limit=7.0):
     if activation == SWIGLU:
         return F.silu(gate) * up
     return F.gelu(gate, approximate="tanh" if activation == GEGLU_TANH else "none") * up
+
+
+def activated(sums, size, activation=NONE, interleaved=0):
+    """The result, and a bound on how far the sums' errors move it: no activation's slope exceeds 1.2."""
+    if activation >= FIRST_GATED:
+        (gate, up), (of_gate, of_up) = halves(sums, interleaved), halves(size, interleaved)
+        return gated(sums, activation - FIRST_GATED, interleaved), 1.2 * of_gate * (up.abs() + 1) + of_up * gate.abs()
+    if activation == NONE:
+        return sums, size
+    return F.silu(sums) if activation == SILU else F.gelu(
+        sums, approximate=("none", "tanh")[activation - 2]
+    ), 1.2 * size
 
 
 def sum_ulps(device, x, dtype):

@@ -1,9 +1,7 @@
 #ifndef INFINIOP_OPS_SCALED_GEMM_H
 #define INFINIOP_OPS_SCALED_GEMM_H
 
-#include "../operator_descriptor.h"
-
-#include <stdint.h>
+#include "pack_weights.h"
 
 typedef enum {
     INFINIOP_GEMM_ACTIVATION_NONE = 0,
@@ -23,6 +21,7 @@ typedef struct {
     int32_t activation;  /**< An infiniopGemmActivation_t. */
     int32_t interleaved; /**< 1 if the sums are gate and up in turns. With 0 the gates come first. */
     float alpha, limit;  /**< Only for CLAMPED_SWIGLU, and positive. 0 is 1.702 for alpha, and 7 for limit. */
+    infiniopPackedLayout_t layout; /**< All zeros, unless the weights are packed. */
 } infiniopScaledGemmOptions_t;
 
 /**
@@ -40,6 +39,9 @@ typedef struct {
  *
  * All have any strides, but weights whose rows are not dense are copied in each run. options may be NULL. A scale
  * applies to the codes, or to their sums, in F32. x is never quantised. Subnormal BF16 may count as 0.
+ *
+ * With a `layout`, weights is what PackWeights has written, as for PackedLinear. Then x is not F8, there are no scales,
+ * and a weight may be rounded to the dtype of x.
  *
  * Unless y is F32, sm_90 may multiply F8 by F8 on its FP8 tensor cores. They sum each 128 products with about 14 bits,
  * and those sums are added in F32.

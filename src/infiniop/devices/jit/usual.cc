@@ -42,6 +42,8 @@ public:
         create("AddRMSNorm", {x, x, x, x, weight}, {kEpsilon});
         for (const auto &[y, input] : {std::pair(&x, &x), {&gateUp, &x}, {&x, &inner}, {&logits, &x}})
             create("Gemm", {*y, *input, floats({y->shape[1], input->shape[1]}).permuted({1, 0})});
+        if (tokens_ == 1)
+            create("RMSNormGemm", {x, x, weight, floats({width, width})}, {kEpsilon, {.pointer = nullptr}});
         create("SwiGLU", {inner, gate, gate});
         create("SiluAndMul", {inner, gateUp});
         create("Add", {x, x, x});

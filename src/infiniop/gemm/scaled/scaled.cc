@@ -34,12 +34,13 @@ StackShape shapeOfPacked(const NamedStack &stack, Named x) {
     const linear::Layout layout = linear::imported(*stack.layout);
     requireDtype(x, kFloatsUpTo32);
     requireDtype(stack.weights, {INFINI_DTYPE_U8});
-    requireRank(stack.weights, 2, 2);
+    const int rank = stack.isStacked ? 2 : 1;
+    requireRank(stack.weights, rank, rank);
     const int64_t bytes = layout.bytes();
-    REQUIRE(stack.weights.tensor->shape[1] == bytes, kBadShape, "{} is {}, but its layout has {} bytes",
+    REQUIRE(stack.weights.tensor->shape.back() == bytes, kBadShape, "{} is {}, but its layout has {} bytes",
             stack.weights.name, stack.weights.tensor->shape, bytes);
     requireDense({stack.weights});
-    return {stack.weights.name, widthOf(stack.weights, 0), layout.columns, layout.sizeK, layout};
+    return {stack.weights.name, stack.isStacked ? widthOf(stack.weights, 0) : 1, layout.columns, layout.sizeK, layout};
 }
 
 StackShape shapeOfPlain(const NamedStack &stack, Named x) {
@@ -104,6 +105,12 @@ Activation activationOf(int kind, int interleaved, float alpha, float limit) {
     return activation;
 }
 
+Activation activationOf(const infiniopScaledGemmOptions_t &options) {
+    REQUIRE(options.activation >= 0 && options.activation <= INFINIOP_GEMM_ACTIVATION_CLAMPED_SWIGLU, kBadParam,
+            "activation is {}; need an infiniopGemmActivation_t", options.activation);
+    return activationOf(options.activation, options.interleaved, options.alpha, options.limit);
+}
+
 void addGemm(const Operands &operands, const StackShape &stack) {
     if (operands.y.empty()) return;
     Builder &plan = *operands.y.plan;
@@ -133,7 +140,9 @@ void addGemm(const Operands &operands, const StackShape &stack) {
         problem.weightScales->shape.resize(3, 1);
         problem.weightScales->strides.resize(3, 0);
     }
-    PlanFor<Problem> gemm = planOn(plan.device, problem);
+    PlanFor<Problem> gemm = operands.normWeight.plan != nullptr
+                                ? planOn(plan.device, NormedProblem{problem, operands.normWeight, operands.epsilon})
+                                : planOn(plan.device, problem);
     if (stack.packed) {
         gemm.run = [run = std::move(gemm.run), name = stack.name](const Args &args, Context context) {
             requireAligned(name, args.weights, sizeof(int32_t));
@@ -141,7 +150,7 @@ void addGemm(const Operands &operands, const StackShape &stack) {
         };
     }
     plan.add(std::move(gemm), y, x, operands.xScales, weights, operands.weightScales, operands.bias, offsets,
-             operands.order, residual, operands.yScale);
+             operands.order, residual, operands.yScale, operands.normWeight);
 }
 
 } // namespace infini::scaled

@@ -6,6 +6,8 @@
 #include "infiniop/gemm/linear/layout.h"
 #include "infiniop/gemm/options-device.h"
 
+#include <infiniop/ops/scaled_gemm.h>
+
 namespace infini::scaled {
 
 // The side of a block of weights, and the length of a group of activations, that share a scale.
@@ -19,6 +21,7 @@ struct Args {
     const void *x, *xScales, *weights, *weightScales, *bias;
     const int32_t *offsets, *order;
     const void *residual, *yScale;
+    const void *normWeight; // Of a NormedProblem.
 };
 
 // y[r] = (activation((x[r / fanOut] * xScales) @ (weights[g] * weightScales[g])^T + bias[g]) + residual[r]) / yScale,
@@ -55,10 +58,20 @@ struct Problem {
     bool hasEpilogue() const { return activation.kind != Activation::kNone || residual || y.dtype == INFINI_DTYPE_F8; }
 };
 
+// The same after an RMS norm of x, which is rounded to its dtype.
+struct NormedProblem {
+    using Args = scaled::Args;
+
+    Problem gemm;
+    Tensor weight;
+    float epsilon;
+};
+
 // For a back end that lacks the epilogue: the device's GEMM without one, into F32, and then an expression.
 Plan<Args> planUnfused(const Device &device, const Problem &problem);
 // For what a back end does not take at all.
 Plan<Args> planDecomposed(const Device &device, const Problem &problem);
+Plan<Args> planDecomposed(const Device &device, const NormedProblem &problem);
 
 // A stack as an operator takes it. Unless it `isStacked`, the tensors lack their first dimension.
 struct NamedStack {
@@ -67,6 +80,11 @@ struct NamedStack {
     bool isStacked = true;
     bool isMxfp4 = false; // As checkpoints store it, and already validated.
 };
+
+// Of a member of an operator's options.
+inline const infiniopPackedLayout_t *layoutIfSet(const infiniopPackedLayout_t &layout) {
+    return layout.bytes != 0 ? &layout : nullptr;
+}
 
 // What validating it has found.
 struct StackShape {
@@ -83,6 +101,7 @@ void requireOperands(Named y, Named x, Named xScales, const StackShape &stack, c
 void requireResult(Named y, Named residual, Named yScale);
 // Validates the members of an operator's options, apart from the kind, and fills in their usual values.
 Activation activationOf(int kind, int interleaved, float alpha, float limit);
+Activation activationOf(const infiniopScaledGemmOptions_t &options);
 
 // Validated, and of any strides. What is absent belongs to no plan. The weights, their scales and the bias are stacked.
 struct Operands {
@@ -93,6 +112,8 @@ struct Operands {
     bool skipsMostRows = false;
     Activation activation = {};
     Buffer residual = {}, yScale = {};
+    Buffer normWeight = {}; // Of an RMS norm of x.
+    float epsilon = 0;
 };
 
 // With an order, y may have several rows for each of x. Nothing is added if y is empty.
@@ -101,6 +122,11 @@ void addGemm(const Operands &operands, const StackShape &stack);
 template <class PlanArgs>
 Buffer optionalArgument(PlanBuilder<PlanArgs> &plan, const void *const &pointer, const Tensor *layout) {
     return layout != nullptr ? plan.argument(pointer, *layout) : Buffer{};
+}
+
+template <class PlanArgs>
+Buffer stackOfOne(PlanBuilder<PlanArgs> &plan, const void *const &pointer, const Tensor *layout) {
+    return layout != nullptr ? plan.argument(pointer, *layout).unsqueezed(0) : Buffer{};
 }
 
 } // namespace infini::scaled

@@ -15,10 +15,6 @@ infiniopExpertsOptions_t validatedOptions(const infiniopExpertsOptions_t *given)
     return options;
 }
 
-const infiniopPackedLayout_t *layoutIfSet(const infiniopPackedLayout_t &layout) {
-    return layout.bytes != 0 ? &layout : nullptr;
-}
-
 struct Experts {
     static constexpr Signature kSignature{"experts",
                                           output("out"),
@@ -40,16 +36,16 @@ struct Experts {
                            const infiniopExpertsOptions_t *given) {
         const infiniopExpertsOptions_t options = validatedOptions(given);
         return experts::plan(
-            device,
-            experts::GatedLayer{.out = NAMED(out),
-                                .input = NAMED(input),
-                                .ids = NAMED(topk_ids),
-                                .weights = NAMED(topk_weights),
-                                .map = NAMED(expert_map),
-                                .up = {NAMED(w1), NAMED(w1_scales), NAMED(b1), layoutIfSet(options.w1_layout)},
-                                .down = {NAMED(w2), NAMED(w2_scales), NAMED(b2), layoutIfSet(options.w2_layout)},
-                                .activation = scaled::activationOf(scaled::Activation::kSwiglu + options.activation,
-                                                                   options.interleaved, options.alpha, options.limit)});
+            device, experts::GatedLayer{
+                        .out = NAMED(out),
+                        .input = NAMED(input),
+                        .ids = NAMED(topk_ids),
+                        .weights = NAMED(topk_weights),
+                        .map = NAMED(expert_map),
+                        .up = {NAMED(w1), NAMED(w1_scales), NAMED(b1), scaled::layoutIfSet(options.w1_layout)},
+                        .down = {NAMED(w2), NAMED(w2_scales), NAMED(b2), scaled::layoutIfSet(options.w2_layout)},
+                        .activation = scaled::activationOf(scaled::Activation::kSwiglu + options.activation,
+                                                           options.interleaved, options.alpha, options.limit)});
     }
 };
 

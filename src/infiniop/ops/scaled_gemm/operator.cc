@@ -27,26 +27,19 @@ struct ScaledGemm {
                            const Tensor *x_scales, const Tensor *weight_scales, const Tensor *bias,
                            const Tensor *residual, const Tensor *y_scale, const infiniopScaledGemmOptions_t *given) {
         const infiniopScaledGemmOptions_t options = readOptions(given, "infiniopScaledGemmOptions_t");
-        REQUIRE(options.activation >= 0 && options.activation <= INFINIOP_GEMM_ACTIVATION_CLAMPED_SWIGLU, kBadParam,
-                "activation is {}; need an infiniopGemmActivation_t", options.activation);
-        const scaled::Activation activation =
-            scaled::activationOf(options.activation, options.interleaved, options.alpha, options.limit);
+        const scaled::Activation activation = scaled::activationOf(options);
         const scaled::StackShape matrix = scaled::validateStack(
-            {.weights = NAMED(weights), .scales = NAMED(weight_scales), .bias = NAMED(bias), .isStacked = false},
-            NAMED(x));
+            {NAMED(weights), NAMED(weight_scales), NAMED(bias), scaled::layoutIfSet(options.layout), false}, NAMED(x));
         scaled::requireOperands(NAMED(y), NAMED(x), NAMED(x_scales), matrix, activation);
         scaled::requireResult(NAMED(y), NAMED(residual), NAMED(y_scale));
 
         PlanBuilder<Args> steps(device);
-        const auto stackOfOne = [&](const void *const &data, const Tensor *tensor) {
-            return tensor != nullptr ? steps.argument(data, *tensor).unsqueezed(0) : Buffer{};
-        };
         scaled::addGemm({.y = steps.argument(steps.args.y, y),
                          .x = steps.argument(steps.args.x, x),
-                         .weights = stackOfOne(steps.args.weights, &weights),
+                         .weights = scaled::stackOfOne(steps, steps.args.weights, &weights),
                          .xScales = scaled::optionalArgument(steps, steps.args.xScales, x_scales),
-                         .weightScales = stackOfOne(steps.args.weightScales, weight_scales),
-                         .bias = stackOfOne(steps.args.bias, bias),
+                         .weightScales = scaled::stackOfOne(steps, steps.args.weightScales, weight_scales),
+                         .bias = scaled::stackOfOne(steps, steps.args.bias, bias),
                          .activation = activation,
                          .residual = scaled::optionalArgument(steps, steps.args.residual, residual),
                          .yScale = scaled::optionalArgument(steps, steps.args.yScale, y_scale)},

@@ -143,4 +143,12 @@ INFINI_INLINE void tmaLoadBytes(void *shared, const void *global, int bytes, Mba
                  : "memory");
 }
 
+INFINI_INLINE void tmaLoadBytes(void *shared, const void *global, int bytes, Mbarrier &done, U64 policy) {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, [%3], %4;" ::
+            "r"(sharedAddressOf(shared)),
+        "l"(global), "r"(bytes), "r"(sharedAddressOf(&done)), "l"(policy)
+        : "memory");
+}
+
 } // namespace infini

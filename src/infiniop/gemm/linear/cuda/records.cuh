@@ -79,6 +79,7 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
 
     class Reader {
     public:
+        Reader() = default; // Of a lone record.
         INFINI_INLINE Reader(const Params &params, const Tile & /*tile*/, Seat seat)
             : offset_((seat.panel * params.blocking.turns + seat.turn) * kBytes) {}
 
@@ -155,7 +156,7 @@ template <Code kCode, Scale kScale, Offset kOffset, int kGroups, bool kTma> stru
             }
         }
 
-        int offset_;
+        int offset_ = 0;
         const char *record_;
         float supers_[2][4];
     };

@@ -17,7 +17,7 @@ public:
                                   const Tile &tile, Seat seat) {
         // A lane names a row of ldmatrix's, and one of the four packs in a pair of steps.
         const int row = threadIdx.x % 8, pack = threadIdx.x % 32 / 8;
-        const int ownPair = row % 2 == (kSpans == 8 ? pack / 2 : 0) ? row / 2 : -1;
+        const int pair = ownPair();
         const int rowsAt =
             seat.turn * kRows * kRowBytes + (kIsLone ? row / 4 * kTileBytes + (row / 2 % 2 * 4 + pack) * kPackBytes
                                                      : row * kSwizzleBytes + (pack ^ row) * kPackBytes);
@@ -27,12 +27,23 @@ public:
             reader.open(stage + blocking.turns * kRows * kRowBytes, tile.firstStep + chunk);
             addChunk(acc, reader, kIsLone ? kRows : tile.count, [&](int r, int j) {
                 const auto *const zeros = reinterpret_cast<const char *>(&cursor.control().zeros);
-                if constexpr (kIsLone) return loadFragment<false>(j == ownPair ? stage + rowsAt : zeros);
+                if constexpr (kIsLone) return loadFragment<false>(j == pair ? stage + rowsAt : zeros);
                 return loadFragment<false>(stage + (rowsAt ^ j % 2 * 64) + j / 2 * kTileBytes + r * kSwizzlePeriod);
             });
             __syncwarp();
             cursor.release(cursor.advance());
         }
+        gatherSpans(acc);
+    }
+
+    // For kIsLone: the pair of steps for which the lane names x to ldmatrix, and not zeros.
+    static INFINI_INLINE int ownPair() {
+        const int row = threadIdx.x % 8, pack = threadIdx.x % 32 / 8;
+        return row % 2 == (kSpans == 8 ? pack / 2 : 0) ? row / 2 : -1;
+    }
+
+    // After the last chunk.
+    static INFINI_INLINE void gatherSpans(Accumulators<kRows> &acc) {
 #pragma unroll
         for (int c = 0; c < 4 && kIsLone; ++c) {
             float *const two = acc[c / 2][0] + c % 2 * 2;
@@ -49,6 +60,7 @@ private:
     // In the units of the decoded weights.
     static constexpr U32 kMinusOnes = pairOfPower<T>(Decoder<T, Source>::kShrinkage == 1 ? 0 : -6) | kPairSigns;
 
+public:
     // rowsAt(r, j) gives the j-th 32 elements of 8 rows.
     template <class RowsAt>
     static INFINI_INLINE void addChunk(Accumulators<kRows> &acc, const Reader &reader, int rows, RowsAt rowsAt) {
@@ -131,7 +143,8 @@ private:
             const float upper = terms.minima[2 * p], lower = terms.minima[2 * p + 1];
             const float total = i == 0 ? headOf(totals[r]) : totals[r] - headOf(totals[r]);
             if (i < 2)
-                multiplyAddTf32(acc[p][r], {headOf(upper), headOf(lower), upper - headOf(upper), lower - headOf(lower)}, {total, total});
+                multiplyAddTf32(acc[p][r], {headOf(upper), headOf(lower), upper - headOf(upper), lower - headOf(lower)},
+                                {total, total});
         });
         const auto isSpoiled = [&](int r, int odd) { return (spoiled >> (4 * (ownColumn() + odd) + r) & 1) != 0; };
         if (spoiled != 0) mendInfinities(acc, before, isSpoiled, reader, rowsAt);
@@ -151,11 +164,13 @@ private:
         });
         const Terms terms = reader.termsAt(threadIdx.x % 4);
 #pragma unroll
-        for (int c = 0; c < 4; ++c) acc[c / 2][0][c % 2 * 2] = fmaf(total[0], terms.minima[c], acc[c / 2][0][c % 2 * 2]);
+        for (int c = 0; c < 4; ++c)
+            acc[c / 2][0][c % 2 * 2] = fmaf(total[0], terms.minima[c], acc[c / 2][0][c % 2 * 2]);
         const auto isSpoiled = [&](int /*r*/, int odd) { return odd == 0 && !isfinite(total[0]); };
         if (__any_sync(~0U, isSpoiled(0, 0))) mendInfinities(acc, before, isSpoiled, reader, rowsAt);
     }
 
+private:
     // An infinite input has made its row's two terms cancel. Such a row takes the chunk again, with whole weights.
     template <class Float, class IsSpoiled, class RowsAt>
     static INFINI_INLINE void mendInfinities(Accumulators<kRows> &acc, const Float *before, IsSpoiled isSpoiled,

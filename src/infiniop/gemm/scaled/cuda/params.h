@@ -19,6 +19,8 @@ struct Params {
 
 inline constexpr int kGemvRows = 8, kGemvPlaces = 8, kGemvLoads = 4, kMostGemvWarps = 12;
 
+inline constexpr int kRowSourceLines = 4, kRowSourceLineBytes = 512; // Of a step.
+
 inline constexpr int kMmaThreads = 256;
 
 inline constexpr int kWgmmaThreads = 384, kMostStages = 12;

@@ -151,6 +151,7 @@ Plan<Args> planDenseGemm(const nvidia::Device &device, const Problem &p) {
 
 Plan<Args> planNvidiaScaled(const nvidia::Device &device, const Problem &p) {
     constexpr int64_t kMostGatheredRows = 48, kLongestSide = 1 << 29;
+    if (std::optional<Plan<Args>> gemv = planOneRow(device, p)) return *std::move(gemv);
     if (p.packed || p.isMxfp4()) return planQuantised(device, p);
     if (p.x.dtype == kF32 || std::max(p.sizeK(), p.columns()) > kLongestSide) return planDecomposed(device, p);
     if (suitsDenseGemm(p)) return planDenseGemm(device, p);

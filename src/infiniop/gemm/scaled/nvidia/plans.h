@@ -20,6 +20,10 @@ inline int stepsOf(const Problem &p) {
 // As template arguments.
 std::string operandTypesOf(const Problem &problem);
 
+// With an epsilon, after the RMS norm of a NormedProblem. Nothing unless the one-row GEMV takes it.
+std::optional<Plan<Args>> planOneRow(const nvidia::Device &device, const Problem &problem,
+                                     std::optional<float> epsilon = {});
+
 // For packed weights and MXFP4, on the mixed-input GEMM.
 Plan<Args> planQuantised(const nvidia::Device &device, const Problem &problem);
 
