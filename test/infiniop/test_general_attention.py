@@ -234,10 +234,19 @@ SCHEDULED = [
     Batch("more splits than keys for the first tiles", lengths=(1100,), queries=(1100,), heads=(1, 1)),
     Batch("dense queries", lengths=(4000, 10), queries=40, heads=(32, 16), keys="dense"),
     Batch("one sequence verifies", lengths=(2000,), queries=(4,), tree=4, lse=True),
-    Batch("all verify", lengths=(1200, 50, 0, 900) * 9, queries=(4, 2, 3, 0) * 9, heads=(8, 2), tree=4, lse=True),
-    Batch("all but one decode", lengths=(900, 50) * 20, queries=(1,) * 39 + (30,), heads=(8, 2)),
+    *(  # Where wgmma cannot take the blocks, or would expand much F8, the decode kernel tries first.
+        replace(case, why=f"{case}{why}", heads=(8, 2), **changes)
+        for case in [
+            Batch("all verify", lengths=(1200, 50, 0, 900) * 9, queries=(4, 2, 3, 0) * 9, tree=4, lse=True),
+            Batch("all but one decode", lengths=(900, 50) * 20, queries=(1,) * 39 + (30,)),
+        ]
+        for why, changes in {"": {}, " in blocks of 5": {"block": 5}, " in F8": {"f8": True}}.items()
+    ),
     Batch("few rows in all", lengths=(900, 50, 2000), queries=(2, 0, 3), sinks=True),
     Batch("more sequences than splits", lengths=(900, 0, *range(1, 300, 7)), queries=1, heads=(16, 16)),
+    Batch("too long for a cluster", lengths=(5000, 0, 70), queries=2, window=(4500, 0), sinks=True, lse=True),
+    Batch("a window that fits a cluster", lengths=(5000, 1, 700), queries=2, window=(600, 0)),
+    Batch("more rows to merge than blocks", lengths=(300, 170) * 20, queries=4, heads=(32, 8), sizes=(16, 128)),
     Batch("many sequences", lengths=(800, *range(299)), queries=(3, 0, 1, 70) * 75, heads=(2, 1)),
     *(
         Batch(f"F8 in heads of {sizes}", (1300, 77), queries, heads=(4, 1), sizes=sizes, f8=True, scales="hh")
@@ -323,6 +332,22 @@ def test_every_f8_code_is_read_exactly(real_device, queries):
     attend(real_device, tensors := plain(torch.zeros(1, 2, queries, 128).half(), torch.zeros(v.shape).to(F8), v))
     want = v.half().expand(-1, -1, queries, -1)
     torch.testing.assert_close(tensors["out"].read(), want, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("queries", [1, 60])
+@pytest.mark.parametrize("shape", [(8,), (8, 2)], ids=str)
+def test_the_parameters_of_a_modifier_have_any_strides(real_device, queries, shape):
+    q, k, v = (torch.randn(1, 2, tokens, 64).bfloat16() for tokens in (queries, 90, 90))
+    parameters, tensors = torch.rand(shape) / 8, plain(q, k, v)
+    tensors["score_params"] = Buffer.in_order(parameters, range(len(shape))[::-1], padding=3)
+    text = b"s = s * (a + b + c + d + e + f + g) + h * k_index"
+    attend(real_device, tensors, score_modifier=text, score_param_names=b"a b c d e f g h")
+    *gains, slope = parameters.double().view(8, -1, 1, 1)
+
+    def adjust(scores):
+        return scores * sum(gains) + slope * torch.arange(90)
+
+    assert_attends(tensors["out"].read()[0], q[0], k[0], v[0], 0.125, causal=False, adjust=adjust)
 
 
 def test_null_options_and_a_scale_of_zero(real_device):

@@ -1,5 +1,6 @@
 #include "infiniop/attention/attention.h"
 
+#include "infiniop/attention/modifier.h"
 #include "infiniop/core/builder.h"
 
 #include <cmath>
@@ -58,6 +59,11 @@ Variants variantsOf(const Device &device, const Operands &o) {
                       .kScaleStride = strideOf(with.kScale),
                       .vScaleStride = strideOf(with.vScale),
                       .keyStarts = listOf(with.keyStarts, indexRange(device, "cum_seq_lens_k", 0, o.k.shape[2]))};
+    if (with.modifier) {
+        const Tensor &parameters = with.modifier->parameters;
+        variants.parameterStride = parameters.strides[0];
+        variants.parameterHeadStride = parameters.shape[1] > 1 ? parameters.strides[1] : 0;
+    }
     if (with.lse) variants.lse = stridesOf(*with.lse);
     if (with.mask) {
         variants.biasType = realTypeOf(with.mask->dtype);

@@ -59,7 +59,4 @@ struct Problem : Geometry {
     std::shared_ptr<const ScoreModifier> modifier = {};
 };
 
-// For a back end that lacks one of the problem's variants.
-Plan<Args> planDecomposed(const Device &device, const Problem &problem);
-
 } // namespace infini::attention

@@ -323,13 +323,6 @@ private:
 void decompose(BuilderFor<Problem> &plan, const Problem &problem) { DecomposedAttention(plan, problem).build(); }
 
 } // namespace
-
-Plan<Args> planDecomposed(const Device &device, const Problem &problem) {
-    BuilderFor<Problem> plan(device);
-    decompose(plan, problem);
-    return plan.finish();
-}
-
 } // namespace infini::attention
 
 DECOMPOSITION(attention, Problem)

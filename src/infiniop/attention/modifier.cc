@@ -7,7 +7,6 @@ namespace infini::attention {
 
 std::shared_ptr<const ScoreModifier> parseScoreModifier(const char *text, const char *names, Named parameters,
                                                         Named q) {
-    constexpr int64_t kMostParameters = 8;
     if (text == nullptr) {
         REQUIRE(names == nullptr && parameters.tensor == nullptr, kBadParam,
                 "{} and score_param_names need a score_modifier", parameters.name);
@@ -20,8 +19,8 @@ std::shared_ptr<const ScoreModifier> parseScoreModifier(const char *text, const 
     Tensor values = parameters.tensor != nullptr ? *parameters.tensor : Tensor::dense(kF32, Dims{0});
     if (values.rank() == 2) requireShape(parameters, Dims{values.shape[0], q.tensor->shape[1]}, q);
     if (values.rank() == 1) values = values.permuted({0, Tensor::kNewAxis});
-    REQUIRE(values.shape[0] <= kMostParameters, kBadShape, "{} has {} rows; the limit is {}", parameters.name,
-            values.shape[0], kMostParameters);
+    REQUIRE(values.shape[0] <= ScoreModifier::kMostParameters, kBadShape, "{} has {} rows; the limit is {}",
+            parameters.name, values.shape[0], ScoreModifier::kMostParameters);
 
     expr::Operands operands{.tensorNames = {ScoreModifier::kNames.begin(), ScoreModifier::kNames.end()}, .outputs = 1};
     std::istringstream words(names != nullptr ? names : "");

@@ -9,6 +9,7 @@ namespace infini::attention {
 struct ScoreModifier {
     // The tree's tensors: these, and then each row of the parameters.
     static constexpr std::array kNames{"s", "q_index", "k_index", "head", "sequence"};
+    static constexpr int64_t kMostParameters = 8;
 
     expr::Tree tree;
     Tensor parameters; // [parameter, head]

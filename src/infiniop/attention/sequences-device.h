@@ -23,6 +23,31 @@ struct Strides {
     }
 };
 
+// Divides numbers from 0 to 2^31 - 1 by a multiplication. A division takes a GPU's thread twenty instructions.
+struct IntDivisor {
+    int value;
+    unsigned multiplier;
+    int shift;
+
+    static IntDivisor of(int value) {
+        int shift = 31;
+        while (1LL << (shift - 31) < value) ++shift;
+        return {value, value > 0 ? static_cast<unsigned>(((1ULL << shift) - 1) / value + 1) : 0, shift};
+    }
+    int quotientOf(int n) const {
+        return static_cast<int>(static_cast<unsigned long long>(multiplier) * static_cast<unsigned>(n) >> shift);
+    }
+    int remainderOf(int n) const { return n - quotientOf(n) * value; }
+};
+
+template <class Integer> int clamped(Integer value, int least, int most) {
+    return static_cast<int>(value < least ? least : (value > most ? most : value));
+}
+
+struct Segment {
+    int first, count;
+};
+
 struct IndexList {
     IndexType type;
     long long stride;
@@ -36,6 +61,14 @@ struct IndexList {
             return static_cast<const int *>(data)[start + i * stride];
 #endif
         return readIndex(data, start + i * stride, type);
+    }
+
+    // Of a list of cumulative lengths, kept within `most`.
+    template <bool kChecks> Segment segmentAt(const void *data, int i, int most) const {
+        const long long first = at(data, i), end = at(data, i + 1);
+        if constexpr (kChecks) range.requireSegment(first, end);
+        const int start = clamped(first, 0, most);
+        return {start, clamped(end, start, most) - start};
     }
 };
 
@@ -53,6 +86,7 @@ struct Variants {
     Strides lse = {}, mask = {}, treeMask = {};
     long long maskKeyStride = 0, treeKeyStride = 0;
     long long sinkStride = 0, kScaleStride = 0, vScaleStride = 0; // From head to head.
+    long long parameterStride = 0, parameterHeadStride = 0;       // Of a score modifier's values.
     // Packed keys have no tables. Each token starts a page that runs to the end of the tensor, so k.outer == k.token.
     IndexList keyStarts = {};
 };
@@ -80,6 +114,7 @@ struct Geometry {
     int capacity; // The most keys that a sequence can have; without lengths, each has that many.
     int kvHeads, group;
     int headDim, valueDim;
+    IntDivisor byGroup = IntDivisor::of(group), byPageSize = IntDivisor::of(pageSize);
     Strides out, q, k, v;
     IndexList lengths, tables, queryStarts;
     long long tablePitch;
@@ -95,48 +130,40 @@ struct Geometry {
         return (kMay & anyOf) != 0 && (variants.on & anyOf) != 0;
     }
 
-    static int clamped(long long value, int least, int most) {
-        return static_cast<int>(value < least ? least : (value > most ? most : value));
-    }
-
     // With kPackedKeys: the token of k and v at which a sequence starts.
     int firstKeyOf(const Args &args, int index) const {
         return clamped(variants.keyStarts.at(args.variant.keyStarts, index), 0, pageSize);
-    }
-    template <unsigned kMay = kPlain> int keysOf(const Args &args, int index) const {
-        if (has<kMay>(kPackedKeys)) return clamped(firstKeyOf(args, index + 1) - firstKeyOf(args, index), 0, capacity);
-        return lengths.isPresent() ? clamped(lengths.at(args.lengths, index), 0, capacity) : capacity;
     }
     int firstQueryOf(const Args &args, int index) const {
         return clamped(queryStarts.at(args.queryStarts, index), 0, queries);
     }
 
-    template <unsigned kMay = kPlain> Sequence sequenceAt(const Args &args, int index) const {
-        if (!queryStarts.isPresent()) return {index, 0, queries, keysOf<kMay>(args, index)};
-        const int first = firstQueryOf(args, index);
-        return {index, first, clamped(firstQueryOf(args, index + 1) - first, 0, queries), keysOf<kMay>(args, index)};
-    }
-
-    template <unsigned kMay = kPlain> void checkSequence(const Args &args, int index) const {
-        if (has<kMay>(kPackedKeys)) {
-            const IndexList &starts = variants.keyStarts;
-            starts.range.requireSegment(starts.at(args.variant.keyStarts, index),
-                                        starts.at(args.variant.keyStarts, index + 1));
-            lengths.range.require(clamped(firstKeyOf(args, index + 1) - firstKeyOf(args, index), 0, pageSize));
+    // With kChecks, an index that has to be clamped is a fault.
+    template <unsigned kMay = kPlain, bool kChecks = false> Sequence sequenceAt(const Args &args, int index) const {
+        Sequence sequence{index, 0, queries, capacity};
+        if (lengths.isPresent()) {
+            const long long length = lengths.at(args.lengths, index);
+            if constexpr (kChecks) lengths.range.require(length);
+            sequence.keys = clamped(length, 0, capacity);
         }
-        if (lengths.isPresent()) lengths.range.require(lengths.at(args.lengths, index));
-        if (queryStarts.isPresent())
-            queryStarts.range.requireSegment(queryStarts.at(args.queryStarts, index),
-                                             queryStarts.at(args.queryStarts, index + 1));
+        if (has<kMay>(kPackedKeys)) {
+            const Segment keys = variants.keyStarts.segmentAt<kChecks>(args.variant.keyStarts, index, pageSize);
+            if constexpr (kChecks) lengths.range.require(keys.count);
+            sequence.keys = clamped(keys.count, 0, capacity);
+        }
+        if (queryStarts.isPresent()) {
+            const Segment own = queryStarts.segmentAt<kChecks>(args.queryStarts, index, queries);
+            sequence.firstQuery = own.first;
+            sequence.queries = own.count;
+        }
+        return sequence;
     }
 
-    // Of the pages in use, the one that comes after `first` others, and so on in steps.
-    template <unsigned kMay = kPlain> void checkPages(const Args &args, int index, int first, int step) const {
-        if (!tables.isPresent() || headsInSlots != 0) return;
-        const Sequence sequence = sequenceAt(args, index);
-        if (has<kMay>(kWindow | kChunks)) first += rangeOf<kMay>(sequence, 0).first / pageSize;
-        for (long long entry = first; sequence.queries > 0 && entry * pageSize < sequence.keys; entry += step)
-            tables.range.require(tables.at(args.tables, entry, index * tablePitch));
+    // Those in use.
+    template <unsigned kMay = kPlain> void checkPages(const Args &args, const Sequence &sequence) const {
+        if (!tables.isPresent() || headsInSlots != 0 || sequence.queries == 0) return;
+        for (long long entry = rangeOf<kMay>(sequence, 0).first / pageSize; entry * pageSize < sequence.keys; ++entry)
+            tables.range.require(tables.at(args.tables, entry, sequence.index * tablePitch));
     }
 
     // The page that holds a sequence's keys from `entry * pageSize` on. kChecks stands in for checkPages() on a GPU.
@@ -156,16 +183,21 @@ struct Geometry {
     Place listedPlaceOf(const Args &args, int sequence, int kvHead, int key) const {
         const int entry =
             clamped(tables.at(args.tables, key, sequence * tablePitch), 0, pages * pageSize * headsInSlots - 1);
-        return {entry / headsInSlots / pageSize, kvHead + entry % headsInSlots, entry / headsInSlots % pageSize};
+        const int slot = entry / headsInSlots;
+        return {byPageSize.quotientOf(slot), kvHead + entry % headsInSlots, byPageSize.remainderOf(slot)};
     }
+
+    int headOf(int kvHead, int row) const { return kvHead * group + byGroup.remainderOf(row); }
 
     // In q or in out.
     long long offsetOfRow(const Strides &strides, const Sequence &sequence, int kvHead, int row) const {
-        return strides.of(sequence.index, kvHead * group + row % group, sequence.firstQuery + row / group);
+        return strides.of(sequence.index, headOf(kvHead, row), sequence.firstQuery + byGroup.quotientOf(row));
     }
 
     // The index that a row's own token has among the keys.
-    int positionOf(const Sequence &sequence, int row) const { return sequence.keys - sequence.queries + row / group; }
+    int positionOf(const Sequence &sequence, int row) const {
+        return sequence.keys - sequence.queries + byGroup.quotientOf(row);
+    }
     // How many keys a row sees.
     int visibleTo(const Sequence &sequence, int row) const {
         return causal ? clamped(positionOf(sequence, row) + 1, 0, sequence.keys) : sequence.keys;
@@ -173,7 +205,7 @@ struct Geometry {
     int visibleTo(const RowTile &tile) const { return visibleTo(tile.sequence, tile.firstRow + tile.rows - 1); }
 
     float slopeOf(const Args &args, int kvHead, int row) const {
-        return hasSlopes ? static_cast<const float *>(args.slopes)[(kvHead * group + row % group) * slopeStride] : 0;
+        return hasSlopes ? static_cast<const float *>(args.slopes)[headOf(kvHead, row) * slopeStride] : 0;
     }
 
     // The keys that causality, the window and the chunks leave a row. Neither bound falls from one row to the next.
@@ -244,7 +276,7 @@ struct Geometry {
     // The score of one more key, whose value is 0. A row counts it once, however its keys are split.
     template <unsigned kMay> float sinkOf(const Args &args, int kvHead, int row) const {
         if (!has<kMay>(kSinks)) return hiddenScore();
-        return readReal(args.variant.sinks, (kvHead * group + row % group) * variants.sinkStride, variants.sinkType);
+        return readReal(args.variant.sinks, headOf(kvHead, row) * variants.sinkStride, variants.sinkType);
     }
     // With kLse: where log(sum(exp(score))) goes.
     float &lseOf(const Args &args, const Sequence &sequence, int kvHead, int row) const {
@@ -262,29 +294,28 @@ struct RowTiles {
         return static_cast<long long>(g.sequences) * tilesFor(g.queries * g.group);
     }
 
-    // Number is unsigned. lastAtMost(value, count, keyAt) finds the last of `count` ascending keys that is at most
-    // `value`, or else the first.
-    template <unsigned kMay, class Number, class Search>
-    RowTile at(const Geometry &g, const Args &args, Number number, Search lastAtMost) const {
-        const auto firstNumber = [&](int index, int firstQuery) {
-            return static_cast<Number>(firstQuery * g.group) / rowsPerTile + index;
-        };
-        const auto keyAt = [&](int index) { return firstNumber(index, g.firstQueryOf(args, index)); };
-        const bool isPacked = g.queryStarts.isPresent();
-        const auto each = static_cast<Number>(tilesFor(g.queries * g.group));
-        const auto index = static_cast<int>(isPacked ? lastAtMost(number, g.sequences, keyAt) : number / each);
-        const Sequence sequence = g.sequenceAt<kMay>(args, index);
-        number -= isPacked ? firstNumber(index, sequence.firstQuery) : index * each;
-        if (number >= static_cast<Number>(tilesFor(sequence.queries * g.group))) return {sequence, 0, 0};
-        return of(g, sequence, static_cast<int>(number));
+    // Numbers are unsigned.
+    template <class Number> Number firstNumberOf(const Geometry &g, int index, int firstQuery) const {
+        if (!g.queryStarts.isPresent()) return static_cast<Number>(index) * tilesFor(g.queries * g.group);
+        return static_cast<Number>(firstQuery * g.group) / rowsPerTile + index;
+    }
+
+    // The sequence that has a number. lastAtMost(value, count, keyAt) searches ascending keys.
+    template <class Number, class Search>
+    int ownerOf(const Geometry &g, const Args &args, Number number, Search lastAtMost) const {
+        if (!g.queryStarts.isPresent()) return static_cast<int>(number / tilesFor(g.queries * g.group));
+        return lastAtMost(number, g.sequences,
+                          [&](int i) { return firstNumberOf<Number>(g, i, g.firstQueryOf(args, i)); });
     }
 
     RowTile of(const Geometry &g, const Sequence &sequence, int number) const {
         const int rows = sequence.queries * g.group, firstRow = (tilesFor(rows) - 1 - number) * rowsPerTile;
-        return {sequence, firstRow, Geometry::clamped(rows - firstRow, 0, rowsPerTile)};
+        return {sequence, firstRow, clamped(rows - firstRow, 0, rowsPerTile)};
     }
 
-    int tilesFor(int rows) const { return (rows + rowsPerTile - 1) / rowsPerTile; }
+    int tilesFor(int rows) const {
+        return static_cast<int>(static_cast<unsigned>(rows + rowsPerTile - 1) / rowsPerTile);
+    }
 };
 
 } // namespace infini::attention

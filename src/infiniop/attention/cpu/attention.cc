@@ -12,9 +12,8 @@ namespace {
 double inspectIndices(const Problem &p, const Args &args) {
     double pairs = 0;
     for (int s = 0; s < p.sequences; ++s) {
-        p.checkSequence<kAnyVariant>(args, s);
-        p.checkPages<kAnyVariant>(args, s, 0, 1);
-        const Sequence sequence = p.sequenceAt<kAnyVariant>(args, s);
+        const Sequence sequence = p.sequenceAt<kAnyVariant, true>(args, s);
+        p.checkPages<kAnyVariant>(args, sequence);
         pairs += static_cast<double>(sequence.queries) * (sequence.keys + 1);
     }
     return pairs;
@@ -41,6 +40,12 @@ public:
             static_cast<int64_t>(std::max(rows > decode_.mostRows ? prefill_.scratchBytes : 0, decode_.scratchBytes)));
         threadPartials_ = threadLayout_.reserve(tiles_.rowsPerTile, pitch_);
         threadSums_ = threadLayout_.reserve(tiles_.rowsPerTile, WidePartial::pitchFor(p_.valueDim));
+        if (p_.has(kScoreModifier)) {
+            prefillModifier_.emplace(device, p_, prefill_.scores);
+            decodeModifier_.emplace(device, p_, decode_.scores);
+            threadModifier_ = threadLayout_.reserve(
+                static_cast<int64_t>(std::max(prefillModifier_->workspace(), decodeModifier_->workspace())));
+        }
         layout_.reserve(threads_, static_cast<int64_t>(threadLayout_.size()));
         splitPartials_ = layout_.reserve(splits_ > 1 ? wholeTasks_ * tiles_.rowsPerTile * splits_ : 0, pitch_);
     }
@@ -77,14 +82,19 @@ private:
             for (; count > 1; count -= count / 2) first += keyAt(first + count / 2) <= value ? count / 2 : 0;
             return first;
         };
-        const RowTile tile = tiles_.at<kAnyVariant>(p_, args, static_cast<uint64_t>(task % tiles), bisect);
-        if (tile.rows == 0) return {tile};
+        auto number = static_cast<uint64_t>(task % tiles);
+        const Sequence sequence = p_.sequenceAt<kAnyVariant>(args, tiles_.ownerOf(p_, args, number, bisect));
+        number -= tiles_.firstNumberOf<uint64_t>(p_, sequence.index, sequence.firstQuery);
+        if (number >= static_cast<uint64_t>(tiles_.tilesFor(sequence.queries * p_.group))) return {};
+        const RowTile tile = tiles_.of(p_, sequence, static_cast<int>(number));
         const KeyRange range = p_.rangeOf<kAnyVariant>(tile);
         const int keys = range.end - range.first;
         const int rangeSize = static_cast<int>(roundUp(std::max<int64_t>(ceilDiv(keys, splits_), 1), kLeastKeys));
         return {tile, static_cast<int>(task / tiles), range, rangeSize,
                 std::max(static_cast<int>(ceilDiv(keys, rangeSize)), 1)};
     }
+
+    bool decodes(const RowTile &tile) const { return tile.rows <= decode_.mostRows; }
 
     // The ranges of one row are neighbours.
     Partials partialsOf(Context context, int64_t task, int range) const {
@@ -98,15 +108,17 @@ private:
         const Partials partials =
             d.ranges > 1 ? partialsOf(context, task, range) : Partials{scratch.from(threadPartials_).workspace, pitch_};
         const int firstKey = d.keys.first + range * d.rangeSize;
+        const std::optional<TileModifier> &modifier = decodes(d.tile) ? decodeModifier_ : prefillModifier_;
         attendInSegments({p_, args, d.tile, d.kvHead, firstKey, firstKey + std::min(d.rangeSize, d.keys.end - firstKey),
-                          partials, scratch.workspace},
+                          partials, scratch.workspace, modifier ? &*modifier : nullptr,
+                          scratch.from(threadModifier_).workspace},
                          scratch);
         for (int row = 0; row < d.tile.rows && d.ranges == 1; ++row) finishRow(args, d, row, partials[row]);
     }
 
     // A kernel's F32 sums drift with their length, so a long range is cut into segments that add up in F64.
     void attendInSegments(const Task &whole, Context scratch) const {
-        const CpuKernel &kernel = whole.tile.rows <= decode_.mostRows ? decode_ : prefill_;
+        const CpuKernel &kernel = decodes(whole.tile) ? decode_ : prefill_;
         const int segmentKeys = kernel.blockKeys * (isHalf(p_.dtype) ? 1024 : 16);
         if (whole.endKey - whole.firstKey <= segmentKeys) return kernel.attend(whole);
         for (Task segment = whole; segment.firstKey < whole.endKey; segment.firstKey += segmentKeys) {
@@ -161,6 +173,7 @@ private:
 
     Problem p_;
     CpuKernel prefill_, decode_;
+    std::optional<TileModifier> prefillModifier_, decodeModifier_;
     EpilogueKernels epilogue_;
     int threads_;
     int64_t pitch_;
@@ -168,11 +181,10 @@ private:
     int64_t wholeTasks_;
     int splits_;
     WorkspaceLayout threadLayout_, layout_;
-    size_t threadPartials_, threadSums_, splitPartials_;
+    size_t threadPartials_, threadSums_, threadModifier_ = 0, splitPartials_;
 };
 
 Plan<Args> planCpu(const cpu::Device &device, const Problem &problem) {
-    if (problem.has(kScoreModifier)) return planDecomposed(device, problem);
     const CpuAttention attention(device, problem);
     return {attention.workspace(), attention};
 }

@@ -89,6 +89,8 @@ public:
     }
 
 private:
+    using Scores = float[kRowsAtOnce][kBlockKeys];
+
     struct Row {
         RowScores<kAnyVariant> scores;
         V totals;
@@ -98,11 +100,12 @@ private:
         if constexpr (kRows > 1) {
             if (task_.tile.rows - firstRow < kRows) return attendBlock<kRows - 1>(firstRow, block, next);
         }
-        HWY_ALIGN float scores[kRows][kBlockKeys];
+        HWY_ALIGN Scores scores;
         const int ahead = firstRow == 0 ? next.count : 0;
         Prefetcher<T> nextKeys(next.keys, ahead, g_.headDim);
         Prefetcher<T> nextValues(next.values, ahead, g_.valueDim);
-        for (int key = 0; key < kBlockKeys; key += 4) score(scores, firstRow, block.keys, key, nextKeys);
+        for (int key = 0; key < kBlockKeys; key += 4) score<kRows>(scores, firstRow, block.keys, key, nextKeys);
+        if (task_.modifier != nullptr) modify(scores, firstRow, kRows, block);
         V decay[kRows];
         for (int r = 0; r < kRows; ++r) decay[r] = weigh(scores[r], firstRow + r, block.first, block.count);
 
@@ -129,8 +132,7 @@ private:
 
     // The dot products of kRows queries with the four keys from `first` on.
     template <int kRows>
-    HWY_INLINE void score(float (&scores)[kRows][kBlockKeys], int firstRow, const T *const *keys, int first,
-                          Prefetcher<T> &next) const {
+    HWY_INLINE void score(Scores &scores, int firstRow, const T *const *keys, int first, Prefetcher<T> &next) const {
         V sums[kRows][4]{};
         forEachBlock<V>(0, g_.headDim, g_.headDim, [&](const auto &position) HWY_ATTR {
 #pragma GCC unroll 4
@@ -152,8 +154,11 @@ private:
     HWY_INLINE V weigh(float *scores, int index, int firstKey, int count) {
         Row &row = rows_[index];
         Partial &partial = task_.partials[index];
-        V scale(row.scores.scale);
-        if (g_.has(kPerScore) || firstKey < row.scores.range.first) {
+        V scale(row.scores.scale), slope(row.scores.slope);
+        if (task_.modifier != nullptr) { // The scores are complete.
+            scale = V(1);
+            slope = V(0);
+        } else if (g_.has(kPerScore) || firstKey < row.scores.range.first) {
             applyVariants(scores, row.scores, firstKey, count);
             scale = V(1);
         }
@@ -161,8 +166,8 @@ private:
         V maximum = previous;
         for (int i = 0; i < kBlockKeys; i += V::kLanes) {
             const V key = V(hn::Iota(V::Tag(), 0)) + V(i);
-            const V score = adjusted(loadVec<V>(scores + i) * scale, V(row.scores.slope),
-                                     key + V(firstKey - row.scores.position), key < V(row.scores.range.end - firstKey));
+            const V score = adjusted(loadVec<V>(scores + i) * scale, slope, key + V(firstKey - row.scores.position),
+                                     key < V(row.scores.range.end - firstKey));
             storeVec(score, scores + i);
             maximum = quickMax(maximum, score);
         }
@@ -176,6 +181,16 @@ private:
             row.totals = row.totals + weight;
         }
         return decay;
+    }
+
+    HWY_NOINLINE void modify(Scores &scores, int firstRow, int rows, const KeyBlock<T> &block) const {
+        for (int r = 0; r < rows; ++r) {
+            const RowScores<kAnyVariant> &row = rows_[firstRow + r].scores;
+            applyVariants(scores[r], row, block.first, block.count);
+            for (int i = 0; g_.hasSlopes && i < kBlockKeys; ++i) scores[r][i] += row.alibiOf(block.first + i);
+        }
+        for (int r = rows; r < kRowsAtOnce; ++r) std::fill_n(scores[r], kBlockKeys, 0.0F);
+        task_.modify(scores[0], firstRow, block.first);
     }
 
     // All of a score but its ALiBi term and the end of its key range.
@@ -223,8 +238,11 @@ template <class T> HWY_FLATTEN void storeScaledRow(void *out, const float *value
 }
 
 CpuKernel attentionDecodeKernel(const Problem &problem) {
-    return {withCacheType(problem, []<class T>() { return &attendDecode<T>; }), kMostRows, kBlockKeys,
-            kMostRows * roundUp(problem.headDim, 16) * sizeof(float)};
+    return {withCacheType(problem, []<class T>() { return &attendDecode<T>; }),
+            kMostRows,
+            kBlockKeys,
+            kMostRows * roundUp(problem.headDim, 16) * sizeof(float),
+            {kRowsAtOnce, kBlockKeys, true}};
 }
 
 EpilogueKernels attentionEpilogueKernels(Dtype dtype) {

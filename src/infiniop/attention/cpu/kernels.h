@@ -1,7 +1,7 @@
 // The SIMD parts of attention on the CPU.
 #pragma once
 
-#include "infiniop/attention/attention.h"
+#include "infiniop/attention/cpu/tile_modifier.h"
 #include "infiniop/devices/cpu/device.h"
 
 #include <limits>
@@ -44,9 +44,14 @@ struct Task {
     int firstKey, endKey;
     Partials partials; // The result, for each row.
     void *scratch;
+    const TileModifier *modifier = nullptr;
+    void *modifierScratch = nullptr;
 
     RowScores<kAnyVariant> scoresOf(int row) const {
         return problem.scoresOf<kAnyVariant>(args, tile.sequence, kvHead, tile.firstRow + row);
+    }
+    void modify(float *scores, int firstRow, int key) const {
+        modifier->apply(scores, problem, args, tile, kvHead, firstRow, key, modifierScratch);
     }
     // Whether a mask or a bias touches any of these keys.
     bool hasMaskAt(int first, int count) const {
@@ -77,6 +82,7 @@ struct CpuKernel {
     int mostRows;
     int blockKeys; // Its accumulators round once for so many keys.
     size_t scratchBytes;
+    ScoreTile scores; // What it passes to Task::modify()
 };
 
 // Puts rows side by side in the lanes of a vector, so that both GEMMs and the softmax need no shuffles.

@@ -20,6 +20,7 @@ constexpr int64_t kMostSteps = 128; // Of one sum. So much of a panel stays in t
 constexpr int kMostRows = 384;      // They share each packed block of keys.
 constexpr int kBiasPitch = kBlockKeys + 16;
 constexpr int kMostPanels = kMostRows / kPanelWidth;
+static_assert(kPanelWidth <= ScoreTile::kMostRows && kBlockKeys <= ScoreTile::kMostKeys);
 
 // The scratch memory, in floats. With pairs, a float holds two BF16 that are neighbours along the sum.
 struct Scratch {
@@ -192,6 +193,10 @@ private:
             storeVec(biased(loadVec<V>(scores + at), loadVec<V>(memory_ + layout_.bias + at)), scores + at);
         if (g_.hasSlopes || first < lanes.firstKey[kPanelWidth - 1] || first + padded > lanes.endKey[0])
             adjust(scores, lanes, first, padded);
+        if (task_.modifier != nullptr) {
+            std::fill(scores + padded * kPanelWidth, scores + kBlockKeys * kPanelWidth, 0.0F);
+            task_.modify(scores, panel * kPanelWidth, first);
+        }
 
         const float *values = memory_ + layout_.values + (kPairs ? skipped / 2 : skipped) * layout_.valuePitch;
         HWY_ALIGN float decay[kPanelWidth];
@@ -275,8 +280,11 @@ template <class T, bool kPairs> HWY_FLATTEN void attendPrefill(const Task &task)
 CpuKernel attentionPrefillKernel(const Problem &problem, bool multipliesBf16) {
     const bool pairs = kHasPairs && multipliesBf16 && problem.cacheDtype() == kBF16;
     const auto widening = withCacheType(problem, []<class T>() { return &attendPrefill<T, false>; });
-    return {pairs ? &attendPrefill<BF16, kHasPairs> : widening, kMostRows, kBlockKeys,
-            Scratch(problem, pairs).end * sizeof(float)};
+    return {pairs ? &attendPrefill<BF16, kHasPairs> : widening,
+            kMostRows,
+            kBlockKeys,
+            Scratch(problem, pairs).end * sizeof(float),
+            {kPanelWidth, kBlockKeys, false}};
 }
 
 } // namespace

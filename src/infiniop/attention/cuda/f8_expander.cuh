@@ -37,7 +37,7 @@ INFINI_INLINE void expandTile(unsigned item, Codes &codePipeline, const char *co
     fenceAsyncProxy();
     __syncwarp();
     codePipeline.release(item);
-    if (thread % 32 == 0) pipeline.fullBarrier(item).arrive();
+    pipeline.fullBarrier(item).arrive();
 }
 
 template <class T, int kHeadDim, int kValueDim, unsigned kMay>

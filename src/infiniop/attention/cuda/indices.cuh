@@ -6,30 +6,30 @@
 
 namespace infini::attention {
 
-// The tables are needed right after the lengths, and would be a second miss in a row. By one warp of each block.
-INFINI_INLINE void prefetchTables(const Params &params) {
+// The lists would otherwise be several misses in a row. By one warp of each block, and before awaitPreviousKernel(),
+// since the L2 cache is coherent. The tables' first entries go first.
+INFINI_INLINE void prefetchIndices(const Params &params) {
     constexpr int kLineBytes = 128;
-    const unsigned line = threadIdx.x % 32 * gridDim.x + blockIdx.x;
-    if (line < params.tableLines) prefetchLineToL2(static_cast<const char *>(params.args.tables) + line * kLineBytes);
+    const Geometry &g = params.geometry;
+    const unsigned own = threadIdx.x % 32 * gridDim.x + blockIdx.x;
+    const auto prefetch = [](const IndexList &list, const void *data, I64 start, unsigned line, int entries) {
+        const I64 entry = I64(line) * (kLineBytes / (list.type.bytes == 8 ? 8 : 4));
+        if (list.isPresent() && entry < entries)
+            prefetchLineToL2(static_cast<const char *>(data) + (start + entry * list.stride) * list.type.bytes);
+    };
+    prefetch(g.queryStarts, params.args.queryStarts, 0, own, g.sequences + 1);
+    prefetch(g.lengths, params.args.lengths, 0, own, g.sequences);
+    prefetch(g.tables, params.args.tables, own % g.sequences * g.tablePitch, own / g.sequences,
+             g.byPageSize.quotientOf(g.capacity));
 }
 
-// Kernels clamp every index, and so can check them last. By one warp of each block. The last blocks have the least
+// For kernels that do not read all sequences anyway. By one warp of each block. The last blocks have the least
 // other work, and begin.
 template <unsigned kMay> INFINI_INLINE void checkSequences(const Params &params) {
 #pragma unroll 1
     for (I64 index = I64(gridDim.x - 1 - blockIdx.x) * 32 + threadIdx.x % 32; index < params.geometry.sequences;
          index += I64(gridDim.x) * 32)
-        params.geometry.checkSequence<kMay>(params.args, int(index));
-}
-
-// The same, for a kernel that does not check pages where it looks them up.
-template <unsigned kMay> INFINI_INLINE void checkPages(const Params &params) {
-    const Geometry &g = params.geometry;
-    const int team = max(int(gridDim.x) / g.sequences, 1); // The blocks that share a sequence.
-    const int member = blockIdx.x % team * 32 + threadIdx.x % 32;
-#pragma unroll 1
-    for (int index = blockIdx.x / team; index < g.sequences; index += gridDim.x / team)
-        g.checkPages<kMay>(params.args, index, member, 32 * team);
+        params.geometry.sequenceAt<kMay, true>(params.args, int(index));
 }
 
 } // namespace infini::attention

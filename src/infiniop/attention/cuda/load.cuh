@@ -8,9 +8,20 @@ namespace infini::attention {
 // The offset of a row that reads as zeros.
 inline constexpr I64 kAbsent = I64(U64(1) << 63);
 
+// As startCopyToShared(). The L2 cache gives the pack up first, and so keeps the tables, partial results and code.
+INFINI_INLINE void startStreamingToShared(void *shared, const void *global, bool present) {
+    U64 policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    // Given a policy and an address that ends in a uniform term, ptxas 13.0 emits an illegal instruction. tid.y is 0.
+    asm volatile("{ .reg .b32 to; mov.u32 to, %%tid.y; xor.b32 to, to, %0; "
+                 "cp.async.cg.shared.global.L2::cache_hint [to], [%1], 16, %2, %3; }" ::"r"(sharedAddressOf(shared)),
+                 "l"(global), "r"(present ? kPackBytes : 0), "l"(policy)
+                 : "memory");
+}
+
 // Starts to copy kRows heads of `width` elements into shared memory, padded with zeros to kWidth. `thread` is one of
 // kThreads. offsetOf(row) finds a head in `tensor`, and placeOf(row, column) a pack in shared memory.
-template <int kThreads, int kRows, int kWidth, class T, class OffsetOf, class PlaceOf>
+template <int kThreads, int kRows, int kWidth, bool kIsReadOnce = false, class T, class OffsetOf, class PlaceOf>
 INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool aligned, OffsetOf offsetOf,
                                     PlaceOf placeOf) {
     constexpr int kPacks = kWidth / kPackSize<T>;
@@ -19,8 +30,11 @@ INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool
         for (unsigned index = thread; index < kRows * kPacks; index += kThreads) {
             const int column = index % kPacks * kPackSize<T>;
             const I64 offset = offsetOf(index / kPacks);
-            *reinterpret_cast<Pack<T> *>(placeOf(index / kPacks, column)) =
-                offset != kAbsent ? Slot<T>(column, width).load(tensor + offset, 1) : Pack<T>{};
+            Pack<T> pack{};
+#pragma unroll
+            for (int i = 0; i < kPackSize<T>; ++i)
+                pack.put(i, offset != kAbsent && column + i < width ? tensor[offset + column + i] : T{});
+            *reinterpret_cast<Pack<T> *>(placeOf(index / kPacks, column)) = pack;
         }
         return;
     }
@@ -42,8 +56,12 @@ INFINI_INLINE void startLoadingRows(int thread, const T *tensor, int width, bool
             const T *source = tensor + ownColumn + offsets[i]; // A fill with zeros reads nothing.
 #pragma unroll
             for (int column = 0; column < kWidth; column += kLanes * kPackSize<T>) {
-                startCopyToShared(placeOf(rowAt(i), ownColumn + column), source + column,
-                                  present && ownColumn + column < width);
+                void *place = placeOf(rowAt(i), ownColumn + column);
+                if constexpr (kIsReadOnce) {
+                    startStreamingToShared(place, source + column, present && ownColumn + column < width);
+                } else {
+                    startCopyToShared(place, source + column, present && ownColumn + column < width);
+                }
             }
         }
     }

@@ -9,9 +9,9 @@
 // An absent key becomes zeros. With kHasGaps, any key may be absent; otherwise only those beyond the work are.
 #pragma once
 
+#include "infiniop/attention/cuda/indices.cuh"
 #include "infiniop/attention/cuda/load.cuh"
 #include "infiniop/attention/cuda/mla_params.h"
-#include "infiniop/devices/nvidia/cuda/index.cuh"
 
 namespace infini::attention {
 
@@ -22,8 +22,8 @@ template <class T, int kCount> struct PagedLoader {
     static INFINI_INLINE I64 locate(const Params &params, const MlaWork &work, int key) {
         if (key >= work.endKey) return kAbsent;
         const Geometry &g = params.geometry;
-        const Division place = divide(key, params.pageSize);
-        return g.k.of(g.pageOf<true>(params.args, work.tile.sequence.index, int(place.quotient)), 0, place.remainder);
+        const int page = g.pageOf<true>(params.args, work.tile.sequence.index, g.byPageSize.quotientOf(key));
+        return g.k.of(page, 0, g.byPageSize.remainderOf(key));
     }
 
     static INFINI_INLINE void prefetch(const Params & /*params*/, I64 /*offset*/) {}
@@ -65,12 +65,5 @@ public:
 private:
     const int endPlain_;
 };
-
-// By one warp of each block. Pages are checked where they are looked up.
-INFINI_INLINE void checkMlaSequences(const Params &params) {
-#pragma unroll 1
-    for (int index = blockIdx.x * 32 + threadIdx.x % 32; index < params.geometry.sequences; index += gridDim.x * 32)
-        params.geometry.checkSequence(params.args, index);
-}
 
 } // namespace infini::attention

@@ -119,8 +119,9 @@ template <template <class, int> class LoaderOf, class T, unsigned kMay>
 __global__ __launch_bounds__(kMlaMma.threads) void mmaMla(const __grid_constant__ Params params,
                                                           const __grid_constant__ MlaSchedule schedule) {
     using Mainloop = MlaMainloop<LoaderOf, T, kMay>;
+    if (threadIdx.x >= kMlaMma.threads - 32) prefetchIndices(params);
     awaitPreviousKernel();
-    if (!Mainloop::Loader::kHasGaps && threadIdx.x < 32) checkMlaSequences(params);
+    if (!Mainloop::Loader::kHasGaps && threadIdx.x < 32) checkSequences<kMay>(params);
     __shared__ MlaScheduler<Mainloop::kRows, Mainloop::kKeys, kMlaMma.threads> scheduler;
     __shared__ MlaWork work;
     scheduler.start(params, schedule);

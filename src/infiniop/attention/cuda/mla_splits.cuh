@@ -20,7 +20,6 @@ public:
         const Geometry &g = params.geometry;
         const int each = (g.sequences + kThreads - 1) / kThreads, first = threadIdx.x * each;
         const int warp = threadIdx.x / 32, warps = min(kWarps, (g.sequences + 31) / 32);
-        if (warp == kWarps - 1) prefetchTable(params);
         Count own{};
         Sequence sequence;
 #pragma unroll 1
@@ -105,15 +104,6 @@ private:
             steps += more.steps, passes += more.passes, longest = max(longest, more.longest);
         }
     };
-
-    // The first keys wait for their page, which need not wait for the lengths.
-    static INFINI_INLINE void prefetchTable(const Params &params) {
-        const Geometry &g = params.geometry;
-        const int entry = threadIdx.x % 32 * 8;
-        if (!g.tables.isPresent() || blockIdx.x >= g.sequences || I64(entry) * g.pageSize >= g.capacity) return;
-        prefetchLineToL2(static_cast<const char *>(params.args.tables) +
-                         (blockIdx.x * g.tablePitch + entry * g.tables.stride) * g.tables.type.bytes);
-    }
 
     INFINI_INLINE int splitAt(I64 step) const { return int(((step + 1) * kWhole - 1) / size_); }
 

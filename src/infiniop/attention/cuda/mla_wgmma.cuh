@@ -25,7 +25,7 @@ public:
         queue_.reset(kScoreWarps + kValueWarps);
         keys_.reset(kValueWarps, kUsesTma ? 1 : kWarpgroupThreads + 4);
         firstHalves_.reset(kValueWarps / 2);
-        for (int i = 0; i < 2 * kStages; ++i) weighed_[i / 2][i % 2].reset(kScoreWarps);
+        for (int i = 0; i < 2 * kStages; ++i) weighed_[i / 2][i % 2].reset(kRows / 2);
         fenceAsyncProxy();
     }
 
@@ -82,21 +82,23 @@ public:
                         fragmentOf<T>(scores[2 * i], scores[2 * i + 1]),
                         keysAt(item).packAt(firstRow + lane % 16, kMlaValueDim + 16 * i + lane / 16 * 8));
                 }
-                maxima_[stage][thread / 4] = {softmax.maximum[0], softmax.maximum[1]};
+                if (leadsQuad()) maxima_[stage][thread / 4] = {softmax.maximum[0], softmax.maximum[1]};
                 if (left == 1) {
-                    totals_[stage][thread / 4] = {softmax.total(0), softmax.total(1)};
+                    const float2 totals{softmax.total(0), softmax.total(1)};
+                    if (leadsQuad()) totals_[stage][thread / 4] = totals;
                     if constexpr (kUsesTma) clearValues(item, max(endKey - key, 0));
                 }
                 fenceAsyncProxy();
                 __syncwarp();
-                if (lane < (defers && left > 1 ? 1 : 2)) weighed_[stage][lane].arrive();
+                weighed_[stage][0].arriveIf(leadsQuad());
+                weighed_[stage][1].arriveIf(leadsQuad() && !(defers && left > 1));
             }
         }
     }
 
     INFINI_INLINE void accumulate(const Params &params, const MlaSchedule &schedule, int half) {
         const int thread = threadIdx.x % kWarpgroupThreads;
-        if (!Loader::kHasGaps && half == 0 && thread < 32) checkMlaSequences(params);
+        if (!Loader::kHasGaps && half == 0 && thread < 32) checkSequences<kMay>(params);
         unsigned item = 0;
 #pragma unroll 1
         for (unsigned number = 0;; ++number) {
@@ -154,6 +156,8 @@ private:
     // Memory keeps up once two blocks share each key.
     static INFINI_INLINE bool isComputeBound(const MlaSchedule &schedule) { return schedule.team > 1; }
 
+    static INFINI_INLINE bool leadsQuad() { return threadIdx.x % 4 == 0; }
+
     static INFINI_INLINE char *tiles() {
         extern __shared__ char mlaTiles[];
         return mlaTiles + -sharedAddressOf(mlaTiles) % kSwizzlePeriod;
@@ -172,26 +176,26 @@ private:
                                  const MlaWork &work, unsigned &item) {
         const Geometry &g = params.geometry;
         const int ownRow = threadIdx.x * map.keysPerBox;
+        const U64 policy = uniform(work.tile.sequence.queries * g.group) > kRows ? kEvictNormally : kEvictFirst;
         int key = work.firstKey + ownRow;
 #pragma unroll 1
         for (int left = uniform(stepsOf<kKeys>(work.endKey - work.firstKey)); left > 0; --left, ++item, key += kKeys) {
-            const Division place = divide(key, params.pageSize);
+            const int entry = g.byPageSize.quotientOf(key), token = key - entry * g.pageSize;
             const bool exists = ownRow < kKeys && key < work.endKey;
-            const int page =
-                exists ? g.pageOf<true>(params.args, work.tile.sequence.index, int(place.quotient)) : g.pages;
+            const int page = exists ? g.pageOf<true>(params.args, work.tile.sequence.index, entry) : g.pages;
             if (item >= kStages && isComputeBound(schedule) && g.k.token == kMlaHeadDim && exists) {
                 const int part = min(map.keysPerBox, work.endKey - key) * kMlaHeadDim / schedule.team;
-                const T *box = static_cast<const T *>(params.args.k) + g.k.of(page, 0, place.remainder);
+                const T *box = static_cast<const T *>(params.args.k) + g.k.of(page, 0, token);
                 prefetchToL2(box + scheduler.member(schedule) * part, part);
             }
-            loadColumns<0, kHalf>(firstHalves_, item, map, page, int(place.remainder));
-            loadColumns<kHalf, kMlaHeadDim>(keys_, item, map, page, int(place.remainder));
+            loadColumns<0, kHalf>(firstHalves_, item, map, page, token, policy);
+            loadColumns<kHalf, kMlaHeadDim>(keys_, item, map, page, token, policy);
         }
     }
 
     template <int kFirst, int kEnd>
     static INFINI_INLINE void loadColumns(Pipeline<kStages> &pipeline, unsigned item, const MlaTensorMap &map,
-                                          int ownPage, int ownToken) {
+                                          int ownPage, int ownToken, U64 policy) {
         const SwizzledMatrix<kKeys> keys = keysAt(uniform(item));
         Mbarrier &full = pipeline.fullBarrier(uniform(item));
         pipeline.producerAcquire(item);
@@ -202,7 +206,7 @@ private:
             if (!isElected()) continue;
 #pragma unroll
             for (int column = kFirst; column < kEnd; column += keys.kTileColumns)
-                tmaLoad(keys.data + keys.offsetOf(row, column), map.keys, column, token, 0, page, full);
+                tmaLoad(keys.data + keys.offsetOf(row, column), map.keys, column, token, 0, page, full, policy);
         }
     }
 
@@ -247,7 +251,7 @@ private:
                 if constexpr (!kUsesTma) fenceAsyncProxy();
                 wgmmaFence();
             }
-            if (d == kNearEnd && deferred && threadIdx.x % 32 == 0) weighed_[(item - 1) % kStages][1].arrive();
+            if (d == kNearEnd && deferred && leadsQuad()) weighed_[(item - 1) % kStages][1].arrive();
             wgmma<T, kKeys>(scores, q.at(0, d), k.at(0, d), d > 0);
         }
         wgmmaCommit();
@@ -283,6 +287,7 @@ __global__ __launch_bounds__(kMlaWgmma.threads, 1) void wgmmaMla(const __grid_co
     __shared__ Roles roles;
     if (threadIdx.x == kMlaWgmma.threads / 2) roles.reset();
     if (Roles::kUsesTma && threadIdx.x == 0) prefetchTensorMap(map.keys);
+    if (threadIdx.x >= kMlaWgmma.threads - 32) prefetchIndices(params);
     awaitPreviousKernel();
     roles.scheduler.start(params, schedule);
     __syncthreads();

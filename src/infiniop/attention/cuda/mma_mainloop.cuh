@@ -5,7 +5,6 @@
 #include "infiniop/attention/cuda/f8_gemms.cuh"
 #include "infiniop/attention/cuda/indices.cuh"
 #include "infiniop/attention/cuda/load.cuh"
-#include "infiniop/devices/nvidia/cuda/index.cuh"
 
 namespace infini::attention {
 
@@ -20,6 +19,11 @@ public:
     static constexpr MmaTiling tiling() { return {sizeof(T), sizeof(Cached), kSizes...}; }
     static constexpr int kThreads = tiling().threads(), kRows = tiling().rows(), kKeys = tiling().keys();
     static constexpr int kPartialFloats = partialFloats(tiling().valueDim);
+#if __CUDA_ARCH__ >= 900
+    static constexpr bool kTakesClusters = kRows == 16;
+#else
+    static constexpr bool kTakesClusters = false;
+#endif
 
     INFINI_INLINE MmaMainloop(const Params &params, const RowTile &tile, int kvHead, int firstKey, int endKey)
         : params_(params), g_(params.geometry), tile_(tile), kvHead_(kvHead), firstKey_(firstKey), endKey_(endKey),
@@ -32,37 +36,24 @@ public:
         const int keyWarp = warp / kRowWarps % kKeyWarps;
         const int firstColumn = warp / kRowWarps / kKeyWarps * kColumnsPerWarp;
 
-        // The keys are furthest away, so everything else starts behind their first loads.
-        locate(0, kStages);
-        __syncthreads();
-        if constexpr (kStages > 1) startLoading(0);
-        startLoadingRows<kThreads, kRows, kHeadDim>(
-            threadIdx.x, static_cast<const T *>(params_.args.q), g_.headDim, params_.aligned,
-            [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
-            [&](int row, int column) { return queries().at(row, column); });
-        endCopyGroup();
         OnlineSoftmax<T, kMay> softmax(params_, tile_, kvHead_, firstRow, endKey_);
         KeyRange plainKeys = softmax.plainKeysOf(g_, tile_, firstRow, 16);
         plainKeys.end = min(plainKeys.end, endKey_);
         Accumulator acc[kColumnsPerWarp / 8] = {}, settled[kColumnsPerWarp / 8] = {}; // The second is for kCompensated.
         float factors[2];
 #pragma unroll 1
-        for (int step = kStages > 1 ? 2 - kStages : 0; step < steps_; ++step) {
+        for (int step = -kStages; step < steps_; ++step) {
+            if constexpr (kStages > 1) awaitCopyGroups<kStages - 2>();
+            __syncthreads();
+            if (step > -kStages) startLoading(step + kStages - 1);
+            if (step == 1 - kStages) startLoadingQueries(); // The keys are further away.
+            endCopyGroup();
+            locate(step + kStages);
+            if (step < 0) continue;
             if constexpr (kStages == 1) { // No room to load ahead.
-                __syncthreads();
-                startLoading(step);
                 awaitCopiesToShared();
                 __syncthreads();
-            } else {
-                if (step >= 0) {
-                    awaitCopyGroups<kStages - 2>();
-                    __syncthreads();
-                }
-                startLoading(step + kStages - 1);
-                endCopyGroup();
             }
-            if (step < 0) continue;
-            locate(step + kStages, 1);
             if constexpr (kDecodesToF16) {
                 if (step == 0) prepareQueries(queries().from(firstRow), warp < kRowWarps, factors);
             }
@@ -118,6 +109,25 @@ public:
         __syncthreads();
     }
 
+    // For attend(), in a cluster whose blocks each have some of the keys.
+    static INFINI_INLINE float *partialsInCluster() { return resultOf(kKeyWarps, 0); }
+
+    // After that, by all of them.
+    INFINI_INLINE void mergeCluster(int rank, int blocks) const {
+        clusterArrive();
+        clusterWait();
+#pragma unroll 1
+        for (int i = threadIdx.x / 32 * blocks * 32 + rank * 32 + threadIdx.x % 32; i < tile_.rows * Columns::kPerRow;
+             i += blocks * kThreads) {
+            const int row = i / Columns::kPerRow;
+            Columns columns(i % Columns::kPerRow);
+            columns.absorbAll(blocks, [&](int block) { return inClusterBlock(resultOf(kKeyWarps, row), block); });
+            columns.template storeOutput<T, kMay>(params_, tile_.sequence, kvHead_, tile_.firstRow + row);
+        }
+        clusterArriveRelaxed(); // No block leaves while another reads its memory.
+        clusterWait();
+    }
+
 private:
     static constexpr int kHeadDim = tiling().headDim, kValueDim = tiling().valueDim;
     static constexpr int kRowWarps = tiling().rowWarps, kKeyWarps = tiling().keyWarps;
@@ -125,6 +135,9 @@ private:
     static constexpr int kStages = tiling().stages;
     static constexpr int kStageSize = tiling().stageBytes() / sizeof(Cached);
     static constexpr bool kDecodesToF16 = kIsHalf<T> && !kSame<T, Cached>;
+    static constexpr bool kIsReadOnce = kKeyWarps > 1; // One tile then has all the rows, or the keys are few.
+
+    using Columns = PartialColumns<kValueDim>;
 
     struct KvOffsets {
         I64 key, value;
@@ -142,48 +155,53 @@ private:
         return {keysOf(step).from(kKeys).data};
     }
     static INFINI_INLINE KvOffsets *offsetsOf(unsigned step) {
-        return reinterpret_cast<KvOffsets *>(keysOf(0).data + kStages * kStageSize) + step % kStages * kKeys;
+        return reinterpret_cast<KvOffsets *>(keysOf(0).data + kStages * kStageSize) + step % 2 * kKeys;
     }
     static INFINI_INLINE float *resultOf(int keyWarp, int row) {
         return reinterpret_cast<float *>(memory()) + (keyWarp * kRows + row) * kPartialFloats;
     }
 
-    // Looks up each key of some steps once, a barrier ahead of its load.
-    INFINI_INLINE void locate(int firstStep, int count) const {
+    // Looks up each key of a step once, a barrier ahead of its load.
+    INFINI_INLINE void locate(int step) const {
 #pragma unroll 1
-        for (int i = threadIdx.x; i < count * kKeys; i += kThreads) {
-            const int key = firstKey_ + firstStep * kKeys + i;
+        for (int i = threadIdx.x; i < kKeys && step < steps_; i += kThreads) {
+            const int key = firstKey_ + step * kKeys + i, sequence = tile_.sequence.index;
             KvOffsets offsets{kAbsent, kAbsent};
-            if (key < endKey_ && g_.headsInSlots != 0) {
-                const auto [page, head, row] = g_.listedPlaceOf(params_.args, tile_.sequence.index, kvHead_, key);
-                offsets = {g_.k.of(page, head, row), g_.v.of(page, head, row)};
-            } else if (key < endKey_) {
-                const Division place = divide(key, params_.pageSize);
-                const int page =
-                    g_.template pageOf<true, kMay>(params_.args, tile_.sequence.index, int(place.quotient));
-                offsets = {g_.k.of(page, kvHead_, place.remainder), g_.v.of(page, kvHead_, place.remainder)};
+            if (key < endKey_) {
+                const auto [page, head, row] =
+                    __builtin_expect(g_.headsInSlots != 0, false)
+                        ? g_.listedPlaceOf(params_.args, sequence, kvHead_, key)
+                        : Geometry::Place{
+                              g_.template pageOf<true, kMay>(params_.args, sequence, g_.byPageSize.quotientOf(key)),
+                              kvHead_, g_.byPageSize.remainderOf(key)};
+                offsets = {g_.k.of(U32(page), U32(head), U32(row)), g_.v.of(U32(page), U32(head), U32(row))};
             }
-            offsetsOf(firstStep)[i] = offsets;
+            offsetsOf(step)[i] = offsets;
         }
     }
 
     INFINI_INLINE void startLoading(int step) const {
-        if (step < steps_) {
-            const KvOffsets *offsets = offsetsOf(step);
-            startLoadingRows<kThreads, kKeys, kHeadDim>(
-                threadIdx.x, static_cast<const Cached *>(params_.args.k), g_.headDim, params_.aligned,
-                [&](int row) { return offsets[row].key; },
-                [&](int row, int column) { return keysOf(step).at(row, column); });
-            startLoadingRows<kThreads, kKeys, kValueDim>(
-                threadIdx.x, static_cast<const Cached *>(params_.args.v), g_.valueDim, params_.aligned,
-                [&](int row) { return offsets[row].value; },
-                [&](int row, int column) { return valuesOf(step).at(row, column); });
-        }
+        if (step >= steps_) return;
+        const KvOffsets *offsets = offsetsOf(step);
+        startLoadingRows<kThreads, kKeys, kHeadDim, kIsReadOnce>(
+            threadIdx.x, static_cast<const Cached *>(params_.args.k), g_.headDim, params_.aligned,
+            [&](int row) { return offsets[row].key; },
+            [&](int row, int column) { return keysOf(step).at(row, column); });
+        startLoadingRows<kThreads, kKeys, kValueDim, kIsReadOnce>(
+            threadIdx.x, static_cast<const Cached *>(params_.args.v), g_.valueDim, params_.aligned,
+            [&](int row) { return offsets[row].value; },
+            [&](int row, int column) { return valuesOf(step).at(row, column); });
+    }
+
+    INFINI_INLINE void startLoadingQueries() const {
+        startLoadingRows<kThreads, kRows, kHeadDim>(
+            threadIdx.x, static_cast<const T *>(params_.args.q), g_.headDim, params_.aligned,
+            [&](int row) { return offsetOfQuery(g_, tile_, kvHead_, row); },
+            [&](int row, int column) { return queries().at(row, column); });
     }
 
     // Merges the results of the warps that shared the keys.
     INFINI_INLINE void epilogue(float *partials) const {
-        using Columns = PartialColumns<kValueDim>;
 #pragma unroll 1
         for (int i = threadIdx.x; i < tile_.rows * Columns::kPerRow; i += kThreads) {
             const int row = i / Columns::kPerRow;

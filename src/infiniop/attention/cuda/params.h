@@ -8,6 +8,8 @@ namespace infini::attention {
 
 // Joins the variants of an mma.sync kernel whose sums over the keys are compensated, as Kahan's are.
 inline constexpr unsigned kCompensated = kAnyVariant + 1;
+// And of a 16-bit kernel that takes slopes and a scale that is not positive, as those with kKvScales do anyway.
+inline constexpr unsigned kScalesFirst = 2 * kCompensated;
 
 inline constexpr unsigned kOfKeys = kWindow | kChunks | kPackedKeys, kOfEpilogue = kSinks | kLse | kKvScales;
 
@@ -25,13 +27,17 @@ struct Params {
     Geometry geometry;
     Args args;
     bool aligned; // Whether every head of the four tensors is whole aligned packs.
-    Divisor pageSize;
-    unsigned tableLines; // Of the cache, which are worth asking for at once.
+};
 
-    // For decoding alone.
-    int rows;                      // The most of a sequence
-    int *isDecoded;                // Unless null, a sequence may have more. Then nothing is done, and this is cleared.
-    int splits;                    // With 0, each sequence has blocks of its own.
+// Each part of the work has a block for each KV head and tile of rows.
+struct DecodeSchedule {
+    int rows; // The most of a sequence
+    IntDivisor blocksPerPart, kvHeads;
+    // Either all sequences together are cut into so many splits, or each by itself among the blocks of a cluster.
+    IntDivisor splits;
+    bool isStreamK;
+
+    int *isDecoded;                // Unless null, a sequence may have more rows. Then nothing is done, and this is 0.
     SplitSequence *splitSequences; // By sequence, or if there are fewer of those by the split in which each starts
     float *partials;               // [split][whether the sequence starts in it][KV head][row]
 };
@@ -39,7 +45,7 @@ struct Params {
 // A row's softmax over some keys is its weighted sum of values, then the maximum score and the total weight.
 constexpr int partialFloats(int valueDim) { return valueDim + 8; }
 
-inline constexpr int kCombineThreads = 256;
+inline constexpr int kCombineThreads = 256, kResidentCombines = 4;
 constexpr int combineTeams(int valueDim) { return kCombineThreads / (valueDim / 4); }
 
 // Of the rows of a tile in shared memory, in elements.
@@ -63,12 +69,12 @@ struct MmaTiling {
     constexpr int stageBytes() const {
         return keys() * (swizzledPitch(headDim, cacheBytes) + swizzledPitch(valueDim, cacheBytes)) * cacheBytes;
     }
-    constexpr int offsetBytes() const { return stages * keys() * 16; }
+    constexpr int offsetBytes() const { return 2 * keys() * 16; }
 
-    // The results take the place of the tiles.
-    constexpr int sharedBytes() const {
+    // The results take the place of the tiles. In a cluster, the block's own result follows those of its warps.
+    constexpr int sharedBytes(bool inCluster = false) const {
         const int tiles = queryBytes() + stages * stageBytes() + offsetBytes();
-        const int results = keyWarps * rows() * partialFloats(valueDim) * 4;
+        const int results = (keyWarps + (inCluster ? 1 : 0)) * rows() * partialFloats(valueDim) * 4;
         return tiles > results ? tiles : results;
     }
 
@@ -104,7 +110,7 @@ struct WgmmaTiling {
 
 struct KvTensorMaps {
     TensorMap k, v; // Over [page][head][token][headDim].
-    int keysPerBox;
+    int keysPerBox; // A power of two
 };
 
 } // namespace infini::attention

@@ -24,8 +24,8 @@ public:
         constexpr int kExpanderWarps = kHasF8Cache ? 4 : 0;
         workQueue_.reset(kConsumerWarps + kLoaderWarps + kExpanderWarps);
         queries.reset(kConsumerWarps);
-        keys.reset(kConsumerWarps, max(kExpanderWarps, 1));
-        values.reset(kConsumerWarps, max(kExpanderWarps, 1));
+        keys.reset(kConsumerWarps, max(32 * kExpanderWarps, 1));
+        values.reset(kConsumerWarps, max(32 * kExpanderWarps, 1));
         if constexpr (kHasF8Cache) {
             keyCodes.reset(kExpanderWarps);
             valueCodes.reset(kExpanderWarps);
@@ -36,13 +36,17 @@ public:
     // By the four warps of a warpgroup.
     INFINI_INLINE void run(const Params &params, const KvTensorMaps &maps, const TileSchedule &schedule) {
         const int warp = uniform(threadIdx.x / 32);
-        if (warp == 2) prefetchTables(params);
-        if constexpr (kHasF8Cache) {
-            if (warp == 0) loadCache<kHeadDim>(params, keyCodes, keyCodesAt(0), maps.k, maps.keysPerBox);
-            if (warp == 1) loadCache<kValueDim>(params, valueCodes, valueCodesAt(0), maps.v, maps.keysPerBox);
-        } else {
-            if (warp == 0) loadCache<kHeadDim>(params, keys, keysAt(0).data, maps.k, maps.keysPerBox);
-            if (warp == 1) loadCache<kValueDim>(params, values, valuesAt(0).data, maps.v, maps.keysPerBox);
+        if (warp < 2) { // One copy of the code serves both.
+            const bool isKeys = warp == 0;
+            const TensorMap &map = isKeys ? maps.k : maps.v;
+            const int width = isKeys ? kHeadDim : kValueDim;
+            if constexpr (kHasF8Cache) {
+                loadCache(params, isKeys ? keyCodes : valueCodes, isKeys ? keyCodesAt(0) : valueCodesAt(0), width, map,
+                          maps.keysPerBox);
+            } else {
+                loadCache(params, isKeys ? keys : values, isKeys ? keysAt(0).data : valuesAt(0).data, width, map,
+                          maps.keysPerBox);
+            }
         }
         if (warp == 2) loadQueries(params);
         if (warp == 3) scheduleTiles(params, schedule);
@@ -134,7 +138,6 @@ private:
             }
         }
         checkSequences<kMay>(params);
-        checkPages<kMay>(params);
     }
 
     INFINI_INLINE void loadQueries(const Params &params) {
@@ -162,12 +165,13 @@ private:
     }
 
     // Each lane for which `row` lies in the tile looks up one box of keys.
-    template <int kWidth, unsigned kDepth>
-    INFINI_INLINE void loadCache(const Params &params, Pipeline<kDepth> &pipeline, char *stages, const TensorMap &map,
-                                 int keysPerBox) {
+    template <unsigned kDepth>
+    INFINI_INLINE void loadCache(const Params &params, Pipeline<kDepth> &pipeline, char *stages, int width,
+                                 const TensorMap &map, int keysPerBox) {
         const Geometry &g = params.geometry;
-        constexpr int kBytes = kHasF8Cache ? 1 : sizeof(T),
-                      kBoxWidth = kHasF8Cache ? kWidth : SwizzledMatrix<kKeys>::kTileColumns;
+        constexpr int kBytes = kHasF8Cache ? 1 : sizeof(T), kWidest = kHeadDim > kValueDim ? kHeadDim : kValueDim;
+        constexpr int kColumnsOfBox = kHasF8Cache ? kWidest : SwizzledMatrix<kKeys>::kTileColumns;
+        const int boxWidth = kHasF8Cache ? width : kColumnsOfBox;
         const int row = threadIdx.x % 32 * keysPerBox;
         if (row == 0) prefetchTensorMap(map);
         unsigned item = 0;
@@ -175,29 +179,34 @@ private:
         for (unsigned number = 0;; ++number) {
             const WorkTile work = see(number);
             if (uniform(work.tile.rows) == 0) return;
-            // The table has no entries beyond the sequence. Those boxes repeat the last one, and are masked.
-            const int lastBox = (work.tile.sequence.keys - 1) / keysPerBox * keysPerBox;
+            // The table has entries only for the keys in use. Other boxes repeat the nearest one, and are masked.
+            const Sequence &sequence = work.tile.sequence;
+            const int firstBox = g.rangeOf<kMay>(sequence, 0).first & -keysPerBox;
+            const int lastBox = (sequence.keys - 1) & -keysPerBox;
+            const U64 policy = uniform(sequence.queries * g.group) > kRows ? kEvictNormally : kEvictFirst;
 #pragma unroll 1
             for (int left = uniform(work.steps); left > 0; --left, ++item) {
-                const int key = min((work.skipped + left - 1) * kKeys + row, lastBox);
-                int page = g.pageOf<false, kMay>(params.args, work.tile.sequence.index, key / g.pageSize);
-                int token = key % g.pageSize;
+                const int key = min(max((work.skipped + left - 1) * kKeys + row, firstBox), lastBox);
+                int page = g.pageOf<true, kMay>(params.args, sequence.index, g.byPageSize.quotientOf(key));
+                int token = g.byPageSize.remainderOf(key);
                 if constexpr ((kMay & kPackedKeys) != 0) token += page, page = 0;
                 const int head = uniform(work.kvHead);
                 pipeline.producerAcquire(item);
                 Mbarrier &full = pipeline.fullBarrier(item);
-                if (row == 0) full.arriveAndExpect(kKeys * kWidth * kBytes);
+                if (row == 0) full.arriveAndExpect(kKeys * width * kBytes);
                 __syncwarp();
                 // TMA takes its operands from uniform registers, so one lane issues what the others have looked up.
-                char *stage = stages + item % kDepth * (kKeys * kWidth * kBytes);
+                char *stage = stages + item % kDepth * (kKeys * width * kBytes);
 #pragma unroll 1
                 for (int first = 0, lane = 0; first < kKeys; first += keysPerBox, ++lane) {
                     const int itsToken = __shfl_sync(~0U, token, lane), itsPage = __shfl_sync(~0U, page, lane);
                     if (!isElected()) continue;
 #pragma unroll
-                    for (int column = 0; column < kWidth; column += kBoxWidth)
-                        tmaLoad(stage + (column * kKeys + first * kBoxWidth) * kBytes, map, column, itsToken, head,
-                                itsPage, full);
+                    for (int column = 0; column < kWidest; column += kColumnsOfBox) {
+                        if (column < width)
+                            tmaLoad(stage + (column * kKeys + first * boxWidth) * kBytes, map, column, itsToken, head,
+                                    itsPage, full, policy);
+                    }
                 }
             }
             // Not sooner, since a block that holds more work tiles in advance evens out worse with the others.

@@ -28,7 +28,7 @@ struct WorkTile {
 struct TileSchedule {
     int rowsPerTile, keysPerStep;
     int multiprocessors;
-    unsigned tiles, headsTogether;
+    IntDivisor tiles, headsTogether;
     unsigned workTiles; // At most
 
     // If the work tiles are too few for the GPU, each block splits the sequences for itself. There are at most 32.
@@ -54,7 +54,7 @@ struct SequenceLoad {
     // Given the blocks that there are for each step of all sequences. Those that are split then fit them together.
     int splitsFor(float blocksPerStep) const {
         if (steps < 4 || tiles == 0) return 1;
-        return Geometry::clamped(static_cast<int>(blocksPerStep * static_cast<float>(steps)), 1, steps / 2);
+        return clamped(static_cast<int>(blocksPerStep * static_cast<float>(steps)), 1, steps / 2);
     }
     // Of a work tile, in steps. Starting one takes about a step, and writing and merging partial results two.
     float timeWith(int splits) const {

@@ -13,25 +13,26 @@ public:
     INFINI_INLINE Scheduler(const Params &params, const TileSchedule &schedule)
         : params_(params), schedule_(schedule), own_(read(min(int(threadIdx.x), params.geometry.sequences - 1))) {}
 
-    // A counting sort. Each bucket counts its sequences in the low half of a word and their work tiles in the high one,
-    // so that one atomic addition gives a sequence both its places.
+    // A counting sort, and then a running sum of the work tiles.
     INFINI_INLINE void run() {
-        __shared__ U64 buckets[kBuckets];
+        __shared__ unsigned buckets[kBuckets];
         if (threadIdx.x < kBuckets) buckets[threadIdx.x] = 0;
         chooseWaves();
-        forEach([&](const Entry &entry) { atomicAdd(&buckets[bucketOf(entry)], countsOf(entry)); });
+        forEach([&](const Entry &entry) { atomicAdd(&buckets[bucketOf(entry)], 1); });
         __syncthreads();
         if (threadIdx.x < 32) {
-            const U64 first = buckets[2 * threadIdx.x], second = buckets[2 * threadIdx.x + 1];
-            const U64 through = runningSumOfLanes(first + second);
+            const unsigned first = buckets[2 * threadIdx.x], second = buckets[2 * threadIdx.x + 1];
+            const unsigned through = runningSumOfLanes(first + second);
             buckets[2 * threadIdx.x] = through - second - first;
             buckets[2 * threadIdx.x + 1] = through - second;
         }
         __syncthreads();
         forEach([&](const Entry &entry) {
-            const U64 counts = countsOf(entry), places = atomicAdd(&buckets[bucketOf(entry)], counts);
-            schedule_.order[U32(places)] = {entry.sequence, splitsOf(entry, waves_), U32(places >> 32)};
+            const int splits = splitsOf(entry, waves_);
+            schedule_.order[atomicAdd(&buckets[bucketOf(entry)], 1)] = {entry.sequence, splits,
+                                                                        unsigned(entry.load.tiles * splits)};
         });
+        numberWorkTiles();
     }
 
 private:
@@ -88,8 +89,24 @@ private:
         if (splitsOf(entry, waves_) > 1) return 0;
         return max(kBuckets - 2 - int(4 * __log2f(float(entry.load.steps + 1))), 1);
     }
-    INFINI_INLINE U64 countsOf(const Entry &entry) const {
-        return U64(entry.load.tiles * splitsOf(entry, waves_)) << 32 | 1;
+
+    // Each firstWork has held the sequence's own count.
+    INFINI_INLINE void numberWorkTiles() const {
+        __shared__ unsigned ofWarps[kWarps];
+        const int sequences = params_.geometry.sequences, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+        unsigned passed = 0;
+#pragma unroll 1
+        for (int index = threadIdx.x; index - int(threadIdx.x) < sequences; index += kSchedulerThreads) {
+            __syncthreads();
+            const unsigned own = index < sequences ? schedule_.order[index].firstWork : 0;
+            const unsigned through = runningSumOfLanes(own);
+            if (lane == 31) ofWarps[warp] = through;
+            __syncthreads();
+            const unsigned ofWarp = lane < kWarps ? ofWarps[lane] : 0;
+            const unsigned before = passed + __reduce_add_sync(~0U, lane < warp ? ofWarp : 0);
+            if (index < sequences) schedule_.order[index].firstWork = before + through - own;
+            passed += __reduce_add_sync(~0U, ofWarp);
+        }
     }
 
     const Params &params_;
@@ -102,6 +119,7 @@ private:
 template <unsigned kMay>
 __global__ __launch_bounds__(kSchedulerThreads) void prepare(const __grid_constant__ Params params,
                                                              const __grid_constant__ TileSchedule schedule) {
+    if (threadIdx.x / 32 == 1) prefetchIndices(params);
     awaitPreviousKernel();
     if (threadIdx.x == 0) *schedule.taken = 0;
     if (schedule.order == nullptr || !schedule.isNeeded()) return;
@@ -118,8 +136,8 @@ __global__ __launch_bounds__(kCombineTileThreads, 2) void combineTiles(const __g
     awaitPreviousKernel();
     WorkTile work = schedule.records[blockIdx.x];
     if (!schedule.isNeeded() || work.splits <= 1) return;
-    work.index -= work.split * schedule.headsTogether;
-    const I64 stride = I64(schedule.headsTogether) * schedule.rowsPerTile * partialFloats(kValueDim);
+    work.index -= work.split * schedule.headsTogether.value;
+    const I64 stride = I64(schedule.headsTogether.value) * schedule.rowsPerTile * partialFloats(kValueDim);
 #pragma unroll 1
     for (int i = threadIdx.x;; i += kCombineTileThreads) {
         const int row = i / Columns::kPerRow * work.splits + work.split;

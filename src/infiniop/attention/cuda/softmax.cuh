@@ -24,13 +24,13 @@ struct ModifiedRow {
     int head, sequence;
 };
 // Generated from the user's expression.
-INFINI_INLINE float modifiedScore(const Args &args, ModifiedRow row, float score, int position, int key);
+INFINI_INLINE float modifiedScore(const Params &params, ModifiedRow row, float score, int position, int key);
 
 template <class T, unsigned kMay> class OnlineSoftmax {
 public:
     // For the rows from `firstRow` on in the tile, which see no key from `endKey` on.
     INFINI_INLINE OnlineSoftmax(const Params &params, const RowTile &tile, int kvHead, int firstRow, int endKey)
-        : args_(params.args) {
+        : params_(params) {
         const Geometry &g = params.geometry;
         const auto rowAt = [&](int row) { return tile.firstRow + min(firstRow + row, tile.rows - 1); };
 #pragma unroll
@@ -40,12 +40,12 @@ public:
             row.range.end = min(row.range.end, endKey);
             if constexpr (!kHasVariantScores) row.slope *= kLog2E;
             if constexpr ((kMay & kScoreModifier) != 0)
-                modified_[r] = {kvHead * g.group + rowAt(ownRow() + 8 * r) % g.group, tile.sequence.index};
+                modified_[r] = {g.headOf(kvHead, rowAt(ownRow() + 8 * r)), tile.sequence.index};
         }
         keys_ = tile.sequence.keys;
         scale_ = rows_[0].scale * kLog2E;
         // Folding it into the exponential rounds a score and the maximum differently, which would show in F32.
-        foldsScale_ = kIsHalf<T> && !g.hasSlopes && rows_[0].scale > 0;
+        foldsScale_ = !kMayScaleFirst || (kIsHalf<T> && !g.hasSlopes && rows_[0].scale > 0);
         if constexpr ((kMay & kSoftcap) != 0) {
             cap_ = g.variants.softcap;
             scaleOverCap_ = rows_[0].scale / cap_;
@@ -120,6 +120,7 @@ public:
 
 private:
     static constexpr bool kHasVariantScores = (kMay & kPerScore & ~(kSoftcap | kMask)) != 0;
+    static constexpr bool kMayScaleFirst = !kIsHalf<T> || (kMay & (kScalesFirst | kKvScales)) != 0;
 
     // Decoding F8 leaves no instructions to spare. There a score may exceed the maximum by kSlack before the maximum
     // follows, so that most steps rescale nothing.
@@ -149,7 +150,7 @@ private:
             score += bias;
         }
         if constexpr ((kMay & kScoreModifier) != 0)
-            score = modifiedScore(args_, modified_[r], score, row.position, key);
+            score = modifiedScore(params_, modified_[r], score, row.position, key);
         if (isHidden) score = hiddenScore();
         if constexpr ((kMay & (kBias | kScoreModifier)) == 0) return score * kLog2E;
         // The lowest finite score must not overflow in the change of units, and so hide its key.
@@ -165,10 +166,12 @@ private:
         if constexpr (kHasVariantScores) {
             forEach([&](int r, int key, float dot) { return scoreOf(r, dot, ownKey + key); });
         } else {
-            if (!foldsScale_) {
-                forEach([&](int r, int key, float dot) {
-                    return fmaf(rows_[r].slope, float(ownKey - rows_[r].position) + float(key), dot * scale_);
-                });
+            if constexpr (kMayScaleFirst) {
+                if (!foldsScale_) {
+                    forEach([&](int r, int key, float dot) {
+                        return fmaf(rows_[r].slope, float(ownKey - rows_[r].position) + float(key), dot * scale_);
+                    });
+                }
             }
             forEach([&](int r, int key, float score) {
                 const bool isEarly = (kMay & (kWindow | kChunks)) != 0 && key < rows_[r].range.first - ownKey;
@@ -177,7 +180,7 @@ private:
         }
     }
 
-    const Args &args_;
+    const Params &params_;
     RowScores<kMay> rows_[2];
     ModifiedRow modified_[2];
     bool foldsScale_;

@@ -238,6 +238,7 @@ __global__ __launch_bounds__((kMay & kF8Cache) != 0 ? 512 : 384,
     __shared__ Producer<T, kHeadDim, kValueDim, kMay> producer;
     if (threadIdx.x == 0) producer.reset();
     __syncthreads();
+    if (threadIdx.x / 32 == 4) prefetchIndices(params);
     awaitPreviousKernel();
     if (!schedule.isNeeded()) return;
 

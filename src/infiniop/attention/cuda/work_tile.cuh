@@ -32,13 +32,11 @@ INFINI_INLINE SequenceLoad loadOf(const Geometry &g, const Sequence &sequence, i
             (keys.end - keys.first + keysPerStep - 1) / keysPerStep};
 }
 
-// With splitsInPlace: the sequence that has a work tile. Each lane reads one.
+// With splitsInPlace: the sequence that has a work tile. Each lane has read one.
 template <unsigned kMay>
-INFINI_INLINE ScheduledSequence splitInPlace(const Params &params, int multiprocessors, int rows, int keysPerStep,
-                                             unsigned index) {
-    const Geometry &g = params.geometry;
+INFINI_INLINE ScheduledSequence splitInPlace(const Geometry &g, const Sequence &own, int multiprocessors, int rows,
+                                             int keysPerStep, unsigned index) {
     const int lane = threadIdx.x % 32;
-    const Sequence own = g.sequenceAt<kMay>(params.args, min(lane, g.sequences - 1));
     const SequenceLoad load = lane < g.sequences ? loadOf<kMay>(g, own, rows, keysPerStep) : SequenceLoad{};
     // Those too short to split take their blocks first, and the others share the rest.
     const float steps = float(load.tiles) * float(load.steps);
@@ -62,31 +60,42 @@ INFINI_INLINE WorkTile findWorkTile(const Params &params, const TileSchedule &sc
     WorkTile work{};
     work.index = index;
     work.splits = 1;
-    unsigned round = index / schedule.headsTogether, tiles = schedule.tiles;
-    if (schedule.order == nullptr && !schedule.splitsInPlace) {
-        const auto search = [](auto... arguments) { return lastAtMost(arguments...); };
-        const RowTile tile = RowTiles{rows}.at<kMay>(g, params.args, round % tiles, search);
-        if (tile.rows == 0) return work;
-        work.tile = tile;
+    const RowTiles rowTiles{rows};
+    const bool isInOrder = schedule.order == nullptr && !schedule.splitsInPlace;
+    unsigned round = schedule.headsTogether.quotientOf(index), number = schedule.tiles.remainderOf(round);
+    ScheduledSequence found;
+    if (schedule.order != nullptr) {
+        found = schedule.order[lastAtMost(index, g.sequences, [&](int i) { return schedule.order[i].firstWork; })];
     } else {
-        const auto firstWorkOf = [&](int i) { return schedule.order[i].firstWork; };
-        const auto [sequence, splits, firstWork] =
-            schedule.splitsInPlace ? splitInPlace<kMay>(params, schedule.multiprocessors, rows, keysPerStep, index)
-                                   : schedule.order[lastAtMost(index, g.sequences, firstWorkOf)];
-        tiles = RowTiles{rows}.tilesFor(sequence.queries * g.group);
-        if (index - firstWork >= tiles * splits * g.kvHeads) return work;
-        round -= firstWork / schedule.headsTogether;
-        work.splits = splits;
-        work.split = round % splits;
-        round /= splits;
-        work.tile = RowTiles{rows}.of(g, sequence, round % tiles);
+        const auto search = [](auto... arguments) { return lastAtMost(arguments...); };
+        const int own =
+            isInOrder ? rowTiles.ownerOf(g, params.args, number, search) : min(int(threadIdx.x % 32), g.sequences - 1);
+        found.sequence = g.sequenceAt<kMay>(params.args, own);
+        if (!isInOrder)
+            found = splitInPlace<kMay>(g, found.sequence, schedule.multiprocessors, rows, keysPerStep, index);
     }
-    work.kvHead = round / tiles * schedule.headsTogether + index % schedule.headsTogether;
+    const Sequence &sequence = found.sequence;
+    const unsigned tiles = rowTiles.tilesFor(sequence.queries * g.group);
+    if (isInOrder) {
+        number -= rowTiles.firstNumberOf<unsigned>(g, sequence.index, sequence.firstQuery);
+        if (number >= tiles) return work;
+        round = schedule.tiles.quotientOf(round);
+    } else {
+        if (index - found.firstWork >= tiles * found.splits * g.kvHeads) return work;
+        round -= schedule.headsTogether.quotientOf(found.firstWork);
+        work.splits = found.splits;
+        work.split = round % work.splits;
+        round /= work.splits;
+        number = round % tiles;
+        round /= tiles;
+    }
+    work.tile = rowTiles.of(g, sequence, number);
+    work.kvHead = round * schedule.headsTogether.value + schedule.headsTogether.remainderOf(index);
     const KeyRange keys = g.rangeOf<kMay>(work.tile);
-    work.skipped = keys.first / keysPerStep;
-    work.steps = keys.first < keys.end ? (keys.end + keysPerStep - 1) / keysPerStep - work.skipped : 0;
+    work.skipped = unsigned(keys.first) / keysPerStep;
+    work.steps = keys.first < keys.end ? unsigned(keys.end + keysPerStep - 1) / keysPerStep - work.skipped : 0;
     if (work.splits > 1) {
-        const int each = work.steps / work.splits, longer = work.steps % work.splits;
+        const int each = unsigned(work.steps) / work.splits, longer = work.steps - each * work.splits;
         work.skipped += work.split * each + min(work.split, longer);
         work.steps = each + (work.split < longer);
     }

@@ -16,17 +16,17 @@ bool hasAlignedLayout(const Problem &p) {
 
 std::string modifierSourceOf(const Problem &p) {
     if (!p.has(kScoreModifier)) return {};
-    const Tensor &parameters = p.modifier->parameters;
     std::vector<Dtype> dtypes{kF32, kI64, kI64, kI64, kI64};
     std::string arguments = "score, position, key, row.head, row.sequence";
-    for (int64_t i = 0; i < parameters.shape[0]; ++i) {
+    for (int64_t i = 0; i < p.modifier->parameters.shape[0]; ++i) {
         dtypes.push_back(kF32);
-        arguments += fmt::format(", values[{}LL + row.head * {}LL]", i * parameters.strides[0],
-                                 parameters.shape[1] > 1 ? parameters.strides[1] : 0);
+        arguments += fmt::format(", values[{} * with.parameterStride]", i);
     }
     return expr::cudaFunctionOf(p.modifier->tree, dtypes) + R"(namespace infini::attention {
-INFINI_INLINE float modifiedScore(const Args &args, ModifiedRow row, float score, int position, int key) {
-    const float *values = static_cast<const float *>(args.variant.modifierValues);
+INFINI_INLINE float modifiedScore(const Params &params, ModifiedRow row, float score, int position, int key) {
+    const Variants &with = params.geometry.variants;
+    const float *values =
+        static_cast<const float *>(params.args.variant.modifierValues) + row.head * with.parameterHeadStride;
     return expr::evaluate()" +
            arguments + ");\n}\n}\n";
 }
@@ -35,6 +35,7 @@ unsigned kernelVariantsOf(const Problem &p) {
     unsigned variants = p.variants.on;
     for (const unsigned group : {kWindow | kChunks, kSinks | kLse}) variants |= p.has(group) ? group : kPlain;
     if (p.has(kF8Cache)) variants |= kKvScales;
+    if (isHalf(p.dtype) && (variants & kKvScales) == 0 && (p.hasSlopes || p.scale <= 0)) variants |= kScalesFirst;
     // Tensor cores cut their sums off, which shows in a result once there are this many keys.
     const int mostKeys = p.dtype == kF32 ? 0 : (p.dtype == kF16 ? 1 << 18 : 1 << 21);
     return variants | (p.capacity > mostKeys ? kCompensated : kPlain);
@@ -54,13 +55,15 @@ bool isShort(const Problem &p) {
 Plan<Args> planPrefill(const nvidia::Device &device, const Problem &problem) {
     constexpr int kTallRows = 128;
     if (isShort(problem)) return planMmaPrefill(device, problem, kRowsOfWarp);
-    const Plan<Args> general = planMmaPrefill(device, problem, kTallRows);
     const std::optional<Plan<Args>> fast = planWgmmaPrefill(device, problem);
-    return fast ? eitherPlan(*fast, general, areAligned) : general;
+    if (!fast) return planMmaPrefill(device, problem, kTallRows);
+    // Misaligned addresses are too rare for a kernel of their own, which would take as long again to compile.
+    const Plan<Args> general =
+        takesStreamK(problem) ? planDecode(device, problem) : planMmaPrefill(device, problem, kTallRows);
+    return eitherPlan(*fast, general, areAligned);
 }
 
 Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
-    constexpr int kMostDecodedRows = 64;
     const int64_t rows = int64_t{problem.queries} * problem.group; // The most that a sequence can have.
     const bool areAlike = !problem.queryStarts.isPresent() || problem.sequences == 1;
     if (rows <= kRowsOfWarp || (areAlike && (problem.queries == 1 || rows <= kMostDecodedRows)))
@@ -68,7 +71,7 @@ Plan<Args> planNvidia(const nvidia::Device &device, const Problem &problem) {
 
     Plan<Args> prefill = planPrefill(device, problem);
     if (!decodesFirst(device, problem)) return prefill;
-    const Plan<Args> decode = planDecode(device, problem);
+    const Plan<Args> decode = planDecode(device, problem, true);
     return {std::max(decode.workspace, prefill.workspace), [=](const Args &args, Context context) {
                 decode.run(args, context);
                 prefill.run(args, context);

@@ -59,9 +59,8 @@ Plan<Args> planMlaKernel(const nvidia::Device &device, Problem p, const MlaKerne
     WorkspaceLayout layout;
     layout.reserve(2 * blocks, sizeof(MlaShare));
     const size_t partials = layout.reserve(2 * blocks * sizes.partialsEach, sizeof(MlaPartial));
-    return {layout.size(),
-            [=, gpu = device.context, pageSize = nvidia::divisorOf(p.pageSize)](const Args &args, Context context) {
-                const Params params{p, args, areAligned(args), pageSize};
+    return {layout.size(), [=, gpu = device.context](const Args &args, Context context) {
+                const Params params{p, args, areAligned(args)};
                 const MlaTensorMap map{kind.boxes ? kind.boxes->mapAt(args.k, gpu) : TensorMap{}, kind.keysPerBox};
                 MlaSchedule schedule = sizes;
                 schedule.shares = static_cast<MlaShare *>(context.workspace);
@@ -72,7 +71,8 @@ Plan<Args> planMlaKernel(const nvidia::Device &device, Problem p, const MlaKerne
 }
 
 bool mayBeMla(const Problem &p) {
-    constexpr unsigned kTaken = kSoftcap | kTwoSidedAlibi | kBias | kMask | kTreeMask | kSinks | kLse | kKvScales;
+    constexpr unsigned kTaken =
+        kSoftcap | kTwoSidedAlibi | kBias | kMask | kTreeMask | kSinks | kLse | kKvScales | kScalesFirst;
     return p.headDim == kMlaHeadDim && p.valueDim == kMlaValueDim && p.kvHeads == 1 && isHalf(p.dtype) &&
            (p.pages == 1 || p.k.outer == p.v.outer) && (p.pageSize == 1 || p.k.token == p.v.token) &&
            (kernelVariantsOf(p) & ~kTaken) == 0 && p.headsInSlots == 0 && p.capacity > 0 && hasAlignedLayout(p);

@@ -63,7 +63,21 @@ MmaTiling chooseTiling(const nvidia::Traits &traits, const Problem &p, int rows)
     return t;
 }
 
-Divisor pageSizeOf(const Problem &p) { return nvidia::divisorOf(p.pageSize); }
+// The blocks that share each sequence, if that is short enough to have blocks of its own. They need no second kernel.
+std::optional<int> clusterFor(const nvidia::Traits &traits, const Problem &p, const MmaTiling &t, int mostSplits) {
+    constexpr int kMostKeysEach = 256; // So few take no longer than stream-K and its merge would.
+    constexpr int kPortableCluster = 8;
+    const int64_t keys = p.has(kWindow) && p.causal
+                             ? std::min<int64_t>(p.capacity, int64_t{p.variants.keysBefore} + p.queries)
+                             : p.capacity;
+    const bool takesClusters = t.rows() == kRowsOfWarp && t.sharedBytes(true) <= traits.sharedBytesPerBlock;
+    const int largest =
+        takesClusters ? std::min({traits.largestCluster, kPortableCluster, mostSplits / p.sequences}) : 1;
+    int cluster = 1;
+    while (2 * cluster <= largest && int64_t{cluster} * t.keys() < keys) cluster *= 2;
+    if (keys <= int64_t{cluster} * kMostKeysEach || !takesStreamK(p)) return cluster;
+    return {};
+}
 
 std::string kernelName(const char *kernel, const Problem &p, const MmaTiling &t) {
     const std::array sizes{t.headDim, t.valueDim, t.rowWarps, t.keyWarps, t.valueWarps, t.keysPerWarp, t.stages};
@@ -84,31 +98,41 @@ Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &p, int ro
     const nvidia::LaunchShape shape(scheduler.workTiles(), tiling.threads(), tiling.sharedBytes());
     const nvidia::Kernel kernel = device.load(
         {.file = kFile, .kernels = {kernelName("prefill", p, tiling)}, .generated = modifierSourceOf(p)})[0];
-    return {scheduler.workspace(),
-            [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
-                const Params params{p, args, aligned && areAligned(args), pageSize};
+    return {scheduler.workspace(), [=, aligned = hasAlignedLayout(p)](const Args &args, Context context) {
+                const Params params{p, args, aligned && areAligned(args)};
                 const TileSchedule schedule = scheduler.prepare(params, context);
                 kernel.launch(shape, context.stream, &params, &schedule);
                 scheduler.combine(params, schedule, context);
             }};
 }
 
-Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
-    const bool isTentative = decodesFirst(device, p);
+Plan<Args> planDecode(const nvidia::Device &device, const Problem &p, bool isTentative) {
     const int rows = isTentative ? kRowsOfWarp : p.queries * p.group;
-    const MmaTiling tiling = chooseTiling(device.traits, p, rows <= 16 ? 16 : 64);
-    constexpr int kMostUnsplitKeys = 256; // So few take no longer than merging their splits would.
+    // A prefill shares the kernel of plain decoding, and would leave most blocks idle without stream-K.
+    const bool isPrefill = p.queries > 1 && rows > kMostDecodedRows;
+    const MmaTiling tiling =
+        chooseTiling(device.traits, p, rows <= kRowsOfWarp || isPrefill ? kRowsOfWarp : kMostDecodedRows);
     const int resident = device.traits.multiprocessors * residentBlocksOf(device.traits, tiling);
     const int64_t blocksPerSplit = p.kvHeads * ceilDiv(rows, tiling.rows());
     const int mostSplits = static_cast<int>(std::max<int64_t>(resident / blocksPerSplit, 1));
-    const int splits = p.capacity <= kMostUnsplitKeys && !isTentative ? 0 : mostSplits;
-    const nvidia::LaunchShape shape((splits > 0 ? splits : p.sequences) * blocksPerSplit, tiling.threads(),
-                                    tiling.sharedBytes());
+    const std::optional<int> cluster =
+        isTentative || isPrefill ? std::nullopt : clusterFor(device.traits, p, tiling, mostSplits);
+    const int splits = cluster.value_or(mostSplits);
+    const nvidia::LaunchShape shape(int64_t{cluster ? p.sequences : 1} * splits * blocksPerSplit, tiling.threads(),
+                                    tiling.sharedBytes(cluster > 1), cluster.value_or(1));
+    const DecodeSchedule sizes{.rows = rows,
+                               .blocksPerPart = IntDivisor::of(static_cast<int>(blocksPerSplit)),
+                               .kvHeads = IntDivisor::of(p.kvHeads),
+                               .splits = IntDivisor::of(splits),
+                               .isStreamK = !cluster};
     const int mostSplit = std::min(mostSplits, p.sequences);
     const bool sharesRow = splits > 8 * mostSplit;
-    const int64_t splitRows = int64_t{rows} * p.kvHeads * mostSplit;
-    const nvidia::LaunchShape combineShape(sharesRow ? splitRows : ceilDiv(splitRows, combineTeams(tiling.valueDim)),
-                                           kCombineThreads);
+    const int teams = sharesRow ? 1 : combineTeams(tiling.valueDim);
+    const int64_t splitHeads = int64_t{p.kvHeads} * mostSplit;
+    const int64_t rowsEach =
+        sharesRow ? 1 : ceilDiv(rows * splitHeads, int64_t{teams} * kResidentCombines * device.traits.multiprocessors);
+    const int rowStep = static_cast<int>(ceilDiv(rows, rowsEach));
+    const nvidia::LaunchShape combineShape(ceilDiv(rowStep * splitHeads, teams), kCombineThreads);
     const std::vector<nvidia::Kernel> kernels =
         device.load({.file = kFile,
                      .kernels = {kernelName("decode", p, tiling),
@@ -122,20 +146,15 @@ Plan<Args> planDecode(const nvidia::Device &device, const Problem &p) {
     const size_t partials =
         layout.reserve(mostSplits > 1 ? int64_t{2} * rows * p.kvHeads * mostSplits * partialFloats(tiling.valueDim) : 0,
                        sizeof(float));
-    return {layout.size(),
-            [=, aligned = hasAlignedLayout(p), pageSize = pageSizeOf(p)](const Args &args, Context context) {
-                const Params params{p,
-                                    args,
-                                    aligned && areAligned(args),
-                                    pageSize,
-                                    tableLinesOf(p),
-                                    rows,
-                                    isTentative ? static_cast<int *>(context.workspace) : nullptr,
-                                    splits,
-                                    static_cast<SplitSequence *>(context.from(records).workspace),
-                                    static_cast<float *>(context.from(partials).workspace)};
-                kernels[0].launch(shape, context.stream, &params);
-                if (splits > 1) kernels[1].launch(combineShape, context.stream, &params, &sharesRow);
+    return {layout.size(), [=, aligned = hasAlignedLayout(p)](const Args &args, Context context) {
+                const Params params{p, args, aligned && areAligned(args)};
+                DecodeSchedule schedule = sizes;
+                if (isTentative) schedule.isDecoded = static_cast<int *>(context.workspace);
+                schedule.splitSequences = static_cast<SplitSequence *>(context.from(records).workspace);
+                schedule.partials = static_cast<float *>(context.from(partials).workspace);
+                kernels[0].launch(shape, context.stream, &params, &schedule);
+                if (sizes.isStreamK && splits > 1)
+                    kernels[1].launch(combineShape, context.stream, &params, &schedule, &rowStep, &sharesRow);
             }};
 }
 

@@ -19,13 +19,6 @@ unsigned kernelVariantsOf(const Problem &problem);
 // What follows a kernel's source, to define the score modifier if there is one.
 std::string modifierSourceOf(const Problem &problem);
 
-// Large tables are mostly unused entries, so none of those count.
-inline unsigned tableLinesOf(const Problem &p) {
-    constexpr int64_t kLineBytes = 128, kMostBytes = 1 << 18;
-    const int64_t bytes = ((p.sequences - 1) * p.tablePitch + p.capacity / p.pageSize) * p.tables.type.bytes;
-    return p.tables.stride == 1 && bytes > 0 && bytes <= kMostBytes ? ceilDiv(bytes, kLineBytes) : 0;
-}
-
 inline bool areAligned(const Args &args) { return nvidia::startPacks(args.out, args.q, args.k, args.v); }
 
 // `fast` for the runs whose arguments it takes, and `other` for the rest.
@@ -34,24 +27,36 @@ template <class Takes> Plan<Args> eitherPlan(const Plan<Args> &fast, const Plan<
             [=](const Args &args, Context context) { (takes(args) ? fast : other).run(args, context); }};
 }
 
-inline constexpr int kRowsOfWarp = 16;
+inline constexpr int kRowsOfWarp = 16, kMostDecodedRows = 64;
+
+// Whether the device, the dtype, the heads and the pages suit the wgmma kernel.
+bool suitsWgmma(const nvidia::Traits &traits, const Problem &problem);
+
+// Whether a kernel can count the steps of all sequences in 32 bits.
+inline bool takesStreamK(const Problem &p) {
+    constexpr int kLeastKeysPerStep = 8;
+    return int64_t{p.sequences} * (p.capacity / kLeastKeysPerStep + 2) < 1 << 30;
+}
 
 // Whether the batch may well be all decoding or verification, which only the GPU can tell. The decode kernel then tries
 // first, and says in the first word of the workspace whether the prefill has anything left to do.
 inline bool decodesFirst(const nvidia::Device &device, const Problem &p) {
-    // With so few, wgmma's splits are as fast, and take fewer launches.
-    if (device.traits.wgmma && int64_t{2} * p.sequences * p.kvHeads <= nvidia::kNominalMultiprocessors) return false;
+    // wgmma is as fast and takes fewer launches, unless it has much of an F8 cache to expand.
+    const bool areFew = int64_t{2} * p.sequences * p.kvHeads <= nvidia::kNominalMultiprocessors;
+    if (suitsWgmma(device.traits, p) && (areFew || !p.has(kF8Cache))) return false;
     const int64_t rows = int64_t{p.queries} * p.group;
-    return p.queryStarts.isPresent() && rows > kRowsOfWarp && rows <= int64_t{kRowsOfWarp} * p.sequences;
+    return p.queryStarts.isPresent() && rows > kRowsOfWarp && rows <= int64_t{kRowsOfWarp} * p.sequences &&
+           takesStreamK(p);
 }
 
-// Split-KV (flash-decoding), for sequences of few rows.
-Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem);
+// Split-KV (flash-decoding), for sequences of few rows. It is right for any, but slow. One that `isTentative` is for
+// decodesFirst().
+Plan<Args> planDecode(const nvidia::Device &device, const Problem &problem, bool isTentative = false);
 
 // With tiles of up to so many rows.
 Plan<Args> planMmaPrefill(const nvidia::Device &device, const Problem &problem, int rows);
 
-// Nothing unless the device, the dtype and the layout allow it. It runs only on aligned tensors.
+// Nothing unless it suits the problem and TMA takes the layout. It runs only on aligned tensors.
 std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const Problem &problem);
 
 } // namespace infini::attention

@@ -47,8 +47,8 @@ TileScheduler::TileScheduler(const nvidia::Device &device, const Problem &p, con
     schedule_ = {.rowsPerTile = tiling.rows,
                  .keysPerStep = tiling.keys,
                  .multiprocessors = multiprocessors,
-                 .tiles = static_cast<unsigned>(tiles),
-                 .headsTogether = static_cast<unsigned>(tiling.headsTogether),
+                 .tiles = IntDivisor::of(static_cast<int>(tiles)),
+                 .headsTogether = IntDivisor::of(tiling.headsTogether),
                  .workTiles = static_cast<unsigned>(splitsInPlace ? mostPartials_ : unsplit + mostPartials_),
                  .splitsInPlace = splitsInPlace,
                  .mostPartials = static_cast<unsigned>(mostPartials_)};

@@ -5,20 +5,21 @@
 
 namespace infini::attention {
 
-std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const Problem &p) {
+bool suitsWgmma(const nvidia::Traits &traits, const Problem &p) {
     constexpr int kLargestHead = 256;
+    // A TMA box lies in one page, and is whole periods of the swizzle.
+    return traits.wgmma && (kernelVariantsOf(p) & kCompensated) == 0 && isHalf(p.dtype) && hasAlignedLayout(p) &&
+           p.capacity > 0 && std::max(p.headDim, p.valueDim) <= kLargestHead &&
+           (!p.tables.isPresent() || p.pageSize % 8 == 0);
+}
+
+std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const Problem &p) {
     constexpr int kMostHeadsTogether = 8; // Their keys and values share the L2 cache.
     constexpr int kTileColumns = kSwizzleBytes / 2;
-    const unsigned variants = kernelVariantsOf(p);
-    if (!device.traits.wgmma || (variants & kCompensated) != 0 || !isHalf(p.dtype) || !hasAlignedLayout(p) ||
-        p.capacity == 0 || std::max(p.headDim, p.valueDim) > kLargestHead)
-        return {};
-
+    if (!suitsWgmma(device.traits, p)) return {};
     const WgmmaTiling tiling{static_cast<int>(roundUp(p.headDim, kTileColumns)),
                              static_cast<int>(roundUp(p.valueDim, kTileColumns)), p.has(kF8Cache)};
-    // A TMA box lies in one page, and is whole periods of the swizzle.
     const int keysPerBox = p.tables.isPresent() ? std::gcd(p.pageSize, tiling.keys()) : tiling.keys();
-    if (keysPerBox % 8 != 0) return {};
     const auto layoutOf = [&](const Strides &strides, int headDim, int padded) {
         const Tensor cache{
             p.cacheDtype(), {p.pages, p.kvHeads, p.pageSize, headDim}, {strides.outer, strides.head, strides.token, 1}};
@@ -40,12 +41,12 @@ std::optional<Plan<Args>> planWgmmaPrefill(const nvidia::Device &device, const P
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/attention/cuda/wgmma_prefill.cuh",
                      .kernels = {fmt::format("attention::wgmmaPrefill<{}, {}, {}, {}>", nvidia::typeName(p.dtype),
-                                             tiling.headDim, tiling.valueDim, variants)},
+                                             tiling.headDim, tiling.valueDim, kernelVariantsOf(p))},
                      .generated = modifierSourceOf(p),
                      .architectureSpecific = true})[0];
     return Plan<Args>{scheduler.workspace(), [=, gpu = device.context](const Args &args, Context context) {
                           const KvTensorMaps maps{keys->mapAt(args.k, gpu), values->mapAt(args.v, gpu), keysPerBox};
-                          const Params params{p, args, true, {}, tableLinesOf(p)};
+                          const Params params{p, args, true};
                           const TileSchedule schedule = scheduler.prepare(params, context);
                           kernel.launch(shape, context.stream, &maps, &params, &schedule);
                           scheduler.combine(params, schedule, context);

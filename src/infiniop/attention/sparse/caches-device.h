@@ -153,13 +153,13 @@ struct Blocks {
         return lengths.range.admits(length) || length > 0 ? length : 0;
     }
     int tokensOf(const Lists &lists, int sequence) const {
-        return attention::Geometry::clamped(lengthOf(lists, sequence), 0, capacity);
+        return attention::clamped(lengthOf(lists, sequence), 0, capacity);
     }
     int blocksOf(const Lists &lists, int sequence) const {
         return (tokensOf(lists, sequence) + blockSize - 1) / blockSize;
     }
     int sizeOfBlock(int block, int tokens) const {
-        return attention::Geometry::clamped(tokens - 1LL * block * blockSize, 0, blockSize);
+        return attention::clamped(tokens - 1LL * block * blockSize, 0, blockSize);
     }
 
     // The number of a token's place in the cache, or -1 if its page is out of range.
@@ -196,7 +196,7 @@ struct Compression {
     };
     Run runOf(const Args &args, int sequence, int block) const {
         const long long last = (blocks.lengthOf(args.lists, sequence) - 1) / blocks.blockSize;
-        if (lastOnly) block = attention::Geometry::clamped(last, 0, blocks.mostBlocks());
+        if (lastOnly) block = attention::clamped(last, 0, blocks.mostBlocks());
         const int count = blocks.sizeOfBlock(block, blocks.tokensOf(args.lists, sequence));
         const int slot = count > 0 ? blocks.slotOf(args.lists, sequence, block * blocks.blockSize) : -1;
         return {slot, slot >= 0 ? count : 0};
@@ -228,7 +228,7 @@ struct Selection {
     // The callers with `first` from 0 to step - 1 share the work of these two.
     void listWindow(const Args &args, int sequence, int first, int step) const {
         const int tokens = blocks.tokensOf(args.lists, sequence);
-        const int begin = attention::Geometry::clamped(blocks.lengthOf(args.lists, sequence) - window, 0, tokens);
+        const int begin = attention::clamped(blocks.lengthOf(args.lists, sequence) - window, 0, tokens);
         for (int i = first; i < tokens - begin; i += step)
             args.windowSlots[1LL * sequence * window + i] = blocks.slotOf(args.lists, sequence, begin + i);
         if (first == 0)
