@@ -234,6 +234,7 @@ def cases() -> Iterator[tuple[str, Callable[[], Paged | Mla | SparseMla]]]:
     yield "Soft cap: prefill 1 x 4096", alike(1, 4096, 4096, options={"softcap": 50.0})
     yield "Sinks: prefill 1 x 4096", alike(1, 4096, 4096, options={"sinks": normal(32).float()})
     yield "Window of 4096: prefill 1 x 32768", alike(1, 32768, 32768, options={"window": 4096})
+    yield "No window, but as many scores: prefill 1 x 15864", alike(1, 15864, 15864)
     yield "Window of 4096: decode 64 x 32768", alike(64, 1, 32768, options={"window": 4096})
     yield "F8 cache: decode 64 x 32768", alike(64, 1, 32768, cache_dtype=F8)
     yield "F8 cache: prefill 1 x 4096", alike(1, 4096, 4096, cache_dtype=F8)
