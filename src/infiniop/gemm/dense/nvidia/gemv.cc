@@ -20,7 +20,7 @@ GemvTiling chooseTiling(const Problem &p) {
                 int64_t{kGemvThreads} / kLanes * kRowPacksInFlight, 8};
     }
     const int64_t packs = p.k / packSize;
-    const int threads = packs > 128 ? kGemvThreads : (packs > 64 ? 32 : 16); // So that one step takes a short column.
+    const int threads = packs > 128 ? kGemvThreads : 16;
     return {fmt::format("gemm::gemvByColumns<{}, {}", type, threads), kGemvThreads / threads,
             threads * packSize * kColumnPacksInFlight, 2};
 }
