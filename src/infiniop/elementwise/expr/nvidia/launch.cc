@@ -67,7 +67,7 @@ Variant variantOf(const Problem &problem, int capacity, bool aligned, unsigned i
     const auto wanted = static_cast<unsigned>(
         std::clamp<int64_t>(ceilDiv(inner, spreads ? 1 : each), aligned ? 4 : 8, kMostRowThreads));
     const auto threads = static_cast<int>(wanted <= 32 ? std::bit_ceil(wanted) : roundUp(wanted, 32));
-    const int64_t atATime = fallback || (spreads && chunks <= threads) ? 1 : each + (holds && !aligned ? 1 : 0);
+    const int64_t atATime = fallback ? 1 : each + (holds && !aligned ? 1 : 0);
     const int rowsPerBlock = threads <= 32 ? kBlockThreads / threads : 1;
     return {fmt::format("expr::reduceChunks<expr::Body, {}, {}, {}, {}, {}>", atATime, holds, aligned,
                         holds ? inStep : 0, capacity),
