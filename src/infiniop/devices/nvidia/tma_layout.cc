@@ -34,12 +34,12 @@ TensorMap TmaLayout::mapAt(const void *data, cuda::Context context) const {
     const int swizzle = box_[0] * elementBytes_ == kSwizzleBytes / 2 ? kSwizzle64 : cuda::kTensorMapSwizzle128;
     TensorMap map{};
     const cuda::ScopedContext driver(context);
-    cuda::check(driver->tensorMapEncodeTiled(&map, words, kRank, const_cast<void *>(data), extents_.data(),
-                                             strideBytes_.data(), box_.data(), kEveryElement.data(),
-                                             cuda::kTensorMapNotInterleaved,
-                                             swizzled_ ? swizzle : cuda::kTensorMapNotSwizzled,
-                                             fetchesAhead_ ? kFetch256 : cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
-                "encode a TMA tensor map");
+    cuda::check(
+        driver->tensorMapEncodeTiled(&map, words, kRank, const_cast<void *>(data), extents_.data(), strideBytes_.data(),
+                                     box_.data(), kEveryElement.data(), cuda::kTensorMapNotInterleaved,
+                                     swizzled_ ? swizzle : cuda::kTensorMapNotSwizzled,
+                                     fetchesAhead_ ? kFetch256 : cuda::kTensorMapFetch128, cuda::kTensorMapZeroFill),
+        "encode a TMA tensor map");
     return map;
 }
 

@@ -75,11 +75,13 @@ INFINI_INLINE void drainSwappedRounded(const Accumulator (&acc)[kParts], const O
     const auto packAt = [&](int row, int pack) {
         return staging + row * kPacksPerRow + (pack ^ row * kPacksPerRow / 8 % kPacksPerRow);
     };
-    Pack<Half> *const written = kIsGated ? packAt(lane, warp) : packAt(lane / 16 * 8 + lane % 8, 2 * warp + lane / 8 % 2);
+    Pack<Half> *const written =
+        kIsGated ? packAt(lane, warp) : packAt(lane / 16 * 8 + lane % 8, 2 * warp + lane / 8 % 2);
     const int ownLine = thread / kPacksPerRow;
     const Pack<Half> *const read = packAt(ownLine, thread % kPacksPerRow);
     const int n = (tile.place + place) / (kIsGated ? 2 : 1) + thread % kPacksPerRow * kPackSize<Half>;
-    const Epilogue ofPlaces[] = {terms.places[place + 16 * warp + ownRow()], terms.places[place + 16 * warp + ownRow() + 8]};
+    const Epilogue ofPlaces[] = {terms.places[place + 16 * warp + ownRow()],
+                                 terms.places[place + 16 * warp + ownRow() + 8]};
 #pragma unroll
     for (int first = 0; first < 8 * kParts; first += kChunkRows) {
         if (first >= tile.count) break;
@@ -117,7 +119,11 @@ struct TmaStores {
     INFINI_INLINE void start(const char *box, int n, int row) const {
         fenceAsyncProxy();
         __syncwarp();
-        asm volatile("{ .reg .pred p; setp.eq.u32 p, %4, 0; @p cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%2, %3, 0, 0}], [%1]; cp.async.bulk.commit_group; }" ::"l"(map), "r"(sharedAddressOf(box)), "r"(n), "r"(row), "r"(threadIdx.x % 32) : "memory");
+        asm volatile(
+            "{ .reg .pred p; setp.eq.u32 p, %4, 0; @p cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%2, %3, 0, 0}], [%1]; cp.async.bulk.commit_group; }" ::
+                "l"(map),
+            "r"(sharedAddressOf(box)), "r"(n), "r"(row), "r"(threadIdx.x % 32)
+            : "memory");
     }
     // Until all but the warp's last kPending have read their boxes.
     template <int kPending> static INFINI_INLINE void await() {
@@ -179,7 +185,8 @@ INFINI_INLINE void drainRounded(const Accumulator (&acc)[kParts][16], const Outp
 // The accumulators' columns are 128 places, and part p has the 64 rows from row + p * rowStep on.
 template <OutputForm kForm, class Half, int kParts, class TileTerms>
 INFINI_INLINE void drain(const Accumulator (&acc)[kParts][16], const Output &output, const Tile &tile,
-                         const TileTerms &terms, bool hasTerms, int row, int rowStep, Staging<false> &staging, const TmaStores &stores) {
+                         const TileTerms &terms, bool hasTerms, int row, int rowStep, Staging<false> &staging,
+                         const TmaStores &stores) {
     const int warp = uniform(threadIdx.x % kWarpgroupThreads / 32), lane = threadIdx.x % 32;
     const Output out = withForm<kForm, Half>(output);
     if constexpr (kForm == OutputForm::kHalf) {

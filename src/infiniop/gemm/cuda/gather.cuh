@@ -40,7 +40,9 @@ INFINI_INLINE void gatherRows(char *tile, const int *rows, int count, const char
 
 // The L2 cache gives up such lines first, and so keeps x for its other routes.
 template <class T> INFINI_INLINE void storeStreaming(const Pack<T> &pack, T *destination) {
-    asm volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(destination), "r"(pack.words[0]), "r"(pack.words[1]), "r"(pack.words[2]), "r"(pack.words[3]) : "memory");
+    asm volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(destination), "r"(pack.words[0]),
+                 "r"(pack.words[1]), "r"(pack.words[2]), "r"(pack.words[3])
+                 : "memory");
 }
 
 // The same into global memory, once, for rows that many tiles will read. A warp copies each row that is in a group.

@@ -33,7 +33,9 @@ template <class T> INFINI_INLINE float halfOf(U32 pair, int i) {
 // As an operand of pairFma(), this costs no instruction.
 INFINI_INLINE U32 repeatedHalf(U32 pair, int i) {
     U32 both[2];
-    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; mov.b32 %0, {low, low}; mov.b32 %1, {high, high}; }" : "=r"(both[0]), "=r"(both[1]) : "r"(pair));
+    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; mov.b32 %0, {low, low}; mov.b32 %1, {high, high}; }"
+        : "=r"(both[0]), "=r"(both[1])
+        : "r"(pair));
     return both[i];
 }
 // 2^exponent, twice.
@@ -86,7 +88,8 @@ struct Terms {
 };
 
 // An F4 is multiplied by a power of two anyway. BF16 has the range to make a scale of up to 1 part of that.
-template <class T, class Source> inline constexpr bool kCanFoldScales = Source::kEncoding.scale == Scale::kE8M0 && kSame<T, BF16>;
+template <class T, class Source>
+inline constexpr bool kCanFoldScales = Source::kEncoding.scale == Scale::kE8M0 &&kSame<T, BF16>;
 
 // The values of the codes in a span, less their zero points: exact, and divided by kShrinkage.
 template <class T, class Source, bool kMayScale = Source::kIsRepacked> class Decoder {
@@ -102,7 +105,8 @@ public:
         constexpr U32 kUnit = pairOfPower<T>(kIsF16 ? 14 : 126);
 #pragma unroll
         for (int c = 0; c < 4; ++c) {
-            const U32 ofTwo = __byte_perm(terms.exponents, 0, 0x4240 + 0x101 * (c % 2)) * 128 + (kUnit - pairOfPower<T>(0));
+            const U32 ofTwo =
+                __byte_perm(terms.exponents, 0, 0x4240 + 0x101 * (c % 2)) * 128 + (kUnit - pairOfPower<T>(0));
             units_[c] = kScales ? repeatedHalf(ofTwo, c / 2) : kUnit;
         }
 #pragma unroll

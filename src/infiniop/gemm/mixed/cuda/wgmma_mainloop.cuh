@@ -45,14 +45,16 @@ public:
 #pragma unroll
                 for (int i = 0; i < 2 * kBatch; ++i) {
                     const int step = first + i / 2, p = i % 2, ahead = step / 2 + kPairsAhead;
-                    if (p == 0 && step % 2 == 0 && kPairsAhead > 0 && ahead < kSteps / 2) codes[ahead] = reader.codesAt(ahead);
+                    if (p == 0 && step % 2 == 0 && kPairsAhead > 0 && ahead < kSteps / 2)
+                        codes[ahead] = reader.codesAt(ahead);
                     if (p == 0 && step > 0 && step % kSpanSteps == 0) weights = weightsAt(step / kSpanSteps);
                     parts[i] = weights.fragmentAt(codes[step / 2], step % 2, p);
                 }
                 if (scalesLater) {
 #pragma unroll
                     for (int i = 0; i < 2 * kBatch; ++i)
-                        parts[i] = Dequantizer<T, Source, false>(reader.termsAt((first + i / 2) / kSpanSteps)).scaled(parts[i], i % 2);
+                        parts[i] = Dequantizer<T, Source, false>(reader.termsAt((first + i / 2) / kSpanSteps))
+                                       .scaled(parts[i], i % 2);
                 }
                 fenceOperands(parts);
                 wgmmaFence();

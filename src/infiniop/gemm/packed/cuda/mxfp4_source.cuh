@@ -130,12 +130,16 @@ template <bool kTma> struct Mxfp4Source {
                 ofColumns[c] = 8 * c < columns_ ? __funnelshift_r(words.x, words.y, shift_) & present : 0;
             }
 #pragma unroll
-            for (int i = 0; i < 4; ++i) ofPairs[i] = __byte_perm(ofColumns[i & 2], ofColumns[i | 1], i % 2 == 0 ? 0x5140 : 0x7362);
+            for (int i = 0; i < 4; ++i)
+                ofPairs[i] = __byte_perm(ofColumns[i & 2], ofColumns[i | 1], i % 2 == 0 ? 0x5140 : 0x7362);
 #pragma unroll
-            for (int i = 0; i < 4; ++i) scales_[i] = __byte_perm(ofPairs[i / 2], ofPairs[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632);
+            for (int i = 0; i < 4; ++i)
+                scales_[i] = __byte_perm(ofPairs[i / 2], ofPairs[i / 2 + 2], i % 2 == 0 ? 0x5410 : 0x7632);
         }
 
-        INFINI_INLINE bool hasLargeScales() const { return ((scales_[0] | scales_[1] | scales_[2] | scales_[3]) & 0x80808080) != 0; }
+        INFINI_INLINE bool hasLargeScales() const {
+            return ((scales_[0] | scales_[1] | scales_[2] | scales_[3]) & 0x80808080) != 0;
+        }
 
         INFINI_INLINE mixed::Codes<mixed::Code::kF4> codesAt(int j) const {
             const Fragment words = loadFragment<false>(shared_ + (codesAt_ ^ j * kPackBytes));

@@ -34,7 +34,7 @@ public:
             empty[threadIdx.x].reset(kConsumerWarps * params.tiling.schedule.cluster);
         }
         if (threadIdx.x == 32) queue_.reset(kConsumerWarps + 1 + (copies(params) ? kCopyThreads / 32 : 0));
-        if (threadIdx.x / 32 == 2 && threadIdx.x % 32 < kSlots) 
+        if (threadIdx.x / 32 == 2 && threadIdx.x % 32 < kSlots)
             hasTerms_[threadIdx.x % 32].reset(32), hasTable_[threadIdx.x % 32].reset(32);
         if (threadIdx.x == 96) claimIsDue_.reset(1);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
@@ -87,7 +87,8 @@ private:
         const int step = first + threadIdx.x % 32;
         if (scales.data == nullptr || step >= tile.steps) return {1, 1};
         const auto ofPlace = [&](int place) {
-            return scales.at(tile.group, params.tiling.columns.lineOf(place))[(tile.firstStep + step) * scales.blockStride];
+            return scales.at(tile.group,
+                             params.tiling.columns.lineOf(place))[(tile.firstStep + step) * scales.blockStride];
         };
         return {ofPlace(tile.place), ofPlace(tile.place + 8)};
     }

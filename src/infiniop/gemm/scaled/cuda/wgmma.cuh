@@ -37,7 +37,8 @@ public:
                 } else {
                     multiplyWide<0>(acc, tile);
                 }
-                const gemm::TmaStores stores{storesByTma() ? &ring_.y : nullptr, stageMemory() + held_ * ring_.stageBytes + kWeightStageBytes};
+                const gemm::TmaStores stores{storesByTma() ? &ring_.y : nullptr,
+                                             stageMemory() + held_ * ring_.stageBytes + kWeightStageBytes};
                 const gemm::Terms &terms = params_.tiling.terms; // With block scales, x has none for whole rows.
                 const bool hasTerms = !kBlockScales || terms.columnScales.data != nullptr || terms.bias != nullptr;
                 gemm::drain<kForm, Half>(acc, out, tile, producer_.awaitTerms(number), hasTerms, 64 * warpgroup_, 128,
@@ -93,11 +94,13 @@ private:
         const int place = 64 * warpgroup_, barrier = 1 + warpgroup_;
         auto *const staging = reinterpret_cast<gemm::Staging<true, 16> *>(&producer_.staging[warpgroup_]);
         if constexpr (kRoundsFirst) {
-            gemm::drainSwappedRounded<kForm, Half, kSame<X, F8>>(acc, out, tile, terms, place, reinterpret_cast<Pack<Half> *>(staging), barrier);
+            gemm::drainSwappedRounded<kForm, Half, kSame<X, F8>>(acc, out, tile, terms, place,
+                                                                 reinterpret_cast<Pack<Half> *>(staging), barrier);
         } else if constexpr (kBorrowsStage) {
             char *const weights = stageMemory() + lastStage() * ring_.stageBytes + place * kSwizzleBytes;
             namedBarrierSync(barrier, kWarpgroupThreads);
-            gemm::drainSwapped<kForm, Half>(acc, out, tile, terms, place, {staging, reinterpret_cast<decltype(staging)>(weights)}, barrier);
+            gemm::drainSwapped<kForm, Half>(acc, out, tile, terms, place,
+                                            {staging, reinterpret_cast<decltype(staging)>(weights)}, barrier);
             fenceAsyncProxy();
             __syncwarp();
             releaseStage(lastStage());

@@ -74,7 +74,8 @@ std::optional<Plan<Args>> planMainloop(const nvidia::Device &device, const Probl
     const gemm::OutputForm form = gemm::formOf(tiling, p.x.dtype == INFINI_DTYPE_F8 ? kBF16 : p.x.dtype);
     // Boxes would reach into the next group's rows.
     const auto y = mainloop == Mainloop::kWide && form == gemm::OutputForm::kHalf && p.rows == Rows::kAll
-                       ? nvidia::TmaLayout::of(p.y.permuted({Tensor::kNewAxis, Tensor::kNewAxis, 0, 1}), 16) : std::nullopt;
+                       ? nvidia::TmaLayout::of(p.y.permuted({Tensor::kNewAxis, Tensor::kNewAxis, 0, 1}), 16)
+                       : std::nullopt;
     sizes.storesByTma = y.has_value();
     const nvidia::Kernel kernel =
         device.load({.file = "infiniop/gemm/scaled/cuda/wgmma.cuh",

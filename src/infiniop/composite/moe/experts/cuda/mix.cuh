@@ -10,12 +10,16 @@ namespace infini::experts {
 // The L2 cache gives up such lines first, and so keeps the outputs that have only just been written.
 INFINI_INLINE float4 loadStreaming(const float *source, bool isDue) {
     float4 v{};
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4]; }" : "+f"(v.x), "+f"(v.y), "+f"(v.z), "+f"(v.w) : "l"(source), "r"(int(isDue)));
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.cs.v4.f32 {%0, %1, %2, %3}, [%4]; }"
+                 : "+f"(v.x), "+f"(v.y), "+f"(v.z), "+f"(v.w)
+                 : "l"(source), "r"(int(isDue)));
     return v;
 }
 
 // A thread for each pack of a token's outputs, whose rows are padded to whole ones.
-template <class T> __global__ __launch_bounds__(kMixingThreads, 6) void mix(const Mixing mixing, const Mixing::Args args, const Divisor packsPerRow) {
+template <class T>
+__global__ __launch_bounds__(kMixingThreads, 6) void mix(const Mixing mixing, const Mixing::Args args,
+                                                         const Divisor packsPerRow) {
     constexpr int kSize = kPackSize<float>, kInFlight = 8;
     struct alignas(kSize * sizeof(T)) Results {
         T of[kSize];
@@ -34,7 +38,8 @@ template <class T> __global__ __launch_bounds__(kMixingThreads, 6) void mix(cons
         float weights[kInFlight] = {};
         bool counts[kInFlight] = {};
 #pragma unroll
-        for (int j = 0; j < kInFlight; ++j, output += mixing.outputPitch) outputs[j] = loadStreaming(output, done + j < mixing.topk);
+        for (int j = 0; j < kInFlight; ++j, output += mixing.outputPitch)
+            outputs[j] = loadStreaming(output, done + j < mixing.topk);
 #pragma unroll
         for (int j = 0; j < kInFlight; ++j) {
             const int own = min(j, mixing.topk - done - 1);
@@ -50,7 +55,8 @@ template <class T> __global__ __launch_bounds__(kMixingThreads, 6) void mix(cons
     }
     T *const y = static_cast<T *>(args.y) + at.quotient * mixing.yPitch + first;
     if (first + kSize <= mixing.width && reinterpret_cast<U64>(y) % sizeof(Results) == 0) {
-        *reinterpret_cast<Results *>(y) = {{narrow<T>(sums[0]), narrow<T>(sums[1]), narrow<T>(sums[2]), narrow<T>(sums[3])}};
+        *reinterpret_cast<Results *>(y) = {
+            {narrow<T>(sums[0]), narrow<T>(sums[1]), narrow<T>(sums[2]), narrow<T>(sums[3])}};
     } else {
 #pragma unroll
         for (int i = 0; i < kSize; ++i) {

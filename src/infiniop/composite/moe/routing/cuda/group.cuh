@@ -101,7 +101,8 @@ __global__ __launch_bounds__(kUnorderedThreads) void placeUnordered(const __grid
         constexpr int kInFlight = 8;
         const auto end = unsigned(params.spans.end(blockIdx.x));
 #pragma unroll 1
-        for (auto first = unsigned(params.spans.begin(blockIdx.x) + threadIdx.x); first < end; first += kInFlight * kUnorderedThreads) {
+        for (auto first = unsigned(params.spans.begin(blockIdx.x) + threadIdx.x); first < end;
+             first += kInFlight * kUnorderedThreads) {
             unsigned ids[kInFlight];
 #pragma unroll
             for (int u = 0; u < kInFlight; ++u)

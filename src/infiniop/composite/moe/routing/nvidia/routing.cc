@@ -36,13 +36,17 @@ Plan<GroupingArgs> planCountingSort(const nvidia::Device &device, const Grouping
 Plan<GroupingArgs> planGrouping(const nvidia::Device &device, const Grouping &grouping) {
     constexpr int64_t kMostSpans = 128, kShortestSpan = 512; // One warp places a span's routes.
     const auto spans = grouping.routes > 0 ? Spans::of(grouping.routes, kMostSpans, kShortestSpan) : Spans{0, 0, 1};
-    return planCountingSort(device, grouping, spans, "routing::placeRoutes", {spans.count, kThreads, int64_t{4} * grouping.bins()});
+    return planCountingSort(device, grouping, spans, "routing::placeRoutes",
+                            {spans.count, kThreads, int64_t{4} * grouping.bins()});
 }
 
 Plan<GroupingArgs> planUnordered(const nvidia::Device &device, const UnorderedGrouping &grouping) {
     constexpr int64_t kMostSpans = 32, kMostRoutesOfOneBlock = 8192;
-    const auto spans = grouping.routes > kMostRoutesOfOneBlock ? Spans::of(grouping.routes, kMostSpans, kUnorderedThreads) : Spans{grouping.routes, 0, 1};
-    return planCountingSort(device, grouping, spans, "routing::placeUnordered", {spans.count, kUnorderedThreads, int64_t{8} * grouping.bins()});
+    const auto spans = grouping.routes > kMostRoutesOfOneBlock
+                           ? Spans::of(grouping.routes, kMostSpans, kUnorderedThreads)
+                           : Spans{grouping.routes, 0, 1};
+    return planCountingSort(device, grouping, spans, "routing::placeUnordered",
+                            {spans.count, kUnorderedThreads, int64_t{8} * grouping.bins()});
 }
 
 Plan<UngroupingArgs> planUngrouping(const nvidia::Device &device, const Ungrouping &ungrouping) {
