@@ -280,7 +280,7 @@ private:
             const int64_t size = std::min(step, p_.headDim - first);
             return multiply(q.slice(-1, first, size), k.slice(-1, first, size).transposed());
         };
-        const Buffer sums = partFrom(0);
+        Buffer sums = partFrom(0);
         for (int64_t first = step; first < p_.headDim; first += step) assign(sums, sums + partFrom(first));
         return sums;
     }
